@@ -1,0 +1,95 @@
+"""Record demonstrations safely, serve them to PyTorch, and prove that they replay.
+
+Importing demoreel registers its Gymnasium envs. All else loads when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from demoreel.registration import register_envs
+
+if TYPE_CHECKING:
+    from demoreel.collect.decision import Decision
+    from demoreel.collect.recorder import Recorder
+    from demoreel.collect.rollout import collect_episodes
+    from demoreel.dataset.check import check
+    from demoreel.dataset.importers import import_episodes
+    from demoreel.dataset.recovery import recover
+    from demoreel.dataset.store import Store
+    from demoreel.dataset.store import open_store as open
+    from demoreel.dataset.windows import WindowDataset
+    from demoreel.replay.verify import replay_episodes
+    from demoreel.replay.video import write_video
+    from demoreel.schemas.codecs import action_codec
+    from demoreel.schemas.controls import Controls
+    from demoreel.schemas.episode import Episode
+    from demoreel.schemas.errors import (
+        DamageError,
+        DemoreelError,
+        InputError,
+        RolloutError,
+        StoreError,
+    )
+    from demoreel.web.play import PlayPage
+
+_HOMES = {
+    "Controls": "schemas.controls",
+    "DamageError": "schemas.errors",
+    "Decision": "collect.decision",
+    "DemoreelError": "schemas.errors",
+    "Episode": "schemas.episode",
+    "InputError": "schemas.errors",
+    "PlayPage": "web.play",
+    "Recorder": "collect.recorder",
+    "RolloutError": "schemas.errors",
+    "Store": "dataset.store",
+    "StoreError": "schemas.errors",
+    "WindowDataset": "dataset.windows",
+    "action_codec": "schemas.codecs",
+    "check": "dataset.check",
+    "collect_episodes": "collect.rollout",
+    "import_episodes": "dataset.importers",
+    "open": "dataset.store",
+    "recover": "dataset.recovery",
+    "replay_episodes": "replay.verify",
+    "write_video": "replay.video",
+}
+
+__all__ = [
+    "Controls",
+    "DamageError",
+    "Decision",
+    "DemoreelError",
+    "Episode",
+    "InputError",
+    "PlayPage",
+    "Recorder",
+    "RolloutError",
+    "Store",
+    "StoreError",
+    "WindowDataset",
+    "action_codec",
+    "check",
+    "collect_episodes",
+    "import_episodes",
+    "open",
+    "recover",
+    "replay_episodes",
+    "write_video",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("demoreel")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'demoreel' has no attribute {name!r}")
+    home = import_module(f"demoreel.{_HOMES[name]}")
+    return getattr(home, "open_store" if name == "open" else name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+register_envs()
