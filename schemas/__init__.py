@@ -1,0 +1,23 @@
+"""The types that the rest of demoreel shares, and what an env can offer beyond Gymnasium."""
+
+from demoreel.schemas.capabilities import (
+    DescribesItself,
+    EnvFacts,
+    HasExpert,
+    HashesState,
+    TakesControls,
+)
+from demoreel.schemas.codecs import ActionCodec
+from demoreel.schemas.controls import CONTROL_NAMES
+from demoreel.schemas.spec import Spec
+
+__all__ = [
+    "CONTROL_NAMES",
+    "ActionCodec",
+    "DescribesItself",
+    "EnvFacts",
+    "HasExpert",
+    "HashesState",
+    "Spec",
+    "TakesControls",
+]

@@ -1,0 +1,75 @@
+"""What an env can offer beyond Gymnasium. Any env may implement any of these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import gymnasium as gym
+
+from demoreel.schemas.controls import Controls
+
+Policy = Callable[[Any], Any]
+
+
+@runtime_checkable
+class TakesControls(Protocol):
+    """`step` accepts `Controls` as well as the actions of its space."""
+
+    executed_controls: Controls  # What the last step really did.
+
+    def to_controls(self, action: Any) -> Controls:
+        """What an action stands for."""
+
+    def to_action(self, controls: Controls) -> Any:
+        """The nearest action."""
+
+
+@runtime_checkable
+class HashesState(Protocol):
+    def state_hash(self) -> str | None:
+        """A digest of all that decides the future, or None where that cannot be known."""
+
+
+@runtime_checkable
+class HasExpert(Protocol):
+    def make_expert(self) -> Policy:
+        """A script that plays this env well from any state. Asking it changes nothing."""
+
+
+@dataclass(frozen=True)
+class EnvFacts:
+    """What an env adds to the record of an episode."""
+
+    task: str | None = None
+    rules_version: str | None = None
+    ticks_per_step: int | None = None
+
+
+@runtime_checkable
+class DescribesItself(Protocol):
+    def facts(self) -> EnvFacts:
+        """The facts of the episode that the last `reset` began."""
+
+
+def wrappers_of(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
+    """The wrappers round an env, from the outside in."""
+    return [env, *wrappers_of(env.env)] if isinstance(env, gym.Wrapper) else []
+
+
+def controls_taker(env: gym.Env[Any, Any]) -> TakesControls | None:
+    """The env inside, if it takes controls and no wrapper gives actions another meaning."""
+    inner = env.unwrapped
+    remapped = any(isinstance(wrapper, gym.ActionWrapper) for wrapper in wrappers_of(env))
+    if isinstance(inner, TakesControls) and not remapped and env.action_space == inner.action_space:
+        return inner
+    return None
+
+
+def state_hasher(env: gym.Env[Any, Any]) -> Callable[[], str | None]:
+    inner = env.unwrapped
+    return inner.state_hash if isinstance(inner, HashesState) else lambda: None
+
+
+def env_facts(env: gym.Env[Any, Any]) -> EnvFacts:
+    inner = env.unwrapped
+    return inner.facts() if isinstance(inner, DescribesItself) else EnvFacts()

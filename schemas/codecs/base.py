@@ -1,0 +1,64 @@
+"""What the action codecs share."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from demoreel.schemas.controls import MOVE_THRESHOLD
+from demoreel.schemas.errors import InputError
+
+
+class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
+    """Turns controls into discrete actions and back, over any leading axes.
+
+    A codec's fields are its settings, and a store keeps them.
+    """
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def nvec(self) -> NDArray[np.int64]:
+        """The number of choices for each component of one action."""
+        raise NotImplementedError
+
+    def encode(self, controls: ArrayLike) -> NDArray[np.int64]:
+        """The nearest actions."""
+        raise NotImplementedError
+
+    def decode(self, actions: ArrayLike) -> NDArray[Any]:
+        """The controls that the actions stand for."""
+        raise NotImplementedError
+
+    def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
+        nvec = self.nvec
+        array = with_trailing_shape(actions, nvec.shape, f"{self.name} actions")
+        wrong = ~((array >= 0) & (array < nvec) & (array == np.floor(array)))
+        if wrong.any():
+            limit = np.broadcast_to(nvec, array.shape)[wrong][0]
+            raise InputError(
+                f"The {self.name} action has {array[wrong][0]} at index "
+                f"{np.argwhere(wrong)[0].tolist()}, where a whole number from 0 to {limit - 1} "
+                "belongs. If these are stored actions, select the rows that have a label first."
+            )
+        return array.astype(np.int64)
+
+
+def with_trailing_shape(values: ArrayLike, shape: tuple[int, ...], what: str) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{what} must be numbers, not {array.dtype} values.")
+    if array.ndim < len(shape) or array.shape[array.ndim - len(shape) :] != shape:
+        raise InputError(f"The shape of {what} must end in {shape}, but it is {array.shape}.")
+    return array
+
+
+def either_key(axis: NDArray[Any]) -> NDArray[np.int64]:
+    """A movement axis as a choice: 0 for neither key, 1 for the positive one, 2 for the other."""
+    return np.select([axis > MOVE_THRESHOLD, axis < -MOVE_THRESHOLD], [1, 2]).astype(np.int64)
+
+
+KEY_AXIS = np.array([0, 1, -1])  # Undoes either_key.

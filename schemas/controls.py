@@ -1,0 +1,96 @@
+"""The 16 controls: all that a Minecraft player's keyboard and mouse can do in one step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from demoreel.schemas.errors import InputError
+
+MOVE_THRESHOLD = 0.25  # A movement key is down beyond this.
+BUTTON_THRESHOLD = 0.5
+HOTBAR_SLOTS = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Controls:
+    """One step's controls, in array order. The defaults do nothing."""
+
+    move_x: float = 0.0  # + is right
+    move_z: float = 0.0  # + is forward
+    jump: bool = False
+    sprint: bool = False
+    sneak: bool = False
+    attack: bool = False
+    use: bool = False
+    inventory: bool = False  # toggles the screen, once a step
+    drop: bool = False  # drops one item, once a step
+    yaw_delta: float = 0.0  # degrees; + is right
+    pitch_delta: float = 0.0  # degrees; + is down
+    hotbar_slot: int = -1  # 0-8 selects, -1 keeps
+    cursor_x_delta: float = 0.0  # fractions of the screen; + is right
+    cursor_y_delta: float = 0.0  # + is down
+    primary_click: bool = False
+    secondary_click: bool = False
+
+    def to_array(self) -> NDArray[np.float32]:
+        return np.array([getattr(self, name) for name in CONTROL_NAMES], np.float32)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CONTROL_NAMES}
+
+    @classmethod
+    def from_array(cls, values: ArrayLike) -> Self:
+        """Read 16 numbers, at the float32 precision that a store keeps."""
+        array = control_array(values)
+        if array.ndim != 1:
+            raise InputError(f"One step's controls have shape (16,), not {array.shape}.")
+        named: dict[str, Any] = dict(zip(CONTROL_NAMES, array.tolist(), strict=True))
+        for name in BUTTON_NAMES:
+            named[name] = named[name] > BUTTON_THRESHOLD
+        named["hotbar_slot"] = round(named["hotbar_slot"])
+        return cls(**named)
+
+    @classmethod
+    def from_mapping(cls, named: Mapping[str, Any]) -> Self:
+        """Read controls by name. Those left out are idle."""
+        return cls(**{name: named[name] for name in CONTROL_NAMES if name in named})
+
+
+CONTROL_NAMES = tuple(field.name for field in fields(Controls))
+BUTTON_NAMES = tuple(field.name for field in fields(Controls) if field.type is bool)
+INDEX = {name: index for index, name in enumerate(CONTROL_NAMES)}
+
+
+def control_array(values: ArrayLike) -> NDArray[np.float32]:
+    """Check controls of shape [..., 16]."""
+    with np.errstate(over="ignore"):
+        array = np.asarray(values, np.float32)
+    if array.shape[-1:] != (len(CONTROL_NAMES),):
+        raise InputError(f"Controls have 16 values on their last axis, not shape {array.shape}.")
+    finite = np.isfinite(array)
+    if not finite.all():
+        name = CONTROL_NAMES[np.argwhere(~finite)[0][-1]]
+        raise InputError(f"Controls must be finite, but {name} is {array[~finite][0]}.")
+    slots = array[..., INDEX["hotbar_slot"]]
+    outside = (slots < -1) | (slots > HOTBAR_SLOTS - 1)
+    if outside.any():
+        raise InputError(f"hotbar_slot is 0 to 8, or -1 to keep it, not {slots[outside][0]:g}.")
+    return array
+
+
+def split_controls(controls: ArrayLike) -> dict[str, NDArray[Any]]:
+    """Controls of shape [..., 16] by name, with buttons as booleans and the slot as an integer."""
+    array = control_array(controls)
+    named: dict[str, NDArray[Any]] = {name: array[..., at] for name, at in INDEX.items()}
+    for name in BUTTON_NAMES:
+        named[name] = named[name] > BUTTON_THRESHOLD
+    named["hotbar_slot"] = np.rint(named["hotbar_slot"]).astype(np.int64)
+    return named
+
+
+def join_controls(named: Mapping[str, ArrayLike]) -> NDArray[np.float32]:
+    """The inverse of `split_controls`."""
+    return np.stack([named[name] for name in CONTROL_NAMES], axis=-1, dtype=np.float32)

@@ -1,0 +1,127 @@
+"""An episode: the facts about it, and its columns."""
+
+from typing import Annotated, Any, Literal, Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.schemas.columns import Column, Mode
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.plain import from_json
+from demoreel.schemas.spec import Spec
+
+EndReason = Literal["terminated", "truncated", "interrupted", "error"]
+# Ids name folders, so their form is all that stands between a store and paths outside it.
+Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+
+
+class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """The facts about one episode. Unknown ones are null."""
+
+    id: Id
+    length: Count = 0  # In steps. There is one more observation.
+    mode: Mode = "agent"
+    task: str | None = None
+    started_at: float | None = None  # Unix time
+
+    # How to make the env again. Values are in the form of `schemas.plain`.
+    env_id: str | None = None
+    env_args: dict[str, Any] = {}  # Those that differ from the registered ones.
+    wrappers: tuple[str, ...] = ()  # Class names of those that `gymnasium.make` does not add.
+    max_steps: Count | None = None
+    rules_version: str | None = None
+    ticks_per_step: Count | None = None
+    seed: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    reset_options: dict[str, Any] | None = None
+
+    # Who played, by name.
+    policy: str | None = None
+    expert: str | None = None
+    human: str | None = None
+    round: Count | None = None
+    beta: float | None = None
+
+    parent_id: Id | None = None
+    parent_step: Count | None = None
+    imported_from: str | None = None
+    metadata: dict[str, Any] = {}  # The user's own.
+
+    end_reason: EndReason = "interrupted"
+    success: bool | None = None
+    error: str | None = None
+
+    def __len__(self) -> int:
+        return self.length
+
+
+class Rows(Protocol):
+    """Where an episode's stored columns come from."""
+
+    def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
+        """A new array of those rows, verified. JSON stays text."""
+
+
+class Episode(EpisodeRecord, frozen=True, kw_only=True):
+    """A stored episode of T = `len(episode)` steps and T + 1 observations.
+
+    Row t holds observation t and what was done after seeing it. `episode["obs_rgb"]` reads a whole
+    column as a NumPy array, and `array` reads part of one. The facts are attributes.
+    """
+
+    spec: Spec
+    _rows: Rows
+
+    def __repr__(self) -> str:
+        return f"<Episode {self.id}: {self.length} steps, {self.mode}, {self.end_reason}>"
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Episode) and self.record == other.record
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.spec.columns
+
+    def __getitem__(self, key: str) -> NDArray[Any]:
+        return self.array(key)
+
+    @property
+    def record(self) -> EpisodeRecord:
+        """The facts alone."""
+        return EpisodeRecord(**{f: getattr(self, f) for f in EpisodeRecord.__struct_fields__})
+
+    def keys(self) -> list[str]:
+        return list(self.spec.columns)
+
+    def array(self, key: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        """Rows `start` to `stop` of a column, counted as in a slice."""
+        if not isinstance(key, str):
+            raise InputError(f"An episode is indexed by column, as in episode['rewards'][{key}].")
+        column = self.spec.column(key)
+        rows = range(self.length + column.per_observation)[start:stop]
+        start, stop = rows.start, rows.start + len(rows)
+        if key.startswith("label_"):
+            return self._label(column, start, stop)
+        values = self._rows.read(column, start, stop)
+        if column.type == "json":
+            for row, text in enumerate(values):
+                values[row] = None if text is None else from_json(text)
+        return values
+
+    def _label(self, column: Column, start: int, stop: int) -> NDArray[Any]:
+        # In rising order of trust. What a learner did in DAgger is no label at all.
+        present = {
+            "executed": np.full(stop - start, self.mode == "agent"),
+            "expert": self.array("expert_action_present", start, stop),
+            "human": self.array("human_action_present", start, stop),
+        }
+        if column.name == "label_mask":
+            return np.asarray(np.any(list(present.values()), axis=0))
+        label = column.absent(stop - start)
+        for stream, rows in present.items():
+            if rows.any():
+                label[rows] = self.array(column.name.replace("label", stream, 1), start, stop)[rows]
+        return label

@@ -1,0 +1,49 @@
+"""The failures that demoreel expects. Each message gives a cause and a remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DemoreelError(Exception):
+    """The base of every error that demoreel raises on purpose."""
+
+
+class InputError(DemoreelError, ValueError):
+    """An argument, action or observation cannot be used."""
+
+
+class UnknownKeyError(DemoreelError, KeyError):
+    """No column or episode has that name."""
+
+    __str__ = Exception.__str__  # KeyError would put the whole message in quotes.
+
+
+class StoreError(DemoreelError):
+    """A store cannot be opened or written."""
+
+
+class MismatchError(StoreError):
+    """Episodes do not fit a store, since their spaces or codecs differ."""
+
+
+class DamageError(StoreError):
+    """Stored bytes are missing, or differ from those that were written."""
+
+
+class RolloutError(DemoreelError):
+    """A policy or an env failed while collecting. The steps before the failure are kept."""
+
+
+def choices(wrong: object, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, and all of them if they are few."""
+    names = list(known)
+    near = difflib.get_close_matches(str(wrong), names, n=1)
+    sentences = [f"Did you mean {name!r}?" for name in near]
+    if len(names) <= 50:
+        sentences.append(f"Choose from: {', '.join(names)}.")
+    return " ".join(sentences)
+
+
+def describe(error: BaseException) -> str:
+    """Someone else's exception, in one line."""
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

@@ -1,0 +1,139 @@
+"""Nested observations and actions, taken apart into one value a column and put together again."""
+
+import reprlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.spaces import ArraySpace, Box, Dict, Discrete, LeafSpace, Space, Text, Tuple
+
+Value = NDArray[Any] | str
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A part of a space that has no parts of its own."""
+
+    path: tuple[str | int, ...]
+    space: LeafSpace
+
+    def column(self, prefix: str) -> str:
+        return "_".join((prefix, *map(str, self.path)))
+
+    def observed(self, observation: Any) -> Value:
+        """This leaf's part of an observation, in the declared type. Nothing is ever rounded."""
+        value = self._pick(observation, "observation")
+        if isinstance(self.space, Text):
+            return self._text(value, "observation")
+        array = self._array(value, self.space, "observation")
+        if array.dtype == self.space.dtype:
+            return array
+        cast = _cast(array, self.space)
+        if not np.array_equal(cast, array, equal_nan=True):
+            raise InputError(
+                f"{self._name('observation')} holds {array.dtype} values that its space, "
+                f"{self.space}, cannot keep exactly. Correct the env's observation_space, or "
+                "convert the values with gymnasium.wrappers.TransformObservation."
+            )
+        return cast
+
+    def acted(self, action: Any) -> Value:
+        """A copy of this leaf's part of an action. Floats are rounded to the declared type."""
+        value, space = self._pick(action, "action"), self.space
+        if isinstance(space, Text):
+            return self._text(value, "action")
+        array = self._array(value, space, "action")
+        cast = _cast(array, space)
+        if cast.dtype.kind == "f":
+            if not np.isfinite(cast).all():
+                raise InputError(f"{self._name('action')} must be finite, but it is {array}.")
+            return cast
+        # Envs commonly clip a Box action, so only the discrete spaces are held to their bounds.
+        low, high = space.bounds()
+        inside = isinstance(space, Box) or ((cast >= low) & (cast <= high)).all()
+        if not (inside and np.array_equal(cast, array)):
+            raise InputError(f"{self._name('action')} is {array}, which is outside {space}.")
+        return cast
+
+    def _name(self, whole: str) -> str:
+        return f"The {whole}" + "".join(f"[{key!r}]" for key in self.path)
+
+    def _pick(self, value: Any, whole: str) -> Any:
+        try:
+            for key in self.path:
+                value = value[key]
+        except (LookupError, TypeError):
+            raise InputError(f"{self._name(whole)} is missing, though the space has it.") from None
+        return value
+
+    def _text(self, value: Any, whole: str) -> str:
+        if not isinstance(value, str):
+            raise InputError(f"{self._name(whole)} must be text, not {reprlib.repr(value)}.")
+        try:
+            return value.encode().decode()
+        except UnicodeEncodeError:
+            raise InputError(f"{self._name(whole)} is not valid Unicode: {value!a}.") from None
+
+    def _array(self, value: Any, space: ArraySpace, whole: str) -> NDArray[Any]:
+        array = as_numbers(value)
+        if array is None:
+            raise InputError(f"{self._name(whole)} must be numbers, not {reprlib.repr(value)}.")
+        if array.shape == space.shape:
+            return array
+        if array.squeeze().shape == tuple(size for size in space.shape if size != 1):
+            return array.reshape(space.shape)  # Such as a model's batch of one.
+        raise InputError(
+            f"{self._name(whole)} has shape {array.shape}, but its space has {space.shape}."
+        )
+
+
+def leaves(space: Space, path: tuple[str | int, ...] = ()) -> tuple[Leaf, ...]:
+    if isinstance(space, Dict | Tuple):
+        parts = space.items if isinstance(space, Dict) else enumerate(space.spaces)
+        return tuple(leaf for key, part in parts for leaf in leaves(part, (*path, key)))
+    return (Leaf(path, space),)
+
+
+def assemble(space: Space, values: Sequence[Any]) -> Any:
+    """A fresh nested value from one value a leaf, in the form that envs expect."""
+    return _assemble(space, iter(values))
+
+
+def _assemble(space: Space, values: Iterator[Any]) -> Any:
+    match space:
+        case Dict():
+            return {key: _assemble(part, values) for key, part in space.items}
+        case Tuple():
+            return tuple(_assemble(part, values) for part in space.spaces)
+        case Text():
+            return next(values)
+        case Discrete():
+            return int(next(values))
+    return np.array(next(values))
+
+
+def as_numbers(value: Any) -> NDArray[Any] | None:
+    """An array, list, number or torch tensor as an array; None if it is anything else."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError):
+        return None
+    return array if array.dtype.kind in "biuf" else None
+
+
+def as_reward(reward: Any) -> float:
+    array = as_numbers(reward)
+    if array is None or array.size != 1:
+        raise InputError(f"A reward must be one number, but the env gave {reprlib.repr(reward)}.")
+    return float(array.item())
+
+
+def _cast(array: NDArray[Any], space: ArraySpace) -> NDArray[Any]:
+    with np.errstate(invalid="ignore", over="ignore"):  # The callers look for what was lost.
+        return array.astype(space.dtype)

@@ -1,0 +1,30 @@
+"""The spaces that every Minecraft backend shares."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.controls import HOTBAR_SLOTS
+
+INVENTORY_SLOTS = 36
+ITEM_REGISTRY_SIZE = 4096
+TICKS_PER_SECOND = 20
+
+
+def action_space() -> spaces.MultiDiscrete:
+    return spaces.MultiDiscrete(SurvivalCodec().nvec)
+
+
+def observation_space(width: int, height: int, items: int = ITEM_REGISTRY_SIZE) -> spaces.Dict:
+    parts: dict[str, spaces.Space[Any]] = {
+        "rgb": spaces.Box(0, 255, (height, width, 3), np.uint8),
+        "vitals": spaces.Box(0.0, 1.0, (8,), np.float32),
+        "pose": spaces.Box(-1.0, 1.0, (10,), np.float32),
+        "inventory_ids": spaces.Box(0, items - 1, (INVENTORY_SLOTS,), np.int32),
+        "inventory_counts": spaces.Box(0, 64, (INVENTORY_SLOTS,), np.int32),
+        "equipped_slot": spaces.Discrete(HOTBAR_SLOTS),
+        "ui_mode": spaces.Discrete(8),
+    }
+    return spaces.Dict(parts)

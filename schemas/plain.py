@@ -1,0 +1,122 @@
+"""Python values as JSON and back, for infos, env arguments and reset options.
+
+What JSON lacks is written as an object with one key that starts with `$`.
+"""
+
+import base64
+import enum
+import math
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+
+_DEEPEST = 32
+_OPAQUE = "$repr"
+_short = reprlib.Repr()
+_short.maxother = _short.maxstring = 200
+
+
+def to_plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
+    """A copy that JSON can hold. This never fails: an unknown object leaves its `repr`."""
+    kind = type(value)
+    if kind is bool or value is None:
+        return value
+    if kind is float:
+        return value if math.isfinite(value) else {"$float": repr(value)}
+    if kind is int:
+        return value if value.bit_length() < 64 else {"$int": hex(value)}
+    if kind is str:
+        return value if _is_unicode(value) else {"$str": _base64(_utf8(value))}
+    if isinstance(value, Mapping | list | tuple | set | frozenset):
+        if id(value) in parents or len(parents) >= _DEEPEST:
+            return {_OPAQUE: "..."}
+        return _container(value, (*parents, id(value)))
+    return _other(value, parents)
+
+
+def _container(value: Any, parents: tuple[int, ...]) -> Any:
+    if not isinstance(value, Mapping):
+        items = [to_plain(item, parents) for item in value]
+        return {"$tuple": items} if isinstance(value, tuple) else items
+    if all(type(key) is str and key[:1] != "$" and _is_unicode(key) for key in value):
+        return {key: to_plain(item, parents) for key, item in value.items()}
+    return {"$dict": [[to_plain(k, parents), to_plain(v, parents)] for k, v in value.items()]}
+
+
+def _other(value: Any, parents: tuple[int, ...]) -> Any:
+    if isinstance(value, enum.Enum):
+        return to_plain(value.value, parents)
+    for base in (float, int, str):
+        if isinstance(value, base):
+            return to_plain(base(value))
+    if isinstance(value, bytes | bytearray):
+        return {"$bytes": _base64(bytes(value))}
+    if isinstance(value, np.generic) and not isinstance(value.item(), np.generic):
+        return to_plain(value.item(), parents)
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+        return {"$array": [value.dtype.str, list(value.shape), _base64(value.tobytes())]}
+    if isinstance(value, np.ndarray) and id(value) not in parents:
+        return to_plain(value.tolist(), (*parents, id(value)))
+    return {_OPAQUE: _utf8(_short.repr(value)).decode(errors="replace")}
+
+
+def from_plain(value: Any) -> Any:
+    """Undo `to_plain`. It builds only numbers, text, bytes, containers and numeric arrays."""
+    match value:
+        case list():
+            return [from_plain(item) for item in value]
+        case {"$float": str(text)}:
+            return float(text)
+        case {"$int": str(text)}:
+            return int(text, 16)
+        case {"$str": str(text)}:
+            return base64.b64decode(text).decode(errors="surrogatepass")
+        case {"$bytes": str(text)}:
+            return base64.b64decode(text)
+        case {"$tuple": list(items)}:
+            return tuple(from_plain(items))
+        case {"$dict": list(pairs)}:
+            return {_hashable(from_plain(key)): from_plain(item) for key, item in pairs}
+        case {"$array": [str(dtype), list(shape), str(data)]} if np.dtype(dtype).kind in "biufc":
+            return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
+        case {"$repr": str(text)}:
+            return text
+        case dict():
+            return {key: from_plain(item) for key, item in value.items()}
+    return value
+
+
+def is_whole(plain: Any) -> bool:
+    """Whether `from_plain` gives back what went in, with no object replaced by its `repr`."""
+    if isinstance(plain, dict):
+        return _OPAQUE not in plain and all(map(is_whole, plain.values()))
+    return not isinstance(plain, list) or all(map(is_whole, plain))
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(to_plain(value)).decode()
+
+
+def from_json(text: str) -> Any:
+    return from_plain(msgspec.json.decode(text))
+
+
+def _hashable(key: Any) -> Any:
+    if isinstance(key, list | tuple):
+        return tuple(map(_hashable, key))
+    return key if not isinstance(key, dict | np.ndarray) else repr(key)
+
+
+def _is_unicode(text: str) -> bool:
+    return text.isascii() or _utf8(text).decode(errors="replace") == text
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

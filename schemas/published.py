@@ -1,0 +1,27 @@
+"""Writes the JSON Schemas in schemas/json from the types that read a store: `make schemas`."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from demoreel.schemas.commit import LogEntry
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.spec import Spec
+
+FOLDER = Path(__file__).parent / "json"
+_TYPES = {"log-entry": LogEntry, "spec": Spec, "episode": EpisodeRecord}
+
+
+def json_schemas() -> dict[Path, str]:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        FOLDER / f"{name}.schema.json": json.dumps(dialect | msgspec.json.schema(kind), indent=2)
+        + "\n"
+        for name, kind in _TYPES.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in json_schemas().items():
+        path.write_text(text, encoding="utf-8")

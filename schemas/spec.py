@@ -1,0 +1,180 @@
+"""What all the episodes of a store have in common."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import gymnasium as gym
+import msgspec
+
+from demoreel.schemas.codecs import ActionCodec, StoredCodec, SurvivalCodec, VptCodec
+from demoreel.schemas.codecs import action_codec as make_codec
+from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_RESULTS, STREAMS, Column
+from demoreel.schemas.controls import CONTROL_NAMES
+from demoreel.schemas.errors import InputError, UnknownKeyError, choices
+from demoreel.schemas.leaves import Leaf, leaves
+from demoreel.schemas.spaces import Box, LeafSpace, Space, Text, describe_space
+
+FRAME_CODECS = ("lossless",)
+_MINECRAFT_CONTROLS = Box((len(CONTROL_NAMES),), "float32", ("-inf",), ("inf",))
+
+# For a Dict or Tuple action space, a mapping names the parts as their columns do: "arm_grip".
+CodecChoice = str | ActionCodec | Mapping[str, str | ActionCodec] | None
+
+
+class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
+    """A store's spaces and codecs, and the columns that follow from them."""
+
+    observation_space: Space
+    action_space: Space
+    # Minecraft's 16 controls, or the env's own action.
+    controls: Literal["minecraft", "action"]
+    # One for each leaf of the controls. Text has none: it is discrete as it stands.
+    action_codecs: tuple[StoredCodec | None, ...]
+    frames: Literal["lossless"] = "lossless"
+
+    def __post_init__(self) -> None:
+        if self.frames not in FRAME_CODECS:
+            remedy = choices(self.frames, FRAME_CODECS)
+            raise InputError(f"There is no frame codec {self.frames!r}. {remedy}")
+        if not self.action_leaves:
+            raise InputError("The action space is empty, so there is nothing to demonstrate.")
+        for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
+            if not _suits(codec, leaf.space, self.controls):
+                what = "Minecraft's controls" if self.controls == "minecraft" else leaf.space
+                raise InputError(
+                    f"The action codec {codec!r} does not take {what}. Leave the codec out, "
+                    "and one that does is chosen."
+                )
+        for name, count in Counter(column.name for column in self._all_columns()).items():
+            if count > 1:
+                raise InputError(
+                    f"Two parts of the env's spaces would both be the column {name!r}, since "
+                    "nested keys are joined by '_'. Rename one of them with a wrapper."
+                )
+
+    @classmethod
+    def of(
+        cls,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        *,
+        minecraft_controls: bool = False,
+        action_codec: CodecChoice = None,
+        frames: Any = "lossless",
+    ) -> Self:
+        actions = describe_space(action_space)
+        return cls(
+            observation_space=describe_space(observation_space),
+            action_space=actions,
+            controls="minecraft" if minecraft_controls else "action",
+            action_codecs=(
+                _choose_codecs(leaves(_MINECRAFT_CONTROLS), action_codec or "survival")
+                if minecraft_controls
+                else _choose_codecs(leaves(actions), action_codec)
+            ),
+            frames=frames,
+        )
+
+    @cached_property
+    def observation_leaves(self) -> tuple[Leaf, ...]:
+        return leaves(self.observation_space)
+
+    @cached_property
+    def action_leaves(self) -> tuple[Leaf, ...]:
+        return leaves(self.action_space)
+
+    @cached_property
+    def control_leaves(self) -> tuple[Leaf, ...]:
+        return leaves(_MINECRAFT_CONTROLS) if self.controls == "minecraft" else self.action_leaves
+
+    @cached_property
+    def observed(self) -> tuple[Column, ...]:
+        """The columns that a writer fills for each observation."""
+        parts = self.observation_leaves
+        return (*(Column.of(p.column("obs"), p.space, True) for p in parts), *OBSERVATION_EXTRAS)
+
+    @cached_property
+    def stepped(self) -> tuple[Column, ...]:
+        """The columns that a writer fills for each step. Discrete actions follow from these."""
+        submitted = [Column.of(leaf.column("actions"), leaf.space) for leaf in self.action_leaves]
+        controls = [column for stream in STREAMS for column in self._controls_columns(stream)]
+        return (*submitted, *controls, *STEP_RESULTS)
+
+    @cached_property
+    def stored(self) -> tuple[Column, ...]:
+        """The columns on disk. Labels are chosen from them as they are read."""
+        return tuple(c for c in self.columns.values() if not c.name.startswith("label_"))
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Every column that an episode serves, by name."""
+        return {column.name: column for column in self._all_columns()}
+
+    def column(self, name: str) -> Column:
+        if name not in self.columns:
+            raise UnknownKeyError(f"There is no column {name!r}. {choices(name, self.columns)}")
+        return self.columns[name]
+
+    def differences(self, other: "Spec") -> list[str]:
+        """How the spaces of `other` differ from these, part by part."""
+        mine, theirs = self._parts(), other._parts()
+        found = [
+            f"{name} is {theirs.get(name, 'missing')}, not {mine.get(name, 'missing')}"
+            for name in mine | theirs
+            if mine.get(name) != theirs.get(name)
+        ]
+        if self.controls != other.controls:
+            kinds = {"minecraft": "Minecraft's 16", "action": "the env's own action"}
+            found.append(f"the controls are {kinds[other.controls]}, not {kinds[self.controls]}")
+        return found
+
+    def _parts(self) -> dict[str, LeafSpace]:
+        observed = {leaf.column("obs"): leaf.space for leaf in self.observation_leaves}
+        return observed | {leaf.column("actions"): leaf.space for leaf in self.action_leaves}
+
+    def _controls_columns(self, stream: str) -> list[Column]:
+        return [Column.of(p.column(f"{stream}_controls"), p.space) for p in self.control_leaves]
+
+    def _all_columns(self) -> Iterator[Column]:
+        yield from self.observed
+        yield from self.stepped
+        for stream in (*STREAMS, "label"):
+            for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
+                name = leaf.column(f"{stream}_actions")
+                yield Column(name, "int64", codec.nvec.shape) if codec else Column(name, "text")
+        yield from (Column(f"{stream}_action_present", "bool") for stream in ("human", "expert"))
+        yield from self._controls_columns("label")
+        yield Column("label_mask", "bool")
+
+
+def _choose_codecs(parts: tuple[Leaf, ...], choice: CodecChoice) -> tuple[Any, ...]:
+    if not isinstance(choice, Mapping):
+        return tuple(_choose_codec(leaf.space, choice) for leaf in parts)
+    names = ["_".join(map(str, leaf.path)) for leaf in parts]
+    for name in choice.keys() - set(names):
+        raise InputError(f"The action space has no part {name!r}. {choices(name, names)}")
+    return tuple(
+        _choose_codec(leaf.space, choice.get(name)) for leaf, name in zip(parts, names, strict=True)
+    )
+
+
+def _choose_codec(space: LeafSpace, choice: str | ActionCodec | None) -> ActionCodec | None:
+    if isinstance(choice, ActionCodec):
+        return choice
+    if choice is None and isinstance(space, Text):
+        return None
+    name = choice or ("uniform" if isinstance(space, Box) else "discrete")
+    return make_codec(name, **({"space": space} if name in ("uniform", "discrete") else {}))
+
+
+def _suits(codec: StoredCodec | None, space: LeafSpace, controls: str) -> bool:
+    if isinstance(codec, SurvivalCodec | VptCodec):
+        return controls == "minecraft"
+    if codec is None:
+        return isinstance(space, Text)
+    # A Box with other bounds is how users choose the range of the bins.
+    if isinstance(space, Box) and isinstance(codec.space, Box):
+        return codec.space.shape == space.shape
+    return codec.space == space
