@@ -1,0 +1,1 @@
+"""Stores: writing, reading, checking and importing them."""

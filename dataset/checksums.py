@@ -1,0 +1,117 @@
+"""CRC-32C, over messages that end in theirs and over files that the log lists."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import msgspec
+import pyarrow as pa
+
+from demoreel.dataset.disk import open_regular
+from demoreel.schemas.commit import File
+
+BLOCK = 256 * 1024
+_RESIDUE = 0x48674BC7  # The CRC of any message followed by its own CRC.
+
+
+class CorruptError(Exception):
+    """Bytes are not what was written. Whoever knows the episode makes a DamageError of it."""
+
+
+# What reading a damaged or forged file can raise.
+UNREADABLE = (
+    CorruptError,
+    OSError,
+    ValueError,
+    TypeError,
+    LookupError,
+    RecursionError,
+    msgspec.DecodeError,
+    pa.ArrowException,
+)
+
+
+def reason(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "missing"
+    return getattr(error, "strerror", None) or str(error)
+
+
+def checksum(data: bytes) -> str:
+    return f"{google_crc32c.value(data):08x}"
+
+
+def with_checksum(data: bytes) -> bytes:
+    return data + int(google_crc32c.value(data)).to_bytes(4, "little")
+
+
+def is_intact(data: bytes) -> bool:
+    """Whether these bytes came from `with_checksum`."""
+    return bool(google_crc32c.value(data) == _RESIDUE)
+
+
+def list_file(path: Path) -> File:
+    with path.open("rb") as file:
+        blocks: Iterable[bytes] = iter(lambda: file.read(BLOCK), b"")
+        return File(path.stat().st_size, tuple(map(checksum, blocks)))
+
+
+def open_listed(path: Path, listed: File) -> io.FileIO:
+    file = open_regular(path)
+    size = file.seek(0, io.SEEK_END)
+    if size != listed.size:
+        file.close()
+        raise CorruptError(f"it has {size:,} bytes, not {listed.size:,}")
+    return file
+
+
+class VerifiedFile(io.RawIOBase):
+    """Reads any part of a listed file, and verifies each block that it touches."""
+
+    def __init__(self, path: Path, listed: File) -> None:
+        self._file: io.FileIO | None = None
+        self._file = open_listed(path, listed)
+        self._listed = listed
+        self._position = 0
+        self._last = (-1, b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._listed.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        start = self._position
+        stop = min(start + len(buffer), self._listed.size)
+        while self._position < stop:
+            number, offset = divmod(self._position, BLOCK)
+            part = memoryview(self._block(number))[offset : offset + stop - self._position]
+            buffer[self._position - start : self._position - start + len(part)] = part
+            self._position += len(part)
+        return self._position - start
+
+    def verify(self) -> None:
+        for start in range(0, self._listed.size, BLOCK):
+            self._block(start // BLOCK)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+        super().close()
+
+    def _block(self, number: int) -> bytes:
+        if self._last[0] != number:
+            assert self._file
+            self._file.seek(number * BLOCK)
+            block = self._file.read(BLOCK)
+            if not block or (checksum(block),) != self._listed.checksums[number : number + 1]:
+                raise CorruptError(f"the bytes from {number * BLOCK:,} on fail their checksum")
+            self._last = (number, block)
+        return self._last[1]

@@ -1,0 +1,122 @@
+"""Durable writes, and reads that stay inside a folder."""
+
+import errno
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import FileIO
+from pathlib import Path
+
+from demoreel.schemas.errors import StoreError
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some space",
+    errno.EDQUOT: "Free some of your quota",
+    errno.EFBIG: "Lift the limit on file size",
+    errno.EROFS: "Use a folder that can be written",
+    errno.EACCES: "Correct the folder's permissions",
+    errno.EMFILE: "Raise the limit on open files",
+}
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def inside(root: Path, relative: str) -> Path:
+    """A path in `root`, which must be resolved. Links may not lead out: stores come from others."""
+    path = root / relative
+    if not Path(os.path.realpath(path)).is_relative_to(root):
+        raise OSError(errno.EXDEV, "it is a link that leads out of the folder", str(path))
+    return path
+
+
+def open_regular(path: Path, mode: str = "rb") -> FileIO:
+    """Open an existing file, unbuffered. A pipe or a device would hang a reader."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise OSError(errno.EINVAL, "it is not a regular file", str(path))
+    return FileIO(path, mode)
+
+
+def visible_names(folder: Path) -> list[str]:
+    """What is in a folder, less what file managers and unfinished writes leave there."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208  (a Path for each of 100,000 names is slow)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [n for n in names if n[0] != "." and n.lower() not in ("thumbs.db", "desktop.ini")]
+
+
+def write_all(file: FileIO, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[file.write(view) :]
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's cache.
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder durable."""
+    if sys.platform != "win32":  # Windows cannot open a folder.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    with FileIO(path, "xb") as file:
+        write_all(file, data)
+        sync_file(file.fileno())
+
+
+def put_if_absent(path: Path, data: bytes) -> bool:
+    """Create a file whole, unless it exists. A rename would overwrite a rival; a link cannot."""
+    draft = path.with_name(f".{new_id()}.tmp")
+    try:
+        write_durably(draft, data)
+        os.link(draft, path)
+    except FileExistsError:
+        return False
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+    return True
+
+
+@contextmanager
+def writing(root: Path) -> Iterator[None]:
+    """Turn the operating system's refusal into an error that says what is safe and what to do."""
+    try:
+        yield
+    except OSError as error:
+        raise write_failure(root, error) from error
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether the machine is at fault, rather than the data."""
+    return isinstance(error, OSError) and error.errno in _REMEDIES
+
+
+def write_failure(root: Path, error: OSError) -> StoreError:
+    remedy = _REMEDIES.get(error.errno or 0, "Put that right")
+    if error.errno in (errno.EPERM, errno.EOPNOTSUPP) and error.filename2:
+        remedy = "Use a file system that has hard links"
+    kept = any((root / "journal").glob("*/*/*"))
+    then = (
+        f"then run `demoreel recover {root}`: what was recorded is kept in the journal"
+        if kept
+        else "and try again"
+    )
+    return StoreError(f"Cannot write to {root}: {error.strerror or error}. {remedy}, {then}.")

@@ -1,0 +1,211 @@
+"""minecraft-gym's recordings: an .npz of arrays and a .json of facts for each episode."""
+
+import hashlib
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, get_args
+
+import gymnasium as gym
+import numpy as np
+
+from demoreel.dataset.disk import open_regular
+from demoreel.dataset.importers.npz import NpzArray, npz_arrays
+from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.journal import Row
+from demoreel.schemas import minecraft
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.controls import control_array
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.infos import observation_extras, step_extras
+from demoreel.schemas.plain import to_plain
+from demoreel.schemas.spec import Spec
+
+_NAME = re.compile(r"episode-[0-9]+-[0-9a-f]+", re.IGNORECASE)
+_STEP_SHAPES = {
+    "actions": (15,),
+    "policy_controls": (16,),
+    "human_controls": (16,),
+    "executed_controls": (16,),
+    "rewards": (),
+    "terminated": (),
+    "truncated": (),
+    "infos_json": (),
+}
+_OWN_FACTS = {"episode_id", "transition_count", "reset_info", "archive", "started_at_unix"}
+_MOST_JSON_BYTES = 2**24
+_LFS_POINTER = b"version https://git-lfs"
+
+Files = tuple[Path | None, Path | None]  # The .npz and the .json.
+
+
+def find(paths: list[Path]) -> dict[Path, Files]:
+    """Pair the files up, by a path that names the episode in messages."""
+    by_suffix = {
+        suffix: {path.with_suffix(""): path for path in paths if path.suffix.lower() == suffix}
+        for suffix in (".npz", ".json")
+    }
+    archives, facts = by_suffix[".npz"], by_suffix[".json"]
+    orphans = [stem for stem in facts.keys() - archives.keys() if _NAME.fullmatch(stem.name)]
+    return {
+        archives.get(stem) or facts[stem]: (archives.get(stem), facts.get(stem))
+        for stem in sorted([*archives, *orphans])
+    }
+
+
+@contextmanager
+def read(files: Files) -> Iterator[SourceEpisode]:
+    archive_path, facts_path = files
+    if archive_path is None:
+        raise InputError("its .npz file, which holds the steps, is missing")
+    facts = _read_facts(facts_path) if facts_path else {}
+    with open_regular(archive_path) as file:
+        start = file.read(len(_LFS_POINTER))
+        if start == _LFS_POINTER:
+            raise InputError("it is a Git LFS pointer. Run `git lfs pull`")
+        if not zipfile.is_zipfile(file):
+            cut = b"PK".startswith(start[:2])
+            raise InputError("it is cut short. Copy it again" if cut else "it is no .npz archive")
+        with zipfile.ZipFile(file) as archive:
+            arrays = npz_arrays(archive)
+            length = _checked_length(arrays, facts)
+            observed = {name: array for name, array in arrays.items() if name.startswith("obs_")}
+            observations = _by_row(observed)
+            record = _record(_episode_id(archive_path, archive), arrays, facts, length)
+            yield SourceEpisode(
+                Spec.of(_space(observed), minecraft.action_space(), minecraft_controls=True),
+                record,
+                next(observations) | observation_extras(facts.get("reset_info")),
+                _steps(arrays, observations, record.mode),
+                () if facts_path else ("it has no .json file, so its seed is unknown",),
+            )
+
+
+def _read_facts(path: Path) -> dict[str, Any]:
+    with open_regular(path) as file:
+        data = file.read(_MOST_JSON_BYTES + 1)
+    remedy = "Repair it, or move it away to import the steps without it"
+    if len(data) > _MOST_JSON_BYTES:
+        raise InputError(f"{path.name} is over the limit of 16 MiB. {remedy}")
+    if data.startswith(_LFS_POINTER):
+        raise InputError(f"{path.name} is a Git LFS pointer. Run `git lfs pull`")
+    try:
+        try:
+            facts = json.loads(data)  # This knows UTF-16 and byte-order marks.
+        except UnicodeDecodeError:
+            facts = json.loads(data.decode("cp1252"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is not valid JSON ({error}). {remedy}") from error
+    if not isinstance(facts, dict) or not isinstance(facts.get("reset_info") or {}, dict):
+        raise InputError(f"{path.name} does not describe an episode. {remedy}")
+    return facts
+
+
+def _checked_length(arrays: Mapping[str, NpzArray], facts: Mapping[str, Any]) -> int:
+    if missing := [name for name in _STEP_SHAPES if name not in arrays]:
+        raise InputError(f"it is no minecraft-gym episode: it lacks {', '.join(missing)}")
+    length = len(arrays["actions"])
+    for name, array in arrays.items():
+        if name in _STEP_SHAPES and array.shape != (length, *_STEP_SHAPES[name]):
+            raise InputError(f"{name} has shape {array.shape}, though there are {length} steps")
+        if name.startswith("obs_") and len(array) != length + 1:
+            raise InputError(f"{name} has {len(array)} rows, though there are {length} steps")
+    if not any(name.startswith("obs_") for name in arrays):
+        raise InputError("it holds no observations")
+    if (count := facts.get("transition_count")) not in (None, length, str(length)):
+        raise InputError(f"it has {length} steps but its .json says {count}, so they are no pair")
+    return length
+
+
+def _episode_id(path: Path, archive: zipfile.ZipFile) -> str:
+    # The name tells apart equal episodes of a deterministic env, and the content renamed ones.
+    named = _NAME.search(path.stem)
+    content = sorted((member.filename, member.CRC) for member in archive.infolist())
+    name = named[0].lower() if named else path.stem
+    return hashlib.sha256(ascii((name, content)).encode()).hexdigest()[:16]
+
+
+def _space(observed: Mapping[str, NpzArray]) -> gym.spaces.Dict:
+    """Survival-v0's own parts where the arrays fit them, so that the two can share a store."""
+    frame = observed["obs_rgb"].shape if "obs_rgb" in observed else ()
+    known = minecraft.observation_space(frame[2], frame[1]).spaces if len(frame) == 4 else {}
+    parts = {}
+    for name, array in observed.items():
+        key, shape, dtype = name.removeprefix("obs_"), array.shape[1:], array.dtype
+        if key in known and (known[key].shape, known[key].dtype) == (shape, dtype):
+            parts[key] = known[key]
+        elif dtype.kind in "biuf":
+            low, high = _widest(dtype)
+            parts[key] = gym.spaces.Box(low, high, shape, dtype.type)
+        else:
+            raise InputError(f"{name} holds {dtype} values, not numbers")
+    return gym.spaces.Dict(parts)
+
+
+def _widest(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    return (0, 1) if dtype.kind == "b" else (-np.inf, np.inf)
+
+
+def _record(
+    episode_id: str, arrays: Mapping[str, NpzArray], facts: Mapping[str, Any], length: int
+) -> EpisodeRecord:
+    reset = facts.get("reset_info") or {}
+    modes: set[Mode] = set()
+    ticks = [reset.get("tick")]
+    for info in map(_parse_info, arrays["infos_json"]):
+        modes.add(info.get("control_mode") or "agent")
+        ticks.append(info.get("tick"))
+    gaps = Counter(b - a for a, b in pairwise(ticks) if type(a) is type(b) is int and b > a)
+    mode: Mode = modes.pop() if len(modes) == 1 and modes <= set(get_args(Mode)) else "dagger"
+    # Only the mock backend makes its world from the seed. The game keeps the one it has.
+    seed = reset.get("requested_seed", reset.get("world_seed") if "backend" in reset else None)
+    started = facts.get("started_at_unix")
+    return EpisodeRecord(
+        id=episode_id,
+        length=length,
+        mode=mode,
+        started_at=float(started) if isinstance(started, int | float) else None,
+        env_id="minecraft_gym/MinecraftSurvival-v0",
+        ticks_per_step=gaps.most_common(1)[0][0] if gaps else None,
+        seed=seed if type(seed) is int and 0 <= seed < 2**64 else None,
+        imported_from="minecraft-gym",
+        metadata={key: to_plain(value) for key, value in facts.items() if key not in _OWN_FACTS}
+        | {"source_episode_id": to_plain(facts.get("episode_id"))},
+    )
+
+
+def _steps(
+    arrays: Mapping[str, NpzArray], observations: Iterator[dict[str, Any]], mode: Mode
+) -> Iterator[tuple[Row, Row]]:
+    rows = _by_row({name: arrays[name] for name in _STEP_SHAPES})
+    for step, observation in zip(rows, observations, strict=True):
+        info = _parse_info(step.pop("infos_json"))
+        # The mod fills in the human's controls at every step, even when nobody is there.
+        by_human = info.get("control_source") == "human"
+        if not by_human:
+            del step["human_controls"]
+        elif mode == "human":  # There was no policy, only a placeholder action.
+            del step["policy_controls"]
+        for name in step.keys() & {"policy_controls", "human_controls", "executed_controls"}:
+            control_array(step[name])
+        step["control_source"] = "human" if by_human else "agent"
+        yield step | step_extras(info), observation | observation_extras(info)
+
+
+def _by_row(arrays: Mapping[str, NpzArray]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True))
+
+
+def _parse_info(text: Any) -> dict[str, Any]:
+    info = json.loads(str(text))
+    if not isinstance(info, dict):
+        raise InputError("infos_json holds something other than infos")
+    return info

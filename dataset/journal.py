@@ -1,0 +1,206 @@
+"""An episode in progress: a folder that is only ever appended to.
+
+Frames go straight into what will be their Zarr shard file, so committing copies none of them.
+All else goes into a file of checksummed entries, one for each observation.
+"""
+
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from io import BufferedReader, FileIO
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from demoreel.dataset import arrays, disk
+from demoreel.dataset.checksums import is_intact, with_checksum
+from demoreel.schemas.columns import Column
+from demoreel.schemas.commit import FORMAT
+from demoreel.schemas.episode import EndReason, EpisodeRecord
+from demoreel.schemas.errors import StoreError
+from demoreel.schemas.spec import Spec
+
+ENTRIES = "entries"
+
+Row = Mapping[str, Any]  # By column. One that is left out, or None, is absent.
+# A row in column order: text, the bytes of an array, or the size of a frame's chunk.
+Packed = list[Any]
+
+
+class Ending(msgspec.Struct, frozen=True):
+    end_reason: EndReason
+    success: bool | None = None
+    error: str | None = None
+
+    @classmethod
+    def after(cls, terminated: Any, truncated: Any, success: bool | None = None) -> Self | None:
+        """The ending that a step brings, if any."""
+        if terminated or truncated:
+            return cls("terminated" if terminated else "truncated", success)
+        return None
+
+
+class Header(msgspec.Struct, frozen=True):
+    format: int
+    record: EpisodeRecord
+    keep_unfinished: bool
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True):
+    """A step and the observation it led to. The first has no step; the last may have neither."""
+
+    step: Packed | None = None
+    observation: Packed | None = None
+    ending: Ending | None = None
+
+
+def chunks_name(column: Column) -> str:
+    return f"{arrays.array_name(column)}.chunks"
+
+
+class Journal:
+    """Writes one episode. What `append` has returned from survives the death of the process."""
+
+    def __init__(self, folder: Path, spec: Spec, header: Header) -> None:
+        self.folder = folder
+        self.id = header.record.id
+        self.steps = 0
+        self._spec = spec
+        self._size = 0  # Of the whole entries.
+        self._ended = False
+        self._dirty = self._new = True
+        self._syncing = threading.Lock()
+        folder.mkdir()
+        framed = filter(arrays.belongs_in_zarr, spec.observed)
+        self._chunks = {c.name: FileIO(folder / chunks_name(c), "xb") for c in framed}
+        self._entries = FileIO(folder / ENTRIES, "xb")
+        self._write(msgspec.json.encode(header))
+
+    def append(self, step: Row | None, observation: Row, ending: Ending | None = None) -> None:
+        packed = None if step is None else self._pack(self._spec.stepped, step)
+        entry = Entry(packed, self._pack(self._spec.observed, observation), ending)
+        self._write(msgspec.msgpack.encode(entry))
+        self.steps += step is not None
+        self._ended = ending is not None
+
+    def end(self, ending: Ending) -> None:
+        """Say why the episode stopped, unless its last step did."""
+        if not self._ended:
+            self._entries.truncate(self._entries.seek(self._size))  # Drop a torn entry.
+            self._write(msgspec.msgpack.encode(Entry(ending=ending)))
+
+    def sync(self) -> None:
+        """Make what has been appended survive a power cut too. Any thread may call this."""
+        with self._syncing:
+            if self._dirty and not self._entries.closed:
+                self._dirty = False
+                for file in (*self._chunks.values(), self._entries):
+                    disk.sync_file(file.fileno())
+                if self._new:
+                    self._new = False
+                    disk.sync_folder(self.folder)
+                    disk.sync_folder(self.folder.parent)
+
+    def close(self) -> None:
+        with self._syncing:
+            for file in (*self._chunks.values(), self._entries):
+                file.close()
+
+    def _pack(self, columns: tuple[Column, ...], row: Row) -> Packed:
+        packed: Packed = []
+        for column in columns:
+            value = row.get(column.name)
+            if value is not None and column.is_numeric:
+                value = np.asarray(value, column.type).tobytes()
+                if column.name in self._chunks:
+                    chunk = arrays.encode_chunk(value)
+                    disk.write_all(self._chunks[column.name], chunk)
+                    value = len(chunk)
+            packed.append(value)
+        return packed
+
+    def _write(self, payload: bytes) -> None:
+        size = with_checksum(len(payload).to_bytes(4, "little"))
+        disk.write_all(self._entries, size + with_checksum(payload))
+        self._size += len(payload) + 12
+        self._dirty = True
+
+
+class JournalReader:
+    """Reads a journal up to its end, or up to the first thing that is torn or damaged."""
+
+    def __init__(self, folder: Path, spec: Spec, verify_frames: bool) -> None:
+        self.damaged = False  # Not just cut short: bytes are there that fail their checksum.
+        self.ending: Ending | None = None
+        self.bytes_read = 0
+        self._folder = folder
+        self._framed = {
+            at: column
+            for at, column in enumerate(spec.observed)
+            if verify_frames and arrays.belongs_in_zarr(column)
+        }
+        self._payloads = self._read_payloads()
+        first = next(self._payloads, None)
+        self.header = None if first is None else self._read_header(first)
+
+    def rows(self) -> Iterator[tuple[Packed, Packed | None]]:
+        """Each observation, with the step that followed it."""
+        last = None
+        for entry in self._entries():
+            if entry.observation is not None:
+                if last is not None:
+                    yield last, entry.step
+                last = entry.observation
+            self.ending = entry.ending
+        if last is not None:
+            yield last, None
+
+    def _entries(self) -> Iterator[Entry]:
+        decode = msgspec.msgpack.Decoder(Entry).decode
+        offsets = dict.fromkeys(self._framed, 0)
+        for entry in map(decode, self._payloads):
+            for at, column in self._framed.items():
+                if entry.observation:
+                    if not self._has_frame(column, offsets[at], entry.observation[at]):
+                        return
+                    offsets[at] += entry.observation[at]
+            yield entry
+
+    def _has_frame(self, column: Column, offset: int, size: int) -> bool:
+        """After a power cut, an entry can be on disk though its frame is not."""
+        path = self._folder / chunks_name(column)
+        if not path.exists() or path.stat().st_size < offset + size:
+            return False
+        with disk.open_regular(path) as file:
+            file.seek(offset)
+            return self._intact(file.read(size))
+
+    def _read_payloads(self) -> Iterator[bytes]:
+        path = self._folder / ENTRIES
+        if not path.exists():
+            return
+        with BufferedReader(disk.open_regular(path)) as file:
+            total = path.stat().st_size
+            while self.bytes_read + 8 <= total and self._intact(prefix := file.read(8)):
+                size = int.from_bytes(prefix[:4], "little")
+                self.bytes_read += size + 12
+                if self.bytes_read > total or not self._intact(payload := file.read(size + 4)):
+                    return
+                yield payload[:-4]
+
+    def _intact(self, data: bytes) -> bool:
+        self.damaged |= not is_intact(data)
+        return not self.damaged
+
+    def _read_header(self, payload: bytes) -> Header:
+        if msgspec.json.decode(payload)["format"] > FORMAT:
+            raise StoreError("a newer demoreel wrote it. Upgrade demoreel")
+        return msgspec.json.decode(payload, type=Header)
+
+
+def remove_journal(folder: Path) -> None:
+    # The entries go first: what a kill leaves of the rest is then known to be rubbish.
+    (folder / ENTRIES).unlink(missing_ok=True)
+    shutil.rmtree(folder)

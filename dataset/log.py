@@ -1,0 +1,159 @@
+"""The commit log: numbered entries that alone say what a store holds."""
+
+import re
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from demoreel.dataset import disk
+from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.checksums import UNREADABLE, CorruptError, checksum, reason
+from demoreel.schemas.commit import FORMAT, Commit, Operation, Shard
+from demoreel.schemas.errors import InputError, StoreError
+from demoreel.schemas.spec import Spec
+
+CHECKPOINT_EVERY = 100
+
+_ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
+_CHECKPOINT_NAME = re.compile(rf"([0-9]{{12}})\.v{FORMAT}\.([0-9a-f]{{8}})\.parquet")
+_ENVELOPE = re.compile(rb'\{"checksum":"([0-9a-f]{8})","commit":(.*)\}', re.DOTALL)
+
+
+class _Stamp(msgspec.Struct):
+    """The part of a commit that every format will have."""
+
+    format: int
+
+
+def entry_name(version: int) -> str:
+    return f"log/{version:012}.json"
+
+
+def encode_entry(commit: Commit) -> bytes:
+    body = msgspec.json.encode(commit)
+    return b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body)
+
+
+class Log:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def exists(self) -> bool:
+        return any(map(_ENTRY_NAME.fullmatch, self._names()))
+
+    def read(self, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
+        """The catalog at a version, or at the latest."""
+        names = self._names()
+        versions = sorted(int(match[1]) for match in map(_ENTRY_NAME.fullmatch, names) if match)
+        if version is None:
+            version = versions[-1]
+        elif not (isinstance(version, int) and 1 <= version <= versions[-1]):
+            raise InputError(f"{self.root} has versions 1 to {versions[-1]}, not {version!r}.")
+        start = self._load_checkpoint(names, version) if checkpoints else Catalog()
+        return self._advance(start, [v for v in versions if start.version < v < version], version)
+
+    def catch_up(self, catalog: Catalog) -> Catalog:
+        """The latest catalog, at a cost that does not grow with the log."""
+        latest = catalog.version
+        while self._has(latest + 1):
+            latest += 1
+        return self._advance(catalog, list(range(catalog.version + 1, latest)), latest)
+
+    def create(self, spec: Spec) -> None:
+        """Write the first entry, unless a rival just has."""
+        commit = Commit(format=FORMAT, version=1, time=time.time(), operation="create", spec=spec)
+        disk.put_if_absent(disk.inside(self.root, entry_name(1)), encode_entry(commit))
+
+    def append(self, catalog: Catalog, operation: Operation, shard: Shard) -> Catalog:
+        """Commit a shard, unless its episodes are there already. Returns the latest catalog."""
+        while True:
+            catalog = self.catch_up(catalog)
+            if any(catalog.find(record.id) is not None for record in shard.episodes):
+                return catalog
+            version = catalog.version + 1
+            commit = Commit(
+                format=FORMAT, version=version, time=time.time(), operation=operation, add=(shard,)
+            )
+            if disk.put_if_absent(
+                disk.inside(self.root, entry_name(version)), encode_entry(commit)
+            ):
+                catalog = catalog.after([commit])
+                return catalog if version % CHECKPOINT_EVERY else self._save_checkpoint(catalog)
+
+    def damaged_checkpoints(self) -> list[str]:
+        found = filter(None, map(_CHECKPOINT_NAME.fullmatch, self._names()))
+        bad = [f"log/{match[0]}" for match in found if not self._read_checkpoint(match)]
+        return [name for name in bad if (self.root / name).exists()]  # Or it was just replaced.
+
+    def _names(self) -> list[str]:
+        return disk.visible_names(self.root / "log")
+
+    def _has(self, version: int) -> bool:
+        path = self.root / entry_name(version)
+        return path.exists() or path.is_symlink()
+
+    def _advance(self, catalog: Catalog, between: list[int], last: int) -> Catalog:
+        """Apply the entries up to `last`. One that cannot be read costs only what it added."""
+        commits, unreadable, reached = [], list(catalog.unreadable), catalog.version
+        for version in [*between, last] if last > reached else []:
+            # A listing made while others commit can lack an entry that is there.
+            while reached < version:
+                reached += 1
+                if reached < version and not self._has(reached):
+                    span = "" if reached == version - 1 else f" to {entry_name(version - 1)}"
+                    unreadable.append(f"{entry_name(reached)}{span}: missing")
+                    reached = version
+                try:
+                    commits.append(self._read_entry(reached))
+                except UNREADABLE as error:
+                    unreadable.append(f"{entry_name(reached)}: {reason(error)}")
+        return replace(catalog.after(commits), version=last, unreadable=tuple(unreadable))
+
+    def _read_entry(self, version: int) -> Commit:
+        envelope = _ENVELOPE.fullmatch(self._read(entry_name(version)))
+        if not envelope or envelope[1].decode() != checksum(envelope[2]):
+            raise CorruptError("it fails its checksum")
+        found = msgspec.json.decode(envelope[2], type=_Stamp).format
+        if found > FORMAT:
+            raise StoreError(
+                f"{self.root} uses store format {found}, and this demoreel reads up to format "
+                f"{FORMAT}. Upgrade demoreel to open it."
+            )
+        commit = msgspec.json.decode(envelope[2], type=Commit)
+        if commit.version != version:
+            raise CorruptError(f"it holds version {commit.version}")
+        return commit
+
+    def _read(self, name: str) -> bytes:
+        with disk.open_regular(disk.inside(self.root, name)) as file:
+            return file.readall()
+
+    def _load_checkpoint(self, names: list[str], version: int) -> Catalog:
+        for match in filter(None, map(_CHECKPOINT_NAME.fullmatch, sorted(names, reverse=True))):
+            if int(match[1]) <= version and (catalog := self._read_checkpoint(match)):
+                return catalog
+        return Catalog()
+
+    def _read_checkpoint(self, name: re.Match[str]) -> Catalog | None:
+        # A checkpoint only saves time, so the entries stand in for one that cannot be read.
+        with suppress(*UNREADABLE):
+            data = self._read(f"log/{name[0]}")
+            if checksum(data) == name[2]:
+                return Catalog.from_checkpoint(int(name[1]), data)
+        return None
+
+    def _save_checkpoint(self, catalog: Catalog) -> Catalog:
+        catalog = replace(catalog, table=catalog.table.combine_chunks())
+        if catalog.unreadable:  # It would hide the damage, and outlive the repair.
+            return catalog
+        with suppress(OSError):  # The commit stands without it.
+            data = catalog.to_checkpoint()
+            name = f"{catalog.version:012}.v{FORMAT}.{checksum(data)}.parquet"
+            disk.put_if_absent(self.root / "log" / name, data)
+            for older in filter(_CHECKPOINT_NAME.fullmatch, self._names()):
+                if older < name:
+                    (self.root / "log" / older).unlink()
+        return catalog

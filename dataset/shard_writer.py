@@ -1,0 +1,121 @@
+"""Turns a journal into a durable shard."""
+
+import os
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from demoreel.dataset import arrays, disk, tables
+from demoreel.dataset.checksums import list_file
+from demoreel.dataset.journal import Ending, JournalReader, Packed, chunks_name
+from demoreel.schemas.columns import STREAMS, Column
+from demoreel.schemas.commit import File, Shard
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.spec import Spec
+
+# A row group is held in memory to write it, and decoded whole to read one row of it.
+_GROUP_ROWS = 2048
+_GROUP_BYTES = 8 * 2**20
+
+
+class ShardWriter:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._journalled = (*spec.observed, *spec.stepped)
+        self._framed = [c for c in spec.observed if arrays.belongs_in_zarr(c)]
+        stored = [c for c in spec.stored if c not in self._framed]
+        self._schema = pa.schema(
+            [("episode_id", pa.string()), ("step", pa.int64())]
+            + [(column.name, tables.arrow_type(column)) for column in stored]
+        )
+        # Both load modules on first use, which would stall the first episode's successor.
+        pa.array([0])
+        for column in self._framed:
+            arrays.sharding_codec(column)
+
+    def write_steps(
+        self, folder: Path, reader: JournalReader, record: EpisodeRecord
+    ) -> tuple[EpisodeRecord, dict[Column, "array[int]"]]:
+        """Write steps.parquet. Returns the finished record, and the sizes of the frames' chunks."""
+        sizes = {column: array("Q") for column in self._framed}
+        rows = 0
+        with (folder / tables.STEPS).open("xb") as file:
+            with pq.ParquetWriter(file, self._schema, compression="zstd") as parquet:
+                for group in self._groups(reader):
+                    for column in self._framed:
+                        sizes[column].extend(group.pop(column))
+                    table = self._table(group, record.id, rows)
+                    parquet.write_table(table)
+                    rows += len(table)
+            file.flush()
+            disk.sync_file(file.fileno())
+        ending = msgspec.structs.asdict(reader.ending or Ending("interrupted"))
+        return msgspec.structs.replace(record, length=max(rows - 1, 0), **ending), sizes
+
+    def finish(
+        self, folder: Path, journal: Path, record: EpisodeRecord, sizes: dict[Column, "array[int]"]
+    ) -> Shard:
+        """Add the frames and the episode's record, and make the whole folder durable."""
+        table = tables.episodes_table([record])
+        small = {tables.EPISODES: tables.to_parquet(table, spec=msgspec.json.encode(self._spec))}
+        files: dict[str, File] = {}
+        for column in self._framed:
+            source, target = journal / chunks_name(column), folder / arrays.chunks_path(column)
+            files[arrays.chunks_path(column)] = arrays.finish_chunks(source, sizes[column])
+            target.parent.mkdir(parents=True)
+            os.link(source, target)  # The journal stays whole until the commit is in the log.
+            small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA
+            small[arrays.metadata_path(column)] = arrays.metadata(column, record.length + 1)
+        for name, data in small.items():
+            disk.write_durably(folder / name, data)
+        files |= {name: list_file(folder / name) for name in (tables.STEPS, *small)}
+        for parent in {folder.parent, *((folder / name).parent for name in files)}:
+            disk.sync_folder(parent)
+        return Shard(id=folder.name, episodes=(record,), files=dict(sorted(files.items())))
+
+    def _groups(self, reader: JournalReader) -> Iterator[dict[Column, Packed]]:
+        # One flat list, since thousands of live containers would set off a full garbage
+        # collection, and that stops the recording thread too.
+        flat: Packed = []
+        width, no_step = len(self._journalled), [None] * len(self._spec.stepped)
+        started = reader.bytes_read
+        for observation, step in reader.rows():
+            flat += observation
+            flat += step or no_step
+            full = len(flat) >= _GROUP_ROWS * width or reader.bytes_read - started >= _GROUP_BYTES
+            if full or step is None:
+                yield {column: flat[at::width] for at, column in enumerate(self._journalled)}
+                flat, started = [], reader.bytes_read
+
+    def _table(self, group: dict[Column, Packed], episode_id: str, first: int) -> pa.Table:
+        spec = self._spec
+        parts = {column.name: _unpack(column, values) for column, values in group.items()}
+        is_step = parts["rewards"][1]
+        for stream in STREAMS:
+            for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
+                controls, present = parts[leaf.column(f"{stream}_controls")]
+                actions = codec.encode(controls) if codec else controls
+                parts[leaf.column(f"{stream}_actions")] = actions, present
+                if stream in ("human", "expert"):
+                    parts[f"{stream}_action_present"] = present[is_step], is_step
+        columns = {name: tables.to_arrow(spec.columns[name], *part) for name, part in parts.items()}
+        columns["episode_id"] = pa.repeat(episode_id, len(is_step))
+        columns["step"] = pa.array(np.arange(first, first + len(is_step)))
+        return pa.table(columns, schema=self._schema)
+
+
+def _unpack(column: Column, packed: Packed) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The values that are present, and the rows that have one."""
+    values = [value for value in packed if value is not None]
+    present = np.array([value is not None for value in packed], bool)
+    if not column.is_numeric:
+        return np.array(values, object), present
+    numbers = np.frombuffer(b"".join(values), column.dtype)
+    return numbers.reshape(len(values), *column.shape), present

@@ -1,0 +1,41 @@
+"""A store in a few figures."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from demoreel.dataset.recovery import waiting_journals
+from demoreel.dataset.store import Store
+from demoreel.schemas.commit import FORMAT
+
+
+def summarise(store: Store) -> dict[str, Any]:
+    """What `demoreel info` shows, ready for JSON. Only the log is read."""
+    table = store._catalog.table
+    envs = Counter(zip(table["env_id"].to_pylist(), table["env_args"].to_pylist(), strict=True))
+    outcomes = Counter(table["success"].to_pylist())
+    running, recoverable = waiting_journals(store.path)
+    return {
+        "path": str(store.path),
+        "format": FORMAT,
+        "version": store.version,
+        "episodes": len(store),
+        "steps": int(store.lengths.sum()),
+        "bytes": store._catalog.total_bytes(),
+        "envs": [
+            {"id": env_id, "args": msgspec.json.decode(args), "episodes": count}
+            for (env_id, args), count in envs.most_common()
+        ],
+        "modes": dict(Counter(table["mode"].to_pylist()).most_common()),
+        "end_reasons": dict(Counter(table["end_reason"].to_pylist()).most_common()),
+        "successes": outcomes[True],
+        "failures": outcomes[False],
+        "running": len(running),
+        "recoverable": len(recoverable),
+        "spec": msgspec.to_builtins(store.spec),
+        "columns": {
+            name: {"type": column.type, "shape": column.shape}
+            for name, column in store.spec.columns.items()
+        },
+    }

@@ -1,0 +1,91 @@
+"""Columns and episode records as Arrow, which is how they reach Parquet."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from demoreel.dataset.checksums import CorruptError
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import EpisodeRecord
+
+STEPS = "steps.parquet"
+EPISODES = "episodes.parquet"
+
+_JSON_FIELDS = ("env_args", "reset_options", "metadata")
+_FIELD_TYPES = {
+    **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
+    **dict.fromkeys(("started_at", "beta"), pa.float64()),
+    "wrappers": pa.list_(pa.string()),
+    "seed": pa.uint64(),
+    "success": pa.bool_(),
+}
+EPISODE_FIELDS = [
+    pa.field(name, _FIELD_TYPES.get(name, pa.string())) for name in EpisodeRecord.__struct_fields__
+]
+
+
+def record_to_row(record: EpisodeRecord) -> dict[str, Any]:
+    row = msgspec.structs.asdict(record)
+    for name in _JSON_FIELDS:
+        row[name] = None if row[name] is None else msgspec.json.encode(row[name]).decode()
+    return row
+
+
+def row_to_record(row: Mapping[str, Any]) -> EpisodeRecord:
+    parsed = {name: msgspec.json.decode(row[name] or "null") for name in _JSON_FIELDS}
+    return msgspec.convert({**row, **parsed}, EpisodeRecord)
+
+
+def episodes_table(records: Iterable[EpisodeRecord]) -> pa.Table:
+    return pa.Table.from_pylist([record_to_row(r) for r in records], pa.schema(EPISODE_FIELDS))
+
+
+def to_parquet(table: pa.Table, **metadata: bytes) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd")
+    return bytes(sink.getvalue())
+
+
+def from_parquet(data: bytes) -> pa.Table:
+    # Arrow's threads would only get in the way of a DataLoader's forked workers.
+    return pq.ParquetFile(pa.BufferReader(data), pre_buffer=False).read(use_threads=False)
+
+
+def arrow_type(column: Column) -> pa.DataType:
+    if not column.is_numeric:
+        return pa.string()
+    # Plain lists, flattened in C order: Parquet readers mishandle nulls in fixed-size ones.
+    value = pa.from_numpy_dtype(column.dtype)
+    return pa.list_(value) if column.shape else value
+
+
+def to_arrow(column: Column, values: NDArray[Any], present: NDArray[np.bool_]) -> pa.Array:
+    """A column that is null where `present` is false, and has `values` in turn elsewhere."""
+    if not column.shape:
+        spread = column.absent(len(present))
+        spread[present] = values
+        return pa.array(spread, arrow_type(column), mask=~present)
+    offsets = np.concatenate([[0], present.cumsum() * math.prod(column.shape)]).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, values.ravel(), mask=pa.array(~present))
+
+
+def from_arrow(column: Column, array: pa.Array) -> NDArray[Any]:
+    """A column with its nulls filled as absent."""
+    if array.type != arrow_type(column):
+        raise CorruptError(f"{column.name} has the type {array.type}")
+    if not column.is_numeric:
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    valid = array.drop_null() if array.null_count else array
+    flat = (valid.flatten() if column.shape else valid).to_numpy(zero_copy_only=False)
+    values: NDArray[Any] = flat.reshape(len(valid), *column.shape)
+    if not array.null_count:
+        return values
+    spread = column.absent(len(array))
+    spread[array.is_valid().to_numpy(zero_copy_only=False)] = values
+    return spread

@@ -1,0 +1,170 @@
+"""Adds episodes to a store without making the caller wait for the disk."""
+
+import atexit
+import logging
+import os
+import threading
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+from demoreel.dataset import disk, pending
+from demoreel.dataset.committer import Committer
+from demoreel.dataset.journal import Ending, Header, Journal, Row, remove_journal
+from demoreel.dataset.recovery import recover_with, remove_if_empty, writer_lock
+from demoreel.dataset.root import StorePath, create_if_absent, resolve
+from demoreel.schemas.commit import FORMAT, Operation
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import MismatchError, StoreError
+from demoreel.schemas.spec import Spec
+
+SYNC_INTERVAL = 0.25  # seconds; a power cut may cost one
+_MOST_WAITING = 32  # Finished episodes, each with its files open.
+
+logger = logging.getLogger("demoreel")
+
+
+class Writer:
+    """The caller's thread appends to journals; one thread syncs them, and another commits them.
+
+    Opening a store that exists recovers what dead writers left, and takes on the store's codecs.
+    """
+
+    def __init__(self, path: StorePath, spec: Spec, operation: Operation = "record") -> None:
+        self.root = resolve(path)
+        create_if_absent(self.root, spec)
+        self._committer = Committer(self.root)
+        self.spec = self._committer.spec
+        self.require_spaces(spec)
+        self._recover()
+        self._operation = operation
+        self._folder = self.root / "journal" / disk.new_id()
+        with disk.writing(self.root):
+            self._lock = writer_lock(self._folder)
+            self._lock.acquire()
+            self._folder.mkdir()
+            disk.sync_folder(self._folder.parent)
+        self._pid = os.getpid()
+        self._running: set[Journal] = set()
+        self._unsynced: set[Journal] = set()  # The running ones, and those waiting to commit.
+        self._commits: deque[Future[None]] = deque()
+        self._failure: BaseException | None = None
+        self._closed = threading.Event()
+        self._pool = ThreadPoolExecutor(1, "demoreel-commit")
+        threading.Thread(target=self._keep_syncing, name="demoreel-sync", daemon=True).start()
+        atexit.register(self._close_at_exit)
+
+    def require_spaces(self, spec: Spec) -> None:
+        if differences := self.spec.differences(spec):
+            raise MismatchError(
+                f"The spaces differ from those of the store {self.root}: "
+                f"{'; '.join(differences)}. Use a new store, or the env and arguments that "
+                f"`demoreel info {self.root}` shows."
+            )
+
+    def has(self, episode_id: str) -> bool:
+        return self._committer.catalog.find(episode_id) is not None
+
+    def begin(self, record: EpisodeRecord, observation: Row) -> Journal:
+        self._raise_if_unusable()
+        # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
+        recording = self._operation == "record"
+        folder = self._folder / (record.id if recording else disk.new_id())
+        with disk.writing(self.root):
+            journal = Journal(folder, self.spec, Header(FORMAT, record, keep_unfinished=recording))
+            self._running.add(journal)
+            self._unsynced.add(journal)
+            journal.append(None, observation)
+        return journal
+
+    def append(self, journal: Journal, step: Row, observation: Row, ending: Ending | None) -> None:
+        self._raise_if_unusable()
+        try:
+            journal.append(step, observation, ending)
+        except OSError as error:
+            raise disk.write_failure(self.root, error) from error
+
+    def finish(self, journal: Journal, ending: Ending) -> None:
+        """Commit in the background. This waits only if episodes end faster than they commit."""
+        if journal not in self._running or os.getpid() != self._pid:
+            return
+        self._running.remove(journal)
+        with suppress(OSError):  # With no ending on disk, it counts as interrupted.
+            journal.end(ending)
+        try:
+            commit = self._pool.submit(self._commit, journal)
+        except RuntimeError:  # The interpreter is exiting, and has drained the pool.
+            self._commit(journal)
+            return
+        pending.track(self.root, commit)
+        self._commits.append(commit)
+        if len(self._commits) > _MOST_WAITING:
+            self._commits.popleft().result()
+
+    def abandon(self, journal: Journal) -> None:
+        """Throw a running episode away."""
+        self._running.remove(journal)
+        self._unsynced.remove(journal)
+        journal.close()
+        remove_journal(journal.folder)
+
+    def close(self) -> None:
+        """Commit everything, running episodes as interrupted, and raise if any of that failed."""
+        if self._closed.is_set() or os.getpid() != self._pid:  # A forked child owns none of this.
+            return
+        for journal in list(self._running):
+            self.finish(journal, Ending("interrupted"))
+        self._pool.shutdown()
+        self._closed.set()
+        atexit.unregister(self._close_at_exit)
+        self._lock.release()
+        remove_if_empty(self._folder)
+        self._raise_failure()
+
+    def _recover(self) -> None:
+        recovery = recover_with(self._committer)
+        for record in recovery.episodes:
+            logger.warning(
+                "Recovered episode %s (%d steps, %s) from a writer that died.",
+                *(record.id, record.length, record.end_reason),
+            )
+        for problem in recovery.problems:
+            logger.warning("%s", problem)
+
+    def _commit(self, journal: Journal) -> None:
+        try:
+            try:
+                journal.sync()
+            finally:
+                self._unsynced.discard(journal)
+                journal.close()
+            self._committer.commit(journal.folder, self._operation)
+        except Exception as error:  # noqa: BLE001  (the caller's thread raises it)
+            self._failure = self._failure or error
+
+    def _keep_syncing(self) -> None:
+        while not self._closed.wait(SYNC_INTERVAL):
+            for journal in self._unsynced.copy():
+                try:
+                    journal.sync()
+                except OSError as error:
+                    self._failure = self._failure or error
+
+    def _raise_if_unusable(self) -> None:
+        if self._closed.is_set():
+            raise StoreError(f"The recorder of {self.root} is closed. Make a new one.")
+        if os.getpid() != self._pid:
+            raise StoreError("A recorder cannot cross a fork. Make it in the process that uses it.")
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        if isinstance(self._failure, OSError):
+            raise disk.write_failure(self.root, self._failure) from self._failure
+        if self._failure:
+            raise self._failure
+
+    def _close_at_exit(self) -> None:
+        try:
+            self.close()
+        except StoreError as error:
+            logger.error("%s", error)
