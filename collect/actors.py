@@ -1,0 +1,134 @@
+"""Those who propose actions: policies, experts and humans."""
+
+import copy
+import importlib
+import inspect
+import sys
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import gymnasium as gym
+
+from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker
+from demoreel.schemas.controls import Controls
+from demoreel.schemas.errors import InputError, RolloutError, choices, describe
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a human is told beside the picture."""
+
+    task: str | None
+    episode: int
+    step: int
+    reward: float
+    source: str | None  # Who acted last.
+    seconds_per_step: float
+
+
+class Human(Protocol):
+    """A person's screen and input devices."""
+
+    name: str  # Recorded with each episode.
+
+    def show(self, observation: Any, status: Status) -> None: ...
+
+    def controls(self) -> Controls:
+        """Wait until the step is due, and give all the input since the last one."""
+
+
+class Actor:
+    """Any callable as a policy. If it has a `reset` method, that is called before each episode."""
+
+    def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any]) -> None:
+        self._role = role
+        self._policy = _load(policy, env) if isinstance(policy, str) else policy
+        if not callable(self._policy):
+            raise InputError(
+                f"The {role} must be callable, taking an observation and returning an action. "
+                f"It is a {type(self._policy).__name__}."
+            )
+        kind = policy if inspect.isroutine(policy) else type(policy)
+        self.name = policy if isinstance(policy, str) else kind.__qualname__
+
+    def reset(self, seed: int) -> None:
+        if callable(reset := getattr(self._policy, "reset", None)):
+            takes_seed = "seed" in inspect.signature(reset).parameters
+            self._call(reset, **({"seed": seed} if takes_seed else {}))
+
+    def __call__(self, observation: Any) -> Any:
+        action = self._call(self._policy, observation)
+        if action is None:
+            raise RolloutError(f"The {self._role} returned None. It must return an action.")
+        return action
+
+    def _call(self, function: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            raise blame(f"The {self._role}", error) from error
+
+
+class RandomPolicy:
+    def __init__(self, space: gym.Space[Any]) -> None:
+        self._space = copy.deepcopy(space)  # Seeding the env's own would disturb its other users.
+
+    def reset(self, seed: int) -> None:
+        self._space.seed(seed)
+
+    def __call__(self, observation: Any) -> Any:
+        return self._space.sample()
+
+
+def blame(culprit: str, error: Exception) -> RolloutError:
+    """Someone else's failure, with enough of the traceback to find it."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return RolloutError(f"{culprit} raised {describe(error).rstrip('.')} ({where}).")
+
+
+def _load(name: str, env: gym.Env[Any, Any]) -> Any:
+    if name == "random":
+        return RandomPolicy(env.action_space)
+    if name == "expert":
+        inner = env.unwrapped
+        if not isinstance(inner, HasExpert):
+            raise InputError(
+                f"{inner.spec.id if inner.spec else 'This env'} has no scripted expert. "
+                "Give one of your own, as MODULE:NAME."
+            )
+        if not controls_taker(env) and env.action_space != inner.action_space:
+            raise InputError("The env's expert cannot play through a wrapper that changes actions.")
+        return inner.make_expert()
+    if ":" not in name:
+        remedy = choices(name, ["expert", "random", "MODULE:NAME"])
+        raise InputError(f"There is no policy {name!r}. {remedy}")
+    module_name, _, attribute = name.rpartition(":")
+    module = import_users_module(module_name)
+    if not hasattr(module, attribute):
+        public = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise InputError(f"{module_name} has no {attribute!r}. {choices(attribute, public)}")
+    found = getattr(module, attribute)
+    try:
+        return found() if isinstance(found, type) else found
+    except Exception as error:
+        raise blame(f"Making {name} with no arguments", error) from error
+
+
+def import_users_module(name: str) -> Any:
+    """Import a module that the user named: an installed one, or one in the current folder."""
+    folder = Path.cwd()
+    if name.endswith(".py"):
+        folder, name = Path(name).resolve().parent, Path(name).stem
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # Last, so that it hides no installed package.
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise InputError(
+                f"There is no module {name!r} in {folder} or among the installed ones."
+            ) from error
+        raise blame(f"Importing {name}", error) from error

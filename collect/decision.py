@@ -1,0 +1,95 @@
+"""What everyone proposed for one step, and the forms in which a store keeps it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+
+from demoreel.schemas.capabilities import controls_taker
+from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
+from demoreel.schemas.controls import CONTROL_NAMES, Controls
+from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.leaves import Value, as_numbers, assemble
+from demoreel.schemas.spec import Spec
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What the policy, the human and the expert each proposed, and whose proposal is executed.
+
+    `Recorder.step` takes one in place of an action. Leave out whoever proposed nothing.
+    """
+
+    source: Source
+    policy: Any = None
+    human: Any = None
+    expert: Any = None
+
+    def __post_init__(self) -> None:
+        if self.source not in STREAM_OF_SOURCE:
+            remedy = choices(self.source, STREAM_OF_SOURCE)
+            raise InputError(f"There is no control source {self.source!r}. {remedy}")
+        stream = STREAM_OF_SOURCE[self.source]
+        if getattr(self, stream) is None:
+            raise InputError(f"The {stream} is in control, but gave None. It must give an action.")
+
+
+@dataclass(frozen=True)
+class _Proposal:
+    for_env: Any
+    action: list[Value]
+    controls: list[Value]
+
+
+class Streams:
+    """Checks and copies proposals, so that neither their owner nor the env can alter the record."""
+
+    def __init__(self, env: gym.Env[Any, Any], spec: Spec) -> None:
+        self._spec = spec
+        self._taker = controls_taker(env)
+
+    def before_step(self, decision: Decision) -> tuple[Any, dict[str, Any]]:
+        """What to give the env, and the step's row so far."""
+        row: dict[str, Any] = {"control_source": decision.source}
+        for source, stream in STREAM_OF_SOURCE.items():
+            if (proposed := getattr(decision, stream)) is None:
+                continue
+            try:
+                proposal = self._read(proposed)
+            except InputError as error:
+                raise InputError(f"The {stream} gave an unusable action. {error}") from None
+            row |= self._named(f"{stream}_controls", proposal.controls)
+            if source == decision.source:
+                for_env = proposal.for_env
+                row |= self._named("executed_controls", proposal.controls)
+                for leaf, value in zip(self._spec.action_leaves, proposal.action, strict=True):
+                    row[leaf.column("actions")] = value
+        return for_env, row
+
+    def after_step(self) -> dict[str, Any]:
+        """What the env says that it really executed."""
+        taker = self._taker
+        return {"executed_controls": taker.executed_controls.to_array()} if taker else {}
+
+    def _read(self, proposed: Any) -> _Proposal:
+        taker, leaves = self._taker, self._spec.action_leaves
+        if taker and (controls := _as_controls(proposed)) is not None:
+            action = taker.to_action(controls)
+            return _Proposal(controls, [p.acted(action) for p in leaves], [controls.to_array()])
+        if isinstance(proposed, Controls):
+            raise InputError("This env does not take Controls. Give an action of its space.")
+        values = [leaf.acted(proposed) for leaf in leaves]
+        action = assemble(self._spec.action_space, values)
+        return _Proposal(
+            action, values, [taker.to_controls(action).to_array()] if taker else values
+        )
+
+    def _named(self, prefix: str, values: list[Value]) -> dict[str, Value]:
+        return {p.column(prefix): v for p, v in zip(self._spec.control_leaves, values, strict=True)}
+
+
+def _as_controls(proposed: Any) -> Controls | None:
+    array = proposed.to_array() if isinstance(proposed, Controls) else as_numbers(proposed)
+    if array is not None and array.squeeze().shape == (len(CONTROL_NAMES),):
+        return Controls.from_array(array.squeeze())
+    return None

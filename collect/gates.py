@@ -1,0 +1,88 @@
+"""A gate decides, step by step, whose proposal is executed. The modes differ in nothing else."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from demoreel.collect.actors import Actor, Human
+from demoreel.collect.decision import Decision
+from demoreel.schemas.controls import Controls
+
+
+class Gate(Protocol):
+    def reset(self, seed: int) -> None: ...
+
+    def decide(self, observation: Any) -> Decision: ...
+
+
+class AgentGate:
+    """One policy plays alone. The env's scripted expert is recorded as the expert that it is."""
+
+    def __init__(self, actor: Actor, is_expert: bool) -> None:
+        self._actor = actor
+        self._is_expert = is_expert
+
+    def reset(self, seed: int) -> None:
+        self._actor.reset(seed)
+
+    def decide(self, observation: Any) -> Decision:
+        action = self._actor(observation)
+        return Decision("expert", expert=action) if self._is_expert else Decision("agent", action)
+
+
+class HumanGate:
+    def __init__(self, human: Human) -> None:
+        self._human = human
+
+    def reset(self, seed: int) -> None:
+        pass
+
+    def decide(self, observation: Any) -> Decision:
+        return Decision("human", human=self._human.controls())
+
+
+class MixingGate:
+    """DAgger: the expert labels every step, and acts with probability beta."""
+
+    def __init__(self, policy: Actor, expert: Actor, beta: float) -> None:
+        self._policy = policy
+        self._expert = expert
+        self._beta = beta
+        self._coin = np.random.default_rng()
+
+    def reset(self, seed: int) -> None:
+        # The env and the policy get this seed too. Spawning keeps the coin apart from both.
+        (self._coin,) = np.random.default_rng(seed).spawn(1)
+        self._policy.reset(seed)
+        self._expert.reset(seed)
+
+    def decide(self, observation: Any) -> Decision:
+        label = self._expert(observation)
+        proposal = self._policy(observation)
+        by_expert = self._coin.random() < self._beta
+        return Decision("expert" if by_expert else "agent", policy=proposal, expert=label)
+
+
+class TakeoverGate:
+    """DAgger: a human takes over by touching the controls, and hands back by leaving them alone."""
+
+    def __init__(self, policy: Actor, human: Human, quiet_steps: int) -> None:
+        self._policy = policy
+        self._human = human
+        self._quiet_steps = quiet_steps
+        self._steps_left = 0
+
+    def reset(self, seed: int) -> None:
+        self._policy.reset(seed)
+        self._steps_left = 0
+
+    def decide(self, observation: Any) -> Decision:
+        proposal = self._policy(observation)
+        controls = self._human.controls()
+        if controls != Controls():
+            self._steps_left = self._quiet_steps
+        elif self._steps_left:
+            self._steps_left -= 1
+        else:
+            return Decision("agent", policy=proposal)
+        return Decision("human", policy=proposal, human=controls)

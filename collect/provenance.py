@@ -1,0 +1,50 @@
+"""How an env was made, noted so that replay can make it again."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from demoreel.schemas.capabilities import wrappers_of
+from demoreel.schemas.plain import to_plain
+
+# These change no observation, action, reward or ending.
+_BYSTANDERS = (
+    gym.wrappers.HumanRendering,
+    gym.wrappers.OrderEnforcing,
+    gym.wrappers.PassiveEnvChecker,
+    gym.wrappers.RecordEpisodeStatistics,
+    gym.wrappers.RecordVideo,
+    gym.wrappers.RenderCollection,
+)
+
+
+def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
+    """The fields of an episode's record that say how to make its env."""
+    made = env.unwrapped.spec
+    registered = gym.registry.get(made.id) if made else None
+    usual = {wrapper.name for wrapper in registered.additional_wrappers} if registered else set()
+    limits, wrappers = [], []
+    for wrapper in reversed(wrappers_of(env)):
+        if isinstance(wrapper, gym.wrappers.TimeLimit):
+            limits.append(int(wrapper._max_episode_steps))  # It has no public name.
+        elif not isinstance(wrapper, _BYSTANDERS) and type(wrapper).__name__ not in usual:
+            wrappers.append(type(wrapper).__name__)
+    defaults = registered.kwargs if registered else {}
+    return {
+        "env_id": made.id if made else None,
+        "env_args": {
+            name: to_plain(value)
+            for name, value in (made.kwargs if made else {}).items()
+            if name not in defaults or not _is_copy(value, defaults[name])
+        },
+        "wrappers": tuple(wrappers),
+        "max_steps": min(limits, default=None),
+    }
+
+
+def _is_copy(value: Any, default: Any) -> bool:
+    # gymnasium.make copies the defaults deeply, and most objects do not equal their copies.
+    by_identity = not any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
+    if by_identity and type(value) is type(default):
+        return not callable(value) or value is default
+    return bool(to_plain(value) == to_plain(default))

@@ -1,0 +1,179 @@
+"""The wrapper that records any Gymnasium env."""
+
+import operator
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, Literal, SupportsFloat
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+
+from demoreel.collect.decision import Decision, Streams
+from demoreel.collect.provenance import provenance
+from demoreel.dataset.disk import new_id
+from demoreel.dataset.journal import Ending, Journal, Row
+from demoreel.dataset.root import StorePath
+from demoreel.dataset.writer import Writer
+from demoreel.schemas.capabilities import controls_taker, env_facts, state_hasher
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError, MismatchError, describe
+from demoreel.schemas.infos import observation_extras, step_extras, success_of
+from demoreel.schemas.leaves import as_reward
+from demoreel.schemas.plain import to_plain
+from demoreel.schemas.spec import CodecChoice, Spec
+
+
+class Recorder(gym.Wrapper[Any, Any, Any, Any]):
+    """Records every episode of an env into a store, which is made if it does not exist.
+
+    Once `step` has returned, killing the process cannot lose that step. An episode is committed
+    when it ends; `reset`, `close` or the program's exit commits a running one as interrupted.
+
+    `step` takes an action, a `Decision`, or `Controls` where the env takes them. A bare action is
+    the human's in "human" mode and the policy's otherwise. `frames` and `action_codec` default to
+    those of the store. The other arguments are recorded with each episode: `policy`, `expert` and
+    `human` are the names of who played.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        store: StorePath,
+        *,
+        frames: str | None = None,
+        action_codec: CodecChoice = None,
+        mode: Mode = "agent",
+        task: str | None = None,
+        policy: str | None = None,
+        expert: str | None = None,
+        human: str | None = None,
+        round: int | None = None,
+        beta: float | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(env, gym.Env):
+            raise InputError(f"Recorder wraps one gymnasium.Env, not a {type(env).__name__}.")
+        super().__init__(env)
+        facts = {"mode": mode, "task": task, "round": round, "beta": beta}
+        players = {"policy": policy, "expert": expert, "human": human}
+        self._template = _template(facts | players | provenance(env), metadata or {})
+        spec = Spec.of(
+            env.observation_space,
+            env.action_space,
+            minecraft_controls=controls_taker(env) is not None,
+            action_codec=action_codec,
+            frames=frames or "lossless",
+        )
+        self._writer = Writer(store, spec)
+        if action_codec and spec.action_codecs != self._writer.spec.action_codecs:
+            self._writer.close()
+            raise MismatchError(
+                f"{self._writer.root} discretises with {self._writer.spec.action_codecs[0]!r}. "
+                "Leave the action codec out, or use a new store."
+            )
+        self._streams = Streams(env, self._writer.spec)
+        self._state_hash = state_hasher(env)
+        self._seeds = np.random.default_rng()
+        self._journal: Journal | None = None
+        self.episode_id: str | None = None  # Of the episode that the last reset began.
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode. Without a seed one is drawn, from the last seed that was given."""
+        seed = self._choose_seed(seed)
+        self._finish(Ending("interrupted"))
+        stored_options = None if options is None else to_plain(dict(options))
+        started_at = time.time()
+        observation, info = self.env.reset(seed=seed, options=options)
+        facts = asdict(env_facts(self.env))
+        record = msgspec.structs.replace(
+            self._template,
+            id=new_id(),
+            seed=seed,
+            reset_options=stored_options,
+            started_at=started_at,
+            **facts | {"task": self._template.task or facts["task"]},
+        )
+        self._journal = self._writer.begin(record, self._observed(observation, info))
+        self.episode_id = record.id
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        if self._journal is None:
+            raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
+        if not isinstance(action, Decision):
+            by_human = self._template.mode == "human"
+            action = Decision("human", human=action) if by_human else Decision("agent", action)
+        # A refused action has not reached the env, so the episode can go on.
+        for_env, row = self._streams.before_step(action)
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(for_env)
+            row |= self._streams.after_step() | step_extras(info)
+            row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
+            ending = Ending.after(terminated, truncated, success_of(info))
+            self._writer.append(self._journal, row, self._observed(observation, info), ending)
+        except BaseException as error:
+            self.fail(error)
+            raise
+        if ending:
+            self._finish(ending)
+        return observation, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        """Stop recording, and close the env."""
+        try:
+            self.stop()
+        finally:
+            super().close()
+
+    def stop(self) -> None:
+        """Stop recording and wait for the commits, but leave the env open."""
+        self._journal = None
+        self._writer.close()
+
+    def fail(self, error: BaseException) -> None:
+        """End the running episode as an error, or as interrupted if the cause is Ctrl-C."""
+        if isinstance(error, Exception):
+            message = describe(error)[:2000].encode(errors="replace").decode()
+            self._finish(Ending("error", error=message))
+        else:
+            self._finish(Ending("interrupted"))
+
+    def __exit__(self, *details: Any) -> Literal[False]:
+        if details[1] is not None:
+            self.fail(details[1])
+        self.close()
+        return False
+
+    def _finish(self, ending: Ending) -> None:
+        journal, self._journal = self._journal, None
+        if journal:
+            self._writer.finish(journal, ending)
+
+    def _choose_seed(self, given: int | None) -> int:
+        if given is None:
+            return int(self._seeds.integers(2**31))
+        if not isinstance(given, int | np.integer) or not 0 <= given < 2**64:
+            raise InputError(f"A seed is a whole number from 0 to 2**64 - 1, not {given!r}.")
+        self._seeds = np.random.default_rng(given)
+        return operator.index(given)
+
+    def _observed(self, observation: Any, info: Any) -> Row:
+        leaves = self._writer.spec.observation_leaves
+        row: dict[str, Any] = {leaf.column("obs"): leaf.observed(observation) for leaf in leaves}
+        extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
+        return row | observation_extras(info) | extras
+
+
+def _template(facts: Mapping[str, Any], metadata: Mapping[str, Any]) -> EpisodeRecord:
+    """Check the facts now, since a wrong one would otherwise be found only when committing."""
+    plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in facts.items()}
+    plain |= {"id": new_id(), "metadata": to_plain(dict(metadata))}
+    try:
+        return msgspec.json.decode(msgspec.json.encode(plain), type=EpisodeRecord)
+    except (ValueError, TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"An argument of Recorder cannot be stored: {error}.") from None

@@ -1,0 +1,179 @@
+"""The one rollout loop, and the three modes on top of it."""
+
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from demoreel.collect.actors import Actor, Human, Status, blame
+from demoreel.collect.gates import AgentGate, Gate, HumanGate, MixingGate, TakeoverGate
+from demoreel.collect.recorder import Recorder
+from demoreel.dataset.root import StorePath
+from demoreel.dataset.store import open_store
+from demoreel.schemas.capabilities import Policy, controls_taker, env_facts
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, choices
+from demoreel.schemas.leaves import as_reward
+from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.spec import CodecChoice
+
+DEFAULT_BETA = 0.5
+
+
+def collect_episodes(
+    env: gym.Env[Any, Any],
+    store: StorePath,
+    *,
+    mode: Mode = "agent",
+    policy: Policy | str | None = None,
+    expert: Policy | str | None = None,
+    human: Human | None = None,
+    beta: float | None = None,
+    round: int | None = None,
+    episodes: int = 1,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    frames: str | None = None,
+    action_codec: CodecChoice = None,
+    task: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> list[Episode]:
+    """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
+
+    - "agent": `policy` plays, or else `expert` does.
+    - "human": `human` plays, such as a `PlayPage`.
+    - "dagger": `policy` plays. Either `expert` labels every step and acts with probability `beta`,
+      or `human` takes over at will.
+
+    A policy or expert is any callable from an observation to an action, or one of "expert" (the
+    env's script), "random" and "MODULE:NAME". Whatever fails, the steps so far are kept. The env
+    is left open.
+    """
+    for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
+        if count is not None and not count >= 1:
+            raise InputError(f"{name} must be 1 or more, not {count}.")
+    env = env if max_steps is None else gym.wrappers.TimeLimit(env, int(max_steps))
+    gate, players = _cast(env, mode, policy, expert, human, beta)
+    recorder = Recorder(
+        env,
+        store,
+        frames=frames,
+        action_codec=action_codec,
+        mode=mode,
+        task=task,
+        round=round,
+        metadata=metadata,
+        **players,
+    )
+    first_seed = secrets.randbelow(2**31) if seed is None else seed
+    try:
+        ids = [
+            _roll_out(recorder, gate, human, task, index, first_seed + index)
+            for index in progress(range(episodes))
+        ]
+    finally:
+        recorder.stop()
+    opened = open_store(store)
+    return [opened[episode_id] for episode_id in ids]
+
+
+def _roll_out(
+    recorder: Recorder, gate: Gate, human: Human | None, task: str | None, index: int, seed: int
+) -> str:
+    step, total, source, done = 0, 0.0, None, False
+    try:
+        observation, _ = _from_env(recorder.reset, seed=seed)
+        task, period = task or env_facts(recorder).task, _seconds_per_step(recorder)
+        gate.reset(seed)
+        while not done:
+            if human:
+                human.show(observation, Status(task, index, step, total, source, period))
+            decision = gate.decide(observation)
+            observation, reward, terminated, truncated, _ = _from_env(recorder.step, decision)
+            step, total, source = step + 1, total + as_reward(reward), decision.source
+            done = terminated or truncated
+    except BaseException as error:
+        recorder.fail(error)
+        if not isinstance(error, InputError | RolloutError):
+            raise
+        kept = f"Its {step} steps and all" if step else "All"
+        raise RolloutError(
+            f"{error} This was at step {step} of the episode with seed {seed}. "
+            f"{kept} earlier episodes are kept."
+        ) from error.__cause__ or error
+    assert recorder.episode_id
+    return recorder.episode_id
+
+
+def _seconds_per_step(env: gym.Env[Any, Any]) -> float:
+    return (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
+
+
+def _from_env(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    try:
+        return method(*args, **kwargs)
+    except DemoreelError:
+        raise
+    except Exception as error:
+        raise blame("The env", error) from error
+
+
+def _cast(
+    env: gym.Env[Any, Any],
+    mode: Mode,
+    policy: Policy | str | None,
+    expert: Policy | str | None,
+    human: Human | None,
+    beta: float | None,
+) -> tuple[Gate, dict[str, Any]]:
+    """The gate for a mode, and the facts about who plays."""
+    _check_roles(mode, policy=policy, expert=expert, human=human, beta=beta)
+    if human is not None:
+        _require_controls(env)
+        if policy is None:
+            return HumanGate(human), {"human": human.name}
+        learner = Actor("policy", policy, env)
+        a_second = max(1, round(1 / _seconds_per_step(env)))
+        return TakeoverGate(learner, human, a_second), {"policy": learner.name, "human": human.name}
+    if policy is not None and expert is not None:
+        learner, teacher = Actor("policy", policy, env), Actor("expert", expert, env)
+        beta = DEFAULT_BETA if beta is None else beta
+        players = {"policy": learner.name, "expert": teacher.name, "beta": beta}
+        return MixingGate(learner, teacher, beta), players
+    player = expert if policy is None else policy
+    assert player is not None
+    role = "expert" if policy is None or policy == "expert" else "policy"
+    actor = Actor(role, player, env)
+    return AgentGate(actor, role == "expert"), {role: actor.name}
+
+
+_ROLES: dict[str, tuple[list[set[str]], str]] = {
+    "agent": ([{"policy"}, {"expert"}], "one policy, such as 'expert' or 'random'"),
+    "human": ([{"human"}], "a human alone"),
+    "dagger": (
+        [{"policy", "expert"}, {"policy", "expert", "beta"}, {"policy", "human"}],
+        "a policy, and either an expert with an optional beta or a human",
+    ),
+}
+
+
+def _check_roles(mode: str, **roles: Any) -> None:
+    if mode not in _ROLES:
+        raise InputError(f"There is no mode {mode!r}. {choices(mode, _ROLES)}")
+    allowed, needs = _ROLES[mode]
+    given = [role for role, value in roles.items() if value is not None]
+    if set(given) not in allowed:
+        raise InputError(f"The {mode} mode takes {needs}. Given: {', '.join(given) or 'none'}.")
+    if "beta" in given and not 0 <= roles["beta"] <= 1:
+        raise InputError(f"beta is a probability, from 0 to 1, not {roles['beta']}.")
+
+
+def _require_controls(env: gym.Env[Any, Any]) -> None:
+    if controls_taker(env) is None:
+        raise InputError(
+            "A human plays with Minecraft's keys, which this env does not take. To record input "
+            "of your own, call step() on a demoreel.Recorder made with mode='human'."
+        )
