@@ -1,0 +1,17 @@
+"""The Minecraft envs, and the seams for a backend or a reward function of your own."""
+
+from demoreel.sim.backend import Backend, BackendObservation, BackendTransition
+from demoreel.sim.rewards import RewardFunction, RewardResult, SparseSurvivalReward
+from demoreel.sim.survival import SurvivalEnv
+from demoreel.sim.wood import WoodEnv
+
+__all__ = [
+    "Backend",
+    "BackendObservation",
+    "BackendTransition",
+    "RewardFunction",
+    "RewardResult",
+    "SparseSurvivalReward",
+    "SurvivalEnv",
+    "WoodEnv",
+]
