@@ -1,0 +1,1 @@
+"""Executing stored episodes again, and showing them."""
