@@ -1,0 +1,3 @@
+from demoreel.cli import main
+
+main()

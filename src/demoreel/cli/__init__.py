@@ -1,0 +1,55 @@
+"""The `demoreel` command. Commands import what they need as they run, so that help is quick."""
+
+import logging
+import signal
+import sys
+import warnings
+
+import click
+
+import demoreel
+from demoreel.cli.collect import collect
+from demoreel.cli.demo import demo
+from demoreel.cli.describe import info, ls
+from demoreel.cli.exchange import import_
+from demoreel.cli.output import say
+from demoreel.cli.verify import check, recover, replay
+
+
+@click.group(
+    commands=[demo, collect, import_, info, ls, check, recover, replay],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="demoreel")
+def commands() -> None:
+    """Record demonstrations safely, serve them to PyTorch, and prove that they replay.
+
+    Start with `demoreel demo`. The exit status is 0 when done, 1 when a check found something,
+    and 2 for bad usage or unusable input.
+    """
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Commit, as on Ctrl-C.
+    logging.getLogger("demoreel").addHandler(_Notices())
+    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
+    sys.exit(_run())
+
+
+def _run() -> int:
+    try:
+        return int(commands.main(prog_name="demoreel", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        say("Stopped. Whatever was recorded is kept.", err=True)
+        return 130
+    except demoreel.DemoreelError as error:
+        say(f"Error: {error}", err=True)
+        return 1 if isinstance(error, demoreel.DamageError) else 2
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), err=True)

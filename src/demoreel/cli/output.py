@@ -1,0 +1,63 @@
+"""How commands speak: lines, tables, JSON and progress."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+_PROGRESS_AFTER = 0.5  # seconds
+
+
+def printable(value: object) -> str:
+    """Stored text may come from anyone, and a terminal would obey its control characters."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def say(line: str = "", *, err: bool = False, bold: bool = False) -> None:
+    click.echo(click.style(printable(line), bold=bold or None, reset=bold), err=err)
+
+
+def say_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Columns of numbers line up on the right, and others on the left."""
+    values = list(rows)
+    numeric = [
+        all(isinstance(v, int | None) for v in column) for column in zip(*values, strict=True)
+    ]
+    cells = [["-" if v is None else printable(v) for v in row] for row in (header, *values) if row]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for index, row in enumerate(cells if values else []):
+        fitted = (
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, numeric, strict=True)
+        )
+        say("  ".join(fitted).rstrip(), bold=bool(header) and not index)
+
+
+def say_json(value: Any) -> None:
+    import msgspec
+
+    # The standard encoder escapes all but ASCII; msgspec knows our types, and makes NaN null.
+    click.echo(json.dumps(msgspec.json.decode(msgspec.json.encode(value)), indent=2))
+
+
+def progress(doing: str, unit: str = "episode") -> Callable[[Iterable[Any]], Iterable[Any]]:
+    """Wraps work in a bar, if standard error is a terminal."""
+    from tqdm import tqdm
+
+    return lambda work: tqdm(
+        work, doing, unit=unit, leave=False, disable=None, delay=_PROGRESS_AFTER
+    )
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def command_line(*words: object) -> str:
+    """A command that can be pasted into a shell."""
+    return shlex.join(["demoreel", *map(str, words)])

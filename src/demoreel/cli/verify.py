@@ -1,0 +1,90 @@
+"""`check`, `recover` and `replay`: is it all there, and is it true?"""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import demoreel
+from demoreel.cli.options import env_args_option, json_option, store_argument
+from demoreel.cli.output import command_line, count, progress, say, say_json
+
+
+@click.command(epilog="Example: demoreel check data/wood")
+@store_argument
+@json_option
+def check(store: str, as_json: bool) -> int:
+    """Verify every stored byte, and name what is damaged."""
+    result = demoreel.check(store, progress("Checking"))
+    if as_json:
+        say_json({"ok": result.ok, **asdict(result)})
+        return not result.ok
+    for problem in result.problems:
+        say(problem.message)
+    found = count(len(result.problems), "problem") if result.problems else "no damage"
+    say(f"Checked {count(result.episodes, 'episode')}: {found}.")
+    if result.running:
+        say(f"Being recorded now: {count(len(result.running), 'episode')}.")
+    if result.recoverable:
+        left = count(len(result.recoverable), "episode")
+        say(f"A writer died and left {left}. Run: {command_line('recover', store)}")
+    return not result.ok
+
+
+@click.command(epilog="Example: demoreel recover data/wood")
+@store_argument
+@json_option
+def recover(store: str, as_json: bool) -> int:
+    """Commit the episodes that dead writers left behind.
+
+    Live writers are not disturbed. Collecting into a store does this by itself.
+    """
+    result = demoreel.recover(store)
+    if as_json:
+        say_json(result)
+        return bool(result.problems)
+    for record in result.episodes:
+        say(f"{record.id}: {count(record.length, 'step')}, {record.end_reason}")
+    for problem in result.problems:
+        say(problem)
+    say(f"Recovered {count(len(result.episodes), 'episode')}.")
+    if result.running:
+        say(f"Being recorded now, and left alone: {count(len(result.running), 'episode')}.")
+    return bool(result.problems)
+
+
+@click.command(epilog="Example: demoreel replay data/mine --import my_envs")
+@store_argument
+@click.option(
+    "--import",
+    "modules",
+    multiple=True,
+    metavar="MODULE",
+    help="A module that registers the env. Replay imports nothing that a store names.",
+)
+@env_args_option("An argument for the env, in place of the stored one.")
+@json_option
+def replay(store: str, modules: tuple[str, ...], env_args: dict[str, Any], as_json: bool) -> int:
+    """Execute every episode again, and compare what comes back.
+
+    Observations, rewards, endings and state hashes must match bit for bit. Otherwise the first
+    step and field that differ are named, and the exit status is 1.
+    """
+    from demoreel.collect.actors import import_users_module
+
+    for module in modules:
+        import_users_module(module)
+    results = demoreel.replay_episodes(store, env_args=env_args, progress=progress("Replaying"))
+    exact = all(result.exact for result in results)
+    if as_json:
+        say_json({"ok": exact, "episodes": results})
+        return not exact
+    for result in results:
+        if result.detail:
+            step = "" if result.step is None else f" at step {result.step}"
+            field = f", in {result.field}" if result.field else ""
+            say(f"{result.episode_id}: {result.status}{step}{field}: {result.detail.rstrip('.')}.")
+    tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
+    say(f"Replayed {count(len(results), 'episode')}{': ' if tally else ''}{tally}.")
+    return not exact
