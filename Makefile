@@ -1,4 +1,5 @@
 PYTHON ?= python3
+FOOTAGE ?= ../shared/data/footage
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -17,7 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-dev
-	$(BIN)/python benchmarks/recording.py $(if $(FOOTAGE),--footage "$(FOOTAGE)")
+	$(BIN)/python benchmarks/recording.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/startup.py
 
 schemas: .venv/installed

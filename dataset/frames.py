@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.checksums import CorruptError
 
-# zstd makes frames a sixth smaller, but at a third of the speed.
-_LEVEL = 9
+# On game footage, level 9 saves 8% of the bytes and takes twice as long to write.
+_LEVEL = 5
 _HEADER = struct.Struct("<4xI4xI4x")  # The raw size and the compressed size.
 
 blosc.use_threads = False  # As zarr sets it: Blosc's own pool does not survive a fork.

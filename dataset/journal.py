@@ -113,7 +113,7 @@ class Journal:
         for column in columns:
             value = row.get(column.name)
             if value is not None and column.is_numeric:
-                value = np.asarray(value, column.type).tobytes()
+                value = np.asarray(value, column.dtype).tobytes()
                 if column.name in self._chunks:
                     chunk = arrays.encode_chunk(value)
                     disk.write_all(self._chunks[column.name], chunk)

@@ -36,7 +36,7 @@ class ShardWriter:
             + [(column.name, tables.arrow_type(column)) for column in stored]
         )
         # Both load modules on first use, which would stall the first episode's successor.
-        pa.array([0])
+        pa.array(np.zeros(1), mask=np.zeros(1, bool))
         for column in self._framed:
             arrays.sharding_codec(column)
 

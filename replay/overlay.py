@@ -32,7 +32,7 @@ def draw_overlay(picture: Image.Image, caption: Caption) -> None:
         _draw_keys(pen, caption.done)
         _draw_mouse(pen, caption.done)
     else:
-        pen.label(caption.done, 0.3, _ROWS - 1.3)
+        pen.label(caption.done, 0.3, _ROWS - 3)
 
 
 def _draw_keys(pen: "_Pen", controls: Controls) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -33,20 +34,20 @@ class Column:
             return cls(name, "text", (), per_observation)
         return cls(name, space.dtype, space.shape, per_observation)
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return self.type not in ("text", "json")
 
-    @property
+    @cached_property
     def is_image(self) -> bool:
         """Whether it holds 8-bit pictures, with their channels first or last."""
         return channel_axis(self.shape, self.type) is not None
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.type if self.is_numeric else object)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 

@@ -1,7 +1,9 @@
 """The 16 controls: all that a Minecraft player's keyboard and mouse can do in one step."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -36,22 +38,25 @@ class Controls:
     secondary_click: bool = False
 
     def to_array(self) -> NDArray[np.float32]:
-        return np.array([getattr(self, name) for name in CONTROL_NAMES], np.float32)
+        return np.array(_values_of(self), np.float32)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in CONTROL_NAMES}
+        return dict(zip(CONTROL_NAMES, _values_of(self), strict=True))
 
     @classmethod
     def from_array(cls, values: ArrayLike) -> Self:
         """Read 16 numbers, at the float32 precision that a store keeps."""
-        array = control_array(values)
+        array = _as_float32(values)
         if array.ndim != 1:
             raise InputError(f"One step's controls have shape (16,), not {array.shape}.")
-        named: dict[str, Any] = dict(zip(CONTROL_NAMES, array.tolist(), strict=True))
-        for name in BUTTON_NAMES:
-            named[name] = named[name] > BUTTON_THRESHOLD
-        named["hotbar_slot"] = round(named["hotbar_slot"])
-        return cls(**named)
+        numbers: list[Any] = array.tolist()
+        # This runs at every step, and NumPy is slow on so few values.
+        if not (math.isfinite(sum(numbers)) and -1 <= numbers[_SLOT] <= HOTBAR_SLOTS - 1):
+            control_array(array)
+        for at in _BUTTONS:
+            numbers[at] = numbers[at] > BUTTON_THRESHOLD
+        numbers[_SLOT] = round(numbers[_SLOT])
+        return cls(*numbers)
 
     @classmethod
     def from_mapping(cls, named: Mapping[str, Any]) -> Self:
@@ -62,23 +67,34 @@ class Controls:
 CONTROL_NAMES = tuple(field.name for field in fields(Controls))
 BUTTON_NAMES = tuple(field.name for field in fields(Controls) if field.type is bool)
 INDEX = {name: index for index, name in enumerate(CONTROL_NAMES)}
+_BUTTONS, _SLOT = [INDEX[name] for name in BUTTON_NAMES], INDEX["hotbar_slot"]
+_values_of = attrgetter(*CONTROL_NAMES)
 
 
 def control_array(values: ArrayLike) -> NDArray[np.float32]:
     """Check controls of shape [..., 16]."""
-    with np.errstate(over="ignore"):
-        array = np.asarray(values, np.float32)
-    if array.shape[-1:] != (len(CONTROL_NAMES),):
-        raise InputError(f"Controls have 16 values on their last axis, not shape {array.shape}.")
+    array = _as_float32(values)
     finite = np.isfinite(array)
     if not finite.all():
         name = CONTROL_NAMES[np.argwhere(~finite)[0][-1]]
         raise InputError(f"Controls must be finite, but {name} is {array[~finite][0]}.")
-    slots = array[..., INDEX["hotbar_slot"]]
+    slots = array[..., _SLOT]
     outside = (slots < -1) | (slots > HOTBAR_SLOTS - 1)
     if outside.any():
         raise InputError(f"hotbar_slot is 0 to 8, or -1 to keep it, not {slots[outside][0]:g}.")
     return array
+
+
+def _as_float32(values: ArrayLike) -> NDArray[np.float32]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"Controls must be numbers, not {array.dtype} values.")
+    if array.shape[-1:] != (len(CONTROL_NAMES),):
+        raise InputError(f"Controls have 16 values on their last axis, not shape {array.shape}.")
+    if array.dtype == np.float32:
+        return array
+    with np.errstate(over="ignore"):  # What overflows is refused as infinite.
+        return array.astype(np.float32)
 
 
 def split_controls(controls: ArrayLike) -> dict[str, NDArray[Any]]:

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,15 +23,17 @@ class Leaf:
     space: LeafSpace
 
     def column(self, prefix: str) -> str:
-        return "_".join((prefix, *map(str, self.path)))
+        return prefix + self._suffix
 
     def observed(self, observation: Any) -> Value:
         """This leaf's part of an observation, in the declared type. Nothing is ever rounded."""
         value = self._pick(observation, "observation")
+        if type(value) is np.ndarray and (value.dtype, value.shape) == self._layout:
+            return value
         if isinstance(self.space, Text):
             return self._text(value, "observation")
         array = self._array(value, self.space, "observation")
-        if array.dtype == self.space.dtype:
+        if (array.dtype, array.shape) == self._layout:
             return array
         cast = _cast(array, self.space)
         if not np.array_equal(cast, array, equal_nan=True):
@@ -53,11 +56,25 @@ class Leaf:
                 raise InputError(f"{self._name('action')} must be finite, but it is {array}.")
             return cast
         # Envs commonly clip a Box action, so only the discrete spaces are held to their bounds.
-        low, high = space.bounds()
-        inside = isinstance(space, Box) or ((cast >= low) & (cast <= high)).all()
-        if not (inside and np.array_equal(cast, array)):
+        low, high = self._bounds
+        outside = not isinstance(space, Box) and np.count_nonzero((cast < low) | (cast > high))
+        if outside or (cast.dtype != array.dtype and not np.array_equal(cast, array)):
             raise InputError(f"{self._name('action')} is {array}, which is outside {space}.")
         return cast
+
+    @cached_property
+    def _suffix(self) -> str:
+        return "".join(f"_{key}" for key in self.path)
+
+    @cached_property
+    def _layout(self) -> tuple[np.dtype[Any], tuple[int, ...]] | None:
+        space = self.space
+        return None if isinstance(space, Text) else (np.dtype(space.dtype), space.shape)
+
+    @cached_property
+    def _bounds(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        assert not isinstance(self.space, Text)
+        return self.space.bounds()
 
     def _name(self, whole: str) -> str:
         return f"The {whole}" + "".join(f"[{key!r}]" for key in self.path)
@@ -135,5 +152,7 @@ def as_reward(reward: Any) -> float:
 
 
 def _cast(array: NDArray[Any], space: ArraySpace) -> NDArray[Any]:
+    if array.dtype == space.dtype:
+        return array.copy()
     with np.errstate(invalid="ignore", over="ignore"):  # The callers look for what was lost.
         return array.astype(space.dtype)

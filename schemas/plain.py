@@ -8,6 +8,7 @@ import enum
 import math
 import reprlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ import numpy as np
 
 _DEEPEST = 32
 _OPAQUE = "$repr"
+_CONTAINERS = (dict, list, tuple, set, frozenset, Mapping)
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 200
 
@@ -30,7 +32,7 @@ def to_plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
         return value if value.bit_length() < 64 else {"$int": hex(value)}
     if kind is str:
         return value if _is_unicode(value) else {"$str": _base64(_utf8(value))}
-    if isinstance(value, Mapping | list | tuple | set | frozenset):
+    if isinstance(value, _CONTAINERS):
         if id(value) in parents or len(parents) >= _DEEPEST:
             return {_OPAQUE: "..."}
         return _container(value, (*parents, id(value)))
@@ -97,6 +99,12 @@ def is_whole(plain: Any) -> bool:
 
 
 def to_json(value: Any) -> str:
+    # Most infos are plain already, and proving that by a round trip is far quicker than a walk.
+    with suppress(Exception):
+        text = msgspec.json.encode(value).decode()
+        shallow = text.count("{") + text.count("[") <= _DEEPEST
+        if shallow and '"$' not in text and msgspec.json.decode(text) == value:
+            return text
     return msgspec.json.encode(to_plain(value)).decode()
 
 

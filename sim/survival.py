@@ -1,5 +1,7 @@
 """demoreel/Survival-v0: open-ended play, on any backend."""
 
+import reprlib
+from functools import lru_cache
 from typing import Any, SupportsFloat, get_args
 
 import gymnasium as gym
@@ -12,6 +14,7 @@ from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.leaves import as_numbers
 from demoreel.sim.backend import Backend, BackendObservation, BackendTransition
 from demoreel.sim.rewards import RewardFunction, SparseSurvivalReward
 from demoreel.sim.world.backend import WorldBackend
@@ -19,6 +22,7 @@ from demoreel.sim.world.backend import WorldBackend
 Observation = dict[str, Any]
 Info = dict[str, Any]
 
+_CODEC = SurvivalCodec()
 _MOST_PIXELS = 2**22
 _MOST_TICKS = 1000
 
@@ -93,7 +97,8 @@ class SurvivalEnv(gym.Env[Observation, Any]):
             controls, frame_skip=self.frame_skip, control_mode=self.control_mode
         )
         executed = transition.info.get("executed_action")
-        self.executed_controls = Controls.from_mapping(executed) if executed else controls
+        as_asked = not executed or executed == controls.to_dict()
+        self.executed_controls = controls if as_asked else Controls.from_mapping(executed or {})
         self._steps += 1
         observation, info = self._seen(transition)
         reward = self.reward_function(previous, transition)
@@ -117,13 +122,18 @@ class SurvivalEnv(gym.Env[Observation, Any]):
         self.control_mode = mode
 
     def to_controls(self, action: Any) -> Controls:
-        # Through float32 either way, so that the stored controls are the executed ones.
-        is_controls = isinstance(action, Controls)
-        array = action.to_array() if is_controls else SurvivalCodec().decode(action)
-        return Controls.from_array(array)
+        if isinstance(action, Controls):
+            # Through float32, so that the stored controls are the executed ones.
+            return Controls.from_array(action.to_array())
+        array = as_numbers(action)
+        if array is None or array.shape != self.action_space.shape:
+            raise InputError(
+                f"An action is 15 whole numbers, or Controls, not {reprlib.repr(action)}."
+            )
+        return _decoded(tuple(array.tolist()))
 
     def to_action(self, controls: Controls) -> NDArray[np.int64]:
-        return SurvivalCodec().encode(controls.to_array())
+        return _CODEC.encode(controls.to_array())
 
     def state_hash(self) -> str | None:
         return self._hashes.state_hash() if self._hashes else None
@@ -169,6 +179,11 @@ class NameTruncation(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
         if truncated and self._steps == self._limit:
             info["truncation_reason"] = "max_episode_steps"
         return observation, reward, terminated, truncated, info
+
+
+@lru_cache(maxsize=1024)
+def _decoded(action: tuple[int, ...]) -> Controls:
+    return Controls.from_array(_CODEC.decode(action))
 
 
 def _whole(name: str, value: Any, least: int, most: int) -> int:

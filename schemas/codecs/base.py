@@ -36,8 +36,10 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
         nvec = self.nvec
         array = with_trailing_shape(actions, nvec.shape, f"{self.name} actions")
-        wrong = ~((array >= 0) & (array < nvec) & (array == np.floor(array)))
-        if wrong.any():
+        right = (array >= 0) & (array < nvec)
+        if array.dtype.kind == "f":
+            right &= array == np.floor(array)
+        if np.count_nonzero(wrong := ~right):
             limit = np.broadcast_to(nvec, array.shape)[wrong][0]
             raise InputError(
                 f"The {self.name} action has {array[wrong][0]} at index "

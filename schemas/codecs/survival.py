@@ -6,11 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from demoreel.schemas.codecs.base import KEY_AXIS, ActionCodec, either_key
-from demoreel.schemas.controls import join_controls, split_controls
+from demoreel.schemas.controls import CONTROL_NAMES, HOTBAR_SLOTS, split_controls
 
 _BUTTONS = ("jump", "sprint", "sneak", "attack", "use", "inventory", "drop")
 _TURNS = np.array([0, -6, 6, -18, 18])
 _CURSOR_MOVES = np.array([0, -0.25, 0.25, -0.75, 0.75])
+
+# For each control, the component that sets it and its value at each choice.
+_MEANINGS: dict[str, tuple[int, Any]] = {
+    "move_x": (0, -KEY_AXIS),
+    "move_z": (1, KEY_AXIS),
+    **{button: (2 + index, [0, 1]) for index, button in enumerate(_BUTTONS)},
+    "yaw_delta": (9, _TURNS),
+    "pitch_delta": (10, _TURNS),
+    "hotbar_slot": (11, range(-1, HOTBAR_SLOTS)),
+    "cursor_x_delta": (12, _CURSOR_MOVES),
+    "cursor_y_delta": (13, _CURSOR_MOVES),
+    "primary_click": (14, [0, 1, 0]),
+    "secondary_click": (14, [0, 0, 1]),
+}
+_COMPONENT = np.array([_MEANINGS[name][0] for name in CONTROL_NAMES])
+_LEVELS = np.concatenate([_MEANINGS[name][1] for name in CONTROL_NAMES], dtype=np.float32)
+_FIRST_LEVEL = np.cumsum([0, *(len(_MEANINGS[name][1]) for name in CONTROL_NAMES[:-1])])
 
 
 class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
@@ -36,22 +53,7 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
         return np.stack(components, axis=-1, dtype=np.int64)
 
     def decode(self, actions: ArrayLike) -> NDArray[np.float32]:
-        components = np.moveaxis(self._checked(actions), -1, 0)
-        strafe, move, *buttons, yaw, pitch, hotbar, cursor_x, cursor_y, click = components
-        return join_controls(
-            {
-                "move_x": -KEY_AXIS[strafe],
-                "move_z": KEY_AXIS[move],
-                **dict(zip(_BUTTONS, buttons, strict=True)),
-                "yaw_delta": _TURNS[yaw],
-                "pitch_delta": _TURNS[pitch],
-                "hotbar_slot": hotbar - 1,
-                "cursor_x_delta": _CURSOR_MOVES[cursor_x],
-                "cursor_y_delta": _CURSOR_MOVES[cursor_y],
-                "primary_click": click == 1,
-                "secondary_click": click == 2,
-            }
-        )
+        return _LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]]
 
 
 def _nearest(values: NDArray[Any], levels: NDArray[Any]) -> NDArray[np.int64]:
