@@ -5,6 +5,7 @@ import importlib
 import inspect
 import sys
 import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,6 +15,7 @@ import gymnasium as gym
 from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, RolloutError, choices, describe
+from demoreel.schemas.leaves import as_numbers
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,23 @@ class Actor:
         action = self._call(self._policy, observation)
         if action is None:
             raise RolloutError(f"The {self._role} returned None. It must return an action.")
-        return action
+        return _snapshot(action)
 
     def _call(self, function: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)
         except Exception as error:
             raise blame(f"The {self._role}", error) from error
+
+
+def _snapshot(action: Any) -> Any:
+    """One model may be both policy and expert, and answer each in the same buffer."""
+    if isinstance(action, Mapping):
+        return {key: _snapshot(part) for key, part in action.items()}
+    if isinstance(action, tuple | list):
+        return [_snapshot(part) for part in action]
+    numbers = as_numbers(action)
+    return action if numbers is None else numbers.copy()
 
 
 class RandomPolicy:

@@ -1,6 +1,5 @@
 """The wrapper that records any Gymnasium env."""
 
-import operator
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -18,7 +17,7 @@ from demoreel.dataset.root import StorePath
 from demoreel.dataset.writer import Writer
 from demoreel.schemas.capabilities import controls_taker, env_facts, state_hasher
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.episode import EpisodeRecord, checked_seed
 from demoreel.schemas.errors import InputError, MismatchError, describe
 from demoreel.schemas.infos import observation_extras, step_extras, success_of
 from demoreel.schemas.leaves import as_reward
@@ -157,10 +156,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
     def _choose_seed(self, given: int | None) -> int:
         if given is None:
             return int(self._seeds.integers(2**31))
-        if not isinstance(given, int | np.integer) or not 0 <= given < 2**64:
-            raise InputError(f"A seed is a whole number from 0 to 2**64 - 1, not {given!r}.")
-        self._seeds = np.random.default_rng(given)
-        return operator.index(given)
+        self._seeds = np.random.default_rng(seed := checked_seed(given))
+        return seed
 
     def _observed(self, observation: Any, info: Any) -> Row:
         leaves = self._writer.spec.observation_leaves

@@ -13,7 +13,7 @@ from demoreel.dataset.root import StorePath
 from demoreel.dataset.store import open_store
 from demoreel.schemas.capabilities import Policy, controls_taker, env_facts
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.episode import Episode
+from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
@@ -55,6 +55,7 @@ def collect_episodes(
     for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
         if count is not None and not count >= 1:
             raise InputError(f"{name} must be 1 or more, not {count}.")
+    first_seed = secrets.randbelow(2**31) if seed is None else checked_seed(seed)
     env = env if max_steps is None else gym.wrappers.TimeLimit(env, int(max_steps))
     gate, players = _cast(env, mode, policy, expert, human, beta)
     recorder = Recorder(
@@ -68,7 +69,6 @@ def collect_episodes(
         metadata=metadata,
         **players,
     )
-    first_seed = secrets.randbelow(2**31) if seed is None else seed
     try:
         ids = [
             _roll_out(recorder, gate, human, task, index, first_seed + index)

@@ -1,7 +1,9 @@
 """Images and large tensors, as Zarr v3 arrays of one shard file each.
 
 zarr-python's indexing costs more than decoding a frame, so this reads and writes the layout
-itself: the chunks one after another, then an index of their offsets and sizes.
+itself: the chunks one after another, then an index of their offsets and sizes. Between the two,
+where Zarr does not look, each chunk's checksum is repeated. The log's checksum covers those, so a
+sound chunk from another file or place cannot pass for the right one.
 """
 
 import json
@@ -71,36 +73,43 @@ def encode_chunk(row: bytes) -> bytes:
     return with_checksum(frames.encode(row))
 
 
-def finish_chunks(path: Path, sizes: ArrayLike) -> File:
-    """Make a file that starts with chunks of these sizes into a durable Zarr shard file."""
-    sizes = np.asarray(sizes, "<u8")
+def seal_of(chunk: bytes) -> int:
+    """A chunk's size and checksum, as one number."""
+    return len(chunk) << 32 | int.from_bytes(chunk[-4:], "little")
+
+
+def finish_chunks(path: Path, seals: ArrayLike) -> File:
+    """Make a file that starts with chunks of these seals into a durable Zarr shard file."""
+    sizes, checksums = np.divmod(np.asarray(seals, "<u8"), 2**32)
     index = np.stack([sizes.cumsum() - sizes, sizes], axis=1).tobytes()
+    body = checksums.astype("<u4").tobytes()
     with open_regular(path, "r+b") as file:
         file.truncate(file.seek(int(sizes.sum())))
-        write_all(file, with_checksum(index))
+        write_all(file, body + with_checksum(index))
         sync_file(file.fileno())
-        return File(file.tell(), (checksum(index),))
+        return File(file.tell(), (checksum(body + index),))
 
 
 def read_index(path: Path, listed: File, rows: int) -> NDArray[np.uint64]:
-    """The offset and size of each chunk."""
-    start = listed.size - 16 * rows - 4
+    """The offset and seal of each chunk."""
+    start = listed.size - 20 * rows - 4
     with open_listed(path, listed) as file:
         file.seek(max(start, 0))
         data = file.readall()
-    if start < 0 or not is_intact(data) or (checksum(data[:-4]),) != listed.checksums:
+    if start < 0 or not is_intact(data[4 * rows :]) or (checksum(data[:-4]),) != listed.checksums:
         raise CorruptError("its index fails its checksum")
-    index = np.frombuffer(data[:-4], "<u8").reshape(rows, 2)
+    index = np.frombuffer(data[4 * rows : -4], "<u8").reshape(rows, 2).copy()
     if (index > start).any():
         raise CorruptError("its index points outside it")
+    index[:, 1] = index[:, 1] << 32 | np.frombuffer(data, "<u4", rows)
     return index
 
 
 def read_chunks(file: FileIO, index: Iterable[list[int]], out: NDArray[Any], first: int) -> None:
     """Decode the indexed chunks into `out`. `first` is the step of the first, for messages."""
-    for row, (offset, size) in enumerate(index):
+    for row, (offset, seal) in enumerate(index):
         file.seek(offset)
-        chunk = file.read(size)
-        if not is_intact(chunk):
+        chunk = file.read(seal >> 32)
+        if seal_of(chunk) != seal or not is_intact(chunk):
             raise CorruptError(f"the frame of step {first + row} fails its checksum")
         frames.decode(chunk, out[row])

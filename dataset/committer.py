@@ -65,12 +65,12 @@ class Committer:
         _remove(folder)  # What an earlier attempt left.
         try:
             folder.mkdir(parents=True)
-            record, sizes = self._shards.write_steps(folder, reader, record)
+            record, seals = self._shards.write_steps(folder, reader, record)
             copy = self._set_aside(journal, reader)
             assert reader.header
             if not record.length or not (reader.ending or reader.header.keep_unfinished):
                 return Committed(None, copy)
-            shard = self._shards.finish(folder, journal, record, sizes)
+            shard = self._shards.finish(folder, journal, record, seals)
         except OSError:
             _remove(folder)  # The disk may be full.
             raise

@@ -25,7 +25,7 @@ from demoreel.schemas.spec import Spec
 ENTRIES = "entries"
 
 Row = Mapping[str, Any]  # By column. One that is left out, or None, is absent.
-# A row in column order: text, the bytes of an array, or the size of a frame's chunk.
+# A row in column order: text, the bytes of an array, or the seal of a frame's chunk.
 Packed = list[Any]
 
 
@@ -117,7 +117,7 @@ class Journal:
                 if column.name in self._chunks:
                     chunk = arrays.encode_chunk(value)
                     disk.write_all(self._chunks[column.name], chunk)
-                    value = len(chunk)
+                    value = arrays.seal_of(chunk)
             packed.append(value)
         return packed
 
@@ -163,9 +163,10 @@ class JournalReader:
         for entry in map(decode, self._payloads):
             for at, column in self._framed.items():
                 if entry.observation:
-                    if not self._has_frame(column, offsets[at], entry.observation[at]):
+                    size = entry.observation[at] >> 32
+                    if not self._has_frame(column, offsets[at], size):
                         return
-                    offsets[at] += entry.observation[at]
+                    offsets[at] += size
             yield entry
 
     def _has_frame(self, column: Column, offset: int, size: int) -> bool:

@@ -43,24 +43,24 @@ class ShardWriter:
     def write_steps(
         self, folder: Path, reader: JournalReader, record: EpisodeRecord
     ) -> tuple[EpisodeRecord, dict[Column, "array[int]"]]:
-        """Write steps.parquet. Returns the finished record, and the sizes of the frames' chunks."""
-        sizes = {column: array("Q") for column in self._framed}
+        """Write steps.parquet. Returns the finished record, and the seals of the frames' chunks."""
+        seals = {column: array("Q") for column in self._framed}
         rows = 0
         with (folder / tables.STEPS).open("xb") as file:
             with pq.ParquetWriter(file, self._schema, compression="zstd") as parquet:
                 for group in self._groups(reader):
                     for column in self._framed:
-                        sizes[column].extend(group.pop(column))
+                        seals[column].extend(group.pop(column))
                     table = self._table(group, record.id, rows)
                     parquet.write_table(table)
                     rows += len(table)
             file.flush()
             disk.sync_file(file.fileno())
         ending = msgspec.structs.asdict(reader.ending or Ending("interrupted"))
-        return msgspec.structs.replace(record, length=max(rows - 1, 0), **ending), sizes
+        return msgspec.structs.replace(record, length=max(rows - 1, 0), **ending), seals
 
     def finish(
-        self, folder: Path, journal: Path, record: EpisodeRecord, sizes: dict[Column, "array[int]"]
+        self, folder: Path, journal: Path, record: EpisodeRecord, seals: dict[Column, "array[int]"]
     ) -> Shard:
         """Add the frames and the episode's record, and make the whole folder durable."""
         table = tables.episodes_table([record])
@@ -68,7 +68,7 @@ class ShardWriter:
         files: dict[str, File] = {}
         for column in self._framed:
             source, target = journal / chunks_name(column), folder / arrays.chunks_path(column)
-            files[arrays.chunks_path(column)] = arrays.finish_chunks(source, sizes[column])
+            files[arrays.chunks_path(column)] = arrays.finish_chunks(source, seals[column])
             target.parent.mkdir(parents=True)
             os.link(source, target)  # The journal stays whole until the commit is in the log.
             small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA

@@ -16,7 +16,7 @@ Operation = Literal["create", "record", "recover", "import"]
 class File(msgspec.Struct, frozen=True):
     """A file of a shard, with a checksum for each 256 KiB.
 
-    A file of Zarr chunks has one, of its index, since each chunk ends in its own.
+    A file of Zarr chunks has one, of its list of their checksums and its index.
     """
 
     size: Count

@@ -17,6 +17,12 @@ Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
+def checked_seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
+        raise InputError(f"A seed is a whole number from 0 to 2**64 - 1, not {seed!r}.")
+    return int(seed)
+
+
 class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The facts about one episode. Unknown ones are null."""
 
@@ -51,6 +57,10 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     end_reason: EndReason = "interrupted"
     success: bool | None = None
     error: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.seed is not None:
+            checked_seed(self.seed)
 
     def __len__(self) -> int:
         return self.length

@@ -53,7 +53,7 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
         return np.stack(components, axis=-1, dtype=np.int64)
 
     def decode(self, actions: ArrayLike) -> NDArray[np.float32]:
-        return _LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]]
+        return np.asarray(_LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]])
 
 
 def _nearest(values: NDArray[Any], levels: NDArray[Any]) -> NDArray[np.int64]:

@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("machine", "stores")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def path(tmp_path):
+    """Where a store may be made."""
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def stamped(path):
+    """A store of three episodes, of 5, 6 and 7 steps, from the seeds 0, 1 and 2."""
+    from stores import record
+
+    record(path, [0, 1, 2])
+    return path

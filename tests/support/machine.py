@@ -1,0 +1,80 @@
+"""Real processes, and the programs and data that a machine may lack."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "BROWSER": "true"}
+
+# Processes that start in milliseconds, from a parent that has no threads.
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(["demoreel.collect.recorder", "zarr", "pytest", "numpy.ma"])
+
+
+def lacking(what):
+    """CI installs every program, so there a missing one is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(f"{what}, and CI must not skip for that")
+    pytest.skip(what)
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or lacking(
+        f"{names[0]} is not installed"
+    )
+
+
+def public_data(name):
+    folder = Path(os.environ.get("DEMOREEL_TEST_DATA", PROJECT.parent / "shared" / "data"))
+    if not (folder / name).exists():
+        pytest.skip(f"there is no {folder / name}; DEMOREEL_TEST_DATA can name another folder")
+    return folder / name
+
+
+def command(*words):
+    return [sys.executable, "-m", "demoreel", *map(str, words)]
+
+
+def run(*words, status=0, **options):
+    """Run the real command. It must exit as expected, and never with a traceback."""
+    done = subprocess.run(
+        command(*words), env=ENVIRONMENT, capture_output=True, text=True, timeout=300, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+@contextmanager
+def running(words, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(words, env=ENVIRONMENT, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def python(code, *arguments, **options):
+    words = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(
+        words, env=ENVIRONMENT, capture_output=True, text=True, timeout=300, **options
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+    return result

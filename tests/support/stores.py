@@ -1,0 +1,66 @@
+"""Making stores, and knowing what they must hold."""
+
+import json
+
+import gymnasium as gym
+import numpy as np
+
+import demoreel
+from demoreel.dataset.checksums import checksum
+from envs import stamp, stamped_action
+
+
+def recorder(path, **env_args):
+    return demoreel.Recorder(gym.make("tests/Stamp-v0", **env_args), path)
+
+
+def play(env, seed, steps=None):
+    """To the end of the episode, or for so many steps."""
+    env.reset(seed=seed)
+    step, done = 0, False
+    while not done and step != steps:
+        done = any(env.step(stamped_action(seed, step))[2:4])
+        step += 1
+
+
+def record(path, seeds, **env_args):
+    with recorder(path, **env_args) as env:
+        for seed in seeds:
+            play(env, seed)
+    return demoreel.open(path)
+
+
+def assert_stamped(episode):
+    """Every frame is its own step's, and is paired with that step's action."""
+    frames, steps = episode["obs_rgb"], len(episode)
+    expected = [stamp(episode.seed, step, frames.shape[1:]) for step in range(steps + 1)]
+    np.testing.assert_array_equal(frames, expected)
+    np.testing.assert_array_equal(episode["obs_state"][:, 1], range(steps + 1))
+    actions = [stamped_action(episode.seed, step) for step in range(steps)]
+    np.testing.assert_array_equal(episode["actions"], actions)
+    np.testing.assert_array_equal(episode["executed_controls"], actions)
+
+
+def assert_sound(path):
+    result = demoreel.check(path)
+    assert (result.problems, result.recoverable) == ([], [])
+    store = demoreel.open(path)
+    assert len({episode.id for episode in store}) == len(store)
+    for episode in store:
+        assert_stamped(episode)
+    return store
+
+
+def flip(file, at):
+    data = bytearray(file.read_bytes())
+    data[at] ^= 0x10
+    file.write_bytes(data)
+
+
+def forge(path, version, change):
+    """Change a log entry as the author of a hostile store could, with a true checksum."""
+    file = path / f"log/{version:012}.json"
+    commit = json.loads(file.read_bytes())["commit"]
+    change(commit)
+    body = json.dumps(commit)
+    file.write_text(f'{{"checksum":"{checksum(body.encode())}","commit":{body}}}')
