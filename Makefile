@@ -1,5 +1,4 @@
 PYTHON ?= python3
-FOOTAGE ?= ../shared/data/footage
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -18,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-dev
-	$(BIN)/python benchmarks/recording.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
 	$(BIN)/python benchmarks/startup.py
 
 schemas: .venv/installed

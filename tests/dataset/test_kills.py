@@ -1,0 +1,201 @@
+"""Real kills of real processes."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+import demoreel
+import victims
+from demoreel.dataset import disk
+from machine import ENVIRONMENT, command, lacking, processes, python, wait_for
+from stores import assert_sound, assert_stamped, flip, play, record, recorder
+
+
+def start(target, *args):
+    process = processes.Process(target=target, args=args, daemon=True)
+    process.start()
+    return process
+
+
+def kill(process):
+    process.kill()
+    process.join()
+
+
+def number():
+    return processes.Value("q", 0, lock=False)
+
+
+def recording(path, seed=7, steps=30):
+    ready = number()
+    process = start(victims.record_and_wait, path, seed, steps, ready)
+    wait_for(lambda: ready.value)
+    return process
+
+
+def test_kills_at_random_moments_lose_no_step_that_returned(path):
+    for attempt, delay in enumerate(np.random.default_rng(0).uniform(0, 0.05, 12)):
+        reached, first = number(), attempt * 1000
+        process = start(victims.record_for_ever, path, first, reached)
+        wait_for(lambda: reached.value)  # noqa: B023
+        time.sleep(delay)
+        kill(process)
+        demoreel.open(path)
+        demoreel.recover(path)
+        found = {episode.seed: episode for episode in demoreel.open(path)}
+        seed, steps = divmod(reached.value, 100)
+        assert all(found[done].end_reason == "terminated" for done in range(first, seed))
+        assert len(found[seed]) in (steps, steps + 1)
+        assert found[seed].end_reason == ("terminated" if len(found[seed]) == 20 else "interrupted")
+    assert len(assert_sound(path)) == len(found)
+
+
+def test_a_kill_at_any_file_operation_loses_nothing(tmp_path):
+    for operation in itertools.count():
+        path, reached = tmp_path / str(operation), number()
+        process = start(victims.die_while_recording, path, operation, reached)
+        process.join()
+        record(path, [1])
+        lengths = [len(episode) for episode in assert_sound(path) if episode.seed == 0]
+        assert lengths == ([reached.value] if reached.value else []) or lengths == [
+            reached.value + 1
+        ]
+        assert not list(path.glob("journal/*/*"))
+        if process.exitcode == 0:
+            break
+        assert process.exitcode == -signal.SIGKILL
+    assert operation > 40
+
+
+def test_a_kill_at_any_file_operation_of_recovery_loses_nothing(path, tmp_path):
+    kill(recording(path))
+    for operation in itertools.count():
+        copy = shutil.copytree(path, tmp_path / str(operation))
+        process = start(victims.die_while_recovering, copy, operation)
+        process.join()
+        demoreel.recover(copy)
+        assert [len(episode) for episode in assert_sound(copy)] == [30]
+        if process.exitcode == 0:
+            break
+    assert operation > 20
+
+
+def test_the_next_writer_recovers_a_dead_writer_and_never_a_live_one(path):
+    dead, live = recording(path, seed=7), recording(path, seed=8)
+    kill(dead)
+    os.kill(live.pid, signal.SIGSTOP)  # Slow is not dead.
+    try:
+        store = record(path, [0])
+        assert [(e.seed, len(e), e.end_reason) for e in store] == [
+            (7, 30, "interrupted"),
+            (0, 5, "terminated"),
+        ]
+        assert len(demoreel.recover(path).running) == len(demoreel.check(path).running) == 1
+    finally:
+        kill(live)
+    assert [episode.seed for episode in demoreel.recover(path).episodes] == [8]
+    assert_sound(path)
+
+
+def test_a_writer_in_this_process_counts_as_live(path):
+    with recorder(path) as env:
+        play(env, 0, steps=2)
+        assert demoreel.recover(path).running == [env.episode_id]
+        assert len(record(path, [1])) == 1
+    assert len(assert_sound(path)) == 2
+
+
+def test_many_writers_make_one_store_and_a_reader_sees_only_whole_episodes(path):
+    go = processes.Barrier(4)
+    writers = [start(victims.record_seeds, path, range(n, 60, 4), go) for n in range(4)]
+    wait_for((path / "log/000000000001.json").exists)
+    while any(writer.is_alive() for writer in writers):
+        for episode in demoreel.open(path)[-2:]:
+            assert len(episode) == 5 + episode.seed % 3
+            assert_stamped(episode)
+        assert demoreel.check(path).ok
+    assert [writer.exitcode for writer in writers] == [0] * 4
+    assert sorted(episode.seed for episode in assert_sound(path)) == list(range(60))
+
+
+@pytest.mark.parametrize("name", ["entries", "obs_rgb.chunks"])
+def test_a_power_cut_that_tears_one_file_keeps_the_steps_before_the_tear(path, name):
+    kill(recording(path))
+    (file,) = path.glob(f"journal/*/*/{name}")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
+    assert not demoreel.recover(path).problems
+    assert 15 <= len(assert_sound(path)[0]) <= 20
+
+
+def test_a_damaged_journal_gives_the_steps_before_and_its_bytes_are_kept(path):
+    kill(recording(path))
+    (file,) = path.glob("journal/*/*/entries")
+    flip(file, file.stat().st_size // 2)
+    damaged = file.read_bytes()
+    assert "was damaged after" in demoreel.recover(path).problems[0]
+    assert 10 <= len(assert_sound(path)[0]) <= 15
+    assert next(path.glob("damaged/*/entries")).read_bytes() == damaged
+
+
+def test_a_running_episode_is_synced_with_no_further_call(path, monkeypatch):
+    synced, real = {}, disk.sync_file
+
+    def note(descriptor):
+        status = os.fstat(descriptor)
+        real(descriptor)
+        synced[status.st_ino] = status.st_size
+
+    monkeypatch.setattr(disk, "sync_file", note)
+    with recorder(path) as env:
+        play(env, 0, steps=3)
+        files = [file.stat() for file in path.glob("journal/*/*/*")]
+        assert len(files) == 2
+        wait_for(lambda: all(synced.get(file.st_ino) == file.st_size for file in files))
+
+
+@pytest.mark.parametrize("ending", ["", "raise SystemExit"])
+def test_a_program_that_never_closes_commits_as_it_exits(path, ending):
+    code = f"import sys, stores; env = stores.recorder(sys.argv[1]); stores.play(env, 0); stores.play(env, 1, 2)\n{ending}"  # noqa: E501
+    assert not python(code, path).stderr
+    assert [(len(e), e.end_reason) for e in assert_sound(path)] == [
+        (5, "terminated"),
+        (2, "interrupted"),
+    ]
+    assert not list((path / "journal").iterdir())
+
+
+def test_a_write_that_is_refused_gives_the_remedy_and_keeps_the_steps(path):
+    errors = processes.SimpleQueue()
+    start(victims.outgrow_file_limit, path, errors).join()
+    assert "Lift the limit on file size" in errors.get()
+    demoreel.recover(path)
+    assert len(assert_sound(path)[0]) > 200
+
+
+def test_a_full_disk_gives_the_remedy_and_keeps_the_steps(tmp_path):
+    disk_folder = tmp_path / "disk"
+    disk_folder.mkdir()
+    mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=2m none disk && "$@"', "sh"]
+    if not shutil.which("unshare"):
+        lacking("unshare is not installed")
+    if subprocess.run([*mount, "true"], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("this system does not let a user mount a small disk")
+    then_copy = ["sh", "-c", '"$@"; status=$?; cp -r disk/store .; exit $status', "sh"]
+    collect = command("collect", "disk/store", "--env", "envs:tests/Stamp-v0", "--seed", 0)
+    collect += ["--env-arg", "length=900", "--policy", "envs:stamp_policy", "--episodes", "99"]
+    done = subprocess.run(
+        mount + then_copy + collect, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert "No space left on device. Free some space" in done.stderr
+    demoreel.open(tmp_path / "store")
+    demoreel.recover(tmp_path / "store")
+    *whole, _ = store = assert_sound(tmp_path / "store")
+    assert [len(episode) for episode in whole] == [900] * len(whole)
+    assert store.lengths.sum() > 2000

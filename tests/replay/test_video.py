@@ -1,0 +1,46 @@
+import av
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import demoreel
+from demoreel import Controls, write_video
+from stores import flip, record
+
+
+def decode(file):
+    with av.open(str(file)) as container:
+        rate = container.streams.video[0].average_rate
+        return np.stack([f.to_ndarray(format="rgb24") for f in container.decode()]).astype(
+            int
+        ), rate
+
+
+def test_a_key_is_lit_on_the_frame_that_it_was_pressed_at(path, tmp_path):
+    with demoreel.Recorder(gym.make("demoreel/Survival-v0", width=60, height=60), path) as env:
+        env.reset(seed=0)
+        for step in range(4):
+            env.step(Controls(use=step == 2))
+    episode = demoreel.open(path)[0]
+    frames, rate = decode(write_video(episode, tmp_path / "a b/out.mp4"))
+    assert (frames.shape, rate) == ((5, 480, 480, 3), 5)
+    is_lit = np.abs(frames[:, 413, 392] - (96, 165, 250)).max(axis=1) < 20
+    assert is_lit.tolist() == [False, False, True, False, False]
+    sky = frames[:, 60:200].reshape(5, -1, 3).mean(axis=1)
+    np.testing.assert_allclose(sky, episode["obs_rgb"][:, 8:25].mean(axis=(1, 2)), atol=4)
+
+
+@pytest.mark.parametrize("shape", [(481, 487, 3), (3, 9, 7), (9, 7, 1), (1, 300, 4)])
+def test_any_picture_can_be_filmed(path, tmp_path, shape):
+    frames, _ = decode(write_video(record(path, [0], shape=shape)[0], tmp_path / "out.mp4"))
+    assert len(frames) == 6
+
+
+def test_a_failure_leaves_no_file(stamped, tmp_path):
+    episode = demoreel.open(stamped)[0]
+    flip(stamped / "shards" / episode.id / "arrays.zarr/obs_rgb/c.0.0.0.0", 900)
+    with pytest.raises(demoreel.DamageError):
+        write_video(episode, tmp_path / "out.mp4")
+    with pytest.raises(demoreel.InputError, match="no image column"):
+        write_video(episode, tmp_path / "out.mp4", key="obs_state")
+    assert list(tmp_path.iterdir()) == [stamped]
