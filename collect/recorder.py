@@ -18,7 +18,8 @@ from demoreel.dataset.writer import Writer
 from demoreel.schemas.capabilities import controls_taker, env_facts, state_hasher
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord, checked_seed
-from demoreel.schemas.errors import InputError, MismatchError, describe
+from demoreel.schemas.errors import InputError, describe
+from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.infos import observation_extras, step_extras, success_of
 from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.plain import to_plain
@@ -42,7 +43,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         env: gym.Env[Any, Any],
         store: StorePath,
         *,
-        frames: str | None = None,
+        frames: str | FrameCodec | None = None,
         action_codec: CodecChoice = None,
         mode: Mode = "agent",
         task: str | None = None,
@@ -59,20 +60,9 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         facts = {"mode": mode, "task": task, "round": round, "beta": beta}
         players = {"policy": policy, "expert": expert, "human": human}
         self._template = _template(facts | players | provenance(env), metadata or {})
-        spec = Spec.of(
-            env.observation_space,
-            env.action_space,
-            minecraft_controls=controls_taker(env) is not None,
-            action_codec=action_codec,
-            frames=frames or "lossless",
-        )
-        self._writer = Writer(store, spec)
-        if action_codec and spec.action_codecs != self._writer.spec.action_codecs:
-            self._writer.close()
-            raise MismatchError(
-                f"{self._writer.root} discretises with {self._writer.spec.action_codecs[0]!r}. "
-                "Leave the action codec out, or use a new store."
-            )
+        takes_controls = controls_taker(env) is not None
+        spec = Spec.of(env.observation_space, env.action_space, minecraft_controls=takes_controls)
+        self._writer = Writer(store, spec, "record", action_codec, frames)
         self._streams = Streams(env, self._writer.spec)
         self._state_hash = state_hasher(env)
         self._seeds = np.random.default_rng()

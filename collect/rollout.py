@@ -15,6 +15,7 @@ from demoreel.schemas.capabilities import Policy, controls_taker, env_facts
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, choices
+from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.spec import CodecChoice
@@ -35,7 +36,7 @@ def collect_episodes(
     episodes: int = 1,
     seed: int | None = None,
     max_steps: int | None = None,
-    frames: str | None = None,
+    frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
     task: str | None = None,
     metadata: Mapping[str, Any] | None = None,

@@ -7,7 +7,9 @@ sound chunk from another file or place cannot pass for the right one.
 """
 
 import json
-from collections.abc import Iterable
+import math
+from array import array
+from collections.abc import Iterable, Iterator
 from functools import cache
 from io import FileIO
 from pathlib import Path
@@ -17,20 +19,18 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from demoreel.dataset import frames
+from demoreel.dataset import disk
 from demoreel.dataset.checksums import CorruptError, checksum, is_intact, open_listed, with_checksum
-from demoreel.dataset.disk import open_regular, sync_file, write_all
+from demoreel.dataset.frames import Coder, coder_for
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import File
+from demoreel.schemas.frames import FrameCodec
 
 GROUP_METADATA_PATH = "arrays.zarr/zarr.json"
 GROUP_METADATA = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}\n'
-_LARGE = 4096  # bytes a row
 
-
-def belongs_in_zarr(column: Column) -> bool:
-    large = column.nbytes > (0 if column.is_image else _LARGE)
-    return column.per_observation and large
+# For each frame: its chunk's offset, its chunk's seal, and its number within the chunk.
+Addresses = NDArray[np.uint64]
 
 
 def array_name(column: Column) -> str:
@@ -45,36 +45,42 @@ def chunks_path(column: Column) -> str:
     return f"arrays.zarr/{array_name(column)}/c" + ".0" * (1 + len(column.shape))
 
 
-def metadata(column: Column, rows: int) -> bytes:
-    shape = [rows, *column.shape]
+def metadata(column: Column, codec: FrameCodec, rows: int) -> bytes:
+    whole_groups = math.ceil(rows / codec.group) * codec.group
+    grid = {"chunk_shape": [whole_groups, *column.shape]}
     document = {
         "zarr_format": 3,
         "node_type": "array",
-        "shape": shape,
+        "shape": [rows, *column.shape],
         "data_type": column.type,
         "fill_value": np.zeros((), column.dtype).item(),
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": shape}},
+        "chunk_grid": {"name": "regular", "configuration": grid},
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-        "codecs": [sharding_codec(column)],
+        "codecs": [_sharding(codec, column.shape)],
         "attributes": {},
     }
     return json.dumps(document).encode() + b"\n"
 
 
 @cache
-def sharding_codec(column: Column) -> dict[str, Any]:
-    from zarr.codecs import Crc32cCodec, ShardingCodec
+def _sharding(codec: FrameCodec, shape: tuple[int, ...]) -> dict[str, Any]:
+    from demoreel.dataset.frames.for_zarr import sharding_metadata
 
-    codecs = [*frames.zarr_codecs(), Crc32cCodec()]
-    return ShardingCodec(chunk_shape=(1, *column.shape), codecs=codecs).to_dict()
-
-
-def encode_chunk(row: bytes) -> bytes:
-    return with_checksum(frames.encode(row))
+    return sharding_metadata(codec, shape)
 
 
-def seal_of(chunk: bytes) -> int:
-    """A chunk's size and checksum, as one number."""
+def append_chunks(file: FileIO, coder: Coder, frames: Iterable[NDArray[Any]]) -> Iterator[int]:
+    """Gives each chunk's seal: its size and checksum, as one number."""
+    for chunk in map(with_checksum, coder.encode(frames)):
+        disk.write_all(file, chunk)
+        yield _seal(chunk)
+
+
+def size_of(seal: int) -> int:
+    return seal >> 32
+
+
+def _seal(chunk: bytes) -> int:
     return len(chunk) << 32 | int.from_bytes(chunk[-4:], "little")
 
 
@@ -82,34 +88,67 @@ def finish_chunks(path: Path, seals: ArrayLike) -> File:
     """Make a file that starts with chunks of these seals into a durable Zarr shard file."""
     sizes, checksums = np.divmod(np.asarray(seals, "<u8"), 2**32)
     index = np.stack([sizes.cumsum() - sizes, sizes], axis=1).tobytes()
-    body = checksums.astype("<u4").tobytes()
-    with open_regular(path, "r+b") as file:
+    repeated = checksums.astype("<u4").tobytes()
+    with disk.open_regular(path, "r+b") as file:
         file.truncate(file.seek(int(sizes.sum())))
-        write_all(file, body + with_checksum(index))
-        sync_file(file.fileno())
-        return File(file.tell(), (checksum(body + index),))
+        disk.write_all(file, repeated + with_checksum(index))
+        disk.sync_file(file.fileno())
+        return File(file.tell(), (checksum(repeated + index),))
 
 
-def read_index(path: Path, listed: File, rows: int) -> NDArray[np.uint64]:
-    """The offset and seal of each chunk."""
-    start = listed.size - 20 * rows - 4
+def transcode(
+    source: Path,
+    seals: Iterable[int],
+    was: FrameCodec,
+    column: Column,
+    target: Path,
+    to: FrameCodec,
+) -> "array[int]":
+    """Write a journal's chunks, of one frame each, in another codec. Returns the new seals."""
+
+    def frames(file: FileIO) -> Iterator[NDArray[Any]]:
+        offset, frame = 0, np.empty((1, *column.shape), column.dtype)
+        for step, seal in enumerate(seals):
+            read_frames(coder_for(was, column.shape), [file], [[offset, seal, 0]], frame, step)
+            offset += size_of(seal)
+            yield frame[0]
+
+    with disk.open_regular(source) as old, FileIO(target, "xb") as new:
+        return array("Q", append_chunks(new, coder_for(to, column.shape), frames(old)))
+
+
+def read_addresses(path: Path, listed: File, rows: int, group: int) -> Addresses:
+    chunks = math.ceil(rows / group)
+    start = listed.size - 20 * chunks - 4
     with open_listed(path, listed) as file:
-        file.seek(max(start, 0))
-        data = file.readall()
-    if start < 0 or not is_intact(data[4 * rows :]) or (checksum(data[:-4]),) != listed.checksums:
+        data = disk.read_at(file, listed.size - start, start) if start >= 0 else b""
+    if not is_intact(data[4 * chunks :]) or (checksum(data[:-4]),) != listed.checksums:
         raise CorruptError("its index fails its checksum")
-    index = np.frombuffer(data[4 * rows : -4], "<u8").reshape(rows, 2).copy()
-    if (index > start).any():
+    offsets, sizes = np.frombuffer(data[4 * chunks : -4], "<u8").reshape(chunks, 2).T
+    if max(offsets.max(), sizes.max()) > start:
         raise CorruptError("its index points outside it")
-    index[:, 1] = index[:, 1] << 32 | np.frombuffer(data, "<u4", rows)
-    return index
+    seals = sizes << 32 | np.frombuffer(data, "<u4", chunks)
+    chunk, within = np.divmod(np.arange(rows, dtype=np.uint64), group)
+    return np.stack([offsets[chunk], seals[chunk], within], axis=1)
 
 
-def read_chunks(file: FileIO, index: Iterable[list[int]], out: NDArray[Any], first: int) -> None:
-    """Decode the indexed chunks into `out`. `first` is the step of the first, for messages."""
-    for row, (offset, seal) in enumerate(index):
-        file.seek(offset)
-        chunk = file.read(seal >> 32)
-        if seal_of(chunk) != seal or not is_intact(chunk):
-            raise CorruptError(f"the frame of step {first + row} fails its checksum")
-        frames.decode(chunk, out[row])
+def read_frames(
+    coder: Coder,
+    files: Iterable[FileIO],
+    addresses: Iterable[list[int]],
+    frames: Iterable[NDArray[Any]],
+    first: int = 0,
+) -> None:
+    """Verify and decode into each of `frames`. `first` is the step of the first, for messages."""
+    decode, read_at = coder.decode, disk.read_at
+    last_file, last_offset, chunk, step = None, -1, b"", first
+    try:
+        for out, file, (offset, seal, within) in zip(frames, files, addresses, strict=False):
+            if offset != last_offset or file is not last_file:
+                chunk, last_file, last_offset = read_at(file, seal >> 32, offset), file, offset
+                if not is_intact(chunk) or _seal(chunk) != seal:
+                    raise CorruptError("fails its checksum")
+            decode(chunk, within, out)
+            step += 1
+    except CorruptError as error:
+        raise CorruptError(f"the frame of step {step} {error}") from error

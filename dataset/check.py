@@ -71,8 +71,8 @@ def _log_problems(root: Path, catalog: Catalog, unlisted: set[str]) -> Iterator[
 def _episode_problems(root: Path, catalog: Catalog, index: int) -> list[Problem]:
     assert catalog.spec
     record, place = catalog.episode(index)
-    reader = EpisodeReader(root, record.id, place, Cache(_BATCH_BYTES))
-    chunks = {arrays.chunks_path(column) for column in catalog.spec.observed}
+    reader = EpisodeReader(root, record.id, place, catalog.spec.frames, Cache(_BATCH_BYTES))
+    chunks = {arrays.chunks_path(column) for column in catalog.spec.framed}
     try:
         for name in sorted(place.files.keys() - chunks):
             reader.verify(name)

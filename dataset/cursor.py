@@ -13,7 +13,8 @@ _BLOCK_ROWS = 2048
 class Cursor:
     """`cursor[column, row]` is one value. It reads ahead, so it suits rows taken in order."""
 
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, episode: Episode, parse_json: bool = True) -> None:
+        self._parse_json = parse_json
         self.episode = episode
         self._blocks: dict[str, tuple[int, NDArray[Any]]] = {}
 
@@ -21,7 +22,13 @@ class Cursor:
         name, row = key
         start, block = self._blocks.get(name, (0, None))
         if block is None or not start <= row < start + len(block):
-            rows = _BLOCK_BYTES // max(self.episode.spec.column(name).nbytes, 1)
-            start, block = row, self.episode.array(name, row, row + min(max(rows, 1), _BLOCK_ROWS))
-            self._blocks[name] = start, block
+            start, block = self._blocks[name] = row, self._read(name, row)
         return block[row - start]
+
+    def _read(self, name: str, start: int) -> NDArray[Any]:
+        episode, column = self.episode, self.episode.spec.column(name)
+        rows = min(max(_BLOCK_BYTES // max(column.nbytes, 1), 1), _BLOCK_ROWS)
+        stop = min(start + rows, len(episode) + column.per_observation)
+        if column.type == "json" and not self._parse_json:
+            return episode._rows.read(column, start, stop)
+        return episode.array(name, start, stop)

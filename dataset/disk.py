@@ -5,6 +5,7 @@ import os
 import secrets
 import stat
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import FileIO
@@ -50,10 +51,34 @@ def visible_names(folder: Path) -> list[str]:
     return [n for n in names if n[0] != "." and n.lower() not in ("thumbs.db", "desktop.ini")]
 
 
-def write_all(file: FileIO, data: bytes) -> None:
+def write_all(file: FileIO, data: bytes | memoryview) -> None:
     view = memoryview(data)
     while view:
         view = view[file.write(view) :]
+
+
+if sys.platform == "win32":
+    _seeking = threading.Lock()
+
+    def read_at(file: FileIO, size: int, offset: int) -> bytes:
+        with _seeking:
+            file.seek(offset)
+            return file.read(size)
+
+    def write_at(file: FileIO, data: memoryview, offset: int) -> None:
+        with _seeking:
+            file.seek(offset)
+            write_all(file, data)
+
+else:  # Forked workers share a file's position, so these never use it.
+
+    def read_at(file: FileIO, size: int, offset: int) -> bytes:
+        return os.pread(file.fileno(), size, offset)
+
+    def write_at(file: FileIO, data: memoryview, offset: int) -> None:
+        while data:
+            written = os.pwrite(file.fileno(), data, offset)
+            data, offset = data[written:], offset + written
 
 
 def sync_file(descriptor: int) -> None:

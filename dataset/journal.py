@@ -13,13 +13,16 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from demoreel.dataset import arrays, disk
 from demoreel.dataset.checksums import is_intact, with_checksum
+from demoreel.dataset.frames import coder_for
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.episode import EndReason, EpisodeRecord
 from demoreel.schemas.errors import StoreError
+from demoreel.schemas.frames import LOSSLESS, FrameCodec
 from demoreel.schemas.spec import Spec
 
 ENTRIES = "entries"
@@ -60,6 +63,11 @@ def chunks_name(column: Column) -> str:
     return f"{arrays.array_name(column)}.chunks"
 
 
+def journal_codec(codec: FrameCodec) -> FrameCodec:
+    """A group cannot be written until it is full, so its frames wait losslessly."""
+    return LOSSLESS if codec.name == "video" else codec
+
+
 class Journal:
     """Writes one episode. What `append` has returned from survives the death of the process."""
 
@@ -73,8 +81,8 @@ class Journal:
         self._dirty = self._new = True
         self._syncing = threading.Lock()
         folder.mkdir()
-        framed = filter(arrays.belongs_in_zarr, spec.observed)
-        self._chunks = {c.name: FileIO(folder / chunks_name(c), "xb") for c in framed}
+        self._chunks = {c.name: FileIO(folder / chunks_name(c), "xb") for c in spec.framed}
+        self._codecs = {c.name: journal_codec(codec) for c, codec in spec.framed.items()}
         self._entries = FileIO(folder / ENTRIES, "xb")
         self._write(msgspec.json.encode(header))
 
@@ -113,13 +121,15 @@ class Journal:
         for column in columns:
             value = row.get(column.name)
             if value is not None and column.is_numeric:
-                value = np.asarray(value, column.dtype).tobytes()
-                if column.name in self._chunks:
-                    chunk = arrays.encode_chunk(value)
-                    disk.write_all(self._chunks[column.name], chunk)
-                    value = arrays.seal_of(chunk)
+                value = np.asarray(value, column.dtype)
+                value = self._write_frame(column, value) if column.is_frame else value.tobytes()
             packed.append(value)
         return packed
+
+    def _write_frame(self, column: Column, frame: NDArray[Any]) -> int:
+        coder = coder_for(self._codecs[column.name], column.shape)
+        (seal,) = arrays.append_chunks(self._chunks[column.name], coder, [frame])
+        return seal
 
     def _write(self, payload: bytes) -> None:
         size = with_checksum(len(payload).to_bytes(4, "little"))
@@ -139,7 +149,7 @@ class JournalReader:
         self._framed = {
             at: column
             for at, column in enumerate(spec.observed)
-            if verify_frames and arrays.belongs_in_zarr(column)
+            if verify_frames and column.is_frame
         }
         self._payloads = self._read_payloads()
         first = next(self._payloads, None)
@@ -163,7 +173,7 @@ class JournalReader:
         for entry in map(decode, self._payloads):
             for at, column in self._framed.items():
                 if entry.observation:
-                    size = entry.observation[at] >> 32
+                    size = arrays.size_of(entry.observation[at])
                     if not self._has_frame(column, offsets[at], size):
                         return
                     offsets[at] += size

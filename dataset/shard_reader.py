@@ -6,20 +6,29 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow.parquet as pq
+import pyarrow as pa
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from demoreel.dataset import arrays, disk, tables
 from demoreel.dataset.catalog import Place
-from demoreel.dataset.checksums import UNREADABLE, CorruptError, VerifiedFile, open_listed, reason
+from demoreel.dataset.checksums import (
+    BLOCK,
+    UNREADABLE,
+    CorruptError,
+    VerifiedFile,
+    open_listed,
+    reason,
+)
+from demoreel.dataset.frames import coder_for
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import DamageError, StoreError
+from demoreel.schemas.frames import FrameCodec
 
 T = TypeVar("T")
 
@@ -33,7 +42,7 @@ if hasattr(os, "register_at_fork"):  # Or a worker could be forked with it held,
 class Cache:
     """Verified, decoded parts of shards, within a budget of bytes. It holds no file open."""
 
-    def __init__(self, budget: int = 128 * 2**20) -> None:
+    def __init__(self, budget: int = 64 * 2**20) -> None:
         self._parts: LRUCache[tuple[Any, ...], tuple[Any, int]] = LRUCache(budget, _second)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,20 +66,26 @@ def _second(pair: tuple[Any, int]) -> int:
 
 
 @dataclass(frozen=True)
+class _Steps:
+    """What is kept of steps.parquet: its footer, and all of it if it is small."""
+
+    footer: Any
+    group_starts: list[int]
+    whole: bytes | None
+
+
+@dataclass(frozen=True)
 class EpisodeReader:
     root: Path
     episode_id: str
     place: Place
+    frames: FrameCodec
     cache: Cache
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         out = np.empty((stop - start, *column.shape), column.dtype)
         if len(out):
-            name = arrays.chunks_path(column)
-            if name in self.place.files:
-                self._read_frames(name, start, out)
-            else:
-                self._read_steps(column, self.place.first_row + start, out)
+            (self._read_frames if column.is_frame else self._read_steps)(column, start, out)
         return out
 
     def verify(self, name: str) -> None:
@@ -78,44 +93,55 @@ class EpisodeReader:
         with self._naming(name), self._open(name) as file:
             file.verify()
 
-    def _read_frames(self, name: str, start: int, out: NDArray[Any]) -> None:
-        def load() -> tuple[tuple[Path, NDArray[np.uint64]], int]:
-            path = self._path(name)
-            index = arrays.read_index(path, self.place.files[name], self.place.shard_rows)
-            return (path, index), index.nbytes
+    def addresses(self, column: Column, start: int, stop: int) -> arrays.Addresses:
+        """Where those frames are in their file."""
+        name, group = arrays.chunks_path(column), self.frames.for_column(column.name).group
+
+        def load() -> tuple[arrays.Addresses, int]:
+            listed = self.place.files[name]
+            found = arrays.read_addresses(self._path(name), listed, self.place.shard_rows, group)
+            return found, found.nbytes
 
         with self._naming(name):
-            path, index = self.cache.get((self.place.shard, name), load)
-            first = self.place.first_row + start
-            with open_listed(path, self.place.files[name]) as file:
-                arrays.read_chunks(file, index[first : first + len(out)].tolist(), out, start)
+            in_shard = self.cache.get((self.place.shard, name), load)
+        return in_shard[self.place.first_row + start : self.place.first_row + stop]
 
-    def _read_steps(self, column: Column, first: int, out: NDArray[Any]) -> None:
+    def _read_frames(self, column: Column, start: int, out: NDArray[Any]) -> None:
+        name = arrays.chunks_path(column)
+        addresses = self.addresses(column, start, start + len(out)).tolist()
+        coder = coder_for(self.frames.for_column(column.name), column.shape)
+        with self._naming(name), open_listed(self._path(name), self.place.files[name]) as file:
+            arrays.read_frames(coder, repeat(file), addresses, out, start)
+
+    def _read_steps(self, column: Column, start: int, out: NDArray[Any]) -> None:
+        first, done = self.place.first_row + start, 0
         with self._naming(tables.STEPS):
-            footer, starts = self.cache.get((self.place.shard,), self._load_footer)
-            done = 0
+            steps = self.cache.get((self.place.shard,), self._load_steps)
             while done < len(out):
-                group = bisect_right(starts, first + done) - 1
-                values = self._group(footer, column, group)
-                part = values[first + done - starts[group] :][: len(out) - done]
+                group = bisect_right(steps.group_starts, first + done) - 1
+                values = self._group(steps, column, group)
+                part = values[first + done - steps.group_starts[group] :][: len(out) - done]
                 out[done : done + len(part)] = part
                 done += len(part)
 
-    def _load_footer(self) -> tuple[tuple[Any, list[int]], int]:
+    def _load_steps(self) -> tuple[_Steps, int]:
+        size = self.place.files[tables.STEPS].size
         with self._open(tables.STEPS) as file:
-            footer = pq.read_metadata(file)
+            whole = file.read(size) if size <= BLOCK else None
+            footer = tables.open_parquet(pa.BufferReader(whole) if whole else file).metadata
         sizes = (footer.row_group(group).num_rows for group in range(footer.num_row_groups))
         starts = [0, *accumulate(sizes)]
         if starts[-1] != self.place.shard_rows:
             raise CorruptError(f"it has {starts[-1]} rows, not {self.place.shard_rows}")
-        return (footer, starts), 12 * footer.serialized_size  # As parsed.
+        parsed = 12 * footer.serialized_size
+        return _Steps(footer, starts, whole), parsed + len(whole or b"")
 
-    def _group(self, footer: Any, column: Column, group: int) -> NDArray[Any]:
+    def _group(self, steps: _Steps, column: Column, group: int) -> NDArray[Any]:
         def load() -> tuple[NDArray[Any], int]:
-            with self._open(tables.STEPS) as file:
-                parquet = pq.ParquetFile(file, metadata=footer, pre_buffer=False)
+            with pa.BufferReader(steps.whole) if steps.whole else self._open(tables.STEPS) as file:
+                parquet = tables.open_parquet(file, steps.footer)
                 table = parquet.read_row_group(group, [column.name], use_threads=False)
-            if len(table) != footer.row_group(group).num_rows:
+            if len(table) != steps.group_starts[group + 1] - steps.group_starts[group]:
                 raise CorruptError(f"{column.name} has too few rows")
             values = tables.from_arrow(column, table[column.name].combine_chunks())
             return values, values.nbytes + (0 if column.is_numeric else table.nbytes * 2)

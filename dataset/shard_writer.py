@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 
 from demoreel.dataset import arrays, disk, tables
 from demoreel.dataset.checksums import list_file
-from demoreel.dataset.journal import Ending, JournalReader, Packed, chunks_name
+from demoreel.dataset.frames import coder_for
+from demoreel.dataset.journal import Ending, JournalReader, Packed, chunks_name, journal_codec
 from demoreel.schemas.columns import STREAMS, Column
 from demoreel.schemas.commit import File, Shard
 from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import Spec
 
 # A row group is held in memory to write it, and decoded whole to read one row of it.
@@ -29,16 +31,17 @@ class ShardWriter:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self._journalled = (*spec.observed, *spec.stepped)
-        self._framed = [c for c in spec.observed if arrays.belongs_in_zarr(c)]
+        self._framed = spec.framed
         stored = [c for c in spec.stored if c not in self._framed]
         self._schema = pa.schema(
             [("episode_id", pa.string()), ("step", pa.int64())]
             + [(column.name, tables.arrow_type(column)) for column in stored]
         )
-        # Both load modules on first use, which would stall the first episode's successor.
+        # These load modules on first use, which would stall the first episode's successor.
         pa.array(np.zeros(1), mask=np.zeros(1, bool))
-        for column in self._framed:
-            arrays.sharding_codec(column)
+        for column, codec in self._framed.items():
+            arrays.metadata(column, codec, 1)
+            coder_for(codec, column.shape)
 
     def write_steps(
         self, folder: Path, reader: JournalReader, record: EpisodeRecord
@@ -66,13 +69,12 @@ class ShardWriter:
         table = tables.episodes_table([record])
         small = {tables.EPISODES: tables.to_parquet(table, spec=msgspec.json.encode(self._spec))}
         files: dict[str, File] = {}
-        for column in self._framed:
-            source, target = journal / chunks_name(column), folder / arrays.chunks_path(column)
-            files[arrays.chunks_path(column)] = arrays.finish_chunks(source, seals[column])
-            target.parent.mkdir(parents=True)
-            os.link(source, target)  # The journal stays whole until the commit is in the log.
+        for column, codec in self._framed.items():
+            name = arrays.chunks_path(column)
+            source = journal / chunks_name(column)
+            files[name] = _write_frames(source, seals[column], column, folder / name, codec)
             small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA
-            small[arrays.metadata_path(column)] = arrays.metadata(column, record.length + 1)
+            small[arrays.metadata_path(column)] = arrays.metadata(column, codec, record.length + 1)
         for name, data in small.items():
             disk.write_durably(folder / name, data)
         files |= {name: list_file(folder / name) for name in (tables.STEPS, *small)}
@@ -109,6 +111,18 @@ class ShardWriter:
         columns["episode_id"] = pa.repeat(episode_id, len(is_step))
         columns["step"] = pa.array(np.arange(first, first + len(is_step)))
         return pa.table(columns, schema=self._schema)
+
+
+def _write_frames(
+    source: Path, seals: "array[int]", column: Column, target: Path, codec: FrameCodec
+) -> File:
+    """The journal stays whole until the commit is in the log."""
+    target.parent.mkdir(parents=True)
+    if (waiting := journal_codec(codec)) == codec:
+        os.link(source, target)
+    else:
+        seals = arrays.transcode(source, seals, waiting, column, target, codec)
+    return arrays.finish_chunks(target, seals)
 
 
 def _unpack(column: Column, packed: Packed) -> tuple[NDArray[Any], NDArray[np.bool_]]:

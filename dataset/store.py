@@ -1,10 +1,11 @@
 """A store, opened for reading."""
 
+import copy
 import operator
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import SupportsIndex, overload
+from typing import Any, Self, SupportsIndex, overload
 
 import msgspec
 import numpy as np
@@ -14,14 +15,16 @@ from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.root import StorePath, read_catalog, resolve
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
+from demoreel.dataset.shuffling import lot_of
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import UnknownKeyError
+from demoreel.schemas.errors import InputError, UnknownKeyError
 
 
 class Store:
     """The episodes of a store at one version, in commit order. Later commits do not change it.
 
-    Index it by position, by slice or by episode id. `demoreel.open` makes one.
+    Index it by position, by slice or by episode id. `demoreel.open` makes one, and `select` and
+    `split` give views of some of its episodes, which serve wherever a store does.
     """
 
     def __init__(self, path: Path, catalog: Catalog) -> None:
@@ -30,20 +33,22 @@ class Store:
         self.version = catalog.version
         self.spec = catalog.spec
         self._catalog = catalog
+        self._rows = np.arange(len(catalog.table))  # Of the catalog.
+        self._why_empty = "has no episodes yet. Collect some first"
         self._cache = Cache()
 
     def __repr__(self) -> str:
         return f"<Store {self.path}: {len(self)} episodes at version {self.version}>"
 
     def __len__(self) -> int:
-        return len(self._catalog.table)
+        return len(self._rows)
 
     def __iter__(self) -> Iterator[Episode]:
         return map(self._episode, range(len(self)))
 
     def __contains__(self, episode: object) -> bool:
         key = episode.id if isinstance(episode, Episode) else episode
-        return isinstance(key, str) and self._catalog.find(key) is not None
+        return isinstance(key, str) and self._find(key) is not None
 
     @overload
     def __getitem__(self, key: SupportsIndex | str) -> Episode: ...
@@ -52,25 +57,75 @@ class Store:
     def __getitem__(self, key: SupportsIndex | str | slice) -> Episode | list[Episode]:
         if isinstance(key, slice):
             return [self._episode(index) for index in range(len(self))[key]]
-        if isinstance(key, str):
-            if (found := self._catalog.find(key)) is None:
-                raise UnknownKeyError(
-                    f"There is no episode {key!r}. `demoreel ls {self.path}` lists the ids."
-                )
-            return self._episode(found)
-        index = operator.index(key)
-        if not -len(self) <= index < len(self):
-            raise IndexError(f"There is no episode {index}: the store has {len(self)}.")
-        return self._episode(index % len(self))
+        return self._episode(self._position(key, self._find))
 
     @property
     def lengths(self) -> NDArray[np.int64]:
         """The number of steps in each episode."""
-        return np.array(self._catalog.table["length"].to_numpy(), np.int64)
+        return np.array(self._fact("length").to_numpy(), np.int64)
 
-    def _episode(self, index: int) -> Episode:
-        record, place = self._catalog.episode(index)
-        reader = EpisodeReader(self.path, record.id, place, self._cache)
+    def select(
+        self, which: Callable[[Episode], object] | Iterable[SupportsIndex | str | Episode]
+    ) -> Self:
+        """The episodes that a function accepts, or those listed by id or position."""
+        chosen = np.zeros(len(self), bool)
+        if callable(which):
+            chosen[:] = [bool(which(episode)) for episode in self]
+            return self._view(chosen, f"select({getattr(which, '__name__', 'the function')})")
+        positions = {key: at for at, key in enumerate(self._fact("id").to_pylist())}
+        for key in [which] if isinstance(which, str) else which:
+            if isinstance(key, bool | np.bool_):
+                raise InputError("select takes positions, not a mask. Use numpy.flatnonzero.")
+            chosen[self._position(key.id if isinstance(key, Episode) else key, positions.get)] = (
+                True
+            )
+        return self._view(chosen, "select, given an empty list,")
+
+    def split(self, validation: float = 0.1, seed: int = 0) -> tuple[Self, Self]:
+        """Training and validation episodes, with about that share in the second.
+
+        Its id alone decides an episode's side, so none changes sides as the store grows.
+        """
+        if not 0 <= validation <= 1:
+            raise InputError(f"validation is a share, from 0 to 1, not {validation}.")
+        held_out = lot_of(self._fact("id").to_pylist(), seed) < validation
+        return (
+            self._view(~held_out, f"the training side of split({validation})"),
+            self._view(held_out, f"the validation side of split({validation})"),
+        )
+
+    def _view(self, chosen: NDArray[np.bool_], filter_name: str) -> Self:
+        view = copy.copy(self)
+        view._rows = self._rows[chosen]
+        if len(self):
+            view._why_empty = f"had {len(self):,} episodes, but {filter_name} kept none. Loosen it"
+        return view
+
+    def _fact(self, name: str) -> Any:
+        """One of the catalog's columns, for these episodes."""
+        column = self._catalog.table[name]
+        return column if len(self) == len(column) else column.take(self._rows)
+
+    def _find(self, episode_id: str) -> int | None:
+        row = self._catalog.find(episode_id)
+        at = len(self) if row is None else int(self._rows.searchsorted(row))
+        return at if at < len(self) and self._rows[at] == row else None
+
+    def _position(self, key: SupportsIndex | str, find: Callable[[str], int | None]) -> int:
+        if isinstance(key, str):
+            if (found := find(key)) is None:
+                raise UnknownKeyError(
+                    f"There is no episode {key!r}. `demoreel ls {self.path}` lists the ids."
+                )
+            return found
+        index = operator.index(key)
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"There is no episode {index}: the store has {len(self)}.")
+        return index % len(self)
+
+    def _episode(self, index: int, cache: Cache | None = None) -> Episode:
+        record, place = self._catalog.episode(int(self._rows[index]))
+        reader = EpisodeReader(self.path, record.id, place, self.spec.frames, cache or self._cache)
         return Episode(**msgspec.structs.asdict(record), spec=self.spec, _rows=reader)
 
 

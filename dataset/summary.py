@@ -33,6 +33,7 @@ def summarise(store: Store) -> dict[str, Any]:
         "failures": outcomes[False],
         "running": len(running),
         "recoverable": len(recoverable),
+        "frame_codec": str(store.spec.frames),
         "spec": msgspec.to_builtins(store.spec),
         "columns": {
             name: {"type": column.type, "shape": column.shape}

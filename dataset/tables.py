@@ -21,7 +21,7 @@ _JSON_FIELDS = ("env_args", "reset_options", "metadata")
 _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
     **dict.fromkeys(("started_at", "beta"), pa.float64()),
-    "wrappers": pa.list_(pa.string()),
+    **dict.fromkeys(("wrappers", "lossy_columns"), pa.list_(pa.string())),
     "seed": pa.uint64(),
     "success": pa.bool_(),
 }
@@ -53,8 +53,12 @@ def to_parquet(table: pa.Table, **metadata: bytes) -> bytes:
 
 
 def from_parquet(data: bytes) -> pa.Table:
+    return open_parquet(pa.BufferReader(data)).read(use_threads=False)
+
+
+def open_parquet(file: Any, footer: Any = None) -> pq.ParquetFile:
     # Arrow's threads would only get in the way of a DataLoader's forked workers.
-    return pq.ParquetFile(pa.BufferReader(data), pre_buffer=False).read(use_threads=False)
+    return pq.ParquetFile(file, metadata=footer, pre_buffer=False)
 
 
 def arrow_type(column: Column) -> pa.DataType:

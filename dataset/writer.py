@@ -8,6 +8,8 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
+import msgspec
+
 from demoreel.dataset import disk, pending
 from demoreel.dataset.committer import Committer
 from demoreel.dataset.journal import Ending, Header, Journal, Row, remove_journal
@@ -16,7 +18,8 @@ from demoreel.dataset.root import StorePath, create_if_absent, resolve
 from demoreel.schemas.commit import FORMAT, Operation
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import MismatchError, StoreError
-from demoreel.schemas.spec import Spec
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.spec import CodecChoice, Spec
 
 SYNC_INTERVAL = 0.25  # seconds; a power cut may cost one
 _MOST_WAITING = 32  # Finished episodes, each with its files open.
@@ -28,14 +31,23 @@ class Writer:
     """The caller's thread appends to journals; one thread syncs them, and another commits them.
 
     Opening a store that exists recovers what dead writers left, and takes on the store's codecs.
+    Any that are asked for must be those.
     """
 
-    def __init__(self, path: StorePath, spec: Spec, operation: Operation = "record") -> None:
+    def __init__(
+        self,
+        path: StorePath,
+        spec: Spec,
+        operation: Operation = "record",
+        action_codec: CodecChoice = None,
+        frames: str | FrameCodec | None = None,
+    ) -> None:
         self.root = resolve(path)
-        create_if_absent(self.root, spec)
+        create_if_absent(self.root, spec.with_codecs(action_codec, frames))
         self._committer = Committer(self.root)
         self.spec = self._committer.spec
         self.require_spaces(spec)
+        self._require_codecs(action_codec, frames)
         self._recover()
         self._operation = operation
         self._folder = self.root / "journal" / disk.new_id()
@@ -69,6 +81,8 @@ class Writer:
         self._raise_if_unusable()
         # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
         recording = self._operation == "record"
+        lossy = {*record.lossy_columns, *(self.spec.frames.columns or ())}
+        record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
         folder = self._folder / (record.id if recording else disk.new_id())
         with disk.writing(self.root):
             journal = Journal(folder, self.spec, Header(FORMAT, record, keep_unfinished=recording))
@@ -120,6 +134,22 @@ class Writer:
         self._lock.release()
         remove_if_empty(self._folder)
         self._raise_failure()
+
+    def _require_codecs(self, action_codec: CodecChoice, frames: str | FrameCodec | None) -> None:
+        # A bare name accepts whatever settings the store has.
+        asked = self.spec.with_codecs(
+            action_codec, None if frames == self.spec.frames.name else frames
+        )
+        if asked != self.spec:
+            has = (
+                f"keeps frames as {self.spec.frames}"
+                if asked.frames != self.spec.frames
+                else f"discretises with {self.spec.action_codecs[0]!r}"
+            )
+            raise MismatchError(
+                f"{self.root} {has}. Leave the codec out, use a new store, or make one with "
+                "`demoreel convert`."
+            )
 
     def _recover(self) -> None:
         recovery = recover_with(self._committer)

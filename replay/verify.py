@@ -85,8 +85,10 @@ class _Replayer:
         if result.detail:
             rules = env_facts(env).rules_version
             return replace(result, detail=self._explained(episode, result.detail, rules))
-        note = "rewards were not compared: they came from a reward function of the user's"
-        return replace(result, detail=note) if skip_rewards else result
+        notes = [f"{name} is lossy, so it was not compared" for name in episode.lossy_columns]
+        if skip_rewards:
+            notes.append("rewards were not compared: they came from a function of the user's")
+        return replace(result, detail="; ".join(notes) or None)
 
     def _env_for(self, episode: Episode) -> gym.Env[Any, Any]:
         if not self._given:
@@ -136,10 +138,12 @@ def _first_difference(
 ) -> Replay | None:
     stored = Cursor(episode)
     state_hash = state_hasher(env)
+    leaves = episode.spec.observation_leaves
+    exact_leaves = [leaf for leaf in leaves if leaf.column("obs") not in episode.lossy_columns]
     step = 0
 
     def seen(observation: Any) -> Iterator[tuple[int, str, Any]]:
-        for leaf in episode.spec.observation_leaves:
+        for leaf in exact_leaves:
             yield step, leaf.column("obs"), leaf.observed(observation)
         if stored["state_hash", step] is not None:
             yield step, "state_hash", state_hash()

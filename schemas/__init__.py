@@ -9,6 +9,7 @@ from demoreel.schemas.capabilities import (
 )
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.controls import CONTROL_NAMES
+from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import Spec
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "ActionCodec",
     "DescribesItself",
     "EnvFacts",
+    "FrameCodec",
     "HasExpert",
     "HashesState",
     "Spec",

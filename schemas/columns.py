@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.pictures import channel_axis
+from demoreel.schemas.pictures import channel_axis, is_image
 from demoreel.schemas.spaces import LeafSpace, Text
 
 Mode = Literal["agent", "human", "dagger"]
@@ -41,7 +41,16 @@ class Column:
     @cached_property
     def is_image(self) -> bool:
         """Whether it holds 8-bit pictures, with their channels first or last."""
-        return channel_axis(self.shape, self.type) is not None
+        return is_image(self.shape, self.type)
+
+    @cached_property
+    def is_frame(self) -> bool:
+        """Whether it is a picture, a grid or a large observation, which frame codecs store."""
+        if not (self.per_observation and self.is_numeric):
+            return False
+        pictures = self.type == "uint8" and channel_axis(self.shape) is not None
+        grid = len(self.shape) >= 2 and math.prod(self.shape) >= 256
+        return pictures or grid or self.nbytes > 4096
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

@@ -10,7 +10,7 @@ from demoreel.schemas.spec import Spec
 FORMAT = 1  # The store format's version, which is apart from the package's.
 
 Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
-Operation = Literal["create", "record", "recover", "import"]
+Operation = Literal["create", "record", "recover", "import", "convert"]
 
 
 class File(msgspec.Struct, frozen=True):

@@ -52,6 +52,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     parent_id: Id | None = None
     parent_step: Count | None = None
     imported_from: str | None = None
+    lossy_columns: tuple[str, ...] = ()  # Those that have ever been through a lossy codec.
     metadata: dict[str, Any] = {}  # The user's own.
 
     end_reason: EndReason = "interrupted"

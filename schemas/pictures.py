@@ -8,14 +8,29 @@ from numpy.typing import NDArray
 _CHANNELS = (1, 3, 4)
 
 
-def channel_axis(shape: tuple[int, ...], dtype: Any) -> int | None:
-    """Where an 8-bit picture has its channels, first or last. None for any other array."""
-    if len(shape) != 3 or 0 in shape or dtype != "uint8":
+def channel_axis(shape: tuple[int, ...]) -> int | None:
+    """-1 or -3, for a picture or a stack of them. None if the shape is no picture's."""
+    if len(shape) < 3 or 0 in shape:
         return None
-    return next((axis for axis in (2, 0) if shape[axis] in _CHANNELS), None)
+    return next((axis for axis in (-1, -3) if shape[axis] in _CHANNELS), None)
+
+
+def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
+    """Whether it is one 8-bit picture."""
+    return dtype == "uint8" and len(shape) == 3 and channel_axis(shape) is not None
+
+
+def sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The height and width of a picture, with channels or without."""
+    return shape[-3:-1] if channel_axis(shape) == -1 else shape[-2:]
+
+
+def channels_last(picture: NDArray[Any]) -> NDArray[Any]:
+    """A view."""
+    return np.moveaxis(picture, -3, -1) if channel_axis(picture.shape) == -3 else picture
 
 
 def as_rgb(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """With three channels, last, for showing."""
-    last = picture if channel_axis(picture.shape, "uint8") == 2 else picture.transpose(1, 2, 0)
+    last = channels_last(picture)
     return np.ascontiguousarray(last.repeat(3, 2) if last.shape[2] == 1 else last[..., :3])

@@ -13,10 +13,10 @@ from demoreel.schemas.codecs import action_codec as make_codec
 from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_RESULTS, STREAMS, Column
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
+from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
 from demoreel.schemas.leaves import Leaf, leaves
 from demoreel.schemas.spaces import Box, LeafSpace, Space, Text, describe_space
 
-FRAME_CODECS = ("lossless",)
 _MINECRAFT_CONTROLS = Box((len(CONTROL_NAMES),), "float32", ("-inf",), ("inf",))
 
 # For a Dict or Tuple action space, a mapping names the parts as their columns do: "arm_grip".
@@ -32,12 +32,11 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     controls: Literal["minecraft", "action"]
     # One for each leaf of the controls. Text has none: it is discrete as it stands.
     action_codecs: tuple[StoredCodec | None, ...]
-    frames: Literal["lossless"] = "lossless"
+    frames: FrameCodec
 
     def __post_init__(self) -> None:
-        if self.frames not in FRAME_CODECS:
-            remedy = choices(self.frames, FRAME_CODECS)
-            raise InputError(f"There is no frame codec {self.frames!r}. {remedy}")
+        if self.frames != self.frames.applied_to(self.observation_leaves):
+            raise InputError("The frame codec does not say which columns it applies to.")
         if not self.action_leaves:
             raise InputError("The action space is empty, so there is nothing to demonstrate.")
         for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
@@ -61,21 +60,29 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         action_space: gym.Space[Any],
         *,
         minecraft_controls: bool = False,
-        action_codec: CodecChoice = None,
-        frames: Any = "lossless",
     ) -> Self:
+        """With the default codecs."""
         actions = describe_space(action_space)
         return cls(
             observation_space=describe_space(observation_space),
             action_space=actions,
             controls="minecraft" if minecraft_controls else "action",
             action_codecs=(
-                _choose_codecs(leaves(_MINECRAFT_CONTROLS), action_codec or "survival")
-                if minecraft_controls
-                else _choose_codecs(leaves(actions), action_codec)
+                (SurvivalCodec(),) if minecraft_controls else _choose_codecs(leaves(actions), None)
             ),
-            frames=frames,
+            frames=LOSSLESS,
         )
+
+    def with_codecs(
+        self, action_codec: CodecChoice = None, frames: str | FrameCodec | None = None
+    ) -> Self:
+        """The same, but for the codecs that are given."""
+        changes: dict[str, Any] = {}
+        if action_codec is not None:
+            changes["action_codecs"] = _choose_codecs(self.control_leaves, action_codec)
+        if frames is not None:
+            changes["frames"] = as_frame_codec(frames).applied_to(self.observation_leaves)
+        return type(self)(**msgspec.structs.asdict(self) | changes)
 
     @cached_property
     def observation_leaves(self) -> tuple[Leaf, ...]:
@@ -94,6 +101,11 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """The columns that a writer fills for each observation."""
         parts = self.observation_leaves
         return (*(Column.of(p.column("obs"), p.space, True) for p in parts), *OBSERVATION_EXTRAS)
+
+    @cached_property
+    def framed(self) -> dict[Column, FrameCodec]:
+        """The columns that are Zarr arrays, each with its codec."""
+        return {c: self.frames.for_column(c.name) for c in self.observed if c.is_frame}
 
     @cached_property
     def stepped(self) -> tuple[Column, ...]:

@@ -3,38 +3,30 @@
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from demoreel.dataset import disk
 from demoreel.dataset.checksums import UNREADABLE, reason
 from demoreel.dataset.importers import minecraft_gym
-from demoreel.dataset.importers.source import SourceEpisode
-from demoreel.dataset.journal import Ending
+from demoreel.dataset.importers.intake import ImportReport, Intake
 from demoreel.dataset.root import StorePath, resolve
-from demoreel.dataset.writer import Writer
 from demoreel.schemas.errors import InputError, MismatchError, choices
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.spec import CodecChoice
 
 _FORMATS = {"minecraft-gym": minecraft_gym}
 _BAD_SOURCE = (*UNREADABLE, MismatchError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
-
-
-@dataclass
-class ImportReport:
-    """The ids of the episodes added and of those there already, and a line for each other file."""
-
-    format: str
-    imported: list[str] = field(default_factory=list)
-    already_there: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
 
 
 def import_episodes(
     source: StorePath,
     store: StorePath,
     format: str | None = None,
+    *,
+    frames: str | FrameCodec | None = None,
+    action_codec: CodecChoice = None,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> ImportReport:
     """Import one recording, or all those in and below a folder. The format is detected.
@@ -54,58 +46,16 @@ def import_episodes(
             f"There are no recordings in {origin}. "
             "Give minecraft-gym's episode-*.npz files, or a folder that holds them."
         )
-    job = _Import(store, ImportReport(name, skipped=outside))
-    try:
+    report = ImportReport(name, skipped=outside)
+    with closing(Intake(store, "import", action_codec, frames, report)) as intake:
         for path, files in progress(list(candidates[name].items())):
             label = str(path.relative_to(folder))
             try:
                 with _FORMATS[name].read(files) as episode:
-                    job.add(episode, label)
+                    intake.add(episode, label)
             except _BAD_SOURCE as error:
-                job.report.skipped.append(f"{label}: {reason(error).rstrip('.')}.")
-    finally:
-        job.close()
-    return job.report
-
-
-class _Import:
-    """The store is made when there is something to put in it, since that gives its spaces."""
-
-    def __init__(self, store: StorePath, report: ImportReport) -> None:
-        self.report = report
-        self._store = store
-        self._writer: Writer | None = None
-        self._added: set[str] = set()
-
-    def add(self, episode: SourceEpisode, label: str) -> None:
-        record = episode.record
-        if not record.length:
-            self.report.notes.append(f"{label}: it has no steps, so there is nothing to import.")
-            return
-        self._writer = writer = self._writer or Writer(self._store, episode.spec, "import")
-        writer.require_spaces(episode.spec)
-        if record.id in self._added or writer.has(record.id):
-            self.report.already_there.append(record.id)
-            return
-        journal = writer.begin(record, episode.first)
-        ending = Ending("interrupted")
-        try:
-            for step, observation in episode.steps:
-                writer.append(journal, step, observation, None)
-                ending = Ending.after(step["terminated"], step["truncated"]) or Ending(
-                    "interrupted"
-                )
-        except BaseException:
-            writer.abandon(journal)
-            raise
-        writer.finish(journal, ending)
-        self._added.add(record.id)
-        self.report.imported.append(record.id)
-        self.report.notes += [f"{label}: {note}." for note in episode.notes]
-
-    def close(self) -> None:
-        if self._writer:
-            self._writer.close()
+                report.skipped.append(f"{label}: {reason(error).rstrip('.')}.")
+    return report
 
 
 def _files(origin: Path, folder: Path) -> tuple[list[Path], list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from demoreel.dataset.journal import Row
+from demoreel.dataset.journal import Ending, Row
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 
@@ -17,3 +17,4 @@ class SourceEpisode:
     first: Row
     steps: Iterator[tuple[Row, Row]]  # Each step, and the observation that it led to.
     notes: tuple[str, ...] = ()  # What was lacking or repaired.
+    ending: Ending | None = None  # By default, what the last step says.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from demoreel.collect.recorder import Recorder
     from demoreel.collect.rollout import collect_episodes
     from demoreel.dataset.check import check
+    from demoreel.dataset.convert import convert
     from demoreel.dataset.importers import import_episodes
     from demoreel.dataset.recovery import recover
     from demoreel.dataset.store import Store
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
         RolloutError,
         StoreError,
     )
+    from demoreel.schemas.frames import frame_codec
     from demoreel.web.play import PlayPage
 
 _HOMES = {
@@ -48,6 +50,8 @@ _HOMES = {
     "action_codec": "schemas.codecs",
     "check": "dataset.check",
     "collect_episodes": "collect.rollout",
+    "convert": "dataset.convert",
+    "frame_codec": "schemas.frames",
     "import_episodes": "dataset.importers",
     "open": "dataset.store",
     "recover": "dataset.recovery",
@@ -71,6 +75,8 @@ __all__ = [
     "action_codec",
     "check",
     "collect_episodes",
+    "convert",
+    "frame_codec",
     "import_episodes",
     "open",
     "recover",

@@ -131,7 +131,7 @@ def test_import_exits_1_when_it_skips_and_2_when_it_reads_nothing(tmp_path, path
     (tmp_path / "in").mkdir()
     (tmp_path / "in/cut.npz").write_bytes(b"PK")
     assert (
-        "Skipped cut.npz: it is cut short" in run("import", tmp_path / "in", path, status=2).stdout
+        "Skipped: cut.npz: it is cut short" in run("import", tmp_path / "in", path, status=2).stdout
     )
     with TrajectoryRecorder(MinecraftSurvivalEnv(backend="mock"), tmp_path / "in") as env:
         env.reset()

@@ -87,4 +87,27 @@ class SampleEnv(gym.Env):
         return self.observations[-1], 1.0, False, len(self.actions) == 3, self._info()
 
 
+def picture(seed, step, shape):
+    """Smooth waves that move with each step, which a lossy codec can keep."""
+    axes = np.indices(shape)
+    phase = sum(axis * (0.12 if size > 4 else 0.5) for axis, size in zip(axes, shape, strict=True))
+    return (128 + 90 * np.sin(phase + 0.7 * step + seed)).astype(np.uint8)
+
+
+class PictureEnv(gym.Env):
+    def __init__(self, length, **shapes):
+        boxes = {key: spaces.Box(0, 255, shape, np.uint8) for key, shape in shapes.items()}
+        self.observation_space, self.action_space = spaces.Dict(boxes), spaces.Discrete(2)
+        self._length, self._shapes = length, shapes
+
+    def reset(self, *, seed=None, options=None):
+        self._seed, self._step = seed, -1
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        self._step += 1
+        seen = {key: picture(self._seed, self._step, shape) for key, shape in self._shapes.items()}
+        return seen, 0.0, self._step == self._length, False, {}
+
+
 gym.register("tests/Stamp-v0", StampEnv, disable_env_checker=True)

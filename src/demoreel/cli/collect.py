@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import demoreel
-from demoreel.cli.options import env_args_option, json_option, store_argument
+from demoreel.cli.options import codec_options, env_args_option, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
 
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ Examples:
     "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default it is drawn."
 )
 @click.option("--max-steps", type=click.IntRange(1), help="In place of the env's own limit.")
-@click.option("--frames", metavar="CODEC", help="For a new store.  [default: lossless]")
-@click.option("--action-codec", metavar="NAME", help="For a new store, such as survival or vpt.")
+@codec_options
 @click.option("--task", metavar="TEXT", help="What the player is to do. By default, the env's.")
 @click.option("--player", default="anonymous", metavar="NAME", help="The human, for the record.")
 @click.option("--port", default=0, help="The play page's port. By default, any free one.")

@@ -67,7 +67,7 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
     yield "ended", _tally(summary["end_reasons"])
     if judged := summary["successes"] + summary["failures"]:
         yield "succeeded", f"{summary['successes']:,} of {judged:,}"
-    yield "frame codec", summary["spec"]["frames"]
+    yield "frame codec", summary["frame_codec"]
     for codec in filter(None, summary["spec"]["action_codecs"]):
         settings = (f"{k}={v}" for k, v in codec.items() if k not in ("name", "space"))
         yield "action codec", " ".join([codec["name"], *settings])

@@ -1,34 +1,56 @@
-"""`import`: other tools' data."""
+"""`import` and `convert`: episodes that were recorded elsewhere."""
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import demoreel
-from demoreel.cli.options import json_option, store_argument
+from demoreel.cli.options import codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
+
+if TYPE_CHECKING:
+    from demoreel.dataset.importers.intake import ImportReport
 
 
 @click.command("import", epilog="Example: demoreel import datasets/demonstrations data/mine")
 @click.argument("source")
 @store_argument
-@click.option("--format", "source_format", metavar="NAME", help="By default it is detected.")
+@click.option("--format", metavar="NAME", help="By default it is detected.")
+@codec_options
 @json_option
-def import_(source: str, store: str, source_format: str | None, as_json: bool) -> int:
+def import_(source: str, store: str, as_json: bool, **options: Any) -> int:
     """Add minecraft-gym's recordings to a store.
 
     SOURCE is one recording, or a folder that holds some. Importing again adds nothing twice. A
     file that cannot be read is named, the rest still import, and the exit status is 1.
     """
-    report = demoreel.import_episodes(source, store, source_format, progress("Importing"))
+    report = demoreel.import_episodes(source, store, progress=progress("Importing"), **options)
+    return _conclude(report, f"Imported {{}} from {report.format}", as_json)
+
+
+@click.command(epilog="Example: demoreel convert data/wood data/wood-small --frames video")
+@click.argument("source")
+@store_argument
+@codec_options
+@json_option
+def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
+    """Copy a store into one with other codecs.
+
+    SOURCE is left as it is, and episodes keep their ids. Converting again adds only what is new.
+    """
+    report = demoreel.convert(source, store, progress=progress("Converting"), **codecs)
+    return _conclude(report, "Converted {}", as_json)
+
+
+def _conclude(report: "ImportReport", done: str, as_json: bool) -> int:
     if as_json:
         say_json(report)
     else:
-        for note in report.notes:
-            say(note)
-        for skipped in report.skipped:
-            say(f"Skipped {skipped}")
+        for line in (*report.notes, *(f"Skipped: {skipped}" for skipped in report.skipped)):
+            say(line)
         others = {"already there": report.already_there, "skipped": report.skipped}
         tally = "".join(f"; {len(found):,} {what}" for what, found in others.items() if found)
-        say(f"Imported {count(len(report.imported), 'episode')} from {report.format}{tally}.")
+        say(f"{done.format(count(len(report.imported), 'episode'))}{tally}.")
     if not report.skipped:
         return 0
     return 1 if report.imported or report.already_there else 2

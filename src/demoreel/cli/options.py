@@ -4,9 +4,12 @@ import ast
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import click
+
+import demoreel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,6 +33,31 @@ def _value(text: str) -> Any:
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return parse(text)
     return text
+
+
+def codec_options(command: F) -> F:
+    """Gives the command `frames` and `action_codec`."""
+
+    @click.option("--frames", metavar="lossless|jpeg|video", help="A new store's frame codec.")
+    @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 75 for video]")
+    @click.option(
+        "--lossy",
+        multiple=True,
+        metavar="COLUMN",
+        help="A column for the lossy codec. By default, RGB pictures but not depth or labels.",
+    )
+    @click.option("--action-codec", metavar="NAME", help="A new store's, such as survival or vpt.")
+    @wraps(command)
+    def with_codecs(frames: Any, quality: int | None, lossy: tuple[str, ...], **others: Any) -> Any:
+        if frames is not None:
+            codec = demoreel.frame_codec(frames, quality=quality, columns=lossy or None)
+        if quality is not None or lossy:
+            if frames in (None, "lossless"):
+                raise click.UsageError("--quality and --lossy need --frames jpeg or video.")
+            frames = codec
+        return command(frames=frames, **others)
+
+    return cast(F, with_codecs)
 
 
 def env_args_option(purpose: str) -> Callable[[F], F]:

@@ -81,10 +81,12 @@ def replay(store: str, modules: tuple[str, ...], env_args: dict[str, Any], as_js
         say_json({"ok": exact, "episodes": results})
         return not exact
     for result in results:
-        if result.detail:
+        if result.detail and not result.exact:
             step = "" if result.step is None else f" at step {result.step}"
             field = f", in {result.field}" if result.field else ""
             say(f"{result.episode_id}: {result.status}{step}{field}: {result.detail.rstrip('.')}.")
+    for note, number in Counter(r.detail for r in results if r.exact and r.detail).items():
+        say(f"In {count(number, 'episode')}, {note}.")
     tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
     say(f"Replayed {count(len(results), 'episode')}{': ' if tally else ''}{tally}.")
     return not exact

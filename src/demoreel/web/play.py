@@ -17,7 +17,7 @@ from PIL import Image
 from demoreel.collect.actors import Status
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.pictures import as_rgb, channel_axis
+from demoreel.schemas.pictures import as_rgb, is_image
 from demoreel.web.input import Event, Input, View
 from demoreel.web.server import LocalServer
 
@@ -144,7 +144,7 @@ class PlayPage:
 
 def _picture(parts: Mapping[str, Any]) -> NDArray[np.uint8]:
     for part in (parts.get("rgb"), *parts.values()):
-        if isinstance(part, np.ndarray) and channel_axis(part.shape, part.dtype) is not None:
+        if isinstance(part, np.ndarray) and is_image(part.shape, part.dtype):
             return as_rgb(part).copy()  # The env may reuse its buffer.
     raise InputError("The observation holds no 8-bit picture, so there is nothing to play by.")
 

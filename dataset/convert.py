@@ -1,0 +1,71 @@
+"""Copies episodes into a store that has other codecs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.importers.intake import ImportReport, Intake
+from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.journal import Ending, Row
+from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.store import Store, as_store
+from demoreel.schemas.columns import STREAMS
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.spec import CodecChoice
+
+
+def convert(
+    source: Store | StorePath,
+    target: StorePath,
+    *,
+    frames: str | FrameCodec | None = None,
+    action_codec: CodecChoice = None,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> ImportReport:
+    """Copy episodes, with their ids, into a store that has another frame codec or action codec.
+
+    The source is left as it is. Converting again, or after a kill, adds nothing twice. A damaged
+    episode is named in the report, and the others are still converted.
+    """
+    store = as_store(source)
+    if resolve(target) == store.path:
+        raise InputError("A store cannot be converted in place. Give a new folder as the target.")
+    report = ImportReport("demoreel")
+    with closing(Intake(target, "convert", action_codec, frames, report)) as intake:
+        intake.open(store.spec)
+        for index in progress(range(len(store))):
+            try:
+                intake.add(_as_source(store[index]), store[index].id)
+            except DamageError as error:
+                report.skipped.append(str(error))
+    return report
+
+
+def _as_source(episode: Episode) -> SourceEpisode:
+    stored = Cursor(episode, parse_json=False)
+
+    def steps() -> Iterator[tuple[Row, Row]]:
+        for step in range(len(episode)):
+            yield _step(stored, step), _observation(stored, step + 1)
+
+    ending = Ending(episode.end_reason, episode.success, episode.error)
+    return SourceEpisode(episode.spec, episode.record, _observation(stored, 0), steps(), (), ending)
+
+
+def _observation(stored: Cursor, step: int) -> Row:
+    row = {column.name: stored[column.name, step] for column in stored.episode.spec.observed}
+    return row | ({"tick": None} if row["tick"] == -1 else {})
+
+
+def _step(stored: Cursor, step: int) -> Row:
+    spec = stored.episode.spec
+    row: dict[str, Any] = {column.name: stored[column.name, step] for column in spec.stepped}
+    for stream in STREAMS:
+        # Controls may be -1 in their own right. Discrete actions are so only when absent.
+        actions = [stored[leaf.column(f"{stream}_actions"), step] for leaf in spec.control_leaves]
+        if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
+            row |= {leaf.column(f"{stream}_controls"): None for leaf in spec.control_leaves}
+    return row

@@ -1,0 +1,67 @@
+"""The one loop that writes episodes which were recorded elsewhere."""
+
+from dataclasses import dataclass, field
+
+from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.journal import Ending
+from demoreel.dataset.root import StorePath
+from demoreel.dataset.writer import Writer
+from demoreel.schemas.commit import Operation
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.spec import CodecChoice, Spec
+
+
+@dataclass
+class ImportReport:
+    """The ids of the episodes added and of those there already, and a line for each other."""
+
+    format: str
+    imported: list[str] = field(default_factory=list)
+    already_there: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Intake:
+    """The store is made when there is something to put in it, since that gives its spaces."""
+
+    store: StorePath
+    operation: Operation
+    action_codec: CodecChoice
+    frames: str | FrameCodec | None
+    report: ImportReport
+    _writer: Writer | None = None
+    _added: set[str] = field(default_factory=set)
+
+    def open(self, spec: Spec) -> Writer:
+        if not self._writer:
+            self._writer = Writer(self.store, spec, self.operation, self.action_codec, self.frames)
+        return self._writer
+
+    def add(self, episode: SourceEpisode, label: str) -> None:
+        record = episode.record
+        if not record.length:
+            self.report.notes.append(f"{label}: it has no steps, so there is nothing to import.")
+            return
+        writer = self.open(episode.spec)
+        writer.require_spaces(episode.spec)
+        if record.id in self._added or writer.has(record.id):
+            self.report.already_there.append(record.id)
+            return
+        journal, ending = writer.begin(record, episode.first), None
+        try:
+            for step, observation in episode.steps:
+                writer.append(journal, step, observation, None)
+                ending = Ending.after(step["terminated"], step["truncated"])
+        except BaseException:
+            writer.abandon(journal)
+            raise
+        writer.finish(journal, episode.ending or ending or Ending("interrupted"))
+        self._added.add(record.id)
+        self.report.imported.append(record.id)
+        self.report.notes += [f"{label}: {note}." for note in episode.notes]
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()

@@ -1,0 +1,47 @@
+"""Chance as a pure function, which is the same in every process and every release."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_ROUNDS = 8
+
+
+def keys_of(*numbers: int) -> NDArray[np.uint64]:
+    """Eight words. Hashing keeps seed 1 at epoch 0 apart from seed 0 at epoch 1."""
+    text = ",".join(str(int(number)) for number in numbers)
+    return np.frombuffer(hashlib.blake2b(text.encode()).digest(), "<u8")
+
+
+def scramble(words: NDArray[Any]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser."""
+    words = (words ^ words >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ words >> 27) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(words ^ words >> 31)
+
+
+def lot_of(episode_ids: Sequence[str], seed: int) -> NDArray[np.float64]:
+    """A number from 0 up to 1 for each episode."""
+    words = np.frombuffer(bytes.fromhex("".join(episode_ids)), ">u8")
+    return np.asarray((scramble(words ^ keys_of(seed)[0]) >> 11) / 2**53)
+
+
+def shuffled(positions: NDArray[Any], size: int, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """What stands at these positions of a permutation of `range(size)`, which is never built.
+
+    A Feistel network permutes a power of four. What falls outside `size` goes through it again.
+    """
+    half = max(((size - 1).bit_length() + 1) // 2, 3)
+    low_bits = np.uint64(2**half - 1)
+    values: NDArray[Any] = positions.astype(np.uint64)
+    waiting = np.arange(len(positions))
+    while len(waiting):
+        left, right = values[waiting] >> half, values[waiting] & low_bits
+        for key in keys[:_ROUNDS]:
+            left, right = right, left ^ scramble(right ^ key) & low_bits
+        values[waiting] = left << half | right
+        waiting = waiting[values[waiting] >= size]
+    return values.astype(np.int64)
