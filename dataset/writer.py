@@ -2,11 +2,13 @@
 
 import atexit
 import logging
+import multiprocessing.util
 import os
 import threading
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
+from queue import SimpleQueue
 
 import msgspec
 
@@ -59,12 +61,16 @@ class Writer:
         self._pid = os.getpid()
         self._running: set[Journal] = set()
         self._unsynced: set[Journal] = set()  # The running ones, and those waiting to commit.
+        self._queue: SimpleQueue[tuple[Journal, Future[None]] | None] = SimpleQueue()
         self._commits: deque[Future[None]] = deque()
         self._failure: BaseException | None = None
-        self._closed = threading.Event()
-        self._pool = ThreadPoolExecutor(1, "demoreel-commit")
-        threading.Thread(target=self._keep_syncing, name="demoreel-sync", daemon=True).start()
+        self._released, self._failure_seen = False, False
+        self._done = threading.Event()
+        for job in (self._keep_committing, self._keep_syncing):
+            threading.Thread(target=job, name="demoreel", daemon=True).start()
         atexit.register(self._close_at_exit)
+        # A multiprocessing child exits without running atexit.
+        self._in_child = multiprocessing.util.Finalize(None, self._close_at_exit, exitpriority=0)
 
     def require_spaces(self, spec: Spec) -> None:
         if differences := self.spec.differences(spec):
@@ -79,10 +85,10 @@ class Writer:
 
     def begin(self, record: EpisodeRecord, observation: Row) -> Journal:
         self._raise_if_unusable()
-        # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
-        recording = self._operation == "record"
         lossy = {*record.lossy_columns, *(self.spec.frames.columns or ())}
         record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
+        # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
+        recording = self._operation == "record"
         folder = self._folder / (record.id if recording else disk.new_id())
         with disk.writing(self.root):
             journal = Journal(folder, self.spec, Header(FORMAT, record, keep_unfinished=recording))
@@ -100,20 +106,10 @@ class Writer:
 
     def finish(self, journal: Journal, ending: Ending) -> None:
         """Commit in the background. This waits only if episodes end faster than they commit."""
-        if journal not in self._running or os.getpid() != self._pid:
-            return
-        self._running.remove(journal)
-        with suppress(OSError):  # With no ending on disk, it counts as interrupted.
-            journal.end(ending)
-        try:
-            commit = self._pool.submit(self._commit, journal)
-        except RuntimeError:  # The interpreter is exiting, and has drained the pool.
-            self._commit(journal)
-            return
-        pending.track(self.root, commit)
-        self._commits.append(commit)
-        if len(self._commits) > _MOST_WAITING:
-            self._commits.popleft().result()
+        if journal in self._running and os.getpid() == self._pid:
+            self._commits.append(self._submit(journal, ending))
+            if len(self._commits) > _MOST_WAITING:
+                self._commits.popleft().result()
 
     def abandon(self, journal: Journal) -> None:
         """Throw a running episode away."""
@@ -122,25 +118,26 @@ class Writer:
         journal.close()
         remove_journal(journal.folder)
 
+    def release(self) -> None:
+        """Commit everything, running episodes as interrupted. This never waits."""
+        if os.getpid() == self._pid:  # A forked child owns none of this.
+            self._released = True
+            for journal in list(self._running):
+                self._submit(journal, Ending("interrupted"))
+            self._queue.put(None)
+
     def close(self) -> None:
-        """Commit everything, running episodes as interrupted, and raise if any of that failed."""
-        if self._closed.is_set() or os.getpid() != self._pid:  # A forked child owns none of this.
-            return
-        for journal in list(self._running):
-            self.finish(journal, Ending("interrupted"))
-        self._pool.shutdown()
-        self._closed.set()
-        atexit.unregister(self._close_at_exit)
-        self._lock.release()
-        remove_if_empty(self._folder)
-        self._raise_failure()
+        """Release, wait, and raise a failure that nobody has seen. Ctrl-C stops only the wait."""
+        self.release()
+        if os.getpid() == self._pid:
+            self._done.wait()
+            if not self._failure_seen:
+                self._raise_failure()
 
     def _require_codecs(self, action_codec: CodecChoice, frames: str | FrameCodec | None) -> None:
-        # A bare name accepts whatever settings the store has.
-        asked = self.spec.with_codecs(
-            action_codec, None if frames == self.spec.frames.name else frames
-        )
-        if asked != self.spec:
+        if frames == self.spec.frames.name:  # A bare name accepts the store's settings.
+            frames = None
+        if (asked := self.spec.with_codecs(action_codec, frames)) != self.spec:
             has = (
                 f"keeps frames as {self.spec.frames}"
                 if asked.frames != self.spec.frames
@@ -161,6 +158,29 @@ class Writer:
         for problem in recovery.problems:
             logger.warning("%s", problem)
 
+    def _submit(self, journal: Journal, ending: Ending) -> Future[None]:
+        commit: Future[None] = Future()
+        self._running.discard(journal)
+        with suppress(OSError):  # With no ending on disk, it counts as interrupted.
+            journal.end(ending)
+        self._queue.put((journal, commit))
+        pending.track(self.root, commit)
+        return commit
+
+    def _keep_committing(self) -> None:
+        # Only this thread gives up the lock, so nobody can recover a journal that it still holds.
+        try:
+            for journal, commit in iter(self._queue.get, None):
+                self._commit(journal)
+                commit.set_result(None)
+            self._lock.release()
+            remove_if_empty(self._folder)
+        finally:
+            self._done.set()
+        if not self._failure:
+            atexit.unregister(self._close_at_exit)
+            self._in_child.cancel()
+
     def _commit(self, journal: Journal) -> None:
         try:
             try:
@@ -173,7 +193,7 @@ class Writer:
             self._failure = self._failure or error
 
     def _keep_syncing(self) -> None:
-        while not self._closed.wait(SYNC_INTERVAL):
+        while not self._done.wait(SYNC_INTERVAL):
             for journal in self._unsynced.copy():
                 try:
                     journal.sync()
@@ -181,16 +201,17 @@ class Writer:
                     self._failure = self._failure or error
 
     def _raise_if_unusable(self) -> None:
-        if self._closed.is_set():
+        if self._released:
             raise StoreError(f"The recorder of {self.root} is closed. Make a new one.")
         if os.getpid() != self._pid:
             raise StoreError("A recorder cannot cross a fork. Make it in the process that uses it.")
         self._raise_failure()
 
     def _raise_failure(self) -> None:
-        if isinstance(self._failure, OSError):
-            raise disk.write_failure(self.root, self._failure) from self._failure
         if self._failure:
+            self._failure_seen = True
+            if isinstance(self._failure, OSError):
+                raise disk.write_failure(self.root, self._failure) from self._failure
             raise self._failure
 
     def _close_at_exit(self) -> None:
@@ -198,3 +219,6 @@ class Writer:
             self.close()
         except StoreError as error:
             logger.error("%s", error)
+        except KeyboardInterrupt:
+            logger.warning("Some episodes wait in the journal. Run: demoreel recover %s", self.root)
+            os._exit(130)  # Exiting in order would free the lock while a commit is under way.

@@ -1,5 +1,6 @@
 """Real kills of real processes."""
 
+import gc
 import itertools
 import os
 import shutil
@@ -199,3 +200,34 @@ def test_a_full_disk_gives_the_remedy_and_keeps_the_steps(tmp_path):
     *whole, _ = store = assert_sound(tmp_path / "store")
     assert [len(episode) for episode in whole] == [900] * len(whole)
     assert store.lengths.sum() > 2000
+
+
+def test_ctrl_c_while_closing_leaves_the_commits_to_their_writer(path):
+    code = """
+import os, signal, sys, threading, time, stores
+from demoreel.dataset.committer import Committer
+real = Committer.commit
+Committer.commit = lambda *arguments: time.sleep(0.02) or real(*arguments)
+env = stores.recorder(sys.argv[1])
+for seed in range(30): stores.play(env, seed)
+threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+try: env.close()
+except KeyboardInterrupt: print("interrupted")
+stores.record(sys.argv[1], [30])
+"""
+    done = python(code, path)
+    assert (done.stdout, done.stderr) == ("interrupted\n", "")
+    assert sorted(episode.seed for episode in assert_sound(path)) == list(range(31))
+
+
+def test_a_multiprocessing_child_that_never_closes_commits_as_it_exits(path):
+    start(victims.record_and_return, path).join()
+    assert [len(episode) for episode in assert_sound(path)] == [2]
+
+
+def test_a_recorder_that_is_dropped_commits_and_lets_go(path):
+    for seed in range(5):
+        play(recorder(path), seed, steps=2)
+    gc.collect()
+    assert len(assert_sound(path)) == 5
+    wait_for(lambda: not list((path / "journal").iterdir()))

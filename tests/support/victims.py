@@ -29,6 +29,14 @@ def record_and_wait(path, seed, steps, ready):
     time.sleep(120)
 
 
+kept = []
+
+
+def record_and_return(path):
+    kept.append(recorder(path))
+    play(kept[0], 0, steps=2)
+
+
 def record_seeds(path, seeds, start):
     start.wait()
     with recorder(path) as env:
