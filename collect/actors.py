@@ -1,20 +1,17 @@
 """Those who propose actions: policies, experts and humans."""
 
 import copy
-import importlib
 import inspect
-import sys
-import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
 
+from demoreel.collect.naming import blame, find_named
 from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker
 from demoreel.schemas.controls import Controls
-from demoreel.schemas.errors import InputError, RolloutError, choices, describe
+from demoreel.schemas.errors import InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_numbers
 
 
@@ -57,8 +54,7 @@ class Actor:
 
     def reset(self, seed: int) -> None:
         if callable(reset := getattr(self._policy, "reset", None)):
-            takes_seed = "seed" in inspect.signature(reset).parameters
-            self._call(reset, **({"seed": seed} if takes_seed else {}))
+            self._call(reset, **({"seed": seed} if _takes_seed(reset) else {}))
 
     def __call__(self, observation: Any) -> Any:
         action = self._call(self._policy, observation)
@@ -71,6 +67,13 @@ class Actor:
             return function(*args, **kwargs)
         except Exception as error:
             raise blame(f"The {self._role}", error) from error
+
+
+def _takes_seed(function: Any) -> bool:
+    try:
+        return "seed" in inspect.signature(function).parameters
+    except (ValueError, TypeError):  # Such as a TorchScript method.
+        return False
 
 
 def _snapshot(action: Any) -> Any:
@@ -94,13 +97,6 @@ class RandomPolicy:
         return self._space.sample()
 
 
-def blame(culprit: str, error: Exception) -> RolloutError:
-    """Someone else's failure, with enough of the traceback to find it."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{Path(frame.filename).name}, line {frame.lineno}"
-    return RolloutError(f"{culprit} raised {describe(error).rstrip('.')} ({where}).")
-
-
 def _load(name: str, env: gym.Env[Any, Any]) -> Any:
     if name == "random":
         return RandomPolicy(env.action_space)
@@ -117,30 +113,8 @@ def _load(name: str, env: gym.Env[Any, Any]) -> Any:
     if ":" not in name:
         remedy = choices(name, ["expert", "random", "MODULE:NAME"])
         raise InputError(f"There is no policy {name!r}. {remedy}")
-    module_name, _, attribute = name.rpartition(":")
-    module = import_users_module(module_name)
-    if not hasattr(module, attribute):
-        public = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
-        raise InputError(f"{module_name} has no {attribute!r}. {choices(attribute, public)}")
-    found = getattr(module, attribute)
+    found = find_named(name)
     try:
         return found() if isinstance(found, type) else found
     except Exception as error:
         raise blame(f"Making {name} with no arguments", error) from error
-
-
-def import_users_module(name: str) -> Any:
-    """Import a module that the user named: an installed one, or one in the current folder."""
-    folder = Path.cwd()
-    if name.endswith(".py"):
-        folder, name = Path(name).resolve().parent, Path(name).stem
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))  # Last, so that it hides no installed package.
-    try:
-        return importlib.import_module(name)
-    except Exception as error:
-        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            raise InputError(
-                f"There is no module {name!r} in {folder} or among the installed ones."
-            ) from error
-        raise blame(f"Importing {name}", error) from error

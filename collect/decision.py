@@ -9,6 +9,7 @@ from demoreel.schemas.capabilities import controls_taker
 from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.infos import human_controls_of
 from demoreel.schemas.leaves import Value, as_numbers, assemble
 from demoreel.schemas.spec import Spec
 
@@ -66,10 +67,14 @@ class Streams:
                     row[leaf.column("actions")] = value
         return for_env, row
 
-    def after_step(self) -> dict[str, Any]:
-        """What the env says that it really executed."""
-        taker = self._taker
-        return {"executed_controls": taker.executed_controls.to_array()} if taker else {}
+    def after_step(self, info: Any) -> dict[str, Any]:
+        """What the env really executed, and the input of a human at its own window."""
+        if not self._taker:
+            return {}
+        row: dict[str, Any] = {"executed_controls": self._taker.executed_controls.to_array()}
+        if (played := human_controls_of(info)) is not None:
+            row |= {"control_source": "human", "human_controls": played.to_array()}
+        return row
 
     def _read(self, proposed: Any) -> _Proposal:
         taker, leaves = self._taker, self._spec.action_leaves

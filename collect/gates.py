@@ -1,5 +1,6 @@
 """A gate decides, step by step, whose proposal is executed. The modes differ in nothing else."""
 
+import copy
 from typing import Any, Protocol
 
 import numpy as np
@@ -57,7 +58,7 @@ class MixingGate:
         self._expert.reset(seed)
 
     def decide(self, observation: Any) -> Decision:
-        label = self._expert(observation)
+        label = self._expert(copy.deepcopy(observation))  # It may normalise in place.
         proposal = self._policy(observation)
         by_expert = self._coin.random() < self._beta
         return Decision("expert" if by_expert else "agent", policy=proposal, expert=label)

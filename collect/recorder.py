@@ -1,6 +1,7 @@
 """The wrapper that records any Gymnasium env."""
 
 import time
+import weakref
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any, Literal, SupportsFloat
@@ -13,7 +14,7 @@ from demoreel.collect.decision import Decision, Streams
 from demoreel.collect.provenance import provenance
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
-from demoreel.dataset.root import StorePath
+from demoreel.dataset.root import StorePath, is_store, require_room, resolve
 from demoreel.dataset.writer import Writer
 from demoreel.schemas.capabilities import controls_taker, env_facts, state_hasher
 from demoreel.schemas.columns import Mode
@@ -26,7 +27,7 @@ from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import CodecChoice, Spec
 
 
-class Recorder(gym.Wrapper[Any, Any, Any, Any]):
+class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Records every episode of an env into a store, which is made if it does not exist.
 
     Once `step` has returned, killing the process cannot lose that step. An episode is committed
@@ -54,16 +55,25 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         beta: float | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        if not isinstance(env, gym.Env):
-            raise InputError(f"Recorder wraps one gymnasium.Env, not a {type(env).__name__}.")
+        require_env(env)
         super().__init__(env)
-        facts = {"mode": mode, "task": task, "round": round, "beta": beta}
-        players = {"policy": policy, "expert": expert, "human": human}
-        self._template = _template(facts | players | provenance(env), metadata or {})
+        self._root = resolve(store)
+        self._codecs: dict[str, Any] = {"action_codec": action_codec, "frames": frames}
+        facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
+        facts |= {"policy": policy, "expert": expert, "human": human}
+        arguments = self._codecs | facts | {"store": self._root, "metadata": metadata}
+        gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
+        self._template = _template(facts | provenance(env), metadata or {})
         takes_controls = controls_taker(env) is not None
         spec = Spec.of(env.observation_space, env.action_space, minecraft_controls=takes_controls)
-        self._writer = Writer(store, spec, "record", action_codec, frames)
-        self._streams = Streams(env, self._writer.spec)
+        self._spec = spec.with_codecs(**self._codecs)
+        # A new store is made at the first reset, which shows what the env really gives.
+        self._opened: Writer | None = None
+        if is_store(self._root):
+            self._open(self._spec)
+        else:
+            require_room(self._root)
+        self._streams = Streams(env, self._spec)
         self._state_hash = state_hasher(env)
         self._seeds = np.random.default_rng()
         self._journal: Journal | None = None
@@ -78,6 +88,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         stored_options = None if options is None else to_plain(dict(options))
         started_at = time.time()
         observation, info = self.env.reset(seed=seed, options=options)
+        if not self._opened:
+            self._open(self._spec.widened_for(observation))
         facts = asdict(env_facts(self.env))
         record = msgspec.structs.replace(
             self._template,
@@ -101,7 +113,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         for_env, row = self._streams.before_step(action)
         try:
             observation, reward, terminated, truncated, info = self.env.step(for_env)
-            row |= self._streams.after_step() | step_extras(info)
+            row |= self._streams.after_step(info) | step_extras(info)
             row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
             ending = Ending.after(terminated, truncated, success_of(info))
             self._writer.append(self._journal, row, self._observed(observation, info), ending)
@@ -138,6 +150,15 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         self.close()
         return False
 
+    @property
+    def _writer(self) -> Writer:
+        return self._opened or self._open(self._spec)
+
+    def _open(self, spec: Spec) -> Writer:
+        self._opened = Writer(self._root, spec, "record", **self._codecs)
+        weakref.finalize(self, self._opened.release)  # As when a notebook's cell is run again.
+        return self._opened
+
     def _finish(self, ending: Ending) -> None:
         journal, self._journal = self._journal, None
         if journal:
@@ -154,6 +175,14 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any]):
         row: dict[str, Any] = {leaf.column("obs"): leaf.observed(observation) for leaf in leaves}
         extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
         return row | observation_extras(info) | extras
+
+
+def require_env(env: object) -> None:
+    if not isinstance(env, gym.Env):
+        raise InputError(
+            f"Recorder wraps one gymnasium.Env, not a {type(env).__name__}. "
+            "Make one with gymnasium.make."
+        )
 
 
 def _template(facts: Mapping[str, Any], metadata: Mapping[str, Any]) -> EpisodeRecord:

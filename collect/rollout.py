@@ -6,10 +6,11 @@ from typing import Any
 
 import gymnasium as gym
 
-from demoreel.collect.actors import Actor, Human, Status, blame
+from demoreel.collect.actors import Actor, Human, Status
 from demoreel.collect.gates import AgentGate, Gate, HumanGate, MixingGate, TakeoverGate
-from demoreel.collect.recorder import Recorder
-from demoreel.dataset.root import StorePath
+from demoreel.collect.naming import blame
+from demoreel.collect.recorder import Recorder, require_env
+from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
 from demoreel.schemas.capabilities import Policy, controls_taker, env_facts
 from demoreel.schemas.columns import Mode
@@ -50,9 +51,11 @@ def collect_episodes(
       or `human` takes over at will.
 
     A policy or expert is any callable from an observation to an action, or one of "expert" (the
-    env's script), "random" and "MODULE:NAME". Whatever fails, the steps so far are kept. The env
-    is left open.
+    env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
+    fails, the steps so far are kept. The env is left open.
     """
+    require_env(env)
+    store = resolve(store)  # An env may change the current folder.
     for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
         if count is not None and not count >= 1:
             raise InputError(f"{name} must be 1 or more, not {count}.")

@@ -33,7 +33,7 @@ def convert(
     store = as_store(source)
     if resolve(target) == store.path:
         raise InputError("A store cannot be converted in place. Give a new folder as the target.")
-    report = ImportReport("demoreel")
+    report = ImportReport("demoreel", skipped=store.left_out)
     with closing(Intake(target, "convert", action_codec, frames, report)) as intake:
         intake.open(store.spec)
         for index in progress(range(len(store))):

@@ -5,6 +5,7 @@ process dies. So whoever gets the lock knows that the owner is gone, and is alon
 """
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -46,7 +47,7 @@ def recover_with(committer: Committer) -> Recovery:
         for writer in _folders(committer.root / "journal"):
             with _claimed(writer) as dead:
                 if dead:
-                    for journal in _oldest_first(writer):
+                    for journal in sorted(_folders(writer), key=_last_written):
                         _recover_one(committer, journal, recovery)
                 else:
                     recovery.running.extend(journal.name for journal in _folders(writer))
@@ -63,8 +64,9 @@ def waiting_journals(root: Path) -> tuple[list[str], list[str]]:
         try:
             with _claimed(writer) as dead:
                 found[dead].extend(names)
-        except OSError:  # Such as a read-only copy, where nobody can be recording.
-            found[True].extend(names)
+        except OSError:  # A reader who may not write cannot try the lock.
+            written = max(map(_last_written, _folders(writer)), default=0)
+            found[time.time_ns() - written > 60e9].extend(names)
     return found
 
 
@@ -120,8 +122,8 @@ def _folders(parent: Path) -> list[Path]:
     return [path for path in paths if path.is_dir() and not path.is_symlink()]
 
 
-def _oldest_first(writer: Path) -> list[Path]:
-    def last_written(journal: Path) -> int:
-        return max((path.lstat().st_mtime_ns for path in journal.glob(ENTRIES)), default=0)
-
-    return sorted(_folders(writer), key=last_written)
+def _last_written(journal: Path) -> int:
+    try:
+        return (journal / ENTRIES).lstat().st_mtime_ns
+    except OSError:
+        return 0

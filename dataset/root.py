@@ -21,7 +21,7 @@ _FOLDERS = ("log", "shards", "journal")
 def resolve(path: StorePath) -> Path:
     if "://" in os.fspath(path):
         raise InputError(f"{path} is a URL, and a store must be a folder. Download it first.")
-    return Path(os.path.realpath(Path(path).expanduser()))
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111  (keeps "~nobody")
 
 
 def read_catalog(root: Path, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
@@ -36,18 +36,28 @@ def read_catalog(root: Path, version: int | None = None, *, checkpoints: bool = 
     return catalog if catalog.spec else replace(catalog, spec=_spec_from_shards(root, catalog))
 
 
-def create_if_absent(root: Path, spec: Spec) -> None:
-    """Make a store in a new or empty folder. Any other folder that is no store is left alone."""
+def is_store(root: Path) -> bool:
     with disk.writing(root):
-        # A rival may be creating it too, so look for its log after looking for anything else.
+        return Log(root).exists()
+
+
+def require_room(root: Path) -> None:
+    """A store goes in a new or empty folder. Any other folder that is no store is left alone."""
+    with disk.writing(root):
         foreign = [name for name in disk.visible_names(root) if name not in _FOLDERS]
         foreign += [f"{f}/{name}" for f in _FOLDERS for name in disk.visible_names(root / f)[:1]]
-        if not Log(root).exists():
-            if foreign or root.is_file():
-                holds = f"it holds {min(foreign)}" if foreign else "it is a file"
-                raise StoreError(
-                    f"{root} is not a demoreel store, and {holds}. Give a new or empty folder."
-                )
+    # A rival may be creating it too, so look for its log after looking for anything else.
+    if (foreign or root.is_file()) and not is_store(root):
+        holds = f"it holds {min(foreign)}" if foreign else "it is a file"
+        raise StoreError(
+            f"{root} is not a demoreel store, and {holds}. Give a new or empty folder."
+        )
+
+
+def create_if_absent(root: Path, spec: Spec) -> None:
+    with disk.writing(root):
+        if not is_store(root):
+            require_room(root)
             new = [folder for folder in (root, *root.parents) if not folder.exists()]
             (root / "log").mkdir(parents=True, exist_ok=True)
             for folder in new:

@@ -56,6 +56,8 @@ class ShardWriter:
                         seals[column].extend(group.pop(column))
                     table = self._table(group, record.id, rows)
                     parquet.write_table(table)
+                    if not rows and record.wrappers:
+                        record = _with_real_rate(record, table["tick"][:2].to_pylist())
                     rows += len(table)
             file.flush()
             disk.sync_file(file.fileno())
@@ -111,6 +113,14 @@ class ShardWriter:
         columns["episode_id"] = pa.repeat(episode_id, len(is_step))
         columns["step"] = pa.array(np.arange(first, first + len(is_step)))
         return pa.table(columns, schema=self._schema)
+
+
+def _with_real_rate(record: EpisodeRecord, ticks: list[int | None]) -> EpisodeRecord:
+    """A wrapper that repeats actions makes a step longer than the env inside believes."""
+    match ticks:
+        case [int(first), int(second)] if record.ticks_per_step and second > first:
+            return msgspec.structs.replace(record, ticks_per_step=second - first)
+    return record
 
 
 def _write_frames(

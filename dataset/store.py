@@ -18,6 +18,7 @@ from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, UnknownKeyError
+from demoreel.schemas.plain import from_plain
 
 
 class Store:
@@ -63,6 +64,11 @@ class Store:
     def lengths(self) -> NDArray[np.int64]:
         """The number of steps in each episode."""
         return np.array(self._fact("length").to_numpy(), np.int64)
+
+    @property
+    def left_out(self) -> list[str]:
+        """A line for each log entry that cannot be read, and so adds no episode."""
+        return [f"The log is damaged ({why})." for why in self._catalog.unreadable]
 
     def select(
         self, which: Callable[[Episode], object] | Iterable[SupportsIndex | str | Episode]
@@ -126,7 +132,8 @@ class Store:
     def _episode(self, index: int, cache: Cache | None = None) -> Episode:
         record, place = self._catalog.episode(int(self._rows[index]))
         reader = EpisodeReader(self.path, record.id, place, self.spec.frames, cache or self._cache)
-        return Episode(**msgspec.structs.asdict(record), spec=self.spec, _rows=reader)
+        facts = msgspec.structs.asdict(record) | {"metadata": from_plain(record.metadata)}
+        return Episode(**facts, spec=self.spec, _rows=reader)
 
 
 def open_store(path: StorePath, version: int | None = None) -> Store:

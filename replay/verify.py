@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -18,7 +19,8 @@ from demoreel.replay.envs import (
     make_env,
     require_harmless,
 )
-from demoreel.schemas.capabilities import controls_taker, env_facts, state_hasher
+from demoreel.schemas.capabilities import TakesControls, controls_taker, env_facts, state_hasher
+from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, describe
@@ -34,7 +36,7 @@ class Replay:
     Where it diverged, `episode[field][step]` is the first stored value that did not come back.
     """
 
-    episode_id: str
+    episode_id: str | None  # None if its log entry cannot be read.
     status: Literal["exact", "diverged", "not replayable", "damaged"]
     step: int | None = None
     field: str | None = None
@@ -60,7 +62,8 @@ def replay_episodes(
     store = as_store(store)
     with ExitStack() as open_env:
         replayer = _Replayer(env, env_args or {}, open_env)
-        return [replayer.replay(store[index]) for index in progress(range(len(store)))]
+        results = [replayer.replay(store[index]) for index in progress(range(len(store)))]
+    return results + [Replay(None, "damaged", detail=line) for line in store.left_out]
 
 
 class _Replayer:
@@ -77,7 +80,9 @@ class _Replayer:
         skip_rewards = not self._given and lacks_reward_function(episode, self._overrides)
         try:
             env = self._env_for(episode)
-            result = _first_difference(episode, env, skip_rewards) or Replay(episode.id, "exact")
+            result = _first_difference(episode, env, skip_rewards, self._given) or Replay(
+                episode.id, "exact"
+            )
         except NotReplayableError as error:
             return Replay(episode.id, "not replayable", detail=self._explained(episode, str(error)))
         except DamageError as error:
@@ -134,12 +139,13 @@ def _require_same_spaces(spec: Spec, env: gym.Env[Any, Any]) -> None:
 
 
 def _first_difference(
-    episode: Episode, env: gym.Env[Any, Any], skip_rewards: bool
+    episode: Episode, env: gym.Env[Any, Any], skip_rewards: bool, as_submitted: bool
 ) -> Replay | None:
     stored = Cursor(episode)
     state_hash = state_hasher(env)
     leaves = episode.spec.observation_leaves
     exact_leaves = [leaf for leaf in leaves if leaf.column("obs") not in episode.lossy_columns]
+    action = partial(_action, stored, controls_taker(env), as_submitted and bool(episode.wrappers))
     step = 0
 
     def seen(observation: Any) -> Iterator[tuple[int, str, Any]]:
@@ -152,7 +158,7 @@ def _first_difference(
         nonlocal step
         yield from seen(env.reset(seed=episode.seed, options=from_plain(episode.reset_options))[0])
         while step < len(episode):
-            observation, reward, terminated, truncated, _ = env.step(_action(stored, step))
+            observation, reward, terminated, truncated, _ = env.step(action(step))
             if not skip_rewards:
                 yield step, "rewards", as_reward(reward)
             yield step, "terminated", terminated
@@ -171,9 +177,15 @@ def _first_difference(
     return None
 
 
-def _action(stored: Cursor, step: int) -> Any:
+def _action(stored: Cursor, taker: TakesControls | None, through_wrappers: bool, step: int) -> Any:
     spec = stored.episode.spec
-    if spec.controls == "minecraft":
+    if taker and not through_wrappers:
         return Controls.from_array(stored["executed_controls", step])
     values = [stored[leaf.column("actions"), step] for leaf in spec.action_leaves]
-    return assemble(spec.action_space, values)
+    action = assemble(spec.action_space, values)
+    if not taker:
+        return action
+    # Wrappers must get what they got before, and may know nothing of Controls.
+    stream = STREAM_OF_SOURCE[stored["control_source", step]]
+    submitted = Controls.from_array(stored[f"{stream}_controls", step])
+    return action if taker.to_controls(action) == submitted else submitted

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.columns import Column, Mode
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.plain import from_json
+from demoreel.schemas.plain import from_json, to_plain
 from demoreel.schemas.spec import Spec
 
 EndReason = Literal["terminated", "truncated", "interrupted", "error"]
@@ -101,8 +101,9 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
 
     @property
     def record(self) -> EpisodeRecord:
-        """The facts alone."""
-        return EpisodeRecord(**{f: getattr(self, f) for f in EpisodeRecord.__struct_fields__})
+        """The facts alone, as they are stored."""
+        facts = {name: getattr(self, name) for name in EpisodeRecord.__struct_fields__}
+        return EpisodeRecord(**facts | {"metadata": to_plain(self.metadata)})
 
     def keys(self) -> list[str]:
         return list(self.spec.columns)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from demoreel.schemas.controls import Controls
+from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.plain import to_json
 
 
@@ -21,10 +23,17 @@ def step_extras(info: Any) -> dict[str, Any]:
 
 def success_of(info: Any) -> bool | None:
     for key in ("is_success", "success"):
-        value = _get(info, key)
-        if isinstance(value, int | float | np.generic | np.ndarray) and np.size(value) == 1:
+        value = as_numbers(_get(info, key))
+        if value is not None and value.size == 1 and not np.isnan(value).any():
             return bool(value)
     return None
+
+
+def human_controls_of(info: Any) -> Controls | None:
+    """What a human did at a backend's own window, if they were in control."""
+    played = _get(info, "human_action")
+    by_human = isinstance(played, Mapping) and _get(info, "control_source") == "human"
+    return Controls.from_mapping(played) if by_human else None
 
 
 def _get(info: Any, key: str) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -62,6 +63,14 @@ class Leaf:
             raise InputError(f"{self._name('action')} is {array}, which is outside {space}.")
         return cast
 
+    def widened_for(self, observation: Any) -> LeafSpace:
+        """Its space, in a wider float type if that is what the env really gives."""
+        space, given = self.space, as_numbers(self._pick(observation, "observation"))
+        if isinstance(space, Box) and given is not None and given.dtype.kind == "f":
+            wider = msgspec.structs.replace(space, dtype=given.dtype.name)
+            return wider if holds(wider, space) else space
+        return space
+
     @cached_property
     def _suffix(self) -> str:
         return "".join(f"_{key}" for key in self.path)
@@ -115,6 +124,23 @@ def leaves(space: Space, path: tuple[str | int, ...] = ()) -> tuple[Leaf, ...]:
     return (Leaf(path, space),)
 
 
+def holds(wide: LeafSpace | None, narrow: LeafSpace | None) -> bool:
+    """Whether they are equal, but that the first may have a wider float type."""
+    if isinstance(wide, Box) and isinstance(narrow, Box) and narrow.dtype.startswith("float"):
+        wider = wide.dtype in ("float32", "float64") and wide.dtype > narrow.dtype
+        narrow = msgspec.structs.replace(narrow, dtype=wide.dtype) if wider else narrow
+    return wide == narrow
+
+
+def with_leaves(space: Space, parts: Iterator[LeafSpace]) -> Space:
+    """The same nesting, with these as its leaves."""
+    if isinstance(space, Dict):
+        return Dict(tuple((key, with_leaves(part, parts)) for key, part in space.items))
+    if isinstance(space, Tuple):
+        return Tuple(tuple(with_leaves(part, parts) for part in space.spaces))
+    return next(parts)
+
+
 def assemble(space: Space, values: Sequence[Any]) -> Any:
     """A fresh nested value from one value a leaf, in the form that envs expect."""
     return _assemble(space, iter(values))
@@ -135,11 +161,12 @@ def _assemble(space: Space, values: Iterator[Any]) -> Any:
 
 def as_numbers(value: Any) -> NDArray[Any] | None:
     """An array, list, number or torch tensor as an array; None if it is anything else."""
-    if hasattr(value, "detach"):
-        value = value.detach().cpu()
     try:
+        if hasattr(value, "detach"):
+            value = value.detach().cpu()
+            value = value.float() if "bfloat" in str(value.dtype) else value  # NumPy has none.
         array = np.asarray(value)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, AttributeError, RuntimeError):
         return None
     return array if array.dtype.kind in "biuf" else None
 

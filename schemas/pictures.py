@@ -17,7 +17,8 @@ def channel_axis(shape: tuple[int, ...]) -> int | None:
 
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
     """Whether it is one 8-bit picture."""
-    return dtype == "uint8" and len(shape) == 3 and channel_axis(shape) is not None
+    grey = len(shape) == 2 and min(shape) >= 16
+    return dtype == "uint8" and (grey or (len(shape) == 3 and channel_axis(shape) is not None))
 
 
 def sides(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -32,5 +33,5 @@ def channels_last(picture: NDArray[Any]) -> NDArray[Any]:
 
 def as_rgb(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """With three channels, last, for showing."""
-    last = channels_last(picture)
+    last = np.atleast_3d(channels_last(picture))
     return np.ascontiguousarray(last.repeat(3, 2) if last.shape[2] == 1 else last[..., :3])

@@ -14,6 +14,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from demoreel.schemas.leaves import as_numbers
+
 _DEEPEST = 32
 _OPAQUE = "$repr"
 _CONTAINERS = (dict, list, tuple, set, frozenset, Mapping)
@@ -58,6 +60,8 @@ def _other(value: Any, parents: tuple[int, ...]) -> Any:
         return {"$bytes": _base64(bytes(value))}
     if isinstance(value, np.generic) and not isinstance(value.item(), np.generic):
         return to_plain(value.item(), parents)
+    if hasattr(type(value), "detach") and (tensor := as_numbers(value)) is not None:
+        value = tensor
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
         return {"$array": [value.dtype.str, list(value.shape), _base64(value.tobytes())]}
     if isinstance(value, np.ndarray) and id(value) not in parents:

@@ -14,7 +14,7 @@ from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_RESULTS, STREAMS, 
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
-from demoreel.schemas.leaves import Leaf, leaves
+from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
 from demoreel.schemas.spaces import Box, LeafSpace, Space, Text, describe_space
 
 _MINECRAFT_CONTROLS = Box((len(CONTROL_NAMES),), "float32", ("-inf",), ("inf",))
@@ -82,7 +82,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             changes["action_codecs"] = _choose_codecs(self.control_leaves, action_codec)
         if frames is not None:
             changes["frames"] = as_frame_codec(frames).applied_to(self.observation_leaves)
-        return type(self)(**msgspec.structs.asdict(self) | changes)
+        return self._but(**changes)
+
+    def widened_for(self, observation: Any) -> Self:
+        """Many envs declare float32 and give float64. This keeps what they give."""
+        parts = (leaf.widened_for(observation) for leaf in self.observation_leaves)
+        return self._but(observation_space=with_leaves(self.observation_space, parts))
 
     @cached_property
     def observation_leaves(self) -> tuple[Leaf, ...]:
@@ -136,11 +141,15 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             f"{name} is {theirs.get(name, 'missing')}, not {mine.get(name, 'missing')}"
             for name in mine | theirs
             if mine.get(name) != theirs.get(name)
+            and not (name.startswith("obs") and holds(mine.get(name), theirs.get(name)))
         ]
         if self.controls != other.controls:
             kinds = {"minecraft": "Minecraft's 16", "action": "the env's own action"}
             found.append(f"the controls are {kinds[other.controls]}, not {kinds[self.controls]}")
         return found
+
+    def _but(self, **changes: Any) -> Self:
+        return type(self)(**msgspec.structs.asdict(self) | changes)
 
     def _parts(self) -> dict[str, LeafSpace]:
         observed = {leaf.column("obs"): leaf.space for leaf in self.observation_leaves}

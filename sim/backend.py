@@ -26,6 +26,17 @@ class BackendObservation:
     tick: int
     world_seed: int
 
+    def as_gym_observation(self) -> dict[str, Any]:
+        return {
+            "rgb": np.array(self.rgb, np.uint8),
+            "vitals": np.array(self.vitals, np.float32),
+            "pose": np.array(self.pose, np.float32),
+            "inventory_ids": np.array(self.inventory_ids, np.int32),
+            "inventory_counts": np.array(self.inventory_counts, np.int32),
+            "equipped_slot": int(self.equipped_slot),
+            "ui_mode": int(self.ui_mode),
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class BackendTransition:

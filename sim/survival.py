@@ -102,6 +102,10 @@ class SurvivalEnv(gym.Env[Observation, Any]):
         self._steps += 1
         observation, info = self._seen(transition)
         reward = self.reward_function(previous, transition)
+        if not hasattr(reward, "terms"):
+            raise InputError(
+                f"reward_function must return RewardResult(total, terms), not {reward!r}."
+            )
         info["reward_terms"] = reward.terms
         truncated = bool(transition.truncated)
         if not truncated and self._steps >= (self.max_episode_steps or np.inf):
@@ -143,16 +147,7 @@ class SurvivalEnv(gym.Env[Observation, Any]):
 
     def _seen(self, transition: BackendTransition) -> tuple[Observation, Info]:
         seen = self._previous = transition.observation
-        observation = {
-            "rgb": np.array(seen.rgb, np.uint8),
-            "vitals": np.array(seen.vitals, np.float32),
-            "pose": np.array(seen.pose, np.float32),
-            "inventory_ids": np.array(seen.inventory_ids, np.int32),
-            "inventory_counts": np.array(seen.inventory_counts, np.int32),
-            "equipped_slot": int(seen.equipped_slot),
-            "ui_mode": int(seen.ui_mode),
-        }
-        return observation, transition.info | {
+        return seen.as_gym_observation(), transition.info | {
             "tick": seen.tick,
             "world_seed": seen.world_seed,
             "events": list(transition.events),

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import gymnasium as gym
+import msgspec
 import numpy as np
 
 from demoreel.dataset.disk import open_regular
@@ -118,7 +119,7 @@ def _checked_length(arrays: Mapping[str, NpzArray], facts: Mapping[str, Any]) ->
             raise InputError(f"{name} has {len(array)} rows, though there are {length} steps")
     if not any(name.startswith("obs_") for name in arrays):
         raise InputError("it holds no observations")
-    if (count := facts.get("transition_count")) not in (None, length, str(length)):
+    if (count := _number(facts.get("transition_count"), int)) not in (None, length):
         raise InputError(f"it has {length} steps but its .json says {count}, so they are no pair")
     return length
 
@@ -166,20 +167,28 @@ def _record(
     gaps = Counter(b - a for a, b in pairwise(ticks) if type(a) is type(b) is int and b > a)
     mode: Mode = modes.pop() if len(modes) == 1 and modes <= set(get_args(Mode)) else "dagger"
     # Only the mock backend makes its world from the seed. The game keeps the one it has.
-    seed = reset.get("requested_seed", reset.get("world_seed") if "backend" in reset else None)
-    started = facts.get("started_at_unix")
+    given = reset.get("requested_seed", reset.get("world_seed") if "backend" in reset else None)
+    seed = _number(given, int)
     return EpisodeRecord(
         id=episode_id,
         length=length,
         mode=mode,
-        started_at=float(started) if isinstance(started, int | float) else None,
+        started_at=_number(facts.get("started_at_unix"), float),
         env_id="minecraft_gym/MinecraftSurvival-v0",
         ticks_per_step=gaps.most_common(1)[0][0] if gaps else None,
-        seed=seed if type(seed) is int and 0 <= seed < 2**64 else None,
+        seed=seed if seed is not None and 0 <= seed < 2**64 else None,
         imported_from="minecraft-gym",
         metadata={key: to_plain(value) for key, value in facts.items() if key not in _OWN_FACTS}
         | {"source_episode_id": to_plain(facts.get("episode_id"))},
     )
+
+
+def _number(value: Any, kind: Any) -> Any:
+    """However an editor has spelled it: 7, 7.0 or "7". None if it is no such number."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def _steps(

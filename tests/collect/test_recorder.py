@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import demoreel
 from demoreel import Controls, Decision, InputError, Recorder
 from demoreel.schemas.leaves import assemble
 from envs import SampleEnv, StampEnv, stamped_action
+from peers import ScriptedHands
 from stores import assert_sound, play, record, recorder
 
 SPACES = [
@@ -131,14 +132,55 @@ def test_an_env_that_crashes_ends_its_episode_as_an_error_and_recording_goes_on(
 
 
 def test_an_observation_is_stored_exactly_or_refused_by_name(path):
-    def through(change):
-        space = spaces.Box(0, 9, (), np.float32)
-        return Recorder(gym.wrappers.TransformObservation(SampleEnv(), change, space), path)
+    def giving(value, dtype):
+        space = spaces.Box(0, 9, (), dtype)
+        return gym.wrappers.TransformObservation(SampleEnv(), lambda _: value, space)
 
-    with through(lambda n: n + 0.5) as env:
+    for _ in range(2):
+        (episode,) = demoreel.collect_episodes(giving(0.1, np.float32), path, policy="random")
+        assert episode["obs"].tolist() == [0.1] * 4
+    assert demoreel.replay_episodes(path, env=giving(0.1, np.float32))[1].exact
+    with pytest.raises(demoreel.RolloutError, match="cannot keep exactly"):
+        demoreel.collect_episodes(giving(0.1, np.uint8), path / "other", policy="random")
+
+
+def test_tensors_and_metadata_keep_their_values(path):
+    info = {"value": torch.tensor([0.5], dtype=torch.bfloat16), "success": torch.tensor(True)}
+    metadata = {"size": (3, 4), 7: None}
+    episodes = [
+        demoreel.collect_episodes(SampleEnv(info=given), path, policy="random", metadata=metadata)[
+            0
+        ]
+        for given in (lambda: info, lambda: {"success": np.nan})
+    ]
+    assert [episode.success for episode in episodes] == [True, None]
+    assert episodes[0]["info"][0]["value"].tolist() == [0.5]
+    assert episodes[0].metadata == metadata
+
+
+@pytest.mark.parametrize("mode", ["human", "dagger"])
+def test_a_human_at_the_backends_own_window_is_the_label(path, mode):
+    with Recorder(
+        gym.make("demoreel/Survival-v0", backend=ScriptedHands()), path, mode=mode
+    ) as env:
         env.reset()
-    with through(lambda n: n + 0.1) as env, pytest.raises(InputError, match="cannot keep exactly"):
-        env.reset()
+        for _ in range(2):
+            env.step(np.zeros(15, int))
+    episode = demoreel.open(path)[0]
+    assert (episode["control_source"][1], episode["label_controls"][1, 9]) == ("human", 0.25)
+
+
+def test_a_wrapper_that_repeats_actions_lengthens_the_step(path):
+    env = gym.wrappers.RepeatAction(gym.make("demoreel/Wood-v0"), 4)
+    assert demoreel.collect_episodes(env, path, policy="random", max_steps=2)[0].ticks_per_step == 4
+
+
+def test_a_recorder_passes_gymnasiums_checker(path):
+    with (
+        Recorder(gym.make("CartPole-v1"), path) as env,
+        pytest.warns(UserWarning, match="unwrapped"),
+    ):
+        check_env(env, skip_render_check=True)
 
 
 def test_other_spaces_are_refused_and_the_store_is_unchanged(stamped):

@@ -138,3 +138,21 @@ def test_bad_arguments_make_no_store(path, arguments, message):
     with pytest.raises(demoreel.InputError, match=message):
         collect_episodes(StampEnv(), path, **arguments)
     assert not path.exists()
+
+
+def test_an_expert_that_changes_the_observation_leaves_the_policy_its_own(path):
+    def expert(observation):
+        observation["state"] *= 0
+        return [0, 0]
+
+    collect_episodes(StampEnv(), path, mode="dagger", policy=stamp_policy, expert=expert, beta=0)
+    assert_sound(path)
+
+
+def test_two_files_of_one_name_are_two_modules(path, tmp_path):
+    for value, role in enumerate(("policy", "expert")):
+        (tmp_path / role).mkdir()
+        (tmp_path / role / "code.py").write_text(f"class model: act = lambda _: {value}")
+    players = {role: f"{tmp_path}/{role}/code.py:model.act" for role in ("policy", "expert")}
+    (episode,) = collect_episodes(SampleEnv(), path, mode="dagger", **players)
+    assert (episode["policy_actions"][0], episode["expert_actions"][0]) == (0, 1)

@@ -2,34 +2,15 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from minecraft_gym import MinecraftSurvivalEnv
-from minecraft_gym.actions import ControlState
-from minecraft_gym.backend import MockMinecraftBackend
 from minecraft_gym.recording import TrajectoryRecorder
 
 import demoreel
-
-
-class ScriptedHands(MockMinecraftBackend):
-    """As the mod does, it reports a human's controls at every step. They count at odd ones."""
-
-    def step(self, control, **options):
-        by_human = self._observation.tick // 4 % 2
-        hands = ControlState(yaw_delta=0.25 * by_human)
-        executed = hands if by_human else control
-        transition = super().step(executed, **options)
-        info = {
-            "control_source": "human" if by_human else "agent",
-            "policy_action": control.to_dict(),
-            "human_action": hands.to_dict(),
-            "executed_action": executed.to_dict(),
-        }
-        return replace(transition, info=info)
+from peers import ScriptedHands
 
 
 def write(folder, seeds, steps=6, backend="mock", width=16, **arguments):
@@ -103,7 +84,7 @@ def test_empty_and_unfinished_episodes(source, path):
 def test_files_as_editors_and_file_managers_leave_them(source, path, encoding):
     (file,) = write(source, [5])
     facts = file.with_suffix(".json")
-    text = json.dumps(json.loads(facts.read_text()), indent=1, ensure_ascii=False)
+    text = json.dumps(json.loads(facts.read_text(), parse_int=float), indent=1, ensure_ascii=False)
     facts.write_text(text + "\n\n", encoding, newline="\r\n")
     file.rename(file.with_suffix(".NPZ"))
     for litter in (".DS_Store", f"._{file.name}", f".{file.stem}.tmp.npz", "notes.json"):

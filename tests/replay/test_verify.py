@@ -1,6 +1,7 @@
 import sys
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import demoreel
@@ -98,3 +99,20 @@ def test_an_argument_that_may_name_a_file_must_come_from_the_user(stamped, value
     change_record(stamped, env_args={"label": value})
     assert "--env-arg label=" in replay_episodes(stamped)[0].detail
     assert replay_episodes(stamped, env_args={"label": value})[0].exact
+
+
+def test_a_wrapper_that_edits_actions_gets_actions_and_is_not_needed(path):
+    class NoJumping(gym.Wrapper):
+        def step(self, action):
+            return self.env.step(action * (np.arange(15) != 2))
+
+    env = NoJumping(gym.make("demoreel/Wood-v0"))
+    collect_episodes(env, path, policy="random", max_steps=20)
+    assert replay_episodes(path, env=env)[0].exact
+    assert replay_episodes(path)[0].exact
+
+
+def test_an_episode_that_the_log_has_lost_is_no_success(stamped):
+    flip(stamped / "log/000000000003.json", 80)
+    with pytest.warns(UserWarning, match="damaged"):
+        assert [r.status for r in replay_episodes(stamped)] == ["exact", "exact", "damaged"]

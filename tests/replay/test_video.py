@@ -30,7 +30,7 @@ def test_a_key_is_lit_on_the_frame_that_it_was_pressed_at(path, tmp_path):
     np.testing.assert_allclose(sky, episode["obs_rgb"][:, 8:25].mean(axis=(1, 2)), atol=4)
 
 
-@pytest.mark.parametrize("shape", [(481, 487, 3), (3, 9, 7), (9, 7, 1), (1, 300, 4)])
+@pytest.mark.parametrize("shape", [(481, 487, 3), (3, 9, 7), (9, 7, 1), (84, 84), (1, 300, 4)])
 def test_any_picture_can_be_filmed(path, tmp_path, shape):
     frames, _ = decode(write_video(record(path, [0], shape=shape)[0], tmp_path / "out.mp4"))
     assert len(frames) == 6

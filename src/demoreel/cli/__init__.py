@@ -32,7 +32,7 @@ def commands() -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Commit, as on Ctrl-C.
     logging.getLogger("demoreel").addHandler(_Notices())
-    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", err=True)
+    warnings.showwarning = _show_warning
     sys.exit(_run())
 
 
@@ -48,6 +48,10 @@ def _run() -> int:
     except demoreel.DemoreelError as error:
         say(f"Error: {error}", err=True)
         return 1 if isinstance(error, demoreel.DamageError) else 2
+
+
+def _show_warning(message: object, *details: object, **more: object) -> None:
+    say(f"Warning: {click.unstyle(str(message)).removeprefix('WARN: ')}", err=True)
 
 
 class _Notices(logging.Handler):

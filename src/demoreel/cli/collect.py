@@ -66,7 +66,8 @@ def collect(
         if as_json:  # Envs and policies print.
             stack.enter_context(redirect_stdout(sys.stderr))
         limit = {} if max_steps is None else {"max_episode_steps": max_steps}
-        env = stack.enter_context(_make_env(env_id, env_args | limit))
+        env = _make_env(env_id, env_args | limit)
+        stack.callback(_close, env)
         if options["mode"] == "human" or options["expert"] == "human":
             options["expert"] = None if options["expert"] == "human" else options["expert"]
             page = demoreel.PlayPage(player, port=port, on_ready=_print if no_browser else _launch)
@@ -102,10 +103,19 @@ def _launch(url: str) -> None:
         webbrowser.open(url)
 
 
+def _close(env: "gym.Env[Any, Any]") -> None:
+    from demoreel.collect.naming import blame
+
+    try:
+        env.close()
+    except Exception as error:  # noqa: BLE001  (the episodes are committed by now)
+        say(f"Warning: {blame('Closing the env', error)}", err=True)
+
+
 def _make_env(env_id: str, arguments: dict[str, Any]) -> "gym.Env[Any, Any]":
     import gymnasium as gym
 
-    from demoreel.collect.actors import import_users_module
+    from demoreel.collect.naming import import_users_module
     from demoreel.schemas.errors import choices, describe
 
     module, _, name = env_id.rpartition(":")

@@ -36,7 +36,7 @@ def info(store: str, as_json: bool) -> None:
 @json_option
 def ls(store: str, as_json: bool) -> None:
     """List a store's episodes, in commit order."""
-    records = [episode.record for episode in demoreel.open(store)]
+    records = [episode.record for episode in open_with_hint(store)]
     if as_json:
         say_json(records)
     elif records:
@@ -47,6 +47,20 @@ def ls(store: str, as_json: bool) -> None:
         say_table(rows, ("#", "id", "steps", "mode", "played by", "seed", "ended", "outcome"))
     else:
         say("The store has no episodes yet.")
+
+
+def open_with_hint(store: str) -> "demoreel.Store":
+    from demoreel.dataset.recovery import waiting_journals
+
+    opened = demoreel.open(store)
+    if recoverable := waiting_journals(opened.path)[1]:
+        say(recovery_hint(store, len(recoverable)), err=True)
+    return opened
+
+
+def recovery_hint(store: str, episodes: int) -> str:
+    left = count(episodes, "episode")
+    return f"A writer died and left {left}. Run: {command_line('recover', store)}"
 
 
 def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:

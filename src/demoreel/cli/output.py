@@ -41,8 +41,8 @@ def say_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> N
 def say_json(value: Any) -> None:
     import msgspec
 
-    # The standard encoder escapes all but ASCII; msgspec knows our types, and makes NaN null.
-    click.echo(json.dumps(msgspec.json.decode(msgspec.json.encode(value)), indent=2))
+    # The standard encoder escapes all but ASCII, and takes paths that are not valid Unicode.
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
 
 
 def progress(doing: str, unit: str = "episode") -> Callable[[Iterable[Any]], Iterable[Any]]:

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 import demoreel
+from demoreel.cli.describe import open_with_hint, recovery_hint
 from demoreel.cli.options import env_args_option, json_option, store_argument
-from demoreel.cli.output import command_line, count, progress, say, say_json
+from demoreel.cli.output import count, progress, say, say_json
 
 
 @click.command(epilog="Example: demoreel check data/wood")
@@ -27,8 +28,7 @@ def check(store: str, as_json: bool) -> int:
     if result.running:
         say(f"Being recorded now: {count(len(result.running), 'episode')}.")
     if result.recoverable:
-        left = count(len(result.recoverable), "episode")
-        say(f"A writer died and left {left}. Run: {command_line('recover', store)}")
+        say(recovery_hint(store, len(result.recoverable)))
     return not result.ok
 
 
@@ -71,11 +71,12 @@ def replay(store: str, modules: tuple[str, ...], env_args: dict[str, Any], as_js
     Observations, rewards, endings and state hashes must match bit for bit. Otherwise the first
     step and field that differ are named, and the exit status is 1.
     """
-    from demoreel.collect.actors import import_users_module
+    from demoreel.collect.naming import import_users_module
 
     for module in modules:
         import_users_module(module)
-    results = demoreel.replay_episodes(store, env_args=env_args, progress=progress("Replaying"))
+    opened = open_with_hint(store)
+    results = demoreel.replay_episodes(opened, env_args=env_args, progress=progress("Replaying"))
     exact = all(result.exact for result in results)
     if as_json:
         say_json({"ok": exact, "episodes": results})
@@ -84,7 +85,8 @@ def replay(store: str, modules: tuple[str, ...], env_args: dict[str, Any], as_js
         if result.detail and not result.exact:
             step = "" if result.step is None else f" at step {result.step}"
             field = f", in {result.field}" if result.field else ""
-            say(f"{result.episode_id}: {result.status}{step}{field}: {result.detail.rstrip('.')}.")
+            name = result.episode_id or "An episode"
+            say(f"{name}: {result.status}{step}{field}: {result.detail.rstrip('.')}.")
     for note, number in Counter(r.detail for r in results if r.exact and r.detail).items():
         say(f"In {count(number, 'episode')}, {note}.")
     tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
