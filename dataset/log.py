@@ -37,6 +37,11 @@ def encode_entry(commit: Commit) -> bytes:
     return b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body)
 
 
+def _is_due(version: int) -> bool:
+    """A checkpoint's cost grows with the store, so they are spaced out as it grows."""
+    return not version % (CHECKPOINT_EVERY * 2 ** (version // 10_000).bit_length())
+
+
 class Log:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -81,7 +86,7 @@ class Log:
                 disk.inside(self.root, entry_name(version)), encode_entry(commit)
             ):
                 catalog = catalog.after([commit])
-                return catalog if version % CHECKPOINT_EVERY else self._save_checkpoint(catalog)
+                return self._save_checkpoint(catalog) if _is_due(version) else catalog
 
     def damaged_checkpoints(self) -> list[str]:
         found = filter(None, map(_CHECKPOINT_NAME.fullmatch, self._names()))

@@ -23,6 +23,10 @@ class Leaf:
     path: tuple[str | int, ...]
     space: LeafSpace
 
+    @property
+    def name(self) -> str:
+        return self._suffix[1:]
+
     def column(self, prefix: str) -> str:
         return prefix + self._suffix
 

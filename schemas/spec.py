@@ -1,7 +1,7 @@
 """What all the episodes of a store have in common."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -134,13 +134,14 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             raise UnknownKeyError(f"There is no column {name!r}. {choices(name, self.columns)}")
         return self.columns[name]
 
-    def differences(self, other: "Spec") -> list[str]:
+    def differences(self, other: "Spec", ignored: Container[str] = ()) -> list[str]:
         """How the spaces of `other` differ from these, part by part."""
         mine, theirs = self._parts(), other._parts()
         found = [
             f"{name} is {theirs.get(name, 'missing')}, not {mine.get(name, 'missing')}"
             for name in mine | theirs
-            if mine.get(name) != theirs.get(name)
+            if name not in ignored
+            and mine.get(name) != theirs.get(name)
             and not (name.startswith("obs") and holds(mine.get(name), theirs.get(name)))
         ]
         if self.controls != other.controls:
@@ -173,7 +174,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 def _choose_codecs(parts: tuple[Leaf, ...], choice: CodecChoice) -> tuple[Any, ...]:
     if not isinstance(choice, Mapping):
         return tuple(_choose_codec(leaf.space, choice) for leaf in parts)
-    names = ["_".join(map(str, leaf.path)) for leaf in parts]
+    names = [leaf.name for leaf in parts]
     for name in choice.keys() - set(names):
         raise InputError(f"The action space has no part {name!r}. {choices(name, names)}")
     return tuple(

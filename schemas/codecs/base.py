@@ -1,5 +1,6 @@
 """What the action codecs share."""
 
+from bisect import bisect_left, bisect_right
 from typing import Any
 
 import msgspec
@@ -33,6 +34,14 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
         """The controls that the actions stand for."""
         raise NotImplementedError
 
+    def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[Any]:
+        """Consecutive steps' controls, rounded with each step's error added to the next.
+
+        Encoding these keeps the sum of slow motion, which would otherwise round to nothing. What
+        lies beyond the codec's range is not carried. The error starts afresh at each of `breaks`.
+        """
+        return np.array(controls)
+
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
         nvec = self.nvec
         array = with_trailing_shape(actions, nvec.shape, f"{self.name} actions")
@@ -47,6 +56,19 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
                 "belongs. If these are stored actions, select the rows that have a label first."
             )
         return array.astype(np.int64)
+
+
+def diffuse(values: NDArray[Any], levels: NDArray[Any], breaks: ArrayLike) -> list[float]:
+    """Round to sorted `levels`, each value after adding the error left by those before it."""
+    steps, edges = levels.tolist(), ((levels[1:] + levels[:-1]) / 2).tolist()
+    afresh, rounded, error = set(np.asarray(breaks).tolist()), [], 0.0
+    for at, value in enumerate(np.clip(values, levels[0], levels[-1]).tolist()):
+        owed = value if at in afresh else value + error
+        # Halfway, the level nearer to holding still wins, or a tie would swing to and fro.
+        level = steps[(bisect_left if owed > 0 else bisect_right)(edges, owed)]
+        rounded.append(level)
+        error = owed - level
+    return rounded
 
 
 def with_trailing_shape(values: ArrayLike, shape: tuple[int, ...], what: str) -> NDArray[Any]:

@@ -56,6 +56,15 @@ class UniformCodec(ActionCodec, frozen=True, kw_only=True, tag="uniform"):
             values = np.minimum(values, np.nextafter(np.iinfo(dtype).max + 1.0, 0))
         return np.asarray(values if dtype.kind == "f" else np.rint(values), dtype)
 
+    def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[Any]:
+        # On even levels, carrying the error is the same as rounding the running total.
+        values = with_trailing_shape(controls, self.space.shape, "controls").astype(np.float64)
+        low, high = self._range()
+        step = np.where(high > low, (high - low) / np.maximum(self.nvec - 1, 1), 1)
+        runs = np.split((np.clip(values, low, high) - low) / step, np.asarray(breaks, np.int64))
+        rounded = [np.diff(np.floor(run.cumsum(axis=0) + 0.5), axis=0, prepend=0) for run in runs]
+        return self.decode(np.clip(np.concatenate(rounded), 0, self.nvec - 1))
+
     def _range(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         low, high = (bound.astype(np.float64) for bound in self.space.bounds())
         return (

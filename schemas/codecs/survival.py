@@ -5,8 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from demoreel.schemas.codecs.base import KEY_AXIS, ActionCodec, either_key
-from demoreel.schemas.controls import CONTROL_NAMES, HOTBAR_SLOTS, split_controls
+from demoreel.schemas.codecs.base import KEY_AXIS, ActionCodec, diffuse, either_key
+from demoreel.schemas.controls import (
+    CONTROL_NAMES,
+    HOTBAR_SLOTS,
+    INDEX,
+    control_array,
+    split_controls,
+)
 
 _BUTTONS = ("jump", "sprint", "sneak", "attack", "use", "inventory", "drop")
 _TURNS = np.array([0, -6, 6, -18, 18])
@@ -54,6 +60,13 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
 
     def decode(self, actions: ArrayLike) -> NDArray[np.float32]:
         return np.asarray(_LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]])
+
+    def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[np.float32]:
+        carried = control_array(controls).copy()
+        for name in ("yaw_delta", "pitch_delta", "cursor_x_delta", "cursor_y_delta"):
+            at = INDEX[name]
+            carried[:, at] = diffuse(carried[:, at], np.sort(_MEANINGS[name][1]), breaks)
+        return carried
 
 
 def _nearest(values: NDArray[Any], levels: NDArray[Any]) -> NDArray[np.int64]:

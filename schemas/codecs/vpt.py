@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from demoreel.schemas.codecs.base import KEY_AXIS, ActionCodec, either_key
-from demoreel.schemas.controls import join_controls, split_controls
+from demoreel.schemas.codecs.base import KEY_AXIS, ActionCodec, diffuse, either_key
+from demoreel.schemas.controls import INDEX, control_array, join_controls, split_controls
 from demoreel.schemas.errors import InputError
 
 # Hotbar, move, strafe, gait, use, drop, attack, jump, camera moved: the digits of a button index.
@@ -104,6 +104,16 @@ class VptCodec(ActionCodec, frozen=True, kw_only=True, tag="vpt"):
                 "secondary_click": np.where(screen, use, 0),
             }
         )
+
+    def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[np.float32]:
+        carried, levels = control_array(controls).copy(), self._degrees(np.arange(self._bins))
+        for turn, cursor, across in (
+            (INDEX["yaw_delta"], INDEX["cursor_x_delta"], _SCREEN_WIDTH_DEGREES),
+            (INDEX["pitch_delta"], INDEX["cursor_y_delta"], _SCREEN_HEIGHT_DEGREES),
+        ):
+            degrees = carried[:, turn] + carried[:, cursor] * across
+            carried[:, turn], carried[:, cursor] = diffuse(degrees, levels, breaks), 0
+        return carried
 
     def _bin(self, degrees: NDArray[Any]) -> NDArray[np.int64]:
         value = np.clip(degrees.astype(np.float64), -self.maximum, self.maximum)

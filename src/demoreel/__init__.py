@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from demoreel.dataset.check import check
     from demoreel.dataset.convert import convert
     from demoreel.dataset.importers import import_episodes
+    from demoreel.dataset.loading.samplers import StreamSampler, WindowSampler
+    from demoreel.dataset.loading.weights import StepWeights
+    from demoreel.dataset.loading.windows import WindowDataset
     from demoreel.dataset.recovery import recover
     from demoreel.dataset.store import Store
     from demoreel.dataset.store import open_store as open
-    from demoreel.dataset.windows import WindowDataset
     from demoreel.replay.verify import replay_episodes
     from demoreel.replay.video import write_video
     from demoreel.schemas.codecs import action_codec
@@ -44,9 +46,12 @@ _HOMES = {
     "PlayPage": "web.play",
     "Recorder": "collect.recorder",
     "RolloutError": "schemas.errors",
+    "StepWeights": "dataset.loading.weights",
     "Store": "dataset.store",
     "StoreError": "schemas.errors",
-    "WindowDataset": "dataset.windows",
+    "StreamSampler": "dataset.loading.samplers",
+    "WindowDataset": "dataset.loading.windows",
+    "WindowSampler": "dataset.loading.samplers",
     "action_codec": "schemas.codecs",
     "check": "dataset.check",
     "collect_episodes": "collect.rollout",
@@ -69,9 +74,12 @@ __all__ = [
     "PlayPage",
     "Recorder",
     "RolloutError",
+    "StepWeights",
     "Store",
     "StoreError",
+    "StreamSampler",
     "WindowDataset",
+    "WindowSampler",
     "action_codec",
     "check",
     "collect_episodes",

@@ -1,0 +1,1 @@
+"""Serving windows to PyTorch."""

@@ -1,0 +1,79 @@
+"""Decodes frames from many episodes straight into a batch."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from io import FileIO
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset import arrays
+from demoreel.dataset.checksums import UNREADABLE
+from demoreel.dataset.frames import coder_for
+from demoreel.dataset.loading.resizing import resize_frames
+from demoreel.dataset.loading.scratch import QuietFile
+from demoreel.dataset.loading.sources import Indices, Sources
+from demoreel.schemas.columns import Column
+from demoreel.schemas.frames import holds_measurements
+from demoreel.schemas.spec import Spec
+
+_OPEN_FILES = 64  # For each dataset. macOS allows a process 256.
+
+
+class FrameReader:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._open: Callable[[str, int], FileIO] = lru_cache(_OPEN_FILES)(partial(_open, sources))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrameReader, (self._sources,)
+
+    def fill(
+        self,
+        column: Column,
+        out: NDArray[Any],
+        needed: Indices,
+        episodes: Indices,
+        rows: Indices,
+        addresses: arrays.Addresses,
+    ) -> None:
+        """The arrays have a line for each frame, and only those at `needed` are read."""
+        store_of = self._sources.store_of[episodes[needed]]
+        for number, store in enumerate(self._sources.stores):
+            places, stored = needed[store_of == number], store.spec.columns[column.name]
+            wanted = (store.spec, stored, episodes[places], rows[places], addresses[places])
+            if stored.shape == column.shape:
+                self._decode(*wanted, [out[place] for place in places.tolist()])
+            elif len(places):
+                frames = np.empty((len(places), *stored.shape), stored.dtype)
+                self._decode(*wanted, list(frames))
+                leaf = store.spec.observation_leaves[store.spec.observed.index(stored)]
+                out[places] = resize_frames(frames, column.shape, not holds_measurements(leaf))
+
+    def _decode(
+        self,
+        spec: Spec,
+        column: Column,
+        episodes: Indices,
+        rows: Indices,
+        addresses: arrays.Addresses,
+        targets: Sequence[NDArray[Any]],
+    ) -> None:
+        coder = coder_for(spec.framed[column], column.shape)
+        files = map(self._open, repeat(column.name), episodes.tolist())
+        try:
+            arrays.read_frames(coder, files, addresses.tolist(), targets)
+        except UNREADABLE:
+            # The slow way names what is damaged, or finds that the file has been restored.
+            self._open.cache_clear()  # type: ignore[attr-defined]
+            for number, row, target in zip(episodes.tolist(), rows.tolist(), targets, strict=True):
+                target[...] = self._sources.episode(number).array(column.name, row, row + 1)[0]
+
+
+def _open(sources: Sources, name: str, number: int) -> FileIO:
+    # The path was checked when the frames' addresses were read.
+    store = sources.stores[sources.store_of[number]]
+    shard = store._catalog.table["shard"][store._rows[sources.position[number]]].as_py()
+    return QuietFile(f"{store.path}/shards/{shard}/{arrays.chunks_path(store.spec.columns[name])}")

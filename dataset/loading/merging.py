@@ -1,0 +1,65 @@
+"""What several steps come to, when a stride takes them as one.
+
+Row t of a result stands for the steps from t up to t + stride, or to the episode's end.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.schemas.controls import INDEX, MOVE_THRESHOLD
+from demoreel.schemas.spaces import Box, LeafSpace, MultiBinary
+
+Array = NDArray[Any]
+Merge = Callable[[Array, int], Array]
+
+_MOVES = [INDEX["move_x"], INDEX["move_z"]]
+_MOTION = [index for name, index in INDEX.items() if name.endswith("_delta")]
+_SLOT = INDEX["hotbar_slot"]
+
+
+def fold(values: Array, stride: int, combine: Callable[[Array, Array], Array]) -> Array:
+    merged = values.copy()
+    for ahead in range(1, min(stride, len(values))):
+        merged[:-ahead] = combine(merged[:-ahead], values[ahead:])
+    return merged
+
+
+def merge_minecraft(controls: Array, stride: int) -> Array:
+    """Turns add up, presses are kept, and the last slot that was chosen stands."""
+    merged = fold(controls, stride, np.maximum)
+    merged[:, _MOTION] = fold(controls[:, _MOTION].astype(float), stride, np.add)
+    merged[:, _SLOT] = fold(
+        controls[:, _SLOT], stride, lambda was, now: np.where(now < 0, was, now)
+    )
+    # Of opposite keys, the one that was held longer wins, or else the later.
+    moves = controls[:, _MOVES]
+    keys = np.sign(moves) * (np.abs(moves) > MOVE_THRESHOLD)
+    latest = fold(keys, stride, lambda was, now: np.where(now == 0, was, now))
+    way = np.sign(2 * fold(keys, stride, np.add) + latest)
+    merged[:, _MOVES] = np.where(way == 0, moves, way * fold(np.abs(moves), stride, np.maximum))
+    return merged
+
+
+def _mean(values: Array, stride: int) -> Array:
+    counts = np.minimum(np.arange(len(values), 0, -1), stride).reshape(-1, *[1] * (values.ndim - 1))
+    mean = fold(values.astype(float), stride, np.add) / counts
+    return np.asarray(mean if values.dtype.kind == "f" else np.rint(mean), values.dtype)
+
+
+MERGES: dict[str, Merge] = {
+    "first": lambda values, stride: values,
+    "last": lambda values, stride: fold(values, stride, lambda was, now: now),
+    "max": lambda values, stride: fold(values, stride, np.maximum),
+    "mean": _mean,
+    "sum": lambda values, stride: fold(values, stride, np.add),
+}
+
+
+def usual_merge(space: LeafSpace) -> Merge:
+    """For an env's own action, whose meaning is unknown."""
+    return MERGES[
+        "mean" if isinstance(space, Box) else "max" if isinstance(space, MultiBinary) else "first"
+    ]

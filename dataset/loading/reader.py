@@ -1,0 +1,105 @@
+"""Fills a batch with the windows that start at given steps."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.loading.batches import Batch
+from demoreel.dataset.loading.frames import FrameReader
+from demoreel.dataset.loading.layout import WEIGHT, Layout, Span
+from demoreel.dataset.loading.scratch import Records
+from demoreel.dataset.loading.sources import Indices, Sources
+from demoreel.dataset.loading.steps import Steps
+from demoreel.dataset.shard_reader import EpisodeReader
+from demoreel.schemas.columns import Column
+
+_NEVER_REPEATED = ("label_mask", WEIGHT.name)  # Padding must not be trained on.
+
+
+class WindowReader:
+    def __init__(self, sources: Sources, layout: Layout, steps: Steps, repeat_edges: bool) -> None:
+        self._sources, self._layout, self._steps = sources, layout, steps
+        self._repeat_edges = repeat_edges
+        self._recorded = [column for column in layout.columns if column.is_numeric]
+        self._dtype = np.dtype([_field(column) for column in self._recorded])
+        self._records = Records(self._dtype, sources.length + 1)
+        self._frames = FrameReader(sources)
+
+    def read(self, episodes: Indices, steps: Indices) -> Batch:
+        batch, sources = Batch(), self._sources
+        strides, lengths = sources.stride[episodes, None], sources.length[episodes, None]
+        for span in self._layout.spans:
+            wanted = steps[:, None] + strides * span.offsets
+            rows = np.minimum(np.maximum(wanted, 0), lengths - (not span.has_last_row))
+            inside = rows == wanted
+            self._fill(batch, span, episodes, rows, inside)
+            for name in span.masks:
+                batch.put(name, inside.copy())
+        batch.put("episode_index", sources.position[episodes])
+        batch.put("step", steps)
+        if len(sources.stores) > 1:
+            batch.put("store_index", sources.store_of[episodes])
+        return batch
+
+    def _fill(
+        self, batch: Batch, span: Span, episodes: Indices, rows: Indices, inside: NDArray[np.bool_]
+    ) -> None:
+        if self._dtype.itemsize and any(column.is_numeric for column in span.columns):
+            records = self._records.read(episodes, rows, self._make_records)
+        padding = None if inside.all() else ~inside
+        for column in span.columns:
+            repeats = self._repeat_edges and column.name not in _NEVER_REPEATED
+            blank = None if repeats else padding
+            if not column.is_numeric:
+                batch[column.name] = self._text(column, episodes, rows, inside | repeats)
+                continue
+            out = batch.allocate(column.name, (*rows.shape, *column.shape), column.dtype)
+            if column.is_frame:
+                needed = np.arange(rows.size) if blank is None else np.flatnonzero(inside)
+                lines = (
+                    episodes.repeat(rows.shape[1]),
+                    rows.ravel(),
+                    records[column.name].reshape(-1, 3),
+                )
+                self._frames.fill(column, out.reshape(-1, *column.shape), needed, *lines)
+            elif out.size:
+                out[...] = records[column.name]
+            if blank is not None:
+                out[blank] = 0
+
+    def _text(
+        self, column: Column, episodes: Indices, rows: Indices, inside: NDArray[np.bool_]
+    ) -> list[list[str]]:
+        sources, windows = self._sources, []
+        for number, wanted, real in zip(episodes.tolist(), rows, inside.tolist(), strict=True):
+            episode = sources.stores[sources.store_of[number]][int(sources.position[number])]
+            texts = episode.array(column.name, wanted.min(), wanted.max() + 1)[
+                wanted - wanted.min()
+            ]
+            windows.append(
+                [(is_real and text) or "" for text, is_real in zip(texts, real, strict=True)]
+            )
+        return windows
+
+    def _make_records(self, number: int) -> NDArray[Any]:
+        episode, stride = self._sources.episode(number), int(self._sources.stride[number])
+        records = np.zeros(len(episode) + 1, self._dtype)
+        for column in self._recorded:
+            if column.is_frame:
+                assert isinstance(episode._rows, EpisodeReader)
+                stored = episode.spec.columns[column.name]
+                values: NDArray[Any] = episode._rows.addresses(stored, 0, len(records))
+            else:
+                values = self._steps.column(episode, column.name, stride)
+            records[column.name][: len(values)] = values
+        return records
+
+
+def _field(column: Column) -> tuple[str, Any, tuple[int, ...]]:
+    """A frame's field is its address."""
+    return (
+        (column.name, np.uint64, (3,))
+        if column.is_frame
+        else (column.name, column.dtype, column.shape)
+    )

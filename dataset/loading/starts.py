@@ -1,0 +1,156 @@
+"""Which step each of a dataset's windows starts at."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.loading.sources import Indices, Sources
+from demoreel.dataset.loading.steps import Steps
+from demoreel.schemas.controls import Controls
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError, choices
+from demoreel.schemas.spaces import Text
+
+Around = str | Sequence[str] | Callable[[Any], object] | None
+Filter = Callable[[Episode, int], NDArray[np.bool_]]  # Of an episode and its stride.
+
+_MOST_WINDOWS = 2**53
+
+
+class Starts:
+    """Runs of consecutive steps. With no filter there is one an episode, and no shard is read.
+
+    A store's weight repeats its steps, so that any sampler draws the stores in proportion.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
+        filters: Mapping[str, Filter],
+        on_damage: Callable[[Exception], None],
+    ) -> None:
+        self.is_every_step = not filters
+        if filters:
+            self._episodes, self._firsts, counts = _scan(sources, filters, on_damage)
+        else:
+            self._episodes, counts = np.arange(len(sources)), sources.length
+            self._firsts = np.zeros(len(sources), np.int64)
+        self._ends = np.concatenate([[0], counts.cumsum()])
+        of_run = sources.store_of[self._episodes]
+        self._store_firsts = self._ends[of_run.searchsorted(np.arange(len(sources.stores) + 1))]
+        self._distinct = windows = np.diff(self._store_firsts)
+        if sources.shares is not None:
+            total = (windows / sources.shares).max()
+            if total > _MOST_WINDOWS:
+                raise InputError("The stores' weights are too far apart. Bring them closer.")
+            windows = np.maximum(np.rint(total * sources.shares).astype(np.int64), windows)
+        self.repeats = windows / self._distinct  # For each store.
+        self._blocks = np.concatenate([[0], windows.cumsum()])
+
+    def __len__(self) -> int:
+        return int(self._blocks[-1])
+
+    def locate(self, indices: Indices) -> tuple[Indices, Indices]:
+        """The episode and the step of each window."""
+        if self._blocks[-1] != self._ends[-1]:
+            store = self._blocks.searchsorted(indices, "right") - 1
+            laps, within = np.divmod(indices - self._blocks[store], self._distinct[store])
+            # The last lap is a part of one, spread evenly over the store.
+            whole_laps, rest = np.divmod(np.diff(self._blocks)[store], self._distinct[store])
+            spread = (within / np.maximum(rest, 1) * self._distinct[store]).astype(np.int64)
+            indices = self._store_firsts[store] + np.where(laps < whole_laps, within, spread)
+        run = self._ends.searchsorted(indices, "right") - 1
+        return self._episodes[run], self._firsts[run] + indices - self._ends[run]
+
+    def index_of(self, stores: Indices, episodes: Indices, steps: Indices) -> Indices:
+        """Undoes `locate`, where every step starts a window."""
+        within = self._ends[episodes] - self._store_firsts[stores] + steps
+        return np.asarray(self._blocks[stores] + within)
+
+    def fingerprint(self) -> int:
+        arrays = (self._episodes, self._firsts, self._ends, self._blocks)
+        return zlib.crc32(np.concatenate(arrays).astype("<i8").tobytes())
+
+
+def filters_for(around: Around, skip: str | Iterable[str], steps: Steps) -> dict[str, Filter]:
+    """By what to call each when it leaves nothing."""
+    skips: dict[str, Filter] = {
+        "idle": lambda episode, stride: ~_idle(episode, stride, steps),
+        "unlabelled": lambda episode, stride: steps.column(episode, "label_mask", stride),
+    }
+    filters: dict[str, Filter] = {}
+    if around is not None:
+        filters[f"around={getattr(around, '__name__', around)!r}"] = _Events(around)
+    for name in [skip] if isinstance(skip, str) else skip:
+        if name not in skips:
+            raise InputError(f"There are no {name!r} steps to skip. {choices(name, skips)}")
+        filters[f"skip={name!r}"] = skips[name]
+    return filters
+
+
+def _scan(
+    sources: Sources, filters: Mapping[str, Filter], on_damage: Callable[[Exception], None]
+) -> tuple[Indices, Indices, Indices]:
+    runs = []
+    for at, store in enumerate(sources.stores):
+        left = np.zeros(len(filters), np.int64)  # After each filter.
+        for number in np.flatnonzero(sources.store_of == at).tolist():
+            episode, stride = sources.episode(number), int(sources.stride[number])
+            try:
+                kept = np.logical_and.accumulate([f(episode, stride) for f in filters.values()])
+            except DamageError as error:
+                on_damage(error)
+                continue
+            left += kept.sum(axis=1)
+            first, stop = (
+                np.flatnonzero(np.diff(kept[-1], prepend=False, append=False)).reshape(-1, 2).T
+            )
+            runs.append(np.stack([np.full_like(first, number), first, stop - first]))
+        if not left[-1]:
+            emptied = int((left == 0).argmax())
+            name, culprit = list(filters.items())[emptied]
+            before = left[emptied - 1] if emptied else store.lengths.sum()
+            remedy = culprit.remedy() if isinstance(culprit, _Events) else "Leave it out."
+            raise InputError(f"{name} kept none of the {before:,} steps in {store.path}. {remedy}")
+    episodes, firsts, counts = np.concatenate(runs, axis=1)
+    return episodes, firsts, counts
+
+
+def _idle(episode: Episode, stride: int, steps: Steps) -> NDArray[np.bool_]:
+    """By the label where there is one, and otherwise by what was executed."""
+    spec, labelled = episode.spec, steps.column(episode, "label_mask", stride)
+    idle = np.ones(len(episode), bool)
+    for leaf in spec.control_leaves:
+        done = steps.column(episode, leaf.column("executed_controls"), stride).copy()
+        done[labelled] = steps.column(episode, leaf.column("label_controls"), stride)[labelled]
+        rest = Controls().to_array() if spec.controls == "minecraft" else 0
+        same = done == ("" if isinstance(leaf.space, Text) else rest)
+        idle &= same.all(axis=tuple(range(1, same.ndim)))
+    return idle
+
+
+class _Events:
+    """The steps in which an event happened: one of these types, or one that a function accepts."""
+
+    def __init__(self, around: Any) -> None:
+        self._accepts = around if callable(around) else None
+        self._types = [] if callable(around) else [around] if isinstance(around, str) else [*around]
+        self._seen: set[str] = set()
+
+    def __call__(self, episode: Episode, stride: int) -> NDArray[np.bool_]:
+        return np.array([any(self._matches(events)) for events in episode["events"]], bool)
+
+    def remedy(self) -> str:
+        if not self._seen:
+            return "Its episodes have no events: an env gives them as a list in info['events']."
+        return choices(self._types[0] if self._types else "", sorted(self._seen))
+
+    def _matches(self, events: Any) -> Iterator[object]:
+        for event in events if isinstance(events, list | tuple) else [events] if events else []:
+            kind = str(event.get("type") if isinstance(event, Mapping) else event)
+            if len(self._seen) < 1000:
+                self._seen.add(kind)
+            yield self._accepts(event) if self._accepts else kind in self._types

@@ -1,0 +1,181 @@
+"""Normalisation statistics, in one pass and bounded memory."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.loading.batches import Batch
+from demoreel.dataset.loading.layout import Layout, Span
+from demoreel.schemas.columns import Column
+from demoreel.schemas.errors import InputError, UnknownKeyError, choices
+from demoreel.schemas.pictures import channel_axis
+
+QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
+
+_BATCH_BYTES = 4 * 2**20
+_SKETCH_VALUES = 2**20  # At each level.
+_LEAST_SKETCH_ROWS = 2**13
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of `count` values. Quantiles are within 0.25% in rank, and the rest are as NumPy's."""
+
+    count: int
+    mean: Array
+    std: Array
+    min: Array
+    max: Array
+    quantiles: dict[float, Array]
+
+
+class Survey:
+    """Says what to read, and sums up the batches."""
+
+    def __init__(
+        self, served: Layout, keys: Iterable[str] | None, quantiles: Sequence[float]
+    ) -> None:
+        if not all(0 <= share <= 1 for share in quantiles):
+            raise InputError(f"Quantiles are from 0 to 1, not {quantiles}.")
+        known = {c.name: c for c in served.columns if c.is_numeric and c.nbytes}
+        names = list(known if keys is None else [keys] if isinstance(keys, str) else keys)
+        for name in set(names) - known.keys():
+            raise UnknownKeyError(
+                f"The dataset has no numeric key {name!r}. {choices(name, known)}"
+            )
+        self._quantiles = quantiles
+        self._tallies = {name: _Tally(known[name]) for name in names}
+        # A stream's discrete actions are negative just where it is absent.
+        self._witnesses = {
+            name: f"{match[1]}_actions{match[2]}"
+            for name in names
+            if (match := re.fullmatch("(policy|human|expert|label)_(?:controls|actions)(.*)", name))
+        }
+        columns = {name: known[name] for name in names}
+        columns |= {name: served.spec.columns[name] for name in self._witnesses.values()}
+        self.layout = Layout(served.spec, (Span((0,), False, tuple(columns.values()), ()),))
+        row_bytes = sum(column.nbytes for column in columns.values())
+        self.batch_size = min(max(_BATCH_BYTES // max(row_bytes, 1), 1), 2**14)
+
+    def add(self, batch: Batch) -> None:
+        for name, tally in self._tallies.items():
+            rows = batch[name].numpy()[:, 0]
+            if witness := self._witnesses.get(name):
+                rows = rows[batch[witness].numpy().reshape(len(rows), -1)[:, 0] >= 0]
+            tally.add(rows)
+
+    def result(self) -> dict[str, Statistics]:
+        return {name: tally.result(self._quantiles) for name, tally in self._tallies.items()}
+
+
+class _Tally:
+    def __init__(self, column: Column) -> None:
+        self._axis = channel_axis(column.shape) if column.is_frame else None
+        pooled = column.is_frame and len(column.shape) > 1
+        self._shape = (column.shape[self._axis],) if self._axis else () if pooled else column.shape
+        width = int(np.prod(self._shape))
+        self._spread = _Counts(width) if column.type == "uint8" else _Sketch(width)
+
+    def add(self, rows: Array) -> None:
+        rows = np.moveaxis(rows, self._axis, -1) if self._axis else rows
+        if len(rows):
+            self._spread.add(rows.reshape(-1, int(np.prod(self._shape))))
+
+    def result(self, quantiles: Sequence[float]) -> Statistics:
+        found = self._spread.result(quantiles)
+        shaped: dict[str, Any] = {
+            name: getattr(found, name).reshape(self._shape)
+            for name in ("mean", "std", "min", "max")
+        }
+        cuts = {share: cut.reshape(self._shape) for share, cut in found.quantiles.items()}
+        return replace(found, **shaped, quantiles=cuts)
+
+
+class _Counts:
+    """Bytes have so few values that they can be counted exactly."""
+
+    def __init__(self, width: int) -> None:
+        self._counts = np.zeros((256, width), np.int64)
+
+    def add(self, rows: Array) -> None:
+        for at in range(rows.shape[1]):
+            self._counts[:, at] += np.bincount(rows[:, at], minlength=256)
+
+    def result(self, quantiles: Sequence[float]) -> Statistics:
+        counts, count = self._counts, int(self._counts[:, 0].sum())
+        values = np.broadcast_to(np.arange(256.0)[:, None], counts.shape)
+        mean = (values * counts).sum(axis=0) / (count or np.nan)
+        std = np.sqrt(((values - mean) ** 2 * counts).sum(axis=0) / (count or np.nan))
+        cuts = {share: _quantile(values, counts, share) for share in (0, 1, *quantiles)}
+        return Statistics(count, mean, std, cuts[0], cuts[1], {q: cuts[q] for q in quantiles})
+
+
+class _Sketch:
+    """Moments by Chan's pairwise update, and quantiles by Munro and Paterson's halving.
+
+    A full level is sorted, and every other row moves up to count double. Each level errs in rank
+    by at most 1 / capacity, and a billion rows make 17 levels.
+    """
+
+    def __init__(self, width: int) -> None:
+        self._capacity = max(_SKETCH_VALUES // width, _LEAST_SKETCH_ROWS)
+        self._levels: list[list[Array]] = []
+        self._count, self._halvings = 0, 0
+        self._mean, self._squares = np.zeros(width), np.zeros(width)
+        self._min, self._max = np.full(width, np.inf), np.full(width, -np.inf)
+
+    def add(self, rows: Array) -> None:
+        rows = rows.astype(float)
+        mean, count = rows.mean(axis=0), self._count + len(rows)
+        shift = mean - self._mean
+        self._squares += ((rows - mean) ** 2).sum(axis=0)
+        self._squares += shift**2 * self._count * len(rows) / count
+        self._mean, self._count = self._mean + shift * len(rows) / count, count
+        self._min = np.minimum(self._min, rows.min(axis=0))
+        self._max = np.maximum(self._max, rows.max(axis=0))
+        self._push(rows, 0)
+
+    def result(self, quantiles: Sequence[float]) -> Statistics:
+        if not self._count:
+            nothing = np.full_like(self._mean, np.nan)
+            return Statistics(
+                0, nothing, nothing, nothing, nothing, dict.fromkeys(quantiles, nothing)
+            )
+        parts = [(rows, 2**level) for level, kept in enumerate(self._levels) for rows in kept]
+        values = np.concatenate([rows for rows, _ in parts])
+        order = values.argsort(axis=0)
+        counts = np.concatenate([np.full(len(rows), weight) for rows, weight in parts])[order]
+        values = np.take_along_axis(values, order, axis=0)
+        spoilt = np.isnan(self._min)
+        cuts = {q: np.where(spoilt, np.nan, _quantile(values, counts, q)) for q in quantiles}
+        std = np.sqrt(self._squares / self._count)
+        return Statistics(self._count, self._mean, std, self._min, self._max, cuts)
+
+    def _push(self, rows: Array, level: int) -> None:
+        if level == len(self._levels):
+            self._levels.append([])
+        kept = self._levels[level]
+        kept.append(rows)
+        if sum(map(len, kept)) >= self._capacity:
+            ordered = np.sort(np.concatenate(kept), axis=0)
+            even = len(ordered) // 2 * 2
+            self._levels[level] = [ordered[even:].copy()]
+            self._halvings += 1  # Alternating keeps the errors from all leaning one way.
+            self._push(ordered[self._halvings % 2 : even : 2].copy(), level + 1)
+
+
+def _quantile(values: Array, counts: Array, share: float) -> Array:
+    """NumPy's default, of sorted columns in which each value stands `counts` times."""
+    ends = counts.cumsum(axis=0)
+    rank = share * (ends[-1] - 1)
+    low, high = (
+        np.take_along_axis(values, (ends > at).argmax(axis=0)[None], axis=0)[0]
+        for at in (np.floor(rank), np.ceil(rank))
+    )
+    return np.where(ends[-1] > 0, low + (high - low) * (rank % 1), np.nan)

@@ -1,0 +1,131 @@
+"""A whole episode's columns as a dataset serves them: merged, discretised and weighted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.loading.layout import WEIGHT
+from demoreel.dataset.loading.merging import MERGES, Merge, fold, merge_minecraft, usual_merge
+from demoreel.dataset.loading.weights import StepWeights
+from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.columns import STREAMS
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.spaces import Text
+from demoreel.schemas.spec import Spec
+
+MergeChoice = str | Mapping[str, str] | None
+
+_FOLDS: dict[str, Any] = {
+    "rewards": np.add,
+    "terminated": np.logical_or,
+    "truncated": np.logical_or,
+    # A label for part of a stride would teach too small a turn.
+    "label_mask": np.logical_and,
+    "human_action_present": np.logical_and,
+    "expert_action_present": np.logical_and,
+}
+
+
+class Steps:
+    def __init__(
+        self, spec: Spec, merge: MergeChoice, carry: bool, weights: StepWeights | None
+    ) -> None:
+        self._spec, self._merge, self._carry, self._weights = spec, merge, carry, weights
+        self._parts = {
+            leaf.column(f"{stream}_{form}"): _Part(stream, form, index)
+            for stream in (*STREAMS, "label")
+            for form in ("controls", "actions")
+            for index, leaf in enumerate(spec.control_leaves)
+        }
+        self._submitted = {leaf.column("actions"): n for n, leaf in enumerate(spec.action_leaves)}
+        self._check_merge()
+
+    def column(self, episode: Episode, name: str, stride: int) -> NDArray[Any]:
+        if name == WEIGHT.name:
+            assert self._weights
+            labelled = self.column(episode, "label_mask", stride)
+            return np.asarray(MERGES["mean"](self._weights.of(episode), stride) * labelled)
+        if part := self._parts.get(name):
+            as_stored = part.form == "controls" or (
+                not self._carry and episode.spec.action_codecs == self._spec.action_codecs
+            )
+            return (
+                episode[name] if as_stored and stride == 1 else self._remade(episode, part, stride)
+            )
+        if stride > 1 and name in self._submitted:
+            return self._merged_actions(episode[name], self._submitted[name], stride)
+        return fold(episode[name], stride, _FOLDS[name]) if name in _FOLDS else episode[name]
+
+    def _remade(self, episode: Episode, part: "_Part", stride: int) -> NDArray[Any]:
+        leaf, codec = self._spec.control_leaves[part.leaf], self._spec.action_codecs[part.leaf]
+        controls = episode[leaf.column(f"{part.stream}_controls")]
+        present = fold(self._present(episode, part, controls), stride, np.logical_and)
+        controls = self._merge_of(part.leaf)(controls, stride) if stride > 1 else controls
+        result = self._spec.columns[leaf.column(f"{part.stream}_{part.form}")].absent(len(controls))
+        if part.form == "controls" or codec is None:
+            result[present] = controls[present]
+        elif not self._carry:
+            result[present] = codec.encode(controls[present])
+        else:  # Windows that start a stride apart follow on from each other.
+            for phase in range(min(stride, len(controls))):
+                rows = np.flatnonzero(present[phase::stride]) * stride + phase
+                breaks = np.flatnonzero(np.diff(rows) > stride) + 1
+                result[rows] = codec.encode(codec.carry(controls[rows], breaks))
+        return result
+
+    def _present(
+        self, episode: Episode, part: "_Part", controls: NDArray[Any]
+    ) -> NDArray[np.bool_]:
+        if controls.dtype == object:
+            return np.array([text is not None for text in controls], bool)
+        if controls.dtype.kind == "f":
+            absent = np.isnan(controls)
+        else:  # Such controls may be -1 in their own right.
+            absent = (
+                episode[self._spec.control_leaves[part.leaf].column(f"{part.stream}_actions")] < 0
+            )
+        return np.asarray(~absent.any(axis=tuple(range(1, absent.ndim))))
+
+    def _merged_actions(self, actions: NDArray[Any], leaf: int, stride: int) -> NDArray[Any]:
+        if self._spec.controls == "minecraft":
+            return SurvivalCodec().encode(merge_minecraft(SurvivalCodec().decode(actions), stride))
+        return self._merge_of(leaf)(actions, stride)
+
+    def _merge_of(self, index: int) -> Merge:
+        if self._spec.controls == "minecraft":
+            return merge_minecraft
+        leaf, choice = self._spec.control_leaves[index], self._merge
+        name = choice.get(leaf.name) if isinstance(choice, Mapping) else choice
+        return (
+            usual_merge(leaf.space)
+            if name is None or isinstance(leaf.space, Text)
+            else MERGES[name]
+        )
+
+    def _check_merge(self) -> None:
+        if self._merge is None:
+            return
+        if self._spec.controls == "minecraft":
+            raise InputError("merge is for other envs' actions. Minecraft's controls need none.")
+        parts = [leaf.name for leaf in self._spec.control_leaves]
+        named = (
+            self._merge if isinstance(self._merge, Mapping) else dict.fromkeys(parts, self._merge)
+        )
+        for part, name in named.items():
+            if part not in parts:
+                raise InputError(f"The action space has no part {part!r}. {choices(part, parts)}")
+            if name not in MERGES:
+                raise InputError(f"There is no merge {name!r}. {choices(name, MERGES)}")
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Whose controls a column holds, in which form, for which leaf of the action."""
+
+    stream: str
+    form: str
+    leaf: int

@@ -1,0 +1,205 @@
+"""A PyTorch Dataset of windows of steps."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from demoreel.dataset.loading.batches import Batch, Picks, Samples
+from demoreel.dataset.loading.layout import Keys, Offsets, lay_out
+from demoreel.dataset.loading.reader import WindowReader
+from demoreel.dataset.loading.resizing import Sizes
+from demoreel.dataset.loading.scratch import Tally
+from demoreel.dataset.loading.sources import Indices, Sources, Stores, is_whole
+from demoreel.dataset.loading.starts import Around, Starts, filters_for
+from demoreel.dataset.loading.statistics import QUANTILES, Statistics, Survey
+from demoreel.dataset.loading.steps import MergeChoice, Steps
+from demoreel.dataset.loading.weights import StepWeights
+from demoreel.dataset.shuffling import keys_of
+from demoreel.schemas.errors import DamageError, InputError, choices
+from demoreel.schemas.spec import CodecChoice
+
+Transform = Callable[[dict[str, Any], np.random.Generator], Any]
+
+_MOST_SUBSTITUTES = 200
+
+
+class WindowDataset(Dataset[Any]):
+    """One window for each step of a store, starting there. docs/loading.md has examples.
+
+    A sample holds each key as stored, with shape [window, ...], and `episode_index`, `step` and
+    `mask`, which is false where the window leaves its episode. The dataset keeps to the version
+    that it opened, whatever is committed later.
+
+    Args:
+        store: A path or `Store`, a list of them, or a mapping from each to its share of samples.
+        window: A number of steps, or offsets from the sample's step, such as `range(-3, 1)`.
+        keys: The columns to read, by default the observations and labels. A mapping gives each
+            its own window, and a mask `mask_<key>`.
+        pad: What lies outside an episode: "zeros", or "edge" for the nearest step.
+        stride: Takes so many steps as one, with their controls merged. Offsets count strides.
+        rate: Steps a second, from which each episode's stride follows.
+        merge: How another env's actions merge: "mean", "sum", "max", "first" or "last".
+        around: Keeps only windows centred on an event of these types, or that a function accepts.
+        skip: Leaves out windows that start at "idle" steps, "unlabelled" ones, or both.
+        action_codec: Discretises the controls anew.
+        carry: Adds each step's rounding error to the next, so that slow turns are not lost.
+        weights: Adds the key `weight`, to multiply each step's loss by.
+        resize: (height, width) for the pictures, or a mapping from keys to sizes.
+        transform: `transform(sample, rng)` gives the sample to serve. `rng` and torch's own
+            generator are seeded by the index, and by the sampler's seed and epoch.
+        on_damage: "raise", or "skip" to serve another window instead and count it in `skipped`.
+    """
+
+    def __init__(
+        self,
+        store: Stores,
+        window: Offsets = 1,
+        keys: Keys = None,
+        *,
+        pad: Literal["zeros", "edge"] = "zeros",
+        stride: int = 1,
+        rate: float | None = None,
+        merge: MergeChoice = None,
+        around: Around = None,
+        skip: str | Iterable[str] = (),
+        action_codec: CodecChoice = None,
+        carry: bool = False,
+        weights: StepWeights | None = None,
+        resize: Sizes = None,
+        transform: Transform | None = None,
+        on_damage: Literal["raise", "skip"] = "raise",
+    ) -> None:
+        _require_one_of("pad", pad, ("zeros", "edge"))
+        _require_one_of("on_damage", on_damage, ("raise", "skip"))
+        if not isinstance(weights, StepWeights | None):
+            raise InputError(f"weights must be a demoreel.StepWeights, not {weights!r}.")
+        if not (transform is None or callable(transform)):
+            raise InputError(
+                f"transform must be a function of a sample and an rng, not {transform!r}."
+            )
+        if around is not None and isinstance(window, int) and is_whole(window) and window > 0:
+            window = range(-(window // 2), window - window // 2)
+        self._sources = sources = Sources(store, stride, rate)
+        self._layout = lay_out(sources.stores, window, keys, action_codec, resize, bool(weights))
+        self._steps = steps = Steps(self._layout.spec, merge, carry, weights)
+        self._skipped = Tally() if on_damage == "skip" else None
+        self._starts = Starts(sources, filters_for(around, skip, steps), self._count_or_raise)
+        self._reader = WindowReader(sources, self._layout, steps, pad == "edge")
+        self._transform = transform
+        self.stores = sources.stores
+        self.spec = self._layout.spec  # With the codec that the actions are served in.
+
+    def __repr__(self) -> str:
+        return f"<WindowDataset: {len(self):,} windows of {len(self._sources):,} episodes>"
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, index: int) -> Any:
+        sample = self.__getitems__([operator.index(index)])[0]
+        return sample if self._transform else dict(sample)
+
+    def __getitems__(self, indices: Sequence[int]) -> Sequence[Any]:
+        """A whole batch at once. DataLoader calls this."""
+        picks = indices if isinstance(indices, Picks) else Picks()
+        wanted = self._in_range(indices)
+        if picks.first is None:
+            batch = self._read(self._reader, wanted)
+        else:
+            batch = self._read_streams(wanted, np.array(picks.first))
+        return self._transformed(batch, wanted, picks) if self._transform else Samples(batch)
+
+    @property
+    def skipped(self) -> int:
+        """How many times damage has been passed over, in all workers."""
+        return int(self._skipped or 0)
+
+    def statistics(
+        self, keys: Iterable[str] | None = None, quantiles: Sequence[float] = QUANTILES
+    ) -> dict[str, Statistics]:
+        """Of each numeric key, over the step that each window starts at, before any transform.
+
+        Pictures have a value for each channel. Steps with no label count for nothing in labels.
+        """
+        survey = Survey(self._layout, keys, quantiles)
+        reader = WindowReader(self._sources, survey.layout, self._steps, repeat_edges=False)
+        for start in range(0, len(self), survey.batch_size):
+            survey.add(
+                self._read(reader, np.arange(start, min(start + survey.batch_size, len(self))))
+            )
+        return survey.result()
+
+    def _in_range(self, indices: Sequence[int]) -> Indices:
+        wanted, size = np.asarray(indices), len(self)
+        if wanted.ndim != 1 or wanted.dtype.kind not in "iu":
+            raise InputError(
+                "A window's index is a whole number. Give a WindowSampler to DataLoader as "
+                "batch_sampler=, not sampler=."
+            )
+        if (outside := (wanted < -size) | (wanted >= size)).any():
+            raise IndexError(f"There is no window {wanted[outside][0]}: the dataset has {size}.")
+        return wanted.astype(np.int64) % size
+
+    def _read(self, reader: WindowReader, indices: Indices) -> Batch:
+        try:
+            return reader.read(*self._starts.locate(indices))
+        except DamageError:
+            sound = [self._sound_substitute(reader, index) for index in indices.tolist()]
+            return reader.read(*self._starts.locate(np.array(sound)))
+
+    def _read_streams(self, indices: Indices, first: Any) -> Batch:
+        """A substitute would break into its slot's run, so it is masked."""
+        batch = self._read(self._reader, indices)
+        episodes, steps = self._starts.locate(indices)
+        other = (batch["episode_index"].numpy() != self._sources.position[episodes]) | (
+            batch["step"].numpy() != steps
+        )
+        for key in batch if other.any() else ():
+            if key.startswith("mask") or key in ("label_mask", "weight"):
+                batch[key][other] = 0
+        batch.put("first", first)
+        return batch
+
+    def _sound_substitute(self, reader: WindowReader, index: int) -> int:
+        """The index itself, if its window can be read."""
+        for attempt in range(_MOST_SUBSTITUTES):
+            candidate = int(keys_of(index, attempt)[0] % len(self)) if attempt else index
+            episodes, steps = self._starts.locate(np.array([candidate]))
+            try:
+                reader.read(episodes, steps)
+            except DamageError as error:
+                if not attempt:
+                    failure = DamageError(
+                        f"The window at step {steps[0]} cannot be loaded. {error}"
+                    )
+                    self._count_or_raise(failure)
+            else:
+                return candidate
+        raise DamageError(f"{failure} So are {_MOST_SUBSTITUTES} other windows, taken at random.")
+
+    def _count_or_raise(self, error: Exception) -> None:
+        if self._skipped is None:
+            raise DamageError(f"{error} To train on without it, give on_damage='skip'.") from None
+        self._skipped.add()
+
+    def _transformed(self, batch: Batch, indices: Indices, picks: Picks) -> list[Any]:
+        assert self._transform
+        samples = []
+        with torch.random.fork_rng(devices=[]):
+            for at, index in enumerate(indices.tolist()):
+                keys = keys_of(picks.seed, picks.epoch, index)
+                torch.default_generator.manual_seed(int(keys[0]))
+                sample = self._transform(dict(batch.sample(at)), np.random.default_rng(keys[1:3]))
+                if sample is None:
+                    raise InputError("The transform returned None. It must return the sample.")
+                samples.append(sample)
+        return samples
+
+
+def _require_one_of(name: str, value: str, known: tuple[str, ...]) -> None:
+    if value not in known:
+        raise InputError(f"{name} cannot be {value!r}. {choices(value, known)}")

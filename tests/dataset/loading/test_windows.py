@@ -1,0 +1,271 @@
+import copy
+import os
+import pickle
+import tempfile
+
+import numpy as np
+import psutil
+import pytest
+import torch
+from gymnasium import spaces
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.utils.data import ConcatDataset, DataLoader, Subset, default_collate
+
+import demoreel
+import victims
+from demoreel import WindowDataset, WindowSampler
+from demoreel.dataset.loading import reader
+from envs import PictureEnv, SampleEnv, stamp, stamped_action
+from machine import processes, wait_for
+from stores import flip, record
+
+
+def test_each_step_starts_one_window_that_stays_in_its_episode(stamped):
+    data = demoreel.WindowDataset(stamped, window=4, keys=["obs_rgb", "label_controls"])
+    places = [(seed, step) for seed in range(3) for step in range(5 + seed)]
+    assert len(data) == len(places)
+    for sample, (seed, step) in zip(data, places, strict=True):
+        assert (sample["episode_index"], sample["step"]) == (seed, step)
+        assert sample["mask"].tolist() == [step + k < 5 + seed for k in range(4)]
+        for k, real in enumerate(sample["mask"].tolist()):
+            assert (sample["obs_rgb"][k].numpy() == stamp(seed, step + k) * real).all()
+            assert (
+                sample["label_controls"][k].numpy() == stamped_action(seed, step + k) * real
+            ).all()
+
+
+def test_by_default_a_sample_has_the_observations_and_labels_as_stored(stamped):
+    sample = demoreel.WindowDataset(stamped, window=2)[-1]
+    assert {key: (value.dtype, *value.shape) for key, value in sample.items()} == {
+        "obs_rgb": (torch.uint8, 2, 8, 12, 3),
+        "obs_state": (torch.float64, 2, 2),
+        "label_controls": (torch.float32, 2, 2),
+        "label_actions": (torch.int64, 2, 2),
+        "label_mask": (torch.bool, 2),
+        "mask": (torch.bool, 2),
+        "episode_index": (torch.int64,),
+        "step": (torch.int64,),
+    }
+    assert sample["label_mask"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_workers_read_after_the_parent_has(stamped, start):
+    data = demoreel.WindowDataset(stamped, window=3)
+    alone = list(DataLoader(data, batch_size=4))
+    record(stamped, [3])
+    loader = DataLoader(
+        data, batch_size=4, num_workers=2, multiprocessing_context=start, timeout=99
+    )
+    torch.testing.assert_close(list(loader), alone, rtol=0, atol=0)
+
+
+def test_text_is_served_as_strings(path):
+    env = SampleEnv(spaces.Text(5))
+    demoreel.collect_episodes(env, path, policy="random")
+    assert demoreel.WindowDataset(path, 3, ["obs"])[1]["obs"] == [*env.observations[1:3], ""]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"keys": ["obs_rbg"]}, "Did you mean 'obs_rgb'"),
+        ({"keys": ["info"]}, "cannot be batched"),
+        ({"keys": ["nothing like it"]}, "Choose from: obs_rgb, obs_state"),
+        ({"window": 0}, "1 or more"),
+        ({"window": 10**12}, "at most 100,000"),
+        ({"keys": {"obs_rgb": [0.5]}}, r"keys\['obs_rgb'\] is a number of steps"),
+        ({"keys": ["weight"]}, "needs weights="),
+        ({"pad": "zero"}, "Did you mean 'zeros'"),
+        ({"stride": 0}, "stride is a number"),
+        ({"rate": 5}, "no known rate"),
+        ({"merge": "avg"}, "Choose from: first"),
+        ({"skip": "idel"}, "Did you mean 'idle'"),
+        ({"action_codec": "vpt"}, "does not take"),
+        ({"resize": (0, 3)}, "A size is"),
+        ({"resize": {"obs_state": 3}}, "no picture"),
+    ],
+)
+def test_bad_arguments_are_refused_at_once(stamped, arguments, message):
+    with pytest.raises(demoreel.DemoreelError, match=message):
+        demoreel.WindowDataset(stamped, **arguments)
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("windows"), [0, 1, 2])
+
+
+offsets = st.lists(st.integers(-9, 9), min_size=1, max_size=5)
+
+
+@given(
+    offsets,
+    offsets,
+    st.integers(1, 4),
+    st.sampled_from(["zeros", "edge"]),
+    st.lists(st.integers(0, 17), min_size=1),
+)
+def test_any_offsets_agree_with_indexing_the_episode(store, seen, done, stride, pad, indices):
+    keys = {"obs_rgb": seen, "obs_state": seen, "label_controls": done}
+    data = WindowDataset(store, keys=keys, stride=stride, pad=pad, merge="first")
+    (batch,) = DataLoader(data, batch_sampler=[indices])
+    for key, wanted in keys.items():
+        for at in range(len(indices)):
+            column = store[batch["episode_index"][at]][key]
+            rows = batch["step"][at].item() + stride * np.array(wanted)
+            inside = (rows >= 0) & (rows < len(column))
+            expected = column[rows.clip(0, len(column) - 1)]
+            expected[~inside & (pad == "zeros")] = 0
+            np.testing.assert_array_equal(batch[key][at], expected)
+            np.testing.assert_array_equal(batch[f"mask_{key}"][at], inside)
+
+
+def test_padding_is_never_a_label(store):
+    assert WindowDataset(store, 3, pad="edge")[4]["label_mask"].tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("frames", ["lossless", "jpeg", "video"])
+@pytest.mark.parametrize("start", [None, "fork", "spawn"])
+def test_every_codec_serves_the_episodes_own_frames(path, frames, start):
+    env = PictureEnv(21, left=(64, 65, 3), right=(3, 17, 20))
+    episodes = demoreel.collect_episodes(env, path, policy="random", episodes=2, frames=frames)
+    data = WindowDataset(path, [-2, 0, 0, 1, 7], stride=2, pad="edge")
+    data[0]
+    workers = {"num_workers": 1, "multiprocessing_context": start, "timeout": 99} if start else {}
+    for batch in DataLoader(data, batch_sampler=WindowSampler(data, 16), **workers):
+        assert type(batch) is dict
+        for at, step in enumerate(batch["step"].tolist()):
+            rows = (step + np.array([-4, 0, 0, 2, 14])).clip(0, 20)
+            for key in ("obs_left", "obs_right"):
+                expected = episodes[batch["episode_index"][at]][key][rows]
+                np.testing.assert_array_equal(batch[key][at], expected)
+
+
+def test_only_the_keys_asked_for_are_read(stamped):
+    for file in stamped.rglob("c.0.0.0.0"):
+        file.unlink()
+    assert len(list(WindowDataset(stamped, 2, ["label_actions", "obs_state"]))) == 18
+
+
+def test_an_episode_is_decoded_once_for_all_workers_and_epochs(stamped, monkeypatch):
+    data = WindowDataset(stamped)
+    list(DataLoader(data, num_workers=1, multiprocessing_context="spawn"))
+    monkeypatch.setattr(reader.WindowReader, "_make_records", None)
+    assert len(list(data)) == 18
+
+
+def test_copies_and_torchs_own_wrappers_serve_the_same(store):
+    data = WindowDataset(store, 2)
+    expected = default_collate([data[3], data[9]])
+    for other in (pickle.loads(pickle.dumps(data)), copy.deepcopy(data), ConcatDataset([data])):
+        torch.testing.assert_close(next(iter(DataLoader(Subset(other, [3, 9]), 2))), expected)
+
+
+def test_a_collate_function_of_the_users_sees_samples_that_it_may_change(store):
+    def collate(samples):
+        samples[0]["step"] = torch.tensor(99)
+        return default_collate(samples)
+
+    batch = next(iter(DataLoader(WindowDataset(store), 3, collate_fn=collate)))
+    assert batch["step"].tolist() == [99, 1, 2]
+
+
+def jitter(sample, rng):
+    return sample["step"], torch.tensor([rng.random(), torch.rand(())])
+
+
+def test_a_transform_is_seeded_by_sample_and_epoch_and_not_by_worker(stamped):
+    data = WindowDataset(demoreel.open(stamped).select([0]), transform=jitter)
+
+    def drawn(epoch, batch_size, workers):
+        sampler = WindowSampler(data, batch_size)
+        sampler.set_epoch(epoch)
+        batches = DataLoader(data, batch_sampler=sampler, num_workers=workers)
+        return {int(s): tuple(n.tolist()) for batch in batches for s, n in zip(*batch, strict=True)}
+
+    first = drawn(0, 2, 0)
+    assert first == drawn(0, 3, 2)
+    assert (
+        len({n for draws in (first, drawn(1, 2, 0)) for pair in draws.values() for n in pair}) == 20
+    )
+    before = torch.get_rng_state()
+    assert tuple(data[3][1].tolist()) == first[3]
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_resizing_blends_photos_but_not_labels(path):
+    picture = spaces.Box(0, 255, (3, 16, 32), np.uint8)
+    space = spaces.Dict(
+        rgb=picture, labels=spaces.Box(0, 9, (16, 32), np.int32), cloud=spaces.Box(0, 1, (99, 3))
+    )
+    (episode,) = demoreel.collect_episodes(SampleEnv(space), path, policy="random")
+    sample = WindowDataset(path, 4, resize=(8, 16))[0]
+    expected = torch.nn.functional.interpolate(
+        torch.tensor(episode["obs_rgb"][:3]).float(), (8, 16), mode="bilinear", antialias=True
+    )
+    np.testing.assert_allclose(sample["obs_rgb"][:3], expected, atol=1)
+    np.testing.assert_array_equal(sample["obs_labels"][:3], episode["obs_labels"][:3, 1::2, 1::2])
+    assert not sample["obs_rgb"][3].any()
+    assert sample["obs_cloud"].shape == (4, 99, 3)
+
+
+@pytest.mark.parametrize("name", ["arrays.zarr/obs_rgb/c.0.0.0.0", "steps.parquet"])
+def test_damage_raises_with_the_episode_and_step_or_is_skipped_and_counted(stamped, name):
+    victim = demoreel.open(stamped)[1].id
+    flip(stamped / "shards" / victim / name, 700)
+    lost = [2] if "zarr" in name else list(range(6))
+    with pytest.raises(demoreel.DamageError, match=f"step {lost[0]}.*{victim}.*on_damage='skip'"):
+        list(DataLoader(WindowDataset(stamped), 18))
+    data = WindowDataset(stamped, on_damage="skip")
+    batches = list(DataLoader(data, 6, num_workers=2))
+    served = [
+        (int(e), int(s))
+        for b in batches
+        for e, s in zip(b["episode_index"], b["step"], strict=True)
+    ]
+    assert (len(served), data.skipped) == (18, len(lost))
+    assert len(set(served)) == 18 - len(lost)
+    assert not {(1, step) for step in lost} & set(served)
+
+
+def test_damage_after_the_first_read_is_found_too(stamped):
+    data = WindowDataset(stamped)
+    list(data)
+    flip(stamped / "shards" / data.stores[0][0].id / "arrays.zarr/obs_rgb/c.0.0.0.0", 30)
+    with pytest.raises(demoreel.DamageError):
+        data[0]
+
+
+def test_a_writer_that_commits_during_training_changes_nothing(path):
+    record(path, [0, 1], length=20)
+    data, reached = WindowDataset(path, 2), processes.Value("q", 0, lock=False)
+    before = list(DataLoader(data, 8))
+    writer = processes.Process(target=victims.record_for_ever, args=(path, 5, reached), daemon=True)
+    writer.start()
+    try:
+        wait_for(lambda: reached.value > 900)
+        torch.testing.assert_close(list(DataLoader(data, 8, num_workers=1)), before)
+    finally:
+        writer.kill()
+    assert len(demoreel.open(path)) > 2
+
+
+def test_open_files_level_off_and_close_with_the_dataset(path):
+    record(path, range(150), length=1)
+    before = psutil.Process().num_fds()
+    data = WindowDataset(path)
+    list(DataLoader(data, 150))
+    assert psutil.Process().num_fds() - before < 70
+    del data
+    assert psutil.Process().num_fds() <= before
+
+
+def test_a_full_temporary_folder_is_named(stamped, monkeypatch):
+    def full(*arguments):
+        raise OSError(28, os.strerror(28))
+
+    monkeypatch.setattr(os, "pwrite", full)
+    with pytest.raises(demoreel.StoreError, match=f"{tempfile.gettempdir()}.*Set TMPDIR"):
+        WindowDataset(stamped)[0]
