@@ -16,9 +16,18 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed-dev
+benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
+	$(BIN)/python benchmarks/loading.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/startup.py
+
+# The peers need torchvision, and so a torch of their own. LeRobot also needs FFmpeg's libraries.
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
+	.venv-peers/bin/pip install --quiet --no-deps lerobot==0.4.4 torchcodec
+	@touch $@
 
 schemas: .venv/installed
 	$(BIN)/python -m demoreel.schemas.published

@@ -1,16 +1,26 @@
 """What the benchmarks share."""
 
+import itertools
+import math
 import multiprocessing
+import os
 import platform
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import psutil
 
 T = TypeVar("T")
+
+WINDOW = 16
+JPEG_QUALITY = 90
+_TRIAL_SECONDS = 1.5
+_COLD_FRAMES = 512  # Few enough of the footage's 3,600 that most are read for the first time.
 
 
 def in_new_process(function: Callable[..., T], *args: Any) -> T:
@@ -21,6 +31,37 @@ def in_new_process(function: Callable[..., T], *args: Any) -> T:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def batch_size(window: int) -> int:
+    return 64 if window == 1 else 8
+
+
+def psnr(decoded: np.ndarray, truth: np.ndarray) -> float:
+    errors = [np.mean((a.astype(float) - b) ** 2) for a, b in zip(decoded, truth, strict=True)]
+    return 10 * math.log10(255**2 / error) if (error := np.mean(errors)) else math.inf
+
+
+def drop_from_cache(folder: Path) -> None:
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def rate_of(loader: Iterable[Any], frames: int, cold: Path | None = None) -> float:
+    """Frames a second, given those in a batch. `cold` is a folder to drop from the page cache."""
+    batches = (batch for _ in itertools.count() for batch in loader)
+    if cold:
+        drop_from_cache(cold)
+    else:
+        next(batches)
+    started = time.perf_counter()
+    for done, _ in enumerate(batches, 1):
+        seconds = time.perf_counter() - started
+        if seconds > _TRIAL_SECONDS or (cold and done * frames >= _COLD_FRAMES):
+            break
+    return done * frames / seconds
 
 
 def print_machine() -> None:

@@ -16,7 +16,7 @@ from demoreel.schemas.spaces import Box
 _DEFAULTS: dict[str, dict[str, int]] = {
     "lossless": {},
     "jpeg": {"quality": 90},
-    "video": {"quality": 75, "group": 4},
+    "video": {"quality": 70, "group": 4},
 }
 _MOST = {"quality": 100, "group": 250}
 _LONGEST_SIDE = 16_384  # x264's limit

@@ -6,6 +6,7 @@ and `default_collate` is taught to hand over its tensors. Any other `collate_fn`
 
 import math
 from collections.abc import Sequence
+from multiprocessing.reduction import ForkingPickler
 from typing import Any, overload
 
 import numpy as np
@@ -13,6 +14,8 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import get_worker_info
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
+
+from demoreel.dataset.loading import slabs
 
 _WORTH_SHARING = 2**17  # bytes; a smaller tensor leaves a worker more quickly through the pipe
 
@@ -29,13 +32,10 @@ class Batch(dict[str, Any]):
 
     def allocate(self, key: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """A tensor to fill. In a worker it is in shared memory, so that it is never copied."""
-        size = math.prod(shape) * dtype.itemsize
-        if size >= _WORTH_SHARING and get_worker_info():
-            storage = torch.UntypedStorage._new_shared(size)  # type: ignore[no-untyped-call]
-            kind = torch.from_numpy(np.empty(0, dtype)).dtype
-            self[key] = torch.empty(0, dtype=kind).set_(storage).view(shape)
-        else:
-            self[key] = torch.from_numpy(np.empty(shape, dtype))
+        shared = get_worker_info() and math.prod(shape) * dtype.itemsize >= _WORTH_SHARING
+        self[key] = (
+            slabs.borrow(shape, dtype) if shared else torch.from_numpy(np.empty(shape, dtype))
+        )
         array: NDArray[Any] = self[key].numpy()
         return array
 
@@ -47,22 +47,28 @@ class Batch(dict[str, Any]):
 
 
 class _Leaving(dict[str, Any]):
-    """Sharing a tensor costs a connection to the worker, which is most of a small batch's time."""
+    """A batch on its way out of a worker."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        small = {
-            key: value.numpy()
-            for key, value in self.items()
-            if type(value) is torch.Tensor
+
+def _pack(batch: _Leaving) -> tuple[Any, ...]:
+    # torch would share each tensor, through a connection to the worker for each.
+    lent, small = {}, {}
+    for key, value in batch.items():
+        if (
+            type(value) is torch.Tensor
             and value.dtype != torch.bfloat16
             and not value.requires_grad
-            and value.nbytes < _WORTH_SHARING
-        }
-        return _arrived, ({**self, **small}, list(small))
+        ):
+            if value.nbytes < _WORTH_SHARING:
+                small[key] = value.numpy()
+            elif loan := slabs.lend(value):
+                lent[key] = loan
+    return _unpack, ({**batch, **small, **lent}, list(small), list(lent))
 
 
-def _arrived(batch: dict[str, Any], small: list[str]) -> dict[str, Any]:
-    return batch | {key: torch.from_numpy(batch[key]) for key in small}
+def _unpack(batch: dict[str, Any], small: list[str], lent: list[str]) -> dict[str, Any]:
+    batch |= {key: torch.from_numpy(batch[key]) for key in small}
+    return batch | {key: slabs.receive(batch[key]) for key in lent}
 
 
 class Sample(dict[str, Any]):
@@ -105,3 +111,4 @@ def _collate(samples: Sequence[Sample], *, collate_fn_map: Any = None) -> Any:
 
 
 default_collate_fn_map[Sample] = _collate
+ForkingPickler.register(_Leaving, _pack)

@@ -39,7 +39,7 @@ def codec_options(command: F) -> F:
     """Gives the command `frames` and `action_codec`."""
 
     @click.option("--frames", metavar="lossless|jpeg|video", help="A new store's frame codec.")
-    @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 75 for video]")
+    @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 70 for video]")
     @click.option(
         "--lossy",
         multiple=True,

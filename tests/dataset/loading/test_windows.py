@@ -1,4 +1,5 @@
 import copy
+import gc
 import os
 import pickle
 import tempfile
@@ -15,7 +16,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset, default_collate
 import demoreel
 import victims
 from demoreel import WindowDataset, WindowSampler
-from demoreel.dataset.loading import reader
+from demoreel.dataset.loading import reader, slabs
 from envs import PictureEnv, SampleEnv, stamp, stamped_action
 from machine import processes, wait_for
 from stores import flip, record
@@ -269,3 +270,25 @@ def test_a_full_temporary_folder_is_named(stamped, monkeypatch):
     monkeypatch.setattr(os, "pwrite", full)
     with pytest.raises(demoreel.StoreError, match=f"{tempfile.gettempdir()}.*Set TMPDIR"):
         WindowDataset(stamped)[0]
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_workers_memory_is_used_again_but_never_while_a_view_of_it_lives(path, start):
+    env = PictureEnv(150, rgb=(128, 128, 3))
+    (episode,) = demoreel.collect_episodes(env, path, policy="random")
+    frames, data = episode["obs_rgb"], WindowDataset(path, 1, ["obs_rgb"])
+    loader = DataLoader(
+        data, 3, num_workers=1, multiprocessing_context=start, persistent_workers=True
+    )
+    kept, places = {}, set()
+    for number, batch in enumerate(loader):
+        places.add(batch["obs_rgb"].data_ptr())
+        if number % 10 == 0:
+            kept[number * 3 + 1] = batch["obs_rgb"][1, 0].numpy()
+    everything = list(loader)  # More than a worker keeps.
+    assert len(places) < 15
+    np.testing.assert_array_equal(list(kept.values()), frames[list(kept)])
+    np.testing.assert_array_equal(torch.cat([b["obs_rgb"] for b in everything])[:, 0], frames[:-1])
+    del loader
+    gc.collect()
+    assert not slabs._mapped

@@ -1,0 +1,133 @@
+"""Loading from 100,000 episodes and 10 million steps, beside a store a tenth the size."""
+
+import argparse
+import shutil
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+import psutil
+from torch.utils.data import DataLoader, default_collate
+
+import demoreel
+from demoreel.dataset.disk import new_id
+from demoreel.dataset.log import Log
+from demoreel.schemas.commit import LogEntry
+from harness import in_new_process, print_machine, print_table
+
+STEPS, DISTINCT, BATCH = 100, 100, 256
+FIRST_SAMPLES = 2048
+WARM_SAMPLES = 500_000
+
+
+class TinyFrames(gym.Env):
+    observation_space = gym.spaces.Dict(
+        rgb=gym.spaces.Box(0, 255, (8, 8, 3), np.uint8), state=gym.spaces.Box(-1, 1, (16,))
+    )
+    action_space = gym.spaces.Box(-1, 1, (4,))
+
+    def reset(self, **_: Any) -> Any:
+        return self.observation_space.sample(), {}
+
+    def step(self, action: Any) -> Any:
+        return self.observation_space.sample(), 0.0, False, False, {}
+
+
+def build(path: Path, episodes: int) -> None:
+    """Records a hundred episodes, and commits copies of their files under new ids, unsynced."""
+    options = {"policy": "random", "episodes": DISTINCT, "max_steps": STEPS}
+    demoreel.collect_episodes(TinyFrames(), path, **options)
+    entries = sorted(path.glob("log/*.json"))[1:]
+    shards = [msgspec.json.decode(e.read_bytes(), type=LogEntry).commit.add[0] for e in entries]
+    log = Log(path)
+    catalog = log.read()
+    with mock.patch("os.fsync", int):
+        for number in range(DISTINCT, episodes):
+            shard, name = shards[number % DISTINCT], new_id()
+            shutil.copytree(path / "shards" / shard.id, path / "shards" / name)
+            record = msgspec.structs.replace(shard.episodes[0], id=name)
+            copy = msgspec.structs.replace(shard, id=name, episodes=(record,))
+            catalog = log.append(catalog, "record", copy)
+
+
+def resident() -> float:
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def timings(path: Path) -> dict[str, float]:
+    make_dataset, make_sampler = demoreel.WindowDataset, demoreel.WindowSampler  # The imports.
+    started = time.perf_counter()
+    data = make_dataset(path, window=1)
+    loader = DataLoader(data, batch_sampler=make_sampler(data, BATCH))
+    opened = time.perf_counter()
+    batches = iter(loader)
+    for _ in islice(batches, FIRST_SAMPLES // BATCH):
+        pass
+    first = time.perf_counter()
+    for _ in batches:
+        pass
+    epoch = time.perf_counter()
+    served = sum(len(batch["step"]) for batch in islice(loader, WARM_SAMPLES // BATCH))
+    return {
+        "Opening, ms": (opened - started) * 1e3,
+        f"A sample among the first {FIRST_SAMPLES:,}, µs": (first - opened) / FIRST_SAMPLES * 1e6,
+        "A sample over the first epoch, µs": (epoch - opened) / len(data) * 1e6,
+        "A sample in later epochs, µs": (time.perf_counter() - epoch) / served * 1e6,
+    }
+
+
+def resident_after_collating(samples: Any) -> float:
+    default_collate(samples)
+    return resident()
+
+
+def worker_memory(path: Path, start: str) -> float:
+    """The most that a worker holds, shared pages included, while it meets every episode."""
+    data = demoreel.WindowDataset(path, window=16)
+    every_episode = np.array_split(np.arange(0, len(data), STEPS), len(data) // STEPS // 50)
+    options = {"collate_fn": resident_after_collating, "multiprocessing_context": start}
+    return max(DataLoader(data, batch_sampler=every_episode, num_workers=1, **options))
+
+
+def imports_alone() -> float:
+    assert demoreel.WindowSampler
+    return resident()
+
+
+def measure(path: Path) -> dict[str, float]:
+    baseline = in_new_process(imports_alone)
+    return in_new_process(timings, path) | {
+        f"A {name} worker beyond the imports, MB": in_new_process(worker_memory, path, start)
+        - baseline
+        for name, start in (("forked", "fork"), ("spawned", "spawn"))
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--episodes", type=int, default=100_000)
+    parser.add_argument("--keep", type=Path, help="a folder in which the stores last between runs")
+    args = parser.parse_args()
+    print_machine()
+    sizes, results = (args.episodes // 10, args.episodes), []
+    with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=".") as folder:
+        paths = [(args.keep or Path(folder)).resolve() / str(size) for size in sizes]
+        for path, size in zip(paths, sizes, strict=True):
+            if not path.exists():
+                build(path, size)
+        results = [measure(path) for path in paths]
+    small, large = results
+    rows = [
+        [k, f"{small[k]:,.1f}", f"{large[k]:,.1f}", f"{large[k] / small[k]:.2f}"] for k in small
+    ]
+    print_table(["", *(f"{size:,} episodes" for size in sizes), "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
