@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import FileIO
+from itertools import accumulate, islice
 from pathlib import Path
 
 from demoreel.schemas.errors import StoreError
@@ -29,8 +30,11 @@ def new_id() -> str:
 
 def inside(root: Path, relative: str) -> Path:
     """A path in `root`, which must be resolved. Links may not lead out: stores come from others."""
-    path = root / relative
-    if not Path(os.path.realpath(path)).is_relative_to(root):
+    path, parts = root / relative, relative.split("/")
+    # Resolving is slow, and where there is no link there is no need.
+    steps = islice(accumulate(parts, "{}/{}".format, initial=str(root)), 1, None)
+    plain = os.name == "posix" and not {"", ".."} & {*parts} and not any(map(os.path.islink, steps))
+    if not plain and not Path(os.path.realpath(path)).is_relative_to(root):
         raise OSError(errno.EXDEV, "it is a link that leads out of the folder", str(path))
     return path
 

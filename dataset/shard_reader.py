@@ -4,7 +4,7 @@ import os
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, repeat
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
@@ -67,11 +68,11 @@ def _second(pair: tuple[Any, int]) -> int:
 
 @dataclass(frozen=True)
 class _Steps:
-    """What is kept of steps.parquet: its footer, and all of it if it is small."""
+    """What is kept of steps.parquet: its footer, and if it is small, all of it, opened."""
 
     footer: Any
     group_starts: list[int]
-    whole: bytes | None
+    opened: pq.ParquetFile | None
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,8 @@ class EpisodeReader:
     def _read_steps(self, column: Column, start: int, out: NDArray[Any]) -> None:
         first, done = self.place.first_row + start, 0
         with self._naming(tables.STEPS):
-            steps = self.cache.get((self.place.shard,), self._load_steps)
+            # Threads cannot share an open Parquet file.
+            steps = self.cache.get((self.place.shard, threading.get_ident()), self._load_steps)
             while done < len(out):
                 group = bisect_right(steps.group_starts, first + done) - 1
                 values = self._group(steps, column, group)
@@ -128,22 +130,25 @@ class EpisodeReader:
         size = self.place.files[tables.STEPS].size
         with self._open(tables.STEPS) as file:
             whole = file.read(size) if size <= BLOCK else None
-            footer = tables.open_parquet(pa.BufferReader(whole) if whole else file).metadata
+            parquet = tables.open_parquet(pa.BufferReader(whole) if whole else file)
+            footer = parquet.metadata
         sizes = (footer.row_group(group).num_rows for group in range(footer.num_row_groups))
         starts = [0, *accumulate(sizes)]
         if starts[-1] != self.place.shard_rows:
             raise CorruptError(f"it has {starts[-1]} rows, not {self.place.shard_rows}")
         parsed = 12 * footer.serialized_size
-        return _Steps(footer, starts, whole), parsed + len(whole or b"")
+        return _Steps(footer, starts, parquet if whole else None), parsed + len(whole or b"")
 
     def _group(self, steps: _Steps, column: Column, group: int) -> NDArray[Any]:
         def load() -> tuple[NDArray[Any], int]:
-            with pa.BufferReader(steps.whole) if steps.whole else self._open(tables.STEPS) as file:
-                parquet = tables.open_parquet(file, steps.footer)
+            with ExitStack() as stack:
+                parquet = steps.opened or tables.open_parquet(
+                    stack.enter_context(self._open(tables.STEPS)), steps.footer
+                )
                 table = parquet.read_row_group(group, [column.name], use_threads=False)
             if len(table) != steps.group_starts[group + 1] - steps.group_starts[group]:
                 raise CorruptError(f"{column.name} has too few rows")
-            values = tables.from_arrow(column, table[column.name].combine_chunks())
+            values = tables.from_arrow(column, table.column(0).combine_chunks())
             return values, values.nbytes + (0 if column.is_numeric else table.nbytes * 2)
 
         return self.cache.get((self.place.shard, column.name, group), load)

@@ -85,9 +85,12 @@ def from_arrow(column: Column, array: pa.Array) -> NDArray[Any]:
         raise CorruptError(f"{column.name} has the type {array.type}")
     if not column.is_numeric:
         return np.asarray(array.to_numpy(zero_copy_only=False))
-    valid = array.drop_null() if array.null_count else array
-    flat = (valid.flatten() if column.shape else valid).to_numpy(zero_copy_only=False)
-    values: NDArray[Any] = flat.reshape(len(valid), *column.shape)
+    if column.shape:  # A null list has no values.
+        flat = array.values[array.offsets[0].as_py() : array.offsets[-1].as_py()]
+    else:
+        flat = array.drop_null() if array.null_count else array
+    rows = len(array) - array.null_count
+    values: NDArray[Any] = flat.to_numpy(zero_copy_only=False).reshape(rows, *column.shape)
     if not array.null_count:
         return values
     spread = column.absent(len(array))
