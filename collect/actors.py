@@ -62,6 +62,12 @@ class Actor:
             raise RolloutError(f"The {self._role} returned None. It must return an action.")
         return _snapshot(action)
 
+    @property
+    def subgoal(self) -> str | None:
+        """What it says that its last action was for."""
+        subgoal = getattr(self._policy, "subgoal", None)
+        return subgoal if isinstance(subgoal, str) else None
+
     def _call(self, function: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 from demoreel.schemas.capabilities import controls_taker
+from demoreel.schemas.codecs import DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
@@ -25,11 +26,14 @@ class Decision:
     policy: Any = None
     human: Any = None
     expert: Any = None
+    subgoal: str | None = None  # What the expert is working on.
 
     def __post_init__(self) -> None:
         if self.source not in STREAM_OF_SOURCE:
             remedy = choices(self.source, STREAM_OF_SOURCE)
             raise InputError(f"There is no control source {self.source!r}. {remedy}")
+        if not isinstance(self.subgoal, str | None):
+            raise InputError(f"A subgoal is text, not {self.subgoal!r}.")
         stream = STREAM_OF_SOURCE[self.source]
         if getattr(self, stream) is None:
             raise InputError(f"The {stream} is in control, but gave None. It must give an action.")
@@ -40,6 +44,7 @@ class _Proposal:
     for_env: Any
     action: list[Value]
     controls: list[Value]
+    kept: Value | None = None  # The discrete action, where the controls cannot tell it.
 
 
 class Streams:
@@ -51,7 +56,7 @@ class Streams:
 
     def before_step(self, decision: Decision) -> tuple[Any, dict[str, Any]]:
         """What to give the env, and the step's row so far."""
-        row: dict[str, Any] = {"control_source": decision.source}
+        row: dict[str, Any] = {"control_source": decision.source, "subgoal": decision.subgoal}
         for source, stream in STREAM_OF_SOURCE.items():
             if (proposed := getattr(decision, stream)) is None:
                 continue
@@ -60,7 +65,10 @@ class Streams:
             except InputError as error:
                 raise InputError(f"The {stream} gave an unusable action. {error}") from None
             row |= self._named(f"{stream}_controls", proposal.controls)
+            if proposal.kept is not None:
+                row[f"{stream}_actions"] = proposal.kept
             if source == decision.source:
+                row["executed_actions"] = proposal.kept
                 for_env = proposal.for_env
                 row |= self._named("executed_controls", proposal.controls)
                 for leaf, value in zip(self._spec.action_leaves, proposal.action, strict=True):
@@ -83,11 +91,13 @@ class Streams:
             return _Proposal(controls, [p.acted(action) for p in leaves], [controls.to_array()])
         if isinstance(proposed, Controls):
             raise InputError("This env does not take Controls. Give an action of its space.")
+        proposed = taker.as_action(proposed) if taker else proposed
         values = [leaf.acted(proposed) for leaf in leaves]
         action = assemble(self._spec.action_space, values)
-        return _Proposal(
-            action, values, [taker.to_controls(action).to_array()] if taker else values
-        )
+        if not taker:
+            return _Proposal(action, values, values)
+        kept = values[0] if isinstance(taker.action_codec, DiamondCodec) else None
+        return _Proposal(action, values, [taker.to_controls(action).to_array()], kept)
 
     def _named(self, prefix: str, values: list[Value]) -> dict[str, Value]:
         return {p.column(prefix): v for p, v in zip(self._spec.control_leaves, values, strict=True)}

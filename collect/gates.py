@@ -7,6 +7,7 @@ import numpy as np
 
 from demoreel.collect.actors import Actor, Human
 from demoreel.collect.decision import Decision
+from demoreel.schemas.columns import Source
 from demoreel.schemas.controls import Controls
 
 
@@ -28,7 +29,9 @@ class AgentGate:
 
     def decide(self, observation: Any) -> Decision:
         action = self._actor(observation)
-        return Decision("expert", expert=action) if self._is_expert else Decision("agent", action)
+        if self._is_expert:
+            return Decision("expert", expert=action, subgoal=self._actor.subgoal)
+        return Decision("agent", action, subgoal=self._actor.subgoal)
 
 
 class HumanGate:
@@ -61,7 +64,8 @@ class MixingGate:
         label = self._expert(copy.deepcopy(observation))  # It may normalise in place.
         proposal = self._policy(observation)
         by_expert = self._coin.random() < self._beta
-        return Decision("expert" if by_expert else "agent", policy=proposal, expert=label)
+        source: Source = "expert" if by_expert else "agent"
+        return Decision(source, policy=proposal, expert=label, subgoal=self._expert.subgoal)
 
 
 class TakeoverGate:

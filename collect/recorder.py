@@ -3,7 +3,6 @@
 import time
 import weakref
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any, Literal, SupportsFloat
 
 import gymnasium as gym
@@ -16,7 +15,7 @@ from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
 from demoreel.dataset.writer import Writer
-from demoreel.schemas.capabilities import controls_taker, env_facts, state_hasher
+from demoreel.schemas.capabilities import env_facts, spec_of, state_hasher
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord, checked_seed
 from demoreel.schemas.errors import InputError, describe
@@ -64,9 +63,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         arguments = self._codecs | facts | {"store": self._root, "metadata": metadata}
         gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
         self._template = _template(facts | provenance(env), metadata or {})
-        takes_controls = controls_taker(env) is not None
-        spec = Spec.of(env.observation_space, env.action_space, minecraft_controls=takes_controls)
-        self._spec = spec.with_codecs(**self._codecs)
+        self._spec = spec_of(env).with_codecs(**self._codecs)
         # A new store is made at the first reset, which shows what the env really gives.
         self._opened: Writer | None = None
         if is_store(self._root):
@@ -90,14 +87,15 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         observation, info = self.env.reset(seed=seed, options=options)
         if not self._opened:
             self._open(self._spec.widened_for(observation))
-        facts = asdict(env_facts(self.env))
+        facts = vars(env_facts(self.env))
         record = msgspec.structs.replace(
             self._template,
             id=new_id(),
             seed=seed,
             reset_options=stored_options,
             started_at=started_at,
-            **facts | {"task": self._template.task or facts["task"]},
+            **facts
+            | {"task": self._template.task or facts["task"], "start": to_plain(facts["start"])},
         )
         self._journal = self._writer.begin(record, self._observed(observation, info))
         self.episode_id = record.id

@@ -106,6 +106,9 @@ class ShardWriter:
             for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
                 controls, present = parts[leaf.column(f"{stream}_controls")]
                 actions = codec.encode(controls) if codec else controls
+                if spec.keeps_actions:
+                    given, has_one = parts[f"{stream}_actions"]
+                    actions[has_one[present]] = given[present[has_one]]
                 parts[leaf.column(f"{stream}_actions")] = actions, present
                 if stream in ("human", "expert"):
                     parts[f"{stream}_action_present"] = present[is_step], is_step

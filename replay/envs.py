@@ -13,6 +13,7 @@ from demoreel.schemas.plain import from_plain, is_whole
 
 # This argument is the user's code, but it changes rewards alone, so the rest can be verified.
 REWARD_FUNCTION = "reward_function"
+CALLBACKS = "callbacks"  # Also the user's code. What they did to the world is recorded.
 # Envs open files, import modules and reach hosts that their arguments name.
 _REACHES_OUT = re.compile(r"[/\\:~]|\w\.[A-Za-z]|\d\.\d+\.\d|^\.\.$")
 
@@ -36,6 +37,8 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
     stored = {name: value for name, value in record.env_args.items() if name not in overrides}
     if lacks_reward_function(record, overrides):
         del stored[REWARD_FUNCTION]
+    if record.start is not None:
+        stored.pop(CALLBACKS, None)
     if stored.get("render_mode") == "human":
         del stored["render_mode"]
     for name, value in stored.items():

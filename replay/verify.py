@@ -1,32 +1,25 @@
 """Executes stored episodes again, and compares all that comes back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import gymnasium as gym
 import msgspec
 
-from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.root import StorePath
 from demoreel.dataset.store import Store, as_store
-from demoreel.replay.compare import difference
 from demoreel.replay.envs import (
     NotReplayableError,
     lacks_reward_function,
     make_env,
     require_harmless,
 )
-from demoreel.schemas.capabilities import TakesControls, controls_taker, env_facts, state_hasher
-from demoreel.schemas.columns import STREAM_OF_SOURCE
-from demoreel.schemas.controls import Controls
+from demoreel.replay.execution import Execution, changed_by_callbacks
+from demoreel.schemas.capabilities import RunsCommands, env_facts, spec_of
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import DamageError, InputError, describe
-from demoreel.schemas.leaves import as_reward, assemble
-from demoreel.schemas.plain import from_plain
-from demoreel.schemas.spec import Spec
+from demoreel.schemas.errors import DamageError, InputError
 
 
 @dataclass(frozen=True)
@@ -80,27 +73,28 @@ class _Replayer:
         skip_rewards = not self._given and lacks_reward_function(episode, self._overrides)
         try:
             env = self._env_for(episode)
-            result = _first_difference(episode, env, skip_rewards, self._given) or Replay(
-                episode.id, "exact"
-            )
+            execution = Execution(episode, env, self._given, {"rewards"} if skip_rewards else set())
+            found = execution.first_difference()
         except NotReplayableError as error:
             return Replay(episode.id, "not replayable", detail=self._explained(episode, str(error)))
         except DamageError as error:
             return Replay(episode.id, "damaged", detail=str(error))
-        if result.detail:
-            rules = env_facts(env).rules_version
-            return replace(result, detail=self._explained(episode, result.detail, rules))
+        if found:
+            detail = self._explained(episode, found.detail, env_facts(env).rules_version)
+            return Replay(episode.id, "diverged", found.step, found.field, detail)
         notes = [f"{name} is lossy, so it was not compared" for name in episode.lossy_columns]
         if skip_rewards:
             notes.append("rewards were not compared: they came from a function of the user's")
-        return replace(result, detail="; ".join(notes) or None)
+        if execution.changed:
+            notes.append(
+                f"what callbacks changed was not compared: {', '.join(sorted(execution.changed))}"
+            )
+        return Replay(episode.id, "exact", detail="; ".join(notes) or None)
 
     def _env_for(self, episode: Episode) -> gym.Env[Any, Any]:
         if not self._given:
             if episode.imported_from:
                 raise NotReplayableError(f"it was imported from {episode.imported_from}")
-            remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
-            require_harmless("its reset options", episode.reset_options, remedy)
             recipe = msgspec.json.encode([episode.env_id, episode.env_args, episode.max_steps])
             if recipe != self._made_from:
                 self._open_env.close()
@@ -108,7 +102,10 @@ class _Replayer:
                 self._env = self._open_env.enter_context(make_env(episode, self._overrides))
                 self._made_from = recipe
         assert self._env
-        _require_same_spaces(episode.spec, self._env)
+        _require_same_spaces(episode, self._env)
+        if not (self._given or isinstance(self._env.unwrapped, RunsCommands)):
+            remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
+            require_harmless("its reset options", episode.reset_options, remedy)
         if self._given and episode.max_steps:
             return gym.wrappers.TimeLimit(self._env, episode.max_steps)
         return self._env
@@ -128,64 +125,13 @@ class _Replayer:
         return ". ".join(sentences)
 
 
-def _require_same_spaces(spec: Spec, env: gym.Env[Any, Any]) -> None:
-    takes_controls = controls_taker(env) is not None
+def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any]) -> None:
+    added = changed_by_callbacks(episode.array("info", 0, 1)[0]) if episode.start else set()
+    leaves = episode.spec.observation_leaves
+    ignored = {leaf.column("obs") for leaf in leaves if leaf.root("obs") in added}
     try:
-        found = Spec.of(env.observation_space, env.action_space, minecraft_controls=takes_controls)
+        differences = episode.spec.differences(spec_of(env), ignored)
     except InputError as error:
         raise NotReplayableError(str(error)) from error
-    if differences := spec.differences(found):
+    if differences:
         raise NotReplayableError(f"in the env, {'; '.join(differences)}")
-
-
-def _first_difference(
-    episode: Episode, env: gym.Env[Any, Any], skip_rewards: bool, as_submitted: bool
-) -> Replay | None:
-    stored = Cursor(episode)
-    state_hash = state_hasher(env)
-    leaves = episode.spec.observation_leaves
-    exact_leaves = [leaf for leaf in leaves if leaf.column("obs") not in episode.lossy_columns]
-    action = partial(_action, stored, controls_taker(env), as_submitted and bool(episode.wrappers))
-    step = 0
-
-    def seen(observation: Any) -> Iterator[tuple[int, str, Any]]:
-        for leaf in exact_leaves:
-            yield step, leaf.column("obs"), leaf.observed(observation)
-        if stored["state_hash", step] is not None:
-            yield step, "state_hash", state_hash()
-
-    def replayed() -> Iterator[tuple[int, str, Any]]:
-        nonlocal step
-        yield from seen(env.reset(seed=episode.seed, options=from_plain(episode.reset_options))[0])
-        while step < len(episode):
-            observation, reward, terminated, truncated, _ = env.step(action(step))
-            if not skip_rewards:
-                yield step, "rewards", as_reward(reward)
-            yield step, "terminated", terminated
-            yield step, "truncated", truncated
-            step += 1
-            yield from seen(observation)
-
-    try:
-        for row, field, value in replayed():
-            if detail := difference(stored[field, row], value):
-                return Replay(episode.id, "diverged", row, field, detail)
-    except DamageError:
-        raise
-    except Exception as error:  # noqa: BLE001  (it ran when it was recorded)
-        return Replay(episode.id, "diverged", step, None, f"the env raised {describe(error)}")
-    return None
-
-
-def _action(stored: Cursor, taker: TakesControls | None, through_wrappers: bool, step: int) -> Any:
-    spec = stored.episode.spec
-    if taker and not through_wrappers:
-        return Controls.from_array(stored["executed_controls", step])
-    values = [stored[leaf.column("actions"), step] for leaf in spec.action_leaves]
-    action = assemble(spec.action_space, values)
-    if not taker:
-        return action
-    # Wrappers must get what they got before, and may know nothing of Controls.
-    stream = STREAM_OF_SOURCE[stored["control_source", step]]
-    submitted = Controls.from_array(stored[f"{stream}_controls", step])
-    return action if taker.to_controls(action) == submitted else submitted

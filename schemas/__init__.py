@@ -5,6 +5,7 @@ from demoreel.schemas.capabilities import (
     EnvFacts,
     HasExpert,
     HashesState,
+    RunsCommands,
     TakesControls,
 )
 from demoreel.schemas.codecs import ActionCodec
@@ -20,6 +21,7 @@ __all__ = [
     "FrameCodec",
     "HasExpert",
     "HashesState",
+    "RunsCommands",
     "Spec",
     "TakesControls",
 ]

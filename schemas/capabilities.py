@@ -1,12 +1,14 @@
 """What an env can offer beyond Gymnasium. Any env may implement any of these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import gymnasium as gym
 
+from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.controls import Controls
+from demoreel.schemas.spec import Spec
 
 Policy = Callable[[Any], Any]
 
@@ -16,12 +18,27 @@ class TakesControls(Protocol):
     """`step` accepts `Controls` as well as the actions of its space."""
 
     executed_controls: Controls  # What the last step really did.
+    action_codec: ActionCodec  # What a new store discretises with.
+
+    def as_action(self, action: Any) -> Any:
+        """Whatever `step` accepts as an action, as a member of the space."""
 
     def to_controls(self, action: Any) -> Controls:
         """What an action stands for."""
 
     def to_action(self, controls: Controls) -> Any:
         """The nearest action."""
+
+
+@runtime_checkable
+class RunsCommands(Protocol):
+    """A step's `info` lists the `commands` run before its controls, and the `commands_after`.
+
+    Neither a command nor a reset option may reach anything but the game.
+    """
+
+    def queue_commands(self, before: Sequence[str], after: Sequence[str]) -> None:
+        """Have the next step run these."""
 
 
 @runtime_checkable
@@ -33,7 +50,10 @@ class HashesState(Protocol):
 @runtime_checkable
 class HasExpert(Protocol):
     def make_expert(self) -> Policy:
-        """A script that plays this env well from any state. Asking it changes nothing."""
+        """A script that plays this env well from any state. Asking it changes nothing.
+
+        If it has a `subgoal` attribute, that is recorded after each call.
+        """
 
 
 @dataclass(frozen=True)
@@ -43,6 +63,7 @@ class EnvFacts:
     task: str | None = None
     rules_version: str | None = None
     ticks_per_step: int | None = None
+    start: dict[str, Any] | None = None  # Reset options that begin it again with no callbacks.
 
 
 @runtime_checkable
@@ -63,6 +84,12 @@ def controls_taker(env: gym.Env[Any, Any]) -> TakesControls | None:
     if isinstance(inner, TakesControls) and not remapped and env.action_space == inner.action_space:
         return inner
     return None
+
+
+def spec_of(env: gym.Env[Any, Any]) -> Spec:
+    taker = controls_taker(env)
+    codec = taker.action_codec if taker else None
+    return Spec.of(env.observation_space, env.action_space, minecraft_codec=codec)
 
 
 def state_hasher(env: gym.Env[Any, Any]) -> Callable[[], str | None]:

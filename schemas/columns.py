@@ -79,6 +79,9 @@ STEP_RESULTS = (
     Column("rewards", "float64"),
     Column("terminated", "bool"),
     Column("truncated", "bool"),
+    Column("subgoal", "text"),
+    Column("commands", "json"),
+    Column("commands_after", "json"),
     Column("events", "json"),
     Column("reward_terms", "json"),
 )

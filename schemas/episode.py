@@ -41,6 +41,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     ticks_per_step: Count | None = None
     seed: Annotated[int, msgspec.Meta(ge=0)] | None = None
     reset_options: dict[str, Any] | None = None
+    start: dict[str, Any] | None = None  # In their place, to do without the env's callbacks.
 
     # Who played, by name.
     policy: str | None = None

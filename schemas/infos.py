@@ -9,6 +9,9 @@ from demoreel.schemas.controls import Controls
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.plain import to_json
 
+CHANGED = "changed_by_callbacks"  # The fields, such as "rewards", that are not the env's own.
+_STEP_KEYS = ("commands", "commands_after", "events", "reward_terms")
+
 
 def observation_extras(info: Any) -> dict[str, Any]:
     tick = _get(info, "tick")
@@ -17,7 +20,7 @@ def observation_extras(info: Any) -> dict[str, Any]:
 
 
 def step_extras(info: Any) -> dict[str, Any]:
-    found = {key: _get(info, key) for key in ("events", "reward_terms")}
+    found = {key: _get(info, key) for key in _STEP_KEYS}
     return {key: to_json(value) for key, value in found.items() if value is not None}
 
 

@@ -30,6 +30,10 @@ class Leaf:
     def column(self, prefix: str) -> str:
         return prefix + self._suffix
 
+    def root(self, prefix: str) -> str:
+        """The column of the outermost key that it lies under."""
+        return "_".join((prefix, *map(str, self.path[:1])))
+
     def observed(self, observation: Any) -> Value:
         """This leaf's part of an observation, in the declared type. Nothing is ever rounded."""
         value = self._pick(observation, "observation")

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import gymnasium as gym
 import msgspec
 
-from demoreel.schemas.codecs import ActionCodec, StoredCodec, SurvivalCodec, VptCodec
+from demoreel.schemas.codecs import ActionCodec, DiamondCodec, StoredCodec, SurvivalCodec, VptCodec
 from demoreel.schemas.codecs import action_codec as make_codec
 from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_RESULTS, STREAMS, Column
 from demoreel.schemas.controls import CONTROL_NAMES
@@ -59,16 +59,18 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         observation_space: gym.Space[Any],
         action_space: gym.Space[Any],
         *,
-        minecraft_controls: bool = False,
+        minecraft_codec: ActionCodec | None = None,
     ) -> Self:
-        """With the default codecs."""
+        """With the default codecs. An env that takes Minecraft's controls gives its own."""
         actions = describe_space(action_space)
         return cls(
             observation_space=describe_space(observation_space),
             action_space=actions,
-            controls="minecraft" if minecraft_controls else "action",
+            controls="minecraft" if minecraft_codec else "action",
             action_codecs=(
-                (SurvivalCodec(),) if minecraft_controls else _choose_codecs(leaves(actions), None)
+                _choose_codecs(
+                    leaves(_MINECRAFT_CONTROLS if minecraft_codec else actions), minecraft_codec
+                )
             ),
             frames=LOSSLESS,
         )
@@ -117,7 +119,13 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """The columns that a writer fills for each step. Discrete actions follow from these."""
         submitted = [Column.of(leaf.column("actions"), leaf.space) for leaf in self.action_leaves]
         controls = [column for stream in STREAMS for column in self._controls_columns(stream)]
-        return (*submitted, *controls, *STEP_RESULTS)
+        given = [Column(f"{stream}_actions", "int64") for stream in STREAMS if self.keeps_actions]
+        return (*submitted, *controls, *given, *STEP_RESULTS)
+
+    @property
+    def keeps_actions(self) -> bool:
+        """Whether the discrete actions say more than the controls do, and so are kept as given."""
+        return isinstance(self.action_codecs[0], DiamondCodec)
 
     @cached_property
     def stored(self) -> tuple[Column, ...]:
@@ -165,7 +173,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         for stream in (*STREAMS, "label"):
             for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
                 name = leaf.column(f"{stream}_actions")
-                yield Column(name, "int64", codec.nvec.shape) if codec else Column(name, "text")
+                if stream == "label" or not self.keeps_actions:
+                    yield Column(name, "int64", codec.nvec.shape) if codec else Column(name, "text")
         yield from (Column(f"{stream}_action_present", "bool") for stream in ("human", "expert"))
         yield from self._controls_columns("label")
         yield Column("label_mask", "bool")
@@ -192,7 +201,7 @@ def _choose_codec(space: LeafSpace, choice: str | ActionCodec | None) -> ActionC
 
 
 def _suits(codec: StoredCodec | None, space: LeafSpace, controls: str) -> bool:
-    if isinstance(codec, SurvivalCodec | VptCodec):
+    if isinstance(codec, SurvivalCodec | VptCodec | DiamondCodec):
         return controls == "minecraft"
     if codec is None:
         return isinstance(space, Text)

@@ -1,5 +1,6 @@
 """The seam between an env and the game behind it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -10,13 +11,16 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 
 Event = dict[str, Any]
+Box = tuple[
+    int, ...
+]  # From the player's feet: the first x and the x past the last, then y, then z.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class BackendObservation:
     """What the player sees and has. docs/envs.md gives the meaning of each value."""
 
-    rgb: NDArray[np.uint8]
+    rgb: NDArray[np.uint8] | None  # None where the env draws no frames.
     vitals: NDArray[np.float32]
     pose: NDArray[np.float32]
     inventory_ids: NDArray[np.int32]
@@ -27,8 +31,8 @@ class BackendObservation:
     world_seed: int
 
     def as_gym_observation(self) -> dict[str, Any]:
-        return {
-            "rgb": np.array(self.rgb, np.uint8),
+        picture = {} if self.rgb is None else {"rgb": np.array(self.rgb, np.uint8)}
+        return picture | {
             "vitals": np.array(self.vitals, np.float32),
             "pose": np.array(self.pose, np.float32),
             "inventory_ids": np.array(self.inventory_ids, np.int32),
@@ -38,7 +42,7 @@ class BackendObservation:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class BackendTransition:
     """The result of a reset or a step."""
 
@@ -51,7 +55,7 @@ class BackendTransition:
 
 @runtime_checkable
 class Backend(Protocol):
-    """A game that advances only when told to. It may also have `state_hash` and `rules_version`."""
+    """A game that advances only when told to. It may have any of the abilities below too."""
 
     def reset(
         self, *, seed: int, options: dict[str, Any], width: int, height: int
@@ -63,3 +67,43 @@ class Backend(Protocol):
     def render(self) -> NDArray[np.uint8] | None: ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class TakesCommands(Protocol):
+    def check_command(self, command: str) -> None:
+        """Raise InputError if it is known that the command could never run."""
+
+    def run_command(self, command: str) -> None:
+        """Do all of it, or raise InputError and do none."""
+
+    def observe(self) -> BackendTransition:
+        """What is to be seen now, with no tick passing."""
+
+
+@runtime_checkable
+class SavesState(Protocol):
+    def save_state(self) -> dict[str, Any]:
+        """All that decides the future, as plain data."""
+
+    def restore_state(self, state: Any) -> None: ...
+
+
+@runtime_checkable
+class NamesItems(Protocol):
+    item_names: Sequence[str]  # By id. Blocks have the ids of their items.
+
+
+@runtime_checkable
+class SeesMore(Protocol):
+    """Pictures beyond the observation's."""
+
+    label_names: Sequence[str]  # By the values of a segmentation.
+
+    def draw(self, width: int, height: int) -> NDArray[np.uint8]: ...
+
+    def depth(self) -> NDArray[np.float32]: ...
+
+    def segmentation(self) -> NDArray[np.uint8]: ...
+
+    def voxels(self, box: Box) -> NDArray[np.uint8]: ...

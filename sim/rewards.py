@@ -7,7 +7,7 @@ from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.sim.backend import BackendObservation, BackendTransition
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RewardResult:
     """A step's reward, and the named parts that it is made of."""
 
@@ -33,7 +33,7 @@ class SparseSurvivalReward:
     def __call__(self, previous: BackendObservation, transition: BackendTransition) -> RewardResult:
         now = transition.observation
         seconds = max(now.tick - previous.tick, 0) / self.ticks_per_second
-        hurt = max(float(previous.vitals[0] - now.vitals[0]), 0.0)
+        hurt = max(previous.vitals.item(0) - now.vitals.item(0), 0.0)
         alive, damage = self.alive_per_second * seconds, self.damage_per_health_fraction * hurt
         death = self.death_penalty if transition.terminated else 0.0
         terms = {"alive": alive, "damage": damage, "death": death}

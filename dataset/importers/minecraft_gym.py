@@ -20,6 +20,7 @@ from demoreel.dataset.importers.npz import NpzArray, npz_arrays
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.journal import Row
 from demoreel.schemas import minecraft
+from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import control_array
 from demoreel.schemas.episode import EpisodeRecord
@@ -80,7 +81,9 @@ def read(files: Files) -> Iterator[SourceEpisode]:
             observations = _by_row(observed)
             record = _record(_episode_id(archive_path, archive), arrays, facts, length)
             yield SourceEpisode(
-                Spec.of(_space(observed), minecraft.action_space(), minecraft_controls=True),
+                Spec.of(
+                    _space(observed), minecraft.action_space(), minecraft_codec=SurvivalCodec()
+                ),
                 record,
                 next(observations) | observation_extras(facts.get("reset_info")),
                 _steps(arrays, observations, record.mode),

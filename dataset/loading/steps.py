@@ -11,6 +11,7 @@ from demoreel.dataset.loading.layout import WEIGHT
 from demoreel.dataset.loading.merging import MERGES, Merge, fold, merge_minecraft, usual_merge
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.columns import STREAMS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
@@ -75,6 +76,11 @@ class Steps:
                 rows = np.flatnonzero(present[phase::stride]) * stride + phase
                 breaks = np.flatnonzero(np.diff(rows) > stride) + 1
                 result[rows] = codec.encode(codec.carry(controls[rows], breaks))
+        if part.form == "actions" and self._spec.keeps_actions and episode.spec.keeps_actions:
+            # Controls cannot tell a command, so the first within the stride is taken as it is.
+            given = episode[f"{part.stream}_actions"]
+            first = fold(given, stride, lambda was, now: np.where(was < FIRST_COMMAND, now, was))
+            result = np.where(present & (first >= FIRST_COMMAND), first, result)
         return result
 
     def _present(
@@ -92,6 +98,8 @@ class Steps:
 
     def _merged_actions(self, actions: NDArray[Any], leaf: int, stride: int) -> NDArray[Any]:
         if self._spec.controls == "minecraft":
+            if actions.shape[1:] != SurvivalCodec().nvec.shape:  # Only that space has room for all.
+                return actions
             return SurvivalCodec().encode(merge_minecraft(SurvivalCodec().decode(actions), stride))
         return self._merge_of(leaf)(actions, stride)
 

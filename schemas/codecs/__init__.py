@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 
 from demoreel.schemas.codecs.base import ActionCodec
+from demoreel.schemas.codecs.diamond import DiamondCodec
 from demoreel.schemas.codecs.generic import DiscreteCodec, UniformCodec
 from demoreel.schemas.codecs.survival import SurvivalCodec
 from demoreel.schemas.codecs.vpt import VptCodec
@@ -13,6 +14,7 @@ from demoreel.schemas.spaces import Box, Discrete, MultiBinary, MultiDiscrete, d
 
 __all__ = [
     "ActionCodec",
+    "DiamondCodec",
     "DiscreteCodec",
     "StoredCodec",
     "SurvivalCodec",
@@ -21,11 +23,12 @@ __all__ = [
     "action_codec",
 ]
 
-StoredCodec = SurvivalCodec | VptCodec | UniformCodec | DiscreteCodec
+StoredCodec = SurvivalCodec | VptCodec | DiamondCodec | UniformCodec | DiscreteCodec
 
 _CODECS: dict[str, type[StoredCodec]] = {
     "survival": SurvivalCodec,
     "vpt": VptCodec,
+    "diamond": DiamondCodec,
     "uniform": UniformCodec,
     "discrete": DiscreteCodec,
 }
@@ -35,7 +38,7 @@ _SPACES = {"uniform": (Box,), "discrete": (Discrete, MultiDiscrete, MultiBinary)
 def action_codec(name: str, **settings: Any) -> StoredCodec:
     """Make an action codec.
 
-    "survival" and "vpt" take Minecraft's 16 controls; "vpt" has the settings `bin_size`,
+    "survival", "vpt" and "diamond" take Minecraft's 16 controls; "vpt" has the settings `bin_size`,
     `maximum`, `mu` and `scheme`. "uniform" takes a Box as `space`, with `bins` and `reach`.
     "discrete" takes a Discrete, MultiDiscrete or MultiBinary as `space`.
     """

@@ -1,5 +1,6 @@
 """The 15-component action space of Survival-v0."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from demoreel.schemas.controls import (
     CONTROL_NAMES,
     HOTBAR_SLOTS,
     INDEX,
+    Controls,
     control_array,
     split_controls,
 )
@@ -34,6 +36,11 @@ _MEANINGS: dict[str, tuple[int, Any]] = {
 _COMPONENT = np.array([_MEANINGS[name][0] for name in CONTROL_NAMES])
 _LEVELS = np.concatenate([_MEANINGS[name][1] for name in CONTROL_NAMES], dtype=np.float32)
 _FIRST_LEVEL = np.cumsum([0, *(len(_MEANINGS[name][1]) for name in CONTROL_NAMES[:-1])])
+_BY_CHOICE: list[tuple[int, dict[int, Any]]] = [
+    (at, dict(enumerate(map(type(getattr(Controls(), name)), levels))))
+    for name in CONTROL_NAMES
+    for at, levels in [_MEANINGS[name]]
+]
 
 
 class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
@@ -60,6 +67,13 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
 
     def decode(self, actions: ArrayLike) -> NDArray[np.float32]:
         return np.asarray(_LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]])
+
+    def decode_one(self, action: Sequence[int]) -> Controls:
+        """As `decode`, but several times as quick for a single action."""
+        try:
+            return Controls(*[levels[action[at]] for at, levels in _BY_CHOICE])
+        except KeyError:
+            return Controls.from_array(self.decode(action))  # This names what is wrong.
 
     def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[np.float32]:
         carried = control_array(controls).copy()

@@ -14,8 +14,8 @@ from demoreel.schemas.errors import InputError
 _GROUPS = (10, 3, 3, 3, 2, 2, 2, 2, 2)
 _INVENTORY = math.prod(_GROUPS)
 # In a screen the mouse still counts as the camera, at 0.15 degrees a pixel of a 640x360 frame.
-_SCREEN_WIDTH_DEGREES = 640 * 0.15
-_SCREEN_HEIGHT_DEGREES = 360 * 0.15
+SCREEN_WIDTH_DEGREES = 640 * 0.15
+SCREEN_HEIGHT_DEGREES = 360 * 0.15
 _MOST_BINS = 10_001
 
 
@@ -54,8 +54,8 @@ class VptCodec(ActionCodec, frozen=True, kw_only=True, tag="vpt"):
 
     def encode(self, controls: ArrayLike) -> NDArray[np.int64]:
         named = split_controls(controls)
-        pitch = self._bin(named["pitch_delta"] + named["cursor_y_delta"] * _SCREEN_HEIGHT_DEGREES)
-        yaw = self._bin(named["yaw_delta"] + named["cursor_x_delta"] * _SCREEN_WIDTH_DEGREES)
+        pitch = self._bin(named["pitch_delta"] + named["cursor_y_delta"] * SCREEN_HEIGHT_DEGREES)
+        yaw = self._bin(named["yaw_delta"] + named["cursor_x_delta"] * SCREEN_WIDTH_DEGREES)
         digits = [
             named["hotbar_slot"] + 1,
             either_key(named["move_z"]),
@@ -98,8 +98,8 @@ class VptCodec(ActionCodec, frozen=True, kw_only=True, tag="vpt"):
                 "yaw_delta": np.where(screen, 0, yaw),
                 "pitch_delta": np.where(screen, 0, pitch),
                 "hotbar_slot": hotbar - 1,
-                "cursor_x_delta": np.where(screen, yaw / _SCREEN_WIDTH_DEGREES, 0),
-                "cursor_y_delta": np.where(screen, pitch / _SCREEN_HEIGHT_DEGREES, 0),
+                "cursor_x_delta": np.where(screen, yaw / SCREEN_WIDTH_DEGREES, 0),
+                "cursor_y_delta": np.where(screen, pitch / SCREEN_HEIGHT_DEGREES, 0),
                 "primary_click": np.where(screen, attack, 0),
                 "secondary_click": np.where(screen, use, 0),
             }
@@ -108,8 +108,8 @@ class VptCodec(ActionCodec, frozen=True, kw_only=True, tag="vpt"):
     def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[np.float32]:
         carried, levels = control_array(controls).copy(), self._degrees(np.arange(self._bins))
         for turn, cursor, across in (
-            (INDEX["yaw_delta"], INDEX["cursor_x_delta"], _SCREEN_WIDTH_DEGREES),
-            (INDEX["pitch_delta"], INDEX["cursor_y_delta"], _SCREEN_HEIGHT_DEGREES),
+            (INDEX["yaw_delta"], INDEX["cursor_x_delta"], SCREEN_WIDTH_DEGREES),
+            (INDEX["pitch_delta"], INDEX["cursor_y_delta"], SCREEN_HEIGHT_DEGREES),
         ):
             degrees = carried[:, turn] + carried[:, cursor] * across
             carried[:, turn], carried[:, cursor] = diffuse(degrees, levels, breaks), 0

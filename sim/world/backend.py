@@ -1,6 +1,5 @@
-"""The built-in world as a backend: its observations, events and info."""
+"""The built-in world as a backend."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,126 +7,127 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
-from demoreel.sim.backend import BackendObservation, BackendTransition, Event
-from demoreel.sim.world.blocks import NAMES
-from demoreel.sim.world.exact import tanh
-from demoreel.sim.world.hud import draw_hud
-from demoreel.sim.world.render import render_view
-from demoreel.sim.world.terrain import SIZE
-from demoreel.sim.world.world import FULL_HEALTH, RULES_VERSION, World
+from demoreel.schemas.errors import InputError, choices
+from demoreel.sim.backend import BackendTransition, Box
+from demoreel.sim.world import commands, saving
+from demoreel.sim.world.data import BIOMES, BLOCKS, FIRST_MOB, ITEMS, KIND_NAMES, NAMES, lacking
+from demoreel.sim.world.reports import Reporter
+from demoreel.sim.world.view.view import LABELS, View
+from demoreel.sim.world.world import RULES_VERSION, World
 
-_GAME, _INVENTORY, _DEATH = 0, 1, 4  # Values of ui_mode.
-_NOON = 6000
+_OPTIONS = ("biome", "difficulty", "time", "weather", "break_speed", "keep_world")
+_SETTERS = {"difficulty": "/difficulty {}", "time": "/time set {}", "weather": "/weather {}"}
+_ITEM_EVENTS = ("craft_item", "pickup", "drop", "use_item", "place_block", "inventory_increased")
+_EVENT_OBJECTS = {
+    "kill_entity": KIND_NAMES[FIRST_MOB:],
+    "mine_block": tuple(NAMES[block] for block in BLOCKS),
+    **dict.fromkeys(_ITEM_EVENTS, tuple(NAMES[item] for item in ITEMS)),
+}
 
 
 class WorldBackend:
     """It has no window, so it executes the controls that it is given in every control mode."""
 
     rules_version = RULES_VERSION
-    item_count = len(NAMES)
+    item_names = NAMES
+    label_names = LABELS
+    event_objects = _EVENT_OBJECTS
     world: World
 
-    def __init__(self) -> None:
+    def __init__(self, aspect: float | None = None) -> None:
+        self._aspect = aspect
+        self._view = View()
+        self._size: tuple[int, int] | None = None
         self._frame: NDArray[np.uint8] | None = None
 
     def reset(
         self, *, seed: int, options: dict[str, Any], width: int, height: int
     ) -> BackendTransition:
-        self.world = World(seed)
+        """A size of 0 draws nothing."""
+        self.check_options(options)
+        kept = bool(options.get("keep_world") and self._size)
+        world = self.world if kept else World(seed, options.get("biome"))
+        if kept:
+            world.respawn(world.terrain.clearing(options.get("biome")))
+        world.game["break_speed"] = options.get("break_speed", 1.0)
+        for command in _setters(options):
+            commands.run(world, command)
         self._size = (width, height)
-        info = {"reset_mode": "hard", "requested_seed": seed, "requested_seed_matches_world": True}
-        return BackendTransition(self._observe(), info=info | self._context())
+        self._adopt(world)
+        info = {"reset_mode": "soft" if kept else "hard", "requested_seed": seed}
+        return self._report(info | {"requested_seed_matches_world": seed == world.seed})
 
     def step(self, control: Controls, *, frame_skip: int, control_mode: Mode) -> BackendTransition:
-        world = self.world
-        health, items, ui_mode = world.health, world.inventory.totals(), self._ui_mode()
-        world.step(control, frame_skip)
-        events = _health_events(health, world.health) + _item_events(
-            items, world.inventory.totals()
-        )
-        if self._ui_mode() != ui_mode:
-            events.append({"type": "ui_changed", "before": ui_mode, "after": self._ui_mode()})
-        info = {
-            "control_source": "agent",
-            "policy_action": control.to_dict(),
-            "human_action": None,
-            "executed_action": control.to_dict(),
-        }
-        return BackendTransition(
-            self._observe(), not world.health, False, events, info | self._context()
-        )
+        self.world.step(control, frame_skip)
+        named = control.to_dict()
+        info = {"policy_action": named, "human_action": None, "executed_action": named.copy()}
+        return self._report({"control_source": "agent", **info})
 
     def render(self) -> NDArray[np.uint8] | None:
         return None if self._frame is None else self._frame.copy()
 
     def close(self) -> None:
-        self._frame = None
+        self._frame = self._size = None
+
+    def check_options(self, options: dict[str, Any]) -> None:
+        for name in options.keys() - set(_OPTIONS):
+            known = (*_OPTIONS, "commands", "state", "world_seed")
+            raise InputError(f"There is no reset option {name!r}. {choices(name, known)}")
+        for command in _setters(options):
+            self.check_command(command)
+        if options.get("biome") not in (None, *BIOMES):
+            raise lacking("biome", options["biome"], BIOMES)
+        speed = options.get("break_speed", 1.0)
+        if not (isinstance(speed, int | float) and 0 < speed < 1e6):
+            raise InputError(f"break_speed must be a positive number, not {speed!r}.")
+
+    def check_command(self, command: str) -> None:
+        commands.parse(command)
+
+    def run_command(self, command: str) -> None:
+        commands.run(self.world, command)
+
+    def observe(self) -> BackendTransition:
+        return self._report({})
 
     def state_hash(self) -> str:
         return self.world.state_hash()
 
-    def _ui_mode(self) -> int:
-        return _DEATH if not self.world.health else _INVENTORY if self.world.screen else _GAME
+    def save_state(self) -> dict[str, Any]:
+        return saving.save(self.world)
 
-    def _observe(self) -> BackendObservation:
-        world, body = self.world, self.world.body
-        self._frame = render_view(world, *self._size)
-        draw_hud(self._frame, world)
-        x, y, z = body.position
-        pose = [
-            *(tanh((x - SIZE / 2) / 1024), (y - 128) / 192, tanh((z - SIZE / 2) / 1024)),
-            *map(tanh, body.velocity),
-            *(body.yaw / 180, body.pitch / 90, 1 if body.on_ground else -1),
-            min(body.fallen / 40, 1),
-        ]
-        # Health, food, armour, air, experience, on the ground, on fire, under water.
-        vitals = [world.health / FULL_HEALTH, 1, 0, 1, 0, body.on_ground, 0, 0]
-        ids, counts = zip(*world.inventory.slots, strict=True)
-        return BackendObservation(
-            rgb=self._frame,
-            vitals=np.array(vitals, np.float32),
-            pose=np.array(pose, np.float32),
-            inventory_ids=np.array(ids, np.int32),
-            inventory_counts=np.array(counts, np.int32),
-            equipped_slot=world.inventory.selected,
-            ui_mode=self._ui_mode(),
-            tick=world.tick,
-            world_seed=world.seed,
-        )
+    def restore_state(self, state: Any) -> None:
+        self._adopt(saving.restore(state))
 
-    def _context(self) -> dict[str, Any]:
-        x, y, z = self.world.body.eye
-        context = {
-            "day_time": _NOON,
-            "raining": False,
-            "light_level": 15,
-            "can_see_sky": bool(y > self.world.terrain.tops[int(x), int(z)]),
-            "submerged": False,
-            "hostile_count": 0,
-        }
-        return {"backend": "world", "privileged_context": context}
+    def draw(self, width: int, height: int) -> NDArray[np.uint8]:
+        return self._view.draw(self.world, width, height, self._aspect or width / height)
+
+    def depth(self) -> NDArray[np.float32]:
+        assert self._size
+        return self._view.depth(*self._size)
+
+    def segmentation(self) -> NDArray[np.uint8]:
+        assert self._size
+        return self._view.labels(*self._size)
+
+    def voxels(self, box: Box) -> NDArray[np.uint8]:
+        player, blocks = self.world.player, self.world.terrain.blocks
+        feet = np.floor([player.x, player.y, player.z]).astype(int)
+        low, high = feet + box[::2], feet + box[1::2]
+        first, stop = np.clip(low, 0, blocks.shape), np.clip(high, 0, blocks.shape)
+        out = np.zeros(high - low, np.uint8)
+        if (first < stop).all():
+            out[tuple(map(slice, first - low, stop - low))] = blocks[tuple(map(slice, first, stop))]
+        return out
+
+    def _adopt(self, world: World) -> None:
+        self.world, self._reporter = world, Reporter(world)
+
+    def _report(self, info: dict[str, Any]) -> BackendTransition:
+        assert self._size
+        self._frame = self.draw(*self._size) if self._size[0] else None
+        return self._reporter.report(self._frame, info)
 
 
-def _health_events(before: int, after: int) -> list[Event]:
-    if after == before:
-        return []
-    lost = float(before - after)
-    change = {"before": float(before), "after": float(after), "delta": -lost}
-    events: list[Event] = [
-        {"type": "damage", "amount": lost},
-        {"type": "health_lost", "amount": lost},
-        {"type": "vital_delta", "vital": "health", **change},
-    ]
-    return events if after else [*events, {"type": "death"}]
-
-
-def _item_events(before: Counter[int], after: Counter[int]) -> list[Event]:
-    events: list[Event] = []
-    for item in sorted(before | after):
-        name, delta = f"minecraft:{NAMES[item]}", after[item] - before[item]
-        if delta:
-            change = {"before": before[item], "after": after[item], "delta": delta}
-            events.append({"type": "inventory_delta", "item": name, **change})
-        if delta > 0:
-            events.append({"type": "inventory_increased", "item": name, "count": delta})
-    return events
+def _setters(options: dict[str, Any]) -> list[str]:
+    return [text.format(options[name]) for name, text in _SETTERS.items() if name in options]

@@ -4,48 +4,84 @@ A platform's `sin` may differ in its last bit, and NumPy's generators may change
 These use only integer arithmetic and the float operations that IEEE 754 defines exactly.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.state import Game
+
 _RADIANS = 0.017453292519943295
+_GOLDEN, _MIX_A, _MIX_B = map(
+    np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
 
 
+@compiled
+def wrap(degrees: float) -> float:
+    """The same direction, from -180 to 180."""
+    return (degrees + 180.0) % 360.0 - 180.0
+
+
+@compiled
 def sin(degrees: float) -> float:
     folded = wrap(degrees)
     if abs(folded) > 90:
-        folded = (180 if folded > 0 else -180) - folded
+        folded = (180.0 if folded > 0 else -180.0) - folded
     x, series = folded * _RADIANS, 1.0
     for n in range(19, 1, -2):
-        series = 1 - series * x * x / (n * (n - 1))
+        series = 1 - series * (x * x / (n * (n - 1)))
     return x * series
 
 
+@compiled
 def cos(degrees: float) -> float:
-    return sin(degrees + 90)
+    return sin(degrees + 90.0)
 
 
+@compiled
 def tanh(x: float) -> float:
-    x, fraction = min(max(x, -10.0), 10.0), 47.0
-    for odd in range(45, 0, -2):
+    x, fraction = min(max(x, -5.0), 5.0), 25.0
+    for odd in range(23, 0, -2):
         fraction = odd + x * x / fraction
     return x / fraction
 
 
-def wrap(degrees: float) -> float:
-    """The same direction, from -180 to 180."""
-    return (degrees + 180) % 360 - 180
+@compiled
+def angle_of(across: float, ahead: float) -> float:
+    """atan2, in degrees."""
+    length = math.sqrt(across * across + ahead * ahead)
+    if length + ahead <= 1e-12 * length:
+        return 180.0 if length else 0.0
+    x = across / (length + ahead)  # The tangent of half the angle, which is then halved twice more.
+    for _ in range(2):
+        x = x / (1 + math.sqrt(1 + x * x))
+    series = 0.0
+    for odd in range(25, 0, -2):
+        series = 1 / odd - series * x * x
+    return 8 * x * series / _RADIANS
+
+
+@compiled
+def draw(game: Game) -> float:
+    """The world's next random number, from 0 to 1. Nothing that draws a picture may call this."""
+    game.draws += 1
+    state = np.uint64(game.luck) + np.uint64(game.draws) * _GOLDEN
+    state = (state ^ (state >> np.uint64(30))) * _MIX_A
+    state = (state ^ (state >> np.uint64(27))) * _MIX_B
+    return float((state ^ (state >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
 def chance(seed: int, purpose: str, *coordinates: ArrayLike) -> NDArray[np.float64]:
     """A number from 0 to 1 for each point, which depends on nothing but the arguments."""
-    state: Any = np.array([seed % 2**64], np.uint64)
+    state: Any = np.array([int(seed) % 2**64], np.uint64)
     for part in (int.from_bytes(purpose.encode(), "little") % (2**61 - 1), *coordinates):
         # SplitMix64
-        state = (state ^ np.asarray(part).astype(np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
-        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        state = (state ^ np.asarray(part).astype(np.uint64)) + _GOLDEN
+        state = (state ^ (state >> np.uint64(30))) * _MIX_A
+        state = (state ^ (state >> np.uint64(27))) * _MIX_B
         state = state ^ (state >> np.uint64(31))
     return np.asarray((state >> np.uint64(11)) / 2**53)
 

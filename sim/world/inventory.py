@@ -1,11 +1,17 @@
-"""36 slots, of which the first nine are the hotbar, and the stack that the cursor carries."""
+"""What the player carries."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from demoreel.schemas.minecraft import INVENTORY_SLOTS
+from demoreel.sim.world.data import ITEMS, Ingredient
 
-STACK_SIZE = 64
+# Places in `Inventory.slots`. The first nine of the main ones are the hotbar.
+MAIN = range(INVENTORY_SLOTS)
+ARMOUR = range(MAIN.stop, MAIN.stop + 4)  # From the head down.
+GRID = range(ARMOUR.stop, ARMOUR.stop + 9)  # Three rows of three, for crafting.
+CARRIED = GRID.stop  # By the cursor.
 
 
 class Stack(NamedTuple):
@@ -13,56 +19,62 @@ class Stack(NamedTuple):
     size: int = 0
 
     def resized(self, size: int) -> "Stack":
-        return Stack(self.item, size) if size else EMPTY
+        return Stack(self.item, size) if size > 0 else EMPTY
 
 
 EMPTY = Stack()
 
 
+def pour(stack: Stack, onto: Stack, most: int) -> tuple[Stack, Stack]:
+    """Move up to `most` of one stack onto another. Returns both."""
+    if not stack.size or onto.item not in (EMPTY.item, stack.item):
+        return stack, onto
+    moved = min(most, stack.size, ITEMS[stack.item].stack_size - onto.size)
+    return stack.resized(stack.size - moved), stack.resized(onto.size + moved)
+
+
 class Inventory:
     def __init__(self) -> None:
-        self.slots = [EMPTY] * INVENTORY_SLOTS
+        self.slots = [EMPTY] * (CARRIED + 1)
         self.selected = 0
-        self.carried = EMPTY
+
+    @property
+    def held(self) -> int:
+        return self.slots[self.selected].item
+
+    @property
+    def armour(self) -> int:
+        worn = (
+            ITEMS[stack.item].armour
+            for stack in self.slots[ARMOUR.start : ARMOUR.stop]
+            if stack.size
+        )
+        return sum(piece[1] for piece in worn if piece)
 
     def totals(self) -> Counter[int]:
         totals: Counter[int] = Counter()
-        for stack in (*self.slots, self.carried):
-            if stack.size:
-                totals[stack.item] += stack.size
+        for item, size in self.slots:
+            if size:
+                totals[item] += size
         return totals
 
-    def add(self, stack: Stack) -> None:
-        """Top up stacks of the same item, then fill empty slots. What does not fit is lost."""
+    def find(self, ingredient: Ingredient) -> Iterator[int]:
+        """The main slots that hold any of it."""
+        return (slot for slot in MAIN if self.slots[slot].item in ingredient)
+
+    def add(self, stack: Stack) -> Stack:
+        """Top up stacks of the same item, then fill empty slots. Returns what does not fit."""
         for wanted in (stack.item, EMPTY.item):
-            for slot, there in enumerate(self.slots):
-                if stack.size and there.item == wanted:
-                    stack = self._put(slot, stack, stack.size)
+            for slot in self.find((wanted,)):
+                if not stack.size:
+                    break
+                stack, self.slots[slot] = pour(stack, self.slots[slot], stack.size)
+        return stack
 
-    def take_one(self, slot: int) -> int:
-        """Remove one item from a slot. Returns it, or 0 if the slot is empty."""
+    def take_one(self, slot: int) -> Stack:
         stack = self.slots[slot]
-        self.slots[slot] = stack.resized(max(stack.size - 1, 0))
-        return stack.item
+        self.slots[slot] = stack.resized(stack.size - 1)
+        return stack.resized(min(stack.size, 1))
 
-    def click(self, slot: int, secondary: bool) -> None:
-        """Pick up, put down or swap. The secondary button takes half, or puts down one."""
-        there, carried = self.slots[slot], self.carried
-        if not carried.size:
-            taken = (there.size + 1) // 2 if secondary else there.size
-            self.carried, self.slots[slot] = there.resized(taken), there.resized(there.size - taken)
-        elif there.item in (EMPTY.item, carried.item):
-            self.carried = self._put(slot, carried, 1 if secondary else carried.size)
-        else:
-            self.carried, self.slots[slot] = there, carried
-
-    def put_away(self) -> None:
-        carried, self.carried = self.carried, EMPTY
-        self.add(carried)
-
-    def _put(self, slot: int, stack: Stack, most: int) -> Stack:
-        """Move up to `most` of a stack into a slot. Returns the rest."""
-        there = self.slots[slot].size
-        moved = min(most, STACK_SIZE - there)
-        self.slots[slot] = stack.resized(there + moved)
-        return stack.resized(stack.size - moved)
+    def swap(self, one: int, other: int) -> None:
+        self.slots[one], self.slots[other] = self.slots[other], self.slots[one]

@@ -1,64 +1,48 @@
-"""Finds the first block along a line. The renderer and the player's hand share it."""
+"""What lies along a line."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
 
-import numba
-import numpy as np
-from numpy.typing import NDArray
-
-from demoreel.sim.world.terrain import Cell, Terrain
-
-Vector = tuple[float, float, float]
-F = TypeVar("F", bound=Callable[..., Any])
+from demoreel.sim.world.data import FIRST_MOB, HEIGHTS, SOLID, WIDTHS
+from demoreel.sim.world.exact import cos, sin
+from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.state import Blocks, Entity, Game, Rows, Vector
+from demoreel.sim.world.terrain import block_at
 
 
-def compiled(function: F) -> F:
-    """Without fast-math, which would let the result depend on the processor."""
-    return cast(F, numba.njit(cache=True, error_model="numpy")(function))
+@compiled
+def eye_of(player: Entity, game: Game) -> Vector:
+    return player.x, player.y + (1.27 if game.sneaking else 1.62), player.z
 
 
-class Hit(NamedTuple):
-    block: int
-    cell: Cell
-    before: Cell  # The cell that the line came from.
-
-
-def first_hit(terrain: Terrain, origin: Vector, direction: Vector, reach: float) -> Hit | None:
-    """`reach` is in lengths of `direction`."""
-    ceiling = terrain.blocks.shape[1]
-    block, x, y, z, axis, _ = trace(terrain.blocks, ceiling, origin, direction, reach)
-    if not block:
-        return None
-    before = [x, y, z]
-    before[axis] -= 1 if direction[axis] > 0 else -1
-    return Hit(block, (x, y, z), (before[0], before[1], before[2]))
+@compiled
+def gaze_of(yaw: float, pitch: float) -> Vector:
+    level = cos(pitch)
+    return -sin(yaw) * level, -sin(pitch), cos(yaw) * level
 
 
 @compiled
 def trace(
-    blocks: NDArray[np.uint8], ceiling: int, origin: Vector, direction: Vector, reach: float
+    blocks: Blocks, origin: Vector, direction: Vector, reach: float
 ) -> tuple[int, int, int, int, int, float]:
-    """The block or 0, its cell, the axis of the face that was met, and how far along it is.
+    """The first solid block or 0, its cell, the axis of the face met, and how far along it is.
 
-    No block lies at `ceiling` or above.
+    `reach` is in lengths of `direction`.
     """
     x, step_x, next_x, span_x = _crossings(origin[0], direction[0])
     y, step_y, next_y, span_y = _crossings(origin[1], direction[1])
     z, step_z, next_z, span_z = _crossings(origin[2], direction[2])
-    while True:
+    axis, along = 1, 0.0
+    while along <= reach:
+        block = block_at(blocks, x, y, z)
+        if SOLID[block]:
+            return block, x, y, z, axis, along
         if next_x <= next_y and next_x <= next_z:
             axis, along, x, next_x = 0, next_x, x + step_x, next_x + span_x
         elif next_z <= next_y:
             axis, along, z, next_z = 2, next_z, z + step_z, next_z + span_z
         else:
             axis, along, y, next_y = 1, next_y, y + step_y, next_y + span_y
-        outside = x < 0 or z < 0 or y < 0 or x >= blocks.shape[0] or z >= blocks.shape[2]
-        if outside or along > reach or (y >= ceiling and step_y > 0):
-            return 0, x, y, z, axis, along
-        if y < ceiling and blocks[x, y, z]:
-            return int(blocks[x, y, z]), x, y, z, axis, along
+    return 0, -1, -1, -1, axis, reach
 
 
 @compiled
@@ -70,3 +54,31 @@ def _crossings(start: float, speed: float) -> tuple[int, int, float, float]:
     if speed > 0:
         return cell, 1, (cell + 1 - start) / speed, 1 / speed
     return cell, -1, (cell - start) / speed, -1 / speed
+
+
+@compiled
+def meet_box(direction: Vector, low: Vector, high: Vector) -> tuple[float, int]:
+    """How far along a line from the origin enters a box, or infinity, and by which axis."""
+    enters, leaves, face = 0.0, math.inf, 1
+    for axis in range(3):
+        speed = direction[axis] if direction[axis] else 1e-30
+        first, second = low[axis] / speed, high[axis] / speed
+        if min(first, second) > enters:
+            enters, face = min(first, second), axis
+        leaves = min(leaves, max(first, second))
+    return (enters if enters <= leaves else math.inf), face
+
+
+@compiled
+def first_mob(entities: Rows, eye: Vector, gaze: Vector, reach: float) -> int:
+    """Its row, or 0."""
+    found = 0
+    for row in range(1, len(entities)):
+        mob = entities[row]
+        if mob.kind >= FIRST_MOB and mob.health > 0:
+            x, y, z, half = mob.x - eye[0], mob.y - eye[1], mob.z - eye[2], WIDTHS[mob.kind] / 2
+            high = (x + half, y + HEIGHTS[mob.kind], z + half)
+            distance = meet_box(gaze, (x - half, y, z - half), high)[0]
+            if distance < reach:
+                found, reach = row, distance
+    return found

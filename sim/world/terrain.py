@@ -1,115 +1,95 @@
 """The blocks of a world: made from a seed, then changed by the player."""
 
-import hashlib
-import struct
-from itertools import product
+import zlib
 
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.sim.world.blocks import AIR, IDS
-from demoreel.sim.world.exact import chance, hills
+from demoreel.sim.world.data import AIR, BIOMES, FURNACE, SOLID, TABLE
+from demoreel.sim.world.generation import generate
+from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.state import CHUNK, HEIGHT, SEA_LEVEL, SIZE, Blocks, Cell, Tops
 
-SIZE = 128
-HEIGHT = 96
-_SHORE = 63  # Ground below this is sand.
-_PLOT = 6  # A plot of this side has at most one tree.
-
-Cell = tuple[int, int, int]
+_PRIME = 2**61 - 1
 
 
 class Terrain:
-    """`blocks[x, y, z]`, with y up. Walls that cannot be seen stand round it."""
-
     def __init__(self, seed: int) -> None:
-        ground = _ground(seed)
-        self.blocks = _strata(ground)
-        _plant_trees(self.blocks, ground, seed)
-        # The highest block of each column, which shades all below it.
-        self.tops = HEIGHT - 1 - (self.blocks[:, ::-1] != AIR).argmax(axis=1)
-        self.spawn = _spawn(ground, self.tops)
-        self.digest = _digest(self.blocks.tobytes())
+        self.blocks = np.empty((SIZE, HEIGHT, SIZE), np.uint8)
+        self.land = generate(self.blocks, seed)
+        self.tops = np.empty((SIZE, SIZE), np.int16)
+        _find_tops(self.blocks, self.tops, 0, SIZE, 0, SIZE)
+        self.digest = zlib.crc32(self.blocks.data)
+        self.originals: dict[Cell, int] = {}  # What the changed cells held at first.
+        self.stations: dict[Cell, int] = {}  # The crafting tables and furnaces.
+        # Counts each chunk's changes, so that a view can tell which to mesh again.
+        self.revisions = np.ones((SIZE // CHUNK, HEIGHT // CHUNK, SIZE // CHUNK), np.int64)
 
     def __getitem__(self, cell: Cell) -> int:
-        return int(self.blocks[cell]) if self.contains(cell) else AIR
+        return int(self.blocks[cell]) if contains(cell) else AIR
 
     def __setitem__(self, cell: Cell, block: int) -> None:
-        # Hashing a million blocks at each step would cost more than the step.
-        for either in (self[cell], block):
-            self.digest ^= _digest(struct.pack("<4i", *cell, either))
-        x, _, z = cell
-        self.blocks[cell] = block
-        self.tops[x, z] = np.flatnonzero(self.blocks[x, :, z])[-1]
-
-    def contains(self, cell: Cell) -> bool:
         x, y, z = cell
-        return 0 <= x < SIZE and 0 <= y < HEIGHT and 0 <= z < SIZE
+        was = self[cell]
+        # Hashing millions of blocks at each step would cost more than the step.
+        place = ((x * HEIGHT + y) * SIZE + z) << 8
+        self.digest ^= pow(place + was + 2, 17, _PRIME) ^ pow(place + block + 2, 17, _PRIME)
+        self.originals.setdefault(cell, was)
+        self.blocks[cell] = block
+        self.stations.pop(cell, None)
+        if block in (TABLE, FURNACE):
+            self.stations[cell] = block
+        _find_tops(self.blocks, self.tops, x, x + 1, z, z + 1)
+        near = (slice(max(at - 1, 0) // CHUNK, (at + 1) // CHUNK + 1) for at in cell)
+        self.revisions[tuple(near)] += 1
 
-    def is_solid(self, cell: Cell) -> bool:
-        return bool(self.blocks[cell]) if self.contains(cell) else not self.contains_column(cell)
-
-    def contains_column(self, cell: Cell) -> bool:
-        return 0 <= cell[0] < SIZE and 0 <= cell[2] < SIZE
-
-
-def _digest(data: bytes) -> int:
-    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little")
-
-
-def _ground(seed: int) -> NDArray[np.int64]:
-    """The height of the top block of each column."""
-    ranges, knolls = hills(seed, "ranges", SIZE, 40), hills(seed, "knolls", SIZE, 14)
-    bumps = hills(seed, "bumps", SIZE, 6)
-    return (60 + 14 * ranges * ranges + 5 * knolls + 1.2 * bumps).astype(np.int64)
-
-
-def _strata(ground: NDArray[np.int64]) -> NDArray[np.uint8]:
-    # One column of blocks for each height that the ground can have.
-    columns = np.zeros((HEIGHT, HEIGHT), np.uint8)
-    for top in range(4, HEIGHT):
-        sandy = top < _SHORE
-        columns[top, :top] = IDS["stone"]
-        columns[top, top - 3 : top] = IDS["sand" if sandy else "dirt"]
-        columns[top, top] = IDS["sand" if sandy else "grass_block"]
-    columns[:, 0] = IDS["bedrock"]
-    return np.ascontiguousarray(columns[ground].transpose(0, 2, 1))
+    def clearing(self, biome: str | None, x: float = SIZE / 2, z: float = SIZE / 2) -> Cell:
+        """The nearest dry, level place under open sky: in that biome, or in any with trees."""
+        wanted = [name == biome if biome else name != "desert" for name in BIOMES]
+        ground = self.land.ground
+        open_land = (self.tops == ground) & (ground > SEA_LEVEL)
+        inside = np.array(wanted)[self.land.biomes]
+        faults = (
+            4 * ~inside + 2 * ~_all_round(open_land, 1) + ~_all_round(inside, 9 if biome else 3)
+        )
+        across, down = np.ogrid[:SIZE, :SIZE]
+        costs: NDArray[np.float64] = (across - x) ** 2 + (down - z) ** 2 + faults * 1e12
+        x, z = divmod(int(costs.argmin()), SIZE)
+        return x, int(self.tops[x, z]) + 1, z
 
 
-def _plant_trees(blocks: NDArray[np.uint8], ground: NDArray[np.int64], seed: int) -> None:
-    corners = np.arange(2, SIZE - _PLOT, _PLOT)
-    luck, east, south, tall, birch = (
-        chance(seed, purpose, corners[:, None], corners)
-        for purpose in ("tree", "east", "south", "tall", "birch")
-    )
-    density = 0.12 + 0.45 * hills(seed, "forest", len(corners), 4)
-    for i, j in np.argwhere(luck < density):
-        x, z = corners[i] + int(east[i, j] * 4), corners[j] + int(south[i, j] * 4)
-        if ground[x, z] >= _SHORE:
-            wood = "birch" if birch[i, j] < 0.25 else "oak"
-            _grow(blocks, (x, ground[x, z] + 1, z), 5 + int(tall[i, j] * 2), wood)
+def _all_round(columns: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
+    """Where it holds over a whole square."""
+    for _ in range(2):
+        padded = np.pad(columns, ((radius, radius), (0, 0)))
+        columns = np.all(
+            [padded[shift : shift + SIZE] for shift in range(2 * radius + 1)], axis=0
+        ).T
+    return columns
 
 
-def _grow(blocks: NDArray[np.uint8], foot: Cell, height: int, wood: str) -> None:
-    x, y, z = foot
-    crown = blocks[x - 2 : x + 3, y + height - 3 : y + height + 1, z - 2 : z + 3]
-    crown[_CROWN & (crown == AIR)] = IDS[f"{wood}_leaves"]
-    blocks[x, y : y + height, z] = IDS[f"{wood}_log"]
-    blocks[x, y - 1, z] = IDS["dirt"]
+def contains(cell: Cell) -> bool:
+    x, y, z = cell
+    return 0 <= x < SIZE and 0 <= y < HEIGHT and 0 <= z < SIZE
 
 
-def _crown() -> NDArray[np.bool_]:
-    x, y, z = np.ogrid[-2:3, :4, -2:3]
-    return np.asarray(x * x + z * z <= np.array([5, 5, 2, 1])[y])
+@compiled
+def block_at(blocks: Blocks, x: int, y: int, z: int) -> int:
+    return int(blocks[x, y, z]) if 0 <= x < SIZE and 0 <= y < HEIGHT and 0 <= z < SIZE else AIR
 
 
-_CROWN = _crown()
+@compiled
+def is_solid(blocks: Blocks, x: int, y: int, z: int) -> bool:
+    if not (0 <= x < SIZE and y >= 0 and 0 <= z < SIZE):
+        return True
+    return y < HEIGHT and bool(SOLID[blocks[x, y, z]])
 
 
-def _spawn(ground: NDArray[np.int64], tops: NDArray[np.int64]) -> Cell:
-    """The nearest place to the middle that has open sky round it."""
-    middle = SIZE // 2
-    for dx, dz in sorted(product(range(-12, 13), repeat=2), key=lambda d: d[0] ** 2 + d[1] ** 2):
-        x, z = middle + dx, middle + dz
-        if (tops == ground)[x - 1 : x + 2, z - 1 : z + 2].all():
-            break
-    return x, int(tops[x, z]) + 1, z
+@compiled
+def _find_tops(blocks: Blocks, tops: Tops, west: int, east: int, north: int, south: int) -> None:
+    for x in range(west, east):
+        for z in range(north, south):
+            y = HEIGHT - 1
+            while y and not blocks[x, y, z]:
+                y -= 1
+            tops[x, z] = y

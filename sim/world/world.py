@@ -1,105 +1,308 @@
 """The state of a world, and what one step's controls do to it."""
 
 import hashlib
+import math
 import struct
+from collections.abc import Mapping
+from dataclasses import astuple
 from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from demoreel.schemas.controls import Controls
-from demoreel.sim.world.blocks import AIR, BLOCKS, drop_of
-from demoreel.sim.world.body import Body
+from demoreel.sim.world import screens, tick
+from demoreel.sim.world.crafting import Furnace
+from demoreel.sim.world.data import (
+    AIR,
+    BLOCKS,
+    DROP,
+    DROPS,
+    FIRST_MOB,
+    FURNACE,
+    HEIGHTS,
+    IDS,
+    ITEMS,
+    KIND_NAMES,
+    KINDS,
+    NAMES,
+    NOBODY,
+    PLAYER,
+    SOLID,
+    TABLE,
+    WATER,
+    WIDTHS,
+    harvests,
+)
 from demoreel.sim.world.exact import chance
-from demoreel.sim.world.inventory import Inventory, Stack
-from demoreel.sim.world.rays import Hit, first_hit
-from demoreel.sim.world.screen import Screen
-from demoreel.sim.world.terrain import Cell, Terrain
+from demoreel.sim.world.inventory import ARMOUR, Inventory, Stack
+from demoreel.sim.world.rays import gaze_of
+from demoreel.sim.world.screens import Screen
+from demoreel.sim.world.state import (
+    DAY,
+    ENTITY,
+    FULL_FOOD,
+    FULL_HEALTH,
+    GAME,
+    MOST_ENTITIES,
+    Cell,
+    Entity,
+    Game,
+    Vector,
+)
+from demoreel.sim.world.terrain import Terrain, contains
 
-# Raise this with any change to what a seed and controls lead to, pixels included.
-RULES_VERSION = "1"
+# Raise this with any change to what a seed, controls and commands lead to, pixels included.
+RULES_VERSION = "2"
 
-REACH = 4.5
-FULL_HEALTH = 20
-_TICKS_BETWEEN_BREAKS = 5
-_TICKS_BETWEEN_PLACINGS = 4
+_TICKS_BETWEEN_USES = 4
+_EATING_TICKS = 32
+_PICK_UP_DELAY = 40
+_NO_KEYS = (0.0, 0.0, False, False, False, False)
+_SIDES_AND_TOP = ((1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, 1, 0))
+
+
+class Hit(NamedTuple):
+    block: int
+    cell: Cell
+    before: Cell  # The cell that its face looks into.
 
 
 class World:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, biome: str | None = None) -> None:
         self.seed = seed
-        self.tick = 0
         self.terrain = Terrain(seed)
-        x, y, z = self.terrain.spawn
-        self.body = Body([x + 0.5, float(y), z + 0.5], float(chance(seed, "yaw")[0]) * 360 - 180)
-        self.health = FULL_HEALTH
+        self.entities = np.zeros(MOST_ENTITIES, ENTITY)
+        self.games = np.zeros(1, GAME)  # Compiled code takes arrays more quickly than records.
+        self.body: Any = self.entities[0]
+        self.game: Any = self.games[0]
+        self.furnaces: dict[Cell, Furnace] = {}
+        self.events: list[dict[str, Any]] = []  # Since the backend last took them.
+        luck, rain, yaw = chance(seed, "start", [0, 1, 2]).tolist()
+        self.games[0] = astuple(Game(luck=int(luck * 2**53), weather_ticks=int((0.3 + rain) * DAY)))
+        self.respawn(self.terrain.clearing(biome), yaw * 360 - 180)
+        tick.populate(self.terrain.blocks, self.terrain.tops, self.entities, self.games)
+
+    def respawn(self, cell: Cell, yaw: float = 0.0) -> None:
+        """A new player, in the world as it stands."""
+        x, y, z = cell
+        player = Entity(
+            PLAYER, x + 0.5, y, z + 0.5, vy=-0.08, yaw=yaw, on_ground=1, health=FULL_HEALTH
+        )
+        kept = (
+            "tick",
+            "time",
+            "raining",
+            "weather_ticks",
+            "peaceful",
+            "break_speed",
+            "luck",
+            "draws",
+        )
+        self.entities[0] = astuple(player)
+        self.games[0] = astuple(Game(**{name: self.game[name] for name in kept}))
         self.inventory = Inventory()
         self.screen: Screen | None = None
-        self.mining: Cell | None = None
-        self.progress = 0.0  # Of the block being mined, from 0 to 1.
-        self._may_mine_at = self._may_place_at = 0  # Ticks.
+        self.seen: set[int] = set()  # The items ever held, which unlock recipes.
+        self._worn = self.inventory.slots[ARMOUR.start : ARMOUR.stop]
+
+    @property
+    def player(self) -> Entity:
+        """A copy."""
+        return Entity(*self.body.item())
+
+    @property
+    def eye(self) -> Vector:
+        _, x, y, z, *_ = self.body.item()
+        return x, y + (1.27 if self.game["sneaking"] else 1.62), z
 
     def target(self) -> Hit | None:
         """The block under the crosshair, if it is within reach."""
-        return first_hit(self.terrain, self.body.eye, self.body.gaze, REACH)
+        block, x, y, z, axis, way = tick.aimed_at(self.terrain.blocks, self.entities, self.games)
+        before = (x + way * (axis == 0), y + way * (axis == 1), z + way * (axis == 2))
+        return Hit(block, (x, y, z), before) if block else None
 
     def step(self, controls: Controls, ticks: int) -> None:
-        if self.health:
-            self._act_once(controls)
-        held = Controls() if self.screen else controls
+        c, terrain, playing = controls, self.terrain, self.body["health"] > 0
+        if playing:
+            self._act_once(c)
+        keys = (float(c.move_x), float(c.move_z), c.jump, c.sprint, c.sneak, c.attack)
         for _ in range(ticks):
-            self.tick += 1
-            if self.health:
-                self._mine(self.target() if held.attack else None)
-                if held.use:
-                    self._place()
-                self.health = max(self.health - self.body.tick(held, self.terrain), 0)
+            if c.use and playing and not self.screen:
+                self._use(c.sneak)
+            else:
+                self.game["eating"] = 0
+            self.equip()
+            held = _NO_KEYS if self.screen else keys
+            if news := tick.advance(terrain.blocks, terrain.tops, self.entities, self.games, held):
+                self._finish_tick(news)
+            for furnace in self.furnaces.values():
+                furnace.tick()
+
+    def equip(self) -> None:
+        """Tell compiled code what is held and worn."""
+        inventory = self.inventory
+        self.game["held"] = inventory.held
+        if (worn := inventory.slots[ARMOUR.start : ARMOUR.stop]) != self._worn:
+            self._worn, self.game["armour"] = worn, inventory.armour
 
     def state_hash(self) -> str:
-        body, inventory, screen = self.body, self.inventory, self.screen
-        numbers = (
-            *(self.tick, self.health, self.progress, self._may_mine_at, self._may_place_at),
-            *(self.mining or (-1, -1, -1)),
-            *((screen.x, screen.y) if screen else (-1, -1)),
-            *(*body.position, *body.velocity, body.yaw, body.pitch, *body.last_turn),
-            *(body.on_ground, body.sneaking, body.fallen),
-            *(inventory.selected, *chain(inventory.carried, *inventory.slots)),
+        screen, slots = self.screen, self.inventory.slots
+        numbers = [self.inventory.selected, *chain(*slots), len(self.seen), *sorted(self.seen)]
+        cursor = (len(screen.kind), screen.x, screen.y, *(screen.cell or ())) if screen else ()
+        for cell, furnace in sorted(self.furnaces.items()):
+            numbers += [
+                *cell,
+                *chain(*furnace.slots),
+                furnace.burning,
+                furnace.burn_time,
+                furnace.cooked,
+            ]
+        present = np.flatnonzero(self.entities["kind"]).astype("<i8")
+        state = struct.pack(
+            f"<Q{len(numbers)}q{len(cursor)}d", self.terrain.digest, *numbers, *cursor
         )
-        state = struct.pack(f"<Q{len(numbers)}d", self.terrain.digest, *numbers)
+        rows = self.entities.view("<i8").reshape(MOST_ENTITIES, -1)[present]
+        state += self.games.tobytes() + present.tobytes() + rows.tobytes()
         return hashlib.blake2b(state, digest_size=8).hexdigest()
+
+    def set_block(self, cell: Cell, block: int) -> None:
+        self.terrain[cell] = block
+        if self.screen and self.screen.cell == cell:
+            screens.close(self)
+        for stack in self.furnaces.pop(cell, Furnace()).slots:
+            self._release(stack, _middle(cell))
+        if block == FURNACE:
+            self.furnaces[cell] = Furnace()
+
+    def place(self, slot: int) -> bool:
+        """Put a block from that slot against the face under the crosshair, if there is room."""
+        hit, item = self.target(), self.inventory.slots[slot].item
+        if not (hit and item in BLOCKS and self.has_room(hit.before)):
+            return False
+        self.tell("place_block", self.inventory.take_one(slot))
+        self.set_block(hit.before, item)
+        return True
+
+    def has_room(self, cell: Cell) -> bool:
+        """Whether a block could go there."""
+        if not contains(cell) or SOLID[self.terrain[cell]]:
+            return False
+        rows, (x, y, z) = self.entities, _middle(cell)
+        reach, half = WIDTHS[rows["kind"]] / 2 + 0.4999, HEIGHTS[rows["kind"]] / 2
+        across = np.maximum(abs(rows["x"] - x), abs(rows["z"] - z))
+        within = (across < reach) & (abs(rows["y"] + half - y) < half + 0.4999)
+        return not (within & (rows["kind"] != NOBODY) & (rows["kind"] != DROP)).any()
+
+    def add_entity(self, entity: Entity) -> None:
+        """When the table is full, the oldest dropped item makes way."""
+        kinds, ages = self.entities["kind"], self.entities["age"]
+        row = int(np.where(kinds == NOBODY, 2**40, np.where(kinds == DROP, ages, -1)).argmax())
+        if row:
+            self.entities[row] = astuple(entity)
+
+    def throw(self, stack: Stack) -> None:
+        if stack.size:
+            (x, y, z), (dx, dy, dz) = self.eye, gaze_of(self.body["yaw"], self.body["pitch"])
+            flight = (x, y - 0.3, z, 0.3 * dx, 0.3 * dy + 0.1, 0.3 * dz)
+            drop = Entity(DROP, *flight, timer=_PICK_UP_DELAY, item=stack.item, count=stack.size)
+            self.add_entity(drop)
+            self.tell("drop", stack)
+
+    def tell(self, kind: str, stack: Stack) -> None:
+        self.events.append(
+            {"type": kind, "item": f"minecraft:{NAMES[stack.item]}", "count": stack.size}
+        )
 
     def _act_once(self, controls: Controls) -> None:
         """What happens once a step, however many ticks it has."""
-        if controls.hotbar_slot >= 0:
-            self.inventory.selected = controls.hotbar_slot
         # Motion belongs to the view that the player saw, so it comes before the toggle.
         if self.screen:
-            self.screen.operate(controls, self.inventory)
-            self.body.turn(0.0, 0.0)
+            screens.operate(self, self.screen, controls)
+            tick.turn(self.entities, self.games, 0.0, 0.0)
         else:
-            self.body.turn(controls.yaw_delta, controls.pitch_delta)
+            tick.turn(
+                self.entities, self.games, float(controls.yaw_delta), float(controls.pitch_delta)
+            )
+            if controls.hotbar_slot >= 0:
+                self.inventory.selected = controls.hotbar_slot
             if controls.drop:
-                self.inventory.take_one(self.inventory.selected)
-        if controls.inventory:
-            self.inventory.put_away()
-            self.screen = None if self.screen else Screen()
+                self.throw(self.inventory.take_one(self.inventory.selected))
+        if controls.inventory and self.screen:
+            screens.close(self)
+        elif controls.inventory:
+            self.screen = Screen()
 
-    def _mine(self, hit: Hit | None) -> None:
-        cell = hit.cell if hit and self.tick >= self._may_mine_at else None
-        if cell != self.mining:
-            self.mining, self.progress = cell, 0.0
-        if hit is None or cell is None:
+    def _use(self, sneaking: bool) -> None:
+        game, inventory = self.game, self.inventory
+        item = ITEMS.get(inventory.held)
+        if game["tick"] < game["may_use_at"]:
             return
-        self.progress += (1.0 if self.body.on_ground else 0.2) / BLOCKS[hit.block].ticks_to_break
-        if self.progress >= 1 - 1e-9:
-            self.terrain[cell] = AIR
-            if item := drop_of(hit.block):
-                self.inventory.add(Stack(item, 1))
-            self.mining, self.progress = None, 0.0
-            self._may_mine_at = self.tick + 1 + _TICKS_BETWEEN_BREAKS
+        hit = self.target() if self.terrain.stations and not sneaking else None
+        if hit and hit.block in (TABLE, FURNACE):
+            self.screen = Screen("furnace" if hit.block == FURNACE else "crafting_table", hit.cell)
+        elif item and item.food and game["food"] < FULL_FOOD:
+            game["eating"] += 1
+            if game["eating"] < _EATING_TICKS:
+                return
+            game["food"] = min(game["food"] + item.food[0], FULL_FOOD)
+            game["saturation"] = min(game["saturation"] + item.food[1], game["food"])
+            self.tell("use_item", inventory.take_one(inventory.selected))
+        elif item and item.armour:
+            inventory.swap(inventory.selected, ARMOUR[item.armour[0]])
+        elif not (item and self.place(inventory.selected)):
+            game["eating"] = 0
+            return
+        game["eating"], game["may_use_at"] = 0, game["tick"] + _TICKS_BETWEEN_USES
 
-    def _place(self) -> None:
-        hit = self.target()
-        if hit is None or self.tick < self._may_place_at:
-            return
-        room = self.terrain.contains(hit.before) and hit.before not in self.body.cells()
-        if room and (item := self.inventory.take_one(self.inventory.selected)):
-            self.terrain[hit.before] = item
-            self._may_place_at = self.tick + _TICKS_BETWEEN_PLACINGS
+    def _finish_tick(self, news: int) -> None:
+        rows = self.entities
+        if news & tick.TOUCHED:
+            for row in np.flatnonzero((rows["kind"] == DROP) & (rows["blocked"] != 0)):
+                self._pick_up(rows[row])
+        if news & tick.BROKE:
+            self._break(tuple(int(self.game[f"mining_{axis}"]) for axis in "xyz"))  # type: ignore[arg-type]
+        if news & tick.KILLED:
+            for row in np.flatnonzero((rows["kind"] >= FIRST_MOB) & (rows["health"] <= 0)):
+                self._bury(int(row))
+
+    def _pick_up(self, drop: Any) -> None:
+        stack = Stack(int(drop["item"]), int(drop["count"]))
+        left = self.inventory.add(stack)
+        drop["kind"], drop["count"], drop["provoked"] = DROP if left.size else NOBODY, left.size, 0
+        if left != stack:
+            self.tell("pickup", stack.resized(stack.size - left.size))
+
+    def _break(self, cell: Cell) -> None:
+        block, (x, y, z) = self.terrain[cell], cell
+        # Fluids do not flow, but a lake keeps no hole.
+        flooded = any(self.terrain[x + i, y + j, z + k] == WATER for i, j, k in _SIDES_AND_TOP)
+        self.set_block(cell, WATER if flooded else AIR)
+        self.events.append({"type": "mine_block", "block": f"minecraft:{NAMES[block]}"})
+        if harvests(self.inventory.held, block):
+            self.game["experience"] += BLOCKS[block].experience
+            self._scatter(DROPS[block], _middle(cell))
+
+    def _bury(self, row: int) -> None:
+        mob = Entity(*self.entities[row].item())
+        self.entities["kind"][row] = NOBODY
+        if mob.provoked:
+            self.game["experience"] += KINDS[mob.kind].experience
+            self.events.append(
+                {"type": "kill_entity", "entity": f"minecraft:{KIND_NAMES[mob.kind]}"}
+            )
+        drops = {IDS[name]: count for name, count in KINDS[mob.kind].drops.items()}
+        self._scatter(drops, (mob.x, mob.y + 0.5, mob.z), earned=bool(mob.provoked))
+
+    def _scatter(self, drops: Mapping[int, float], at: Vector, earned: bool = True) -> None:
+        for item, count in drops.items():
+            size = math.floor(count + tick.next_draw(self.games)) if count % 1 else int(count)
+            self._release(Stack(item, size), at, earned)
+
+    def _release(self, stack: Stack, at: Vector, earned: bool = True) -> None:
+        if stack.size:
+            self.add_entity(Entity(DROP, *at, provoked=earned, item=stack.item, count=stack.size))
+
+
+def _middle(cell: Cell) -> Vector:
+    return cell[0] + 0.5, cell[1] + 0.5, cell[2] + 0.5

@@ -1,0 +1,144 @@
+"""A starting inventory, with distractors."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+
+from demoreel.schemas.controls import HOTBAR_SLOTS
+from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.minecraft import INVENTORY_SLOTS
+from demoreel.sim.backend import NamesItems
+from demoreel.sim.callbacks.base import Callback, pick, settings
+
+if TYPE_CHECKING:
+    from demoreel.sim.base import Info, MinecraftEnv, Observation
+
+_LEVELS: dict[str, Sequence[int]] = {
+    "zero": [0],
+    "one": [1],
+    "easy": range(3, 7),
+    "middle": range(7, 16),
+    "hard": range(16, 35),
+    "normal": range(35),
+}
+_SLOT_NAMES = (
+    *(f"hotbar.{slot}" for slot in range(HOTBAR_SLOTS)),
+    *(f"inventory.{slot}" for slot in range(INVENTORY_SLOTS - HOTBAR_SLOTS)),
+    *("armor.feet", "armor.legs", "armor.chest", "armor.head", "weapon.offhand"),
+)
+_CONDITION = re.compile(r"\s*(<=|>=|<|>|==|)\s*([0-9]{1,9})\s*")
+_TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_CHANCE_OF_ONE = 0.7  # For a quantity of "random".
+
+
+class _Entry(msgspec.Struct, forbid_unknown_fields=True):
+    type: str
+    slot: Annotated[int, msgspec.Meta(ge=0, lt=len(_SLOT_NAMES))] | Literal["random"] = "random"
+    quantity: int | str = 1
+
+
+class InitInventoryCallback(Callback):
+    """Fills slots: `{"slot": 0, "type": "oak_planks", "quantity": 64}` each.
+
+    Slots 0 to 8 are the hotbar, and 36 to 39 the armour from the feet up. A slot may be "random". A
+    quantity may be "random", or conditions such as ">5,<=20". `distraction_level` is a list of how
+    many random stacks may be added, or "zero", "one", "easy", "middle", "hard" or "normal".
+    """
+
+    def __init__(
+        self,
+        init_inventory: Sequence[Mapping[str, Any]],
+        distraction_level: Sequence[int] | str = (0,),
+    ) -> None:
+        self._entries = settings(init_inventory, list[_Entry], "init_inventory")
+        if isinstance(distraction_level, str) and distraction_level not in _LEVELS:
+            remedy = choices(distraction_level, _LEVELS)
+            raise InputError(f"There is no distraction_level {distraction_level!r}. {remedy}")
+        level = (
+            _LEVELS[distraction_level] if isinstance(distraction_level, str) else distraction_level
+        )
+        kind: Any = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
+        self._distractions: list[int] = settings(
+            [level] if isinstance(level, int) else level, kind, "distraction_level"
+        )
+        if (
+            sum(entry.slot == "random" or entry.slot < INVENTORY_SLOTS for entry in self._entries)
+            > INVENTORY_SLOTS
+        ):
+            raise InputError(f"init_inventory has more stacks than the {INVENTORY_SLOTS} slots.")
+        self._sizes: dict[str, int] = {}
+        self._distractors: list[str] = []
+
+    def attach(self, sim: MinecraftEnv) -> dict[str, Any]:
+        for entry in self._entries:
+            sim.check_command(_command(0 if entry.slot == "random" else entry.slot, entry.type, 1))
+            self._sizes[entry.type] = _stack_size(sim, entry.type)
+            if not _quantities(entry.quantity, self._sizes[entry.type]):
+                raise InputError(
+                    f"No quantity of {entry.type} meets {entry.quantity!r}: a stack holds up to "
+                    f"{self._sizes[entry.type]}."
+                )
+        if any(self._distractions):
+            backend: NamesItems = sim.require(NamesItems, "distraction_level")
+            sizes = {name: _stack_size(sim, name) for name in backend.item_names[1:]}
+            self._distractors = [name for name, size in sizes.items() if size]
+            self._sizes |= sizes
+        return {}
+
+    def after_reset(
+        self, sim: MinecraftEnv, obs: Observation, info: Info
+    ) -> tuple[Observation, Info]:
+        taken = {entry.slot for entry in self._entries}
+        free = [
+            slot
+            for slot in sim.np_random.permutation(INVENTORY_SLOTS).tolist()
+            if slot not in taken
+        ]
+        count = pick(sim, self._distractions)
+        extras = [
+            _Entry(pick(sim, self._distractors), "random", "random")
+            for _ in range(min(count, len(free)))
+        ]
+        for entry in (*self._entries, *extras):
+            if entry.slot != "random" or free:
+                slot = free.pop() if entry.slot == "random" else entry.slot
+                just_one = entry.quantity == "random" and sim.np_random.random() < _CHANCE_OF_ONE
+                if (
+                    quantity := 1
+                    if just_one
+                    else pick(sim, _quantities(entry.quantity, self._sizes[entry.type]))
+                ):
+                    sim.run_command(_command(slot, entry.type, quantity))
+        return obs, info
+
+
+def _command(slot: int, item: str, quantity: int) -> str:
+    return f"/replaceitem entity @s {_SLOT_NAMES[slot]} {item} {quantity}"
+
+
+def _stack_size(sim: MinecraftEnv, item: str) -> int:
+    """0 if it is no item."""
+    for size in (64, 16, 1):
+        with suppress(InputError):
+            sim.check_command(_command(0, item, size))
+            return size
+    return 0
+
+
+def _quantities(quantity: int | str, most: int) -> list[int]:
+    if quantity == "random":
+        return list(range(1, most + 1))
+    allowed = list(range(most + 1))
+    for condition in str(quantity).split(","):
+        if not (match := _CONDITION.fullmatch(condition)):
+            raise InputError(
+                f"A quantity is a number, 'random', or such as '>5,<=20', not {quantity!r}."
+            )
+        allowed = [n for n in allowed if _TESTS.get(match[1], operator.eq)(n, int(match[2]))]
+    return allowed

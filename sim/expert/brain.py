@@ -1,0 +1,168 @@
+"""What to do next: fend for itself, or else the first task of the plan."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from demoreel.sim.expert.body import Body
+from demoreel.sim.expert.hands import Hands, Wish
+from demoreel.sim.expert.legs import Legs
+from demoreel.sim.expert.planning import (
+    Craft,
+    Hunt,
+    Means,
+    Mine,
+    Smelt,
+    Task,
+    name_of,
+    plan,
+    station_of,
+)
+from demoreel.sim.world.backend import WorldBackend
+from demoreel.sim.world.crafting import FUEL, INPUT, OUTPUT, Furnace
+from demoreel.sim.world.data import (
+    BLOWS,
+    DROP,
+    FURNACE,
+    ITEMS,
+    KIND_NAMES,
+    NAMES,
+    TABLE,
+    Ingredient,
+)
+from demoreel.sim.world.inventory import CARRIED, MAIN
+from demoreel.sim.world.shortcuts import nearest_station
+from demoreel.sim.world.world import World
+
+_STATIONS_WITHIN, _DROPS_WITHIN, _THREATS_WITHIN = 16.0, 10.0, 3.3
+_UNDERGROUND = 4  # blocks below the ground
+_HUNGRY = 12
+_FOODS = tuple(item for item in ITEMS if ITEMS[item].food)
+_HOSTILE = tuple(np.flatnonzero(BLOWS).tolist())
+
+
+class Expert:
+    """A policy. After each call, `subgoal` says what it was for, such as "mine iron_ore"."""
+
+    def __init__(
+        self, backend: WorldBackend, goal: Ingredient, wanted: int | Callable[[], int], hands: Hands
+    ) -> None:
+        self.subgoal: str | None = None
+        self._backend, self._goal, self._wanted, self._hands = backend, goal, wanted, hands
+        self._legs = Legs()
+
+    def __call__(self, observation: Any) -> Any:
+        world = self._backend.world
+        body = Body(world, self._hands, self._legs)
+        self.subgoal, action = self._survive(world, body) or self._work(world, body)
+        return self._hands.act(world, action) if isinstance(action, Wish) else action
+
+    def _survive(self, world: World, body: Body) -> tuple[str, Wish] | None:
+        for mob in body.nearest(_HOSTILE, _THREATS_WITHIN):
+            if body.sees(mob):
+                return f"fight {KIND_NAMES[mob.kind]}", body.fight(mob)
+        if world.game["food"] <= _HUNGRY and self._hands.works_screens:
+            foods = (item for item in _FOODS if item not in self._goal and body.has(item))
+            if food := max(foods, key=lambda item: ITEMS[item].food or (), default=None):
+                return f"eat {NAMES[food]}", body.eat(food)
+        return None
+
+    def _work(self, world: World, body: Body) -> tuple[str, Any]:
+        stock, drops = world.inventory.totals(), body.nearest((DROP,), _DROPS_WITHIN)
+        have = sum(stock[item] for item in self._goal)
+        count = have + self._wanted() if callable(self._wanted) else self._wanted
+        if have >= count:
+            return "done", Wish()
+        for drop in drops:  # What is flying to it is as good as held.
+            stock[drop.item] += drop.count * drop.provoked
+        tasks = self._plan(world, stock, count)
+        if spare := self._spare_slot(world, stock, count, tasks):
+            return "make room", spare[0]
+        for drop in drops[:6]:
+            if (
+                not drop.provoked
+                and self._plan(world, stock + Counter({drop.item: 64}), count) != tasks
+            ):
+                return f"pick up {NAMES[drop.item]}", body.fetch(drop)
+        if not tasks or (isinstance(tasks[0], Craft | Smelt) and any(d.provoked for d in drops)):
+            return f"pick up {NAMES[drops[0].item] if drops else name_of(self._goal)}", Wish()
+        subgoal, action = self._do(world, body, tasks)
+        return subgoal, body.in_the_air() or action if isinstance(action, Wish) else action
+
+    def _do(self, world: World, body: Body, tasks: tuple[Task, ...]) -> tuple[str, Any]:
+        task = tasks[0]
+        if isinstance(task, Mine | Hunt):
+            for block in sorted(filter(None, set(map(station_of, tasks)))):
+                cell = nearest_station(world, block, _STATIONS_WITHIN)
+                if cell and not body.has(block) and world.furnaces.get(cell, Furnace()).is_empty:
+                    return f"take back {NAMES[block]}", body.mine_at(cell)
+            if isinstance(task, Mine):
+                return f"mine {name_of(task.items)}", body.mine(task.blocks)
+            return f"hunt for {name_of(task.items)}", body.hunt(task.kinds)
+        name = (
+            f"smelt {NAMES[task.result]}"
+            if isinstance(task, Smelt)
+            else f"craft {NAMES[task.recipe.result]}"
+        )
+        if block := station_of(task) or 0:
+            cell = nearest_station(world, block, _STATIONS_WITHIN)
+            if (
+                body.has(block)
+                and not nearest_station(world, block)
+                and not self._is_smelting(world)
+            ):
+                cell = None
+            if cell is None:
+                return f"place {NAMES[block]}", body.place(block)
+            if wish := body.attend(cell):
+                return name, wish
+        return name, self._hands.make(world, task)
+
+    def _plan(self, world: World, stock: Counter[int], count: int) -> tuple[Task, ...]:
+        stations = {
+            block: nearest_station(world, block, _STATIONS_WITHIN) for block in (TABLE, FURNACE)
+        }
+        player, furnace = world.player, self._furnace(world)
+        source, fuel, output = (furnace.slots[place] for place in (INPUT, FUEL, OUTPUT))
+        heat = furnace.burning + furnace.cooked + (fuel.size and fuel.size * ITEMS[fuel.item].fuel)
+        depth = world.terrain.land.ground[int(player.x), int(player.z)] - player.y
+        means = Means(
+            tuple(sorted((stock + Counter(dict([source]))).items())),
+            frozenset(block for block, cell in stations.items() if cell),
+            output,
+            heat if self._hands.works_screens else int(world.game["embers"]),
+            bool(depth >= _UNDERGROUND),
+        )
+        tasks = plan(self._goal, count, means)
+        in_furnace = source.item in self._goal  # It counts as stock, but is not held.
+        return tasks or (plan(self._goal, count + source.size, means) if in_furnace else ())
+
+    def _furnace(self, world: World) -> Furnace:
+        cell = (
+            nearest_station(world, FURNACE, _STATIONS_WITHIN) if self._hands.works_screens else None
+        )
+        return world.furnaces[cell] if cell else Furnace()
+
+    def _is_smelting(self, world: World) -> bool:
+        return not self._furnace(world).is_empty
+
+    def _spare_slot(
+        self, world: World, stock: Counter[int], count: int, tasks: tuple[Task, ...]
+    ) -> list[Any]:
+        """With the inventory full, the action that throws away what the plan would not miss."""
+        slots = world.inventory.slots
+        free = sum(not slots[place].size for place in MAIN) - bool(slots[CARRIED].size)
+        for place in (CARRIED, *reversed(MAIN)) if free < 1 and self._hands.works_screens else ():
+            item = slots[place].item
+            without = stock - Counter({item: stock[item]})
+            if (
+                item
+                and item not in self._goal
+                and not ITEMS[item].tool
+                and self._plan(world, without, count) == tasks
+            ):
+                is_carried_or_free = place == CARRIED or not slots[CARRIED].size
+                return [self._hands.throw_away(world, place)] if is_carried_or_free else []
+        return []

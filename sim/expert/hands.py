@@ -1,0 +1,202 @@
+"""How the expert's decisions become actions, in each action space."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Protocol
+
+from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.codecs.diamond import TURN
+from demoreel.schemas.controls import HOTBAR_SLOTS, Controls
+from demoreel.sim.expert import clicking
+from demoreel.sim.expert.planning import Craft, Smelt
+from demoreel.sim.expert.sight import Angles, Neck
+from demoreel.sim.world.data import ITEMS, NAMES, TAGS
+from demoreel.sim.world.exact import tanh, wrap
+from demoreel.sim.world.layouts import ScreenKind, Slot, next_slot, slot_at
+from demoreel.sim.world.screens import Screen
+from demoreel.sim.world.world import World
+
+_FASTEST_TURN = 12.0  # degrees a tick
+_FASTEST_CHANGE = 4.0  # of the turn, from one tick to the next
+_GAIN = 0.4  # The share of the remaining angle that one tick turns.
+_CURSOR_SPEED = 0.2  # of the screen, a tick
+_SMALLEST_TURN = 6.0  # in the discrete space
+_STRAIGHT_ENOUGH = 22.0
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What to do in the world: where to look, with what in the hand, and what to press."""
+
+    angles: Angles | None = None
+    item: int | None = None
+    walk: bool = False  # Once it faces that way.
+    jump: bool = False
+    attack: bool = False
+    use: bool = False
+    any_pitch: bool = False
+
+
+class Hands(Protocol):
+    neck: Neck
+    works_screens: bool
+
+    def can_hold(self, item: int) -> bool: ...
+
+    def act(self, world: World, wish: Wish) -> Any: ...
+
+    def make(self, world: World, task: Craft | Smelt) -> Any:
+        """Craft or smelt, with the station open or near."""
+
+    def throw_away(self, world: World, place: int) -> Any: ...
+
+
+class ControlHands:
+    """The 16 controls, with a smooth camera, or the 15-component space."""
+
+    works_screens = True
+
+    def __init__(self, ticks_per_step: int, discrete: bool) -> None:
+        self.neck = (_SMALLEST_TURN * discrete, -90.0, 90.0)
+        self._ticks, self._discrete = ticks_per_step, discrete
+
+    def can_hold(self, item: int) -> bool:
+        return True
+
+    def act(self, world: World, wish: Wish) -> Any:
+        slot = next(world.inventory.find((wish.item,)), None) if wish.item else None
+        if slot is not None and slot >= HOTBAR_SLOTS:
+            return self._in_screen(world, clicking.to_hotbar(world, slot) if world.screen else None)
+        if world.screen:
+            return self._in_screen(world, "close")
+        player = world.player
+        yaw, pitch = wish.angles or (player.yaw, player.pitch)
+        across, down = wrap(yaw - player.yaw), pitch - player.pitch
+        turn = (
+            self._turn(across, world.game["yaw_turn"]),
+            self._turn(down, world.game["pitch_turn"]),
+        )
+        walking = wish.walk and abs(across - turn[0]) < _STRAIGHT_ENOUGH
+        controls = Controls(
+            move_z=float(walking),
+            jump=(wish.jump and walking) or player.fluid != 0,
+            attack=wish.attack,
+            use=wish.use,
+            yaw_delta=turn[0],
+            pitch_delta=turn[1],
+            hotbar_slot=-1 if slot in (None, world.inventory.selected) else slot,
+        )
+        return self._in_space(controls)
+
+    def make(self, world: World, task: Craft | Smelt) -> Any:
+        if isinstance(task, Smelt):
+            return self._in_screen(world, clicking.to_smelt(world, task))
+        has_grid = world.screen and world.screen.kind != "furnace"
+        return self._in_screen(world, clicking.to_craft(world, task.recipe) if has_grid else None)
+
+    def throw_away(self, world: World, place: int) -> Any:
+        return self._in_screen(world, clicking.to_make_room(world, place) if world.screen else None)
+
+    def _turn(self, angle: float, last: float) -> float:
+        if self._discrete:
+            return math.copysign(
+                18.0 if abs(angle) > 15 else 6.0 if abs(angle) > 3.01 else 0.0, angle
+            )
+        ticks = self._ticks
+        fastest, change = _FASTEST_TURN * ticks, _FASTEST_CHANGE * ticks * ticks
+        wanted = fastest * tanh(min(_GAIN * ticks, 1.0) * angle / fastest)
+        last = min(max(float(last), -fastest), fastest)
+        return min(max(wanted, last - change), last + change)
+
+    def _in_screen(self, world: World, move: clicking.Move | None) -> Any:
+        """None opens the inventory, or leaves a screen that will not do."""
+        screen = world.screen
+        if not (screen and isinstance(move, clicking.Click)):
+            return self._in_space(Controls(inventory=move != "wait"))
+        travel, arrives = self._cursor_to(screen, move.slot)
+        if arrives and isinstance(move.button, int):
+            travel = replace(travel, hotbar_slot=move.button)
+        elif arrives:
+            travel = replace(
+                travel,
+                primary_click=move.button == "primary",
+                secondary_click=move.button == "secondary",
+            )
+        return self._in_space(travel)
+
+    def _cursor_to(self, screen: Screen, slot: Slot | None) -> tuple[Controls, bool]:
+        if self._discrete and slot:
+            if screen.slot == slot:
+                return Controls(), True
+            (across, down), steps = _keys_to(screen.kind, screen.x, screen.y, slot)
+            return Controls(move_x=float(across), move_z=float(-down)), steps == 1
+        if self._discrete:
+            return Controls(cursor_x_delta=-0.75), screen.x < 0.8
+        dx, dy = (slot.x if slot else 0.03) - screen.x, (slot.y if slot else screen.y) - screen.y
+        share = min(_CURSOR_SPEED * self._ticks / max(abs(dx), abs(dy), 1e-9), 1.0)
+        return Controls(cursor_x_delta=dx * share, cursor_y_delta=dy * share), share == 1
+
+    def _in_space(self, controls: Controls) -> Any:
+        return SurvivalCodec().encode(controls.to_array()) if self._discrete else controls
+
+
+@lru_cache(maxsize=4096)
+def _keys_to(kind: ScreenKind, x: float, y: float, goal: Slot) -> tuple[tuple[int, int], int]:
+    """The first of the fewest movement keys that bring the cursor there, and how many they are."""
+    seen, waiting = {slot_at(kind, x, y)}, deque([(x, y, (0, 0), 0)])
+    while True:
+        x, y, first, steps = waiting.popleft()
+        for way in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+            if (slot := next_slot(kind, x, y, *way)) == goal:
+                return first if steps else way, steps + 1
+            if slot and slot not in seen:
+                seen.add(slot)
+                waiting.append((slot.x, slot.y, first if steps else way, steps + 1))
+
+
+class DiamondHands:
+    """One of Diamond-v0's actions at a time."""
+
+    works_screens = False
+
+    def __init__(self, action_names: Sequence[str], pitch_limit: tuple[float, float]) -> None:
+        self.neck = (TURN, *pitch_limit)
+        self._actions = {name: index for index, name in enumerate(action_names)}
+
+    def can_hold(self, item: int) -> bool:
+        return f"equip_{NAMES[item]}" in self._actions
+
+    def act(self, world: World, wish: Wish) -> int:
+        return self._actions[self._name_of(world, wish)]
+
+    def make(self, world: World, task: Craft | Smelt) -> int:
+        result = task.result if isinstance(task, Smelt) else task.recipe.result
+        verb = "smelt" if isinstance(task, Smelt) else "craft"
+        return self._actions.get(
+            f"{verb}_{'planks' if result in TAGS['planks'] else NAMES[result]}", 0
+        )
+
+    def throw_away(self, world: World, place: int) -> None:
+        return None
+
+    def _name_of(self, world: World, wish: Wish) -> str:
+        player, item = world.player, wish.item
+        if item and ITEMS[item].tool and item != world.inventory.held:
+            return f"equip_{NAMES[item]}"
+        if wish.attack:
+            return "attack"
+        if wish.use and item:
+            return f"place_{NAMES[item]}"
+        yaw, pitch = wish.angles or (player.yaw, player.pitch)
+        across, down = (
+            wrap(yaw - player.yaw),
+            min(max(pitch, self.neck[1]), self.neck[2]) - player.pitch,
+        )
+        if abs(across) > (0.6 if wish.walk else 0.5) * TURN:
+            return "turn_right" if across > 0 else "turn_left"
+        if abs(down) > TURN / 2 + 1e-3 and not wish.any_pitch:
+            return "turn_down" if down > 0 else "turn_up"
+        return "jump" if wish.jump or player.fluid else "forward" if wish.walk else "noop"

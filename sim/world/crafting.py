@@ -1,0 +1,58 @@
+"""Crafting grids and furnaces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from demoreel.sim.world.data import ITEMS, RECIPES, SMELTING_TICKS, SMELTS_TO, Ingredient
+from demoreel.sim.world.inventory import EMPTY, Stack, pour
+
+INPUT, FUEL, OUTPUT = range(3)  # A furnace's slots.
+
+
+@lru_cache(maxsize=256)
+def crafted_from(grid: tuple[int, ...]) -> Stack:
+    """What three rows of three items make. A pattern may lie anywhere, and either way round."""
+    filled = [divmod(place, 3) for place, item in enumerate(grid) if item]
+    if not filled:
+        return EMPTY
+    rows, columns = (range(min(axis), max(axis) + 1) for axis in zip(*filled, strict=True))
+    laid = [[grid[3 * row + column] for column in columns] for row in rows]
+    for recipe in RECIPES.values():
+        if _fits(laid, recipe.rows) or _fits([row[::-1] for row in laid], recipe.rows):
+            return Stack(recipe.result, recipe.count)
+    return EMPTY
+
+
+def _fits(laid: list[list[int]], pattern: Sequence[Sequence[Ingredient]]) -> bool:
+    return (len(laid), len(laid[0])) == (len(pattern), len(pattern[0])) and all(
+        item in (ingredient or (EMPTY.item,))
+        for items, ingredients in zip(laid, pattern, strict=True)
+        for item, ingredient in zip(items, ingredients, strict=True)
+    )
+
+
+@dataclass(slots=True)
+class Furnace:
+    slots: list[Stack] = field(default_factory=lambda: [EMPTY] * 3)
+    burning: int = 0  # Ticks left of the fuel that is alight.
+    burn_time: int = 1  # The ticks that it had at first.
+    cooked: int = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(stack.size for stack in self.slots)
+
+    def tick(self) -> None:
+        source, fuel, output = self.slots
+        result = Stack(SMELTS_TO[source.item], 1) if source.item in SMELTS_TO else EMPTY
+        left, output = pour(result, output, 1)
+        can_smelt = result.size and not left.size
+        if can_smelt and not self.burning and fuel.size and ITEMS[fuel.item].fuel:
+            self.burning = self.burn_time = ITEMS[fuel.item].fuel
+            self.slots[FUEL] = fuel.resized(fuel.size - 1)
+        self.cooked = self.cooked + 1 if can_smelt and self.burning else max(self.cooked - 2, 0)
+        self.burning = max(self.burning - 1, 0)
+        if self.cooked == SMELTING_TICKS:
+            self.cooked = 0
+            self.slots[INPUT], self.slots[OUTPUT] = source.resized(source.size - 1), output

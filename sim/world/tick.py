@@ -1,0 +1,111 @@
+"""The compiled entry points that a world calls."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.schemas.controls import MOVE_THRESHOLD
+from demoreel.sim.world.data import BLOWS, DROP, FIRST_MOB, WATER
+from demoreel.sim.world.exact import draw, tanh, wrap
+from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.mobs import act, distance_between, drift, spawn
+from demoreel.sim.world.player import attack, block_at_eye, live, travel
+from demoreel.sim.world.rays import eye_of, gaze_of, trace
+from demoreel.sim.world.sky import cover_over, light_level, pass_time
+from demoreel.sim.world.state import FULL_AIR, FULL_FOOD, FULL_HEALTH, REACH, Blocks, Rows, Tops
+
+# What a tick leaves for Python to finish, since it touches the inventory.
+BROKE, KILLED, TOUCHED = 1, 2, 4
+
+Keys = tuple[float, float, bool, bool, bool, bool]  # Right, forward, jump, sprint, sneak, attack.
+
+_HOSTILES_WITHIN = 16.0
+
+
+@compiled
+def advance(blocks: Blocks, tops: Tops, entities: Rows, games: Rows, keys: Keys) -> int:
+    game, player, news = games[0], entities[0], 0
+    right, forward, jump, sprint, game.sneaking, attacking = keys
+    pass_time(game)
+    if player.health > 0:
+        news |= BROKE * attack(blocks, entities, game, attacking)
+        travel(blocks, player, game, _key(right), _key(forward), jump, sprint)
+        live(blocks, tops, player, game)
+    for row in range(1, len(entities)):
+        entity = entities[row]
+        if entity.kind == DROP:
+            entity.blocked = drift(blocks, entity, player)  # For a drop: by the player.
+            news |= TOUCHED * entity.blocked
+        elif entity.kind >= FIRST_MOB:
+            if entity.health > 0:
+                act(blocks, tops, entity, player, game)
+            news |= KILLED * (entity.health <= 0)
+    if game.tick % 20 == 0:
+        spawn(blocks, tops, entities, game, 24.0)
+    return news
+
+
+@compiled
+def _key(axis: float) -> float:
+    return 1.0 if axis > MOVE_THRESHOLD else -1.0 if axis < -MOVE_THRESHOLD else 0.0
+
+
+@compiled
+def turn(entities: Rows, games: Rows, yaw: float, pitch: float) -> None:
+    player = entities[0]
+    player.yaw = wrap(player.yaw + yaw)
+    player.pitch = min(max(player.pitch + pitch, -90.0), 90.0)
+    games[0].yaw_turn, games[0].pitch_turn = yaw, pitch
+
+
+@compiled
+def populate(blocks: Blocks, tops: Tops, entities: Rows, games: Rows) -> None:
+    for _ in range(20):
+        spawn(blocks, tops, entities, games[0], 12.0)
+
+
+@compiled
+def next_draw(games: Rows) -> float:
+    return draw(games[0])
+
+
+@compiled
+def aimed_at(blocks: Blocks, entities: Rows, games: Rows) -> tuple[int, int, int, int, int, int]:
+    """The block under the crosshair or 0, its cell, and the axis and way that its face looks."""
+    gaze = gaze_of(entities[0].yaw, entities[0].pitch)
+    block, x, y, z, axis, _ = trace(blocks, eye_of(entities[0], games[0]), gaze, REACH)
+    return block, x, y, z, axis, -1 if gaze[axis] > 0 else 1
+
+
+@compiled
+def level_of(experience: int) -> tuple[int, float]:
+    """The level, and the progress to the next."""
+    level = 0
+    while experience >= 7 + 2 * level:
+        experience, level = experience - 7 - 2 * level, level + 1
+    return level, experience / (7 + 2 * level)
+
+
+@compiled
+def sense(
+    blocks: Blocks, tops: Tops, entities: Rows, games: Rows, out: NDArray[np.float32]
+) -> tuple[tuple[float, int, int, int, int], int, int, bool, int, bool, bool, int, float]:
+    """Fills `out` with the vitals and then the pose, and returns the rest of what is reported."""
+    player, game = entities[0], games[0]
+    submerged, cover = block_at_eye(blocks, player, game) == WATER, cover_over(tops, player)
+    out[0], out[1], out[2] = player.health / FULL_HEALTH, game.food / FULL_FOOD, game.armour / 20
+    out[3], out[4] = max(game.air, 0) / FULL_AIR, level_of(game.experience)[1]
+    out[5], out[6], out[7] = player.on_ground, player.fire > 0, submerged
+    out[8], out[9] = tanh(player.x / 1024), min((player.y - 128) / 192, 1.0)
+    out[10], out[11] = tanh(player.z / 1024), tanh(player.vx)
+    out[12], out[13] = tanh(player.vy), tanh(player.vz)
+    out[14], out[15] = player.yaw / 180, player.pitch / 90
+    out[16], out[17] = 2 * player.on_ground - 1, min(player.fallen / 40, 1.0)
+    hostiles, nearest = 0, math.inf
+    for row in range(1, len(entities)):
+        if BLOWS[entities[row].kind] and distance_between(player, entities[row]) < _HOSTILES_WITHIN:
+            hostiles, nearest = hostiles + 1, min(nearest, distance_between(player, entities[row]))
+    vitals = (player.health, game.food, game.armour, max(game.air, 0), game.experience)
+    weather = (game.time, game.raining != 0, light_level(game, cover), cover == 0, submerged)
+    return (vitals, game.tick, *weather, hostiles, nearest)

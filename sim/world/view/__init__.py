@@ -1,0 +1,1 @@
+"""Draws a world. Nothing here changes it, or draws on its random numbers."""

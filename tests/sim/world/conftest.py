@@ -1,0 +1,9 @@
+import pytest
+
+from demoreel.sim.world.world import World
+from worlds import flatten
+
+
+@pytest.fixture
+def world():
+    return flatten(World(0))
