@@ -46,13 +46,17 @@ def open_regular(path: Path, mode: str = "rb") -> FileIO:
     return FileIO(path, mode)
 
 
-def visible_names(folder: Path) -> list[str]:
-    """What is in a folder, less what file managers and unfinished writes leave there."""
+def all_names(folder: Path) -> list[str]:
     try:
-        names = os.listdir(folder)  # noqa: PTH208  (a Path for each of 100,000 names is slow)
+        return os.listdir(folder)  # noqa: PTH208  (a Path for each of 100,000 names is slow)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return [n for n in names if n[0] != "." and n.lower() not in ("thumbs.db", "desktop.ini")]
+
+
+def visible_names(folder: Path) -> list[str]:
+    """What is in a folder, less what file managers and unfinished writes leave there."""
+    litter = ("thumbs.db", "desktop.ini")
+    return [name for name in all_names(folder) if name[0] != "." and name.lower() not in litter]
 
 
 def write_all(file: FileIO, data: bytes | memoryview) -> None:

@@ -42,23 +42,40 @@ def _is_due(version: int) -> bool:
     return not version % (CHECKPOINT_EVERY * 2 ** (version // 10_000).bit_length())
 
 
+def _versions_from(first: int, names: list[str]) -> list[int]:
+    """In order. Names compare as their numbers do, so the many before `first` are never parsed."""
+    lowest = f"{first:012}"
+    matches = map(_ENTRY_NAME.fullmatch, [name for name in names if name > lowest])
+    return sorted(int(match[1]) for match in matches if match)
+
+
+def _checkpoints(names: list[str]) -> list[re.Match[str]]:
+    """The newest first."""
+    likely = sorted([name for name in names if ".parquet" in name], reverse=True)
+    return list(filter(None, map(_CHECKPOINT_NAME.fullmatch, likely)))
+
+
 class Log:
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def exists(self) -> bool:
-        return any(map(_ENTRY_NAME.fullmatch, self._names()))
+        # Listing a long log is slow, and is needed only if its first entry is lost.
+        return self._has(1) or any(map(_ENTRY_NAME.fullmatch, self._names()))
 
     def read(self, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
         """The catalog at a version, or at the latest."""
         names = self._names()
-        versions = sorted(int(match[1]) for match in map(_ENTRY_NAME.fullmatch, names) if match)
+        saved = _checkpoints(names)
+        newest = int(saved[0][1]) if saved else 0
+        latest = (_versions_from(newest, names) or _versions_from(0, names))[-1]
         if version is None:
-            version = versions[-1]
-        elif not (isinstance(version, int) and 1 <= version <= versions[-1]):
-            raise InputError(f"{self.root} has versions 1 to {versions[-1]}, not {version!r}.")
-        start = self._load_checkpoint(names, version) if checkpoints else Catalog()
-        return self._advance(start, [v for v in versions if start.version < v < version], version)
+            version = latest
+        elif not (isinstance(version, int) and 1 <= version <= latest):
+            raise InputError(f"{self.root} has versions 1 to {latest}, not {version!r}.")
+        start = self._load_checkpoint(saved, version) if checkpoints else Catalog()
+        between = [v for v in _versions_from(start.version + 1, names) if v < version]
+        return self._advance(start, between, version)
 
     def catch_up(self, catalog: Catalog) -> Catalog:
         """The latest catalog, at a cost that does not grow with the log."""
@@ -89,12 +106,12 @@ class Log:
                 return self._save_checkpoint(catalog) if _is_due(version) else catalog
 
     def damaged_checkpoints(self) -> list[str]:
-        found = filter(None, map(_CHECKPOINT_NAME.fullmatch, self._names()))
+        found = _checkpoints(self._names())
         bad = [f"log/{match[0]}" for match in found if not self._read_checkpoint(match)]
         return [name for name in bad if (self.root / name).exists()]  # Or it was just replaced.
 
     def _names(self) -> list[str]:
-        return disk.visible_names(self.root / "log")
+        return disk.all_names(self.root / "log")
 
     def _has(self, version: int) -> bool:
         path = self.root / entry_name(version)
@@ -136,8 +153,8 @@ class Log:
         with disk.open_regular(disk.inside(self.root, name)) as file:
             return file.readall()
 
-    def _load_checkpoint(self, names: list[str], version: int) -> Catalog:
-        for match in filter(None, map(_CHECKPOINT_NAME.fullmatch, sorted(names, reverse=True))):
+    def _load_checkpoint(self, saved: list[re.Match[str]], version: int) -> Catalog:
+        for match in saved:
             if int(match[1]) <= version and (catalog := self._read_checkpoint(match)):
                 return catalog
         return Catalog()
@@ -158,7 +175,7 @@ class Log:
             data = catalog.to_checkpoint()
             name = f"{catalog.version:012}.v{FORMAT}.{checksum(data)}.parquet"
             disk.put_if_absent(self.root / "log" / name, data)
-            for older in filter(_CHECKPOINT_NAME.fullmatch, self._names()):
-                if older < name:
-                    (self.root / "log" / older).unlink()
+            for older in _checkpoints(self._names()):
+                if older[0] < name:
+                    (self.root / "log" / older[0]).unlink()
         return catalog

@@ -120,3 +120,21 @@ def test_a_newer_format_is_refused_by_name(stamped):
     for use in (demoreel.open, recorder):
         with pytest.raises(demoreel.StoreError, match=r"format 99.*Upgrade demoreel"):
             use(stamped)
+
+
+def test_opening_lists_the_log_once_and_passes_over_what_is_no_entry(path, monkeypatch):
+    monkeypatch.setattr(log, "CHECKPOINT_EVERY", 4)
+    record(path, range(5))
+    for name in ("notes.json", "999999999999.json.bak", "zzz.parquet"):
+        (path / "log" / name).touch()
+    listings, real = [], log.Log._names
+    monkeypatch.setattr(log.Log, "_names", lambda self: listings.append(1) or real(self))
+    assert (len(demoreel.open(path)), len(listings)) == (5, 1)
+
+
+def test_a_gap_after_a_checkpoint_hides_no_later_entry(path, monkeypatch):
+    monkeypatch.setattr(log, "CHECKPOINT_EVERY", 4)
+    record(path, range(6))
+    (path / log.entry_name(5)).unlink()
+    with pytest.warns(UserWarning, match="000000000005.json"):
+        assert [episode.seed for episode in demoreel.open(path)] == [0, 1, 2, 4, 5]
