@@ -1,6 +1,7 @@
 """Finding a store's folder, and making a new one."""
 
 import os
+import reprlib
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ _FOLDERS = ("log", "shards", "journal")
 
 
 def resolve(path: StorePath) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"A store is named by the path of its folder, not {reprlib.repr(path)}.")
     if "://" in os.fspath(path):
         raise InputError(f"{path} is a URL, and a store must be a folder. Download it first.")
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111  (keeps "~nobody")

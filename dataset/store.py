@@ -3,9 +3,10 @@
 import copy
 import operator
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from numbers import Real
 from pathlib import Path
-from typing import Any, Self, SupportsIndex, overload
+from typing import Any, Self, SupportsIndex, cast, overload
 
 import msgspec
 import numpy as np
@@ -79,7 +80,7 @@ class Store:
             chosen[:] = [bool(which(episode)) for episode in self]
             return self._view(chosen, f"select({getattr(which, '__name__', 'the function')})")
         positions = {key: at for at, key in enumerate(self._fact("id").to_pylist())}
-        for key in [which] if isinstance(which, str) else which:
+        for key in which if isinstance(which, Iterable) and not isinstance(which, str) else [which]:
             if isinstance(key, bool | np.bool_):
                 raise InputError("select takes positions, not a mask. Use numpy.flatnonzero.")
             chosen[self._position(key.id if isinstance(key, Episode) else key, positions.get)] = (
@@ -92,8 +93,8 @@ class Store:
 
         Its id alone decides an episode's side, so none changes sides as the store grows.
         """
-        if not 0 <= validation <= 1:
-            raise InputError(f"validation is a share, from 0 to 1, not {validation}.")
+        if not (isinstance(validation, Real) and 0 <= validation <= 1):
+            raise InputError(f"validation is a share, from 0 to 1, not {validation!r}.")
         held_out = lot_of(self._fact("id").to_pylist(), seed) < validation
         return (
             self._view(~held_out, f"the training side of split({validation})"),
@@ -153,5 +154,27 @@ def open_store(path: StorePath, version: int | None = None) -> Store:
     return Store(root, catalog)
 
 
-def as_store(store: Store | StorePath) -> Store:
-    return store if isinstance(store, Store) else open_store(store)
+Source = Store | StorePath | Episode | Sequence[Episode]
+
+
+def as_store(source: Source) -> Store:
+    """Episodes, such as those of `store[:5]`, stand for a view of their store."""
+    if isinstance(source, Store):
+        return source
+    episodes = source if isinstance(source, list | tuple) else [source]
+    if not (episodes and all(isinstance(episode, Episode) for episode in episodes)):
+        return open_store(cast(StorePath, source))
+    first, *others = views_of(episodes)
+    if others:
+        raise InputError(
+            f"The episodes are from {first.path} and {others[0].path}. Give one store's at a time."
+        )
+    return first
+
+
+def views_of(episodes: Iterable[Any]) -> list[Store]:
+    """One for each store that they are from."""
+    ids: dict[Path, list[str]] = {}
+    for episode in episodes:
+        ids.setdefault(episode._rows.root, []).append(episode.id)
+    return [open_store(root).select(chosen) for root, chosen in ids.items()]

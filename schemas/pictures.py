@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CHANNELS = (1, 3, 4)
+SHORTEST_SIDE = 16  # Of an array that has no usual number of channels to show that it is a picture.
 
 
 def channel_axis(shape: tuple[int, ...]) -> int | None:
@@ -15,15 +16,22 @@ def channel_axis(shape: tuple[int, ...]) -> int | None:
     return next((axis for axis in (-1, -3) if shape[axis] in _CHANNELS), None)
 
 
+def any_channel_axis(shape: tuple[int, ...]) -> int | None:
+    """Also for another number of channels, which lie along the shorter of the outer axes."""
+    if len(shape) < 3 or 0 in shape:
+        return None
+    return channel_axis(shape) or (-1 if shape[-1] <= shape[-3] else -3)
+
+
 def is_image(shape: tuple[int, ...], dtype: Any) -> bool:
     """Whether it is one 8-bit picture."""
-    grey = len(shape) == 2 and min(shape) >= 16
+    grey = len(shape) == 2 and min(shape) >= SHORTEST_SIDE
     return dtype == "uint8" and (grey or (len(shape) == 3 and channel_axis(shape) is not None))
 
 
 def sides(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The height and width of a picture, with channels or without."""
-    return shape[-3:-1] if channel_axis(shape) == -1 else shape[-2:]
+    return shape[-3:-1] if any_channel_axis(shape) == -1 else shape[-2:]
 
 
 def channels_last(picture: NDArray[Any]) -> NDArray[Any]:

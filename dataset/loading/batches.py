@@ -5,9 +5,10 @@ and `default_collate` is taught to hand over its tensors. Any other `collate_fn`
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from multiprocessing.reduction import ForkingPickler
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,6 +26,18 @@ class Picks(list[int]):
 
     seed = epoch = 0
     first: list[bool] | None = None  # Which begin a run of consecutive windows.
+
+    @classmethod
+    def of(cls, indices: Sequence[int]) -> "Picks":
+        return indices if isinstance(indices, Picks) else cls(indices)
+
+    def apart(self) -> Iterator["Picks"]:
+        """One for each index."""
+        for at, index in enumerate(self):
+            pick = Picks([index])
+            pick.seed, pick.epoch = self.seed, self.epoch
+            pick.first = self.first and [self.first[at]]
+            yield pick
 
 
 class Batch(dict[str, Any]):
@@ -54,16 +67,20 @@ def _pack(batch: _Leaving) -> tuple[Any, ...]:
     # torch would share each tensor, through a connection to the worker for each.
     lent, small = {}, {}
     for key, value in batch.items():
-        if (
-            type(value) is torch.Tensor
-            and value.dtype != torch.bfloat16
-            and not value.requires_grad
-        ):
-            if value.nbytes < _WORTH_SHARING:
-                small[key] = value.numpy()
-            elif loan := slabs.lend(value):
-                lent[key] = loan
+        if (array := _as_array(value)) is None:
+            continue
+        if array.nbytes < _WORTH_SHARING:
+            small[key] = array
+        elif loan := slabs.lend(value):
+            lent[key] = loan
     return _unpack, ({**batch, **small, **lent}, list(small), list(lent))
+
+
+def _as_array(value: object) -> NDArray[Any] | None:
+    """None for what NumPy cannot hold, such as a sparse tensor. That is left to torch."""
+    with suppress(TypeError, RuntimeError):
+        return value.numpy() if type(value) is torch.Tensor else None
+    return None
 
 
 def _unpack(batch: dict[str, Any], small: list[str], lent: list[str]) -> dict[str, Any]:
@@ -75,31 +92,55 @@ class Sample(dict[str, Any]):
     """One window."""
 
 
-class Samples(Sequence[Sample]):
+class Samples(list[Any]):
+    """A list that is filled when it is first used, which `default_collate` never does."""
+
     def __init__(self, batch: Batch) -> None:
-        self.batch = batch
-        self.looks = 0
-        self._given: dict[int, Sample] = {}  # So that changes to them last.
+        super().__init__([None] * len(batch["step"]))
+        self.batch: Batch | None = batch  # Until it is taken apart.
+        self._first: Sample | None = None
 
-    def __len__(self) -> int:
-        return len(self.batch["step"])
+    def __getitem__(self, index: Any) -> Any:
+        # default_collate looks at the first, once, for its type.
+        if self.batch is not None and self._first is None and type(index) is int and index == 0:
+            self._first = self.batch.sample(0)
+            return self._first
+        self._fill()
+        return super().__getitem__(index)
 
-    @overload
-    def __getitem__(self, index: int) -> Sample: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Sample]: ...
-    def __getitem__(self, index: int | slice) -> Sample | list[Sample]:
-        if isinstance(index, slice):
-            return [self[at] for at in range(len(self))[index]]
-        index, self.looks = range(len(self))[index], self.looks + 1
-        if index not in self._given:
-            self._given[index] = self.batch.sample(index)
-        return self._given[index]
+    def __radd__(self, other: object) -> Any:
+        self._fill()
+        return NotImplemented  # The list on the left goes on, and reads this one's memory.
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def _fill(self) -> None:
+        if (batch := self.batch) is not None:
+            self.batch = None
+            self[:] = [self._first or batch.sample(0), *map(batch.sample, range(1, len(self)))]
+
+
+def _filling(method: Callable[..., Any]) -> Callable[..., Any]:
+    def filled(*arguments: Any, **options: Any) -> Any:
+        for argument in arguments:
+            if isinstance(argument, Samples):
+                argument._fill()
+        return method(*arguments, **options)
+
+    return filled
+
+
+# Every other method of a list fills it first.
+_NEED_NO_SAMPLES = {"__class_getitem__", "__getattribute__", "__len__", "__new__", "__sizeof__"}
+for _name in vars(list).keys() - vars(Samples).keys() - _NEED_NO_SAMPLES:
+    if callable(_method := getattr(list, _name)):
+        setattr(Samples, _name, _filling(_method))
 
 
 def _collate(samples: Sequence[Sample], *, collate_fn_map: Any = None) -> Any:
-    # default_collate has looked at one, for its type. After any other look they may have changed.
-    if not (isinstance(samples, Samples) and samples.looks == 1):
+    # Once the samples have been handed out, they may have changed.
+    if not isinstance(samples, Samples) or samples.batch is None:
         return collate([dict(sample) for sample in samples], collate_fn_map=collate_fn_map)
     stacked = {
         key: values

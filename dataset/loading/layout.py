@@ -1,11 +1,14 @@
 """What a sample holds: its keys, their offsets, and the shape of each."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from demoreel.dataset.loading.resizing import Sizes, resized_columns
-from demoreel.dataset.loading.sources import is_whole
+import numpy as np
+
+from demoreel.dataset.loading.arguments import is_whole, names_in
+from demoreel.dataset.loading.pictures import is_grid
+from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError
@@ -34,15 +37,19 @@ class Layout:
     spans: tuple[Span, ...]
 
     @property
-    def reach(self) -> int:
-        """How far apart windows must start to follow on: by the labels', or else the longest."""
+    def leading(self) -> range:
+        """The offsets that consecutive windows must tile: the labels', or else the longest."""
         spans = [span for span in self.spans if span.columns] or list(self.spans)
         labelled = [s for s in spans if any(c.name.startswith("label_") for c in s.columns)]
-        return max(max(span.offsets) - min(span.offsets) + 1 for span in labelled or spans)
+        return max((range(min(s.offsets), max(s.offsets) + 1) for s in labelled or spans), key=len)
 
     @property
     def columns(self) -> list[Column]:
         return [column for span in self.spans for column in span.columns]
+
+    def retyped(self, served: Callable[[Column], Column]) -> "Layout":
+        spans = (replace(span, columns=tuple(map(served, span.columns))) for span in self.spans)
+        return replace(self, spans=tuple(spans))
 
 
 def lay_out(
@@ -51,18 +58,20 @@ def lay_out(
     keys: Keys,
     action_codec: CodecChoice,
     resize: Sizes,
+    *,
     weighted: bool,
+    centred: bool,
 ) -> Layout:
     spec = stores[0].spec.with_codecs(action_codec)
-    shared = _offsets("window", window)
+    shared = _offsets("window", window, centred)
     own = (
-        {k: _offsets(f"keys[{k!r}]", v) for k, v in keys.items()}
+        {k: _offsets(f"keys[{k!r}]", v, centred) for k, v in keys.items()}
         if isinstance(keys, Mapping)
         else {}
     )
     if keys is None:
         keys = [key for key in spec.columns if key.split("_")[0] in ("obs", "label")]
-    names = dict.fromkeys([keys] if isinstance(keys, str) else keys)
+    names = dict.fromkeys(names_in("keys", keys, "label_actions"))
     columns = _agreed_columns(stores, [n for n in names if n != WEIGHT.name], action_codec, resize)
     if weighted:
         columns.append(WEIGHT)
@@ -81,9 +90,12 @@ def lay_out(
     return Layout(spec, tuple(spans.values()))
 
 
-def _offsets(name: str, given: Any) -> tuple[int, ...]:
-    offsets = range(given) if is_whole(given) else given
-    if not (isinstance(offsets, Collection)) or not (
+def _offsets(name: str, given: Any, centred: bool) -> tuple[int, ...]:
+    offsets = given.tolist() if isinstance(given, np.ndarray | np.integer) else given
+    if is_whole(offsets) and offsets <= MOST_OFFSETS:
+        first = -(offsets // 2) if centred else 0
+        offsets = range(first, first + offsets)
+    if not isinstance(offsets, Collection) or not (
         0 < len(offsets) <= MOST_OFFSETS and all(is_whole(n) and abs(n) < 2**31 for n in offsets)
     ):
         raise InputError(
@@ -96,31 +108,40 @@ def _offsets(name: str, given: Any) -> tuple[int, ...]:
 def _agreed_columns(
     stores: Sequence[Store], names: list[str], action_codec: CodecChoice, resize: Sizes
 ) -> list[Column]:
-    first = stores[0]
-    columns = _columns(first.spec.with_codecs(action_codec), names, resize)
-    resized = {c.name for c in columns if c.is_frame} if resize else set()
+    first = stores[0].spec.with_codecs(action_codec)
+    columns = _columns(first, names, resize)
     for store in stores[1:]:
-        # Observations that are not asked for may differ, and so may the sizes of resized ones.
-        ignored = {c.name for spec in (first.spec, store.spec) for c in spec.observed} - set(names)
-        found = first.spec.differences(store.spec, ignored | resized)
-        remedy = "Leave out the keys that differ, or give resize= for images"
-        if not found:
-            spec = store.spec.with_codecs(action_codec)
-            pairs = zip(columns, _columns(spec, names, resize), strict=True)
-            found = [
-                f"{b.name} is {b.type} {b.shape}, not {a.type} {a.shape}"
-                for a, b in pairs
-                if a != b
-            ]
-            codecs = first.spec.with_codecs(action_codec).action_codecs
-            if spec.action_codecs != codecs and any("_actions" in name for name in names):
-                found = [f"the action codec is {spec.action_codecs[0]!r}, not {codecs[0]!r}"]
-                remedy = "Choose one with action_codec="
-        if found:
-            raise InputError(
-                f"{store.path} cannot be mixed with {first.path}: {'; '.join(found)}. {remedy}."
-            )
+        if mismatch := _mismatch(first, store.spec, columns, action_codec, resize):
+            raise InputError(f"{store.path} cannot be mixed with {stores[0].path}: {mismatch}.")
     return columns
+
+
+def _mismatch(
+    first: Spec, other: Spec, columns: list[Column], action_codec: CodecChoice, resize: Sizes
+) -> str | None:
+    """The cause, and the remedy that works for it."""
+    names = [column.name for column in columns]
+    observed = {column.name for spec in (first, other) for column in spec.observed}
+    if found := first.differences(other, observed):
+        return f"{'; '.join(found)}. Their actions must be alike, so make a dataset of each"
+    other = other.with_codecs(action_codec)
+    if any("_actions" in name for name in names):
+        for ours, theirs in zip(first.action_codecs, other.action_codecs, strict=True):
+            if ours != theirs:
+                return (
+                    f"the action codec is {theirs!r}, not {ours!r}. Choose one with action_codec="
+                )
+    # Observations that are not asked for may differ, and so may the sizes of resized ones.
+    for column in columns:
+        is_excused = isinstance(column, Resized) and column.name in other.columns
+        found = [] if is_excused else first.differences(other, observed - {column.name})
+        if found:
+            remedy = ", or give resize= if only its size differs" if is_grid(column) else ""
+            return f"{found[0]}. Leave it out of keys{remedy}"
+    for a, b in zip(columns, _columns(other, names, resize), strict=True):
+        if a != b:
+            return f"{b.name} is {b.type} {b.shape}, not {a.type} {a.shape}. Leave it out of keys"
+    return None
 
 
 def _columns(spec: Spec, names: list[str], resize: Sizes) -> list[Column]:

@@ -43,6 +43,13 @@ def merge_minecraft(controls: Array, stride: int) -> Array:
     return merged
 
 
+def sum_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """One that a stride's sum does not overflow."""
+    if dtype.itemsize >= 8:
+        return dtype
+    return np.dtype("float32" if dtype.kind == "f" else "int64")
+
+
 def _mean(values: Array, stride: int) -> Array:
     counts = np.minimum(np.arange(len(values), 0, -1), stride).reshape(-1, *[1] * (values.ndim - 1))
     mean = fold(values.astype(float), stride, np.add) / counts
@@ -54,8 +61,15 @@ MERGES: dict[str, Merge] = {
     "last": lambda values, stride: fold(values, stride, lambda was, now: now),
     "max": lambda values, stride: fold(values, stride, np.maximum),
     "mean": _mean,
-    "sum": lambda values, stride: fold(values, stride, np.add),
+    "sum": lambda values, stride: fold(values.astype(sum_type(values.dtype)), stride, np.add),
 }
+
+
+def merges_for(space: LeafSpace) -> list[str]:
+    """A sum of choices or of switches would be no action at all, nor would a mean of choices."""
+    if isinstance(space, Box):
+        return list(MERGES)
+    return ["first", "last", "max", *(["mean"] if isinstance(space, MultiBinary) else [])]
 
 
 def usual_merge(space: LeafSpace) -> Merge:

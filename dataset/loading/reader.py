@@ -33,6 +33,8 @@ class WindowReader:
             wanted = steps[:, None] + strides * span.offsets
             rows = np.minimum(np.maximum(wanted, 0), lengths - (not span.has_last_row))
             inside = rows == wanted
+            if span.has_last_row:  # The last stride may be a short one, and still leads there.
+                inside |= (wanted > lengths) & (wanted < lengths + strides)
             self._fill(batch, span, episodes, rows, inside)
             for name in span.masks:
                 batch.put(name, inside.copy())

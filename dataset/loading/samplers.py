@@ -8,8 +8,9 @@ import numpy as np
 import torch.distributed
 from torch.utils.data import Sampler
 
+from demoreel.dataset.loading.arguments import is_whole
 from demoreel.dataset.loading.batches import Picks
-from demoreel.dataset.loading.sources import is_whole
+from demoreel.dataset.loading.sampled import identity_of, require_dataset, warn_if_the_epoch_is_lost
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.shuffling import keys_of, shuffled
 from demoreel.schemas.errors import InputError
@@ -23,6 +24,8 @@ class _Resumable(Sampler[list[int]]):
     def __init__(
         self, data: Sized, batch_size: int, seed: int, rank: int | None, world_size: int | None
     ) -> None:
+        require_dataset(data)
+        warn_if_the_epoch_is_lost(data)
         in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
         if rank is None:
             rank = torch.distributed.get_rank() if in_group else 0
@@ -41,33 +44,36 @@ class _Resumable(Sampler[list[int]]):
         self._together = self.batch_size * self.world_size
         self._next = (0, 0)  # The epoch and position that the next pass starts at.
         self._current: tuple[int, int] | None = None  # Those of the last pass to start.
-        self._running = False
 
     def __len__(self) -> int:
-        _, position = self._current if self._running and self._current else self._next
-        return self._batches_from(position)
+        """A whole epoch's batches. Workers read ahead, so where a pass ends cannot be told here."""
+        return self._batches_from(0)
 
     def __iter__(self) -> Iterator[list[int]]:
         # A generator, since DataLoader makes an iterator that it never uses.
         epoch, position = self._current = self._next
-        self._next, self._running = (epoch + 1, 0), True
-        try:
-            for picks in self._batches(epoch, position):
-                picks.seed, picks.epoch = self.seed, epoch
-                yield picks
-        finally:
-            self._running = self._running and self._current != (epoch, position)
+        self._next = (epoch + 1, 0)
+        for picks in self._batches(epoch, position):
+            picks.seed, picks.epoch = self.seed, epoch
+            yield picks
 
     @property
     def epoch(self) -> int:
         """The one that the next pass serves."""
         return self._next[0]
 
+    @property
+    def batches_left(self) -> int:
+        """How many the next pass serves. After `resume`, that may be fewer than `len`."""
+        return self._batches_from(self._next[1])
+
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. Without this, each pass is the epoch after the last."""
+        if not is_whole(epoch):
+            raise InputError(f"epoch must be a whole number, not {epoch!r}.")
         if epoch != self.epoch:
             self._next = (int(epoch), 0)
-        self._current, self._running = None, False
+        self._current = None
 
     def state_after(self, batches: int) -> dict[str, Any]:
         """What `resume` needs, once training has taken so many batches of this pass.
@@ -81,7 +87,8 @@ class _Resumable(Sampler[list[int]]):
                 "have been taken. Count from the start of the pass, not of the training."
             )
         where = (epoch + 1, 0) if batches == left else (epoch, position + batches * self._together)
-        return {"epoch": where[0], "position": int(where[1]), "seed": self.seed} | self._identity()
+        state = {"epoch": where[0], "position": int(where[1]), "seed": self.seed}
+        return state | self._settings() | identity_of(self._data)
 
     def resume(self, state: Mapping[str, Any]) -> None:
         """Make the next pass go on from a `state_after`, with that state's seed."""
@@ -90,24 +97,31 @@ class _Resumable(Sampler[list[int]]):
             and all(is_whole(state.get(k)) for k in ("epoch", "position", "seed"))
         ):
             raise InputError(f"A state comes from state_after(batches). This is {state!r}.")
-        for key, now in self._identity().items():
-            if key != "versions" and state.get(key) != now:
-                raise InputError(
-                    f"The state was saved with {key} {state.get(key)}, and now it is {now}, so the "
-                    "order would differ. Make the dataset as before, with the stores at versions "
-                    f"{state.get('versions')}, as in demoreel.open(path, version=N)."
-                )
+        self._require_same_order(state)
         if not 0 <= state["position"] <= self._positions:
             raise InputError(f"The state's position, {state['position']}, is outside the epoch.")
         self.seed, self._next = state["seed"], (state["epoch"], state["position"])
-        self._current, self._running = None, False
+        self._current = None
 
-    def _identity(self) -> dict[str, Any]:
-        identity: dict[str, Any] = {"sampler": type(self).__name__, "windows": len(self._data)}
-        if isinstance(self._data, WindowDataset):
-            identity["fingerprint"] = self._data._starts.fingerprint()
-            identity["versions"] = [store.version for store in self._data.stores]
-        return identity
+    def _require_same_order(self, state: Mapping[str, Any]) -> None:
+        for key, now in self._settings().items():
+            if state.get(key) != now:
+                raise InputError(
+                    f"The state was saved with {key} {state.get(key)}, and now it is {now}, so the "
+                    "order would differ. Put that back as it was, or start a new epoch."
+                )
+        data = identity_of(self._data)
+        if any(state.get(key) != data[key] for key in ("windows", "fingerprint")):
+            raise InputError(
+                f"The state was saved with other episodes or windows ({state.get('windows')} "
+                f"then, {data['windows']} now), so the order would differ. Make the dataset "
+                f"as before, with the stores at versions {state.get('versions')}, as in "
+                "demoreel.open(path, version=N)."
+            )
+
+    def _settings(self) -> dict[str, Any]:
+        """Those that the order depends on."""
+        return {"sampler": type(self).__name__}
 
     def _batches_from(self, position: int) -> int:
         return math.ceil((self._positions - position) / self._together)
@@ -141,7 +155,7 @@ class WindowSampler(_Resumable):
         drop_last: bool = False,
     ) -> None:
         super().__init__(data, batch_size, seed, rank, world_size)
-        self._shuffle, self._drop_last = shuffle, drop_last
+        self._shuffle, self._drop_last = bool(shuffle), drop_last
         if not self._batches_from(0):
             raise InputError(
                 f"The dataset's {len(data):,} windows do not fill one batch of {self._together:,}. "
@@ -151,6 +165,9 @@ class WindowSampler(_Resumable):
     @property
     def _positions(self) -> int:
         return len(self._data)
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"shuffle": self._shuffle}
 
     def _batches_from(self, position: int) -> int:
         whole = (self._positions - position) // self._together
@@ -192,16 +209,25 @@ class StreamSampler(_Resumable):
         # An episode comes as often as its store's weight asks, to the nearest whole time.
         times = np.floor(self._starts.repeats[self._sources.store_of].cumsum() + 0.5)
         self._episodes = np.arange(len(times)).repeat(np.diff(times, prepend=0).astype(np.int64))
-        self._hops = self._sources.stride * data._layout.reach
-        self._windows = -(-self._sources.length // self._hops)
+        self._leading = leading = data._layout.leading
+        strides = self._sources.stride
+        self._hops = strides * len(leading)
+        hops, beyond = np.divmod((self._sources.length - 1) // strides, len(leading))
+        self._windows = hops + 1
+        # A window that looks back would stop short of the episode's end, so its run starts later.
+        self._firsts = strides * np.maximum(beyond - max(leading[-1], 0), 0)
         self._stretch: int = math.ceil(self._windows[self._episodes].sum() / self._together)
 
     @property
     def _positions(self) -> int:
         return self._stretch * self._together
 
-    def _identity(self) -> dict[str, Any]:
-        return super()._identity() | {"slots": self._together, "batches": self._stretch}
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {
+            "batch_size * world_size": self._together,
+            "window": str(self._leading),
+            "strides": str(np.unique(self._sources.stride).tolist()),
+        }
 
     def _batches(self, epoch: int, position: int) -> Iterator[Picks]:
         count = len(self._episodes)
@@ -212,8 +238,8 @@ class StreamSampler(_Resumable):
             along = (slots * self._stretch + batch) % ends[-1]
             turn = ends.searchsorted(along, "right") - 1
             episodes = order[turn]
-            steps = (along - ends[turn]) * self._hops[episodes]
+            steps = self._firsts[episodes] + (along - ends[turn]) * self._hops[episodes]
             stores = self._sources.store_of[episodes]
             picks = Picks(self._starts.index_of(stores, episodes, steps).tolist())
-            picks.first = ((steps == 0) | (batch == 0)).tolist()
+            picks.first = ((along == ends[turn]) | (batch == 0)).tolist()
             yield picks

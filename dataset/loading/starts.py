@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.loading.arguments import names_in
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
 from demoreel.schemas.controls import Controls
@@ -15,6 +17,7 @@ from demoreel.schemas.errors import DamageError, InputError, choices
 from demoreel.schemas.spaces import Text
 
 Around = str | Sequence[str] | Callable[[Any], object] | None
+Skip = str | Iterable[str] | None
 Filter = Callable[[Episode, int], NDArray[np.bool_]]  # Of an episode and its stride.
 
 _MOST_WINDOWS = 2**53
@@ -70,12 +73,13 @@ class Starts:
         within = self._ends[episodes] - self._store_firsts[stores] + steps
         return np.asarray(self._blocks[stores] + within)
 
+    @cached_property
     def fingerprint(self) -> int:
         arrays = (self._episodes, self._firsts, self._ends, self._blocks)
         return zlib.crc32(np.concatenate(arrays).astype("<i8").tobytes())
 
 
-def filters_for(around: Around, skip: str | Iterable[str], steps: Steps) -> dict[str, Filter]:
+def filters_for(around: Around, skip: Skip, steps: Steps) -> dict[str, Filter]:
     """By what to call each when it leaves nothing."""
     skips: dict[str, Filter] = {
         "idle": lambda episode, stride: ~_idle(episode, stride, steps),
@@ -84,7 +88,7 @@ def filters_for(around: Around, skip: str | Iterable[str], steps: Steps) -> dict
     filters: dict[str, Filter] = {}
     if around is not None:
         filters[f"around={getattr(around, '__name__', around)!r}"] = _Events(around)
-    for name in [skip] if isinstance(skip, str) else skip:
+    for name in () if skip is None else names_in("skip", skip, "idle"):
         if name not in skips:
             raise InputError(f"There are no {name!r} steps to skip. {choices(name, skips)}")
         filters[f"skip={name!r}"] = skips[name]
@@ -137,7 +141,7 @@ class _Events:
 
     def __init__(self, around: Any) -> None:
         self._accepts = around if callable(around) else None
-        self._types = [] if callable(around) else [around] if isinstance(around, str) else [*around]
+        self._types = [] if callable(around) else names_in("around", around, "inventory_increased")
         self._seen: set[str] = set()
 
     def __call__(self, episode: Episode, stride: int) -> NDArray[np.bool_]:

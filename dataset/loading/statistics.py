@@ -3,29 +3,37 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.loading.arguments import names_in
 from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.layout import Layout, Span
+from demoreel.dataset.loading.pictures import pictures_in
+from demoreel.dataset.loading.resizing import Resized
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
-from demoreel.schemas.pictures import channel_axis
+from demoreel.schemas.pictures import any_channel_axis
+from demoreel.schemas.spec import Spec
 
 QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
 
 _BATCH_BYTES = 4 * 2**20
 _SKETCH_VALUES = 2**20  # At each level.
-_LEAST_SKETCH_ROWS = 2**13
+_MOST_SKETCH_VALUES = 2**24  # Wide rows get more, so as to keep `_ENOUGH_ROWS`, but only so many.
+_ENOUGH_ROWS = 2**13
+_FEWEST_ROWS = 16
 
 Array = NDArray[Any]
+Quantiles = float | Iterable[float]
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """Of `count` values. Quantiles are within 0.25% in rank, and the rest are as NumPy's."""
+    """Of `count` values. The quantiles of many are estimates, and the rest are as NumPy's."""
 
     count: int
     mean: Array
@@ -38,19 +46,14 @@ class Statistics:
 class Survey:
     """Says what to read, and sums up the batches."""
 
-    def __init__(
-        self, served: Layout, keys: Iterable[str] | None, quantiles: Sequence[float]
-    ) -> None:
-        if not all(0 <= share <= 1 for share in quantiles):
-            raise InputError(f"Quantiles are from 0 to 1, not {quantiles}.")
+    def __init__(self, served: Layout, keys: Iterable[str] | None, quantiles: Quantiles) -> None:
+        self._quantiles = _checked(quantiles)
         known = {c.name: c for c in served.columns if c.is_numeric and c.nbytes}
-        names = list(known if keys is None else [keys] if isinstance(keys, str) else keys)
+        names = list(known) if keys is None else names_in("keys", keys, "obs_pose")
         for name in set(names) - known.keys():
-            raise UnknownKeyError(
-                f"The dataset has no numeric key {name!r}. {choices(name, known)}"
-            )
-        self._quantiles = quantiles
-        self._tallies = {name: _Tally(known[name]) for name in names}
+            remedy = choices(name, known) if known else "Make it with one among its keys."
+            raise UnknownKeyError(f"The dataset has no numeric key {name!r}. {remedy}")
+        self._tallies = {name: _Tally(known[name], served.spec) for name in names}
         # A stream's discrete actions are negative just where it is absent.
         self._witnesses = {
             name: f"{match[1]}_actions{match[2]}"
@@ -74,11 +77,22 @@ class Survey:
         return {name: tally.result(self._quantiles) for name, tally in self._tallies.items()}
 
 
+def _checked(quantiles: Quantiles) -> list[float]:
+    shares = list(quantiles) if isinstance(quantiles, Iterable) else [quantiles]
+    if not all(isinstance(share, Real) and 0 <= share <= 1 for share in shares):
+        raise InputError(f"quantiles are numbers from 0 to 1, not {quantiles!r}.")
+    return shares
+
+
 class _Tally:
-    def __init__(self, column: Column) -> None:
-        self._axis = channel_axis(column.shape) if column.is_frame else None
-        pooled = column.is_frame and len(column.shape) > 1
-        self._shape = (column.shape[self._axis],) if self._axis else () if pooled else column.shape
+    """A picture's pixels are pooled. Anything else has statistics for each of its values."""
+
+    def __init__(self, column: Column, spec: Spec) -> None:
+        self._axis, self._shape = None, column.shape
+        if isinstance(column, Resized) or column.name in pictures_in(spec):
+            # By the stored shape, since a small size could pass for the channels.
+            self._axis = any_channel_axis(spec.columns[column.name].shape)
+            self._shape = (column.shape[self._axis],) if self._axis else ()
         width = int(np.prod(self._shape))
         self._spread = _Counts(width) if column.type == "uint8" else _Sketch(width)
 
@@ -124,7 +138,8 @@ class _Sketch:
     """
 
     def __init__(self, width: int) -> None:
-        self._capacity = max(_SKETCH_VALUES // width, _LEAST_SKETCH_ROWS)
+        affordable = min(_ENOUGH_ROWS, _MOST_SKETCH_VALUES // width)
+        self._capacity = max(_SKETCH_VALUES // width, affordable, _FEWEST_ROWS)
         self._levels: list[list[Array]] = []
         self._count, self._halvings = 0, 0
         self._mean, self._squares = np.zeros(width), np.zeros(width)

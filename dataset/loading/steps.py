@@ -1,18 +1,27 @@
 """A whole episode's columns as a dataset serves them: merged, discretised and weighted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.loading.arguments import require_one_of
 from demoreel.dataset.loading.layout import WEIGHT
-from demoreel.dataset.loading.merging import MERGES, Merge, fold, merge_minecraft, usual_merge
+from demoreel.dataset.loading.merging import (
+    MERGES,
+    Merge,
+    fold,
+    merge_minecraft,
+    merges_for,
+    sum_type,
+    usual_merge,
+)
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
-from demoreel.schemas.columns import STREAMS
+from demoreel.schemas.columns import STREAMS, Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.spaces import Text
@@ -35,7 +44,8 @@ class Steps:
     def __init__(
         self, spec: Spec, merge: MergeChoice, carry: bool, weights: StepWeights | None
     ) -> None:
-        self._spec, self._merge, self._carry, self._weights = spec, merge, carry, weights
+        self._spec, self._carry, self._weights = spec, carry, weights
+        self._merges = _chosen_merges(spec, merge)
         self._parts = {
             leaf.column(f"{stream}_{form}"): _Part(stream, form, index)
             for stream in (*STREAMS, "label")
@@ -43,7 +53,17 @@ class Steps:
             for index, leaf in enumerate(spec.control_leaves)
         }
         self._submitted = {leaf.column("actions"): n for n, leaf in enumerate(spec.action_leaves)}
-        self._check_merge()
+        self._summed = {
+            leaf.column(prefix)
+            for leaf in spec.control_leaves
+            for prefix in ("actions", *(f"{stream}_controls" for stream in (*STREAMS, "label")))
+            if self._merges.get(leaf.name) == "sum"
+        }
+
+    def served(self, column: Column) -> Column:
+        """With a type that has room for what is merged into it."""
+        is_sum = column.name in self._summed
+        return replace(column, type=sum_type(column.dtype).name) if is_sum else column
 
     def column(self, episode: Episode, name: str, stride: int) -> NDArray[Any]:
         if name == WEIGHT.name:
@@ -66,7 +86,8 @@ class Steps:
         controls = episode[leaf.column(f"{part.stream}_controls")]
         present = fold(self._present(episode, part, controls), stride, np.logical_and)
         controls = self._merge_of(part.leaf)(controls, stride) if stride > 1 else controls
-        result = self._spec.columns[leaf.column(f"{part.stream}_{part.form}")].absent(len(controls))
+        column = self._spec.columns[leaf.column(f"{part.stream}_{part.form}")]
+        result = self.served(column).absent(len(controls))
         if part.form == "controls" or codec is None:
             result[present] = controls[present]
         elif not self._carry:
@@ -106,28 +127,31 @@ class Steps:
     def _merge_of(self, index: int) -> Merge:
         if self._spec.controls == "minecraft":
             return merge_minecraft
-        leaf, choice = self._spec.control_leaves[index], self._merge
-        name = choice.get(leaf.name) if isinstance(choice, Mapping) else choice
-        return (
-            usual_merge(leaf.space)
-            if name is None or isinstance(leaf.space, Text)
-            else MERGES[name]
-        )
+        leaf = self._spec.control_leaves[index]
+        name = self._merges.get(leaf.name)
+        return MERGES[name] if name else usual_merge(leaf.space)
 
-    def _check_merge(self) -> None:
-        if self._merge is None:
-            return
-        if self._spec.controls == "minecraft":
-            raise InputError("merge is for other envs' actions. Minecraft's controls need none.")
-        parts = [leaf.name for leaf in self._spec.control_leaves]
-        named = (
-            self._merge if isinstance(self._merge, Mapping) else dict.fromkeys(parts, self._merge)
-        )
-        for part, name in named.items():
-            if part not in parts:
-                raise InputError(f"The action space has no part {part!r}. {choices(part, parts)}")
-            if name not in MERGES:
-                raise InputError(f"There is no merge {name!r}. {choices(name, MERGES)}")
+
+def _chosen_merges(spec: Spec, merge: MergeChoice) -> dict[str, str]:
+    """By the part of the action. Text is left out: it is always the first."""
+    if merge is None:
+        return {}
+    if spec.controls == "minecraft":
+        raise InputError("merge is for other envs' actions. Minecraft's controls need none.")
+    spaces = {leaf.name: leaf.space for leaf in spec.control_leaves}
+    named = merge if isinstance(merge, Mapping) else dict.fromkeys(spaces, merge)
+    for part, name in named.items():
+        if part not in spaces:
+            remedy = choices(part, spaces) if any(spaces) else "Give one merge for all of it."
+            raise InputError(f"The action space has no part {part!r}. {remedy}")
+        require_one_of("merge", name, MERGES)
+        if name not in (able := merges_for(spaces[part])) and not isinstance(spaces[part], Text):
+            each = f", as in merge={ {part: able[0]} }" if part else ""
+            raise InputError(
+                f"merge={name!r} does not suit {part or 'the action'}, which is {spaces[part]}. "
+                f"Choose from {', '.join(able)}{each}."
+            )
+    return {part: name for part, name in named.items() if not isinstance(spaces[part], Text)}
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """How much each step should count in a loss."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,25 +31,35 @@ class StepWeights:
     takeover_steps: int = 20
 
     def __post_init__(self) -> None:
-        for name in self.source.keys() - set(STREAM_OF_SOURCE):
-            raise InputError(
-                f"There is no control source {name!r}. {choices(name, STREAM_OF_SOURCE)}"
-            )
-        rounds = () if callable(self.round) else self.round.values()
-        for weight in (*self.source.values(), *rounds, self.before_takeover, self.after_takeover):
-            _checked(weight)
-        if not self.takeover_steps >= 1:
-            raise InputError(f"takeover_steps must be 1 or more, not {self.takeover_steps}.")
+        if not isinstance(self.source, Mapping):
+            raise InputError(f"source is a mapping such as {{'human': 3}}, not {self.source!r}.")
+        for name, weight in self.source.items():
+            if name not in STREAM_OF_SOURCE:
+                remedy = choices(name, STREAM_OF_SOURCE)
+                raise InputError(f"There is no control source {name!r}. {remedy}")
+            _checked(f"source[{name!r}]", weight)
+        if not callable(self.round):
+            object.__setattr__(self, "round", _by_number(self.round))
+        _checked("before_takeover", self.before_takeover)
+        _checked("after_takeover", self.after_takeover)
+        if not (isinstance(self.takeover_steps, Real) and self.takeover_steps >= 1):
+            raise InputError(f"takeover_steps must be 1 or more, not {self.takeover_steps!r}.")
+
+    def _for_rounds(self, numbers: Iterable[int]) -> Self:
+        """With a table in place of a function, since a lambda cannot reach a spawned worker."""
+        return replace(self, round={number: self._of_round(number) for number in numbers})
 
     def of(self, episode: Episode) -> NDArray[np.float32]:
         """The weight of each step."""
-        number = episode.round or 0
-        by_round = self.round(number) if callable(self.round) else self.round.get(number, 1)
         sources = episode["control_source"]
-        weights = _checked(by_round) * self._near_takeovers(sources == "agent")
+        weights = self._of_round(episode.round or 0) * self._near_takeovers(sources == "agent")
         for source, weight in self.source.items():
             weights[sources == source] *= weight
         return weights.astype(np.float32)
+
+    def _of_round(self, number: int) -> float:
+        weight = self.round(number) if callable(self.round) else self.round.get(number, 1)
+        return _checked(f"round {number}", weight)
 
     def _near_takeovers(self, by_policy: NDArray[np.bool_]) -> NDArray[np.float64]:
         takeovers = np.flatnonzero(by_policy[:-1] & ~by_policy[1:]) + 1
@@ -64,7 +74,17 @@ class StepWeights:
         return np.asarray(1 + (factor - 1) * np.maximum(1 - distance / self.takeover_steps, 0))
 
 
-def _checked(weight: Any) -> float:
+def _by_number(rounds: object) -> dict[int, float]:
+    """The keys may be digits, as they are once they have been through JSON."""
+    if not (isinstance(rounds, Mapping) and all(str(key).isdecimal() for key in rounds)):
+        raise InputError(
+            "round is a function of the round's number, or a mapping from it such as "
+            f"{{0: 1, 1: 2}}, not {rounds!r}."
+        )
+    return {int(key): _checked(f"round {key}", weight) for key, weight in rounds.items()}
+
+
+def _checked(name: str, weight: Any) -> float:
     if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
-        raise InputError(f"A weight must be a number, 0 or more, not {weight!r}.")
+        raise InputError(f"The weight for {name} must be a number, 0 or more, not {weight!r}.")
     return float(weight)

@@ -1,30 +1,32 @@
 """A PyTorch Dataset of windows of steps."""
 
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, Literal, SupportsIndex, cast
 
 import numpy as np
-import torch
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, default_collate
 
+from demoreel.dataset.loading.arguments import require_one_of
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
 from demoreel.dataset.loading.layout import Keys, Offsets, lay_out
 from demoreel.dataset.loading.reader import WindowReader
 from demoreel.dataset.loading.resizing import Sizes
 from demoreel.dataset.loading.scratch import Tally
-from demoreel.dataset.loading.sources import Indices, Sources, Stores, is_whole
-from demoreel.dataset.loading.starts import Around, Starts, filters_for
-from demoreel.dataset.loading.statistics import QUANTILES, Statistics, Survey
+from demoreel.dataset.loading.sources import Indices, Sources, Stores
+from demoreel.dataset.loading.starts import Around, Skip, Starts, filters_for
+from demoreel.dataset.loading.statistics import QUANTILES, Quantiles, Statistics, Survey
 from demoreel.dataset.loading.steps import MergeChoice, Steps
+from demoreel.dataset.loading.transforms import SeededTransform, Transform
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.dataset.shuffling import keys_of
-from demoreel.schemas.errors import DamageError, InputError, choices
+from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.spec import CodecChoice
 
-Transform = Callable[[dict[str, Any], np.random.Generator], Any]
-
 _MOST_SUBSTITUTES = 200
+
+# What the sampler knows of a window, on its way through a subclass's `__getitem__`.
+_serving: ContextVar[Picks | None] = ContextVar("serving", default=None)
 
 
 class WindowDataset(Dataset[Any]):
@@ -35,7 +37,8 @@ class WindowDataset(Dataset[Any]):
     that it opened, whatever is committed later.
 
     Args:
-        store: A path or `Store`, a list of them, or a mapping from each to its share of samples.
+        store: A path, a `Store` or some of its episodes; a list of them; or each with its share of
+            the samples, as a mapping or as pairs.
         window: A number of steps, or offsets from the sample's step, such as `range(-3, 1)`.
         keys: The columns to read, by default the observations and labels. A mapping gives each
             its own window, and a mask `mask_<key>`.
@@ -49,8 +52,8 @@ class WindowDataset(Dataset[Any]):
         carry: Adds each step's rounding error to the next, so that slow turns are not lost.
         weights: Adds the key `weight`, to multiply each step's loss by.
         resize: (height, width) for the pictures, or a mapping from keys to sizes.
-        transform: `transform(sample, rng)` gives the sample to serve. `rng` and torch's own
-            generator are seeded by the index, and by the sampler's seed and epoch.
+        transform: `transform(sample, rng)` or `transform(sample)` gives the sample to serve. `rng`
+            and torch's own generator are seeded by the index, and by the sampler's seed and epoch.
         on_damage: "raise", or "skip" to serve another window instead and count it in `skipped`.
     """
 
@@ -65,7 +68,7 @@ class WindowDataset(Dataset[Any]):
         rate: float | None = None,
         merge: MergeChoice = None,
         around: Around = None,
-        skip: str | Iterable[str] = (),
+        skip: Skip = None,
         action_codec: CodecChoice = None,
         carry: bool = False,
         weights: StepWeights | None = None,
@@ -73,23 +76,20 @@ class WindowDataset(Dataset[Any]):
         transform: Transform | None = None,
         on_damage: Literal["raise", "skip"] = "raise",
     ) -> None:
-        _require_one_of("pad", pad, ("zeros", "edge"))
-        _require_one_of("on_damage", on_damage, ("raise", "skip"))
+        require_one_of("pad", pad, ("zeros", "edge"))
+        require_one_of("on_damage", on_damage, ("raise", "skip"))
         if not isinstance(weights, StepWeights | None):
             raise InputError(f"weights must be a demoreel.StepWeights, not {weights!r}.")
-        if not (transform is None or callable(transform)):
-            raise InputError(
-                f"transform must be a function of a sample and an rng, not {transform!r}."
-            )
-        if around is not None and isinstance(window, int) and is_whole(window) and window > 0:
-            window = range(-(window // 2), window - window // 2)
+        self._transform = None if transform is None else SeededTransform(transform)
         self._sources = sources = Sources(store, stride, rate)
-        self._layout = lay_out(sources.stores, window, keys, action_codec, resize, bool(weights))
-        self._steps = steps = Steps(self._layout.spec, merge, carry, weights)
+        options = {"weighted": weights is not None, "centred": around is not None}
+        layout = lay_out(sources.stores, window, keys, action_codec, resize, **options)
+        weights = weights._for_rounds(sources.rounds()) if weights else None
+        self._steps = steps = Steps(layout.spec, merge, carry, weights)
+        self._layout = layout.retyped(steps.served)
         self._skipped = Tally() if on_damage == "skip" else None
         self._starts = Starts(sources, filters_for(around, skip, steps), self._count_or_raise)
         self._reader = WindowReader(sources, self._layout, steps, pad == "edge")
-        self._transform = transform
         self.stores = sources.stores
         self.spec = self._layout.spec  # With the codec that the actions are served in.
 
@@ -99,19 +99,26 @@ class WindowDataset(Dataset[Any]):
     def __len__(self) -> int:
         return len(self._starts)
 
-    def __getitem__(self, index: int) -> Any:
-        sample = self.__getitems__([operator.index(index)])[0]
+    def __getitem__(self, index: SupportsIndex | slice | Sequence[int]) -> Any:
+        """A window, or for a slice or a list, a batch of them."""
+        if isinstance(index, slice):
+            index = range(len(self._starts))[index]
+        if np.ndim(cast(Any, index)):
+            return default_collate(self._serve(cast(Any, index)))
+        sample = self._serve([cast(int, index)], _serving.get())[0]
         return sample if self._transform else dict(sample)
 
-    def __getitems__(self, indices: Sequence[int]) -> Sequence[Any]:
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         """A whole batch at once. DataLoader calls this."""
-        picks = indices if isinstance(indices, Picks) else Picks()
-        wanted = self._in_range(indices)
-        if picks.first is None:
-            batch = self._read(self._reader, wanted)
-        else:
-            batch = self._read_streams(wanted, np.array(picks.first))
-        return self._transformed(batch, wanted, picks) if self._transform else Samples(batch)
+        return self._serve(indices)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """DataLoader prefers `__getitems__`, and so would pass over a subclass's `__getitem__`."""
+        super().__init_subclass__(**options)
+        getters = {"__getitem__", "__getitems__"}
+        nearest = next(base for base in cls.__mro__ if getters & vars(base).keys())
+        if "__getitems__" not in vars(nearest):
+            cls.__getitems__ = cls._one_by_one  # type: ignore[method-assign]
 
     @property
     def skipped(self) -> int:
@@ -119,7 +126,7 @@ class WindowDataset(Dataset[Any]):
         return int(self._skipped or 0)
 
     def statistics(
-        self, keys: Iterable[str] | None = None, quantiles: Sequence[float] = QUANTILES
+        self, keys: Iterable[str] | None = None, quantiles: Quantiles = QUANTILES
     ) -> dict[str, Statistics]:
         """Of each numeric key, over the step that each window starts at, before any transform.
 
@@ -127,19 +134,40 @@ class WindowDataset(Dataset[Any]):
         """
         survey = Survey(self._layout, keys, quantiles)
         reader = WindowReader(self._sources, survey.layout, self._steps, repeat_edges=False)
-        for start in range(0, len(self), survey.batch_size):
-            survey.add(
-                self._read(reader, np.arange(start, min(start + survey.batch_size, len(self))))
-            )
+        size, step = len(self._starts), survey.batch_size
+        for start in range(0, size, step):
+            survey.add(self._read(reader, np.arange(start, min(start + step, size))))
         return survey.result()
 
+    def _serve(self, indices: Sequence[int], picks: Picks | None = None) -> list[Any]:
+        wanted, picks = self._in_range(indices), picks or Picks.of(indices)
+        if picks.first is None:
+            batch = self._read(self._reader, wanted)
+        else:
+            batch = self._read_streams(wanted, np.array(picks.first))
+        return self._transform(batch, wanted.tolist(), picks) if self._transform else Samples(batch)
+
+    def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
+        samples = []
+        for pick in Picks.of(indices).apart():
+            token = _serving.set(pick)
+            try:
+                samples.append(self[pick[0]])
+            finally:
+                _serving.reset(token)
+        return samples
+
     def _in_range(self, indices: Sequence[int]) -> Indices:
-        wanted, size = np.asarray(indices), len(self)
-        if wanted.ndim != 1 or wanted.dtype.kind not in "iu":
+        wanted, size = np.asarray(indices), len(self._starts)
+        if wanted.ndim > 1:
             raise InputError(
-                "A window's index is a whole number. Give a WindowSampler to DataLoader as "
+                "A batch was given as one window's index. Give the sampler to DataLoader as "
                 "batch_sampler=, not sampler=."
             )
+        if not len(wanted):
+            raise InputError("A batch needs at least one window, and none was asked for.")
+        if wanted.dtype.kind not in "iu":
+            raise InputError(f"A window's index is a whole number, not {indices[0]!r}.")
         if (outside := (wanted < -size) | (wanted >= size)).any():
             raise IndexError(f"There is no window {wanted[outside][0]}: the dataset has {size}.")
         return wanted.astype(np.int64) % size
@@ -167,7 +195,7 @@ class WindowDataset(Dataset[Any]):
     def _sound_substitute(self, reader: WindowReader, index: int) -> int:
         """The index itself, if its window can be read."""
         for attempt in range(_MOST_SUBSTITUTES):
-            candidate = int(keys_of(index, attempt)[0] % len(self)) if attempt else index
+            candidate = int(keys_of(index, attempt)[0] % len(self._starts)) if attempt else index
             episodes, steps = self._starts.locate(np.array([candidate]))
             try:
                 reader.read(episodes, steps)
@@ -185,21 +213,3 @@ class WindowDataset(Dataset[Any]):
         if self._skipped is None:
             raise DamageError(f"{error} To train on without it, give on_damage='skip'.") from None
         self._skipped.add()
-
-    def _transformed(self, batch: Batch, indices: Indices, picks: Picks) -> list[Any]:
-        assert self._transform
-        samples = []
-        with torch.random.fork_rng(devices=[]):
-            for at, index in enumerate(indices.tolist()):
-                keys = keys_of(picks.seed, picks.epoch, index)
-                torch.default_generator.manual_seed(int(keys[0]))
-                sample = self._transform(dict(batch.sample(at)), np.random.default_rng(keys[1:3]))
-                if sample is None:
-                    raise InputError("The transform returned None. It must return the sample.")
-                samples.append(sample)
-        return samples
-
-
-def _require_one_of(name: str, value: str, known: tuple[str, ...]) -> None:
-    if value not in known:
-        raise InputError(f"{name} cannot be {value!r}. {choices(value, known)}")

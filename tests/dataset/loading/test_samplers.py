@@ -5,9 +5,10 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.utils.data import DataLoader
+from torch.utils.data import ConcatDataset, DataLoader, Subset
 
 import demoreel
 from demoreel import InputError, StreamSampler, WindowDataset, WindowSampler
@@ -61,7 +62,7 @@ def test_a_resumed_order_is_the_unbroken_one_with_any_ranks(
     for sampler in after:
         sampler.resume(json.loads(json.dumps(before[-1].state_after(taken))))
         sampler.set_epoch(1)
-    promised = len(after[0])
+    promised = after[0].batches_left
     rest = [list(sampler) for sampler in after]
     assert len(rest[0]) == promised
     assert (seen + in_global_order(rest))[:size] == expected[0]
@@ -186,3 +187,85 @@ def test_two_real_ranks_train_in_step_and_one_resumes_them(path, tmp_path):
     ]
     early = [tuple(s) for result in results for batch in result["windows"][:2] for s in batch]
     assert sorted(early + rest) == sorted(set(seen))
+
+
+@pytest.mark.parametrize("window", [range(-3, 1), range(-2, 2), range(-1, 4)])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_streams_that_look_back_serve_each_step_once_to_the_end(stamped, window, stride):
+    data = WindowDataset(stamped, window, stride=stride)
+    batches = list(DataLoader(data, batch_sampler=StreamSampler(data, 1)))
+    served = [tuple(s) for b in batches for s in b["obs_state"][b["mask"]].tolist()]
+    assert sorted(served) == [(seed, t) for seed in range(3) for t in range(0, 5 + seed, stride)]
+    assert [bool(b["first"]) for b in batches] == [
+        bool(b["obs_state"][b["mask"]][0, 1] == 0) for b in batches
+    ]
+
+
+def test_a_state_is_refused_by_other_episodes_of_the_same_lengths(path):
+    store = record(path, [0, 3])
+    ours, theirs = (WindowDataset(store.select([at])) for at in (0, 1))
+    for was, now in [
+        (ours, theirs),
+        (ConcatDataset([ours]), ConcatDataset([theirs])),
+        (Subset(ours, [0, 1, 2]), Subset(ours, [0, 1, 3])),
+    ]:
+        state = WindowSampler(was, 1).state_after(1)
+        WindowSampler(was, 1).resume(state)
+        with pytest.raises(InputError, match="other episodes or windows"):
+            WindowSampler(now, 1).resume(state)
+
+
+def test_a_state_is_refused_where_a_setting_changes_the_order(stamped):
+    data = WindowDataset(stamped, 4)
+    with pytest.raises(InputError, match="shuffle True, and now it is False"):
+        WindowSampler(data, 2, shuffle=False).resume(WindowSampler(data, 2).state_after(1))
+    state = StreamSampler(data, 2).state_after(1)
+    with pytest.raises(InputError, match=r"window range\(0, 4\)"):
+        StreamSampler(WindowDataset(stamped, range(-3, 1)), 2).resume(state)
+
+
+@pytest.mark.parametrize("kind", [WindowSampler, StreamSampler])
+def test_a_store_is_refused_in_place_of_the_dataset(stamped, kind):
+    store = demoreel.open(stamped)
+    for wrong in (str(stamped), stamped, store, store[:2], [store], {store: 1}, 5):
+        with pytest.raises(InputError, match=r"Make one with demoreel\.WindowDataset"):
+            kind(wrong)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_the_length_is_a_whole_epochs_before_during_and_after_a_resumed_pass(stamped, workers):
+    data = WindowDataset(stamped)
+    sampler = WindowSampler(data, 2)
+    loader, state = (
+        DataLoader(data, batch_sampler=sampler, num_workers=workers),
+        sampler.state_after(5),
+    )
+    sampler.resume(state)
+    assert (len(loader), sampler.batches_left) == (9, 4)
+    assert [len(loader) for _ in loader] == [9] * 4
+    sampler.resume(state)
+    for _ in loader:
+        break
+    assert (len(loader), sampler.batches_left) == (9, 9)
+
+
+def test_a_wrapper_that_hides_the_epoch_from_a_transform_is_warned_of(stamped, recwarn):
+    plain, changed = WindowDataset(stamped), WindowDataset(stamped, transform=lambda s, rng: s)
+    WindowSampler(changed), WindowSampler(Subset(plain, [0]))
+    assert not recwarn
+    for wrapped in (Subset(changed, [0]), ConcatDataset([plain, Subset(changed, [0])])):
+        with pytest.warns(
+            UserWarning, match=r"same way in every epoch\. Use store\.split"
+        ) as found:
+            WindowSampler(wrapped)
+        assert found[0].filename == __file__
+
+
+def test_a_sampler_given_with_no_batch_size_serves_the_same_batches(stamped):
+    data = WindowDataset(stamped)
+    for kind in (WindowSampler, StreamSampler):
+        whole = DataLoader(data, sampler=kind(data, 4), batch_size=None, num_workers=1)
+        expected = DataLoader(data, batch_sampler=kind(data, 4))
+        torch.testing.assert_close(list(whole), list(expected))
+    with pytest.raises(InputError, match="batch_sampler=, not sampler="):
+        list(DataLoader(data, sampler=WindowSampler(data, 4)))

@@ -5,9 +5,11 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 import demoreel
 from demoreel import Controls, Decision, InputError, WindowDataset
+from envs import SampleEnv
 from stores import flip, record
 
 
@@ -21,6 +23,9 @@ def test_windows_are_centred_on_events(path):
     )
     data = WindowDataset(path, 4, ["rewards"], around="inventory_increased")
     assert [sample["rewards"].tolist() for sample in data] == [[0, 0, 1, 0]] * 3
+    for options in ({"window": np.int64(4), "keys": "rewards"}, {"keys": {"rewards": np.uint8(4)}}):
+        data = WindowDataset(path, around="inventory_increased", **options)
+        assert [sample["rewards"].tolist() for sample in data] == [[0, 0, 1, 0]] * 3
     second = WindowDataset(path, range(-1, 1), ["rewards"], around=lambda e: e.get("after") == 2)
     assert starts(second, "step") == [(np.flatnonzero(episode["rewards"])[1],)]
     with pytest.raises(InputError, match=r"around='inventory_increase' kept none.*Did you mean"):
@@ -126,7 +131,43 @@ def test_a_mismatch_is_named_with_the_remedy_that_works(played, stamped):
         assert [sample["obs_rgb"].any() for sample in data.__getitems__([0, 8])] == [True, True]
         turns = [data[index]["label_controls"][0, 9] for index in (0, 8)]
         assert turns == ([4, 1] if "rate" in remedy else [1, 1])
-    with pytest.raises(InputError, match="cannot be mixed"):
+    with pytest.raises(InputError, match=r"cannot be mixed.*actions must be alike"):
         WindowDataset([plain, stamped])
-    with pytest.raises(InputError, match="no whole number of steps"):
+    with pytest.raises(InputError, match=r"no whole number of steps.*rate=20, or that divided"):
         WindowDataset(plain, rate=6)
+
+
+def test_an_unknown_tick_rate_is_named_with_the_remedy_that_works(stamped):
+    with pytest.raises(InputError, match=r"no known rate\. Give stride"):
+        WindowDataset(stamped, rate=5)
+    assert len(WindowDataset(stamped, stride=4)) == 18
+
+
+def test_an_observation_that_differs_can_be_left_out(tmp_path):
+    for size in (2, 3):
+        env = SampleEnv(spaces.Dict(same=spaces.Box(0, 1), odd=spaces.Box(0, 1, (size,))))
+        demoreel.collect_episodes(env, tmp_path / str(size), policy="random")
+    with pytest.raises(InputError, match=r"obs_odd is .* Leave it out of keys\.$"):
+        WindowDataset([tmp_path / "2", tmp_path / "3"])
+    assert len(WindowDataset([tmp_path / "2", tmp_path / "3"], keys="obs_same")) == 6
+
+
+def test_episodes_and_weighted_pairs_serve_as_stores(tmp_path):
+    a, b = record(tmp_path / "a", [0, 1]), record(tmp_path / "b", [2])
+    for given, seeds in [
+        (a[:1], {0: 5}),
+        (a[1], {1: 6}),
+        ([a[1], b[0]], {1: 6, 2: 7}),
+        ([a[:2], b], {0: 5, 1: 6, 2: 7}),
+        ([(a[:1], 2), (b.path, 1)], {0: 14, 2: 7}),
+    ]:
+        assert Counter(int(s["obs_state"][0, 0]) for s in WindowDataset(given)) == seeds
+    for wrong, message in [
+        (5, "path of its folder, not 5"),
+        ([a, None], "not None"),
+        ([(a, 1), b], "Only some"),
+        ([(a, "1")], "positive number"),
+        (a[:0], "Give a store"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            WindowDataset(wrong)

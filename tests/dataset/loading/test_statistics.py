@@ -57,3 +57,41 @@ def test_quantiles_of_many_rows_keep_the_stated_bound_in_bounded_memory(monkeypa
         assert np.abs((rows < value).mean(axis=0) - share).max() < 0.0025
     np.testing.assert_allclose(found.std, rows.std(axis=0), rtol=1e-6)
     assert sum(len(part) for level in sketch._levels for part in level) < 100_000
+
+
+def test_only_a_pictures_pixels_are_pooled(path):
+    shapes = {
+        "entities": ((20, 16), (20, 16)),
+        "cloud": ((99, 3), (99, 3)),
+        "history": ((5, 8, 10), (5, 8, 10)),
+        "depth": ((24, 24), ()),
+        "flow": ((18, 22, 2), (2,)),
+        "heat": ((18, 22), ()),
+    }
+    space = spaces.Dict({key: spaces.Box(0, 1, shape) for key, (shape, _) in shapes.items()})
+    (episode,) = demoreel.collect_episodes(SampleEnv(space), path, policy="random")
+    found = WindowDataset(path).statistics()
+    for key, (_, kept) in shapes.items():
+        assert_as_numpy(found[f"obs_{key}"], episode[f"obs_{key}"][:-1].reshape(-1, *kept))
+
+
+def test_a_small_size_is_not_taken_for_the_channels(path):
+    demoreel.collect_episodes(SampleEnv(spaces.Box(0, 1, (3, 16, 16))), path, policy="random")
+    assert WindowDataset(path, resize=4).statistics()["obs"].mean.shape == (3,)
+
+
+def test_wide_rows_take_bounded_memory():
+    assert statistics._Sketch(480 * 640)._capacity * 480 * 640 <= 2**24
+
+
+def test_one_quantile_or_key_needs_no_list_and_others_are_refused(stamped):
+    data = WindowDataset(stamped)
+    assert data.statistics("obs_state", 0.5)["obs_state"].quantiles[0.5].tolist() == [1, 2.5]
+    for name, wrong in [
+        ("quantiles", "median"),
+        ("quantiles", 50),
+        ("quantiles", None),
+        ("keys", 5),
+    ]:
+        with pytest.raises(demoreel.InputError, match=name):
+            data.statistics(**{name: wrong})

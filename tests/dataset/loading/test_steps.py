@@ -116,6 +116,7 @@ def test_discretising_at_load_time_equals_recording_in_that_codec(played):
     [
         (StepWeights(source={"human": 3}), [1, 1, 1, 3, 3, 3, 1, 0]),
         (StepWeights(round={2: 0.5, 1: 9}), [0.5] * 7 + [0]),
+        (StepWeights(round={"2": 0.5}), [0.5] * 7 + [0]),
         (
             StepWeights(round=lambda number: 2**number, source={"agent": 0}),
             [0, 0, 0, 4, 4, 4, 0, 0],
@@ -139,8 +140,52 @@ def test_steps_are_weighted_and_those_with_no_label_weigh_nothing(played, weight
 
 
 @pytest.mark.parametrize(
-    "settings", [{"source": {"humn": 2}}, {"round": {1: -1}}, {"takeover_steps": 0}]
+    "settings",
+    [
+        {"source": {"humn": 2}},
+        {"source": 3},
+        {"source": {"human": "3"}},
+        {"round": {1: -1}},
+        {"round": {"first": 1}},
+        {"round": [1, 2]},
+        {"after_takeover": None},
+        {"takeover_steps": 0},
+        {"takeover_steps": "20"},
+    ],
 )
 def test_bad_weights_are_refused(settings):
-    with pytest.raises(demoreel.InputError):
+    with pytest.raises(demoreel.InputError, match=next(iter(settings))):
         StepWeights(**settings)
+
+
+def test_weights_by_a_lambda_reach_a_spawned_worker(played):
+    data = WindowDataset(played([Controls()], round=2), weights=StepWeights(round=lambda n: 3**n))
+    (batch,) = DataLoader(data, num_workers=1, multiprocessing_context="spawn", timeout=99)
+    assert batch["weight"].tolist() == [[9]]
+
+
+@pytest.mark.parametrize(("dtype", "most"), [("int8", 127), ("uint8", 255), ("float16", 60_000)])
+def test_a_sum_never_overflows(path, dtype, most):
+    env = SampleEnv(None, spaces.Box(0, most, (1,), dtype))
+    demoreel.collect_episodes(env, path, policy=lambda _: np.array([most], dtype))
+    keys = ["actions", "label_controls", "executed_controls"]
+    data = WindowDataset(path, keys=keys, stride=3, merge="sum")
+    for key in keys:
+        assert whole(data, key).ravel().tolist() == [3 * most, 2 * most, most]
+        assert data.statistics()[key].max == 3 * most
+
+
+@pytest.mark.parametrize(
+    ("space", "merge"),
+    [
+        (spaces.Discrete(3), "sum"),
+        (spaces.Discrete(3), "mean"),
+        (spaces.MultiDiscrete([3, 3]), "sum"),
+        (spaces.MultiBinary(2), "sum"),
+        (spaces.Dict(arm=spaces.Box(0, 1), gear=spaces.Discrete(3)), "sum"),
+    ],
+)
+def test_a_merge_that_would_make_no_action_is_refused(path, space, merge):
+    demoreel.collect_episodes(SampleEnv(None, space), path, policy="random")
+    with pytest.raises(demoreel.InputError, match=r"does not suit.*Choose from first, last, max"):
+        WindowDataset(path, stride=2, merge=merge)

@@ -1,5 +1,6 @@
 import copy
 import gc
+import operator
 import os
 import pickle
 import tempfile
@@ -15,7 +16,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset, default_collate
 
 import demoreel
 import victims
-from demoreel import WindowDataset, WindowSampler
+from demoreel import StreamSampler, WindowDataset, WindowSampler
 from demoreel.dataset.loading import reader, slabs
 from envs import PictureEnv, SampleEnv, stamp, stamped_action
 from machine import processes, wait_for
@@ -68,6 +69,15 @@ def test_text_is_served_as_strings(path):
     assert demoreel.WindowDataset(path, 3, ["obs"])[1]["obs"] == [*env.observations[1:3], ""]
 
 
+@pytest.mark.parametrize("transform", [None, lambda sample: sample])
+def test_a_batch_of_text_is_by_offset_and_then_by_sample(path, transform):
+    env = SampleEnv(spaces.Text(5))
+    demoreel.collect_episodes(env, path, policy="random")
+    (batch,) = DataLoader(WindowDataset(path, 2, ["obs"], transform=transform), 3)
+    first, second, third, _ = env.observations
+    assert batch["obs"] == [(first, second, third), (second, third, "")]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -86,6 +96,16 @@ def test_text_is_served_as_strings(path):
         ({"action_codec": "vpt"}, "does not take"),
         ({"resize": (0, 3)}, "A size is"),
         ({"resize": {"obs_state": 3}}, "no picture"),
+        ({"resize": {"obs_state": 3}, "keys": "obs_state"}, "no picture.*Add a picture"),
+        ({"skip": True}, "skip is a name such as 'idle'"),
+        ({"around": 5}, "around is a name"),
+        ({"around": ["died", 5]}, "around is a name"),
+        ({"keys": 5}, "keys is a name"),
+        ({"keys": [["obs_rgb"]]}, "keys is a name"),
+        ({"merge": ["sum"]}, r"merge cannot be \['sum'\]"),
+        ({"merge": {"arm": "sum"}}, "Give one merge for all"),
+        ({"transform": 5}, "transform must be"),
+        ({"transform": lambda a, b, c: a}, "transform must be"),
     ],
 )
 def test_bad_arguments_are_refused_at_once(stamped, arguments, message):
@@ -116,7 +136,8 @@ def test_any_offsets_agree_with_indexing_the_episode(store, seen, done, stride, 
         for at in range(len(indices)):
             column = store[batch["episode_index"][at]][key]
             rows = batch["step"][at].item() + stride * np.array(wanted)
-            inside = (rows >= 0) & (rows < len(column))
+            beyond = stride - 1 if key.startswith("obs") else 0  # A short last stride.
+            inside = (rows >= 0) & (rows < len(column) + beyond)
             expected = column[rows.clip(0, len(column) - 1)]
             expected[~inside & (pad == "zeros")] = 0
             np.testing.assert_array_equal(batch[key][at], expected)
@@ -292,3 +313,154 @@ def test_a_workers_memory_is_used_again_but_never_while_a_view_of_it_lives(path,
     del loader
     gc.collect()
     assert not slabs._mapped
+
+
+def test_a_short_last_stride_leads_to_the_final_observation(store):
+    sample = WindowDataset(store, keys={"obs_state": 4, "rewards": 4}, stride=4)[0]
+    assert sample["obs_state"][:3, 1].tolist() == [0, 4, 5]
+    assert sample["mask_obs_state"].tolist() == [True, True, True, False]
+    assert sample["mask_rewards"].tolist() == [True, True, False, False]
+
+
+def test_a_slice_or_a_list_gives_a_batch(store):
+    data = WindowDataset(store, 2, skip=None)
+    for index in (slice(1, 3), [1, 2], np.array([1, 2]), torch.tensor([1, 2])):
+        torch.testing.assert_close(data[index], default_collate([data[1], data[torch.tensor(2)]]))
+    for wrong in ("obs_rgb", 1.5, None, slice(3, 3)):
+        with pytest.raises(demoreel.InputError, match="window"):
+            data[wrong]
+
+
+class Marked(WindowDataset):
+    def __getitem__(self, index):
+        sample = super().__getitem__(index)
+        return sample | {"marks": sample.get("marks", 0) + 1}
+
+
+class Reversed(Marked):
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return super().__getitem__(17 - index)
+
+
+def noisy(sample, rng):
+    return sample | {"noise": rng.random()}
+
+
+@pytest.mark.parametrize("kind", [WindowSampler, StreamSampler])
+def test_a_subclass_sees_each_sample_once_with_all_that_the_sampler_says(store, kind):
+    def second_epoch(data):
+        sampler = kind(data, 4)
+        sampler.set_epoch(1)
+        return list(DataLoader(data, batch_sampler=sampler))
+
+    marked = second_epoch(Marked(store, transform=noisy))
+    assert all((batch.pop("marks") == 1).all() for batch in marked)
+    torch.testing.assert_close(marked, second_epoch(WindowDataset(store, transform=noisy)))
+
+
+def test_a_subclass_may_choose_its_own_windows(store):
+    (batch,) = DataLoader(Reversed(store), 4)
+    assert batch["step"].tolist() == [6, 5, 4, 3]
+
+
+def sorted_in_place(samples):
+    samples.sort(key=lambda sample: -sample["step"])
+    return samples
+
+
+@pytest.mark.parametrize(
+    ("use", "steps"),
+    [
+        (sorted_in_place, [2, 1, 0]),
+        (lambda samples: samples + samples, [0, 1, 2] * 2),
+        (lambda samples: operator.add([], samples), [0, 1, 2]),
+        (lambda samples: operator.iadd([], samples), [0, 1, 2]),
+        (lambda samples: 2 * samples, [0, 1, 2] * 2),
+        (lambda samples: samples.pop() and samples, [0, 1]),
+        (lambda samples: list(reversed(samples)), [2, 1, 0]),
+        (lambda samples: samples.copy(), [0, 1, 2]),
+        (lambda samples: pickle.loads(pickle.dumps(samples)), [0, 1, 2]),
+    ],
+)
+def test_a_collate_function_of_the_users_gets_a_real_list(store, use, steps):
+    def collate(samples):
+        assert isinstance(samples, list)
+        return default_collate(use(samples))
+
+    batch = next(iter(DataLoader(WindowDataset(store), 3, collate_fn=collate)))
+    assert batch["step"].tolist() == steps
+
+
+def test_the_default_collate_function_never_takes_a_batch_apart(store):
+    samples = WindowDataset(store).__getitems__([0, 1, 2])
+    assert default_collate(samples)["obs_rgb"] is samples.batch["obs_rgb"]
+
+
+def with_odd_tensors(samples):
+    batch = default_collate(samples)
+    batch["sparse"] = torch.eye(2).to_sparse()
+    batch["half"] = torch.ones(2, dtype=torch.bfloat16)
+    return batch
+
+
+@pytest.mark.filterwarnings("ignore:Sparse invariant checks")
+def test_tensors_that_numpy_cannot_hold_leave_a_worker(store):
+    options = {"batch_size": 18, "collate_fn": with_odd_tensors}
+    data = WindowDataset(store)
+    served = list(DataLoader(data, num_workers=1, timeout=20, **options))
+    torch.testing.assert_close(served, list(DataLoader(data, **options)))
+
+
+class Stepper(torch.nn.Module):
+    def forward(self, *samples):
+        (sample,) = samples
+        return sample["step"]
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda sample: sample["step"],
+        lambda sample, scale=1: sample["step"] * scale,
+        lambda sample, generator: sample["step"] + generator.integers(1),
+        lambda sample, *, rng: sample["step"] + rng.integers(1),
+        lambda *both: both[0]["step"] + both[1].integers(1),
+        operator.itemgetter("step"),
+        Stepper(),
+    ],
+)
+def test_a_transform_gets_an_rng_only_if_it_asks_for_one(store, transform):
+    assert WindowDataset(store, transform=transform)[3] == 3
+
+
+@pytest.mark.parametrize(
+    ("shape", "resized"),
+    [
+        ((2, 16, 32), (2, 8, 4)),
+        ((16, 32, 2), (8, 4, 2)),
+        ((16, 32, 6), (8, 4, 6)),
+        ((5, 16, 32, 2), (5, 8, 4, 2)),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_pictures_with_any_number_of_channels_are_resized(path, shape, resized, dtype):
+    env = SampleEnv(spaces.Box(0, 255, shape, dtype))
+    demoreel.collect_episodes(env, path, policy="random")
+    channels, axis = min(shape[-1], shape[-3]), -1 if shape[-1] < shape[-3] else -3
+    stored = np.moveaxis(env.observations[0], axis, -3).reshape(-1, channels, 16, 32)
+    expected = torch.nn.functional.interpolate(
+        torch.tensor(stored).float(), (8, 4), mode="bilinear", antialias=True
+    )
+    (served,) = WindowDataset(path, resize=(8, 4))[0]["obs"]
+    assert served.shape == resized
+    np.testing.assert_allclose(served.movedim(axis, -3).reshape(expected.shape), expected, atol=1)
+
+
+def test_a_grid_that_may_be_a_table_is_resized_only_by_name(path):
+    demoreel.collect_episodes(SampleEnv(spaces.Box(0, 1, (20, 20))), path, policy="random")
+    with pytest.raises(demoreel.InputError, match=r"resize=\{'obs': 8\}"):
+        WindowDataset(path, resize=8)
+    assert WindowDataset(path, resize={"obs": 8})[0]["obs"].shape == (1, 8, 8)
