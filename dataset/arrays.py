@@ -71,9 +71,14 @@ def _sharding(codec: FrameCodec, shape: tuple[int, ...]) -> dict[str, Any]:
 
 def append_chunks(file: FileIO, coder: Coder, frames: Iterable[NDArray[Any]]) -> Iterator[int]:
     """Gives each chunk's seal: its size and checksum, as one number."""
-    for chunk in map(with_checksum, coder.encode(frames)):
-        disk.write_all(file, chunk)
-        yield _seal(chunk)
+    for chunk in coder.encode(frames):
+        yield append_chunk(file, with_checksum(chunk))
+
+
+def append_chunk(file: FileIO, chunk: bytes) -> int:
+    """One that ends in its checksum. Returns its seal."""
+    disk.write_all(file, chunk)
+    return _seal(chunk)
 
 
 def size_of(seal: int) -> int:
@@ -130,6 +135,14 @@ def read_addresses(path: Path, listed: File, rows: int, group: int) -> Addresses
     seals = sizes << 32 | np.frombuffer(data, "<u4", chunks)
     chunk, within = np.divmod(np.arange(rows, dtype=np.uint64), group)
     return np.stack([offsets[chunk], seals[chunk], within], axis=1)
+
+
+def read_chunk(file: FileIO, offset: int, seal: int, step: int) -> bytes:
+    """Verified, and with its checksum. `step` is its first frame's, for messages."""
+    chunk = disk.read_at(file, size_of(seal), offset)
+    if not is_intact(chunk) or _seal(chunk) != seal:
+        raise CorruptError(f"the frame of step {step} fails its checksum")
+    return chunk
 
 
 def read_frames(

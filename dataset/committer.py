@@ -70,7 +70,7 @@ class Committer:
             assert reader.header
             if not record.length or not (reader.ending or reader.header.keep_unfinished):
                 return Committed(None, copy)
-            shard = self._shards.finish(folder, journal, record, seals)
+            shard = self._shards.finish(folder, journal, reader.header.encoded, record, seals)
         except OSError:
             _remove(folder)  # The disk may be full.
             raise

@@ -49,6 +49,8 @@ class Header(msgspec.Struct, frozen=True):
     format: int
     record: EpisodeRecord
     keep_unfinished: bool
+    # Columns that come in the store's codec: a chunk with the first of its frames, and then None.
+    encoded: tuple[str, ...] = ()
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -75,7 +77,7 @@ class Journal:
         self.folder = folder
         self.id = header.record.id
         self.steps = 0
-        self._spec = spec
+        self._spec, self._encoded = spec, header.encoded
         self._size = 0  # Of the whole entries.
         self._ended = False
         self._dirty = self._new = True
@@ -120,7 +122,9 @@ class Journal:
         packed: Packed = []
         for column in columns:
             value = row.get(column.name)
-            if value is not None and column.is_numeric:
+            if value is not None and column.name in self._encoded:
+                value = arrays.append_chunk(self._chunks[column.name], value)
+            elif value is not None and column.is_numeric:
                 value = np.asarray(value, column.dtype)
                 value = self._write_frame(column, value) if column.is_frame else value.tobytes()
             packed.append(value)
@@ -172,7 +176,7 @@ class JournalReader:
         offsets = dict.fromkeys(self._framed, 0)
         for entry in map(decode, self._payloads):
             for at, column in self._framed.items():
-                if entry.observation:
+                if entry.observation and entry.observation[at] is not None:
                     size = arrays.size_of(entry.observation[at])
                     if not self._has_frame(column, offsets[at], size):
                         return

@@ -107,6 +107,13 @@ class EpisodeReader:
             in_shard = self.cache.get((self.place.shard, name), load)
         return in_shard[self.place.first_row + start : self.place.first_row + stop]
 
+    def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
+        """For each frame, the chunk that it begins, if any, still encoded."""
+        name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
+        with self._naming(name), open_listed(self._path(name), self.place.files[name]) as file:
+            for step, (offset, seal, within) in enumerate(addresses):
+                yield None if within else arrays.read_chunk(file, offset, seal, step)
+
     def _read_frames(self, column: Column, start: int, out: NDArray[Any]) -> None:
         name = arrays.chunks_path(column)
         addresses = self.addresses(column, start, start + len(out)).tolist()

@@ -53,7 +53,7 @@ class ShardWriter:
             with pq.ParquetWriter(file, self._schema, compression="zstd") as parquet:
                 for group in self._groups(reader):
                     for column in self._framed:
-                        seals[column].extend(group.pop(column))
+                        seals[column].extend(filter(None, group.pop(column)))
                     table = self._table(group, record.id, rows)
                     parquet.write_table(table)
                     if not rows and record.wrappers:
@@ -65,7 +65,12 @@ class ShardWriter:
         return msgspec.structs.replace(record, length=max(rows - 1, 0), **ending), seals
 
     def finish(
-        self, folder: Path, journal: Path, record: EpisodeRecord, seals: dict[Column, "array[int]"]
+        self,
+        folder: Path,
+        journal: Path,
+        encoded: tuple[str, ...],
+        record: EpisodeRecord,
+        seals: dict[Column, "array[int]"],
     ) -> Shard:
         """Add the frames and the episode's record, and make the whole folder durable."""
         table = tables.episodes_table([record])
@@ -74,7 +79,10 @@ class ShardWriter:
         for column, codec in self._framed.items():
             name = arrays.chunks_path(column)
             source = journal / chunks_name(column)
-            files[name] = _write_frames(source, seals[column], column, folder / name, codec)
+            waiting = codec if column.name in encoded else journal_codec(codec)
+            files[name] = _write_frames(
+                source, seals[column], waiting, column, folder / name, codec
+            )
             small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA
             small[arrays.metadata_path(column)] = arrays.metadata(column, codec, record.length + 1)
         for name, data in small.items():
@@ -127,11 +135,16 @@ def _with_real_rate(record: EpisodeRecord, ticks: list[int | None]) -> EpisodeRe
 
 
 def _write_frames(
-    source: Path, seals: "array[int]", column: Column, target: Path, codec: FrameCodec
+    source: Path,
+    seals: "array[int]",
+    waiting: FrameCodec,
+    column: Column,
+    target: Path,
+    codec: FrameCodec,
 ) -> File:
     """The journal stays whole until the commit is in the log."""
     target.parent.mkdir(parents=True)
-    if (waiting := journal_codec(codec)) == codec:
+    if waiting == codec:
         os.link(source, target)
     else:
         seals = arrays.transcode(source, seals, waiting, column, target, codec)

@@ -6,6 +6,7 @@ import multiprocessing.util
 import os
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
@@ -45,13 +46,16 @@ class Writer:
         frames: str | FrameCodec | None = None,
     ) -> None:
         self.root = resolve(path)
-        create_if_absent(self.root, spec.with_codecs(action_codec, frames))
+        self._operation = operation
+        create_if_absent(self.root, _with_codecs(spec, action_codec, frames))
         self._committer = Committer(self.root)
         self.spec = self._committer.spec
         self.require_spaces(spec)
         self._require_codecs(action_codec, frames)
+        self.notes = list(_notes_on(self.spec.frames)) if frames else []
+        for note in self.notes if operation == "record" else ():  # The others have a report.
+            logger.warning("%s", note)
         self._recover()
-        self._operation = operation
         self._folder = self.root / "journal" / disk.new_id()
         with disk.writing(self.root):
             self._lock = writer_lock(self._folder)
@@ -74,16 +78,18 @@ class Writer:
 
     def require_spaces(self, spec: Spec) -> None:
         if differences := self.spec.differences(spec):
+            same_env = f", or the env and arguments that `demoreel info {self.root}` shows"
             raise MismatchError(
-                f"The spaces differ from those of the store {self.root}: "
-                f"{'; '.join(differences)}. Use a new store, or the env and arguments that "
-                f"`demoreel info {self.root}` shows."
+                f"The spaces differ from those of the store {self.root}: {'; '.join(differences)}. "
+                f"Use a new store{same_env if self._operation == 'record' else ''}."
             )
 
     def has(self, episode_id: str) -> bool:
         return self._committer.catalog.find(episode_id) is not None
 
-    def begin(self, record: EpisodeRecord, observation: Row) -> Journal:
+    def begin(
+        self, record: EpisodeRecord, observation: Row, encoded: tuple[str, ...] = ()
+    ) -> Journal:
         self._raise_if_unusable()
         lossy = {*record.lossy_columns, *(self.spec.frames.columns or ())}
         record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
@@ -91,7 +97,7 @@ class Writer:
         recording = self._operation == "record"
         folder = self._folder / (record.id if recording else disk.new_id())
         with disk.writing(self.root):
-            journal = Journal(folder, self.spec, Header(FORMAT, record, keep_unfinished=recording))
+            journal = Journal(folder, self.spec, Header(FORMAT, record, recording, encoded))
             self._running.add(journal)
             self._unsynced.add(journal)
             journal.append(None, observation)
@@ -135,18 +141,18 @@ class Writer:
                 self._raise_failure()
 
     def _require_codecs(self, action_codec: CodecChoice, frames: str | FrameCodec | None) -> None:
-        if frames == self.spec.frames.name:  # A bare name accepts the store's settings.
-            frames = None
-        if (asked := self.spec.with_codecs(action_codec, frames)) != self.spec:
+        if (asked := _with_codecs(self.spec, action_codec, frames)) != self.spec:
             has = (
                 f"keeps frames as {self.spec.frames}"
                 if asked.frames != self.spec.frames
                 else f"discretises with {self.spec.action_codecs[0]!r}"
             )
-            raise MismatchError(
-                f"{self.root} {has}. Leave the codec out, use a new store, or make one with "
-                "`demoreel convert`."
+            remedy = (
+                "Give a new folder as the target, or leave the codec out to keep that one"
+                if self._operation == "convert"
+                else "Leave the codec out, use a new store, or make one with `demoreel convert`"
             )
+            raise MismatchError(f"{self.root} {has}. {remedy}.")
 
     def _recover(self) -> None:
         recovery = recover_with(self._committer)
@@ -222,3 +228,17 @@ class Writer:
         except KeyboardInterrupt:
             logger.warning("Some episodes wait in the journal. Run: demoreel recover %s", self.root)
             os._exit(130)  # Exiting in order would free the lock while a commit is under way.
+
+
+def _with_codecs(spec: Spec, action_codec: CodecChoice, frames: str | FrameCodec | None) -> Spec:
+    """The bare name of the frame codec that it has keeps that codec's settings."""
+    return spec.with_codecs(action_codec, None if frames == spec.frames.name else frames)
+
+
+def _notes_on(frames: FrameCodec) -> Iterator[str]:
+    if frames.name != "lossless" and not frames.columns:
+        yield (
+            f"The {frames.name} frame codec applies to no column, so all are kept losslessly. By "
+            "default it takes 8-bit RGB photos. To choose another picture for a new store, give "
+            "--lossy COLUMN, or columns= to demoreel.frame_codec."
+        )

@@ -24,6 +24,7 @@ _FEWEST_PIXELS = 256  # A smaller grid is symbols rather than a photo, and would
 _MEASUREMENTS = re.compile(
     "depth|disparity|seg|label|mask|instance|semantic|class|flow|(?<![a-z])(ids?|normals?)(?![a-z])"
 )
+_CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")  # objectIDs, IDMap
 
 
 class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -67,6 +68,10 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
         return msgspec.structs.replace(self, columns=tuple(chosen))
 
+    def encodes_as(self, other: "FrameCodec") -> bool:
+        """Whether the two make the same chunks of a column that both apply to."""
+        return (self.name, self.quality, self.group) == (other.name, other.quality, other.group)
+
     def for_column(self, name: str) -> "FrameCodec":
         return self if name in (self.columns or ()) else LOSSLESS
 
@@ -106,7 +111,7 @@ def as_frame_codec(choice: "str | FrameCodec") -> FrameCodec:
 def holds_measurements(leaf: Leaf) -> bool:
     """Whether its values are depths or labels, which must never be blended or rounded."""
     space = leaf.space
-    if not isinstance(space, Box) or _MEASUREMENTS.search(leaf.column("").lower()):
+    if not isinstance(space, Box) or _MEASUREMENTS.search(_words(leaf)):
         return True
     return np.dtype(space.dtype).kind != "f" and (space.dtype, space.high) != ("uint8", (255,))
 
@@ -117,6 +122,10 @@ def is_photo(leaf: Leaf) -> bool:
     assert isinstance(leaf.space, Box)
     shape = leaf.space.shape
     return shape[channel_axis(shape) or 0] == 3 and math.prod(sides(shape)) >= _FEWEST_PIXELS
+
+
+def _words(leaf: Leaf) -> str:
+    return _CAMEL_HUMP.sub("_", leaf.name).lower()
 
 
 def _can_be_lossy(leaf: Leaf) -> bool:

@@ -37,6 +37,7 @@ class Intake:
     def open(self, spec: Spec) -> Writer:
         if not self._writer:
             self._writer = Writer(self.store, spec, self.operation, self.action_codec, self.frames)
+            self.report.notes += self._writer.notes
         return self._writer
 
     def add(self, episode: SourceEpisode, label: str) -> None:
@@ -49,7 +50,7 @@ class Intake:
         if record.id in self._added or writer.has(record.id):
             self.report.already_there.append(record.id)
             return
-        journal, ending = writer.begin(record, episode.first), None
+        journal, ending = writer.begin(record, episode.first, episode.encoded), None
         try:
             for step, observation in episode.steps:
                 writer.append(journal, step, observation, None)

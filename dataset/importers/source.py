@@ -18,3 +18,4 @@ class SourceEpisode:
     steps: Iterator[tuple[Row, Row]]  # Each step, and the observation that it led to.
     notes: tuple[str, ...] = ()  # What was lacking or repaired.
     ending: Ending | None = None  # By default, what the last step says.
+    encoded: tuple[str, ...] = ()  # Columns that come as chunks, as `journal.Header` describes.

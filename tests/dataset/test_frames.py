@@ -104,14 +104,15 @@ def test_cameras_are_lossy_but_depth_and_labels_are_not(path, name):
         "wristDepth": box((20, 20, 3)),
         "segmentation": box((20, 20, 3)),
         "object_ids": box((20, 20, 3)),
+        **{key: box((20, 20, 3)) for key in ("objectIds", "partIDs", "IDMap", "surfaceNormals")},
         "tiles": box((20, 20, 3), high=11),
         "symbols": box((7, 7, 3)),
         "range": box((20, 20, 3), np.float32),
         "rgba": box((20, 20, 4)),
     }
-    env = SampleEnv(spaces.Dict(side_video=box((20, 20, 3)), wrist=box((3, 24, 18)), **exact))
+    env = SampleEnv(spaces.Dict(sideVideo=box((20, 20, 3)), wrist=box((3, 24, 18)), **exact))
     (episode,) = demoreel.collect_episodes(env, path, policy="random", frames=name)
-    assert episode.lossy_columns == ("obs_side_video", "obs_wrist")
+    assert episode.lossy_columns == ("obs_sideVideo", "obs_wrist")
     for key in exact:
         np.testing.assert_array_equal(episode[f"obs_{key}"], [o[key] for o in env.observations])
 
@@ -197,3 +198,56 @@ def test_bad_settings_make_no_store(path, name, settings, message):
     with pytest.raises(demoreel.InputError, match=message):
         collect(path, frame_codec(name, **settings))
     assert not path.exists()
+
+
+@pytest.mark.parametrize("name", LOSSY)
+def test_converting_copies_lossy_frames_exactly_if_their_codec_stays(path, tmp_path, name):
+    codec = frame_codec(name, quality=40)
+    was = collect(path, codec)
+    for number, frames in enumerate([None, name, codec]):
+        demoreel.convert(path, target := tmp_path / str(number), frames=frames)
+        np.testing.assert_array_equal(demoreel.open(target)[0]["obs_rgb"], was["obs_rgb"])
+        assert next(target.rglob("c.0.*")).read_bytes() == next(path.rglob("c.0.*")).read_bytes()
+        assert demoreel.check(target).ok
+    demoreel.convert(path, tmp_path / "other", frames=frame_codec(name, quality=95))
+    assert 35 < psnr(demoreel.open(tmp_path / "other")[0]["obs_rgb"], was["obs_rgb"]) < 99
+
+
+@pytest.mark.parametrize("name", LOSSY)
+def test_a_damaged_chunk_is_never_copied(path, tmp_path, name):
+    episode = collect(path, name)
+    flip(next(path.rglob("c.0.0.0.0")), 200)
+    (skipped,) = demoreel.convert(path, tmp_path / "copy").skipped
+    assert episode.id in skipped
+
+
+def test_copied_chunks_are_recovered_after_a_kill(path, tmp_path):
+    was, copy = collect(path, "video"), tmp_path / "copy"
+    code = """
+import os, sys, demoreel
+from demoreel.dataset.committer import Committer
+Committer.commit = lambda *_: os._exit(0)
+demoreel.convert(*sys.argv[1:])
+"""
+    python(code, path, copy)
+    demoreel.recover(copy)
+    np.testing.assert_array_equal(demoreel.open(copy)[0]["obs_rgb"], was["obs_rgb"])
+
+
+def test_a_target_that_does_not_fit_is_named_with_a_remedy_for_converting(path, tmp_path):
+    collect(path, None)
+    run("convert", path, tmp_path / "small", "--frames", "video", "--group", 7)
+    with pytest.raises(demoreel.StoreError, match=r"group=7.*Give a new folder as the target"):
+        demoreel.convert(path, tmp_path / "small", frames="jpeg")
+    collect(tmp_path / "other", None, shape=(16, 16, 3))
+    with pytest.raises(demoreel.StoreError, match=r"spaces differ.*Use a new store\.$"):
+        demoreel.convert(path, tmp_path / "other")
+
+
+def test_a_lossy_codec_that_applies_to_no_column_is_noted(stamped, tmp_path, caplog):
+    (note,) = demoreel.convert(stamped, tmp_path / "copy", frames="jpeg").notes
+    assert "applies to no column" in note
+    collect(tmp_path / "photos", "jpeg")
+    assert not caplog.text
+    collect(tmp_path / "tiny", "jpeg", shape=(4, 4, 3))
+    assert note in caplog.text

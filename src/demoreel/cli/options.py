@@ -40,6 +40,7 @@ def codec_options(command: F) -> F:
 
     @click.option("--frames", metavar="lossless|jpeg|video", help="A new store's frame codec.")
     @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 70 for video]")
+    @click.option("--group", type=int, help="Frames from one key frame to the next.  [default: 4]")
     @click.option(
         "--lossy",
         multiple=True,
@@ -48,10 +49,16 @@ def codec_options(command: F) -> F:
     )
     @click.option("--action-codec", metavar="NAME", help="A new store's, such as survival or vpt.")
     @wraps(command)
-    def with_codecs(frames: Any, quality: int | None, lossy: tuple[str, ...], **others: Any) -> Any:
+    def with_codecs(
+        frames: Any, quality: int | None, group: int | None, lossy: tuple[str, ...], **others: Any
+    ) -> Any:
+        if group is not None and frames != "video":
+            raise click.UsageError("--group needs --frames video.")
         if frames is not None:
-            codec = demoreel.frame_codec(frames, quality=quality, columns=lossy or None)
-        if quality is not None or lossy:
+            codec = demoreel.frame_codec(
+                frames, quality=quality, group=group, columns=lossy or None
+            )
+        if quality is not None or group is not None or lossy:
             if frames in (None, "lossless"):
                 raise click.UsageError("--quality and --lossy need --frames jpeg or video.")
             frames = codec
