@@ -41,7 +41,25 @@ class Controls:
         return np.array(_values_of(self), np.float32)
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(zip(CONTROL_NAMES, _values_of(self), strict=True))
+        # Spelt out, since this runs at every step and a loop takes three times as long.
+        return {
+            "move_x": self.move_x,
+            "move_z": self.move_z,
+            "jump": self.jump,
+            "sprint": self.sprint,
+            "sneak": self.sneak,
+            "attack": self.attack,
+            "use": self.use,
+            "inventory": self.inventory,
+            "drop": self.drop,
+            "yaw_delta": self.yaw_delta,
+            "pitch_delta": self.pitch_delta,
+            "hotbar_slot": self.hotbar_slot,
+            "cursor_x_delta": self.cursor_x_delta,
+            "cursor_y_delta": self.cursor_y_delta,
+            "primary_click": self.primary_click,
+            "secondary_click": self.secondary_click,
+        }
 
     @classmethod
     def from_array(cls, values: ArrayLike) -> Self:

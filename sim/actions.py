@@ -42,14 +42,15 @@ class SurvivalActions:
     def __init__(self) -> None:
         self.space: Space[Any] = minecraft.action_space()
         self.codec: ActionCodec = SurvivalCodec()
+        self._shape = self.space.shape
 
     def checked(self, action: Any) -> Any:
         array = as_numbers(action)
-        if array is None or array.squeeze().shape != self.space.shape:
+        if array is None or (array := array.squeeze()).shape != self._shape:
             raise InputError(
                 f"An action is 15 whole numbers, or Controls, not {reprlib.repr(action)}."
             )
-        return array.squeeze()
+        return array
 
     def to_controls(self, action: Any, in_screen: bool) -> Controls:
         return _survival_controls(tuple(self.checked(action).tolist()))

@@ -68,6 +68,7 @@ class MinecraftEnv(gym.Env[Observation, Any]):
         self._actions, self._options = actions, dict(options)
         self._settling = whole("num_empty_frames", num_empty_frames, 0, 1000)
         self._hashes = backend if isinstance(backend, HashesState) else None
+        self._abilities: set[type] = set()  # Checking a Protocol takes longer than a step.
         self._last: BackendTransition | None = None
         self._own_task: str | None = None
         self._steps = 0
@@ -106,7 +107,7 @@ class MinecraftEnv(gym.Env[Observation, Any]):
         for command in script:
             self.run_command(command)
         observation, info = self.observe() if self._commands or state else self._seen(transition)
-        if self._chain:
+        if self._chain.in_use:
             observation, info = self._chain.after_reset(
                 observation, transition.info | info, self._refresh
             )
@@ -124,7 +125,7 @@ class MinecraftEnv(gym.Env[Observation, Any]):
         if (last := self._last) is None:
             raise gym.error.ResetNeeded("Call reset() before step().")
         controls, commands = self._interpret(action)
-        if self._chain:
+        if self._chain.in_use:
             controls = self._chain.before_step(controls)
         for command in commands:
             self.run_command(command)
@@ -143,7 +144,7 @@ class MinecraftEnv(gym.Env[Observation, Any]):
         if self._commands:
             info["commands"], self._commands = self._commands, []
         result = observation, reward, terminated, truncated, info
-        return self._after_step(result) if self._chain or self._queued else result
+        return self._after_step(result) if self._chain.in_use or self._queued else result
 
     def render(self) -> Any:
         if not (self.render_mode and self._last):
@@ -157,11 +158,12 @@ class MinecraftEnv(gym.Env[Observation, Any]):
 
     def require(self, ability: type[T] | Any, needed_by: str) -> T:
         """The backend, as one that has an ability such as `TakesCommands`."""
-        if not isinstance(self.backend, ability):
+        if ability not in self._abilities and not isinstance(self.backend, ability):
             raise InputError(
                 f"{needed_by} needs a backend with {ability.__name__}, which "
                 f"{type(self.backend).__name__} lacks. Leave it out, or use the built-in world."
             )
+        self._abilities.add(ability)
         return cast(T, self.backend)
 
     def check_command(self, command: str) -> None:
@@ -276,8 +278,8 @@ class MinecraftEnv(gym.Env[Observation, Any]):
 
     def _seen(self, transition: BackendTransition) -> tuple[Observation, Info]:
         self._last, seen = transition, transition.observation
-        observation = self._observation(seen)
         self._follow(transition.events)
+        observation = self._observation(seen)
         self.senses.add_to(observation, self.backend)
         return observation, {
             **transition.info,

@@ -19,13 +19,14 @@ from demoreel.sim.backend import (
     Backend,
     BackendObservation,
     BackendTransition,
+    Event,
     NamesItems,
     TakesCommands,
 )
 from demoreel.sim.base import Info, MinecraftEnv, Observation
 from demoreel.sim.callbacks.chain import Callbacks
 from demoreel.sim.settings import Senses, backend_named, whole, world_options
-from demoreel.sim.tasks import Haul
+from demoreel.sim.tasks import Haul, is_a
 
 MILESTONES = (
     "log", "planks", "stick", "crafting_table", "wooden_pickaxe", "cobblestone",
@@ -44,7 +45,7 @@ class DiamondActions:
 
     def checked(self, action: Any) -> int:
         """An index, or a one-hot vector."""
-        if isinstance(action, int | np.integer) and 0 <= action < self._count:
+        if isinstance(action, (int, np.integer)) and 0 <= action < self._count:
             return int(action)
         array = as_numbers(action)
         if array is not None and array.size == self._count and np.count_nonzero(array > 0) == 1:
@@ -114,6 +115,7 @@ class DiamondEnv(MinecraftEnv):
         self.require(TakesCommands, "Diamond-v0")
         names: NamesItems = self.require(NamesItems, "Diamond-v0")
         self.item_names = list(names.item_names)
+        self._numbers = {name: number for number, name in enumerate(self.item_names)}
         self.task = "Collect logs." if task == "wood" else "Obtain a diamond."
         self._is_wood, self._stops = task == "wood", stop_on_success
         self._pitch_limit = (float(pitch_limit[0]), float(pitch_limit[1]))
@@ -171,15 +173,15 @@ class DiamondEnv(MinecraftEnv):
             counts = np.bincount(seen.inventory_ids, seen.inventory_counts, len(self.item_names))
             self._inventory = counts.astype(np.float32)
             self._most = np.maximum(self._most, self._inventory)
-        equipped, vitals = np.zeros(len(self.item_names), np.float32), seen.vitals
-        equipped[seen.inventory_ids[seen.equipped_slot]] = 1
+        equipped, vitals = np.zeros(len(self.item_names), np.float32), seen.vitals.copy()
+        equipped[seen.inventory_ids.item(seen.equipped_slot)] = 1
         observation: Observation = {
             "inventory": self._inventory.copy(),
             "inventory_max": self._most.copy(),
             "equipped": equipped,
-            "health": vitals[0:1].copy(),
-            "hunger": vitals[1:2].copy(),
-            "breath": vitals[3:4].copy(),
+            "health": vitals[0:1],
+            "hunger": vitals[1:2],
+            "breath": vitals[3:4],
         }
         if seen.rgb is not None:
             observation["image"] = seen.rgb.transpose(2, 0, 1).copy()
@@ -192,12 +194,19 @@ class DiamondEnv(MinecraftEnv):
             self._most[:] = progress["most"]
 
     def _follow(self, events: Any) -> None:
-        if events:
-            for haul in self._hauls:
-                had = haul.most
-                if (risen := haul.follow(events)) and (self._is_wood or not had):
-                    self._owed += risen if self._is_wood else 1
-                    self._achieved[haul.item] = True
+        for event in events:
+            if event["type"] == "inventory_delta":
+                self._count(event)
+
+    def _count(self, event: Event) -> None:
+        number = self._numbers.get(event["item"].removeprefix("minecraft:"), 0)
+        self._most[number] = max(self._most[number], event["after"] if number else 0)
+        if 0 <= (place := _milestone(event["item"])) < len(self._hauls):
+            haul = self._hauls[place]
+            had = haul.most
+            if (risen := haul.follow([event])) and (self._is_wood or not had):
+                self._owed += risen if self._is_wood else 1
+                self._achieved[haul.item] = True
 
     def _judge(
         self, previous: BackendObservation, now: BackendTransition, info: Info
@@ -223,6 +232,11 @@ class DiamondEnv(MinecraftEnv):
         self._hauls = [Haul(*haul) for haul in (progress["hauls"] if progress else fresh)]
         self._owed, self._attacking, self._jumping = progress["counters"] if progress else (0, 0, 0)
         self._achieved = {haul.item: haul.most > 0 for haul in self._hauls}
+
+
+@lru_cache(maxsize=1024)
+def _milestone(item: str) -> int:
+    return next((place for place, name in enumerate(MILESTONES) if is_a(item, name)), -1)
 
 
 @lru_cache(maxsize=128)

@@ -37,10 +37,7 @@ class Chain:
             self.spaces |= callback.attach(sim) or {}
         # What a key holds in an episode for which its callback was not chosen.
         self._blanks = {key: _blank(space) for key, space in self.spaces.items()}
-        self._in_use = bool(self._members)
-
-    def __bool__(self) -> bool:
-        return self._in_use
+        self.in_use = bool(self._members)
 
     def before_reset(self) -> bool:
         anew = self._all.before_reset(self._sim, True)

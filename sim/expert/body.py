@@ -40,7 +40,7 @@ class Body:
         self._angles = (self._player.yaw, self._player.pitch)
         self._items = world.inventory.totals()
         self._tools = tuple(sorted(i for i in self._items if ITEMS[i].tool and hands.can_hold(i)))
-        self._frustration = int(world.game["tick"] - world.game["gained_at"]) // _PATIENCE
+        self._frustration = int(world.game.tick - world.game.gained_at) // _PATIENCE
 
     def has(self, item: int) -> bool:
         return item in self._items
@@ -89,9 +89,7 @@ class Body:
                 )
         # None is about. Roam the surface, where more will come.
         x, z = (
-            (40 + 110 * chance(self._world.game["tick"] // 2000, "roam", [0, 1]))
-            .astype(int)
-            .tolist()
+            (40 + 110 * chance(self._world.game.tick // 2000, "roam", [0, 1])).astype(int).tolist()
         )
         goal = (x, int(self._world.terrain.land.ground[x, z]) + 1, z)
         return self._go(Errand(goal=goal, within=4)) or Wish()
@@ -212,9 +210,9 @@ class Body:
         return Wish(angles, tool, attack=sight.hits(self._blocks, self._eye, self._angles, cell))
 
     def _go(self, errand: Errand) -> Wish | None:
-        if self._frustration % 4 == 3 and self._world.game["tick"] % 100 < 15:
+        if self._frustration % 4 == 3 and self._world.game.tick % 100 < 15:
             return self._wander()
-        digging = _digging_costs(self._tools, float(self._world.game["break_speed"]))
+        digging = _digging_costs(self._tools, self._world.game.break_speed)
         move = self._legs.next_move(
             self._world.terrain, self._player, errand, digging, 6 + 5 * (self._frustration % 4)
         )
@@ -253,7 +251,7 @@ class Body:
     def _wander(self) -> Wish:
         """For when it is at a loss: any change may help."""
         player, aimed = self._player, self._world.target()
-        yaw = float(chance(self._world.game["tick"] // 25, "wander")[0]) * 360
+        yaw = float(chance(self._world.game.tick // 25, "wander")[0]) * 360
         x, y, z = (
             math.floor(player.x - 1.2 * sin(yaw)),
             math.floor(player.y),

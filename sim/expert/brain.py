@@ -63,7 +63,7 @@ class Expert:
         for mob in body.nearest(_HOSTILE, _THREATS_WITHIN):
             if body.sees(mob):
                 return f"fight {KIND_NAMES[mob.kind]}", body.fight(mob)
-        if world.game["food"] <= _HUNGRY and self._hands.works_screens:
+        if world.game.food <= _HUNGRY and self._hands.works_screens:
             foods = (item for item in _FOODS if item not in self._goal and body.has(item))
             if food := max(foods, key=lambda item: ITEMS[item].food or (), default=None):
                 return f"eat {NAMES[food]}", body.eat(food)
@@ -132,7 +132,7 @@ class Expert:
             tuple(sorted((stock + Counter(dict([source]))).items())),
             frozenset(block for block, cell in stations.items() if cell),
             output,
-            heat if self._hands.works_screens else int(world.game["embers"]),
+            heat if self._hands.works_screens else world.game.embers,
             bool(depth >= _UNDERGROUND),
         )
         tasks = plan(self._goal, count, means)

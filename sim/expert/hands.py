@@ -76,8 +76,8 @@ class ControlHands:
         yaw, pitch = wish.angles or (player.yaw, player.pitch)
         across, down = wrap(yaw - player.yaw), pitch - player.pitch
         turn = (
-            self._turn(across, world.game["yaw_turn"]),
-            self._turn(down, world.game["pitch_turn"]),
+            self._turn(across, world.game.yaw_turn),
+            self._turn(down, world.game.pitch_turn),
         )
         walking = wish.walk and abs(across - turn[0]) < _STRAIGHT_ENOUGH
         controls = Controls(

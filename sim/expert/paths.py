@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.sim.world.data import LAVA, WATER
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.state import HEIGHT, SIZE, Blocks, Cell
 from demoreel.sim.world.terrain import block_at, is_solid
 
@@ -58,7 +58,7 @@ def remoteness(x: int, y: int, z: int, goal: Cell) -> int:
     return max(abs(x - goal[0]) + abs(z - goal[2]), rise) + rise
 
 
-@compiled
+@kernel
 def leaks(blocks: Blocks, x: int, y: int, z: int) -> bool:
     """Whether breaking it would let water in."""
     wet = block_at(blocks, x, y + 1, z) == WATER
@@ -92,7 +92,7 @@ def search(maze: Maze, starts: Table, goal: Cell, within: int, room: Room) -> in
     return 0
 
 
-@compiled
+@kernel
 def _try(maze: Maze, place: Cell, move: int) -> tuple[int, int, int]:
     """A move's cost, the height that it ends at, and whether it ends at a wanted block instead."""
     blocks, kind, (x, y, z) = maze.blocks, move >> 2, place
@@ -117,7 +117,7 @@ def _try(maze: Maze, place: Cell, move: int) -> tuple[int, int, int]:
     return cost + _EFFORTS[kind] + _danger(blocks, x, height, z), height, 0
 
 
-@compiled
+@kernel
 def _danger(blocks: Blocks, x: int, y: int, z: int) -> int:
     cost = _WADING * (block_at(blocks, x, y, z) == WATER) + _DIVING * (
         block_at(blocks, x, y + 1, z) == WATER
@@ -129,7 +129,7 @@ def _danger(blocks: Blocks, x: int, y: int, z: int) -> int:
     return cost
 
 
-@compiled
+@kernel
 def _offer(room: Room, count: int, place: Cell, cost: int, how: tuple[int, int, int]) -> int:
     """Note a way to a place, unless a cheaper is known. Returns the count of nodes."""
     nodes, (x, y, z), at = room.nodes, place, -1
@@ -151,7 +151,7 @@ def _offer(room: Room, count: int, place: Cell, cost: int, how: tuple[int, int, 
     return count
 
 
-@compiled
+@kernel
 def _retrace(room: Room, last: int) -> int:
     """Fills in as much of the path as there is room for, from its start."""
     length, at = 0, last
@@ -165,7 +165,7 @@ def _retrace(room: Room, last: int) -> int:
     return min(length, len(room.path))
 
 
-@compiled
+@kernel
 def _push(heap: Table, entry: int) -> None:
     heap[0] += 1
     at = heap[0]
@@ -174,7 +174,7 @@ def _push(heap: Table, entry: int) -> None:
     heap[at] = entry
 
 
-@compiled
+@kernel
 def _pop(heap: Table) -> int:
     least, entry, at = heap[1], heap[heap[0]], 1
     heap[0] -= 1

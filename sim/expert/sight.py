@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from demoreel.sim.expert.paths import leaks, remoteness
 from demoreel.sim.world.data import SOLID
 from demoreel.sim.world.exact import angle_of, wrap
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.rays import gaze_of, trace
 from demoreel.sim.world.state import HEIGHT, REACH, SIZE, Blocks, Cell, Vector
 from demoreel.sim.world.terrain import block_at, is_solid
@@ -33,7 +33,7 @@ def angles_to(offset: Vector) -> Angles:
     return angle_of(-x, z), angle_of(-y, math.sqrt(x * x + z * z))
 
 
-@compiled
+@kernel
 def _point_seen(blocks: Blocks, eye: Vector, cell: Cell) -> int:
     """The first of its points that nothing hides, or -1."""
     for point in range(len(_POINTS)):
@@ -43,7 +43,7 @@ def _point_seen(blocks: Blocks, eye: Vector, cell: Cell) -> int:
     return -1
 
 
-@compiled
+@kernel
 def _towards(eye: Vector, cell: Cell, point: int) -> Vector:
     x, y, z = _POINTS[point, 0], _POINTS[point, 1], _POINTS[point, 2]
     return cell[0] + x - eye[0], cell[1] + y - eye[1], cell[2] + z - eye[2]
@@ -107,7 +107,7 @@ def best_in_sight(blocks: Blocks, wanted: NDArray[np.bool_], eye: Vector, now: A
     return best
 
 
-@compiled
+@kernel
 def _cost_of(offset: Vector, gaze: Vector) -> float:
     x, y, z = offset
     distance = math.sqrt(x * x + y * y + z * z)
@@ -117,7 +117,7 @@ def _cost_of(offset: Vector, gaze: Vector) -> float:
     return distance + abs(y) + 2 * math.sqrt(max(1 - facing, 0.0))
 
 
-@compiled
+@kernel
 def _is_exposed(blocks: Blocks, x: int, y: int, z: int) -> bool:
     exposed = False
     for way in (-1, 1):

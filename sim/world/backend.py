@@ -49,7 +49,7 @@ class WorldBackend:
         world = self.world if kept else World(seed, options.get("biome"))
         if kept:
             world.respawn(world.terrain.clearing(options.get("biome")))
-        world.game["break_speed"] = options.get("break_speed", 1.0)
+        world.game.break_speed = options.get("break_speed", 1.0)
         for command in _setters(options):
             commands.run(world, command)
         self._size = (width, height)
@@ -86,6 +86,7 @@ class WorldBackend:
 
     def run_command(self, command: str) -> None:
         commands.run(self.world, command)
+        self._reporter.note_items()
 
     def observe(self) -> BackendTransition:
         return self._report({})

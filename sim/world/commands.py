@@ -151,11 +151,7 @@ def _teleport(words: Words) -> Effect:
     def teleport(world: World) -> None:
         _move(world, _point(world, position))
         if facing:
-            yaw, pitch = facing.at((world.body["yaw"], world.body["pitch"], 0.0))[:2]
-            world.body["yaw"], world.body["pitch"] = (
-                (yaw + 180) % 360 - 180,
-                min(max(pitch, -90), 90),
-            )
+            world.face(*facing.at((world.player.yaw, world.player.pitch, 0.0))[:2])
 
     return teleport
 
@@ -201,7 +197,7 @@ def _time(words: Words) -> Effect:
     )
 
     def set_time(world: World) -> None:
-        world.game["time"] = (world.game["time"] * adding + ticks) % DAY
+        world.game.time = (world.game.time * adding + ticks) % DAY
 
     return set_time
 
@@ -211,7 +207,7 @@ def _weather(words: Words) -> Effect:
     ticks = words.whole("a number of ticks", 1, 2**31, default=6000 if raining else DAY)
 
     def set_weather(world: World) -> None:
-        world.game["raining"], world.game["weather_ticks"] = raining, ticks
+        world.game.raining, world.game.weather_ticks = raining, ticks
 
     return set_weather
 
@@ -220,7 +216,7 @@ def _kill(words: Words) -> Effect:
     kinds = words.kinds() if words else [PLAYER]
 
     def kill(world: World) -> None:
-        world.body["health"] *= PLAYER not in kinds
+        world.player.health *= PLAYER not in kinds
         others = world.entities["kind"][1:]
         others[np.isin(others, [kind for kind in kinds if kind >= DROP])] = NOBODY
 
@@ -229,7 +225,7 @@ def _kill(words: Words) -> Effect:
 
 def _difficulty(words: Words) -> Effect:
     peaceful = words.one_of("difficulty", ["peaceful", "easy", "normal", "hard"]) == "peaceful"
-    return lambda world: world.game.__setitem__("peaceful", peaceful)
+    return lambda world: setattr(world.game, "peaceful", peaceful)
 
 
 def _tick(words: Words) -> Effect:
@@ -241,7 +237,7 @@ def _tick(words: Words) -> Effect:
 def _shortcut(act: Callable[[World, tuple[int, ...]], object]) -> Callable[[Words], Effect]:
     def parse_shortcut(words: Words) -> Effect:
         items = words.items()
-        return lambda world: world.body["health"] and act(world, items)
+        return lambda world: world.player.health and act(world, items)
 
     return parse_shortcut
 
@@ -266,9 +262,9 @@ def _point(world: World, position: Position) -> Vector:
 
 
 def _move(world: World, point: Vector) -> None:
-    body = world.body
-    body["x"], body["y"], body["z"] = point
-    body["vx"] = body["vy"] = body["vz"] = body["fallen"] = 0.0
+    player = world.player
+    player.x, player.y, player.z = point
+    player.vx = player.vy = player.vz = player.fallen = 0.0
 
 
 _COMMANDS: dict[str, Callable[[Words], Effect]] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from demoreel.sim.world.data import ITEMS, RECIPES, SMELTING_TICKS, SMELTS_TO, Ingredient
-from demoreel.sim.world.inventory import EMPTY, Stack, pour
+from demoreel.sim.world.inventory import EMPTY, Stack
 
 INPUT, FUEL, OUTPUT = range(3)  # A furnace's slots.
 
@@ -43,11 +43,15 @@ class Furnace:
     def is_empty(self) -> bool:
         return not any(stack.size for stack in self.slots)
 
-    def tick(self) -> None:
+    def run(self, ticks: int) -> None:
+        for _ in range(ticks if self.slots[INPUT].size or self.burning or self.cooked else 0):
+            self._tick()
+
+    def _tick(self) -> None:
         source, fuel, output = self.slots
-        result = Stack(SMELTS_TO[source.item], 1) if source.item in SMELTS_TO else EMPTY
-        left, output = pour(result, output, 1)
-        can_smelt = result.size and not left.size
+        result = SMELTS_TO.get(source.item, 0)
+        has_room = output.item == result != 0 and output.size < ITEMS[result].stack_size
+        can_smelt = result and (has_room or not output.size)
         if can_smelt and not self.burning and fuel.size and ITEMS[fuel.item].fuel:
             self.burning = self.burn_time = ITEMS[fuel.item].fuel
             self.slots[FUEL] = fuel.resized(fuel.size - 1)
@@ -55,4 +59,7 @@ class Furnace:
         self.burning = max(self.burning - 1, 0)
         if self.cooked == SMELTING_TICKS:
             self.cooked = 0
-            self.slots[INPUT], self.slots[OUTPUT] = source.resized(source.size - 1), output
+            self.slots[INPUT], self.slots[OUTPUT] = (
+                source.resized(source.size - 1),
+                Stack(result, output.size + 1),
+            )

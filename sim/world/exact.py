@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.state import Game
 
 _RADIANS = 0.017453292519943295
+_SINE = tuple(1 / math.factorial(n) for n in range(19, 0, -2))
 _GOLDEN, _MIX_A, _MIX_B = map(
     np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
@@ -22,7 +23,7 @@ _GOLDEN, _MIX_A, _MIX_B = map(
 @compiled
 def wrap(degrees: float) -> float:
     """The same direction, from -180 to 180."""
-    return (degrees + 180.0) % 360.0 - 180.0
+    return degrees - 360.0 * math.floor((degrees + 180.0) * (1 / 360))
 
 
 @compiled
@@ -30,9 +31,9 @@ def sin(degrees: float) -> float:
     folded = wrap(degrees)
     if abs(folded) > 90:
         folded = (180.0 if folded > 0 else -180.0) - folded
-    x, series = folded * _RADIANS, 1.0
-    for n in range(19, 1, -2):
-        series = 1 - series * (x * x / (n * (n - 1)))
+    x, series = folded * _RADIANS, 0.0
+    for coefficient in _SINE:
+        series = coefficient - series * (x * x)
     return x * series
 
 
@@ -43,10 +44,10 @@ def cos(degrees: float) -> float:
 
 @compiled
 def tanh(x: float) -> float:
-    x, fraction = min(max(x, -5.0), 5.0), 25.0
-    for odd in range(23, 0, -2):
-        fraction = odd + x * x / fraction
-    return x / fraction
+    x, above, below = min(max(x, -5.0), 5.0), 25.0, 1.0
+    for odd in range(23, 0, -2):  # A continued fraction.
+        above, below = odd * above + x * x * below, above
+    return x * below / above
 
 
 @compiled
@@ -64,25 +65,27 @@ def angle_of(across: float, ahead: float) -> float:
     return 8 * x * series / _RADIANS
 
 
-@compiled
+@kernel
 def draw(game: Game) -> float:
     """The world's next random number, from 0 to 1. Nothing that draws a picture may call this."""
     game.draws += 1
-    state = np.uint64(game.luck) + np.uint64(game.draws) * _GOLDEN
+    state = scrambled(np.uint64(game.luck) + np.uint64(game.draws) * _GOLDEN)
+    return float(state >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def scrambled(state: Any) -> Any:
+    """The last part of SplitMix64, for a uint64 or an array of them."""
     state = (state ^ (state >> np.uint64(30))) * _MIX_A
     state = (state ^ (state >> np.uint64(27))) * _MIX_B
-    return float((state ^ (state >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+    return state ^ (state >> np.uint64(31))
 
 
 def chance(seed: int, purpose: str, *coordinates: ArrayLike) -> NDArray[np.float64]:
     """A number from 0 to 1 for each point, which depends on nothing but the arguments."""
     state: Any = np.array([int(seed) % 2**64], np.uint64)
     for part in (int.from_bytes(purpose.encode(), "little") % (2**61 - 1), *coordinates):
-        # SplitMix64
-        state = (state ^ np.asarray(part).astype(np.uint64)) + _GOLDEN
-        state = (state ^ (state >> np.uint64(30))) * _MIX_A
-        state = (state ^ (state >> np.uint64(27))) * _MIX_B
-        state = state ^ (state >> np.uint64(31))
+        state = scrambled((state ^ np.asarray(part).astype(np.uint64)) + _GOLDEN)
     return np.asarray((state >> np.uint64(11)) / 2**53)
 
 

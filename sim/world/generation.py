@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from demoreel.sim.world.data import AIR, BIOMES, IDS, LAVA, ORES, WATER
 from demoreel.sim.world.exact import chance, cos, hills, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.state import SEA_LEVEL, SIZE, Blocks
 
 _STONE, _BEDROCK, _SAND, _DIRT = (IDS[name] for name in ("stone", "bedrock", "sand", "dirt"))
@@ -103,7 +103,7 @@ def _dig_caves(blocks: Blocks, ground: Columns, luck: NDArray[np.float64]) -> No
             )
 
 
-@compiled
+@kernel
 def _hollow(blocks: Blocks, ground: Columns, x: float, y: float, z: float, radius: float) -> None:
     for i in range(max(int(x) - 3, 0), min(int(x) + 4, SIZE)):
         for k in range(max(int(z) - 3, 0), min(int(z) + 4, SIZE)):

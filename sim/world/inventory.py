@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
+from operator import itemgetter
 from typing import NamedTuple
 
 from demoreel.schemas.minecraft import INVENTORY_SLOTS
@@ -23,6 +25,7 @@ class Stack(NamedTuple):
 
 
 EMPTY = Stack()
+_item_of = itemgetter(0)
 
 
 def pour(stack: Stack, onto: Stack, most: int) -> tuple[Stack, Stack]:
@@ -60,15 +63,15 @@ class Inventory:
 
     def find(self, ingredient: Ingredient) -> Iterator[int]:
         """The main slots that hold any of it."""
-        return (slot for slot in MAIN if self.slots[slot].item in ingredient)
+        return compress(MAIN, map(ingredient.__contains__, map(_item_of, self.slots)))
 
     def add(self, stack: Stack) -> Stack:
         """Top up stacks of the same item, then fill empty slots. Returns what does not fit."""
         for wanted in (stack.item, EMPTY.item):
             for slot in self.find((wanted,)):
-                if not stack.size:
-                    break
                 stack, self.slots[slot] = pour(stack, self.slots[slot], stack.size)
+                if not stack.size:
+                    return stack
         return stack
 
     def take_one(self, slot: int) -> Stack:

@@ -7,20 +7,26 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CONSTANTS = ("data.toml", "data.py", "state.py", "shapes.toml", "textures.py", "sprites.py")
+# There is no fast-math, which would let the result depend on the processor. Nothing is allocated,
+# so arrays need no reference counts.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_DATA = ("data.toml", "data.py", "state.py", "shapes.toml", "textures.py", "sprites.py")
 
 
 def compiled(function: F) -> F:
-    """For a function that allocates nothing, so that its arrays need no reference counts.
-
-    There is no fast-math, which would let the result depend on the processor.
-    """
+    """For a function that Python calls."""
     folders = (Path(__file__).parent, Path(function.__code__.co_filename).parent)
     function.__qualname__ += f"_{_fingerprint(folders):08x}"  # This names its file in the cache.
-    return cast(F, numba.njit(cache=True, error_model="numpy", _nrt=False)(function))
+    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """It becomes part of the compiled code that calls it. From Python, it runs as Python."""
+    return cast(F, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 @cache
@@ -28,4 +34,5 @@ def _fingerprint(folders: tuple[Path, ...]) -> int:
     """numba notices a change to a function's own file, but not to what it calls or reads."""
     paths = (path for folder in folders for path in sorted(folder.iterdir()) if path.is_file())
     texts = ((path.name, path.read_bytes()) for path in paths)
-    return zlib.crc32(b"".join(t for name, t in texts if name in _CONSTANTS or b"\n@compiled" in t))
+    used = (text for name, text in texts if name in _DATA or b"jit " in text or b"numba" in text)
+    return zlib.crc32(b"".join(used))

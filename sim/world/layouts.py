@@ -1,7 +1,7 @@
 """Where each screen's slots are, in fractions of the frame, so that any size plays alike."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from demoreel.schemas.controls import HOTBAR_SLOTS
@@ -58,6 +58,7 @@ LAYOUTS: dict[ScreenKind, list[Slot]] = {
 }
 
 
+@lru_cache(maxsize=4096)
 def slot_at(kind: ScreenKind, x: float, y: float) -> Slot | None:
     row = _rows(kind).get(round((y - 0.005) * 100)) or ()
     return next((slot for slot in row if -WIDE / 2 <= x - slot.x < WIDE / 2), None)
@@ -73,6 +74,7 @@ def _rows(kind: ScreenKind) -> dict[int, list[Slot]]:
     return rows
 
 
+@lru_cache(maxsize=4096)
 def next_slot(kind: ScreenKind, x: float, y: float, across: int, down: int) -> Slot | None:
     """The nearest in that direction, as a gamepad's cross would choose."""
     best, least = None, 9.0

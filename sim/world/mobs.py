@@ -6,8 +6,8 @@ import numpy as np
 
 from demoreel.sim.world.data import BLOWS, BURNS, EFFORTS, FIRST_MOB, HEALTHS, IDS, NOBODY, WATER
 from demoreel.sim.world.exact import angle_of, cos, draw, sin
-from demoreel.sim.world.jit import compiled
-from demoreel.sim.world.physics import move, strike, suffer, touches, walk
+from demoreel.sim.world.jit import kernel
+from demoreel.sim.world.physics import is_at_rest, move, strike, suffer, touches, walk
 from demoreel.sim.world.player import SHIELD_PER_POINT
 from demoreel.sim.world.rays import trace
 from demoreel.sim.world.sky import cover_over, daylight
@@ -23,13 +23,13 @@ _NOTICES_WITHIN, _VANISHES_BEYOND = 16.0, 64.0
 _DROP_LIFE = 6000  # ticks
 
 
-@compiled
+@kernel
 def distance_between(one: Entity, other: Entity) -> float:
     x, y, z = other.x - one.x, other.y - one.y, other.z - one.z
     return math.sqrt(x * x + y * y + z * z)
 
 
-@compiled
+@kernel
 def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: Game) -> None:
     distance, hostile = distance_between(mob, player), BLOWS[mob.kind] > 0
     if distance > _VANISHES_BEYOND or (hostile and game.peaceful):
@@ -37,7 +37,7 @@ def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: Game) -> 
         return
     mob.timer, mob.age = max(mob.timer - 1, 0), mob.age + 1
     in_the_open = not cover_over(tops, mob)
-    in_sunshine = in_the_open and not game.raining and daylight(game) > 0.8
+    in_sunshine = hostile and in_the_open and not game.raining and daylight(game) > 0.8
     if in_sunshine and BURNS[mob.kind] and not mob.fire:
         mob.fire = 161
     calm = in_sunshine and not BURNS[mob.kind] and not mob.provoked
@@ -46,11 +46,12 @@ def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: Game) -> 
     else:
         _wander(blocks, mob, player, game)
     walk(mob, 0.0, mob.effort, mob.fluid != 0 or (mob.blocked != 0 and mob.effort > 0))
-    move(blocks, mob, False)
+    if not is_at_rest(blocks, mob):
+        move(blocks, mob, False)
     suffer(mob, in_the_open and game.raining != 0, 0.0)
 
 
-@compiled
+@kernel
 def _chase(blocks: Blocks, mob: Entity, player: Entity, game: Game, distance: float) -> None:
     towards = (player.x - mob.x, player.y - mob.y + 0.4, player.z - mob.z)
     mob.yaw = angle_of(-towards[0], towards[2])
@@ -65,7 +66,7 @@ def _chase(blocks: Blocks, mob: Entity, player: Entity, game: Game, distance: fl
     mob.timer = min(mob.timer, 20)
 
 
-@compiled
+@kernel
 def _wander(blocks: Blocks, mob: Entity, player: Entity, game: Game) -> None:
     if not mob.timer:
         mob.timer = 30 + int(70 * draw(game))
@@ -83,7 +84,7 @@ def _wander(blocks: Blocks, mob: Entity, player: Entity, game: Game) -> None:
             mob.effort = 0.0
 
 
-@compiled
+@kernel
 def drift(blocks: Blocks, drop: Entity, player: Entity) -> bool:
     """Move a dropped item. Returns whether the player can pick it up."""
     drop.timer, drop.age = max(drop.timer - 1, 0), drop.age + 1
@@ -100,7 +101,7 @@ def drift(blocks: Blocks, drop: Entity, player: Entity) -> bool:
     return not drop.timer and player.health > 0 and max(abs(x), abs(z)) < 1.4 and abs(y) < 1.8
 
 
-@compiled
+@kernel
 def spawn(blocks: Blocks, tops: Tops, entities: Rows, game: Game, nearest: float) -> None:
     """Try to bring in one mob: an animal on grass, or a hostile one by night or in a cave."""
     passive, hostile, free = 0, 0, 0
@@ -126,7 +127,7 @@ def spawn(blocks: Blocks, tops: Tops, entities: Rows, game: Game, nearest: float
         _appear(entities[free], _PASSIVE[int(draw(game) * len(_PASSIVE))], x, y, z, heading)
 
 
-@compiled
+@kernel
 def _appear(mob: Entity, kind: int, x: int, y: int, z: int, yaw: float) -> None:
     """In a row that may hold what a former entity left."""
     mob.kind, mob.health = kind, HEALTHS[kind]

@@ -4,7 +4,7 @@ import math
 
 from demoreel.sim.world.data import HEIGHTS, LAVA, SOLID, WATER, WIDTHS
 from demoreel.sim.world.exact import cos, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.state import Blocks, Entity, Vector
 from demoreel.sim.world.terrain import block_at, is_solid
 
@@ -13,7 +13,7 @@ _SAFE_FALL = 3
 HURT_TICKS = 10
 
 
-@compiled
+@kernel
 def walk(entity: Entity, right: float, forward: float, jump: bool) -> None:
     """Push off, with an effort of about 1 at a walk."""
     force = 0.1 if entity.on_ground and not entity.fluid else 0.02
@@ -27,7 +27,7 @@ def walk(entity: Entity, right: float, forward: float, jump: bool) -> None:
         entity.vy = 0.42
 
 
-@compiled
+@kernel
 def move(blocks: Blocks, entity: Entity, careful: bool) -> None:
     """One tick of motion. One who is careful does not walk off an edge."""
     grip = 0.546 if entity.on_ground else 0.91
@@ -55,7 +55,16 @@ def move(blocks: Blocks, entity: Entity, careful: bool) -> None:
     entity.vz = 0.0 if stopped_z or abs(entity.vz) < 0.005 else entity.vz * grip
 
 
-@compiled
+@kernel
+def is_at_rest(blocks: Blocks, entity: Entity) -> bool:
+    """Whether `move` would change nothing. This is much quicker to find out."""
+    if entity.vx or entity.vz or entity.vy > 0 or entity.fluid or not entity.on_ground:
+        return False
+    x, y, z = math.floor(entity.x), math.floor(entity.y), math.floor(entity.z)
+    return not entity.blocked and is_solid(blocks, x, y - 1, z) and not block_at(blocks, x, y, z)
+
+
+@kernel
 def suffer(entity: Entity, rained_on: bool, shield: float) -> None:
     """One tick of falls, lava and fire. `shield` is the share of a blow that armour stops."""
     entity.hurt = max(entity.hurt - 1, 0)
@@ -72,7 +81,7 @@ def suffer(entity: Entity, rained_on: bool, shield: float) -> None:
     entity.health = max(entity.health, 0.0)
 
 
-@compiled
+@kernel
 def hurt(entity: Entity, damage: float) -> bool:
     if entity.hurt:
         return False
@@ -80,7 +89,7 @@ def hurt(entity: Entity, damage: float) -> bool:
     return True
 
 
-@compiled
+@kernel
 def strike(attacker: Entity, victim: Entity, damage: float) -> None:
     if hurt(victim, damage):
         victim.vx = victim.vx / 2 - 0.4 * sin(attacker.yaw)
@@ -88,21 +97,21 @@ def strike(attacker: Entity, victim: Entity, damage: float) -> None:
         victim.vy = 0.3 if victim.on_ground else victim.vy
 
 
-@compiled
+@kernel
 def touches(blocks: Blocks, entity: Entity, shift: Vector) -> bool:
     """Whether it would be in a solid block if it were shifted."""
     low, high = _bounds(entity, shift)
     return _any_solid(blocks, low, high)
 
 
-@compiled
+@kernel
 def _bounds(entity: Entity, shift: Vector) -> tuple[Vector, Vector]:
     x, y, z = entity.x + shift[0], entity.y + shift[1], entity.z + shift[2]
     half = WIDTHS[entity.kind] / 2 - _SKIN
     return (x - half, y + _SKIN, z - half), (x + half, y + HEIGHTS[entity.kind] - _SKIN, z + half)
 
 
-@compiled
+@kernel
 def _any_solid(blocks: Blocks, low: Vector, high: Vector) -> bool:
     for x in range(math.floor(low[0]), math.floor(high[0]) + 1):
         for y in range(math.floor(low[1]), math.floor(high[1]) + 1):
@@ -112,7 +121,7 @@ def _any_solid(blocks: Blocks, low: Vector, high: Vector) -> bool:
     return False
 
 
-@compiled
+@kernel
 def _slide(blocks: Blocks, entity: Entity, axis: int, distance: float) -> bool:
     """Move along one axis, and say whether a block was in the way.
 
@@ -134,13 +143,13 @@ def _slide(blocks: Blocks, entity: Entity, axis: int, distance: float) -> bool:
     return stopped
 
 
-@compiled
+@kernel
 def _with(point: Vector, axis: int, value: float) -> Vector:
     x, y, z = point
     return (value if axis == 0 else x), (value if axis == 1 else y), (value if axis == 2 else z)
 
 
-@compiled
+@kernel
 def _fluid_round(blocks: Blocks, entity: Entity) -> int:
     block = block_at(
         blocks, math.floor(entity.x), math.floor(entity.y + 0.25), math.floor(entity.z)

@@ -4,7 +4,7 @@ import math
 
 from demoreel.sim.world.data import BREAK_RATES, DAMAGES, SOLID, WATER
 from demoreel.sim.world.exact import cos, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.physics import hurt, move, strike, suffer, walk
 from demoreel.sim.world.rays import eye_of, first_mob, gaze_of, trace
 from demoreel.sim.world.sky import cover_over
@@ -28,7 +28,7 @@ _TOO_HUNGRY_TO_SPRINT = 6
 SHIELD_PER_POINT = 0.04
 
 
-@compiled
+@kernel
 def travel(
     blocks: Blocks,
     player: Entity,
@@ -54,13 +54,13 @@ def travel(
     game.exhaustion += (player.walked - walked) * (0.01 if player.fluid else 0.1 * sprint)
 
 
-@compiled
+@kernel
 def block_at_eye(blocks: Blocks, player: Entity, game: Game) -> int:
     x, y, z = eye_of(player, game)
     return block_at(blocks, math.floor(x), math.floor(y), math.floor(z))
 
 
-@compiled
+@kernel
 def live(blocks: Blocks, tops: Tops, player: Entity, game: Game) -> None:
     suffer(
         player, game.raining != 0 and not cover_over(tops, player), game.armour * SHIELD_PER_POINT
@@ -76,7 +76,7 @@ def live(blocks: Blocks, tops: Tops, player: Entity, game: Game) -> None:
         _digest(player, game)
 
 
-@compiled
+@kernel
 def _digest(player: Entity, game: Game) -> None:
     if game.exhaustion >= 4:
         game.exhaustion -= 4
@@ -95,7 +95,7 @@ def _digest(player: Entity, game: Game) -> None:
             hurt(player, 1.0)
 
 
-@compiled
+@kernel
 def attack(blocks: Blocks, entities: Rows, game: Game, held_down: bool) -> bool:
     """Strike a mob, or work at a block. Returns whether the block has broken."""
     game.swing = game.swing + 1 if held_down else 0

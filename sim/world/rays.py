@@ -4,12 +4,12 @@ import math
 
 from demoreel.sim.world.data import FIRST_MOB, HEIGHTS, SOLID, WIDTHS
 from demoreel.sim.world.exact import cos, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.state import Blocks, Entity, Game, Rows, Vector
 from demoreel.sim.world.terrain import block_at
 
 
-@compiled
+@kernel
 def eye_of(player: Entity, game: Game) -> Vector:
     return player.x, player.y + (1.27 if game.sneaking else 1.62), player.z
 
@@ -45,7 +45,7 @@ def trace(
     return 0, -1, -1, -1, axis, reach
 
 
-@compiled
+@kernel
 def _crossings(start: float, speed: float) -> tuple[int, int, float, float]:
     """On one axis: the first cell, the step, when the line first leaves it, and how often after."""
     cell = math.floor(start)
@@ -56,7 +56,7 @@ def _crossings(start: float, speed: float) -> tuple[int, int, float, float]:
     return cell, -1, (cell - start) / speed, -1 / speed
 
 
-@compiled
+@kernel
 def meet_box(direction: Vector, low: Vector, high: Vector) -> tuple[float, int]:
     """How far along a line from the origin enters a box, or infinity, and by which axis."""
     enters, leaves, face = 0.0, math.inf, 1

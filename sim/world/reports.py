@@ -1,7 +1,9 @@
 """What a backend reports of a world: its observation, events and context."""
 
 import math
-from collections import Counter
+import operator
+from collections import Counter, defaultdict
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,13 @@ from numpy.typing import NDArray
 from demoreel.schemas.minecraft import INVENTORY_SLOTS
 from demoreel.sim.backend import BackendObservation, BackendTransition, Event
 from demoreel.sim.world.data import NAMES, RECIPES
+from demoreel.sim.world.inventory import EMPTY
 from demoreel.sim.world.tick import sense
 from demoreel.sim.world.world import World
 
 _GAME, _INVENTORY, _CONTAINER, _DEATH = 0, 1, 2, 4  # Values of ui_mode.
 _VITALS = ("health", "food", "armor", "air", "experience")
+_USED = {f"minecraft:{NAMES[item]}": set().union(*r.ingredients) for item, r in RECIPES.items()}
 
 
 class Reporter:
@@ -25,17 +29,18 @@ class Reporter:
         self._senses = np.empty(18, np.float32)
         self._vitals = self._sense()[0]
         self._ui_mode = self._screen_mode()
+        self._slots, self._totals = [EMPTY] * len(world.inventory.slots), Counter[int]()
+        self._ids = self._counts = np.zeros(INVENTORY_SLOTS, np.int32)
         self._count_items()
 
     def report(self, rgb: NDArray[np.uint8] | None, info: dict[str, Any]) -> BackendTransition:
         world = self._world
         vitals, tick, time, raining, light, sees_sky, submerged, hostiles, nearest = self._sense()
+        self.note_items()
         events, world.events = world.events, []
         if vitals != self._vitals:
             events += _vital_events(self._vitals, vitals)
             self._vitals = vitals
-        if world.inventory.slots != self._slots:
-            events += self._item_events()
         if (ui_mode := self._screen_mode() if vitals[0] else _DEATH) != self._ui_mode:
             events.append({"type": "ui_changed", "before": self._ui_mode, "after": ui_mode})
             self._ui_mode = ui_mode
@@ -63,6 +68,11 @@ class Reporter:
         )
         return BackendTransition(BackendObservation(*seen), not vitals[0], False, events, info)
 
+    def note_items(self) -> None:
+        """After each command too, so that nothing depends on how often a callback looks."""
+        if self._world.inventory.slots != self._slots:
+            self._world.events += self._item_events()
+
     def _sense(self) -> Any:
         world = self._world
         return sense(
@@ -73,21 +83,29 @@ class Reporter:
         screen = self._world.screen
         return _GAME if not screen else _INVENTORY if screen.kind == "inventory" else _CONTAINER
 
-    def _count_items(self) -> None:
-        inventory = self._world.inventory
-        self._slots, self._totals = inventory.slots.copy(), inventory.totals()
-        ids, counts = zip(*self._slots[:INVENTORY_SLOTS], strict=True)
-        self._ids, self._counts = np.array(ids, np.int32), np.array(counts, np.int32)
+    def _count_items(self) -> dict[int, int]:
+        """Returns the change in each item's total. Few slots change at once."""
+        slots, deltas = self._world.inventory.slots, defaultdict[int, int](int)
+        self._ids, self._counts = self._ids.copy(), self._counts.copy()
+        for place in compress(count(), map(operator.ne, self._slots, slots)):
+            was, now = self._slots[place], slots[place]
+            deltas[was.item] -= was.size
+            deltas[now.item] += now.size
+            if place < INVENTORY_SLOTS:
+                self._ids[place], self._counts[place] = now
+        self._slots = slots.copy()
+        for item, delta in deltas.items():
+            self._totals[item] += delta
+        return {item: delta for item, delta in sorted(deltas.items()) if delta}
 
     def _item_events(self) -> list[Event]:
-        world, before = self._world, self._totals
-        self._count_items()
-        new = self._totals.keys() - world.seen
-        unlocked = _unlocked(world.seen, new) if new else []
-        world.seen |= new
-        if self._totals - before:
-            world.game["gained_at"] = world.game["tick"]
-        return _changes(before, self._totals) + unlocked
+        world, deltas = self._world, self._count_items()
+        events = [e for item in deltas for e in _changes(item, deltas[item], self._totals[item])]
+        if gained := {item for item, delta in deltas.items() if delta > 0}:
+            world.game.gained_at = world.game.tick
+            events += _unlocked(world.seen, gained) if gained - world.seen else []
+            world.seen |= gained
+        return events
 
 
 def _vital_events(before: tuple[float, ...], after: tuple[float, ...]) -> list[Event]:
@@ -109,23 +127,15 @@ def _vital_events(before: tuple[float, ...], after: tuple[float, ...]) -> list[E
     return [*events, {"type": "death"}] if before[0] and not after[0] else events
 
 
-def _changes(before: Counter[int], after: Counter[int]) -> list[Event]:
-    events: list[Event] = []
-    for item in sorted(before | after):
-        name, delta = f"minecraft:{NAMES[item]}", after[item] - before[item]
-        if delta:
-            change = {"before": before[item], "after": after[item], "delta": delta}
-            events.append({"type": "inventory_delta", "item": name, **change})
-        if delta > 0:
-            events.append({"type": "inventory_increased", "item": name, "count": delta})
+def _changes(item: int, delta: int, total: int) -> list[Event]:
+    name, change = f"minecraft:{NAMES[item]}", {"before": total - delta, "after": total}
+    events: list[Event] = [{"type": "inventory_delta", "item": name, **change, "delta": delta}]
+    if delta > 0:
+        events.append({"type": "inventory_increased", "item": name, "count": delta})
     return events
 
 
-def _unlocked(seen: set[int], new: set[int]) -> list[Event]:
+def _unlocked(seen: set[int], gained: set[int]) -> list[Event]:
     """A recipe is unlocked by first holding one of its ingredients."""
-    names = (
-        f"minecraft:{NAMES[result]}"
-        for result, recipe in RECIPES.items()
-        if (used := set().union(*recipe.ingredients)) & new and not used & seen
-    )
+    names = (name for name, used in _USED.items() if used & gained and not used & seen)
     return [{"type": "recipe_unlocked", "recipe": name, "result_item": name} for name in names]

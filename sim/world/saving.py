@@ -2,7 +2,6 @@
 
 import base64
 import zlib
-from dataclasses import astuple
 from typing import Annotated, Any
 
 import msgspec
@@ -14,7 +13,7 @@ from demoreel.sim.world.crafting import Furnace
 from demoreel.sim.world.data import BLOCKS, DROP, FURNACE, ITEMS, KINDS, PLAYER
 from demoreel.sim.world.inventory import CARRIED, EMPTY, Stack
 from demoreel.sim.world.screens import Screen
-from demoreel.sim.world.state import HEIGHT, MOST_ENTITIES, SIZE, Cell, Entity, Game
+from demoreel.sim.world.state import HEIGHT, MOST_ENTITIES, SIZE, Cell, Entity, Game, as_row
 from demoreel.sim.world.world import RULES_VERSION, World
 
 _MOST_CHANGES = SIZE * HEIGHT * SIZE
@@ -45,8 +44,8 @@ def save(world: World) -> dict[str, Any]:
         RULES_VERSION,
         world.seed,
         base64.b64encode(zlib.compress(np.array(changes, np.uint8).tobytes())).decode(),
-        Game(*world.game.item()),
-        [(row, Entity(*world.entities[row].item())) for row in rows],
+        Game(*world.games.item(0)),
+        [(row, Entity(*world.entities.item(row))) for row in rows],
         world.inventory.slots,
         world.inventory.selected,
         sorted(world.seen),
@@ -83,14 +82,14 @@ def _restore(saved: _Saved) -> World:
     world = World(saved.seed)
     for x, y, z, block in changes.tolist():
         world.terrain[x, y, z] = block
-    world.games[0], world.entities[:] = astuple(saved.game), 0
+    world.games[0], world.entities[:] = as_row(saved.game), 0
     for row, entity in saved.entities:
         _require(_is_possible(entity, row), "an entity")
-        world.entities[row] = astuple(entity)
+        world.entities[row] = as_row(entity)
     world.inventory.slots, world.inventory.selected = saved.slots, saved.selected
     world.seen, world.screen, world.furnaces = set(saved.seen), saved.screen, dict(saved.furnaces)
     _check(world)
-    world.game["armour"] = world.inventory.armour
+    world.game.armour = world.inventory.armour
     return world
 
 
@@ -98,7 +97,7 @@ def _is_possible(entity: Entity, row: int) -> bool:
     return (
         PLAYER <= entity.kind < len(KINDS)
         and (entity.kind == PLAYER) == (row == 0)
-        and all(abs(number) < 2**31 for number in astuple(entity))
+        and all(abs(number) < 2**31 for number in as_row(entity))
         and 0 <= min(entity.x, entity.y, entity.z) <= max(entity.x, entity.z) < SIZE
         and entity.y < 2 * HEIGHT
         and max(abs(entity.vx), abs(entity.vy), abs(entity.vz), abs(entity.effort)) < 10
@@ -113,9 +112,9 @@ def _is_stack(stack: Stack, least: int = 0) -> bool:
 
 
 def _check(world: World) -> None:
-    game, screen, stations = Game(*world.game.item()), world.screen, world.terrain.stations
-    _require(world.body["kind"] == PLAYER, "the player")
-    _require(all(abs(number) < 2**54 for number in astuple(game)), "the clock")
+    game, screen, stations = Game(*world.games.item(0)), world.screen, world.terrain.stations
+    _require(world.player.kind == PLAYER, "the player")
+    _require(all(abs(number) < 2**54 for number in as_row(game)), "the clock")
     _require(
         game.held in (0, *ITEMS) and 0 <= game.experience < 2**31 and 0 <= game.food <= 20,
         "a vital",

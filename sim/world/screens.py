@@ -126,5 +126,5 @@ def _collect(world: "World", slot: Slot, place: int) -> None:
                 inventory.take_one(used)
         else:
             _shelf(world, slot)[OUTPUT] = EMPTY
-            world.game["experience"] += made.size
+            world.game.experience += made.size
         world.tell("craft_item", made)

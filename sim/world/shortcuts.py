@@ -44,7 +44,7 @@ def craft(world: World, items: Ingredient) -> None:
 
 def smelt(world: World, items: Ingredient) -> None:
     """At once. What is left of a fuel's burning is kept for the next time."""
-    inventory, embers = world.inventory, int(world.game["embers"])
+    inventory, embers = world.inventory, world.game.embers
     before = inventory.slots.copy()
     if (
         items[0] in SMELTING
@@ -57,8 +57,8 @@ def smelt(world: World, items: Ingredient) -> None:
         if embers < SMELTING_TICKS:
             inventory.slots[:] = before
             return
-        world.game["embers"] = embers - SMELTING_TICKS
-        world.game["experience"] += 1
+        world.game.embers = embers - SMELTING_TICKS
+        world.game.experience += 1
         _receive(world, Stack(items[0], 1))
 
 

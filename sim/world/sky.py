@@ -3,11 +3,11 @@
 import math
 
 from demoreel.sim.world.exact import draw, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.state import DAY, Entity, Game, Tops
 
 
-@compiled
+@kernel
 def pass_time(game: Game) -> None:
     game.tick += 1
     game.time = (game.time + 1) % DAY
@@ -17,19 +17,19 @@ def pass_time(game: Game) -> None:
         game.weather_ticks = int((0.5 + draw(game)) * (4000 if game.raining else DAY))
 
 
-@compiled
+@kernel
 def daylight(game: Game) -> float:
     """From 0 at night to 1 by day."""
     return min(max(0.5 + 2.5 * sin(game.time * 360 / DAY), 0.0), 1.0)
 
 
-@compiled
+@kernel
 def cover_over(tops: Tops, entity: Entity) -> int:
     """How many blocks above its head the sky begins."""
     return max(int(tops[math.floor(entity.x), math.floor(entity.z)]) - math.floor(entity.y + 1), 0)
 
 
-@compiled
+@kernel
 def light_level(game: Game, cover: int) -> int:
     """From 0 to 15, as Minecraft counts it."""
     sky = 4 + (8 if game.raining else 11) * daylight(game)

@@ -1,11 +1,12 @@
 """The part of a world's state that compiled code changes.
 
 Each class describes a row of a NumPy record array. Compiled code sees the row under these names,
-and Python can take a copy of one as an instance.
+and so does Python, through `view_of`.
 """
 
 from dataclasses import dataclass, fields
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ Vector = tuple[float, float, float]
 Blocks = NDArray[np.uint8]  # By x, y and z, with y up.
 Tops = NDArray[np.int16]  # The highest block of each column, which shades all below it.
 Rows = Any  # A record array.
+Row = TypeVar("Row", "Entity", "Game")
 
 
 @dataclass(slots=True)
@@ -98,3 +100,14 @@ def dtype_of(kind: type) -> np.dtype[Any]:
 
 
 ENTITY, GAME = dtype_of(Entity), dtype_of(Game)
+_STRUCTURES = {Entity: np.ctypeslib.as_ctypes_type(ENTITY), Game: np.ctypeslib.as_ctypes_type(GAME)}
+_GETTERS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in _STRUCTURES}
+
+
+def view_of(kind: type[Row], rows: Rows, row: int = 0) -> Row:
+    """The row itself, and no copy. NumPy's own records take several times as long to read."""
+    return cast(Row, _STRUCTURES[kind].from_buffer(rows.view(np.uint8), row * rows.itemsize))
+
+
+def as_row(value: Entity | Game) -> tuple[float, ...]:
+    return cast(tuple[float, ...], _GETTERS[type(value)](value))

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.sim.world.data import AIR, BIOMES, FURNACE, SOLID, TABLE
+from demoreel.sim.world.exact import scrambled
 from demoreel.sim.world.generation import generate
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.state import CHUNK, HEIGHT, SEA_LEVEL, SIZE, Blocks, Cell, Tops
-
-_PRIME = 2**61 - 1
 
 
 class Terrain:
@@ -26,22 +25,15 @@ class Terrain:
         self.revisions = np.ones((SIZE // CHUNK, HEIGHT // CHUNK, SIZE // CHUNK), np.int64)
 
     def __getitem__(self, cell: Cell) -> int:
-        return int(self.blocks[cell]) if contains(cell) else AIR
+        return self.blocks.item(cell) if contains(cell) else AIR
 
     def __setitem__(self, cell: Cell, block: int) -> None:
-        x, y, z = cell
-        was = self[cell]
+        self.originals.setdefault(cell, self[cell])
         # Hashing millions of blocks at each step would cost more than the step.
-        place = ((x * HEIGHT + y) * SIZE + z) << 8
-        self.digest ^= pow(place + was + 2, 17, _PRIME) ^ pow(place + block + 2, 17, _PRIME)
-        self.originals.setdefault(cell, was)
-        self.blocks[cell] = block
+        self.digest ^= _change(self.blocks, self.tops, self.revisions, *cell, block)
         self.stations.pop(cell, None)
         if block in (TABLE, FURNACE):
             self.stations[cell] = block
-        _find_tops(self.blocks, self.tops, x, x + 1, z, z + 1)
-        near = (slice(max(at - 1, 0) // CHUNK, (at + 1) // CHUNK + 1) for at in cell)
-        self.revisions[tuple(near)] += 1
 
     def clearing(self, biome: str | None, x: float = SIZE / 2, z: float = SIZE / 2) -> Cell:
         """The nearest dry, level place under open sky: in that biome, or in any with trees."""
@@ -73,16 +65,37 @@ def contains(cell: Cell) -> bool:
     return 0 <= x < SIZE and 0 <= y < HEIGHT and 0 <= z < SIZE
 
 
-@compiled
+@kernel
 def block_at(blocks: Blocks, x: int, y: int, z: int) -> int:
     return int(blocks[x, y, z]) if 0 <= x < SIZE and 0 <= y < HEIGHT and 0 <= z < SIZE else AIR
 
 
-@compiled
+@kernel
 def is_solid(blocks: Blocks, x: int, y: int, z: int) -> bool:
     if not (0 <= x < SIZE and y >= 0 and 0 <= z < SIZE):
         return True
     return y < HEIGHT and bool(SOLID[blocks[x, y, z]])
+
+
+@compiled
+def _change(
+    blocks: Blocks, tops: Tops, revisions: NDArray[np.int64], x: int, y: int, z: int, block: int
+) -> int:
+    """Returns what changes in the digest."""
+    was, blocks[x, y, z] = int(blocks[x, y, z]), block
+    _find_tops(blocks, tops, x, x + 1, z, z + 1)
+    for i in _chunks_round(x, SIZE):
+        for j in _chunks_round(y, HEIGHT):
+            for k in _chunks_round(z, SIZE):
+                revisions[i, j, k] += 1
+    place = ((x * HEIGHT + y) * SIZE + z) << 8
+    change: int = scrambled(np.uint64(place + was)) ^ scrambled(np.uint64(place + block))
+    return change
+
+
+@kernel
+def _chunks_round(at: int, size: int) -> range:
+    return range(max(at - 1, 0) // CHUNK, min(at + 1, size - 1) // CHUNK + 1)
 
 
 @compiled

@@ -6,17 +6,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.controls import MOVE_THRESHOLD
-from demoreel.sim.world.data import BLOWS, DROP, FIRST_MOB, WATER
-from demoreel.sim.world.exact import draw, tanh, wrap
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.data import BLOWS, DROP, FIRST_MOB, NOBODY, WATER
+from demoreel.sim.world.exact import draw, tanh
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.mobs import act, distance_between, drift, spawn
 from demoreel.sim.world.player import attack, block_at_eye, live, travel
 from demoreel.sim.world.rays import eye_of, gaze_of, trace
 from demoreel.sim.world.sky import cover_over, light_level, pass_time
-from demoreel.sim.world.state import FULL_AIR, FULL_FOOD, FULL_HEALTH, REACH, Blocks, Rows, Tops
+from demoreel.sim.world.state import (
+    FULL_AIR,
+    FULL_FOOD,
+    FULL_HEALTH,
+    REACH,
+    Blocks,
+    Entity,
+    Game,
+    Rows,
+    Tops,
+)
 
 # What a tick leaves for Python to finish, since it touches the inventory.
-BROKE, KILLED, TOUCHED = 1, 2, 4
+BROKE, ENTITIES = 1, 2
 
 Keys = tuple[float, float, bool, bool, bool, bool]  # Right, forward, jump, sprint, sneak, attack.
 
@@ -24,8 +34,19 @@ _HOSTILES_WITHIN = 16.0
 
 
 @compiled
-def advance(blocks: Blocks, tops: Tops, entities: Rows, games: Rows, keys: Keys) -> int:
-    game, player, news = games[0], entities[0], 0
+def advance(
+    blocks: Blocks, tops: Tops, entities: Rows, games: Rows, keys: Keys, ticks: int
+) -> tuple[int, int]:
+    """Stops early at a tick that has news. Returns how many have passed, and that news."""
+    done, news = 0, 0
+    while done < ticks and not news:
+        done, news = done + 1, _tick(blocks, tops, entities, games[0], keys)
+    return done, news
+
+
+@kernel
+def _tick(blocks: Blocks, tops: Tops, entities: Rows, game: Game, keys: Keys) -> int:
+    player, news = entities[0], 0
     right, forward, jump, sprint, game.sneaking, attacking = keys
     pass_time(game)
     if player.health > 0:
@@ -34,29 +55,47 @@ def advance(blocks: Blocks, tops: Tops, entities: Rows, games: Rows, keys: Keys)
         live(blocks, tops, player, game)
     for row in range(1, len(entities)):
         entity = entities[row]
+        if entity.kind == NOBODY:
+            continue
         if entity.kind == DROP:
             entity.blocked = drift(blocks, entity, player)  # For a drop: by the player.
-            news |= TOUCHED * entity.blocked
-        elif entity.kind >= FIRST_MOB:
-            if entity.health > 0:
-                act(blocks, tops, entity, player, game)
-            news |= KILLED * (entity.health <= 0)
+        elif entity.kind >= FIRST_MOB and entity.health > 0:
+            act(blocks, tops, entity, player, game)
+        news |= ENTITIES * _has_news(entity)
     if game.tick % 20 == 0:
         spawn(blocks, tops, entities, game, 24.0)
     return news
 
 
+@kernel
+def _has_news(entity: Entity) -> bool:
+    """It is a drop that the player can pick up, or a mob that has died."""
+    return entity.blocked != 0 if entity.kind == DROP else entity.kind > DROP and entity.health <= 0
+
+
 @compiled
+def next_with_news(entities: Rows, after: int) -> int:
+    for row in range(after + 1, len(entities)):
+        if _has_news(entities[row]):
+            return row
+    return 0
+
+
+@kernel
 def _key(axis: float) -> float:
     return 1.0 if axis > MOVE_THRESHOLD else -1.0 if axis < -MOVE_THRESHOLD else 0.0
 
 
 @compiled
-def turn(entities: Rows, games: Rows, yaw: float, pitch: float) -> None:
-    player = entities[0]
-    player.yaw = wrap(player.yaw + yaw)
-    player.pitch = min(max(player.pitch + pitch, -90.0), 90.0)
-    games[0].yaw_turn, games[0].pitch_turn = yaw, pitch
+def spare_row(entities: Rows) -> int:
+    """An empty one, or else that of the oldest dropped item, or else 0."""
+    found = 0
+    for row in range(1, len(entities)):
+        if entities[row].kind == NOBODY:
+            return row
+        if entities[row].kind == DROP and (not found or entities[row].age > entities[found].age):
+            found = row
+    return found
 
 
 @compiled

@@ -4,7 +4,6 @@ import hashlib
 import math
 import struct
 from collections.abc import Mapping
-from dataclasses import astuple
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,7 +17,6 @@ from demoreel.sim.world.data import (
     BLOCKS,
     DROP,
     DROPS,
-    FIRST_MOB,
     FURNACE,
     HEIGHTS,
     IDS,
@@ -32,11 +30,12 @@ from demoreel.sim.world.data import (
     TABLE,
     WATER,
     WIDTHS,
+    Item,
     harvests,
 )
 from demoreel.sim.world.exact import chance
 from demoreel.sim.world.inventory import ARMOUR, Inventory, Stack
-from demoreel.sim.world.rays import gaze_of
+from demoreel.sim.world.rays import eye_of, gaze_of
 from demoreel.sim.world.screens import Screen
 from demoreel.sim.world.state import (
     DAY,
@@ -49,6 +48,8 @@ from demoreel.sim.world.state import (
     Entity,
     Game,
     Vector,
+    as_row,
+    view_of,
 )
 from demoreel.sim.world.terrain import Terrain, contains
 
@@ -58,6 +59,16 @@ RULES_VERSION = "2"
 _TICKS_BETWEEN_USES = 4
 _EATING_TICKS = 32
 _PICK_UP_DELAY = 40
+_OUTLASTING = (
+    "tick",
+    "time",
+    "raining",
+    "weather_ticks",
+    "peaceful",
+    "break_speed",
+    "luck",
+    "draws",
+)
 _NO_KEYS = (0.0, 0.0, False, False, False, False)
 _SIDES_AND_TOP = ((1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, 1, 0))
 
@@ -74,14 +85,20 @@ class World:
         self.terrain = Terrain(seed)
         self.entities = np.zeros(MOST_ENTITIES, ENTITY)
         self.games = np.zeros(1, GAME)  # Compiled code takes arrays more quickly than records.
-        self.body: Any = self.entities[0]
-        self.game: Any = self.games[0]
+        self.player, self.game = view_of(Entity, self.entities), view_of(Game, self.games)
         self.furnaces: dict[Cell, Furnace] = {}
         self.events: list[dict[str, Any]] = []  # Since the backend last took them.
         luck, rain, yaw = chance(seed, "start", [0, 1, 2]).tolist()
-        self.games[0] = astuple(Game(luck=int(luck * 2**53), weather_ticks=int((0.3 + rain) * DAY)))
+        self.games[0] = as_row(Game(luck=int(luck * 2**53), weather_ticks=int((0.3 + rain) * DAY)))
         self.respawn(self.terrain.clearing(biome), yaw * 360 - 180)
         tick.populate(self.terrain.blocks, self.terrain.tops, self.entities, self.games)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"player": None, "game": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.player, self.game = view_of(Entity, self.entities), view_of(Game, self.games)
 
     def respawn(self, cell: Cell, yaw: float = 0.0) -> None:
         """A new player, in the world as it stands."""
@@ -89,32 +106,16 @@ class World:
         player = Entity(
             PLAYER, x + 0.5, y, z + 0.5, vy=-0.08, yaw=yaw, on_ground=1, health=FULL_HEALTH
         )
-        kept = (
-            "tick",
-            "time",
-            "raining",
-            "weather_ticks",
-            "peaceful",
-            "break_speed",
-            "luck",
-            "draws",
-        )
-        self.entities[0] = astuple(player)
-        self.games[0] = astuple(Game(**{name: self.game[name] for name in kept}))
+        self.entities[0] = as_row(player)
+        self.games[0] = as_row(Game(**{name: getattr(self.game, name) for name in _OUTLASTING}))
         self.inventory = Inventory()
         self.screen: Screen | None = None
         self.seen: set[int] = set()  # The items ever held, which unlock recipes.
         self._worn = self.inventory.slots[ARMOUR.start : ARMOUR.stop]
 
     @property
-    def player(self) -> Entity:
-        """A copy."""
-        return Entity(*self.body.item())
-
-    @property
     def eye(self) -> Vector:
-        _, x, y, z, *_ = self.body.item()
-        return x, y + (1.27 if self.game["sneaking"] else 1.62), z
+        return eye_of(self.player, self.game)
 
     def target(self) -> Hit | None:
         """The block under the crosshair, if it is within reach."""
@@ -123,28 +124,31 @@ class World:
         return Hit(block, (x, y, z), before) if block else None
 
     def step(self, controls: Controls, ticks: int) -> None:
-        c, terrain, playing = controls, self.terrain, self.body["health"] > 0
+        c, terrain, playing = controls, self.terrain, self.player.health > 0
         if playing:
             self._act_once(c)
         keys = (float(c.move_x), float(c.move_z), c.jump, c.sprint, c.sneak, c.attack)
-        for _ in range(ticks):
-            if c.use and playing and not self.screen:
-                self._use(c.sneak)
-            else:
-                self.game["eating"] = 0
+        while ticks:
+            using = c.use and playing and not self.screen and self._use(c.sneak)
+            if not using:
+                self.game.eating = 0
             self.equip()
-            held = _NO_KEYS if self.screen else keys
-            if news := tick.advance(terrain.blocks, terrain.tops, self.entities, self.games, held):
-                self._finish_tick(news)
+            state = (terrain.blocks, terrain.tops, self.entities, self.games)
+            done, news = tick.advance(
+                *state, _NO_KEYS if self.screen else keys, 1 if using else ticks
+            )
             for furnace in self.furnaces.values():
-                furnace.tick()
+                furnace.run(done)
+            if news:
+                self._finish_tick(news)
+            ticks -= done
 
     def equip(self) -> None:
         """Tell compiled code what is held and worn."""
         inventory = self.inventory
-        self.game["held"] = inventory.held
+        self.game.held = inventory.held
         if (worn := inventory.slots[ARMOUR.start : ARMOUR.stop]) != self._worn:
-            self._worn, self.game["armour"] = worn, inventory.armour
+            self._worn, self.game.armour = worn, inventory.armour
 
     def state_hash(self) -> str:
         screen, slots = self.screen, self.inventory.slots
@@ -165,6 +169,9 @@ class World:
         rows = self.entities.view("<i8").reshape(MOST_ENTITIES, -1)[present]
         state += self.games.tobytes() + present.tobytes() + rows.tobytes()
         return hashlib.blake2b(state, digest_size=8).hexdigest()
+
+    def face(self, yaw: float, pitch: float) -> None:
+        self.player.yaw, self.player.pitch = (yaw + 180) % 360 - 180, min(max(pitch, -90), 90)
 
     def set_block(self, cell: Cell, block: int) -> None:
         self.terrain[cell] = block
@@ -196,14 +203,12 @@ class World:
 
     def add_entity(self, entity: Entity) -> None:
         """When the table is full, the oldest dropped item makes way."""
-        kinds, ages = self.entities["kind"], self.entities["age"]
-        row = int(np.where(kinds == NOBODY, 2**40, np.where(kinds == DROP, ages, -1)).argmax())
-        if row:
-            self.entities[row] = astuple(entity)
+        if row := tick.spare_row(self.entities):
+            self.entities[row] = as_row(entity)
 
     def throw(self, stack: Stack) -> None:
         if stack.size:
-            (x, y, z), (dx, dy, dz) = self.eye, gaze_of(self.body["yaw"], self.body["pitch"])
+            (x, y, z), (dx, dy, dz) = self.eye, gaze_of(self.player.yaw, self.player.pitch)
             flight = (x, y - 0.3, z, 0.3 * dx, 0.3 * dy + 0.1, 0.3 * dz)
             drop = Entity(DROP, *flight, timer=_PICK_UP_DELAY, item=stack.item, count=stack.size)
             self.add_entity(drop)
@@ -219,11 +224,9 @@ class World:
         # Motion belongs to the view that the player saw, so it comes before the toggle.
         if self.screen:
             screens.operate(self, self.screen, controls)
-            tick.turn(self.entities, self.games, 0.0, 0.0)
+            self._turn(0.0, 0.0)
         else:
-            tick.turn(
-                self.entities, self.games, float(controls.yaw_delta), float(controls.pitch_delta)
-            )
+            self._turn(controls.yaw_delta, controls.pitch_delta)
             if controls.hotbar_slot >= 0:
                 self.inventory.selected = controls.hotbar_slot
             if controls.drop:
@@ -233,43 +236,54 @@ class World:
         elif controls.inventory:
             self.screen = Screen()
 
-    def _use(self, sneaking: bool) -> None:
+    def _turn(self, yaw: float, pitch: float) -> None:
+        self.game.yaw_turn, self.game.pitch_turn = yaw, pitch
+        if yaw or pitch:
+            self.face(self.player.yaw + yaw, self.player.pitch + pitch)
+
+    def _use(self, sneaking: bool) -> bool:
+        """One tick of the use key. Returns whether there is anything that it could use."""
+        item = ITEMS.get(self.inventory.held)
+        if not (item or self.terrain.stations):
+            return False
+        if self.game.tick >= self.game.may_use_at:
+            self._use_now(item, sneaking)
+        return True
+
+    def _use_now(self, item: Item | None, sneaking: bool) -> None:
         game, inventory = self.game, self.inventory
-        item = ITEMS.get(inventory.held)
-        if game["tick"] < game["may_use_at"]:
-            return
         hit = self.target() if self.terrain.stations and not sneaking else None
         if hit and hit.block in (TABLE, FURNACE):
             self.screen = Screen("furnace" if hit.block == FURNACE else "crafting_table", hit.cell)
-        elif item and item.food and game["food"] < FULL_FOOD:
-            game["eating"] += 1
-            if game["eating"] < _EATING_TICKS:
+        elif item and item.food and game.food < FULL_FOOD:
+            game.eating += 1
+            if game.eating < _EATING_TICKS:
                 return
-            game["food"] = min(game["food"] + item.food[0], FULL_FOOD)
-            game["saturation"] = min(game["saturation"] + item.food[1], game["food"])
+            game.food = min(game.food + item.food[0], FULL_FOOD)
+            game.saturation = min(game.saturation + item.food[1], game.food)
             self.tell("use_item", inventory.take_one(inventory.selected))
         elif item and item.armour:
             inventory.swap(inventory.selected, ARMOUR[item.armour[0]])
         elif not (item and self.place(inventory.selected)):
-            game["eating"] = 0
+            game.eating = 0
             return
-        game["eating"], game["may_use_at"] = 0, game["tick"] + _TICKS_BETWEEN_USES
+        game.eating, game.may_use_at = 0, game.tick + _TICKS_BETWEEN_USES
 
     def _finish_tick(self, news: int) -> None:
-        rows = self.entities
-        if news & tick.TOUCHED:
-            for row in np.flatnonzero((rows["kind"] == DROP) & (rows["blocked"] != 0)):
-                self._pick_up(rows[row])
+        row = 0
+        while news & tick.ENTITIES and (row := tick.next_with_news(self.entities, row)):
+            entity = view_of(Entity, self.entities, row)
+            if entity.kind == DROP:
+                self._pick_up(entity)
+            else:
+                self._bury(Entity(*self.entities.item(row)), row)
         if news & tick.BROKE:
-            self._break(tuple(int(self.game[f"mining_{axis}"]) for axis in "xyz"))  # type: ignore[arg-type]
-        if news & tick.KILLED:
-            for row in np.flatnonzero((rows["kind"] >= FIRST_MOB) & (rows["health"] <= 0)):
-                self._bury(int(row))
+            self._break((self.game.mining_x, self.game.mining_y, self.game.mining_z))
 
-    def _pick_up(self, drop: Any) -> None:
-        stack = Stack(int(drop["item"]), int(drop["count"]))
+    def _pick_up(self, drop: Entity) -> None:
+        stack = Stack(drop.item, drop.count)
         left = self.inventory.add(stack)
-        drop["kind"], drop["count"], drop["provoked"] = DROP if left.size else NOBODY, left.size, 0
+        drop.kind, drop.count, drop.provoked = DROP if left.size else NOBODY, left.size, 0
         if left != stack:
             self.tell("pickup", stack.resized(stack.size - left.size))
 
@@ -280,14 +294,13 @@ class World:
         self.set_block(cell, WATER if flooded else AIR)
         self.events.append({"type": "mine_block", "block": f"minecraft:{NAMES[block]}"})
         if harvests(self.inventory.held, block):
-            self.game["experience"] += BLOCKS[block].experience
+            self.game.experience += BLOCKS[block].experience
             self._scatter(DROPS[block], _middle(cell))
 
-    def _bury(self, row: int) -> None:
-        mob = Entity(*self.entities[row].item())
+    def _bury(self, mob: Entity, row: int) -> None:
         self.entities["kind"][row] = NOBODY
         if mob.provoked:
-            self.game["experience"] += KINDS[mob.kind].experience
+            self.game.experience += KINDS[mob.kind].experience
             self.events.append(
                 {"type": "kill_entity", "entity": f"minecraft:{KIND_NAMES[mob.kind]}"}
             )

@@ -50,7 +50,7 @@ def test_a_change_that_cannot_be_seen_is_caught_by_the_state_hash(path, monkeypa
     real = WorldBackend.step
 
     def step(self, *args, **kwargs):
-        if self.world.game["tick"] == 4:
+        if self.world.game.tick == 4:
             self.world.terrain[1, 1, 1] = 0
         return real(self, *args, **kwargs)
 

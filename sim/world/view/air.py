@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 from demoreel.sim.world.exact import cos, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.sky import daylight
 from demoreel.sim.world.state import DAY, Game, Vector
 from demoreel.sim.world.view.camera import Camera
 from demoreel.sim.world.view.colours import WHITE, Canvas, dimmed, mixed, noise
+from demoreel.sim.world.view.lanes import Lanes, eight, gather, lane, where
 from demoreel.sim.world.view.textures import CLOUDS
 
 _CLOUD_HEIGHT, _CLOUD_SIDE = 60.0, 24.0
@@ -26,7 +27,7 @@ class Air(NamedTuple):
     starry: bool
 
 
-@compiled
+@kernel
 def air_of(game: Game, underground: bool) -> Air:
     day, angle = daylight(game), game.time * 360 / DAY
     share, dusk = int(256 * day), int(440 * day * (1 - day))
@@ -46,32 +47,36 @@ def air_of(game: Game, underground: bool) -> Air:
     )
 
 
-@compiled
-def haze_at(air: Air, rise: float) -> int:
+@kernel
+def haze_at(air: Air, rise: float) -> Lanes:
     return mixed(air.horizon, air.zenith, min(max(int(380 * rise), 0), 256))
 
 
-@compiled
-def sky_at(air: Air, camera: Camera, ray: Vector, haze: int) -> int:
-    x, y, z = ray
-    if y <= 0 or not air.clear:
-        return haze
+@kernel
+def sky_at(air: Air, camera: Camera, rays: Vector, haze: int) -> Lanes:
+    (x, y, z), colour = rays, eight(haze)
+    rise = lane(y, 0)  # The same along a row.
+    if rise <= 0 or not air.clear:
+        return colour
+    if air.starry:
+        scale = 150 / (rise + 0.7)
+        is_star = noise(math.floor(x * scale), math.floor(z * scale)) < 3
+        colour = where(is_star, 0xC8CCDC, colour)
     towards, beside = x * air.sun[0] + y * air.sun[1], x * air.sun[1] - y * air.sun[0]
-    if max(abs(beside), abs(z)) < _SUN_SIZE * abs(towards):
-        haze = 0xFFF6C8 if towards > 0 else 0xD5DAE6
-    elif air.starry and noise(math.floor(x / (y + 0.7) * 150), math.floor(z / (y + 0.7) * 150)) < 3:
-        haze = 0xC8CCDC
-    if y > 0.12:
-        far = _CLOUD_HEIGHT / y
+    in_disc = max(abs(beside), abs(z)) < _SUN_SIZE * abs(towards)
+    colour = where(in_disc, where(towards > 0, 0xFFF6C8, 0xD5DAE6), colour)
+    if rise > 0.12:
+        far = _CLOUD_HEIGHT / rise
         east = math.floor((camera.eye[0] + air.drift + x * far) * (1 / _CLOUD_SIDE))
-        if CLOUDS[east & 31, math.floor((camera.eye[2] + z * far) * (1 / _CLOUD_SIDE)) & 31]:
-            return mixed(haze, air.cloud, min(int(1000 * (y - 0.12)), 205))
-    return haze
+        south = math.floor((camera.eye[2] + z * far) * (1 / _CLOUD_SIDE))
+        cloudy = gather(CLOUDS, (east & 31) * 32 + (south & 31))
+        colour = mixed(colour, air.cloud, cloudy * min(int(1000 * (rise - 0.12)), 205))
+    return colour
 
 
-@compiled
-def draw_rain(canvas: Canvas, air: Air, tick: int) -> None:
-    height, width = canvas.shape
+@kernel
+def draw_rain(canvas: Canvas, camera: Camera, air: Air, tick: int) -> None:
+    height, width = camera.height, camera.width
     for streak in range(width // 2):
         column = noise(streak, tick // 3) * width >> 10
         top = (noise(tick // 3, streak) + tick % 3 * 200) % 1024 * height >> 10

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 from demoreel.sim.world.exact import cos, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.rays import eye_of, gaze_of
 from demoreel.sim.world.state import Entity, Game, Vector
+from demoreel.sim.world.view.lanes import counting, eight, where
 
 SIGHT = 48.0  # blocks
 HALF_VIEW = 0.7002075382097097  # tan 35: the view is 70 degrees from top to bottom.
@@ -33,7 +34,7 @@ class Camera(NamedTuple):
     pixel: float  # Its height, at a distance of 1.
 
 
-@compiled
+@kernel
 def camera_of(player: Entity, game: Game, width: int, height: int, aspect: float) -> Camera:
     forward = gaze_of(player.yaw, player.pitch)
     right = (-cos(player.yaw), 0.0, -sin(player.yaw))
@@ -49,27 +50,33 @@ def camera_of(player: Entity, game: Game, width: int, height: int, aspect: float
     )
 
 
-@compiled
+@kernel
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@kernel
 def scaled(a: Vector, times: float) -> Vector:
     return a[0] * times, a[1] * times, a[2] * times
 
 
-@compiled
+@kernel
 def plus(a: Vector, b: Vector, times: float) -> Vector:
     return a[0] + b[0] * times, a[1] + b[1] * times, a[2] + b[2] * times
 
 
-@compiled
+@kernel
 def ray_of(camera: Camera, column: int, row: int) -> Vector:
     return plus(plus(camera.corner, camera.down, row), camera.across, column)
 
 
-@compiled
+@kernel
+def rays_of(camera: Camera, column: int, row: int) -> Vector:
+    """Those of eight pixels, from that one on."""
+    return plus(plus(camera.corner, camera.across, column + counting()), camera.down, eight(row))
+
+
+@kernel
 def extent(low: Vector, high: Vector, along: Vector) -> tuple[float, float]:
     """The least and the greatest `dot(point, along)` over a box."""
     middle = (dot(low, along) + dot(high, along)) / 2
@@ -78,18 +85,16 @@ def extent(low: Vector, high: Vector, along: Vector) -> tuple[float, float]:
     return middle - half, middle + half
 
 
-@compiled
+@kernel
 def bounds_of(camera: Camera, low: Vector, high: Vector) -> Bounds:
-    """The pixels that a box may cover, given from the eye. The range is empty if there are none."""
+    """The pixels that a box may cover, given from the eye. If none, it has no rows."""
     near, far = extent(low, high, camera.forward)
-    if far < NEAREST:
-        return 0, -1, 0, -1
     left, right = _range(camera, low, high, camera.to_column, camera.width, near, far)
     top, bottom = _range(camera, low, high, camera.to_row, camera.height, near, far)
-    return (left, right, top, bottom) if left <= right else (0, -1, 0, -1)
+    return left, right, top, where((far >= NEAREST) & (left <= right), bottom, -1)
 
 
-@compiled
+@kernel
 def _range(
     camera: Camera, low: Vector, high: Vector, onto: Vector, size: int, near: float, far: float
 ) -> tuple[int, int]:
@@ -97,7 +102,7 @@ def _range(
     middle = (dot(low, onto) + dot(high, onto)) / max(near + far, NEAREST)
     middle = min(max(middle, 0.0), size - 1.0)
     least, most = extent(low, high, plus(onto, camera.forward, -middle))
-    near = max(near, NEAREST)
-    first = middle + least / (near if least < 0 else far)
-    last = middle + most / (near if most > 0 else far)
-    return math.ceil(max(first, 0.0)), math.floor(min(last, size - 1.0))
+    near, far = max(near, NEAREST), max(far, NEAREST)
+    first = middle + least / where(least < 0, near, far) - 0.01
+    last = middle + most / where(most > 0, near, far) + 0.01
+    return math.ceil(min(max(first, 0.0), size)), math.floor(max(min(last, size - 1.0), -1.0))

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
+from demoreel.sim.world.view.lanes import Lanes
 
 Canvas = NDArray[np.uint32]
 
@@ -24,22 +25,22 @@ def packed(channels: NDArray[Any]) -> Canvas:
     )
 
 
-@compiled
-def dimmed(colour: int, light: int) -> int:
+@kernel
+def dimmed(colour: Lanes, light: Lanes) -> Lanes:
     """`light` is from 0 to 256."""
-    return ((colour & 0xFF00FF) * light & 0xFF00FF00 | (colour & 0xFF00) * light & 0xFF0000) >> 8
+    return (colour & 0xFF00FF) * light >> 8 & 0xFF00FF | (colour & 0xFF00) * light >> 8 & 0xFF00
 
 
-@compiled
-def mixed(start: int, end: int, share: int) -> int:
+@kernel
+def mixed(start: Lanes, end: Lanes, share: Lanes) -> Lanes:
     """`share` is from 0 to 256."""
     red_blue = (start & 0xFF00FF) * (256 - share) + (end & 0xFF00FF) * share
     green = (start & 0xFF00) * (256 - share) + (end & 0xFF00) * share
-    return (red_blue & 0xFF00FF00 | green & 0xFF0000) >> 8
+    return red_blue >> 8 & 0xFF00FF | green >> 8 & 0xFF00
 
 
-@compiled
-def noise(a: int, b: int) -> int:
+@kernel
+def noise(a: Lanes, b: Lanes) -> Lanes:
     """From 0 to 1023."""
     word = (a * 374761393 + b * 668265263) & 0x7FFFFFFF
     return ((word ^ word >> 13) * 1274126177 >> 16) & 1023
@@ -47,8 +48,8 @@ def noise(a: int, b: int) -> int:
 
 @compiled
 def unpack(canvas: Canvas, frame: NDArray[np.uint8]) -> None:
-    for row in range(canvas.shape[0]):
-        for column in range(canvas.shape[1]):
+    for row in range(frame.shape[0]):
+        for column in range(frame.shape[1]):
             colour = canvas[row, column]
             frame[row, column, 0] = colour >> 16
             frame[row, column, 1] = colour >> 8

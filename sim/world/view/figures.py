@@ -4,14 +4,13 @@ import math
 
 from demoreel.sim.world.data import DROP, HEIGHTS, NAMES, PLAYER
 from demoreel.sim.world.exact import cos, sin
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.rays import meet_box
 from demoreel.sim.world.sky import cover_over
 from demoreel.sim.world.state import Entity, Rows, Tops, Vector
 from demoreel.sim.world.view.air import Air
 from demoreel.sim.world.view.camera import SIGHT, Camera, bounds_of, dot, plus, ray_of
 from demoreel.sim.world.view.colours import dimmed, mixed, noise
-from demoreel.sim.world.view.raster import UNIT
 from demoreel.sim.world.view.shading import Picture, light_under
 from demoreel.sim.world.view.sprites import BOXES, SPRITES
 
@@ -21,7 +20,7 @@ _SEEN_WITHIN = 0.7 * SIGHT  # Beyond it the haze would show.
 _DROP_SIZE = 0.4
 
 
-@compiled
+@kernel
 def draw_figures(tops: Tops, entities: Rows, camera: Camera, air: Air, picture: Picture) -> None:
     for row in range(1, len(entities)):
         entity = entities[row]
@@ -34,7 +33,7 @@ def draw_figures(tops: Tops, entities: Rows, camera: Camera, air: Air, picture: 
                 _draw_mob(entity, feet, camera, light, picture)
 
 
-@compiled
+@kernel
 def _draw_drop(drop: Entity, feet: Vector, camera: Camera, light: int, picture: Picture) -> None:
     """Its icon, facing the camera."""
     middle = (feet[0], feet[1] + 0.25 + 0.05 * sin(drop.age * 6.0), feet[2])
@@ -43,7 +42,7 @@ def _draw_drop(drop: Entity, feet: Vector, camera: Camera, light: int, picture: 
         return
     x, y = dot(middle, camera.to_column) / depth, dot(middle, camera.to_row) / depth
     wide = _DROP_SIZE / depth / math.sqrt(dot(camera.across, camera.across))
-    tall, nearness = _DROP_SIZE / depth / camera.pixel, int(UNIT / depth)
+    tall = _DROP_SIZE / depth / camera.pixel
     for row in range(max(math.ceil(y - tall / 2), 0), min(math.ceil(y + tall / 2), camera.height)):
         for column in range(
             max(math.ceil(x - wide / 2), 0), min(math.ceil(x + wide / 2), camera.width)
@@ -54,11 +53,11 @@ def _draw_drop(drop: Entity, feet: Vector, camera: Camera, light: int, picture: 
                 int((row - y) / tall * 16 + 8) & 15,
                 int((column - x) / wide * 16 + 8) & 15,
             ]
-            if texel >> 24 and nearness > picture.nearness[0, row, column]:
-                _put(picture, row, column, dimmed(texel, light), nearness, DROP)
+            if texel >> 24 and depth < picture.depths[row, column]:
+                _put(picture, row, column, dimmed(texel, light), depth, DROP)
 
 
-@compiled
+@kernel
 def _draw_mob(mob: Entity, feet: Vector, camera: Camera, light: int, picture: Picture) -> None:
     high = plus(feet, (1.1, HEIGHTS[mob.kind] + 0.1, 1.1), 1.0)
     if bounds_of(camera, plus(feet, (1.1, 0.0, 1.1), -1.0), high)[3] < 0:
@@ -80,12 +79,12 @@ def _draw_mob(mob: Entity, feet: Vector, camera: Camera, light: int, picture: Pi
             _draw_box(camera, feet, turn, corners, dimmed(colour, light), mob.kind, picture)
 
 
-@compiled
+@kernel
 def _turned(vector: Vector, cosine: float, sine: float) -> Vector:
     return vector[0] * cosine + vector[2] * sine, vector[1], vector[2] * cosine - vector[0] * sine
 
 
-@compiled
+@kernel
 def _draw_box(
     camera: Camera,
     feet: Vector,
@@ -109,14 +108,14 @@ def _draw_box(
         for column in range(left, right + 1):
             ray = _turned(ray_of(camera, column, row), cosine, sine)
             depth, axis = meet_box(ray, low, high)
-            if depth > 0.01 and UNIT / depth > picture.nearness[0, row, column]:
+            if 0.01 < depth < picture.depths[row, column]:
                 x, y, z = plus(low, ray, -depth)
                 grain = noise(int(x * 12 - 0.01) * 64 + int(z * 12 - 0.01), int(y * 12 - 0.01)) >> 5
                 light = (256 if axis == 1 else 228 if axis == 2 else 200) - grain
-                _put(picture, row, column, dimmed(colour, light), int(UNIT / depth), kind)
+                _put(picture, row, column, dimmed(colour, light), depth, kind)
 
 
-@compiled
-def _put(picture: Picture, row: int, column: int, colour: int, nearness: int, kind: int) -> None:
-    picture.canvas[row, column], picture.nearness[0, row, column] = colour, nearness
+@kernel
+def _put(picture: Picture, row: int, column: int, colour: int, depth: float, kind: int) -> None:
+    picture.canvas[row, column], picture.depths[row, column] = colour, depth
     picture.labels[row, column] = FIRST_LABEL + kind

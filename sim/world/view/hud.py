@@ -20,20 +20,19 @@ Size = tuple[int, int]  # Height and width.
 _SWING = (0, 2, 4, 5, 3, 1)
 
 
-def draw_hud(canvas: Canvas, world: World) -> None:
-    size: Size = canvas.shape[:2]
+def draw_hud(canvas: Canvas, size: Size, world: World) -> None:
     if world.screen:
         _draw_screen(canvas, size, world, world.screen)
         return
     game, inventory = world.game, world.inventory
-    health, slots = math.ceil(world.body["health"]), tuple(inventory.slots[:HOTBAR_SLOTS])
-    swing = _SWING[game["swing"] % 6] + (6 + game["eating"] // 3 % 2 if game["eating"] else 0)
+    health, slots = math.ceil(world.player.health), tuple(inventory.slots[:HOTBAR_SLOTS])
+    swing = _SWING[game.swing % 6] + (6 + game.eating // 3 % 2 if game.eating else 0)
     draw_strokes(
         canvas, _hand(size, inventory.held), -swing * size[1] // 50, -swing * size[0] // 120
     )
     draw_strokes(canvas, _hotbar(size, slots, inventory.selected), 0, 0)
-    bubbles = math.ceil(game["air"] * 10 / FULL_AIR) if game["air"] < FULL_AIR else 0
-    bars = _bars(size, health, game["food"], game["armour"], bubbles, game["experience"])
+    bubbles = math.ceil(game.air * 10 / FULL_AIR) if game.air < FULL_AIR else 0
+    bars = _bars(size, health, game.food, game.armour, bubbles, game.experience)
     draw_strokes(canvas, bars, 0, 0)
 
 

@@ -1,6 +1,7 @@
 """Each chunk's visible faces, merged into rectangles.
 
 Faces merge whatever their blocks are, since shading finds each pixel's block from its position.
+A row of cells is worked on at once, as the bits of an integer.
 """
 
 from typing import NamedTuple
@@ -9,33 +10,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.sim.world.data import AIR, WATER
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import kernel
 from demoreel.sim.world.state import CHUNK, HEIGHT, SIZE, Blocks, Cell
+from demoreel.sim.world.view.lanes import LANES, bits_of, load, lowest_bit
 
 # A quad is its low and high corners, its face (twice the axis, plus 1 if it looks along it) and its
-# density. A chunk's record is these, and the low and high corners of all its quads:
+# layer. A chunk's record is these, and the low and high corners of all its quads:
 REVISION, FIRST, STOP, LOW, HIGH = 0, 1, 2, 3, 6
-FACE, DENSITY = 6, 7
-CLEAR, TRANSLUCENT, OPAQUE = range(3)
+FACE, LAYER = 6, 7
+OPAQUE, TRANSLUCENT = range(2)
 
 _MOST_QUADS = 2**18
+_ROW = 2**CHUNK - 1
 
 
 class Mesh(NamedTuple):
-    quads: NDArray[np.uint8]
+    quads: NDArray[np.uint8]  # By field, then quad.
     used: NDArray[np.int64]  # Of the quads.
     chunks: NDArray[np.int64]
-    densities: NDArray[np.uint8]  # Room to work: a chunk with a border,
-    mask: NDArray[np.uint8]  # and one layer's faces.
+    # Room to work. By layer, x and y, with a border: the cells that it or a denser one fills.
+    filled: NDArray[np.int64]
+    faces: NDArray[np.int64]  # Those that look one way, by plane and row.
 
 
 def new_mesh() -> Mesh:
     return Mesh(
-        np.empty((_MOST_QUADS, 8), np.uint8),
+        np.zeros((8, _MOST_QUADS + 8 * LANES), np.uint8),
         np.zeros(1, np.int64),
         np.zeros((SIZE // CHUNK, HEIGHT // CHUNK, SIZE // CHUNK, 9), np.int64),
-        np.empty((CHUNK + 2,) * 3, np.uint8),
-        np.empty((CHUNK, CHUNK), np.uint8),
+        np.empty((2, CHUNK + 2, CHUNK + 2), np.int64),
+        np.zeros((CHUNK, CHUNK), np.int64),
     )
 
 
@@ -49,87 +53,92 @@ def make_room(mesh: Mesh) -> None:
         forget(mesh)
 
 
-@compiled
+@kernel
 def mesh_chunk(blocks: Blocks, mesh: Mesh, chunk: Cell, revision: int) -> None:
     record = mesh.chunks[chunk]
     origin = (chunk[0] * CHUNK, chunk[1] * CHUNK, chunk[2] * CHUNK)
     record[REVISION], record[FIRST] = revision, mesh.used[0]
-    if _copy_densities(blocks, origin, mesh.densities):
+    _find_filled(blocks, origin, mesh.filled)
+    for layer in range(2):
         for face in range(6):
-            for layer in range(CHUNK):
-                if _mark_faces(mesh, face, layer):
-                    _merge_faces(mesh, origin, face, layer)
+            if _find_faces(mesh, layer, face):
+                _merge_faces(mesh, origin, layer, face)
     record[STOP] = mesh.used[0]
     for axis in range(3):
-        record[LOW + axis], record[HIGH + axis] = SIZE, 0
+        low, high = SIZE, 0
         for quad in range(record[FIRST], record[STOP]):
-            record[LOW + axis] = min(record[LOW + axis], mesh.quads[quad, axis])
-            record[HIGH + axis] = max(record[HIGH + axis], mesh.quads[quad, 3 + axis])
+            low, high = min(low, mesh.quads[axis, quad]), max(high, mesh.quads[3 + axis, quad])
+        record[LOW + axis], record[HIGH + axis] = low, high
 
 
-@compiled
-def _copy_densities(blocks: Blocks, origin: Cell, densities: NDArray[np.uint8]) -> bool:
-    """Returns whether they differ. Beyond the world's sides and floor they repeat the edge."""
-    least, most = OPAQUE, CLEAR
+@kernel
+def _find_filled(blocks: Blocks, origin: Cell, filled: NDArray[np.int64]) -> None:
+    """Beyond the world's sides and floor, the edge repeats."""
+    z = origin[2]
     for i in range(CHUNK + 2):
         for j in range(CHUNK + 2):
             x, y = min(max(origin[0] + i - 1, 0), SIZE - 1), max(origin[1] + j - 1, 0)
-            for k in range(CHUNK + 2):
-                block = (
-                    blocks[x, y, min(max(origin[2] + k - 1, 0), SIZE - 1)] if y < HEIGHT else AIR
-                )
-                density = CLEAR if block == AIR else TRANSLUCENT if block == WATER else OPAQUE
-                densities[i, j, k], least, most = density, min(least, density), max(most, density)
-    return least != most
+            airy, wet = -1, 0
+            if y < HEIGHT:
+                airy, wet = _cells_of(blocks, (x, y, z), AIR), _cells_of(blocks, (x, y, z), WATER)
+            filled[OPAQUE, i, j], filled[TRANSLUCENT, i, j] = ~(airy | wet), ~airy
 
 
-@compiled
-def _placed(axis: int, layer: int, u: int, v: int) -> Cell:
-    return (layer, u, v) if axis == 0 else (u, layer, v) if axis == 1 else (u, v, layer)
+@kernel
+def _cells_of(blocks: Blocks, first: Cell, block: int) -> int:
+    x, y, z = first
+    bits = int(blocks[x, y, max(z - 1, 0)] == block)
+    for start in range(0, CHUNK, LANES):
+        bits |= bits_of(load(blocks, (x, y, z + start)) == block) << start + 1
+    return bits | int(blocks[x, y, min(z + CHUNK, SIZE - 1)] == block) << CHUNK + 1
 
 
-@compiled
-def _mark_faces(mesh: Mesh, face: int, layer: int) -> bool:
-    axis, way, found = face >> 1, 2 * (face & 1) - 1, False
-    for u in range(CHUNK):
-        for v in range(CHUNK):
-            density = mesh.densities[_placed(axis, layer + 1, u + 1, v + 1)]
-            shows = density > mesh.densities[_placed(axis, layer + 1 + way, u + 1, v + 1)]
-            mesh.mask[u, v] = density if shows else CLEAR
-            found |= shows
-    return found
+@kernel
+def _find_faces(mesh: Mesh, layer: int, face: int) -> bool:
+    axis, way, found = face >> 1, 2 * (face & 1) - 1, 0
+    for i in range(CHUNK):
+        for j in range(CHUNK):
+            own = mesh.filled[layer, i + 1, j + 1]
+            own &= ~mesh.filled[OPAQUE, i + 1, j + 1] if layer == TRANSLUCENT else own
+            hiding = mesh.filled[layer, i + 1 + way * (axis == 0), j + 1 + way * (axis == 1)]
+            shown = own >> 1 & ~hiding >> 1 + way * (axis == 2) & _ROW
+            found |= shown
+            if axis < 2:
+                mesh.faces[(i, j) if axis == 0 else (j, i)] = shown
+            while axis == 2 and shown:
+                mesh.faces[lowest_bit(shown), i] |= 1 << j
+                shown &= shown - 1
+    return found != 0
 
 
-@compiled
-def _merge_faces(mesh: Mesh, origin: Cell, face: int, layer: int) -> None:
-    mask, plane = mesh.mask, layer + (face & 1)
-    for u in range(CHUNK):
-        for v in range(CHUNK):
-            density = mask[u, v]
-            if density and mesh.used[0] < len(mesh.quads):
-                u_stop, v_stop = u + 1, v + 1
-                while v_stop < CHUNK and mask[u, v_stop] == density:
-                    v_stop += 1
-                while u_stop < CHUNK and _claim(mask, u_stop, v, v_stop, density):
+@kernel
+def _merge_faces(mesh: Mesh, origin: Cell, layer: int, face: int) -> None:
+    """Takes the faces out as it goes."""
+    faces = mesh.faces
+    for plane in range(CHUNK):
+        for u in range(CHUNK):
+            while faces[plane, u]:
+                v, u_stop = lowest_bit(faces[plane, u]), u
+                v_stop = v + lowest_bit(~(faces[plane, u] >> v))
+                run = (1 << v_stop) - (1 << v)
+                while u_stop < CHUNK and faces[plane, u_stop] & run == run:
+                    faces[plane, u_stop] &= ~run
                     u_stop += 1
-                _claim(mask, u, v, v_stop, density)
-                low, high = (
-                    _placed(face >> 1, plane, u, v),
-                    _placed(face >> 1, plane, u_stop, v_stop),
-                )
-                quad = mesh.quads[mesh.used[0]]
-                for axis in range(3):
-                    quad[axis], quad[3 + axis] = origin[axis] + low[axis], origin[axis] + high[axis]
-                quad[FACE], quad[DENSITY] = face, density
-                mesh.used[0] += 1
+                low = _placed(face >> 1, plane + (face & 1), u, v)
+                high = _placed(face >> 1, plane + (face & 1), u_stop, v_stop)
+                _add(mesh, origin, low, high, layer, face)
 
 
-@compiled
-def _claim(mask: NDArray[np.uint8], u: int, first: int, stop: int, density: int) -> bool:
-    """Clear a run of faces, if they are all of that density."""
-    for v in range(first, stop):
-        if mask[u, v] != density:
-            return False
-    for v in range(first, stop):
-        mask[u, v] = CLEAR
-    return True
+@kernel
+def _placed(axis: int, plane: int, u: int, v: int) -> Cell:
+    return (plane, u, v) if axis == 0 else (u, plane, v) if axis == 1 else (u, v, plane)
+
+
+@kernel
+def _add(mesh: Mesh, origin: Cell, low: Cell, high: Cell, layer: int, face: int) -> None:
+    quad = mesh.used[0]
+    for axis in range(3):
+        mesh.quads[axis, quad] = origin[axis] + low[axis]
+        mesh.quads[3 + axis, quad] = origin[axis] + high[axis]
+    mesh.quads[FACE, quad], mesh.quads[LAYER, quad] = face, layer
+    mesh.used[0] = min(quad + 1, _MOST_QUADS)

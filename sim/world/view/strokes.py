@@ -1,11 +1,14 @@
 """Flat drawing over the view: a list of sprites and rectangles, made once and drawn often."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.sim.world.inventory import Stack
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.view.colours import Canvas, mixed
+from demoreel.sim.world.view.lanes import LANES, counting, eight, gather, load, store, where
 from demoreel.sim.world.view.sprites import SPRITE_IDS, SPRITES
 from demoreel.sim.world.view.textures import LEVELS, TEXELS
 
@@ -53,16 +56,25 @@ class Sketch:
 @compiled
 def draw_strokes(canvas: Canvas, strokes: Strokes, across: int, down: int) -> None:
     """Moved by so many pixels."""
-    for stroke in strokes:
-        left, top, sprite = stroke[0] + across, stroke[1] + down, stroke[4]
-        width, height, level = max(stroke[2] - stroke[0], 1), max(stroke[3] - stroke[1], 1), 0
-        while level < LEVELS - 1 and height << level + 1 <= TEXELS + 4:
-            level += 1
-        step = (TEXELS << 16) // width
-        for row in range(max(top, 0), min(stroke[3] + down, canvas.shape[0])):
-            v = (2 * (row - top) + 1) * TEXELS // (2 * height)
-            for column in range(max(left, 0), min(stroke[2] + across, canvas.shape[1])):
-                u = ((column - left) * step + step // 2) >> 16
-                colour = stroke[5] if sprite < 0 else int(SPRITES[sprite, level, v & 15, u & 15])
-                alpha = colour >> 24
-                canvas[row, column] = mixed(canvas[row, column], colour, alpha + (alpha >> 7))
+    for at in range(len(strokes)):
+        left, right = strokes[at, 0] + across, strokes[at, 2] + across
+        top, bottom = strokes[at, 1] + down, strokes[at, 3] + down
+        _draw_stroke(canvas, (left, top, right, bottom), strokes[at, 4], strokes[at, 5])
+
+
+@kernel
+def _draw_stroke(canvas: Canvas, box: tuple[int, ...], sprite: int, fill: int) -> None:
+    (left, top, right, bottom), level = box, 0
+    while level < LEVELS - 1 and bottom - top << level + 1 <= TEXELS + 4:
+        level += 1
+    first = (sprite * LEVELS + level) * TEXELS * TEXELS
+    wide, tall = TEXELS / max(right - left, 1), TEXELS / max(bottom - top, 1)
+    for column in range(max(left, 0) & -LANES, min(right, canvas.shape[1]), LANES):
+        columns = column + counting()
+        inside, u = (left <= columns) & (columns < right), math.floor((columns - left + 0.5) * wide)
+        for row in range(max(top, 0), min(bottom, canvas.shape[0])):
+            v = int((row - top + 0.5) * tall)
+            colour = eight(fill) if sprite < 0 else gather(SPRITES, first + v * TEXELS + (u & 15))
+            alpha = where(inside, colour >> 24 & 255, 0)
+            under = load(canvas, (row, column))
+            store(canvas, (row, column), mixed(under, colour, alpha + (alpha >> 7)))

@@ -110,5 +110,5 @@ FACES = np.array(
     + [[_paint(block.side), _paint(block.top or block.side)] for block in BLOCKS.values()]
 )
 ATLAS = packed(blurred(FACES))  # By block, face, level, v and u.
-CRACKS = _cracks()
+CRACKS = _cracks().astype(np.float32)
 CLOUDS = chance(0, "clouds", *np.ogrid[:32, :32]) < 0.22

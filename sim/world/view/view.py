@@ -7,19 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.sim.world.data import KIND_NAMES, LAVA, NAMES, PLAYER, SOLID, WATER
-from demoreel.sim.world.jit import compiled
+from demoreel.sim.world.jit import compiled, kernel
 from demoreel.sim.world.player import block_at_eye
 from demoreel.sim.world.rays import trace
 from demoreel.sim.world.sky import cover_over
 from demoreel.sim.world.state import REACH, Blocks, Rows, Tops
 from demoreel.sim.world.view.air import air_of, draw_rain
-from demoreel.sim.world.view.camera import SIGHT, camera_of
+from demoreel.sim.world.view.camera import camera_of
 from demoreel.sim.world.view.colours import Canvas, mixed, unpack
 from demoreel.sim.world.view.figures import draw_figures
 from demoreel.sim.world.view.hud import draw_hud
+from demoreel.sim.world.view.lanes import LANES, load, store
 from demoreel.sim.world.view.mesh import Mesh, forget, make_room, new_mesh
-from demoreel.sim.world.view.raster import UNIT, rasterise
-from demoreel.sim.world.view.shading import Picture, Target, flood, shade
+from demoreel.sim.world.view.raster import rasterise
+from demoreel.sim.world.view.shading import Picture, Scene, flood, shade
 from demoreel.sim.world.world import World
 
 LABELS = (*NAMES, *KIND_NAMES[PLAYER:])  # What each value of a segmentation stands for.
@@ -45,28 +46,28 @@ class View:
         make_room(self._mesh)
         # Plain tuples, which numba takes far more quickly than named ones.
         state = (terrain.blocks, terrain.tops, terrain.revisions, world.entities, world.games)
-        _draw(*state, tuple(self._mesh), tuple(picture), aspect)
-        draw_hud(picture.canvas, world)
+        _draw(*state, tuple(self._mesh), tuple(picture), width, aspect)
+        draw_hud(picture.canvas, (height, width), world)
         unpack(picture.canvas, frame := np.empty((height, width, 3), np.uint8))
         return frame
 
     def depth(self, width: int, height: int) -> NDArray[np.float32]:
         """Of the last picture of that size, in blocks along the gaze. The sky is at SIGHT."""
-        picture = self._picture(width, height)
-        depth = UNIT / np.maximum(picture.nearness[0], 1)
-        return np.where(picture.labels, np.minimum(depth, SIGHT), SIGHT).astype(np.float32)
+        return self._picture(width, height).depths[:, :width].copy()
 
     def labels(self, width: int, height: int) -> NDArray[np.uint8]:
-        return self._picture(width, height).labels.copy()
+        return self._picture(width, height).labels[:, :width].copy()
 
     def _picture(self, width: int, height: int) -> Picture:
-        if (size := (height, width)) not in self._pictures:
-            layers = (
-                np.empty(size, np.uint32),
-                np.empty((2, *size), np.int64),
-                np.empty(size, np.uint8),
+        if (size := (width, height)) not in self._pictures:
+            shape = (height, width + -width % LANES)
+            picture = Picture(
+                np.empty(shape, np.uint32),
+                np.zeros((2, *shape), np.int32),
+                np.empty(shape, np.float32),
+                np.empty(shape, np.uint8),
             )
-            self._pictures = {**dict(list(self._pictures.items())[-2:]), size: Picture(*layers)}
+            self._pictures = {**dict(list(self._pictures.items())[-2:]), size: picture}
         return self._pictures[size]
 
 
@@ -79,29 +80,30 @@ def _draw(
     games: Rows,
     mesh: tuple[Any, ...],
     layers: tuple[Any, ...],
+    width: int,
     aspect: float,
 ) -> None:
     player, game, picture = entities[0], games[0], Picture(*layers)
-    camera = camera_of(player, game, picture.canvas.shape[1], picture.canvas.shape[0], aspect)
+    camera = camera_of(player, game, width, len(picture.canvas), aspect)
     cover, round_head = cover_over(tops, player), block_at_eye(blocks, player, game)
     air = air_of(game, cover > _UNDERGROUND)
     wet = rasterise(blocks, revisions, Mesh(*mesh), camera, picture.nearness)
     _, x, y, z, _, _ = trace(blocks, camera.eye, camera.forward, REACH)
     mining = (x, y, z) == (game.mining_x, game.mining_y, game.mining_z)
-    shade(blocks, tops, camera, air, Target((x, y, z), game.progress * mining), picture)
+    shade(Scene(blocks, tops, air, (x, y, z), game.progress * mining), camera, picture)
     draw_figures(tops, entities, camera, air, picture)
     if wet or round_head == WATER:
         flood(camera, air, picture, round_head == WATER)
     if game.raining and not cover:
-        draw_rain(picture.canvas, air, game.tick)
+        draw_rain(picture.canvas, camera, air, game.tick)
     if SOLID[round_head] or round_head == LAVA:
         _tint(picture.canvas, 0xD8500C if round_head == LAVA else 0x14100C, 256)
     elif player.hurt or player.fire:
         _tint(picture.canvas, 0xE01010 if player.hurt else 0xFF8A14, max(6 * player.hurt, 45))
 
 
-@compiled
+@kernel
 def _tint(canvas: Canvas, colour: int, share: int) -> None:
     for row in range(canvas.shape[0]):
-        for column in range(canvas.shape[1]):
-            canvas[row, column] = mixed(canvas[row, column], colour, share)
+        for column in range(0, canvas.shape[1], LANES):
+            store(canvas, (row, column), mixed(load(canvas, (row, column)), colour, share))

@@ -55,7 +55,7 @@ def test_water_breaks_a_fall_and_jumping_swims_up_and_out(world):
 def test_air_lasts_fifteen_seconds_and_then_the_player_drowns(world):
     run(world, "fill 62 50 62 66 59 66 water", "tp 64 50 64")
     hold(world, 300)
-    assert (world.game["air"], world.player.health) == (0, 20)
+    assert (world.game.air, world.player.health) == (0, 20)
     hold(world, 40)
     assert world.player.health == 16
 

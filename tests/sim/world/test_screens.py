@@ -30,9 +30,9 @@ def test_clicks_take_split_put_down_and_swap(world):
 
 def test_an_open_screen_takes_the_keys_and_the_mouse(world):
     hold(world, 1, inventory=True)
-    before = world.player
+    before = world.entities.item(0)
     hold(world, 10, move_z=-1, jump=True, yaw_delta=30)
-    assert world.player == before
+    assert world.entities.item(0) == before
     assert world.screen.slot.place == 13
 
 
@@ -89,9 +89,9 @@ def test_armour_goes_only_where_it_is_worn(world):
     hold(world, 1, inventory=True)
     click(world, 0)
     click(world, ARMOUR[0])
-    assert world.game["armour"] == 0
+    assert world.game.armour == 0
     click(world, ARMOUR[3])
-    assert world.game["armour"] == 2
+    assert world.game.armour == 2
 
 
 @pytest.mark.parametrize("kind", LAYOUTS)

@@ -12,32 +12,32 @@ def count(world, name):
 
 def test_effort_makes_hunger_which_stops_sprinting_and_then_kills(world):
     run(world, "tp 96 60 96")
-    while world.game["food"] > 6:
+    while world.game.food > 6:
         hold(world, 10, move_z=1, sprint=True, jump=True, yaw_delta=45)
     run(world, "tp 96 60 96 0 0", "tick step 20")
     hold(world, 20, move_z=1, sprint=True)
     assert world.player.z - 96.5 < 4.317
-    world.game["food"] = 0
+    world.game.food = 0
     hold(world, 20 * 80)
     assert world.player.health == 0
 
 
 def test_eating_takes_a_while_and_a_full_stomach_heals(world):
     run(world, "give @s cooked_beef 3")
-    world.game["food"], world.body["health"] = 12, 10
+    world.game.food, world.player.health = 12, 10
     hold(world, 31, use=True)
-    assert world.game["food"] == 12
+    assert world.game.food == 12
     hold(world, 60, use=True)
-    assert (world.game["food"], items(world)) == (20, {"cooked_beef": 2})
+    assert (world.game.food, items(world)) == (20, {"cooked_beef": 2})
     hold(world, 160)
     assert world.player.health == 12
 
 
 def test_the_dead_do_nothing(world):
     run(world, "give @s dirt", "kill @s")
-    before = world.player
+    before = world.entities.item(0)
     hold(world, 20, move_z=1, yaw_delta=10, drop=True, inventory=True)
-    assert (world.player, items(world), world.screen) == (before, {"dirt": 1}, None)
+    assert (world.entities.item(0), items(world), world.screen) == (before, {"dirt": 1}, None)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_cow_dies_of_so_many_blows_and_leaves_beef(world, weapon, blows):
         assert count(world, "cow") == 1
         cow["x"], cow["z"] = 64.5, 66.5  # It runs away.
         hold(world, 10, attack=True)
-    assert (count(world, "cow"), items(world)["beef"], world.game["experience"]) == (0, 2, 2)
+    assert (count(world, "cow"), items(world)["beef"], world.game.experience) == (0, 2, 2)
 
 
 @pytest.mark.parametrize(("armour", "lost"), [("air", 3), ("diamond_chestplate", 3 * 0.68)])
@@ -81,5 +81,5 @@ def test_hostile_mobs_come_by_night(world, difficulty, come):
 def test_the_weather_turns_by_itself():
     world = World(3)
     run(world, "difficulty peaceful")
-    rain = [(hold(world, 1000), world.game["raining"])[1] for _ in range(60)]
+    rain = [(hold(world, 1000), world.game.raining)[1] for _ in range(60)]
     assert 0 < sum(rain) < 30
