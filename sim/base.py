@@ -31,6 +31,8 @@ Observation = dict[str, Any]
 Info = dict[str, Any]
 Step = tuple[Observation, float, bool, bool, Info]
 
+_OWN_OPTIONS = ("commands", "state", "world_seed")  # The others are the backend's.
+
 
 class MinecraftEnv(gym.Env[Observation, Any]):
     """`step` takes `Controls` as well as actions. Callbacks get this as `sim`."""
@@ -90,36 +92,38 @@ class MinecraftEnv(gym.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         given = dict(options or {})
-        script, state, chosen = (
-            given.pop(key, None) for key in ("commands", "state", "world_seed")
-        )
+        script, state, chosen = (given.pop(key, None) for key in _OWN_OPTIONS)
         script = [script] if isinstance(script, str) else list(script or ())
         for command in script:
             self.check_command(command)
+        chosen = None if chosen is None else whole("world_seed", chosen, 0, 2**64 - 1)
         super().reset(seed=seed)
         self._own_task = self.task = self._own_task or self.task  # A callback may have set another.
         self.world_seed = int(self.np_random.integers(2**31 - 1)) if seed is None else seed
-        self.world_seed = self.world_seed if chosen is None else operator.index(chosen)
+        self.world_seed = self.world_seed if chosen is None else chosen
         kept = not self._chain.before_reset() and self.already_reset
         transition = self._begin(given, kept, state)
         if self._settling and state is None:
             self.wait(self._settling * self.frame_skip)
+        implied = len(self._commands)  # Any reset of this env runs these.
         for command in script:
             self.run_command(command)
         observation, info = self.observe() if self._commands or state else self._seen(transition)
+        info = transition.info | info
         if self._chain.in_use:
-            observation, info = self._chain.after_reset(
-                observation, transition.info | info, self._refresh
-            )
-            kept = kept and isinstance(self.backend, SavesState)
-            commands = self._commands[bool(self._settling and state is None) :]
-            again = {"world_seed": self.world_seed, "state": state, "commands": commands}
-            self._start = given | (
-                {"state": {"world": self.save_state()["world"]}} if kept else again
-            )
-        self._commands = []
+            observation, info = self._chain.after_reset(observation, info, self._refresh)
         self._resume((state or {}).get("env"))
-        return observation, transition.info | info
+        if self._chain.in_use:
+            again = {
+                "world_seed": self.world_seed,
+                "state": state,
+                "commands": self._commands[implied:],
+            }
+            # No seed leads to a world that earlier episodes have changed.
+            is_used = kept and isinstance(self.backend, SavesState)
+            self._start = given | ({"state": self.save_state()} if is_used else again)
+        self._commands = []
+        return observation, info
 
     def step(self, action: Any) -> Step:
         if (last := self._last) is None:

@@ -35,8 +35,6 @@ class Chain:
         self.spaces: dict[str, Space[Any]] = {}
         for callback in self._members:
             self.spaces |= callback.attach(sim) or {}
-        # What a key holds in an episode for which its callback was not chosen.
-        self._blanks = {key: _blank(space) for key, space in self.spaces.items()}
         self.in_use = bool(self._members)
 
     def before_reset(self) -> bool:
@@ -53,7 +51,8 @@ class Chain:
                 callback, "after_reset", callback.after_reset(self._sim, obs, info)
             )
             watch.catch_up(obs, info)
-        return self._blanks | obs, info | {CHANGED: watch.changed(self._blanks | obs)}
+        obs = self._filled(obs)
+        return obs, info | {CHANGED: watch.changed(obs)}
 
     def before_step(self, controls: Controls) -> Controls:
         for callback in self._active:
@@ -67,12 +66,14 @@ class Chain:
         for callback in self._active:
             step = returned(callback, "after_step", callback.after_step(self._sim, *step))
             watch.catch_up(step[0], step[4])
-        obs, reward, terminated, truncated, info = step
+        obs, info = self._filled(step[0]), step[4]
         fields = zip(("rewards", "terminated", "truncated"), outcome, step[1:4], strict=True)
-        changed = [name for name, was, now in fields if was != now] + watch.changed(
-            self._blanks | obs
-        )
-        return self._blanks | obs, reward, terminated, truncated, info | {CHANGED: changed}
+        changed = [name for name, was, now in fields if was != now] + watch.changed(obs)
+        return obs, *step[1:4], info | {CHANGED: changed}
+
+    def _filled(self, obs: Observation) -> Observation:
+        """With blanks for the keys of callbacks that were not chosen for this episode."""
+        return obs | {key: _blank(space) for key, space in self.spaces.items() if key not in obs}
 
     def render(self, image: Any) -> Any:
         for hook in ("before_render", "after_render"):

@@ -123,7 +123,9 @@ def _read(path: Path) -> Any:
     except yaml.reader.ReaderError as error:
         raise InputError(f"Byte {error.position} is not text. Save the file as UTF-8.") from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"It is not valid YAML: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        remedy = "Indent with spaces, and quote any text that has a colon."
+        raise InputError(f"It is not valid YAML: {cause}. {remedy}") from None
 
 
 def _check(node: Any, depth: int, budget: list[int]) -> None:

@@ -1,6 +1,7 @@
 """data.toml, as objects and as the tables that compiled code reads."""
 
-from collections.abc import Iterator, Mapping
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.errors import InputError
 
 Look = tuple[str, str, str]
 Ingredient = tuple[int, ...]  # Any one of these items.
@@ -136,8 +137,14 @@ def items_named(name: str) -> Ingredient:
     return (IDS[bare],)
 
 
-def lacking(what: str, name: object, known: Any) -> InputError:
-    remedy = choices(name, known) or "docs/world.md lists those that it has."
+def lacking(what: str, name: object, known: Iterable[str]) -> InputError:
+    """Most such names are Minecraft's and spelt well, so only a very near one is offered."""
+    names = list(known)
+    near = difflib.get_close_matches(str(name), names, n=1, cutoff=0.8)
+    listed = (
+        f"It has {', '.join(names)}." if len(names) <= 20 else "docs/world.md lists all it has."
+    )
+    remedy = " ".join([*(f"Did you mean {other!r}?" for other in near), listed])
     return InputError(f"The built-in world has no {what} {name!r}. {remedy}")
 
 

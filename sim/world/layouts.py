@@ -77,10 +77,17 @@ def _rows(kind: ScreenKind) -> dict[int, list[Slot]]:
 @lru_cache(maxsize=4096)
 def next_slot(kind: ScreenKind, x: float, y: float, across: int, down: int) -> Slot | None:
     """The nearest in that direction, as a gamepad's cross would choose."""
-    best, least = None, 9.0
-    for slot in LAYOUTS[kind]:
-        dx, dy = slot.x - x, slot.y - y
-        ahead = dx * across + dy * down
-        if ahead > 0.02 and (cost := ahead + 2 * abs(dx * down - dy * across)) < least - 1e-9:
+    best, least, front, side = None, 9.0, x * across + y * down, x * down - y * across
+    for slot_front, slot_side, slot in _facing(kind, across, down):
+        if (ahead := slot_front - front) >= least:
+            break
+        if ahead > 0.02 and (cost := ahead + 2 * abs(slot_side - side)) < least - 1e-9:
             best, least = slot, cost
     return best
+
+
+@cache
+def _facing(kind: ScreenKind, across: int, down: int) -> list[tuple[float, float, Slot]]:
+    """Each slot, after how far it lies along a direction and to the side of it. Nearest first."""
+    turned = ((s.x * across + s.y * down, s.x * down - s.y * across, s) for s in LAYOUTS[kind])
+    return sorted(turned, key=lambda slot: slot[0])

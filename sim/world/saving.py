@@ -76,7 +76,9 @@ def restore(state: Any) -> World:
 
 
 def _restore(saved: _Saved) -> World:
-    data = zlib.decompressobj().decompress(base64.b64decode(saved.changes), 4 * _MOST_CHANGES)
+    inflater = zlib.decompressobj()
+    data = inflater.decompress(base64.b64decode(saved.changes), 4 * _MOST_CHANGES + 1)
+    _require(inflater.eof, "the list of changes")
     changes = np.frombuffer(data, np.uint8).reshape(-1, 4)
     _require((changes < (SIZE, HEIGHT, SIZE, len(BLOCKS) + 1)).all(), "a block")
     world = World(saved.seed)

@@ -12,8 +12,12 @@ from minecraft_gym.rewards import RewardResult
 from demoreel import Controls, InputError
 from demoreel.sim import SurvivalEnv
 
+GIFTS = ("give @s beef", "give @s cooked_beef", "give @s cooked_beef")
 
-@pytest.mark.parametrize("env_id", ["demoreel/Survival-v0", "demoreel/Wood-v0"])
+
+@pytest.mark.parametrize(
+    "env_id", ["demoreel/Survival-v0", "demoreel/Wood-v0", "demoreel/Diamond-v0"]
+)
 def test_gymnasiums_checker_finds_nothing(env_id):
     with warnings.catch_warnings(action="error"):
         check_env(gym.make(env_id, render_mode="rgb_array").unwrapped)
@@ -83,3 +87,50 @@ def test_a_bad_action_leaves_the_world_as_it_was(action):
 def test_a_bad_parameter_is_named(arguments):
     with pytest.raises(InputError, match=next(iter(arguments)).replace("_", ".")):
         SurvivalEnv(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"biom": "desert"}, "'biom'.*biome"),
+        ({"biome": "jungle"}, "jungle"),
+        ({"time": "dusk"}, "dusk"),
+        ({"commands": ["/give @s dirt", "/give @s elytra"]}, "elytra"),
+    ],
+)
+def test_a_bad_reset_option_is_named_and_leaves_the_world_as_it_was(options, named):
+    env = SurvivalEnv(frames=False)
+    env.reset(seed=0)
+    before = env.state_hash()
+    with pytest.raises(InputError, match=named):
+        env.reset(seed=1, options=options)
+    assert env.state_hash() == before
+
+
+def test_frames_are_skipped_at_a_reset():
+    assert SurvivalEnv(num_empty_frames=20, frame_skip=2).reset(seed=0)[1]["tick"] == 40
+
+
+def test_any_item_can_be_the_task():
+    env = gym.make("demoreel/Survival-v0", obtain="cooked_beef", count=2).unwrapped
+    env.reset(seed=0, options={"commands": "give @s cooked_beef 9"})
+    outcomes = [(env.run_command(c), env.step(Controls())[1:3])[1] for c in GIFTS]
+    assert (env.task, outcomes) == ("Obtain 2 cooked beef.", [(0, False), (1, False), (1, True)])
+    with pytest.raises(InputError, match="elytra"):
+        SurvivalEnv(obtain="elytra")
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+@pytest.mark.parametrize("name", ["Survival", "Diamond"])
+def test_a_vector_env_does_what_its_envs_do_alone(name, mode):
+    settings = {"callbacks": {"use_prev_action": True, "text": "Go."}, "max_episode_steps": 25}
+    envs = gym.make_vec(f"demoreel/{name}-v0", 2, mode, **settings)
+    alone = gym.make(f"demoreel/{name}-v0", **settings)
+    envs.reset(seed=3), alone.reset(seed=4), envs.action_space.seed(0)
+    picture, ended = "rgb" if name == "Survival" else "image", False
+    for _ in range(60):
+        actions = envs.action_space.sample()
+        seen, *rest = alone.reset() if ended else alone.step(actions[1])
+        ended = any(rest[1:3])
+        np.testing.assert_array_equal(envs.step(actions)[0][picture][1], seen[picture])
+    envs.close()

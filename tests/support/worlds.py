@@ -1,6 +1,7 @@
 """A flat world, in which a test sees only what it put there."""
 
 from demoreel import Controls
+from demoreel.sim import SurvivalEnv
 from demoreel.sim.world import commands
 from demoreel.sim.world.data import AIR, IDS, NAMES
 from demoreel.sim.world.layouts import LAYOUTS
@@ -38,3 +39,12 @@ def click(world, place, owner="inventory", **controls):
     slot = next(s for s in LAYOUTS[screen.kind] if (s.owner, s.place) == (owner, place))
     travel = {"cursor_x_delta": slot.x - screen.x, "cursor_y_delta": slot.y - screen.y}
     hold(world, 1, **travel, **controls or {"primary_click": True})
+
+
+def flat_env(kind=SurvivalEnv, **parameters):
+    """Reset, and with its first observation already of the flat world."""
+    env = kind(**parameters)
+    env.reset(seed=0)
+    flatten(env.backend.world)
+    env.observe()
+    return env
