@@ -20,6 +20,8 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
 	$(BIN)/python benchmarks/loading.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/world.py
+	$(BIN)/python benchmarks/expert.py
 	$(BIN)/python benchmarks/startup.py
 
 # The peers need torchvision, and so a torch of their own. LeRobot also needs FFmpeg's libraries.
