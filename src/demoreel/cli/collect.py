@@ -2,16 +2,14 @@
 
 import sys
 from contextlib import ExitStack, redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import demoreel
-from demoreel.cli.options import codec_options, env_args_option, json_option, store_argument
+from demoreel.cli.envs import env_options, opened_env
+from demoreel.cli.options import codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
-
-if TYPE_CHECKING:
-    import gymnasium as gym
 
 _EXAMPLES = """\b
 Examples:
@@ -23,10 +21,9 @@ Examples:
 
 @click.command(epilog=_EXAMPLES)
 @store_argument
-@click.option("--env", "env_id", required=True, metavar="ID", help="A Gymnasium id, or MODULE:ID.")
-@env_args_option("An argument for the env. Repeat it for more.")
+@env_options
 @click.option("--mode", type=click.Choice(["agent", "human", "dagger"]), default="agent")
-@click.option("--policy", metavar="expert|random|MODULE:NAME", help="Who plays.")
+@click.option("--policy", metavar="expert|random|MODULE:NAME|CHECKPOINT", help="Who plays.")
 @click.option(
     "--expert",
     metavar="expert|human|MODULE:NAME",
@@ -38,7 +35,6 @@ Examples:
 @click.option(
     "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default it is drawn."
 )
-@click.option("--max-steps", type=click.IntRange(1), help="In place of the env's own limit.")
 @codec_options
 @click.option("--task", metavar="TEXT", help="What the player is to do. By default, the env's.")
 @click.option("--player", default="anonymous", metavar="NAME", help="The human, for the record.")
@@ -65,9 +61,7 @@ def collect(
     with ExitStack() as stack:
         if as_json:  # Envs and policies print.
             stack.enter_context(redirect_stdout(sys.stderr))
-        limit = {} if max_steps is None else {"max_episode_steps": max_steps}
-        env = _make_env(env_id, env_args | limit)
-        stack.callback(_close, env)
+        env = stack.enter_context(opened_env(env_id, env_args, max_steps))
         if options["mode"] == "human" or options["expert"] == "human":
             options["expert"] = None if options["expert"] == "human" else options["expert"]
             page = demoreel.PlayPage(player, port=port, on_ready=_print if no_browser else _launch)
@@ -101,37 +95,3 @@ def _launch(url: str) -> None:
         map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
     ):
         webbrowser.open(url)
-
-
-def _close(env: "gym.Env[Any, Any]") -> None:
-    from demoreel.collect.naming import blame
-
-    try:
-        env.close()
-    except Exception as error:  # noqa: BLE001  (the episodes are committed by now)
-        say(f"Warning: {blame('Closing the env', error)}", err=True)
-
-
-def _make_env(env_id: str, arguments: dict[str, Any]) -> "gym.Env[Any, Any]":
-    import gymnasium as gym
-
-    from demoreel.collect.naming import import_users_module
-    from demoreel.schemas.errors import choices, describe
-
-    module, _, name = env_id.rpartition(":")
-    if module:
-        import_users_module(module)
-    try:
-        return gym.make(name, **arguments)
-    except demoreel.DemoreelError:
-        raise
-    except gym.error.UnregisteredEnv as error:
-        raise demoreel.InputError(
-            f"There is no env {name!r}. {choices(name, gym.registry)} "
-            "For one that a module of yours registers, give --env MODULE:ID."
-        ) from error
-    except Exception as error:
-        cause = describe(error).split(" was raised from the environment creator")[0]
-        raise demoreel.InputError(
-            f"Making {name} raised {cause.rstrip('.')}. Check --env and --env-arg."
-        ) from error
