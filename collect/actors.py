@@ -2,8 +2,11 @@
 
 import copy
 import inspect
+import os
+import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -43,6 +46,7 @@ class Actor:
 
     def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any]) -> None:
         self._role = role
+        policy = os.fspath(policy) if isinstance(policy, os.PathLike) else policy
         self._policy = _load(policy, env) if isinstance(policy, str) else policy
         if not callable(self._policy):
             raise InputError(
@@ -50,7 +54,9 @@ class Actor:
                 f"It is a {type(self._policy).__name__}."
             )
         kind = policy if inspect.isroutine(policy) else type(policy)
-        self.name = policy if isinstance(policy, str) else kind.__qualname__
+        own_name = getattr(self._policy, "policy_id", None)
+        given_name = policy if isinstance(policy, str) else kind.__qualname__
+        self.name = own_name if isinstance(own_name, str) else given_name
 
     def reset(self, seed: int) -> None:
         if callable(reset := getattr(self._policy, "reset", None)):
@@ -67,6 +73,19 @@ class Actor:
         """What it says that its last action was for."""
         subgoal = getattr(self._policy, "subgoal", None)
         return subgoal if isinstance(subgoal, str) else None
+
+    @property
+    def uncertainty(self) -> float:
+        """How unsure it says that it was of its last action."""
+        said = getattr(self._policy, "uncertainty", None)
+        number = as_numbers(said)
+        if number is None or number.size != 1 or not 0 <= number.item() <= 1:
+            raise RolloutError(
+                f"To ask for help by a threshold, the {self._role} must set its `uncertainty` to a "
+                f"number from 0 to 1 at each call, but it is {reprlib.repr(said)}. Set it, or give "
+                "a function of the observation as `ask`."
+            )
+        return float(number.item())
 
     def _call(self, function: Any, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -116,8 +135,12 @@ def _load(name: str, env: gym.Env[Any, Any]) -> Any:
         if not controls_taker(env) and env.action_space != inner.action_space:
             raise InputError("The env's expert cannot play through a wrapper that changes actions.")
         return inner.make_expert()
+    if name.endswith(".safetensors") or (":" not in name and Path(name).is_file()):
+        from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
+
+        return load_policy(name, env=env)
     if ":" not in name:
-        remedy = choices(name, ["expert", "random", "MODULE:NAME"])
+        remedy = choices(name, ["expert", "random", "MODULE:NAME", "CHECKPOINT.safetensors"])
         raise InputError(f"There is no policy {name!r}. {remedy}")
     found = find_named(name)
     try:

@@ -1,9 +1,11 @@
 """What everyone proposed for one step, and the forms in which a store keeps it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from demoreel.schemas.capabilities import controls_taker
 from demoreel.schemas.codecs import DiamondCodec
@@ -12,6 +14,7 @@ from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.infos import human_controls_of
 from demoreel.schemas.leaves import Value, as_numbers, assemble
+from demoreel.schemas.plain import to_json
 from demoreel.schemas.spec import Spec
 
 
@@ -27,6 +30,9 @@ class Decision:
     human: Any = None
     expert: Any = None
     subgoal: str | None = None  # What the expert is working on.
+    help_asked: bool = False  # By the policy.
+    seen_step: int | None = None  # The observation that the human had before their eyes.
+    goal: Mapping[str, Any] | None = None  # What they pointed at, in this step's observation.
 
     def __post_init__(self) -> None:
         if self.source not in STREAM_OF_SOURCE:
@@ -34,6 +40,9 @@ class Decision:
             raise InputError(f"There is no control source {self.source!r}. {remedy}")
         if not isinstance(self.subgoal, str | None):
             raise InputError(f"A subgoal is text, not {self.subgoal!r}.")
+        seen = 0 if self.seen_step is None else self.seen_step
+        if not (isinstance(seen, int | np.integer) and 0 <= seen < 2**63):
+            raise InputError(f"seen_step is the number of an observation, not {seen!r}.")
         stream = STREAM_OF_SOURCE[self.source]
         if getattr(self, stream) is None:
             raise InputError(f"The {stream} is in control, but gave None. It must give an action.")
@@ -56,7 +65,13 @@ class Streams:
 
     def before_step(self, decision: Decision) -> tuple[Any, dict[str, Any]]:
         """What to give the env, and the step's row so far."""
-        row: dict[str, Any] = {"control_source": decision.source, "subgoal": decision.subgoal}
+        row: dict[str, Any] = {
+            "control_source": decision.source,
+            "subgoal": decision.subgoal,
+            "help_asked": bool(decision.help_asked),
+            "seen_step": decision.seen_step,
+            "goal": None if decision.goal is None else to_json(decision.goal),
+        }
         for source, stream in STREAM_OF_SOURCE.items():
             if (proposed := getattr(decision, stream)) is None:
                 continue

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from demoreel.collect.actors import Actor, Human
+from demoreel.collect.asking import Learner
 from demoreel.collect.decision import Decision
 from demoreel.schemas.columns import Source
 from demoreel.schemas.controls import Controls
@@ -45,11 +46,14 @@ class HumanGate:
         return Decision("human", human=self._human.controls())
 
 
-class MixingGate:
-    """DAgger: the expert labels every step, and acts with probability beta."""
+class ExpertGate:
+    """DAgger: the expert acts when the policy asks for help, and otherwise with probability beta.
 
-    def __init__(self, policy: Actor, expert: Actor, beta: float) -> None:
-        self._policy = policy
+    With a beta it labels every step. Without one it is consulted only when it is asked.
+    """
+
+    def __init__(self, learner: Learner, expert: Actor, beta: float | None) -> None:
+        self._learner = learner
         self._expert = expert
         self._beta = beta
         self._coin = np.random.default_rng()
@@ -57,15 +61,19 @@ class MixingGate:
     def reset(self, seed: int) -> None:
         # The env and the policy get this seed too. Spawning keeps the coin apart from both.
         (self._coin,) = np.random.default_rng(seed).spawn(1)
-        self._policy.reset(seed)
+        self._learner.reset(seed)
         self._expert.reset(seed)
 
     def decide(self, observation: Any) -> Decision:
-        label = self._expert(copy.deepcopy(observation))  # It may normalise in place.
-        proposal = self._policy(observation)
-        by_expert = self._coin.random() < self._beta
-        source: Source = "expert" if by_expert else "agent"
-        return Decision(source, policy=proposal, expert=label, subgoal=self._expert.subgoal)
+        proposal, asked = self._learner(copy.deepcopy(observation))  # It may normalise in place.
+        if self._beta is None and not asked:
+            return Decision("agent", proposal)
+        label = self._expert(observation)
+        by_chance = self._beta is not None and self._coin.random() < self._beta
+        source: Source = "expert" if asked or by_chance else "agent"
+        return Decision(
+            source, proposal, expert=label, subgoal=self._expert.subgoal, help_asked=asked
+        )
 
 
 class TakeoverGate:

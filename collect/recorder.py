@@ -134,6 +134,16 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._journal = None
         self._writer.close()
 
+    def end(self, success: bool | None = None) -> None:
+        """End the running episode here, as truncated, with an outcome if you know it."""
+        self._finish(Ending("truncated", None if success is None else bool(success)))
+
+    def discard(self) -> None:
+        """Throw the running episode away."""
+        journal, self._journal = self._journal, None
+        if journal:
+            self._writer.abandon(journal)
+
     def fail(self, error: BaseException) -> None:
         """End the running episode as an error, or as interrupted if the cause is Ctrl-C."""
         if isinstance(error, Exception):

@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 
 from demoreel.collect.actors import Actor, Human, Status
-from demoreel.collect.gates import AgentGate, Gate, HumanGate, MixingGate, TakeoverGate
+from demoreel.collect.asking import Ask, Learner
+from demoreel.collect.gates import AgentGate, ExpertGate, Gate, HumanGate, TakeoverGate
 from demoreel.collect.naming import blame
 from demoreel.collect.recorder import Recorder, require_env
 from demoreel.dataset.root import StorePath, resolve
@@ -33,6 +34,7 @@ def collect_episodes(
     expert: Policy | str | None = None,
     human: Human | None = None,
     beta: float | None = None,
+    ask: Ask | None = None,
     round: int | None = None,
     episodes: int = 1,
     seed: int | None = None,
@@ -61,7 +63,7 @@ def collect_episodes(
             raise InputError(f"{name} must be 1 or more, not {count}.")
     first_seed = secrets.randbelow(2**31) if seed is None else checked_seed(seed)
     env = env if max_steps is None else gym.wrappers.TimeLimit(env, int(max_steps))
-    gate, players = _cast(env, mode, policy, expert, human, beta)
+    gate, players = _cast(env, mode, policy, expert, human, beta, ask)
     recorder = Recorder(
         env,
         store,
@@ -132,9 +134,12 @@ def _cast(
     expert: Policy | str | None,
     human: Human | None,
     beta: float | None,
+    ask: Ask | None,
 ) -> tuple[Gate, dict[str, Any]]:
     """The gate for a mode, and the facts about who plays."""
     _check_roles(mode, policy=policy, expert=expert, human=human, beta=beta)
+    if ask is not None and mode != "dagger":
+        raise InputError(f"Only in the dagger mode can a policy ask for help, not in {mode}.")
     if human is not None:
         _require_controls(env)
         if policy is None:
@@ -144,9 +149,9 @@ def _cast(
         return TakeoverGate(learner, human, a_second), {"policy": learner.name, "human": human.name}
     if policy is not None and expert is not None:
         learner, teacher = Actor("policy", policy, env), Actor("expert", expert, env)
-        beta = DEFAULT_BETA if beta is None else beta
+        beta = DEFAULT_BETA if beta is None and ask is None else beta
         players = {"policy": learner.name, "expert": teacher.name, "beta": beta}
-        return MixingGate(learner, teacher, beta), players
+        return ExpertGate(Learner(learner, ask), teacher, beta), players
     player = expert if policy is None else policy
     assert player is not None
     role = "expert" if policy is None or policy == "expert" else "policy"

@@ -88,4 +88,4 @@ def _step(stored: Cursor, step: int) -> Row:
         actions = [stored[leaf.column(f"{stream}_actions"), step] for leaf in spec.control_leaves]
         if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
             row |= {leaf.column(f"{stream}_controls"): None for leaf in spec.control_leaves}
-    return row
+    return row | ({"seen_step": None} if row["seen_step"] == -1 else {})

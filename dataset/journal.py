@@ -150,6 +150,7 @@ class JournalReader:
         self.ending: Ending | None = None
         self.bytes_read = 0
         self._folder = folder
+        self._step_width = len(spec.stepped)
         self._framed = {
             at: column
             for at, column in enumerate(spec.observed)
@@ -165,7 +166,8 @@ class JournalReader:
         for entry in self._entries():
             if entry.observation is not None:
                 if last is not None:
-                    yield last, entry.step
+                    step = entry.step or []  # An older writer's lacks the last few columns.
+                    yield last, step + [None] * (self._step_width - len(step))
                 last = entry.observation
             self.ending = entry.ending
         if last is not None:

@@ -27,7 +27,7 @@ from demoreel.dataset.checksums import (
     reason,
 )
 from demoreel.dataset.frames import coder_for
-from demoreel.schemas.columns import Column
+from demoreel.schemas.columns import STEP_NOTES, Column
 from demoreel.schemas.errors import DamageError, StoreError
 from demoreel.schemas.frames import FrameCodec
 
@@ -126,6 +126,9 @@ class EpisodeReader:
         with self._naming(tables.STEPS):
             # Threads cannot share an open Parquet file.
             steps = self.cache.get((self.place.shard, threading.get_ident()), self._load_steps)
+            if column in STEP_NOTES and column.name not in steps.footer.schema.names:
+                out[:] = column.absent(len(out))
+                return
             while done < len(out):
                 group = bisect_right(steps.group_starts, first + done) - 1
                 values = self._group(steps, column, group)

@@ -85,3 +85,9 @@ STEP_RESULTS = (
     Column("events", "json"),
     Column("reward_terms", "json"),
 )
+# What was noted beside the proposals. They come last, since older shards and journals lack them.
+STEP_NOTES = (
+    Column("help_asked", "bool"),
+    Column("seen_step", "int64"),
+    Column("goal", "json"),
+)

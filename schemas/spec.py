@@ -10,7 +10,7 @@ import msgspec
 
 from demoreel.schemas.codecs import ActionCodec, DiamondCodec, StoredCodec, SurvivalCodec, VptCodec
 from demoreel.schemas.codecs import action_codec as make_codec
-from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_RESULTS, STREAMS, Column
+from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_NOTES, STEP_RESULTS, STREAMS, Column
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
@@ -120,7 +120,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         submitted = [Column.of(leaf.column("actions"), leaf.space) for leaf in self.action_leaves]
         controls = [column for stream in STREAMS for column in self._controls_columns(stream)]
         given = [Column(f"{stream}_actions", "int64") for stream in STREAMS if self.keeps_actions]
-        return (*submitted, *controls, *given, *STEP_RESULTS)
+        return (*submitted, *controls, *given, *STEP_RESULTS, *STEP_NOTES)
 
     @property
     def keeps_actions(self) -> bool:

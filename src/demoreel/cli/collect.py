@@ -10,6 +10,7 @@ import demoreel
 from demoreel.cli.envs import env_options, opened_env
 from demoreel.cli.options import codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.play import PlayOptions, args_for_playing, ask_option, opened_page, play_options
 
 _EXAMPLES = """\b
 Examples:
@@ -30,6 +31,7 @@ Examples:
     help="Who corrects the policy in DAgger. By default, the env's scripted expert.",
 )
 @click.option("--beta", type=float, help="How often the expert acts in DAgger.  [default: 0.5]")
+@ask_option
 @click.option("--round", type=click.IntRange(0), help="The DAgger round, for the record.")
 @click.option("--episodes", type=click.IntRange(1), default=1, show_default=True)
 @click.option(
@@ -37,18 +39,14 @@ Examples:
 )
 @codec_options
 @click.option("--task", metavar="TEXT", help="What the player is to do. By default, the env's.")
-@click.option("--player", default="anonymous", metavar="NAME", help="The human, for the record.")
-@click.option("--port", default=0, help="The play page's port. By default, any free one.")
-@click.option("--no-browser", is_flag=True, help="Print the play page's link, but do not open it.")
+@play_options
 @json_option
 def collect(
     store: str,
     env_id: str,
     env_args: dict[str, Any],
     max_steps: int | None,
-    player: str,
-    port: int,
-    no_browser: bool,
+    play: PlayOptions,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -61,11 +59,11 @@ def collect(
     with ExitStack() as stack:
         if as_json:  # Envs and policies print.
             stack.enter_context(redirect_stdout(sys.stderr))
-        env = stack.enter_context(opened_env(env_id, env_args, max_steps))
         if options["mode"] == "human" or options["expert"] == "human":
             options["expert"] = None if options["expert"] == "human" else options["expert"]
-            page = demoreel.PlayPage(player, port=port, on_ready=_print if no_browser else _launch)
-            options["human"] = stack.enter_context(page)
+            options["human"] = stack.enter_context(opened_page(play))
+            env_args = args_for_playing(env_id, env_args)
+        env = stack.enter_context(opened_env(env_id, env_args, max_steps))
         episodes = demoreel.collect_episodes(env, store, progress=progress("Collecting"), **options)
     if as_json:
         say_json([episode.record for episode in episodes])
@@ -78,20 +76,3 @@ def describe_episodes(episodes: list["demoreel.Episode"]) -> str:
     judged = [episode.success for episode in episodes if episode.success is not None]
     outcome = f", {sum(judged):,} succeeded" if judged else ""
     return f"{count(len(episodes), 'episode')} ({steps}{outcome})"
-
-
-def _print(url: str) -> None:
-    say(f"Play at {url}", err=True)
-    say("Ctrl-C here stops, and keeps what was played.", err=True)
-
-
-def _launch(url: str) -> None:
-    import os
-    import webbrowser
-
-    _print(url)
-    # With no display, Python would start a text browser in this terminal.
-    if sys.platform != "linux" or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
-    ):
-        webbrowser.open(url)
