@@ -16,6 +16,7 @@ import psutil
 from torch.utils.data import DataLoader, default_collate
 
 import demoreel
+from demoreel import WindowDataset, WindowSampler
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.log import Log
 from demoreel.schemas.commit import LogEntry
@@ -56,15 +57,15 @@ def build(path: Path, episodes: int) -> None:
             catalog = log.append(catalog, "record", copy)
 
 
-def resident() -> float:
-    return psutil.Process().memory_info().rss / 1e6
+def own_memory() -> float:
+    """USS, in MB. A forked worker's resident size would count its parent's pages as its own."""
+    return psutil.Process().memory_full_info().uss / 1e6
 
 
 def timings(path: Path) -> dict[str, float]:
-    make_dataset, make_sampler = demoreel.WindowDataset, demoreel.WindowSampler  # The imports.
     started = time.perf_counter()
-    data = make_dataset(path, window=1)
-    loader = DataLoader(data, batch_sampler=make_sampler(data, BATCH))
+    data = WindowDataset(path, window=1)
+    loader = DataLoader(data, batch_sampler=WindowSampler(data, BATCH))
     opened = time.perf_counter()
     batches = iter(loader)
     for _ in islice(batches, FIRST_SAMPLES // BATCH):
@@ -82,29 +83,27 @@ def timings(path: Path) -> dict[str, float]:
     }
 
 
-def resident_after_collating(samples: Any) -> float:
+def memory_after_collating(samples: Any) -> float:
     default_collate(samples)
-    return resident()
+    return own_memory()
+
+
+def most_in_a_worker(data: Any, batches: Any, start: str) -> float:
+    options = {"collate_fn": memory_after_collating, "multiprocessing_context": start}
+    return max(DataLoader(data, batch_sampler=batches, num_workers=1, **options))
 
 
 def worker_memory(path: Path, start: str) -> float:
-    """The most that a worker holds, shared pages included, while it meets every episode."""
-    data = demoreel.WindowDataset(path, window=16)
+    """While it meets every episode, beyond a worker that starts alike and has only the imports."""
+    imports_alone = most_in_a_worker([0], [[0]], start)
+    data = WindowDataset(path, window=16)
     every_episode = np.array_split(np.arange(0, len(data), STEPS), len(data) // STEPS // 50)
-    options = {"collate_fn": resident_after_collating, "multiprocessing_context": start}
-    return max(DataLoader(data, batch_sampler=every_episode, num_workers=1, **options))
-
-
-def imports_alone() -> float:
-    assert demoreel.WindowSampler
-    return resident()
+    return most_in_a_worker(data, every_episode, start) - imports_alone
 
 
 def measure(path: Path) -> dict[str, float]:
-    baseline = in_new_process(imports_alone)
     return in_new_process(timings, path) | {
         f"A {name} worker beyond the imports, MB": in_new_process(worker_memory, path, start)
-        - baseline
         for name, start in (("forked", "fork"), ("spawned", "spawn"))
     }
 
