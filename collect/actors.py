@@ -1,44 +1,19 @@
-"""Those who propose actions: policies, experts and humans."""
+"""Those who propose actions: policies and experts."""
 
 import copy
 import inspect
 import os
 import reprlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import gymnasium as gym
 
 from demoreel.collect.naming import blame, find_named
 from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_numbers
-
-
-@dataclass(frozen=True)
-class Status:
-    """What a human is told beside the picture."""
-
-    task: str | None
-    episode: int
-    step: int
-    reward: float
-    source: str | None  # Who acted last.
-    seconds_per_step: float
-
-
-class Human(Protocol):
-    """A person's screen and input devices."""
-
-    name: str  # Recorded with each episode.
-
-    def show(self, observation: Any, status: Status) -> None: ...
-
-    def controls(self) -> Controls:
-        """Wait until the step is due, and give all the input since the last one."""
 
 
 class Actor:
@@ -125,7 +100,7 @@ class RandomPolicy:
 def _load(name: str, env: gym.Env[Any, Any]) -> Any:
     if name == "random":
         return RandomPolicy(env.action_space)
-    if name == "expert":
+    if name in ("expert", "discrete-expert"):
         inner = env.unwrapped
         if not isinstance(inner, HasExpert):
             raise InputError(
@@ -134,13 +109,19 @@ def _load(name: str, env: gym.Env[Any, Any]) -> Any:
             )
         if not controls_taker(env) and env.action_space != inner.action_space:
             raise InputError("The env's expert cannot play through a wrapper that changes actions.")
-        return inner.make_expert()
+        # Another env's expert gives actions of its space as it is.
+        has_choice = (
+            name != "expert" and "discrete" in inspect.signature(inner.make_expert).parameters
+        )
+        return inner.make_expert(**{"discrete": True} if has_choice else {})
     if name.endswith(".safetensors") or (":" not in name and Path(name).is_file()):
         from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
 
         return load_policy(name, env=env)
     if ":" not in name:
-        remedy = choices(name, ["expert", "random", "MODULE:NAME", "CHECKPOINT.safetensors"])
+        remedy = choices(
+            name, ["expert", "discrete-expert", "random", "MODULE:NAME", "CHECKPOINT.safetensors"]
+        )
         raise InputError(f"There is no policy {name!r}. {remedy}")
     found = find_named(name)
     try:

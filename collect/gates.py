@@ -5,17 +5,17 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from demoreel.collect.actors import Actor, Human
+from demoreel.collect.actors import Actor
 from demoreel.collect.asking import Learner
 from demoreel.collect.decision import Decision
+from demoreel.collect.human import Duty, Human, Move, Verdict
 from demoreel.schemas.columns import Source
-from demoreel.schemas.controls import Controls
 
 
 class Gate(Protocol):
     def reset(self, seed: int) -> None: ...
 
-    def decide(self, observation: Any) -> Decision: ...
+    def decide(self, observation: Any) -> Decision | Verdict: ...
 
 
 class AgentGate:
@@ -42,8 +42,9 @@ class HumanGate:
     def reset(self, seed: int) -> None:
         pass
 
-    def decide(self, observation: Any) -> Decision:
-        return Decision("human", human=self._human.controls())
+    def decide(self, observation: Any) -> Decision | Verdict:
+        move = self._human.act("play")
+        return move if isinstance(move, Verdict) else _decision("human", move)
 
 
 class ExpertGate:
@@ -77,25 +78,40 @@ class ExpertGate:
 
 
 class TakeoverGate:
-    """DAgger: a human takes over by touching the controls, and hands back by leaving them alone."""
+    """DAgger: a human takes over by touching the controls, and hands back by a key or by quiet.
 
-    def __init__(self, policy: Actor, human: Human, quiet_steps: int) -> None:
-        self._policy = policy
+    Only their own input counts, so nothing that the policy does can look like a takeover. When the
+    policy asks for help, the game waits for them.
+    """
+
+    def __init__(self, learner: Learner, human: Human) -> None:
+        self._learner = learner
         self._human = human
-        self._quiet_steps = quiet_steps
-        self._steps_left = 0
+        self._steps_left = 0.0  # For the human, unless they touch something.
+        self._declined = False  # They have handed back, and the policy has been asking ever since.
 
     def reset(self, seed: int) -> None:
-        self._policy.reset(seed)
-        self._steps_left = 0
+        self._learner.reset(seed)
+        self._steps_left, self._declined = 0, False
 
-    def decide(self, observation: Any) -> Decision:
-        proposal = self._policy(observation)
-        controls = self._human.controls()
-        if controls != Controls():
-            self._steps_left = self._quiet_steps
-        elif self._steps_left:
-            self._steps_left -= 1
+    def decide(self, observation: Any) -> Decision | Verdict:
+        proposal, asked = self._learner(observation)
+        self._declined &= asked
+        needed = asked and not self._declined
+        duty: Duty = "play" if self._steps_left > 0 else "help" if needed else "watch"
+        move = self._human.act(duty)
+        if isinstance(move, Verdict):
+            return move
+        by_human = move.touched or (duty == "play" and not move.hands_back)
+        if move.hands_back:
+            self._steps_left, self._declined = 0, True
+        elif move.touched:
+            self._steps_left, self._declined = self._human.quiet_steps, False
         else:
-            return Decision("agent", policy=proposal)
-        return Decision("human", policy=proposal, human=controls)
+            self._steps_left -= 1
+        return _decision("human" if by_human else "agent", move, policy=proposal, help_asked=asked)
+
+
+def _decision(source: Source, move: Move, **more: Any) -> Decision:
+    label = move.action if source == "human" else None
+    return Decision(source, human=label, seen_step=move.seen_step, goal=move.goal, **more)

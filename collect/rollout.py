@@ -2,24 +2,26 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 
-from demoreel.collect.actors import Actor, Human, Status
+from demoreel.collect.actors import Actor
 from demoreel.collect.asking import Ask, Learner
 from demoreel.collect.gates import AgentGate, ExpertGate, Gate, HumanGate, TakeoverGate
+from demoreel.collect.human import Human, Status, Verdict
 from demoreel.collect.naming import blame
 from demoreel.collect.recorder import Recorder, require_env
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
-from demoreel.schemas.capabilities import Policy, controls_taker, env_facts
+from demoreel.schemas.capabilities import Policy, env_facts
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, choices
 from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.infos import success_of
 from demoreel.schemas.leaves import as_reward
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.spec import CodecChoice
 
 DEFAULT_BETA = 0.5
@@ -48,9 +50,13 @@ def collect_episodes(
     """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
 
     - "agent": `policy` plays, or else `expert` does.
-    - "human": `human` plays, such as a `PlayPage`.
+    - "human": `human` plays, on a `PlayPage`.
     - "dagger": `policy` plays. Either `expert` labels every step and acts with probability `beta`,
       or `human` takes over at will.
+
+    In DAgger, `ask` has the policy call on the expert or the human. It is a function of the
+    observation, or a threshold that the policy's `uncertainty` attribute must pass. With `ask` and
+    no `beta`, an expert labels only the steps at which it is asked.
 
     A policy or expert is any callable from an observation to an action, or one of "expert" (the
     env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
@@ -75,11 +81,13 @@ def collect_episodes(
         metadata=metadata,
         **players,
     )
+    ids = []
     try:
-        ids = [
-            _roll_out(recorder, gate, human, task, index, first_seed + index)
-            for index in progress(range(episodes))
-        ]
+        for index in progress(range(episodes)):
+            status = Status(task, round, index, episodes)
+            while not _roll_out(recorder, gate, human, status, first_seed + index):
+                pass
+            ids.append(str(recorder.episode_id))
     finally:
         recorder.stop()
     opened = open_store(store)
@@ -87,20 +95,27 @@ def collect_episodes(
 
 
 def _roll_out(
-    recorder: Recorder, gate: Gate, human: Human | None, task: str | None, index: int, seed: int
-) -> str:
-    step, total, source, done = 0, 0.0, None, False
+    recorder: Recorder, gate: Gate, human: Human | None, status: Status, seed: int
+) -> bool:
+    """Play one attempt, and say whether it was kept."""
+    step, total = 0, 0.0
+    verdict: Verdict | None = None
     try:
         observation, _ = _from_env(recorder.reset, seed=seed)
-        task, period = task or env_facts(recorder).task, _seconds_per_step(recorder)
+        status = replace(status, task=status.task or env_facts(recorder).task)
         gate.reset(seed)
-        while not done:
-            if human:
-                human.show(observation, Status(task, index, step, total, source, period))
+        if human:
+            human.show(observation, status)
+        while verdict is None:
             decision = gate.decide(observation)
-            observation, reward, terminated, truncated, _ = _from_env(recorder.step, decision)
-            step, total, source = step + 1, total + as_reward(reward), decision.source
-            done = terminated or truncated
+            if isinstance(decision, Verdict):
+                verdict = _carry_out(decision, recorder, step)
+                break
+            observation, reward, terminated, truncated, info = _from_env(recorder.step, decision)
+            step, total = step + 1, total + as_reward(reward)
+            verdict = Verdict(True, success_of(info)) if terminated or truncated else None
+            if human:
+                human.show(observation, replace(status, step=step, reward=total))
     except BaseException as error:
         recorder.fail(error)
         if not isinstance(error, InputError | RolloutError):
@@ -110,12 +125,18 @@ def _roll_out(
             f"{error} This was at step {step} of the episode with seed {seed}. "
             f"{kept} earlier episodes are kept."
         ) from error.__cause__ or error
-    assert recorder.episode_id
-    return recorder.episode_id
+    finally:
+        if human:
+            human.finish(verdict or Verdict(keep=step > 0))
+    return verdict.keep
 
 
-def _seconds_per_step(env: gym.Env[Any, Any]) -> float:
-    return (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
+def _carry_out(verdict: Verdict, recorder: Recorder, steps: int) -> Verdict:
+    if verdict.keep and steps:  # With no step there is nothing to keep.
+        recorder.end(verdict.success)
+        return verdict
+    recorder.discard()
+    return Verdict(keep=False)
 
 
 def _from_env(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -141,12 +162,14 @@ def _cast(
     if ask is not None and mode != "dagger":
         raise InputError(f"Only in the dagger mode can a policy ask for help, not in {mode}.")
     if human is not None:
-        _require_controls(env)
+        if not hasattr(human, "act"):
+            raise InputError(f"human must be a demoreel.PlayPage, not {human!r}.")
+        human.join(env, with_policy=policy is not None)
         if policy is None:
             return HumanGate(human), {"human": human.name}
         learner = Actor("policy", policy, env)
-        a_second = max(1, round(1 / _seconds_per_step(env)))
-        return TakeoverGate(learner, human, a_second), {"policy": learner.name, "human": human.name}
+        gate = TakeoverGate(Learner(learner, ask), human)
+        return gate, {"policy": learner.name, "human": human.name}
     if policy is not None and expert is not None:
         learner, teacher = Actor("policy", policy, env), Actor("expert", expert, env)
         beta = DEFAULT_BETA if beta is None and ask is None else beta
@@ -154,7 +177,7 @@ def _cast(
         return ExpertGate(Learner(learner, ask), teacher, beta), players
     player = expert if policy is None else policy
     assert player is not None
-    role = "expert" if policy is None or policy == "expert" else "policy"
+    role = "expert" if policy is None or policy in ("expert", "discrete-expert") else "policy"
     actor = Actor(role, player, env)
     return AgentGate(actor, role == "expert"), {role: actor.name}
 
@@ -178,11 +201,3 @@ def _check_roles(mode: str, **roles: Any) -> None:
         raise InputError(f"The {mode} mode takes {needs}. Given: {', '.join(given) or 'none'}.")
     if "beta" in given and not 0 <= roles["beta"] <= 1:
         raise InputError(f"beta is a probability, from 0 to 1, not {roles['beta']}.")
-
-
-def _require_controls(env: gym.Env[Any, Any]) -> None:
-    if controls_taker(env) is None:
-        raise InputError(
-            "A human plays with Minecraft's keys, which this env does not take. To record input "
-            "of your own, call step() on a demoreel.Recorder made with mode='human'."
-        )

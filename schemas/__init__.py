@@ -2,9 +2,13 @@
 
 from demoreel.schemas.capabilities import (
     DescribesItself,
+    DrawsForPlayer,
     EnvFacts,
+    FindsObjects,
     HasExpert,
     HashesState,
+    PlayerView,
+    Policy,
     RunsCommands,
     TakesControls,
 )
@@ -17,10 +21,14 @@ __all__ = [
     "CONTROL_NAMES",
     "ActionCodec",
     "DescribesItself",
+    "DrawsForPlayer",
     "EnvFacts",
+    "FindsObjects",
     "FrameCodec",
     "HasExpert",
     "HashesState",
+    "PlayerView",
+    "Policy",
     "RunsCommands",
     "Spec",
     "TakesControls",

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
 
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.controls import Controls
@@ -37,6 +39,9 @@ class RunsCommands(Protocol):
     Neither a command nor a reset option may reach anything but the game.
     """
 
+    def run_command(self, command: str) -> None:
+        """Run it now, or raise InputError and change nothing. The next step lists it."""
+
     def queue_commands(self, before: Sequence[str], after: Sequence[str]) -> None:
         """Have the next step run these."""
 
@@ -53,6 +58,30 @@ class HasExpert(Protocol):
         """A script that plays this env well from any state. Asking it changes nothing.
 
         If it has a `subgoal` attribute, that is recorded after each call.
+        """
+
+
+@dataclass(frozen=True)
+class PlayerView:
+    """What a human is looking at."""
+
+    picture: NDArray[np.uint8] | None = None  # RGB, or None to go by the observation's.
+    in_screen: bool = False  # So that the mouse is a cursor.
+    slot: int = 0  # Of the hotbar.
+
+
+@runtime_checkable
+class DrawsForPlayer(Protocol):
+    def player_view(self, width: int, height: int) -> PlayerView:
+        """The observation's view, as large as fits in that size. Asking changes nothing."""
+
+
+@runtime_checkable
+class FindsObjects(Protocol):
+    def object_at(self, x: float, y: float) -> tuple[str, NDArray[np.bool_]] | None:
+        """The name of what is there, if anything, and its mask over the observation's picture.
+
+        The point is in fractions of the picture, from its top left. Asking changes nothing.
         """
 
 

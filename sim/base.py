@@ -25,6 +25,7 @@ from demoreel.sim.backend import (
 )
 from demoreel.sim.callbacks.chain import Callbacks, Chain
 from demoreel.sim.settings import Senses, whole
+from demoreel.sim.viewing import Viewing
 
 T = TypeVar("T")
 Observation = dict[str, Any]
@@ -34,7 +35,7 @@ Step = tuple[Observation, float, bool, bool, Info]
 _OWN_OPTIONS = ("commands", "state", "world_seed")  # The others are the backend's.
 
 
-class MinecraftEnv(gym.Env[Observation, Any]):
+class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     """`step` takes `Controls` as well as actions. Callbacks get this as `sim`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012

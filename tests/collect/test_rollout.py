@@ -3,22 +3,9 @@ import numpy as np
 import pytest
 
 import demoreel
-from demoreel import Controls, collect_episodes
+from demoreel import collect_episodes
 from envs import SampleEnv, StampEnv, nan_policy, raising_policy, stamp_policy
 from stores import assert_sound
-
-
-class ScriptedHuman:
-    name = "a test's script"
-
-    def __init__(self, script):
-        self.script = script
-
-    def show(self, observation, status):
-        self.status = status
-
-    def controls(self):
-        return self.script.get(self.status.step, Controls())
 
 
 def test_episode_i_has_seed_s_plus_i(path):
@@ -76,21 +63,6 @@ def test_a_policy_that_reuses_its_buffer_cannot_change_the_label(path):
     assert (episode["expert_controls"] == -1).all()
 
 
-def test_a_human_takes_over_and_hands_back_after_a_quiet_second(path):
-    (episode,) = collect_episodes(
-        gym.make("demoreel/Survival-v0", width=8, height=8),
-        path,
-        mode="dagger",
-        policy=lambda _: Controls(yaw_delta=7),
-        human=ScriptedHuman({2: Controls(pitch_delta=0.5)}),
-        max_steps=10,
-    )
-    assert episode["label_mask"].tolist() == [False] * 2 + [True] * 6 + [False] * 2
-    assert episode["executed_controls"][:, 9].tolist() == [7] * 2 + [0] * 6 + [7] * 2
-    assert (episode["policy_controls"][:, 9] == 7).all()
-    assert episode["label_controls"][2, 10] == 0.5
-
-
 def test_a_policy_is_reset_before_each_episode(path):
     class Recurrent:
         def reset(self):
@@ -131,7 +103,12 @@ def test_a_failure_names_the_culprit_and_keeps_the_steps(stamped, env, policy, m
         ({"policy": "random", "episodes": 0}, "1 or more"),
         ({"policy": "random", "seed": -1}, "A seed is"),
         ({"mode": "dagger", "policy": "random", "expert": "random", "beta": 2}, "probability"),
-        ({"mode": "human", "human": ScriptedHuman({})}, "Minecraft's keys"),
+        ({"policy": "random", "ask": 0.5}, "Only in the dagger mode"),
+        *(
+            ({"mode": "dagger", "policy": "random", "expert": "random", "ask": ask}, "threshold")
+            for ask in (1.5, True, "often", float("nan"))
+        ),
+        ({"mode": "human", "human": "Ada"}, "must be a demoreel.PlayPage"),
     ],
 )
 def test_bad_arguments_make_no_store(path, arguments, message):

@@ -1,7 +1,17 @@
-import pytest
-from playwright.sync_api import sync_playwright
+"""The input in these tests is scripted, and is recorded under a name that says so."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import gymnasium as gym
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import demoreel
 from machine import program
+
+expect.set_options(timeout=60_000)
 
 QUIET = [
     "--disable-background-networking",
@@ -9,7 +19,7 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
 
@@ -25,8 +35,90 @@ def tab(browser):
     """A page on which any error of a script or of the content policy fails the test."""
     errors = []
     with browser.new_context(viewport={"width": 1000, "height": 700}) as context:
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", errors.append)
         page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         yield page
     assert not errors
+
+
+class Player:
+    """Works one tab."""
+
+    def __init__(self, tab):
+        self.tab, self.keys, self.mouse = tab, tab.keyboard, tab.mouse
+
+    @property
+    def step(self):
+        return int(self.tab.inner_text("#step"))
+
+    def sees(self, **texts):
+        for name, text in texts.items():
+            expect(self.tab.locator(f"#{name}")).to_have_text(text)
+
+    def is_in(self, state):
+        expect(self.tab.locator("body")).to_have_attribute("data-state", state)
+
+    def press(self, key, leads_to):
+        self.keys.press(key)
+        self.is_in(leads_to)
+
+    def play(self):
+        self.is_in("paused")
+        self.press("Enter", "playing")
+
+    def wait_steps(self, steps=12):
+        """By default, more than the game can be ahead of the picture."""
+        target, deadline = self.step + steps, time.monotonic() + 60
+        while self.step < target:
+            assert time.monotonic() < deadline, "the game stands still"
+            self.tab.wait_for_timeout(20)
+
+
+class Session(Player):
+    """A tab on a play page, behind which `collect_episodes` runs in a thread."""
+
+    def __init__(self, tab, page, pool, path):
+        super().__init__(tab)
+        self.page, self._pool, self._path = page, pool, path
+
+    def collect(self, env=None, **arguments):
+        env = env or gym.make("demoreel/Wood-v0", max_episode_steps=10**6)
+        arguments = {"mode": "human", "human": self.page, "seed": 0} | arguments
+        self.collecting = self._pool.submit(demoreel.collect_episodes, env, self._path, **arguments)
+
+    def episodes(self):
+        return self.collecting.result(120)
+
+    def finish(self):
+        """Keep the running episode, which is the last, and give it."""
+        self.keys.press("m")
+        return self.episodes()[-1]
+
+    def second_tab(self):
+        other = Player(self.tab.context.new_page())
+        other.tab.goto(self.page.url)
+        return other
+
+
+@pytest.fixture
+def start(tab, path):
+    """Makes a session. `options` are the page's, and `route` may change the link."""
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+
+        def start(env=None, options=(), route=str, **arguments):
+            page = stack.enter_context(demoreel.PlayPage("test script", port=0, **dict(options)))
+            session = Session(tab, page, pool, path)
+            session.collect(env, **arguments)
+            tab.goto(route(page.url))
+            session.is_in("paused")
+            return session
+
+        yield start
+
+
+@pytest.fixture
+def player(tab):
+    return Player(tab)

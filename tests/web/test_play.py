@@ -1,133 +1,245 @@
-"""In real Chromium, against the real command. The input is scripted, and is recorded as such."""
+"""Playing, in real Chromium."""
 
 import signal
-from contextlib import contextmanager
 
+import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium import spaces
 from playwright.sync_api import expect
 
 import demoreel
 from demoreel.schemas.controls import split_controls
+from envs import SampleEnv, StampEnv
 from machine import command, running
 
-expect.set_options(timeout=30_000)
+# Chromium cannot be given a gamepad, so this stands in for what it would report.
+GAMEPAD = """
+window.pad = {
+  connected: true,
+  axes: [0.1, 0, -0.1, 0],
+  buttons: Array.from({ length: 16 }, () => ({ pressed: false })),
+};
+navigator.getGamepads = () => [null, pad];
+"""
 
 
-@contextmanager
-def game(path, tab, *words):
-    """Yields with the page open and paused, and stops the command as Ctrl-C does."""
-    words = ("--env", "demoreel/Wood-v0", "--seed", 0, "--player", "test script", *words)
-    with running(command("collect", path, "--no-browser", *words)) as process:
-        tab.goto(process.stderr.readline().split()[-1])
-        expect(tab.locator("#step")).to_have_text("0")
-        yield process
-        process.send_signal(signal.SIGINT)
-        assert process.wait(30) in (0, 130)
-        assert "Traceback" not in process.stderr.read()
+def did(episode):
+    return split_controls(episode["human_controls"])
 
 
-def play(tab):
-    expect(tab.locator("#headline")).to_have_text("Click to play")
-    tab.mouse.click(500, 350)
-    expect(tab.locator("body")).to_have_attribute("data-state", "playing")
-
-
-def step_of(tab):
-    return int(tab.inner_text("#step"))
-
-
-def wait_steps(tab, steps=3):
-    target = step_of(tab) + steps
-    while step_of(tab) < target:
-        tab.wait_for_timeout(20)
-
-
-def test_keys_and_mouse_become_the_humans_controls_and_replay(path, tab):
-    with game(path, tab, "--mode", "human"):
-        play(tab)
-        tab.keyboard.down("w")
-        wait_steps(tab, 5)
-        tab.keyboard.up("w")
-        for key in ("Space", "4", "q"):
-            tab.keyboard.press(key)
-        tab.mouse.move(541, 330, steps=7)
-        tab.mouse.down()
-        tab.mouse.up()
-        wait_steps(tab)
-        tab.mouse.wheel(0, 100)
-        wait_steps(tab)
-        tab.keyboard.press("e")
-        wait_steps(tab)
-        tab.mouse.move(605, 330)
-        tab.mouse.down(button="right")
-        wait_steps(tab)
-    expect(tab.locator("#headline")).to_have_text("Finished")
-    (episode,) = demoreel.open(path)
-    did = split_controls(episode["human_controls"])
-    assert (episode.mode, episode.human, episode.end_reason) == (
-        "human",
-        "test script",
-        "interrupted",
+def pixels(tab):
+    return tab.evaluate(
+        """() => {
+          const { width, height } = picture;
+          return [[height, width, 4], [...picture.getContext("2d").getImageData(0, 0, width, height).data]];
+        }"""  # noqa: E501
     )
+
+
+def test_keys_and_mouse_become_the_humans_controls_and_replay(path, player):
+    words = ["--env", "demoreel/Survival-v0", "--mode", "human", "--player", "test script"]
+    with running(command("collect", path, *words, "--seed", 0, "--port", 0)) as process:
+        player.tab.goto(process.stderr.readline().split()[-1])
+        player.sees(headline="Click to play", task="Survive.", light="Not recording", step="0")
+        player.mouse.click(300, 200)
+        player.sees(light="Recording", source="you")
+        player.keys.down("w")
+        player.wait_steps()
+        player.keys.up("w")
+        for key in ("Space", "4", "q"):
+            player.keys.press(key)
+        player.mouse.move(341, 180, steps=7)
+        player.mouse.down()
+        player.mouse.up()
+        player.mouse.wheel(0, 100)
+        player.wait_steps()
+        player.keys.press("e")
+        player.wait_steps()
+        player.mouse.move(421, 180)
+        player.mouse.down(button="right")
+        player.wait_steps()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        assert "Traceback" not in process.stderr.read()
+    player.sees(headline="Finished")
+    (episode,) = demoreel.open(path)
+    assert (episode.mode, episode.human, episode.ticks_per_step) == ("human", "test script", 1)
     assert set(episode["control_source"]) == {"human"}
-    assert did["move_z"].sum() >= 4
-    assert all(did[name].any() for name in ("jump", "attack"))
-    assert [did[name].sum() for name in ("drop", "inventory", "secondary_click")] == [1, 1, 1]
-    assert did["yaw_delta"].sum() == pytest.approx(41 * 0.15)
-    assert did["pitch_delta"].sum() == pytest.approx(-20 * 0.15)
-    assert did["cursor_x_delta"].sum() == pytest.approx(0.1)
+    sums = {name: values.sum() for name, values in did(episode).items()}
+    assert sums["move_z"] >= 2
+    assert min(sums["jump"], sums["attack"]) >= 1
+    assert [sums[name] for name in ("drop", "inventory", "secondary_click")] == [1, 1, 1]
+    turned = [sums[name] for name in ("yaw_delta", "pitch_delta", "cursor_x_delta")]
+    assert turned == pytest.approx([41 * 0.15, -20 * 0.15, 0.1])
     assert episode["obs_equipped_slot"][-1] == 4
-    assert np.median(np.diff(episode["wall_time"])) > 0.03
+    lag = np.arange(len(episode)) - episode["seen_step"]
+    assert 0 <= lag.min() <= lag.max() <= len(episode) / 2
     assert demoreel.replay_episodes(path)[0].exact
 
 
-def test_the_page_shows_the_recorded_frame_and_the_task_as_text(path, tab):
-    task = "<img src=x onerror=alert(1)> Cut & run"
-    with game(path, tab, "--mode", "human", "--task", task, "--max-steps", 1) as process:
-        expect(tab.locator("#task")).to_have_text(task)
-        expect(tab.locator("#picture")).to_have_attribute("width", "64")
-        pixels = tab.evaluate("[...picture.getContext('2d').getImageData(0, 0, 64, 64).data]")
-        tab.mouse.click(500, 350)
-        expect(tab.locator("#headline")).to_have_text("Finished")
-        assert process.wait(30) == 0
-    shown = np.reshape(pixels, (64, 64, 4))[..., :3]
-    np.testing.assert_array_equal(shown, demoreel.open(path)[0]["obs_rgb"][0])
+def test_the_picture_is_large_or_exactly_as_recorded(start, tab):
+    session = start()
+    tab.wait_for_function("() => picture.width > 600 && picture.width < 700")
+    tab.select_option("#quality", "recorded")
+    expect(tab.locator("#picture")).to_have_attribute("width", "64")
+    shape, values = pixels(tab)
+    session.play()
+    session.wait_steps(1)
+    first = session.finish()["obs_rgb"][0]
+    np.testing.assert_array_equal(np.reshape(values, shape)[..., :3], first)
 
 
-@pytest.mark.parametrize("leave", ["document.exitPointerLock()", "location.reload()"])
-def test_leaving_pauses_and_releases_the_keys_and_coming_back_goes_on(path, tab, leave):
-    with game(path, tab, "--mode", "human"):
-        play(tab)
-        tab.keyboard.down("d")
-        wait_steps(tab)
-        tab.evaluate(leave)
-        expect(tab.locator("#headline")).to_have_text("Click to play")
-        tab.wait_for_timeout(500)
-        paused_at = step_of(tab)
-        tab.wait_for_timeout(300)
-        assert step_of(tab) == paused_at
-        play(tab)
-        wait_steps(tab)
-    strafing = demoreel.open(path)[0]["human_controls"][:, 0]
-    assert strafing[:paused_at].any()
-    assert not strafing[paused_at:].any()
+def test_keys_judge_discard_and_move_on(start, path):
+    session = start(episodes=3)
+    for episode, keys, outcome in [
+        ("1 of 3", ["Backspace", "Backspace"], "not kept"),
+        ("1 of 3", ["y"], "a success"),
+        ("2 of 3", ["Backspace", "Escape", "n"], "a failure"),
+        ("3 of 3", ["m"], "unmarked"),
+    ]:
+        session.sees(episode=episode, step="0")
+        session.play()
+        session.wait_steps(2)
+        for key in keys:
+            session.keys.press(key)
+        expect(session.tab.locator("#outcome")).to_contain_text(outcome)
+    assert [(e.seed, e.success) for e in session.episodes()] == [(0, True), (1, False), (2, None)]
+    assert [result.exact for result in demoreel.replay_episodes(path)] == [True] * 3
 
 
-def test_a_human_takes_over_from_a_policy(path, tab):
-    with game(path, tab, "--mode", "dagger", "--policy", "expert", "--expert", "human"):
-        play(tab)
-        expect(tab.locator("#source")).to_have_text("policy")
-        tab.keyboard.press("s")
-        expect(tab.locator("#source")).to_have_text("you")
-        expect(tab.locator("#source")).to_have_text("policy")
-    (episode,) = demoreel.open(path)
-    assert (episode["label_mask"] == (episode["control_source"] == "human")).all()
-    assert episode["label_controls"][episode["label_mask"]][0, 1] == -1
+def test_commands_are_recorded_and_a_bad_one_changes_nothing(start, path):
+    session = start()
+    session.play()
+    session.press("t", "command")
+    session.keys.type("/give @s <b>diamnd</b>\n")
+    expect(session.tab.locator("#toast")).to_contain_text("<b>diamnd</b>")
+    session.tab.fill("#command", "/give @s diamond 5")
+    session.press("Enter", "playing")
+    session.wait_steps()
+    episode = session.finish()
+    assert list(filter(None, episode["commands"])) == [["/give @s diamond 5"]]
+    assert episode["obs_inventory_counts"][-1, 0] == 5
+    assert (episode["human_controls"] == demoreel.Controls().to_array()).all()
+    assert demoreel.replay_episodes(path)[0].exact
 
 
-def test_a_second_tab_is_turned_away(path, tab):
-    with game(path, tab, "--mode", "human"):
-        other = tab.context.new_page()
-        other.goto(tab.url)
-        expect(other.locator("#headline")).to_have_text("Open in another tab")
+@pytest.mark.parametrize("modifiers", [[], ["Shift"]])
+def test_a_goal_is_stored_with_the_step_whose_picture_was_clicked(start, tab, modifiers):
+    session = start(gym.make("demoreel/Wood-v0", segmentation=True))
+    session.press("g", "goal")
+    side = tab.locator("#picture").bounding_box()["width"]
+    tab.click("#picture", position={"x": side / 4, "y": side * 0.75}, modifiers=modifiers)
+    session.sees(headline="Goal: this point" if modifiers else "Goal: grass block")
+    session.press("Enter", "playing")
+    session.wait_steps(2)
+    episode = session.finish()
+    goal, *later = episode["goal"]
+    assert set(later) == {None}
+    assert (goal["x"], goal["y"]) == pytest.approx((0.25, 0.75), abs=0.01)
+    if modifiers:
+        assert (goal["object"], goal["mask"]) == (None, None)
+    else:
+        assert goal["mask"][48, 16]
+        assert len(set(episode["obs_segmentation"][0][goal["mask"]])) == 1
+
+
+def test_rebound_keys_and_sensitivity_outlast_a_reload(start, tab):
+    session = start()
+    tab.get_by_title("Change the key for Jump").click()
+    session.keys.press("q")
+    expect(tab.get_by_title("Change the key for Drop")).to_have_text("none")
+    tab.fill("#sensitivity", "2")
+    tab.reload()
+    session.is_in("paused")
+    session.mouse.click(300, 200)
+    session.is_in("playing")
+    session.keys.down("q")
+    session.mouse.move(310, 200)
+    session.wait_steps()
+    controls = did(session.finish())
+    assert (controls["jump"][-1], controls["drop"].any()) == (True, False)
+    assert controls["yaw_delta"].sum() == pytest.approx(3)
+
+
+def test_a_gamepad_starts_the_game_and_plays_it(start, tab):
+    tab.add_init_script(GAMEPAD)
+    session = start()
+    tab.evaluate("pad.buttons[9].pressed = true")
+    session.is_in("playing")
+    session.wait_steps(2)
+    tab.evaluate("pad.axes = [0.1, -0.6, 1, 0]; pad.buttons[7].pressed = true")
+    session.wait_steps()
+    tab.evaluate("pad.connected = false")
+    session.is_in("paused")
+    controls = did(session.finish())
+    held = controls["attack"]
+    assert not controls["move_x"].any()
+    assert (set(controls["move_z"][held]), set(controls["yaw_delta"][held])) == ({0.5}, {7.5})
+
+
+def test_a_human_takes_over_and_hands_back(start):
+    session = start(
+        mode="dagger",
+        policy=lambda _: demoreel.Controls(yaw_delta=9),
+        options={"hand_back": float("inf")},
+    )
+    session.play()
+    session.wait_steps()
+    session.sees(source="policy")
+    session.keys.down("s")
+    session.sees(source="you")
+    session.keys.press("h")
+    session.sees(source="policy")
+    session.wait_steps()
+    episode = session.finish()
+    by_human = episode["control_source"] == "human"
+    assert np.count_nonzero(np.diff(by_human)) == 2
+    assert (episode["label_mask"] == by_human).all()
+    assert (episode["label_controls"][by_human, 1] == -1).all()
+    assert (episode["policy_controls"][:, 9] == 9).all()
+
+
+def test_the_game_waits_for_a_human_when_the_policy_asks(start):
+    session = start(
+        StampEnv(8),
+        mode="dagger",
+        policy="random",
+        ask=lambda observation: observation["state"][1] in (2, 5),
+        options={"hand_back": 0},
+    )
+    session.play()
+    session.sees(headline="The policy asks for help", step="2", light="Not recording")
+    session.keys.press("h")
+    session.sees(step="5", source="nobody")
+    session.keys.press("ArrowLeft")
+    (episode,) = session.episodes()
+    assert np.flatnonzero(episode["help_asked"]).tolist() == [2, 5]
+    assert np.flatnonzero(episode["label_mask"])[0] == episode["seen_step"][5] == 5
+    assert episode["label_controls"][5].tolist() == [-1, 0]
+
+
+def test_an_env_with_no_picture_is_played_by_render_a_key_at_a_time(start, tab):
+    env = SampleEnv(action_space=spaces.Discrete(3))
+    env.render_mode, env.render = "rgb_array", lambda: np.full((300, 400, 3), 90, np.uint8)
+    session = start(env)
+    expect(tab.locator("#picture")).to_have_attribute("width", "400")
+    session.play()
+    session.sees(headline="Your move")
+    for step, key in enumerate("313", 1):
+        session.keys.press(key)
+        session.sees(step=str(step))
+    assert session.episodes()[0]["label_actions"].tolist() == [2, 0, 2]
+
+
+def test_one_page_serves_call_after_call_and_says_what_it_waits_for(start):
+    session = start(StampEnv(3), round=1)
+    session.keys.press("Enter")
+    session.episodes()
+    session.sees(headline="Waiting for the next episode", episode="1", round="1")
+    session.page.announce("Training <i>now</i>")
+    session.sees(headline="Training <i>now</i>", outcome="Last episode kept: a success, 3 steps.")
+    session.collect(StampEnv(3), round=2)
+    session.sees(headline="Click to play", episode="2", round="2", step="0")
+    session.keys.press("Enter")
+    assert session.episodes()[0].round == 2

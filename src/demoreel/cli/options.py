@@ -23,11 +23,11 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
         key, equals, value = text.partition("=")
         if not (equals and key.strip().isidentifier()):
             raise click.BadParameter(f"{text!r} is not KEY=VALUE, as in width=128.")
-        pairs[key.strip()] = _value(value)
+        pairs[key.strip()] = parse_value(value)
     return pairs
 
 
-def _value(text: str) -> Any:
+def parse_value(text: str) -> Any:
     """JSON or a Python literal, whichever it is, and otherwise text."""
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

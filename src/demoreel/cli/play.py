@@ -2,24 +2,37 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import wraps
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 import click
 
 import demoreel
-from demoreel.cli.options import F
+from demoreel.cli.options import F, parse_value
 from demoreel.cli.output import say
 
 
 @dataclass(frozen=True)
 class PlayOptions:
     player: str
-    port: int
+    port: int | None
     no_browser: bool
+    keys: dict[str, Any]
+    rate: float | None
+    hand_back: float
+
+
+def _key_map(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+    pairs = [text.partition("=") for text in texts]
+    for text, (key, _, action) in zip(texts, pairs, strict=True):
+        if not (key and action):
+            raise click.BadParameter(f"{text!r} is not KEY=ACTION, as in left=0.")
+    return {key.strip(): parse_value(action) for key, _, action in pairs}
 
 
 def play_options(command: F) -> F:
@@ -28,11 +41,27 @@ def play_options(command: F) -> F:
     @click.option(
         "--player", default="anonymous", metavar="NAME", help="The human, for the record."
     )
-    @click.option("--port", default=0, help="The play page's port. By default, any free one.")
+    @click.option("--port", type=int, help="The play page's.  [default: 7420, or any free one]")
     @click.option("--no-browser", is_flag=True, help="Print the page's link, but do not open it.")
+    @click.option(
+        "--key",
+        "keys",
+        multiple=True,
+        metavar="KEY=ACTION",
+        callback=_key_map,
+        help="For an env that is not Minecraft's, as in left=0 or idle=1. Repeat it for more.",
+    )
+    @click.option("--rate", type=float, help="Steps a second in play.  [default: 20 ticks' worth]")
+    @click.option(
+        "--hand-back",
+        default=1.0,
+        metavar="SECONDS",
+        help="In DAgger, the quiet moment after which the policy takes over again. With inf, only "
+        "the key does it.  [default: 1]",
+    )
     @wraps(command)
     def with_play(**options: Any) -> Any:
-        play = PlayOptions(**{name: options.pop(name) for name in PlayOptions.__annotations__})
+        play = PlayOptions(**{field.name: options.pop(field.name) for field in fields(PlayOptions)})
         return command(play=play, **options)
 
     return cast(F, with_play)
@@ -41,21 +70,29 @@ def play_options(command: F) -> F:
 @contextmanager
 def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
     """Its link is printed, and opened, once there is something to see."""
-    on_ready = _print if play.no_browser else _launch
-    with demoreel.PlayPage(play.player, port=play.port, on_ready=on_ready) as page:
+    with demoreel.PlayPage(
+        play.player,
+        port=play.port,
+        keys=play.keys,
+        rate=play.rate,
+        hand_back=play.hand_back,
+        on_ready=_print if play.no_browser else _launch,
+    ) as page:
         yield page
 
 
 def args_for_playing(env_id: str, env_args: dict[str, Any]) -> dict[str, Any]:
     """With what a human needs, unless it is given: one tick a step, and a picture to play by."""
-    from demoreel.schemas.capabilities import TakesControls
+    from demoreel.schemas.capabilities import DrawsForPlayer
     from demoreel.sim.survival import SurvivalEnv
 
     kind = _class_of(env_id)
-    if kind and issubclass(kind, SurvivalEnv):  # In other envs, frame_skip may mean anything.
+    if kind is None:
+        return env_args
+    if issubclass(kind, SurvivalEnv):  # In other envs, frame_skip may mean anything.
         return {"frame_skip": 1} | env_args
     renders = "rgb_array" in getattr(kind, "metadata", {}).get("render_modes", ())
-    if renders and not hasattr(kind, TakesControls.to_controls.__name__):
+    if renders and not issubclass(kind, DrawsForPlayer):
         return {"render_mode": "rgb_array"} | env_args
     return env_args
 
@@ -99,6 +136,11 @@ def _class_of(env_id: str) -> type | None:
 
 def _print(url: str) -> None:
     say(f"Play at {url}", err=True)
+    if not _has_display():
+        port = urlsplit(url).port
+        say(
+            f"From another machine, first run there: ssh -NL {port}:127.0.0.1:{port} HOST", err=True
+        )
     say("Ctrl-C here stops, and keeps what was played.", err=True)
 
 
@@ -107,7 +149,11 @@ def _launch(url: str) -> None:
 
     _print(url)
     # With no display, Python would start a text browser in this terminal.
-    if sys.platform != "linux" or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
-    ):
-        webbrowser.open(url)
+    if _has_display() or os.environ.get("BROWSER"):
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _has_display() -> bool:
+    has_windows = sys.platform != "linux" or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY")))
+    return has_windows and not os.getenv("SSH_CONNECTION")

@@ -1,66 +1,66 @@
 """The page on which a human plays."""
 
-import asyncio
-import io
-import threading
-import time
+import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
-import msgspec
-import numpy as np
-from aiohttp import WSCloseCode, WSMsgType, web
-from numpy.typing import NDArray
-from PIL import Image
+import gymnasium as gym
+from aiohttp import web
 
-from demoreel.collect.actors import Status
-from demoreel.schemas.controls import Controls
+from demoreel.collect.human import Duty, Move, Status, Verdict
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.pictures import as_rgb, is_image
-from demoreel.web.input import Event, Input, View
+from demoreel.web.desk import Desk, Turn
+from demoreel.web.game import Game
+from demoreel.web.messages import ClearGoal, Command, Display, End, Point, Request
+from demoreel.web.scene import Ended, Reply, Scene
 from demoreel.web.server import LocalServer
+from demoreel.web.tabs import Tabs
 
-_LARGEST_MESSAGE = 1024
-_FINISHED, _TAKEN = 4000, 4001  # Close codes that play.js knows.
-
-
-class Focus(msgspec.Struct, tag="focus"):
-    """The page has the pointer, or has lost it."""
-
-    playing: bool
-
-
-_decode = msgspec.json.Decoder(Event | Focus).decode
+USUAL_PORT = 7420  # A browser keeps a player's settings by port, and a tunnel names one.
 
 
 class PlayPage:
-    """A browser page with pointer lock, keyboard and mouse. Give it to `collect_episodes`.
+    """A browser page with keyboard, mouse and gamepad. Give it to `collect_episodes` as `human`.
 
-    It listens on loopback from the moment it is made; open `url` to play. The game runs only
-    while the page has the pointer. `name` is recorded as who played. `on_ready`, such as
-    `webbrowser.open`, is called with the link once there is something to see.
+    It listens on loopback from the moment it is made, and serves any number of calls; open `url`
+    to play. `name` is recorded as who played. `on_ready`, such as `webbrowser.open`, is called with
+    the link once there is something to see.
+
+    `port` is by default 7420 if that is free, and 0 takes any. `keys` maps keys to the actions of
+    an env that is not Minecraft's, as in `{"left": 0, "right": 2, "idle": 1}`. `rate` is in steps a
+    second; by default there are 20 ticks in one. In DAgger, the policy gets control back after
+    `hand_back` seconds with no input.
+
+    Beyond `url`, `announce` and `close`, its members are for `collect_episodes` alone.
     """
 
     def __init__(
         self,
         name: str = "anonymous",
         *,
-        port: int = 0,
+        port: int | None = None,
+        keys: Mapping[str, Any] | None = None,
+        rate: float | None = None,
+        hand_back: float = 1.0,
         on_ready: Callable[[str], object] | None = None,
     ) -> None:
+        if not (rate is None or (isinstance(rate, int | float) and 0.1 <= rate <= 120)):
+            raise InputError(f"rate is steps a second, from 0.1 to 120, not {rate!r}.")
+        if not (isinstance(hand_back, int | float) and hand_back >= 0):
+            raise InputError(f"hand_back is seconds, from 0 to inf, not {hand_back!r}.")
+        if not isinstance(keys, Mapping | None):
+            raise InputError(f"keys maps keys to actions, as in {{'left': 0}}. It is {keys!r}.")
         self.name = name
-        self._on_ready = on_ready
-        self._input = Input()
-        self._input_lock = threading.Lock()
-        self._playing = threading.Event()
-        self._shown: tuple[NDArray[np.uint8], Status] | None = None
-        self._view = View()
-        self._due = 0.0
-        self._changed = asyncio.Event()
-        self._socket: web.WebSocketResponse | None = None
+        self._keys, self._rate, self._quiet, self._on_ready = keys, rate, hand_back, on_ready
+        self._joined: Game | None = None
+        self._scene = Scene()
         self._closed = False
-        self._server = LocalServer("play", [web.get("/socket", self._serve)], port)
+        self._desk = Desk()
+        self._tabs = Tabs(self._desk.receive)
+        routes = [web.get("/socket", self._tabs.serve)]
+        self._server = LocalServer("play", routes, (USUAL_PORT, 0) if port is None else (port,))
         self.url = self._server.url
 
     def __enter__(self) -> Self:
@@ -69,87 +69,103 @@ class PlayPage:
     def __exit__(self, *details: object) -> None:
         self.close()
 
-    def show(self, observation: Any, status: Status) -> None:
-        parts = observation if isinstance(observation, Mapping) else {"rgb": observation}
-        rgb = _picture(parts)
-        in_screen, slot = bool(parts.get("ui_mode", 0)), int(parts.get("equipped_slot", 0))
-        self._view = View(in_screen, slot, rgb.shape[1] / rgb.shape[0])
-        first, self._shown = self._shown is None, (rgb, status)
-        self._server.soon(self._changed.set)
-        if first and self._on_ready:
-            self._on_ready(self.url)
-
-    def controls(self) -> Controls:
-        """Wait until the step is due and the player is there, and give the input since the last."""
-        assert self._shown
-        period = self._shown[1].seconds_per_step
-        time.sleep(max(self._due - time.monotonic(), 0))
-        if not self._playing.is_set():
-            while not self._playing.wait(0.5):  # Windows sees Ctrl-C only between waits.
-                pass
-            self._due = time.monotonic()
-        # Keep to the beat, but never rush to make up for a late step.
-        self._due = max(self._due + period, time.monotonic() + period / 2)
-        with self._input_lock:
-            return self._input.take(self._view)
+    def announce(self, text: str) -> None:
+        """Tell the player what they are waiting for, such as training, until the next episode."""
+        self._tell(announcement=str(text))
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            if socket := self._socket:
-                self._server.run(socket.close(code=_FINISHED))
+            self._desk.close()
+            self._server.run(self._tabs.close())
             self._server.close()
 
-    async def _serve(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(
-            timeout=1, heartbeat=2, compress=False, max_msg_size=_LARGEST_MESSAGE
-        )
-        await socket.prepare(request)
-        if self._socket is not None:
-            await socket.close(code=_TAKEN)
-            return socket
-        self._socket = socket
-        self._changed.set()
-        sender = asyncio.create_task(self._keep_sending(socket))
+    @property
+    def quiet_steps(self) -> float:
+        steps = self._quiet / self._game.period
+        return steps if math.isinf(steps) else round(steps)
+
+    def join(self, env: gym.Env[Any, Any], with_policy: bool) -> None:
+        if self._closed:
+            raise InputError("This PlayPage is closed. Make a new one.")
+        self._joined = Game(env, self._keys, self._rate, with_policy)
+
+    def show(self, observation: Any, status: Status) -> None:
+        self._game.see(observation, self._desk.display)
+        if status.step:
+            self._tell(status=status, goal=None)
+            return
+        self._desk.begin(self._game.period, self._game.setup.waits_for_keys)
+        duty: Duty = "watch" if self._game.setup.with_policy else "play"
+        kept, ended = self._scene.kept, self._scene.ended
+        self._scene = Scene(self._desk.attempt, True, status, kept, duty=duty, ended=ended)
+        self._tell()
+        if on_ready := self._on_ready:
+            self._on_ready = None
+            on_ready(self.url)
+
+    def act(self, duty: Duty) -> Move | Verdict:
+        game, status = self._game, self._scene.status
+        assert status
+        if duty != self._scene.duty:
+            self._tell(duty=duty)
+        for_touch = duty == "help" or (duty == "play" and game.setup.waits_for_keys)
+        while True:
+            given = self._desk.wait(status.step, for_touch, game.once)
+            if isinstance(given, End):
+                return Verdict(given.keep, given.success)
+            if not isinstance(given, Turn):
+                self._grant(given, status.step)
+            elif move := self._move(given, for_touch):
+                self._scene = replace(self._scene, late=self._scene.late + given.late)
+                return move
+
+    def finish(self, verdict: Verdict) -> None:
+        self._desk.end()
+        if self._scene.running and (status := self._scene.status):
+            ended = Ended(verdict, status.step) if status.step else self._scene.ended
+            self._tell(running=False, goal=None, kept=self._scene.kept + verdict.keep, ended=ended)
+
+    @property
+    def _game(self) -> Game:
+        assert self._joined
+        return self._joined
+
+    def _move(self, turn: Turn, must_touch: bool) -> Move | None:
+        """None if the input does not yet amount to one, as with half of a chord."""
+        action = self._game.action(turn.gathered)
+        touched = bool(turn.gathered) and action is not None
+        hands_back = turn.hands_back and self._game.setup.with_policy
+        if must_touch and not (touched or hands_back):
+            return None
+        return Move(action, touched, hands_back, turn.seen_step, self._game.goal)
+
+    def _grant(self, request: Request, step: int) -> None:
+        game = self._game
         try:
-            async for message in socket:
-                if message.type is WSMsgType.TEXT:
-                    self._receive(_decode(message.data))
-        except msgspec.DecodeError:
-            await socket.close(code=WSCloseCode.UNSUPPORTED_DATA)
-        finally:
-            sender.cancel()
-            self._receive(Focus(playing=False))
-            self._socket = None
-        return socket
+            match request:
+                case Command(text):
+                    game.run(text)
+                    self._reply(f"Ran {text}")
+                case Point() if request.step != step:
+                    raise InputError("The picture was behind the game. Click again.")
+                case Point(x, y, whole_object):
+                    self._tell(goal=game.point(x, y, whole_object))
+                case ClearGoal():
+                    game.goal = None
+                    self._tell(goal=None)
+                case Display():
+                    game.redraw(request)
+                    self._tell()
+        except InputError as error:
+            self._reply(str(error), refused=True)
 
-    def _receive(self, message: Event | Focus) -> None:
-        with self._input_lock:
-            if isinstance(message, Focus):
-                self._input.release_all()
-                (self._playing.set if message.playing else self._playing.clear)()
-            elif self._playing.is_set():
-                self._input.add(message)
+    def _reply(self, text: str, refused: bool = False) -> None:
+        last = self._scene.reply
+        self._tell(reply=Reply(last.number + 1 if last else 0, text, refused))
 
-    async def _keep_sending(self, socket: web.WebSocketResponse) -> None:
-        """Only the latest frame is ever sent, so a slow link skips frames and does not lag."""
-        with suppress(ConnectionError):
-            while await self._changed.wait():
-                self._changed.clear()
-                if self._shown:
-                    rgb, status = self._shown
-                    await socket.send_str(msgspec.json.encode(status).decode())
-                    await socket.send_bytes(_png(rgb))
-
-
-def _picture(parts: Mapping[str, Any]) -> NDArray[np.uint8]:
-    for part in (parts.get("rgb"), *parts.values()):
-        if isinstance(part, np.ndarray) and is_image(part.shape, part.dtype):
-            return as_rgb(part).copy()  # The env may reuse its buffer.
-    raise InputError("The observation holds no 8-bit picture, so there is nothing to play by.")
-
-
-def _png(rgb: NDArray[np.uint8]) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(rgb).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
+    def _tell(self, **changes: Any) -> None:
+        self._scene, game = replace(self._scene, **changes), self._joined
+        setup, picture = (game.setup, game.picture) if game else (None, None)
+        if not self._closed:
+            self._server.soon(partial(self._tabs.show, self._scene, setup, picture))

@@ -5,7 +5,8 @@ import hmac
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, TypeVar
 
@@ -27,10 +28,13 @@ _HEADERS = {
 
 
 class LocalServer:
-    """Serves `static/<page>.html` and `routes` under a secret path, which `url` gives."""
+    """Serves `static/<page>.html` and `routes` under a secret path, which `url` gives.
 
-    def __init__(self, page: str, routes: Iterable[web.RouteDef], port: int = 0) -> None:
-        listener = _listen(port)
+    It takes the first of `ports` that is free, where 0 is any.
+    """
+
+    def __init__(self, page: str, routes: Iterable[web.RouteDef], ports: Sequence[int]) -> None:
+        listener = _listen(*ports)
         self._token = secrets.token_urlsafe(16)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/{self._token}/"
         self._page = f"{page}.html"
@@ -83,9 +87,13 @@ class LocalServer:
         return web.Response(text=text, content_type=kind, headers=_HEADERS)
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(port: int, *others: int) -> socket.socket:
+    if others:
+        with suppress(InputError):
+            return _listen(port)
+        return _listen(*others)
     try:
         return socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as error:
+    except (OSError, OverflowError, TypeError) as error:
         why = "it is in use, or reserved" if isinstance(error, OSError) else "there is no such port"
         raise InputError(f"Cannot listen on port {port}: {why}. Give another, or 0.") from error

@@ -1,0 +1,81 @@
+"""An env as its player meets it: a picture, keys, commands and goals."""
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from demoreel.schemas.capabilities import FindsObjects, PlayerView, RunsCommands, env_facts
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.web.input import Gathered
+from demoreel.web.keymaps import key_map
+from demoreel.web.messages import Display
+from demoreel.web.pictures import Camera, Picture, png
+from demoreel.web.scene import Goal, Setup
+
+_MASK_COLOUR = np.array([250, 204, 21, 140], np.uint8)
+
+
+class Game:
+    """It belongs to the thread that steps the env."""
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        keys: Mapping[str, Any] | None,
+        rate: float | None,
+        with_policy: bool,
+    ) -> None:
+        self.period = 1 / rate if rate else (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
+        self.picture: Picture | None = None
+        self.goal: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
+        self._inner = env.unwrapped
+        self._keys = key_map(env, keys, self.period)
+        self._camera = Camera(env)
+        self._view = PlayerView()
+        self._observation: Any = None
+        self._commanded = False  # The world has moved on from the observation.
+        self.setup = Setup(
+            self._keys.controls,
+            self._keys.uses_mouse,
+            waits_for_keys=self.action(Gathered()) is None,
+            takes_commands=isinstance(self._inner, RunsCommands),
+            with_policy=with_policy,
+        )
+
+    @property
+    def once(self) -> Container[str]:
+        return self._keys.once(self._view)
+
+    def see(self, observation: Any, display: Display) -> None:
+        self._observation, self._commanded, self.goal = observation, False, None
+        self.redraw(display)
+
+    def redraw(self, display: Display) -> None:
+        """A player is never shown what a command did before an observation has recorded it."""
+        if not self._commanded:
+            self._view, self.picture = self._camera.look(self._observation, display)
+
+    def action(self, gathered: Gathered) -> Any:
+        return self._keys.action(gathered, self._view, self.picture.aspect if self.picture else 1)
+
+    def run(self, command: str) -> None:
+        if not isinstance(self._inner, RunsCommands):
+            raise InputError("This env has no commands.")
+        self._inner.run_command(command)
+        self._commanded = True
+
+    def point(self, x: float, y: float, whole_object: bool) -> Goal:
+        found = None
+        if whole_object and isinstance(self._inner, FindsObjects):
+            if self._commanded:
+                raise InputError("A command has changed the world since this picture. Play a step.")
+            found = self._inner.object_at(x, y)
+        if found is None:
+            self.goal = {"x": x, "y": y, "object": None, "mask": None}
+            return Goal(x, y)
+        name, mask = str(found[0]), np.array(found[1], bool)
+        self.goal = {"x": x, "y": y, "object": name, "mask": mask}
+        return Goal(x, y, name, png(mask[..., None] * _MASK_COLOUR))

@@ -1,0 +1,84 @@
+"""All that a play page may say to the server."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Pixels = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
+Side = Annotated[int, msgspec.Meta(ge=16, le=16_384)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+
+
+class _Message(msgspec.Struct, tag=str.lower, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Hold(_Message, frozen=True):
+    """A control is now held so far down: 1 for a key, less for a stick, and 0 once it is let go."""
+
+    control: str
+    amount: Fraction
+
+
+class Motion(_Message, frozen=True):
+    """Of the mouse, times the player's sensitivity."""
+
+    x: Pixels
+    y: Pixels
+
+
+class Drawn(_Message, frozen=True):
+    """The answer to each update. Messages keep their order, so later input came after that view."""
+
+    attempt: Count
+    step: Count
+    updates: Count = 1  # That it answers.
+
+
+class Run(_Message, frozen=True):
+    playing: bool
+
+
+class HandBack(_Message, frozen=True):
+    pass
+
+
+class Claim(_Message, frozen=True):
+    """A tab that watches would like to play, now that the player's has gone."""
+
+
+class Display(_Message, frozen=True):
+    """The room that there is for the picture, and which kind the player wants."""
+
+    width: Side = 768
+    height: Side = 768
+    picture: Literal["sharp", "light", "recorded"] = "sharp"
+
+
+class End(_Message, frozen=True):
+    keep: bool
+    success: bool | None = None
+
+
+class Command(_Message, frozen=True):
+    text: Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
+
+
+class Point(_Message, frozen=True):
+    """Sets the goal to a point in the picture, or to the object that is there."""
+
+    x: Fraction
+    y: Fraction
+    object: bool
+    step: Count  # Whose picture it was.
+
+
+class ClearGoal(_Message, frozen=True):
+    pass
+
+
+Request = Display | End | Command | Point | ClearGoal  # These need the game's own thread.
+Message = Hold | Motion | Drawn | Run | HandBack | Claim | Request
+
+decode = msgspec.json.Decoder(Message).decode

@@ -1,0 +1,55 @@
+"""What the server tells a play page, beside the picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from demoreel.collect.human import Duty, Status, Verdict
+from demoreel.web.keymaps.base import Control
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How an env is played."""
+
+    controls: Sequence[Control]
+    uses_mouse: bool
+    waits_for_keys: bool  # No action stands for doing nothing.
+    takes_commands: bool
+    with_policy: bool
+
+
+@dataclass(frozen=True)
+class Goal:
+    x: float
+    y: float
+    object: str | None = None
+    mask: bytes | None = None  # A PNG, to lay over the picture.
+
+
+@dataclass(frozen=True)
+class Reply:
+    """To a command or a click. The number tells it from the last."""
+
+    number: int
+    text: str
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Ended:
+    verdict: Verdict
+    steps: int
+
+
+@dataclass(frozen=True)
+class Scene:
+    attempt: int = 0
+    running: bool = False
+    status: Status | None = None
+    kept: int = 0  # Episodes, since the page was made.
+    late: int = 0  # Steps of this attempt.
+    duty: Duty = "play"
+    goal: Goal | None = None
+    reply: Reply | None = None
+    ended: Ended | None = None  # The last attempt.
+    announcement: str | None = None

@@ -1,0 +1,43 @@
+// What the player is holding down, as the env's controls. Several keys may work one control.
+
+const DOUBLE_TAP_MS = 350;
+
+export class Hands {
+  #send;
+  #down = new Map(); // By key: its control, and how far.
+  #pressedAt = new Map();
+
+  constructor(send) {
+    this.#send = send;
+  }
+
+  set(key, control, amount, bindings) {
+    const before = this.#amountOf(control);
+    if (amount) this.#down.set(key, { control, amount });
+    else this.#down.delete(key);
+    const now = this.#amountOf(control);
+    if (now !== before) this.#send("hold", { control, amount: now });
+    if (Boolean(now) !== Boolean(before)) this.#tapTwice(control, Boolean(now), bindings);
+  }
+
+  // The server does likewise whenever the game pauses, or control is handed back.
+  forget() {
+    this.#down.clear();
+    this.#pressedAt.clear();
+  }
+
+  #amountOf(control) {
+    const its = [...this.#down.values()].filter((held) => held.control === control);
+    return Math.max(0, ...its.map(({ amount }) => amount));
+  }
+
+  // A control that is pressed twice quickly is a key too, as forward is for sprinting.
+  #tapTwice(control, isDown, bindings) {
+    const key = `Twice:${control}`;
+    const other = bindings.controlOf(key);
+    if (!other) return;
+    const isQuick = performance.now() - (this.#pressedAt.get(control) ?? -Infinity) < DOUBLE_TAP_MS;
+    if (isDown) this.#pressedAt.set(control, performance.now());
+    this.set(key, other.name, Number(isDown && isQuick), bindings);
+  }
+}

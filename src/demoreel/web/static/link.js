@@ -1,0 +1,75 @@
+// The WebSocket: the messages of messages.py go out, and the updates of tabs.py come in.
+
+const CLOSE_STATES = { 4000: "finished", 4001: "full" };
+const RETRY_MS = 1000;
+const MOTION_MS = 2; // Some mice report 8,000 times a second.
+
+export class Link {
+  #socket;
+  #listener;
+  #motion = null;
+  #backlog = null; // The updates that wait for their turn, merged into one.
+  #arrivals = Promise.resolve();
+
+  // `listener` has opened(), updated(news, picture, updates) and closed(state).
+  constructor(listener) {
+    this.#listener = listener;
+    this.#connect();
+  }
+
+  send(type, fields) {
+    this.#flushMotion();
+    this.#write({ type, ...fields });
+  }
+
+  move(x, y) {
+    if (!this.#motion) setTimeout(() => this.#flushMotion(), MOTION_MS);
+    this.#motion = { x: (this.#motion?.x ?? 0) + x, y: (this.#motion?.y ?? 0) + y };
+  }
+
+  #flushMotion() {
+    if (this.#motion) this.#write({ type: "motion", ...this.#motion });
+    this.#motion = null;
+  }
+
+  #write(message) {
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
+  }
+
+  #connect() {
+    this.#socket = new WebSocket(new URL("socket", location.href.replace(/^http/, "ws")));
+    this.#socket.binaryType = "arraybuffer";
+    this.#socket.onopen = () => this.#inTurn(() => this.#listener.opened());
+    this.#socket.onmessage = ({ data }) => this.#receive(data);
+    this.#socket.onclose = ({ code }) => {
+      this.#backlog = null;
+      this.#inTurn(() => this.#listener.closed(CLOSE_STATES[code] ?? "lost"));
+      if (!(code in CLOSE_STATES)) setTimeout(() => this.#connect(), RETRY_MS);
+    };
+  }
+
+  // Decoding a picture takes a while, and nothing may overtake it.
+  #inTurn(work) {
+    this.#arrivals = this.#arrivals.then(work).catch(reportError);
+  }
+
+  // A browser that has fallen behind decodes only the latest picture, and so catches up at once.
+  #receive(data) {
+    if (!this.#backlog) {
+      const backlog = (this.#backlog = { news: {}, encoded: null, updates: 0 });
+      this.#inTurn(() => this.#deliver(backlog));
+    }
+    const size = new DataView(data).getUint32(0, true);
+    const news = JSON.parse(new TextDecoder().decode(new Uint8Array(data, 4, size)));
+    Object.assign(this.#backlog.news, news);
+    if (data.byteLength > 4 + size) this.#backlog.encoded = new Uint8Array(data, 4 + size);
+    this.#backlog.updates += 1;
+  }
+
+  async #deliver(backlog) {
+    if (backlog === this.#backlog) this.#backlog = null;
+    const picture = backlog.encoded && (await createImageBitmap(new Blob([backlog.encoded])));
+    this.#listener.updated(backlog.news, picture, backlog.updates);
+    picture?.close();
+  }
+}
