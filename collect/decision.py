@@ -12,7 +12,7 @@ from demoreel.schemas.codecs import DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.infos import human_controls_of
+from demoreel.schemas.infos import OVERRULED, human_controls_of
 from demoreel.schemas.leaves import Value, as_numbers, assemble
 from demoreel.schemas.plain import to_json
 from demoreel.schemas.spec import Spec
@@ -95,6 +95,8 @@ class Streams:
         if not self._taker:
             return {}
         row: dict[str, Any] = {"executed_controls": self._taker.executed_controls.to_array()}
+        if isinstance(info, Mapping) and info.get(OVERRULED) and not info.get("commands"):
+            row["executed_actions"] = None  # So that it follows from the controls.
         if (played := human_controls_of(info)) is not None:
             row |= {"control_source": "human", "human_controls": played.to_array()}
         return row

@@ -22,12 +22,15 @@ class Caption:
     source: str
     progress: str
     done: Controls | str
+    command: str = ""
 
 
 def draw_overlay(picture: Image.Image, caption: Caption) -> None:
     pen = _Pen(picture, _SOURCE_COLOURS.get(caption.source, _PAPER))
     pen.key(caption.source, 0.3, 0.3, 3, lit=True)
     pen.label(caption.progress, 3.5, 0.3)
+    if caption.command:
+        pen.label(caption.command, 0.3, 1.4)
     if isinstance(caption.done, Controls):
         _draw_keys(pen, caption.done)
         _draw_mouse(pen, caption.done)

@@ -73,7 +73,9 @@ def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
         picture = _enlarged(as_rgb(stored[key, step]))
         progress = f"step {step} of {len(episode)}    return {total:.4g}"
         if step < len(episode):
-            caption = Caption(stored["control_source", step], progress, _done(stored, step))
+            source, done = stored["control_source", step], _done(stored, step)
+            commands = "; ".join(map(str, stored["commands", step] or ()))
+            caption = Caption(source, progress, done, ascii(commands[:40])[1:-1])
             total += stored["rewards", step]
         else:
             caption = Caption("end", progress, "success" if episode.success else episode.end_reason)

@@ -39,7 +39,7 @@ def choices(wrong: object, known: Iterable[str]) -> str:
     names = list(known)
     near = difflib.get_close_matches(str(wrong), names, n=1)
     sentences = [f"Did you mean {name!r}?" for name in near]
-    if len(names) <= 50:
+    if 0 < len(names) <= 50:
         sentences.append(f"Choose from: {', '.join(names)}.")
     return " ".join(sentences)
 

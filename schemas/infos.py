@@ -10,6 +10,7 @@ from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.plain import to_json
 
 CHANGED = "changed_by_callbacks"  # The fields, such as "rewards", that are not the env's own.
+OVERRULED = "controls_overruled"  # True if a callback changed the controls of the action.
 _STEP_KEYS = ("commands", "commands_after", "events", "reward_terms")
 
 

@@ -56,7 +56,7 @@ class SurvivalActions:
         return _survival_controls(tuple(self.checked(action).tolist()))
 
     def to_action(self, controls: Controls) -> Any:
-        return self.codec.encode(controls.to_array())
+        return SurvivalCodec().encode_one(controls)
 
 
 @lru_cache(maxsize=1024)
@@ -155,6 +155,10 @@ def action_type_named(name: str, camera_config: Any) -> ActionType:
         if camera_config is not None:
             raise InputError("camera_config needs action_type='agent' or 'env'.")
         return SurvivalActions()
+    if not (isinstance(camera_config, Mapping | None) or hasattr(camera_config, "__dict__")):
+        raise InputError(
+            f"camera_config is a dict of {', '.join(_CAMERA_SETTINGS)}, not {camera_config!r}."
+        )
     given = camera_config if isinstance(camera_config, Mapping | None) else vars(camera_config)
     named = {_CAMERA_SETTINGS.get(key, str(key)): value for key, value in (given or {}).items()}
     codec = action_codec("vpt", **named)

@@ -2,18 +2,21 @@
 
 import copy
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import EnvFacts, HashesState, Policy
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.infos import OVERRULED
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.sim.actions import ActionType
 from demoreel.sim.backend import (
@@ -24,7 +27,7 @@ from demoreel.sim.backend import (
     TakesCommands,
 )
 from demoreel.sim.callbacks.chain import Callbacks, Chain
-from demoreel.sim.settings import Senses, whole
+from demoreel.sim.settings import Senses
 from demoreel.sim.viewing import Viewing
 
 T = TypeVar("T")
@@ -41,6 +44,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
     task: str | None = None
     control_mode: Mode = "agent"
+    _kind: str  # Of its task. A state that another kind saved gives only its world.
 
     def __init__(
         self,
@@ -57,7 +61,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self.backend, self.senses = backend, senses
         self.frame_skip = whole("frame_skip", frame_skip, 1, 1000)
         self.max_episode_steps = max_episode_steps and whole(
-            "max_episode_steps", max_episode_steps, 1, 2**62
+            "max_episode_steps", max_episode_steps, 1
         )
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
@@ -94,8 +98,8 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     ) -> tuple[Observation, Info]:
         given = dict(options or {})
         script, state, chosen = (given.pop(key, None) for key in _OWN_OPTIONS)
-        script = [script] if isinstance(script, str) else list(script or ())
-        for command in script:
+        script = [script] if isinstance(script, str) else script or []
+        for command in script if isinstance(script, Sequence) else [script]:
             self.check_command(command)
         chosen = None if chosen is None else whole("world_seed", chosen, 0, 2**64 - 1)
         super().reset(seed=seed)
@@ -103,17 +107,18 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self.world_seed = int(self.np_random.integers(2**31 - 1)) if seed is None else seed
         self.world_seed = self.world_seed if chosen is None else chosen
         kept = not self._chain.before_reset() and self.already_reset
-        transition = self._begin(given, kept, state)
-        if self._settling and state is None:
-            self.wait(self._settling * self.frame_skip)
-        implied = len(self._commands)  # Any reset of this env runs these.
-        for command in script:
-            self.run_command(command)
+        with self._undone_if_refused(needed=bool(script)):
+            transition = self._begin(given, kept, state)
+            if self._settling and state is None:
+                self.wait(self._settling * self.frame_skip)
+            implied = len(self._commands)  # Any reset of this env runs these.
+            for command in script:
+                self.run_command(command)
         observation, info = self.observe() if self._commands or state else self._seen(transition)
         info = transition.info | info
         if self._chain.in_use:
             observation, info = self._chain.after_reset(observation, info, self._refresh)
-        self._resume((state or {}).get("env"))
+        self._resume(state)
         if self._chain.in_use:
             again = {
                 "world_seed": self.world_seed,
@@ -130,6 +135,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         if (last := self._last) is None:
             raise gym.error.ResetNeeded("Call reset() before step().")
         controls, commands = self._interpret(action)
+        asked = controls
         if self._chain.in_use:
             controls = self._chain.before_step(controls)
         for command in commands:
@@ -146,6 +152,8 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         truncated = bool(transition.truncated)
         if not truncated and self._steps >= (self.max_episode_steps or np.inf):
             truncated, info["truncation_reason"] = True, "max_episode_steps"
+        if controls is not asked and controls != asked:
+            info[OVERRULED] = True
         if self._commands:
             info["commands"], self._commands = self._commands, []
         result = observation, reward, terminated, truncated, info
@@ -201,13 +209,14 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     def save_state(self) -> dict[str, Any]:
         """Plain data, from which `restore_state` or `reset(options={"state": ...})` goes on."""
         backend: SavesState = self.require(SavesState, "save_state()")
-        return {"world": backend.save_state(), "env": {"steps": self._steps, **self._progress()}}
+        progress = {"of": self._kind, "steps": self._steps, **self._progress()}
+        return {"world": backend.save_state(), "env": progress}
 
     def restore_state(self, state: Mapping[str, Any]) -> tuple[Observation, Info]:
         """Go back to a saved state, with no callback called. A recording would not see this."""
-        self._begin({}, kept=False, state=state)
+        self._begin({}, kept=False, state=state or {})
         seen = self.observe()
-        self._resume(state.get("env"))
+        self._resume(state)
         return seen
 
     def as_action(self, action: Any) -> Any:
@@ -252,15 +261,34 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
             saver.restore_state(state["world"])
         self._last, self.already_reset = transition, True
         self._commands, self._queued, self.executed_controls = [], (), Controls()
-        self._forget((state or {}).get("env"))
+        self._forget(self._progress_in(state), options)
         return transition
 
-    def _resume(self, progress: Any) -> None:
+    @contextmanager
+    def _undone_if_refused(self, needed: bool) -> Iterator[None]:
+        """Whether a command can run may show only once there is a new world."""
+        can_undo = needed and self.already_reset and isinstance(self.backend, SavesState)
+        before = self.save_state() if can_undo else None
+        try:
+            yield
+        except InputError:
+            if before:
+                self.restore_state(before)
+            raise
+
+    def _progress_in(self, state: Any) -> Any:
+        progress = state and state.get("env")
+        return (
+            progress if isinstance(progress, Mapping) and progress.get("of") == self._kind else None
+        )
+
+    def _resume(self, state: Any) -> None:
+        progress = self._progress_in(state)
         try:
             self._steps = operator.index(progress["steps"]) if progress else 0
             self._restart(progress)
         except (LookupError, TypeError, ValueError) as error:
-            raise InputError(f"That state is of another env or task: {error!r}.") from error
+            raise InputError(f"That state's task is damaged: {error!r}.") from error
 
     def _after_step(self, result: Step) -> Step:
         queued, self._queued = self._queued, ()
@@ -304,7 +332,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     def _follow(self, events: Any) -> None:
         """Keep up with what has happened."""
 
-    def _forget(self, progress: Any) -> None:
+    def _forget(self, progress: Any, options: dict[str, Any]) -> None:
         """At a reset: drop what observations remember, or take it from a state."""
 
     def _judge(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.codecs import ActionCodec, DiamondCodec
 from demoreel.schemas.codecs.diamond import ACTIONS, WOOD_ACTIONS
@@ -25,7 +26,7 @@ from demoreel.sim.backend import (
 )
 from demoreel.sim.base import Info, MinecraftEnv, Observation
 from demoreel.sim.callbacks.chain import Callbacks
-from demoreel.sim.settings import Senses, backend_named, whole, world_options
+from demoreel.sim.settings import Senses, backend_named, world_options
 from demoreel.sim.tasks import Haul, is_a
 
 MILESTONES = (
@@ -119,8 +120,8 @@ class DiamondEnv(MinecraftEnv):
         self.task = "Collect logs." if task == "wood" else "Obtain a diamond."
         self._is_wood, self._stops = task == "wood", stop_on_success
         self._pitch_limit = (float(pitch_limit[0]), float(pitch_limit[1]))
-        # With fast breaking there is no need to hold the key.
-        self._sticky_attack = whole("sticky_attack", sticky_attack, 0, 10_000) * (break_speed == 1)
+        self._kind, self._is_slow = task, False
+        self._sticky_attack = whole("sticky_attack", sticky_attack, 0, 10_000)
         self._sticky_jump = whole("sticky_jump", sticky_jump, 0, 10_000)
         self._counted: Any = None
         self._inventory = self._most = np.zeros(len(self.item_names), np.float32)
@@ -150,7 +151,8 @@ class DiamondEnv(MinecraftEnv):
             return self.to_controls(action), ()
         index = self._actions.checked(action)
         controls = _CONTROLS[index]
-        self._attacking = self._sticky_attack if controls.attack else self._attacking
+        if controls.attack and self._is_slow:  # With fast breaking there is no need to hold it.
+            self._attacking = self._sticky_attack
         self._jumping = self._sticky_jump if controls.jump else self._jumping
         if self._attacking:
             controls, self._attacking = (
@@ -187,11 +189,11 @@ class DiamondEnv(MinecraftEnv):
             observation["image"] = seen.rgb.transpose(2, 0, 1).copy()
         return observation
 
-    def _forget(self, progress: Any) -> None:
-        self._counted = None
+    def _forget(self, progress: Any, options: dict[str, Any]) -> None:
+        self._counted, self._is_slow = None, options.get("break_speed") == 1
         self._most = np.zeros_like(self._most)
         if progress:
-            self._most[:] = progress["most"]
+            self._most[:], self._is_slow = progress.get("most", 0), bool(progress.get("is_slow"))
 
     def _follow(self, events: Any) -> None:
         for event in events:
@@ -225,6 +227,7 @@ class DiamondEnv(MinecraftEnv):
             "hauls": [list(astuple(haul)) for haul in self._hauls],
             "counters": [self._owed, self._attacking, self._jumping],
             "most": self._most.tolist(),
+            "is_slow": self._is_slow,
         }
 
     def _restart(self, progress: Any) -> None:

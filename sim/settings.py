@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from demoreel.schemas.arguments import whole
 from demoreel.schemas.errors import InputError
 from demoreel.sim.backend import Backend, Box, SeesMore
 
@@ -15,14 +16,6 @@ if TYPE_CHECKING:
 
 _MOST_PIXELS = 2**22
 _FURTHEST_VOXEL = 32
-
-
-def whole(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    if not least <= value <= most:
-        raise InputError(f"{name} must be from {least:,} to {most:,}, not {value:,}.")
-    return int(value)
 
 
 def size_of(name: str, size: Any) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from dataclasses import astuple, replace
 from typing import Any, get_args
 
 from demoreel.schemas import minecraft
+from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
@@ -14,7 +15,7 @@ from demoreel.sim.backend import Backend, BackendObservation, BackendTransition
 from demoreel.sim.base import Info, MinecraftEnv, Observation
 from demoreel.sim.callbacks.chain import Callbacks
 from demoreel.sim.rewards import RewardFunction, RewardResult, SparseSurvivalReward
-from demoreel.sim.settings import Senses, backend_named, whole, world_options
+from demoreel.sim.settings import Senses, backend_named, world_options
 from demoreel.sim.tasks import Haul
 
 
@@ -99,11 +100,16 @@ class SurvivalEnv(MinecraftEnv):
         """
         from demoreel.sim.expert import controls_expert
 
+        if discrete and not isinstance(self._actions, SurvivalActions):
+            raise InputError("The discrete expert needs action_type='survival'. Use the usual one.")
         if obtain is None and self._haul:
             return controls_expert(
                 self.backend, self._haul.item, self._still_wanted, self.frame_skip, discrete
             )
-        return controls_expert(self.backend, obtain or "diamond", count, self.frame_skip, discrete)
+        count = whole("count", count, 1)
+        return controls_expert(
+            self.backend, str(obtain or "diamond"), count, self.frame_skip, discrete
+        )
 
     def _still_wanted(self) -> int:
         assert self._haul
@@ -111,9 +117,11 @@ class SurvivalEnv(MinecraftEnv):
 
     def _set_goal(self, obtain: str | None, count: int) -> None:
         self._count, self._gained = whole("count", count, 1, 2**20), 0
-        self._haul = None if obtain is None else Haul(obtain)
+        self._haul, self._kind = None if obtain is None else Haul(obtain), f"obtain {obtain}"
+        if obtain is None and count != 1:
+            raise InputError("count says how many to obtain, so give obtain=ITEM too.")
         if obtain is not None:
-            if not isinstance(obtain, str):
+            if not (isinstance(obtain, str) and len(obtain.split()) == 1):
                 raise InputError(
                     f"obtain is the name of an item, such as 'diamond', not {obtain!r}."
                 )
@@ -142,7 +150,8 @@ class SurvivalEnv(MinecraftEnv):
 
     def _follow(self, events: Any) -> None:
         if self._haul and events:
-            self._gained += self._haul.follow(events)
+            owed = max(self._count - self._haul.most, 0)
+            self._gained += min(self._haul.follow(events), owed)
 
     def _judge(
         self, previous: BackendObservation, now: BackendTransition, info: Info
@@ -172,5 +181,4 @@ class SurvivalEnv(MinecraftEnv):
         )
         self._clicked = (bool(primary), bool(secondary))
         if self._haul:
-            item, saved = self._haul.item, progress and progress["haul"]
-            self._haul = Haul(*saved) if saved and saved[0] == item else Haul(item)
+            self._haul = Haul(*progress["haul"]) if progress else Haul(self._haul.item)

@@ -133,6 +133,9 @@ def _idle(episode: Episode, stride: int, steps: Steps) -> NDArray[np.bool_]:
         rest = Controls().to_array() if spec.controls == "minecraft" else 0
         same = done == ("" if isinstance(leaf.space, Text) else rest)
         idle &= same.all(axis=tuple(range(1, same.ndim)))
+    if spec.keeps_actions:  # Some of those do much with the controls at rest.
+        done = steps.column(episode, "executed_actions", stride)
+        idle &= np.where(labelled, steps.column(episode, "label_actions", stride), done) == 0
     return idle
 
 

@@ -11,6 +11,7 @@ from demoreel.schemas.controls import (
     CONTROL_NAMES,
     HOTBAR_SLOTS,
     INDEX,
+    MOVE_THRESHOLD,
     Controls,
     control_array,
     split_controls,
@@ -68,6 +69,20 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
     def decode(self, actions: ArrayLike) -> NDArray[np.float32]:
         return np.asarray(_LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]])
 
+    def encode_one(self, controls: Controls) -> NDArray[np.int64]:
+        """As `encode`, but many times as quick for a single step's controls."""
+        c = Controls.from_array(controls.to_array())
+        keys = [
+            (axis > MOVE_THRESHOLD) + 2 * (axis < -MOVE_THRESHOLD) for axis in (-c.move_x, c.move_z)
+        ]
+        turns = [_nearest_one(turn, _TURNS) for turn in (c.yaw_delta, c.pitch_delta)]
+        moves = [_nearest_one(move, _CURSOR_MOVES) for move in (c.cursor_x_delta, c.cursor_y_delta)]
+        buttons, click = (
+            (getattr(c, name) for name in _BUTTONS),
+            c.primary_click or 2 * c.secondary_click,
+        )
+        return np.array([*keys, *buttons, *turns, c.hotbar_slot + 1, *moves, click], np.int64)
+
     def decode_one(self, action: Sequence[int]) -> Controls:
         """As `decode`, but several times as quick for a single action."""
         try:
@@ -81,6 +96,11 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
             at = INDEX[name]
             carried[:, at] = diffuse(carried[:, at], np.sort(_MEANINGS[name][1]), breaks)
         return carried
+
+
+def _nearest_one(value: float, levels: NDArray[Any]) -> int:
+    within = min(max(value, levels[-2]), levels[-1])
+    return int(np.abs(within - levels).argmin()) if value else 0
 
 
 def _nearest(values: NDArray[Any], levels: NDArray[Any]) -> NDArray[np.int64]:

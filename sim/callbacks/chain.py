@@ -6,6 +6,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from gymnasium import Space
@@ -22,6 +23,8 @@ Callbacks = Callback | Iterable[Callback] | str | os.PathLike[str] | Mapping[str
 # Given a count of commands: the count now, and if it has grown, what is now to be seen.
 Refresh = Callable[[int], tuple[int, Any]]
 
+_USERS: WeakValueDictionary[int, Chain] = WeakValueDictionary()  # By the id of a callback.
+
 
 class Chain:
     def __init__(self, callbacks: Callbacks, sim: MinecraftEnv) -> None:
@@ -31,11 +34,15 @@ class Chain:
             callbacks = load_callbacks(callbacks)
         given = [callbacks] if not isinstance(callbacks, Iterable) else callbacks
         self._all, self._sim = Compose(given), sim
+        # Callbacks have state, and gymnasium.make_vec gives the same ones to each of its envs.
+        if any(id(callback) in _USERS for callback in self._all.callbacks):
+            self._all = copy.deepcopy(self._all, {id(user._sim): sim for user in _USERS.values()})
         self._active = self._members = self._all.members(active=False)
         self.spaces: dict[str, Space[Any]] = {}
         for callback in self._members:
             self.spaces |= callback.attach(sim) or {}
         self.in_use = bool(self._members)
+        _USERS.update(dict.fromkeys(map(id, self._all.callbacks), self))
 
     def before_reset(self) -> bool:
         anew = self._all.before_reset(self._sim, True)
@@ -83,6 +90,8 @@ class Chain:
 
     def close(self, close_backend: Callable[[], None]) -> None:
         members, self._members = self._members, []  # Closing again calls nobody.
+        for key in [key for key, user in _USERS.items() if user is self]:
+            del _USERS[key]
         try:
             for callback in members:
                 callback.before_close(self._sim)

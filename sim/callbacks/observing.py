@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,12 +15,11 @@ from demoreel.schemas.errors import InputError
 from demoreel.sim.actions import EnvActions, as_buttons
 from demoreel.sim.backend import SeesMore
 from demoreel.sim.callbacks.base import Callback, pick, settings
+from demoreel.sim.callbacks.text import SharedText
 from demoreel.sim.settings import box_of, voxel_space
 
 if TYPE_CHECKING:
     from demoreel.sim.base import Info, MinecraftEnv, Observation, Step
-
-_LONGEST_TEXT = 1024
 
 
 class _Adding(Callback):
@@ -92,7 +90,9 @@ class TaskCallback(_Adding):
 
     def attach(self, sim: MinecraftEnv) -> dict[str, Space[Any]]:
         names, texts = zip(*((task.name, task.text) for task in self._tasks), strict=True)
-        return {self.key: spaces.Dict(name=_text_space(names), text=_text_space(texts))}
+        return {
+            self.key: spaces.Dict(name=SharedText.holding(names), text=SharedText.holding(texts))
+        }
 
     def after_reset(
         self, sim: MinecraftEnv, obs: Observation, info: Info
@@ -124,7 +124,7 @@ class DemonstrationCallback(_Adding):
         self._video = self._videos[0]
 
     def attach(self, sim: MinecraftEnv) -> dict[str, Space[Any]]:
-        return {self.key: _text_space(self._videos)}
+        return {self.key: SharedText.holding(self._videos)}
 
     def after_reset(
         self, sim: MinecraftEnv, obs: Observation, info: Info
@@ -140,10 +140,3 @@ def _shows(video: Path, task: str) -> bool:
     stem, _, number = video.stem.rpartition("_")
     named = task in (video.stem, *video.parts[:-1]) or (stem == task and number.isdecimal())
     return named and not video.name.startswith(".")
-
-
-def _text_space(texts: Iterable[str]) -> spaces.Text:
-    """The same for all ordinary text, so that different tasks can share a store."""
-    texts = list(texts)
-    characters = "".join(sorted({*string.printable, *"".join(texts)}))
-    return spaces.Text(max(_LONGEST_TEXT, *map(len, texts)), min_length=0, charset=characters)

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices
 from demoreel.sim.backend import Event, NamesItems, SeesMore
 from demoreel.sim.callbacks.base import Callback, settings
@@ -102,14 +103,19 @@ class GateRewardsCallback(Callback):
     def attach(self, sim: MinecraftEnv) -> dict[str, Any]:
         sim.require(SeesMore, "GateRewardsCallback")
         backend: NamesItems = sim.require(NamesItems, "GateRewardsCallback")
-        self._obsidian, self._score = backend.item_names.index("obsidian"), 0.0
+        self._obsidian = backend.item_names.index("obsidian")
+        self._score: float | None = None
         return {}
 
     def after_reset(
         self, sim: MinecraftEnv, obs: Observation, info: Info
     ) -> tuple[Observation, Info]:
-        self._score = 0.0
+        self._score = None  # Later callbacks may yet build, which earns nothing.
         return obs, info
+
+    def before_step(self, sim: MinecraftEnv, action: Controls) -> Controls:
+        self._score = self._measure(sim) if self._score is None else self._score
+        return action
 
     def after_step(
         self,
@@ -120,14 +126,13 @@ class GateRewardsCallback(Callback):
         truncated: bool,
         info: Info,
     ) -> Step:
-        was, self._score = self._score, _score(sim.backend.voxels(_NEAR) == self._obsidian)  # type: ignore[attr-defined]
-        return (
-            obs,
-            self._score - was,
-            terminated,
-            truncated,
-            info | {"reward_terms": {"gate": self._score - was}},
-        )
+        was, self._score = self._score or 0.0, self._measure(sim)
+        terms = {"gate": self._score - was}
+        return obs, terms["gate"], terminated, truncated, info | {"reward_terms": terms}
+
+    def _measure(self, sim: MinecraftEnv) -> float:
+        backend: SeesMore = sim.require(SeesMore, "GateRewardsCallback")
+        return _score(backend.voxels(_NEAR) == self._obsidian)
 
 
 def _score(obsidian: Any) -> float:

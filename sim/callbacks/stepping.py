@@ -8,16 +8,19 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from gymnasium import spaces
 
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.codecs.vpt import SCREEN_HEIGHT_DEGREES, SCREEN_WIDTH_DEGREES
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
 from demoreel.sim.actions import BUTTONS
 from demoreel.sim.callbacks.base import Callback, settings
-from demoreel.sim.settings import whole
 
 if TYPE_CHECKING:
     from demoreel.sim.base import Info, MinecraftEnv, Observation, Step
 
+_CLICKS = {"attack": "primary_click", "use": "secondary_click"}
 _KEYS = {
     "forward": ("move_z", 1),
     "back": ("move_z", -1),
@@ -30,7 +33,7 @@ class JudgeResetCallback(Callback):
     """Terminates an episode after `time_limit` steps."""
 
     def __init__(self, time_limit: int = 600) -> None:
-        self.time_limit = whole("time_limit", settings(time_limit, int, "time_limit"), 1, 2**62)
+        self.time_limit = whole("time_limit", settings(time_limit, int, "time_limit"), 1)
         self._steps = 0
 
     def after_reset(
@@ -66,8 +69,15 @@ class MaskActionsCallback(Callback):
             both = [camera] * 2 if np.ndim(camera) == 0 else camera
             pitch, yaw = settings(both, tuple[float, float], "camera")
             action_settings |= {"pitch_delta": pitch, "yaw_delta": yaw}
+            action_settings["cursor_x_delta"] = yaw / SCREEN_WIDTH_DEGREES
+            action_settings["cursor_y_delta"] = pitch / SCREEN_HEIGHT_DEGREES
         self._fixed = {k: float(settings(v, bool | float, k)) for k, v in action_settings.items()}  # type: ignore[arg-type]
         self._masked(Controls())  # This refuses what no controls could hold.
+
+    def attach(self, sim: MinecraftEnv) -> dict[str, Any]:
+        if isinstance(sim.action_space, spaces.Dict):  # In these types, two buttons also click.
+            self._fixed |= {_CLICKS[k]: value for k, value in self._fixed.items() if k in _CLICKS}
+        return {}
 
     def before_step(self, sim: MinecraftEnv, action: Controls) -> Controls:
         return self._masked(action)
@@ -91,7 +101,7 @@ class SpeedTestCallback(Callback):
     """Prints how fast the steps have run, to standard error, every `interval` of them."""
 
     def __init__(self, interval: int = 100) -> None:
-        self.interval = whole("interval", settings(interval, int, "interval"), 1, 2**62)
+        self.interval = whole("interval", settings(interval, int, "interval"), 1)
         self.steps, self.seconds, self._started = 0, 0.0, 0.0
 
     def before_step(self, sim: MinecraftEnv, action: Controls) -> Controls:

@@ -28,8 +28,7 @@ from demoreel.sim.world.shortcuts import nearest_station
 from demoreel.sim.world.state import REACH, STRIKING_REACH, Cell, Entity, Vector
 from demoreel.sim.world.world import World
 
-_CLOSE = 2.5  # It walks on until this near, so that being in reach is never a close call.
-_LEVEL_GAZE = 10.0
+_LEVEL_GAZE, _LOOKING_ROUND = 10.0, 30.0  # degrees
 _PATIENCE = 300  # Ticks with nothing gained, after which it tries things in other ways by turns.
 
 
@@ -104,15 +103,16 @@ class Body:
         return self._go(Errand(goal=_cell_of(drop), within=1)) or self._head(Head(drop.x, drop.z))
 
     def mine(self, blocks: tuple[int, ...]) -> Wish:
-        aimed, eye = self._world.target(), self._eye
-        if aimed and aimed.block in blocks and sight.is_fair_game(self._blocks, eye, aimed.cell):
-            seen = aimed.cell
-        elif self._frustration % 2 or self._player.fluid:
-            seen = sight.NOWHERE
-        else:
-            seen = sight.best_in_sight(self._blocks, mask_of(blocks), eye, self._angles)
-        wish = self._make_for(seen) if seen != sight.NOWHERE else None
-        return wish or self._go(Errand(blocks)) or self._wander()
+        aimed, player, wish = self._world.target(), self._player, None
+        if (
+            aimed
+            and aimed.block in blocks
+            and sight.is_fair_game(self._blocks, self._eye, aimed.cell)
+        ):
+            wish = self._make_for(aimed.cell)
+        elif not (self._frustration % 2 or player.fluid):
+            wish = self._look_for(blocks)
+        return wish or self._go(Errand(blocks)) or self._dig_down() or self._wander()
 
     def mine_at(self, cell: Cell) -> Wish:
         return (
@@ -180,26 +180,37 @@ class Body:
         )
         return bool(is_plain) and sight.is_fair_game(self._blocks, self._eye, cell)
 
-    def _make_for(self, cell: Cell) -> Wish | None:
-        """A block in sight: break it if it is in reach, or walk straight up to it if possible."""
-        player, x, z = self._player, cell[0] + 0.5, cell[2] + 0.5
-        far = math.sqrt((x - player.x) ** 2 + (z - player.z) ** 2) > _CLOSE
-        height = (
-            sight.walk_straight(self._blocks, (player.x, player.y, player.z), x, z, _CLOSE - 0.5)
-            if far
-            else -1
+    def _look_for(self, blocks: tuple[int, ...]) -> Wish | None:
+        player = self._player
+        feet = (player.x, player.y, player.z)
+        cell, in_view = sight.best_in_sight(
+            self._blocks, mask_of(blocks), feet, self._eye, self._angles
         )
-        if wish := self._dig(cell):
-            level = height == player.y and player.on_ground and not self._step_ahead(player.yaw)
-            return (
-                replace(wish, walk=True)
-                if level and not self._hands.neck[0] and not wish.attack
-                else wish
-            )
+        wish = None if cell == sight.NOWHERE else self._make_for(cell)
+        if wish and not in_view:
+            # Always to the right, since a learner could not tell which way is the shorter.
+            return Wish((player.yaw + _LOOKING_ROUND, _LEVEL_GAZE))
+        return wish
+
+    def _dig_down(self) -> Wish | None:
+        """For the top of a pillar, where there is no other way."""
+        x, y, z = _cell_of(self._player)
+        return self._dig((x, y - 1, z)) if SOLID[self._world.terrain[x, y - 2, z]] else None
+
+    def _make_for(self, cell: Cell) -> Wish | None:
+        """A block in sight: walk straight up to it if that can be done, and break it."""
+        player, x, z = self._player, cell[0] + 0.5, cell[2] + 0.5
+        feet, digging = (player.x, player.y, player.z), self._dig(cell)
+        is_near = math.sqrt((x - player.x) ** 2 + (z - player.z) ** 2) <= sight.CLOSE
+        # With coarse turns, each step nearer would mean aiming again.
+        if is_near or (digging and self._hands.neck[0]):
+            return digging
+        height = sight.walk_straight(self._blocks, feet, x, z, sight.CLOSE - 0.5)
         if height < 0 or not -2 <= cell[1] - height <= 3:
-            return None
+            return digging
         offset = (x - self._eye[0], cell[1] + 0.5 - self._eye[1], z - self._eye[2])
-        return replace(self._head(Head(x, z)), angles=sight.angles_to(offset), any_pitch=False)
+        walking = replace(self._head(Head(x, z)), angles=sight.angles_to(offset), any_pitch=False)
+        return replace(walking, item=digging.item, attack=digging.attack) if digging else walking
 
     def _dig(self, cell: Cell) -> Wish | None:
         """None if the crosshair cannot be put on it from here."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ from demoreel.sim.world.data import (
     TABLE,
     Ingredient,
 )
-from demoreel.sim.world.inventory import CARRIED, MAIN
+from demoreel.sim.world.inventory import CARRIED, MAIN, Stack
 from demoreel.sim.world.shortcuts import nearest_station
 from demoreel.sim.world.world import World
 
@@ -78,14 +79,17 @@ class Expert:
         for drop in drops:  # What is flying to it is as good as held.
             stock[drop.item] += drop.count * drop.provoked
         tasks = self._plan(world, stock, count)
-        if spare := self._spare_slot(world, stock, count, tasks):
-            return "make room", spare[0]
+        spare, inventory = partial(self._spare_slot, world, stock, count, tasks), world.inventory
+        if not inventory.has_room_for(inventory.slots[CARRIED]) and (place := spare()) is not None:
+            return "make room", self._hands.throw_away(world, place)
         for drop in drops[:6]:
-            if (
-                not drop.provoked
-                and self._plan(world, stock + Counter({drop.item: 64}), count) != tasks
-            ):
-                return f"pick up {NAMES[drop.item]}", body.fetch(drop)
+            if drop.provoked or self._plan(world, stock + Counter({drop.item: 64}), count) == tasks:
+                continue
+            wish, fits = body.fetch(drop), inventory.has_room_for(Stack(drop.item, 1))
+            # Not before it is there, or it would walk over what it threw.
+            if wish == Wish() and not fits and (place := spare()) is not None:
+                return "make room", self._hands.throw_away(world, place)
+            return f"pick up {NAMES[drop.item]}", wish
         if not tasks or (isinstance(tasks[0], Craft | Smelt) and any(d.provoked for d in drops)):
             return f"pick up {NAMES[drops[0].item] if drops else name_of(self._goal)}", Wish()
         subgoal, action = self._do(world, body, tasks)
@@ -150,19 +154,11 @@ class Expert:
 
     def _spare_slot(
         self, world: World, stock: Counter[int], count: int, tasks: tuple[Task, ...]
-    ) -> list[Any]:
-        """With the inventory full, the action that throws away what the plan would not miss."""
-        slots = world.inventory.slots
-        free = sum(not slots[place].size for place in MAIN) - bool(slots[CARRIED].size)
-        for place in (CARRIED, *reversed(MAIN)) if free < 1 and self._hands.works_screens else ():
-            item = slots[place].item
-            without = stock - Counter({item: stock[item]})
-            if (
-                item
-                and item not in self._goal
-                and not ITEMS[item].tool
-                and self._plan(world, without, count) == tasks
-            ):
-                is_carried_or_free = place == CARRIED or not slots[CARRIED].size
-                return [self._hands.throw_away(world, place)] if is_carried_or_free else []
-        return []
+    ) -> int | None:
+        """One whose stack the plan would not miss."""
+        for place in (CARRIED, *reversed(MAIN)) if self._hands.works_screens else ():
+            item, size = world.inventory.slots[place]
+            is_kept = not size or item in self._goal or (ITEMS[item].tool and stock[item] == 1)
+            if not is_kept and self._plan(world, stock - Counter({item: size}), count) == tasks:
+                return place
+        return None

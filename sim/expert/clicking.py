@@ -59,7 +59,8 @@ def to_hotbar(world: World, place: int) -> Move:
 
 
 def to_make_room(world: World, spare: int) -> Move:
-    return Click(None if world.inventory.slots[CARRIED].size else _slots(world, "inventory")[spare])
+    """Take it, in exchange for whatever the cursor holds, and then throw it."""
+    return Click(None if spare == CARRIED else _slots(world, "inventory")[spare])
 
 
 def _is_gear(item: int) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ from demoreel.sim.expert.planning import Craft, Smelt
 from demoreel.sim.expert.sight import Angles, Neck
 from demoreel.sim.world.data import ITEMS, NAMES, TAGS
 from demoreel.sim.world.exact import tanh, wrap
-from demoreel.sim.world.layouts import ScreenKind, Slot, next_slot, slot_at
+from demoreel.sim.world.layouts import PANEL, ScreenKind, Slot, next_slot, slot_at
 from demoreel.sim.world.screens import Screen
 from demoreel.sim.world.world import World
 
@@ -116,45 +116,41 @@ class ControlHands:
         screen = world.screen
         if not (screen and isinstance(move, clicking.Click)):
             return self._in_space(Controls(inventory=move != "wait"))
-        travel, arrives = self._cursor_to(screen, move.slot)
-        if arrives and isinstance(move.button, int):
-            travel = replace(travel, hotbar_slot=move.button)
-        elif arrives:
-            travel = replace(
-                travel,
-                primary_click=move.button == "primary",
-                secondary_click=move.button == "secondary",
-            )
-        return self._in_space(travel)
+        # It clicks only once the cursor is there, which holds in a coarser action space too.
+        if not (screen.slot == move.slot if move.slot else screen.x < PANEL[0]):
+            return self._in_space(self._cursor_to(screen, move.slot))
+        if isinstance(move.button, int):
+            return self._in_space(Controls(hotbar_slot=move.button))
+        primary = move.button == "primary"
+        return self._in_space(Controls(primary_click=primary, secondary_click=not primary))
 
-    def _cursor_to(self, screen: Screen, slot: Slot | None) -> tuple[Controls, bool]:
+    def _cursor_to(self, screen: Screen, slot: Slot | None) -> Controls:
         if self._discrete and slot:
-            if screen.slot == slot:
-                return Controls(), True
-            (across, down), steps = _keys_to(screen.kind, screen.x, screen.y, slot)
-            return Controls(move_x=float(across), move_z=float(-down)), steps == 1
+            across, down = _key_towards(screen.kind, screen.x, screen.y, slot)
+            return Controls(move_x=float(across), move_z=float(-down))
         if self._discrete:
-            return Controls(cursor_x_delta=-0.75), screen.x < 0.8
+            return Controls(cursor_x_delta=-0.75)
         dx, dy = (slot.x if slot else 0.03) - screen.x, (slot.y if slot else screen.y) - screen.y
         share = min(_CURSOR_SPEED * self._ticks / max(abs(dx), abs(dy), 1e-9), 1.0)
-        return Controls(cursor_x_delta=dx * share, cursor_y_delta=dy * share), share == 1
+        return Controls(cursor_x_delta=dx * share, cursor_y_delta=dy * share)
 
     def _in_space(self, controls: Controls) -> Any:
-        return SurvivalCodec().encode(controls.to_array()) if self._discrete else controls
+        return SurvivalCodec().encode_one(controls) if self._discrete else controls
 
 
 @lru_cache(maxsize=4096)
-def _keys_to(kind: ScreenKind, x: float, y: float, goal: Slot) -> tuple[tuple[int, int], int]:
-    """The first of the fewest movement keys that bring the cursor there, and how many they are."""
-    seen, waiting = {slot_at(kind, x, y)}, deque([(x, y, (0, 0), 0)])
+def _key_towards(kind: ScreenKind, x: float, y: float, goal: Slot) -> tuple[int, int]:
+    """The first of the fewest movement keys that bring the cursor there."""
+    seen = {slot_at(kind, x, y)}
+    waiting: deque[tuple[float, float, tuple[int, int] | None]] = deque([(x, y, None)])
     while True:
-        x, y, first, steps = waiting.popleft()
+        x, y, first = waiting.popleft()
         for way in ((1, 0), (-1, 0), (0, 1), (0, -1)):
             if (slot := next_slot(kind, x, y, *way)) == goal:
-                return first if steps else way, steps + 1
+                return first or way
             if slot and slot not in seen:
                 seen.add(slot)
-                waiting.append((slot.x, slot.y, first if steps else way, steps + 1))
+                waiting.append((slot.x, slot.y, first or way))
 
 
 class DiamondHands:

@@ -25,7 +25,8 @@ CLEARINGS = np.array(
 )
 _EFFORTS = np.array([5, 10, 7])
 _WADING, _DIVING, _BESIDE_LAVA = 25, 80, 150
-_LONGEST_FALL = 3
+_SAFE_FALL, _LONGEST_FALL = 3, 14
+_HARM = 600  # For each point of health that a fall takes.
 
 _X, _Y, _Z, _COST, _PARENT, _MOVE, _ARRIVED = range(7)
 _MOST_NODES, _BUCKETS = 40_000, 2**17
@@ -114,6 +115,7 @@ def _try(maze: Maze, place: Cell, move: int) -> tuple[int, int, int]:
         height -= 1
         if kind != DOWN or y - height > _LONGEST_FALL or block_at(blocks, x, height, z) == LAVA:
             return NEVER, y, 0
+    cost += _HARM * max(y - height - _SAFE_FALL, 0)
     return cost + _EFFORTS[kind] + _danger(blocks, x, height, z), height, 0
 
 

@@ -17,6 +17,7 @@ Angles = tuple[float, float]  # Yaw and pitch.
 Neck = tuple[float, float, float]  # The smallest turn or 0, and the least and the greatest pitch.
 
 NOWHERE = (-1, -1, -1)
+CLOSE = 2.5  # It walks on until this near, so that being in reach is never a close call.
 # Points of a block to look at: its middle, then its faces, then its corners.
 _POINTS = np.array(
     [(0.5, 0.5, 0.5)]
@@ -24,6 +25,7 @@ _POINTS = np.array(
     + [0.12 + 0.76 * np.array(corner) for corner in np.ndindex(2, 2, 2)]
 )
 _FURTHEST_SEEN, _AT_HAND = 20, 3.2
+_OUT_OF_VIEW = 1000.0  # A cost above that of any block in the picture.
 _IN_VIEW = 0.74  # The cosine of the angle from the middle of the picture to its edge, or so.
 
 
@@ -84,37 +86,51 @@ def is_fair_game(blocks: Blocks, eye: Vector, cell: Cell) -> bool:
 
 
 @compiled
-def best_in_sight(blocks: Blocks, wanted: NDArray[np.bool_], eye: Vector, now: Angles) -> Cell:
-    """The wanted block that is in the picture, or right at hand, and quickest to get."""
-    gaze, best, least = gaze_of(now[0], now[1]), NOWHERE, 1e9
+def best_in_sight(
+    blocks: Blocks, wanted: NDArray[np.bool_], feet: Vector, eye: Vector, now: Angles
+) -> tuple[Cell, bool]:
+    """The wanted block that is quickest to get with no detour, and whether it is in the picture.
+
+    One that is not in the picture counts only if none is, and turning round would show it.
+    """
+    gaze, best, least = gaze_of(now[0], now[1]), NOWHERE, math.inf
     for reach in (4, _FURTHEST_SEEN):
+        low, high = int(eye[1]) - 2 - reach // 4, int(eye[1]) + 3 + reach // 5
         for i in range(max(int(eye[0]) - reach, 0), min(int(eye[0]) + reach + 1, SIZE)):
-            for j in range(
-                max(int(eye[1]) - 2 - reach // 4, 1), min(int(eye[1]) + 3 + reach // 5, HEIGHT)
-            ):
+            for j in range(max(low, 1), min(high, HEIGHT)):
                 for k in range(max(int(eye[2]) - reach, 0), min(int(eye[2]) + reach + 1, SIZE)):
                     if wanted[blocks[i, j, k]]:
                         cost = _cost_of(_towards(eye, (i, j, k), 0), gaze)
-                        if (
-                            cost < least
-                            and _is_exposed(blocks, i, j, k)
-                            and is_fair_game(blocks, eye, (i, j, k))
-                            and _point_seen(blocks, eye, (i, j, k)) >= 0
-                        ):
+                        if cost < least and _is_within_grasp(blocks, feet, eye, (i, j, k)):
                             best, least = (i, j, k), cost
         if least < 5:
             break
-    return best
+    return best, least < _OUT_OF_VIEW
 
 
 @kernel
 def _cost_of(offset: Vector, gaze: Vector) -> float:
     x, y, z = offset
-    distance = math.sqrt(x * x + y * y + z * z)
-    facing = (x * gaze[0] + y * gaze[1] + z * gaze[2]) / distance
-    if facing < _IN_VIEW and distance > _AT_HAND:
-        return 1e9
-    return distance + abs(y) + 2 * math.sqrt(max(1 - facing, 0.0))
+    distance, level = math.sqrt(x * x + y * y + z * z), math.sqrt(x * x + z * z)
+    ahead = x * gaze[0] + z * gaze[2]
+    facing = (ahead + y * gaze[1]) / distance
+    in_front = level < 1 or ahead > _IN_VIEW * level * math.sqrt(1 - gaze[1] * gaze[1])
+    if facing >= _IN_VIEW or (in_front and distance <= _AT_HAND):
+        return distance + abs(y) + 2 * math.sqrt(max(1 - facing, 0.0))
+    return _OUT_OF_VIEW if distance <= _AT_HAND or abs(y) < 0.45 * level else math.inf
+
+
+@kernel
+def _is_within_grasp(blocks: Blocks, feet: Vector, eye: Vector, cell: Cell) -> bool:
+    """It can be seen from here, and is near or can be walked straight up to."""
+    if not (_is_exposed(blocks, cell[0], cell[1], cell[2]) and is_fair_game(blocks, eye, cell)):
+        return False
+    x, y, z = _towards(eye, cell, 0)
+    if x * x + y * y + z * z > REACH * REACH:
+        height = walk_straight(blocks, feet, cell[0] + 0.5, cell[2] + 0.5, CLOSE - 0.5)
+        if height < 0 or x * x + z * z < CLOSE * CLOSE or not -2 <= cell[1] - height <= 3:
+            return False
+    return _point_seen(blocks, eye, cell) >= 0
 
 
 @kernel

@@ -1,8 +1,10 @@
 """The built-in world as a backend."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from demoreel.schemas.columns import Mode
@@ -32,13 +34,19 @@ class WorldBackend:
     item_names = NAMES
     label_names = LABELS
     event_objects = _EVENT_OBJECTS
-    world: World
 
     def __init__(self, aspect: float | None = None) -> None:
         self._aspect = aspect
         self._view = View()
+        self._world: World | None = None
         self._size: tuple[int, int] | None = None
         self._frame: NDArray[np.uint8] | None = None
+
+    @property
+    def world(self) -> World:
+        if self._world is None:
+            raise ResetNeeded("There is no world yet. Call reset() first.")
+        return self._world
 
     def reset(
         self, *, seed: int, options: dict[str, Any], width: int, height: int
@@ -78,7 +86,7 @@ class WorldBackend:
         if options.get("biome") not in (None, *BIOMES):
             raise lacking("biome", options["biome"], BIOMES)
         speed = options.get("break_speed", 1.0)
-        if not (isinstance(speed, int | float) and 0 < speed < 1e6):
+        if not (isinstance(speed, Real) and 0 < float(speed) < 1e6):
             raise InputError(f"break_speed must be a positive number, not {speed!r}.")
 
     def check_command(self, command: str) -> None:
@@ -122,10 +130,11 @@ class WorldBackend:
         return out
 
     def _adopt(self, world: World) -> None:
-        self.world, self._reporter = world, Reporter(world)
+        self._world, self._reporter = world, Reporter(world)
 
     def _report(self, info: dict[str, Any]) -> BackendTransition:
-        assert self._size
+        if not self._size:
+            raise ResetNeeded("There is no world yet. Call reset() first.")
         self._frame = self.draw(*self._size) if self._size[0] else None
         return self._reporter.report(self._frame, info)
 

@@ -28,6 +28,7 @@ from demoreel.sim.world.data import (
     NAMES,
     NOBODY,
     PLAYER,
+    SOLID,
     lacking,
 )
 from demoreel.sim.world.inventory import ARMOUR, EMPTY, MAIN, Stack
@@ -135,7 +136,7 @@ def _summon(words: Words) -> Effect:
     position = words.position() if words else Position()
 
     def summon(world: World) -> None:
-        x, y, z = _point(world, position)
+        x, y, z = _room_near(world, position.at(_feet(world)), kind)
         if np.count_nonzero(world.entities["kind"] >= FIRST_MOB) >= MOST_ENTITIES - 32:
             raise InputError(f"The world holds at most {MOST_ENTITIES - 32} mobs. Kill some first.")
         world.add_entity(Entity(kind, x, y, z, health=KINDS[kind].health))
@@ -259,6 +260,19 @@ def _point(world: World, position: Position) -> Vector:
             f"from 0 to {HEIGHT - 1}."
         )
     return point
+
+
+def _room_near(world: World, point: Vector, kind: int) -> Vector:
+    """Within the world and out of the ground, since a task cannot know how the land lies."""
+    (width, height), blocks = KINDS[kind].size, world.terrain.blocks
+    x, z = (min(max(at, width), SIZE - width) for at in point[::2])
+    y, (west, east), (north, south) = (
+        min(max(point[1], 0.0), HEIGHT - 1.0),
+        *((math.floor(at - width / 2), math.ceil(at + width / 2)) for at in (x, z)),
+    )
+    while SOLID[blocks[west:east, math.floor(y) : math.ceil(y + height), north:south]].any():
+        y = math.floor(y) + 1.0
+    return x, y, z
 
 
 def _move(world: World, point: Vector) -> None:

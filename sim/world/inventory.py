@@ -74,6 +74,10 @@ class Inventory:
                     return stack
         return stack
 
+    def has_room_for(self, stack: Stack) -> bool:
+        """In one slot."""
+        return any(not pour(stack, self.slots[slot], stack.size)[0].size for slot in MAIN)
+
     def take_one(self, slot: int) -> Stack:
         stack = self.slots[slot]
         self.slots[slot] = stack.resized(stack.size - 1)

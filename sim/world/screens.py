@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from demoreel.schemas.controls import MOVE_THRESHOLD, Controls
-from demoreel.sim.world.crafting import FUEL, OUTPUT, crafted_from
-from demoreel.sim.world.data import ITEMS
-from demoreel.sim.world.inventory import ARMOUR, CARRIED, EMPTY, GRID, Stack, pour
-from demoreel.sim.world.layouts import PANEL, ScreenKind, Slot, next_slot, slot_at
+from demoreel.schemas.controls import HOTBAR_SLOTS, MOVE_THRESHOLD, Controls
+from demoreel.sim.world.crafting import FUEL, INPUT, OUTPUT, crafted_from
+from demoreel.sim.world.data import ITEMS, SMELTS_TO
+from demoreel.sim.world.inventory import ARMOUR, CARRIED, EMPTY, GRID, MAIN, Stack, pour
+from demoreel.sim.world.layouts import LAYOUTS, PANEL, ScreenKind, Slot, next_slot, slot_at
 from demoreel.sim.world.state import Cell
 
 if TYPE_CHECKING:
@@ -44,7 +44,9 @@ def operate(world: "World", screen: Screen, controls: Controls) -> None:
             thrown = carried.size if controls.primary_click else 1
             slots[CARRIED] = carried.resized(carried.size - thrown)
             world.throw(carried.resized(thrown))
-    elif slot.owner == "result" or (slot.owner, slot.place) == ("furnace", OUTPUT):
+    elif clicked and controls.sneak:
+        _send_across(world, screen, slot)
+    elif _is_product(slot):
         if clicked or controls.hotbar_slot >= 0:
             _collect(world, slot, CARRIED if clicked else controls.hotbar_slot)
     elif clicked:
@@ -115,16 +117,56 @@ def _press_key_over(world: "World", slot: Slot, controls: Controls) -> None:
         shelf[slot.place], slots[key] = slots[key], there
 
 
+def _send_across(world: "World", screen: Screen, slot: Slot) -> None:
+    """A shift-click: make all that can be made, or move a stack to where it most likely belongs."""
+    inventory, stack = world.inventory, stack_in(world, slot)
+    if _is_product(slot):
+        while stack.size and stack_in(world, slot) == stack and inventory.has_room_for(stack):
+            inventory.add(stack)
+            _use_up(world, slot, stack)
+        return
+    for goal in _destinations(screen, slot, stack) if stack.size else ():
+        for wanted in (stack.item, EMPTY.item):
+            for other in (other for other in goal if stack_in(world, other).item == wanted):
+                shelf = _shelf(world, other)
+                stack, shelf[other.place] = pour(stack, shelf[other.place], stack.size)
+    _shelf(world, slot)[slot.place] = stack
+
+
+def _destinations(screen: Screen, slot: Slot, stack: Stack) -> list[list[Slot]]:
+    layout = LAYOUTS[screen.kind]
+    hotbar, bag, others = (
+        layout[:HOTBAR_SLOTS],
+        layout[HOTBAR_SLOTS : len(MAIN)],
+        layout[len(MAIN) :],
+    )
+    if slot in others:
+        return [bag + hotbar]
+    place = INPUT if stack.item in SMELTS_TO else FUEL
+    fitting = (
+        s for s in others if (s.place == place if s.owner == "furnace" else s.place in ARMOUR)
+    )
+    return [[s for s in fitting if _accepts(s, stack)], bag if slot in hotbar else hotbar]
+
+
+def _is_product(slot: Slot) -> bool:
+    return slot.owner == "result" or (slot.owner, slot.place) == ("furnace", OUTPUT)
+
+
 def _collect(world: "World", slot: Slot, place: int) -> None:
     """Take the whole of what has been made, if it fits in that place."""
     inventory, made = world.inventory, stack_in(world, slot)
     left, together = pour(made, inventory.slots[place], made.size)
     if made.size and not left.size:
         inventory.slots[place] = together
-        if slot.owner == "result":
-            for used in GRID:
-                inventory.take_one(used)
-        else:
-            _shelf(world, slot)[OUTPUT] = EMPTY
-            world.game.experience += made.size
-        world.tell("craft_item", made)
+        _use_up(world, slot, made)
+
+
+def _use_up(world: "World", slot: Slot, made: Stack) -> None:
+    if slot.owner == "result":
+        for used in GRID:
+            world.inventory.take_one(used)
+    else:
+        _shelf(world, slot)[OUTPUT] = EMPTY
+        world.game.experience += made.size
+    world.tell("craft_item", made)

@@ -121,3 +121,16 @@ def test_uniform_bins_keep_the_ends_and_the_middle_of_any_box(space, values):
 def test_bad_input_is_refused_by_name(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@given(
+    st.lists(
+        st.sampled_from([0, 0.125, -0.25, 0.5, 1, -3, 3, 12, -1e30]) | st.floats(-30, 30),
+        min_size=15,
+        max_size=15,
+    ),
+    st.integers(-1, 8),
+)
+def test_one_steps_quick_encoding_is_the_same(numbers, slot):
+    values, codec = [*numbers[:11], slot, *numbers[11:]], action_codec("survival")
+    assert codec.encode_one(Controls.from_array(values)).tolist() == codec.encode(values).tolist()

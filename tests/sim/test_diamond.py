@@ -112,3 +112,25 @@ def test_an_episode_records_what_each_action_caused_and_replays(path):
     labels = demoreel.WindowDataset(path, window=len(episode), keys=["label_actions"])[0]
     np.testing.assert_array_equal(np.ravel(labels["label_actions"]), episode["actions"])
     assert [result.status for result in demoreel.replay_episodes(path)] == ["exact"]
+
+
+def test_sticky_attack_follows_the_episodes_break_speed():
+    env = DiamondEnv(frames=False)
+    env.reset(seed=0, options={"break_speed": 1})
+    assert executed(env, "attack", "noop")[1]["attack"]
+
+
+def test_crafting_is_not_idle(path):
+    actions = iter([0, 12, 0, 6])
+    env = gym.make("demoreel/Diamond-v0", max_episode_steps=4)
+    demoreel.collect_episodes(env, path, policy=lambda _: next(actions))
+    data = demoreel.WindowDataset(path, keys=["label_actions"], skip="idle")
+    assert data[:]["label_actions"].ravel().tolist() == [12, 6]
+
+
+def test_a_masked_action_is_not_the_label(path):
+    env = gym.make(
+        "demoreel/Diamond-v0", callbacks={"mask_actions": {"attack": 0}}, max_episode_steps=2
+    )
+    (episode,) = demoreel.collect_episodes(env, path, policy=lambda _: 1)
+    assert (episode["actions"].tolist(), episode["label_actions"].tolist()) == ([1, 1], [0, 0])

@@ -12,7 +12,7 @@ from minecraft_gym.rewards import RewardResult
 from demoreel import Controls, InputError
 from demoreel.sim import SurvivalEnv
 
-GIFTS = ("give @s beef", "give @s cooked_beef", "give @s cooked_beef")
+GIFTS = ("give @s beef", "give @s cooked_beef", "give @s cooked_beef 10")
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,16 @@ def test_a_bad_action_leaves_the_world_as_it_was(action):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"width": 0}, {"frame_skip": 1.5}, {"backend": "moc"}, {"control_mode": "me"}]
+    "arguments",
+    [
+        {"width": 0},
+        {"frame_skip": 1.5},
+        {"backend": "moc"},
+        {"control_mode": "me"},
+        {"count": 3},
+        {"obtain": "dirt 3"},
+        {"camera_config": "mu", "action_type": "env"},
+    ],
 )
 def test_a_bad_parameter_is_named(arguments):
     with pytest.raises(InputError, match=next(iter(arguments)).replace("_", ".")):
@@ -96,6 +105,9 @@ def test_a_bad_parameter_is_named(arguments):
         ({"biome": "jungle"}, "jungle"),
         ({"time": "dusk"}, "dusk"),
         ({"commands": ["/give @s dirt", "/give @s elytra"]}, "elytra"),
+        ({"commands": ["/give @s dirt", "/tp 0 200 0"]}, "outside the world"),
+        ({"commands": 5}, "A command is text"),
+        ({"state": {"world": 3}}, "cannot be restored"),
     ],
 )
 def test_a_bad_reset_option_is_named_and_leaves_the_world_as_it_was(options, named):
@@ -134,3 +146,10 @@ def test_a_vector_env_does_what_its_envs_do_alone(name, mode):
         ended = any(rest[1:3])
         np.testing.assert_array_equal(envs.step(actions)[0][picture][1], seen[picture])
     envs.close()
+
+
+def test_the_world_is_not_to_be_had_before_a_reset():
+    env = SurvivalEnv()
+    for ask in (env.save_state, env.observe, lambda: env.make_expert()(None)):
+        with pytest.raises(gym.error.ResetNeeded):
+            ask()

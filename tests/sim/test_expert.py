@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from minecraft_gym.backend import MockMinecraftBackend
 
+import demoreel
 from demoreel import Controls, InputError
 from demoreel.sim import SurvivalEnv
 from demoreel.sim.world.data import ITEMS, NAMES
@@ -67,13 +68,17 @@ def test_it_takes_over_from_random_play(seed):
     "plight",
     [
         ["give @s gravel 2304"],
+        ["give @s gravel 2112"],
+        ["give @s wooden_sword 36"],
+        ["tp ~ ~6 ~", "fill ~ ~-6 ~ ~ ~-1 ~ dirt"],
+        ["tp ~ 93 ~", "fill ~ 60 ~ ~ 92 ~ dirt"],
         ["fill ~-4 ~-8 ~-4 ~4 ~-1 ~4 water", "tp ~ ~-8 ~"],
         ["fill ~ ~-12 ~ ~ ~-11 ~ air", "tp ~ ~-12 ~"],
         ["time set night", "summon zombie ~2 ~1 ~", "give @s stone_sword"],
     ],
 )
 def test_it_gets_out_of_a_plight(plight):
-    succeed("Survival", 2, obtain="wooden_axe", commands=plight)
+    succeed("Survival", 2, obtain="stone_axe", commands=plight)
 
 
 def test_asking_changes_nothing_and_it_has_no_memory():
@@ -106,3 +111,19 @@ def test_it_rests_once_it_has_what_it_was_asked_for():
 def test_it_needs_the_built_in_world():
     with pytest.raises(InputError, match="built-in world"):
         SurvivalEnv(backend=MockMinecraftBackend()).make_expert()
+
+
+def test_the_discrete_experts_labels_lose_nothing(path):
+    env = gym.make("demoreel/Survival-v0", obtain="stick", frames=False)
+    (episode,) = demoreel.collect_episodes(env, path, policy="discrete-expert", seed=0)
+    env.reset(seed=0)
+    assert [env.step(action)[2] for action in episode["label_actions"]][-1]
+    assert set(episode["control_source"]) == {"expert"}
+
+
+@pytest.mark.parametrize("action_type", ["env", "agent"])
+def test_its_controls_still_craft_when_rounded_to_minestudios_actions(action_type):
+    env = flat_env(obtain="stick", action_type=action_type, frame_skip=1, frames=False)
+    env.run_command("give @s oak_log")
+    expert = env.make_expert()
+    assert any(env.step(env.to_action(expert(None)))[2] for _ in range(200))

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from demoreel.schemas.controls import HOTBAR_SLOTS
 from demoreel.sim.world import screens
-from demoreel.sim.world.data import NAMES, SMELTING_TICKS
-from demoreel.sim.world.inventory import CARRIED, Stack
+from demoreel.sim.world.data import IDS, NAMES, SMELTING_TICKS
+from demoreel.sim.world.inventory import ARMOUR, CARRIED, Stack
 from demoreel.sim.world.layouts import LAYOUTS, PANEL, TALL, WIDE, Rectangle, ScreenKind, Slot
 from demoreel.sim.world.screens import Screen
 from demoreel.sim.world.state import FULL_AIR
@@ -18,6 +18,7 @@ from demoreel.sim.world.world import World
 Size = tuple[int, int]  # Height and width.
 
 _SWING = (0, 2, 4, 5, 3, 1)
+_ARMOUR_SIGNS = [IDS[f"iron_{name}"] for name in ("helmet", "chestplate", "leggings", "boots")]
 
 
 def draw_hud(canvas: Canvas, size: Size, world: World) -> None:
@@ -133,6 +134,9 @@ def _panel(size: Size, kind: ScreenKind) -> Strokes:
     sketch.fill(_in_pixels(size, PANEL), OPAQUE | 0xC6C6C6)
     for slot in LAYOUTS[kind]:
         sketch.fill(_well(size, slot), OPAQUE | 0x8B8B8B)
+        if slot.owner == "inventory" and slot.place in ARMOUR:  # A faint sign of what goes there.
+            sketch.stack(_well(size, slot), Stack(_ARMOUR_SIGNS[slot.place - ARMOUR.start], 1))
+            sketch.fill(_well(size, slot), 0xB88B8B8B)
     sketch.sprite(_in_pixels(size, (result.x - 0.14, 0.23, result.x - 0.07, 0.32)), "arrow")
     return sketch.strokes()
 
@@ -170,5 +174,5 @@ def _contents(
 def _cursor(size: Size, carried: Stack) -> Strokes:
     sketch = Sketch()
     sketch.stack(_in_pixels(size, (-WIDE / 2, -TALL / 2, WIDE / 2, TALL / 2)), carried)
-    sketch.cross(0, 0, size[0])
+    sketch.pointer(size[0])
     return sketch.strokes()

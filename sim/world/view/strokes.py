@@ -41,13 +41,20 @@ class Sketch:
         if stack.size > 1 and side >= _SMALLEST_DIGITS:
             scale = max(side // 14, 1)
             for place, digit in enumerate(reversed(str(stack.size))):
-                edge = right - 4 * scale * place
-                self.sprite((edge - 4 * scale, bottom - 6 * scale, edge, bottom), digit)
+                edge, base = right - scale // 2 - 4 * scale * place, bottom - scale // 2
+                self.sprite((edge - 4 * scale, base - 6 * scale, edge, base), digit)
 
     def cross(self, x: int, y: int, height: int) -> None:
         arm, half = max(1, height // 48), height // 400
         for across, down in ((arm, half), (half, arm)):
             self.fill((x - across, y - down, x + across + 1, y + down + 1), OPAQUE | 0xFAFAFA)
+
+    def pointer(self, height: int) -> None:
+        """A white wedge with a dark edge, whose tip is at the origin."""
+        length = max(3, height // 24)
+        for inset, colour in ((0, 0x101010), (1, 0xFFFFFF)):
+            for row in range(inset, length + 1 - inset):
+                self.fill((inset - 1, row - 1, row * 3 // 4 + 2 - 2 * inset, row), OPAQUE | colour)
 
     def strokes(self) -> Strokes:
         return np.rint(self._rows).astype(np.int64).reshape(-1, 6)

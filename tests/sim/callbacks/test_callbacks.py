@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from minecraft_gym.backend import MockMinecraftBackend
@@ -154,7 +155,7 @@ def test_a_portals_frame_is_rewarded_as_it_grows():
             env.run_command(command)
         return env.step(Controls())[1]
 
-    assert reward("fill 63 60 67 66 60 67 obsidian") == pytest.approx(3.6)
+    assert (reward(), reward("fill 63 60 67 66 60 67 obsidian")) == (0, pytest.approx(3.6))
     whole = reward("fill 63 60 67 66 64 67 obsidian", "fill 64 61 67 65 63 67 air")
     assert whole == pytest.approx(14 + 2 - 1.4 - 3.6)
     assert (reward(), reward("setblock 64 61 67 obsidian")) == (0, pytest.approx(-1.1))
@@ -204,3 +205,27 @@ def test_the_speed_is_reported_at_each_interval(capsys):
 def test_bad_settings_are_refused_as_the_env_is_made(make, named):
     with pytest.raises(InputError, match=named):
         made(make())
+
+
+def test_obsidian_that_the_task_put_there_earns_nothing():
+    env = made(cb.GateRewardsCallback(), cb.CommandsCallback("fill ~2 ~ ~ ~2 ~4 ~ obsidian"))
+    env.reset(seed=0)
+    assert env.step(Controls())[1] == 0
+
+
+def test_a_mask_holds_in_a_screen_too():
+    env = made(cb.MaskActionsCallback(attack=0, camera=0), action_type="env")
+    env.reset(seed=0)
+    env.step({"inventory": 1})
+    env.step({"attack": 1, "camera": [3, 3]})
+    assert env.executed_controls == Controls()
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_each_of_a_vectors_envs_has_its_own_callbacks_and_text(mode):
+    given = [cb.JudgeResetCallback(3), cb.TaskCallback([{"text": "Go."}])]
+    envs = gym.make_vec("demoreel/Survival-v0", 2, mode, callbacks=given, frames=False)
+    assert envs.reset(seed=0)[0]["task"]["text"] == ("Go.", "Go.")
+    ended = [envs.step(np.zeros((2, 15), int))[2].tolist() for _ in range(3)]
+    envs.close()
+    assert ended == [[False, False], [False, False], [True, True]]

@@ -95,3 +95,8 @@ def test_any_command_runs_or_leaves_the_world_as_it_was(script):
         except InputError:
             assert world.state_hash() == before
         hold(world, 2, attack=True)
+
+
+def test_a_mob_is_summoned_out_of_the_ground_and_within_the_world(world):
+    run(world, "summon cow ~-500 ~-9 ~")
+    assert world.entities[["x", "y", "z"]][1].item() == (0.9, 60, 64.5)

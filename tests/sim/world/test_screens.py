@@ -100,9 +100,10 @@ def test_no_slot_hides_another(kind):
 
 
 PRESSES = [{key: True} for key in ("primary_click", "secondary_click", "drop")]
+PRESSES += [{"hotbar_slot": 1}, {"primary_click": True, "sneak": True}]
 
 
-@given(st.lists(st.tuples(st.integers(0, 43), st.sampled_from([*PRESSES, {"hotbar_slot": 1}]))))
+@given(st.lists(st.tuples(st.integers(0, 43), st.sampled_from(PRESSES))))
 def test_clicking_neither_makes_nor_loses_items(moves):
     world = flatten(World(0))
     run(world, "give @s dirt 100", "give @s iron_helmet 2", "give @s coal 7")
@@ -112,3 +113,20 @@ def test_clicking_neither_makes_nor_loses_items(moves):
     hold(world, 1, inventory=True)
     thrown = world.entities["count"][world.entities["kind"] == DROP].sum()
     assert sum(items(world).values()) + thrown == 109
+
+
+def test_a_shift_click_sends_a_stack_where_it_belongs_and_makes_all_that_it_can(world):
+    run(world, "give @s iron_ore 5", "give @s coal 2", "give @s oak_log 3", "give @s iron_boots")
+    shifted, slots = {"primary_click": True, "sneak": True}, world.inventory.slots
+    hold(world, 1, inventory=True)
+    click(world, 2)
+    click(world, GRID[0])
+    click(world, 0, "result", **shifted)
+    click(world, 3, **shifted)
+    click(world, 2, **shifted)
+    assert (slots[9], world.game.armour) == (Stack(IDS["oak_planks"], 12), 2)
+    hold(world, 1, inventory=True)
+    open_station(world, "furnace")
+    click(world, 1, **shifted)
+    click(world, 0, **shifted)
+    assert [stack.size for stack in world.furnaces[64, 61, 66].slots] == [5, 1, 0]
