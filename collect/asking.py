@@ -19,7 +19,7 @@ class Learner:
     def __init__(self, actor: Actor, ask: Ask | None) -> None:
         self.name, self.reset = actor.name, actor.reset
         self._actor = actor
-        self._ask = None if ask is None else _checked(ask)
+        self._ask = None if ask is None else checked_ask(ask)
 
     def __call__(self, observation: Any) -> tuple[Any, bool]:
         """Its proposal, and whether it asks."""
@@ -34,7 +34,7 @@ class Learner:
             raise blame("The function that asks for help", error) from error
 
 
-def _checked(ask: Ask) -> Callable[[Any], object] | float:
+def checked_ask(ask: Ask) -> Callable[[Any], object] | float:
     found: Any = find_named(ask) if isinstance(ask, str) and ":" in ask else ask
     if callable(found) and not isinstance(found, type):
         function: Callable[[Any], object] = found

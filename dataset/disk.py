@@ -7,7 +7,7 @@ import stat
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import accumulate, islice
 from pathlib import Path
@@ -112,6 +112,21 @@ def write_durably(path: Path, data: bytes) -> None:
     with FileIO(path, "xb") as file:
         write_all(file, data)
         sync_file(file.fileno())
+
+
+def replace_durably(path: Path, data: bytes) -> None:
+    """Whatever happens, the file is the old one or the new. Its folder is made if need be."""
+    draft = path.with_name(f".{new_id()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_durably(draft, data)
+        draft.replace(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        remedy = _REMEDIES.get(error.errno or 0, "Choose another path")
+        raise StoreError(f"Cannot write {path}: {error.strerror}. {remedy}.") from error
 
 
 def put_if_absent(path: Path, data: bytes) -> bool:

@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Any
 from demoreel.registration import register_envs
 
 if TYPE_CHECKING:
+    from demoreel.collect.baseline.policy import load_policy
+    from demoreel.collect.baseline.training import train_baseline
+    from demoreel.collect.dagger.loop import run_dagger
+    from demoreel.collect.evaluation import evaluate
     from demoreel.collect.decision import Decision
     from demoreel.collect.recorder import Recorder
     from demoreel.collect.rollout import collect_episodes
@@ -56,11 +60,15 @@ _HOMES = {
     "check": "dataset.check",
     "collect_episodes": "collect.rollout",
     "convert": "dataset.convert",
+    "evaluate": "collect.evaluation",
     "frame_codec": "schemas.frames",
     "import_episodes": "dataset.importers",
+    "load_policy": "collect.baseline.policy",
     "open": "dataset.store",
     "recover": "dataset.recovery",
     "replay_episodes": "replay.verify",
+    "run_dagger": "collect.dagger.loop",
+    "train_baseline": "collect.baseline.training",
     "write_video": "replay.video",
 }
 
@@ -84,11 +92,15 @@ __all__ = [
     "check",
     "collect_episodes",
     "convert",
+    "evaluate",
     "frame_codec",
     "import_episodes",
+    "load_policy",
     "open",
     "recover",
     "replay_episodes",
+    "run_dagger",
+    "train_baseline",
     "write_video",
 ]
 

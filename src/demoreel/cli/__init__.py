@@ -12,12 +12,26 @@ from demoreel.cli.collect import collect
 from demoreel.cli.demo import demo
 from demoreel.cli.describe import info, ls
 from demoreel.cli.exchange import convert, import_
+from demoreel.cli.learn import dagger, eval_, train
 from demoreel.cli.output import say
 from demoreel.cli.verify import check, recover, replay
 
 
 @click.group(
-    commands=[demo, collect, import_, convert, info, ls, check, recover, replay],
+    commands=[
+        demo,
+        collect,
+        import_,
+        convert,
+        info,
+        ls,
+        check,
+        recover,
+        replay,
+        train,
+        eval_,
+        dagger,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="demoreel")

@@ -1,0 +1,1 @@
+"""A small behaviour-cloning model, to show that the data teaches."""

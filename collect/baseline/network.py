@@ -1,0 +1,62 @@
+"""An encoder for each part of the observation, and a head for each part of the action."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from demoreel.collect.baseline.encoders import FEATURES, encoder_for, leaves_to_read
+from demoreel.collect.baseline.heads import heads_for
+from demoreel.schemas.spec import Spec
+
+Batch = Mapping[str, Tensor]
+
+
+class Network(nn.Module):
+    def __init__(self, spec: Spec, keys: Sequence[str] | None) -> None:
+        super().__init__()
+        self.spec, self.leaves = spec, leaves_to_read(spec, keys)
+        self._encoders = {key: encoder_for(leaf) for key, leaf in self.leaves.items()}
+        self.heads = heads_for(spec)
+        # Listed by position, since a column's name may hold what a module's may not.
+        self.inputs, self.outputs = (
+            nn.ModuleList(self._encoders.values()),
+            nn.ModuleList(self.heads),
+        )
+        self.trunk = nn.Sequential(nn.Linear(FEATURES * len(self.leaves), FEATURES), nn.ReLU())
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.leaves, *(head.column for head in self.heads)]
+
+    def forward(self, batch: Batch) -> Tensor:
+        parts = [encoder(batch[key]) for key, encoder in self._encoders.items()]
+        features: Tensor = self.trunk(torch.cat(parts, dim=1))
+        return features
+
+    def calibrate(self, examples: Batch) -> None:
+        for key, encoder in self._encoders.items():
+            encoder.calibrate(examples[key])
+        for head in self.heads:
+            head.calibrate(examples[head.column])
+
+    def for_playing(self) -> "Network":
+        """A quicker copy, with each batch norm folded into the convolution before it."""
+        quick = copy.deepcopy(self).eval()
+        for encoder in quick._encoders.values():
+            layers: list[Any] = []
+            for layer in encoder.layers:
+                is_norm = isinstance(layer, nn.BatchNorm2d)
+                layers.append(
+                    fuse_conv_bn_eval(layers.pop(), cast(Any, layer)) if is_norm else layer
+                )
+            encoder.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return quick
+
+    def loss(self, batch: Batch) -> Tensor:
+        """For each sample."""
+        features = self(batch)
+        return torch.stack([head.loss(features, batch[head.column]) for head in self.heads]).sum(0)

@@ -1,0 +1,149 @@
+"""A trained baseline as a policy, and its checkpoint: a safetensors file, which holds no code."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.torch
+import torch
+
+from demoreel.collect.baseline.heads import Dice, ValueHead
+from demoreel.collect.baseline.network import Network
+from demoreel.dataset.disk import replace_durably
+from demoreel.schemas.capabilities import spec_of
+from demoreel.schemas.controls import Controls
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.leaves import assemble
+from demoreel.schemas.spec import Spec
+
+_FORMAT = 1
+
+
+class _Blueprint(msgspec.Struct):
+    """All that the network's shape follows from."""
+
+    spec: Spec
+    keys: list[str]
+    checksum: str  # Of the weights.
+
+
+class Baseline:
+    """A policy, from `train_baseline` or `load_policy`.
+
+    After each call, `uncertainty` is from 0 to 1.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self.network, self._player = network.eval(), network.for_playing()
+        self.uncertainty = 0.0
+        self.reset()
+
+    @cached_property
+    def policy_id(self) -> str:
+        """What episodes record. It follows from the weights."""
+        return f"baseline-{_checksum(self._weights())}"
+
+    def reset(self, seed: int | None = None) -> None:
+        self._dice = Dice(np.random.default_rng(seed))
+
+    @torch.inference_mode()
+    def __call__(self, observation: Any) -> Any:
+        network = self._player
+        seen = {key: np.array(leaf.observed(observation)) for key, leaf in network.leaves.items()}
+        features = network({k: torch.from_numpy(v[None]) for k, v in seen.items()})
+        parts, doubts = zip(
+            *(head.act(features, self._dice) for head in network.heads), strict=True
+        )
+        self.uncertainty = max(doubts)
+        return self._action(parts)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The file appears whole or not at all."""
+        weights, network = self._weights(), self.network
+        blueprint = _Blueprint(network.spec, list(network.leaves), _checksum(weights))
+        facts = {"format": "pt", "demoreel": str(_FORMAT)}
+        facts["blueprint"] = msgspec.json.encode(blueprint).decode()
+        replace_durably(Path(path).expanduser(), safetensors.torch.save(weights, facts))
+
+    def _weights(self) -> dict[str, torch.Tensor]:
+        return {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
+
+    def _action(self, parts: tuple[Any, ...]) -> Any:
+        spec = self.network.spec
+        if spec.controls == "minecraft":
+            return int(parts[0]) if spec.keeps_actions else Controls.from_array(parts[0])
+        codecs: tuple[Any, ...] = spec.action_codecs
+        decoded = [
+            part if isinstance(head, ValueHead) else codec.decode(part)
+            for head, codec, part in zip(self.network.heads, codecs, parts, strict=True)
+        ]
+        return assemble(spec.action_space, decoded)
+
+
+def load_policy(path: str | os.PathLike[str], *, env: gym.Env[Any, Any] | None = None) -> Baseline:
+    """Read a checkpoint, which runs no code. Given `env`, check that it can play there."""
+    try:
+        network = _read(Path(path).expanduser())
+    except FileNotFoundError:
+        raise InputError(f"There is no checkpoint {path}. `demoreel train` makes one.") from None
+    except (OSError, LookupError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"{path} cannot be loaded: {str(error).rstrip('.')}. Give a checkpoint that `demoreel "
+            "train` wrote. For a model of your own, name a function that loads it, as MODULE:NAME."
+        ) from error
+    if env is not None and (differences := mismatches(network, spec_of(env))):
+        raise InputError(
+            f"{path} was trained for another env: here, {'; '.join(differences)}. Make the env as "
+            "it was for collecting."
+        )
+    return Baseline(network)
+
+
+def require_place_for(path: str | os.PathLike[str]) -> None:
+    """So that training is not wasted, and no other file is written over."""
+    place = Path(path).expanduser()
+    if place.suffix != ".safetensors" or place.is_dir():
+        raise InputError(f"A checkpoint is a file such as policy.safetensors, not {path}.")
+    folder = next(parent for parent in place.resolve().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write in {folder}. Give another path for the checkpoint.")
+
+
+def mismatches(network: Network, spec: Spec) -> list[str]:
+    """In what it reads and does. Minecraft's controls suit any action type but Diamond-v0's."""
+    own = network.spec
+    leaves = (*own.observation_leaves, *spec.observation_leaves)
+    ignored = {leaf.column("obs") for leaf in leaves} - network.leaves.keys()
+    if own.controls == "minecraft" and not own.keeps_actions:
+        ignored |= {leaf.column("actions") for leaf in (*own.action_leaves, *spec.action_leaves)}
+    return own.differences(spec, ignored)
+
+
+def _read(path: Path) -> Network:
+    with safetensors.safe_open(path, "pt") as file:
+        facts = file.metadata() or {}
+    if facts.get("demoreel") != str(_FORMAT):
+        newer = f"its format is {facts.get('demoreel')}, which needs a newer demoreel"
+        raise ValueError(newer if "demoreel" in facts else "it is not a baseline of demoreel's")
+    blueprint = msgspec.json.decode(facts["blueprint"], type=_Blueprint)
+    weights = safetensors.torch.load(path.read_bytes())
+    if _checksum(weights) != blueprint.checksum:
+        raise ValueError("its weights are damaged")
+    with torch.device("meta"):  # So that it takes no more memory than the file's own weights.
+        network = Network(blueprint.spec, blueprint.keys)
+    network.load_state_dict(weights, assign=True)
+    return network
+
+
+def _checksum(weights: Mapping[str, torch.Tensor]) -> str:
+    checksum = 0
+    for name in sorted(weights):
+        checksum = zlib.crc32(weights[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
+    return f"{checksum:08x}"

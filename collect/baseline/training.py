@@ -1,0 +1,143 @@
+"""Trains the baseline on a store's labels."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from demoreel.collect.baseline.heads import Head
+from demoreel.collect.baseline.network import Batch, Network
+from demoreel.collect.baseline.policy import Baseline, mismatches
+from demoreel.dataset.loading.windows import WindowDataset
+from demoreel.dataset.store import Source, Store, as_store
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.capabilities import spec_of
+from demoreel.schemas.episode import Episode, checked_seed
+from demoreel.schemas.errors import InputError, choices
+
+UPDATES = 2000
+
+_BATCH = 64
+_LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP = 2e-3, 0.05, 0.05
+_CALIBRATION_SAMPLES = 512
+
+
+def train_baseline(
+    store: Source,
+    *,
+    keys: Sequence[str] | None = None,
+    updates: int = UPDATES,
+    seed: int = 0,
+    start: Baseline | None = None,
+    device: str | None = None,
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> Baseline:
+    """Clone the labelled behaviour of a store, or of a view of one.
+
+    `keys` are the observations to read: by default the pictures, or else all. Training goes on from
+    a copy of `start`, if that is given. `device` is a GPU by default, where there is one.
+    """
+    store, updates = as_store(store), whole("updates", updates, 1)
+    rng, place = np.random.default_rng(checked_seed(seed)), _device(device)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        network = _copy_of(start, store, keys) if start else Network(store.spec, keys)
+        examples = Examples(store, network, place, rng)
+        network.to(place).train()
+        if not start:
+            network.calibrate(examples.draw(_CALIBRATION_SAMPLES))
+        _fit(network, examples, updates, progress)
+    return Baseline(network.cpu())  # For one step at a time, a GPU is no quicker.
+
+
+def _fit(
+    network: Network, examples: "Examples", updates: int, progress: Callable[[range], Iterable[int]]
+) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+    for update in progress(range(updates)):
+        done = (update + 0.5) / updates
+        rate = _LEARNING_RATE * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.zero_grad()
+        network.loss(examples.draw(_BATCH)).mean().backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+
+
+def check_arguments(env: gym.Env[Any, Any], arguments: Mapping[str, Any]) -> None:
+    """Refuse now what `train_baseline` would refuse after a round's collecting."""
+    known = ("keys", "updates", "seed", "start", "device")
+    for name in arguments.keys() - set(known):
+        raise InputError(f"The baseline has no setting {name!r}. {choices(name, known)}")
+    whole("updates", arguments.get("updates", UPDATES), 1)
+    _device(arguments.get("device"))
+    with torch.device("meta"):
+        Network(spec_of(env), arguments.get("keys"))
+
+
+@torch.inference_mode()
+def mean_loss(policy: Baseline, store: Store, samples: int = 4096) -> float:
+    """On steps drawn as in training."""
+    examples = Examples(store, policy.network, torch.device("cpu"), np.random.default_rng(0))
+    losses = [policy.network.loss(examples.draw(_BATCH)) for _ in range(samples // _BATCH)]
+    return float(torch.cat(losses).mean())
+
+
+class Examples:
+    """Labelled steps, drawn so that a long hold of one action does not drown the decisions."""
+
+    def __init__(
+        self, store: Store, network: Network, device: torch.device, rng: np.random.Generator
+    ) -> None:
+        self._data, self._device = WindowDataset(store, keys=network.columns), device
+        self._columns, self._rng = network.columns, rng
+        self._running = np.concatenate([_weights(e, network.heads) for e in store]).cumsum()
+        if not self._running[-1]:
+            raise InputError(
+                f"No step of {store.path} has a label: a learner played them all, and nobody "
+                "corrected it. Collect with an expert or a human first."
+            )
+
+    def draw(self, count: int) -> Batch:
+        lots = self._rng.random(count) * self._running[-1]
+        batch = self._data[self._running.searchsorted(lots, side="right")]
+        return {key: batch[key][:, 0].to(self._device) for key in self._columns}
+
+
+def _weights(episode: Episode, heads: list[Head]) -> NDArray[np.float64]:
+    """A run of n equal labels counts for the square root of n."""
+    labels = np.hstack([h.classes(episode[h.column]).reshape(len(episode), -1) for h in heads])
+    runs = np.concatenate([[0], (labels[1:] != labels[:-1]).any(axis=1).cumsum()])
+    return np.asarray(episode["label_mask"] / np.sqrt(np.bincount(runs)[runs]))
+
+
+def _copy_of(start: Baseline, store: Store, keys: Sequence[str] | None) -> Network:
+    network = start.network
+    differences = mismatches(network, store.spec)
+    if (
+        store.spec.action_codecs != network.spec.action_codecs
+        and "label_controls" not in network.columns
+    ):
+        differences.append("the action codec differs")
+    if keys is not None and set(keys) != network.leaves.keys():
+        differences.append(f"the keys are not its own, {list(network.leaves)}")
+    if differences:
+        raise InputError(
+            f"Training cannot go on from that policy: {'; '.join(differences)}. Start afresh."
+        )
+    return copy.deepcopy(network)
+
+
+def _device(name: str | None) -> torch.device:
+    if name is None:
+        has_mps = torch.backends.mps.is_available()
+        name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise InputError(f"The device {name!r} cannot be used: {cause}. Try 'cpu'.") from None

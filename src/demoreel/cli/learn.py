@@ -1,0 +1,228 @@
+"""`train`, `eval` and `dagger`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import demoreel
+from demoreel.cli.envs import env_options, opened_env
+from demoreel.cli.options import F, codec_options, json_option, store_argument
+from demoreel.cli.output import command_line, count, progress, say, say_json
+from demoreel.cli.play import PlayOptions, args_for_playing, ask_option, opened_page, play_options
+
+if TYPE_CHECKING:
+    from demoreel.collect import Evaluation, Round
+
+_POLICY = "expert|random|MODULE:NAME|CHECKPOINT"
+_COLUMNS = ("Round", "Beta", "Episodes", "Intervened", "With help", "    Labels", " Mean return")
+_DAGGER_EXAMPLES = """\b
+Examples:
+  demoreel dagger data/wood --env demoreel/Wood-v0 --rounds 4
+  demoreel dagger data/wood --env demoreel/Wood-v0 --rounds 4 --expert human --episodes 3
+"""
+
+
+def _baseline_options(command: F) -> F:
+    options: list[Callable[[F], F]] = [
+        click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one."),
+        click.option("--updates", type=click.IntRange(1), help="Batches of 64.  [default: 2000]"),
+        click.option(
+            "--input",
+            "inputs",
+            multiple=True,
+            metavar="COLUMN",
+            help="An observation to learn from. By default the pictures, or else all.",
+        ),
+    ]
+    for option in options:
+        command = option(command)
+    return command
+
+
+def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | None) -> Any:
+    given = {"keys": inputs, "updates": updates, "device": device}
+    return {name: value for name, value in given.items() if value}
+
+
+@click.command()
+@store_argument
+@click.argument("checkpoint")
+@_baseline_options
+@click.option("--start", metavar="CHECKPOINT", help="Go on training this one.")
+@click.option(
+    "--validation",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0.0,
+    help="The share of episodes to hold out, and report the loss on.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@json_option
+def train(
+    store: str,
+    checkpoint: str,
+    start: str | None,
+    validation: float,
+    seed: int,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Train the baseline on a store's labels, and write CHECKPOINT, as in wood.safetensors."""
+    from demoreel.collect.baseline.policy import require_place_for
+    from demoreel.collect.baseline.training import mean_loss
+
+    require_place_for(checkpoint)
+    training, held_out = demoreel.open(store).split(validation)
+    policy = demoreel.train_baseline(
+        training,
+        seed=seed,
+        start=demoreel.load_policy(start) if start else None,
+        progress=progress("Training", "batch"),
+        **_for_baseline(**options),
+    )
+    policy.save(checkpoint)
+    loss = mean_loss(policy, training)
+    held_out_loss = mean_loss(policy, held_out) if len(held_out) else None
+    if as_json:
+        facts = {"checkpoint": checkpoint, "policy": policy.policy_id, "episodes": len(training)}
+        say_json(facts | {"loss": loss, "validation_loss": held_out_loss})
+        return
+    say(f"Trained on {count(len(training), 'episode')}, to a loss of {loss:.3f}.")
+    if held_out_loss is not None:
+        say(f"On {count(len(held_out), 'other')}, the loss is {held_out_loss:.3f}.")
+    elif validation:
+        say("No episode fell on the validation side. Give a larger share, or collect more.")
+    say(f"Try it: {command_line('eval', checkpoint, '--env', training[0].env_id or 'ID')}")
+
+
+@click.command("eval")
+@click.argument("policy", metavar="POLICY")
+@env_options
+@click.option("--episodes", type=click.IntRange(1), default=100, show_default=True)
+@click.option(
+    "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default, unseen ones."
+)
+@json_option
+def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_options: Any) -> None:
+    """Say how well a policy plays. It is a checkpoint, expert, random or MODULE:NAME."""
+    seeded: dict[str, Any] = {} if seed is None else {"seed": seed}
+    with redirect_stdout(sys.stderr if as_json else sys.stdout), opened_env(**env_options) as env:
+        result = demoreel.evaluate(
+            env, policy, episodes=episodes, progress=progress("Evaluating"), **seeded
+        )
+    if as_json:
+        say_json(_evaluation_facts(result))
+        return
+    low, high = result.return_interval
+    say(f"Over {count(episodes, 'episode')} from the seed {result.seed}, with 95% intervals:")
+    if result.success_rate is not None:
+        say(f"  Success      {_success(result)}")
+    say(f"  Mean return  {result.mean_return:.4g} ({low:.4g} to {high:.4g})")
+    say(f"  Mean length  {sum(result.lengths) / episodes:,.0f} steps")
+
+
+@click.command(epilog=_DAGGER_EXAMPLES)
+@store_argument
+@env_options
+@click.option("--rounds", type=click.IntRange(1), required=True, help="In all, with round 0.")
+@click.option("--episodes", type=click.IntRange(1), default=20, help="In a round.  [default: 20]")
+@click.option("--first-episodes", type=click.IntRange(0), help="In round 0, if it should differ.")
+@click.option("--attempt-steps", type=click.IntRange(1), help="A shorter limit for collecting.")
+@click.option("--expert", default="expert", metavar="expert|human|MODULE:NAME", help="Who teaches.")
+@click.option("--policy", metavar=_POLICY, help="Who plays round 0. By default, the teacher alone.")
+@click.option("--beta", type=float, help="How often the expert acts in round 1.  [default: 0.5]")
+@click.option(
+    "--schedule",
+    type=click.Choice(["constant", "linear", "geometric"]),
+    default="geometric",
+    help="How beta falls from there.  [default: geometric]",
+)
+@ask_option
+@_baseline_options
+@click.option(
+    "--train", "trainer", metavar="MODULE:NAME", help="train(store, round), in its place."
+)
+@click.option("--eval-episodes", type=click.IntRange(1), default=20, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--folder", help="For checkpoints, results and the curve.  [default: STORE-dagger]")
+@codec_options
+@play_options
+@json_option
+def dagger(
+    store: str,
+    env_id: str,
+    env_args: dict[str, Any],
+    max_steps: int | None,
+    expert: str,
+    trainer: str | None,
+    play: PlayOptions,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Collect, train on everything so far and evaluate, round by round.
+
+    Run it again to go on after a stop or a kill, or with a larger --rounds.
+    """
+    from demoreel.collect.naming import find_named
+
+    baseline = _for_baseline(*map(options.pop, ("inputs", "updates", "device")))
+    with ExitStack() as stack:
+        if as_json:  # The table goes there too, as progress.
+            stack.enter_context(redirect_stdout(sys.stderr))
+        if expert == "human":
+            env_args = args_for_playing(env_id, env_args)
+        env = stack.enter_context(opened_env(env_id, env_args, max_steps))
+        run = demoreel.run_dagger(
+            env,
+            store,
+            expert=None if expert == "human" else expert,
+            human=stack.enter_context(opened_page(play)) if expert == "human" else None,
+            train=find_named(trainer) if trainer else None,
+            baseline=baseline,
+            on_round=_say_round,
+            progress=lambda doing: progress(doing, "batch" if doing == "Training" else "episode"),
+            **options,
+        )
+    if as_json:
+        rounds = [asdict(r) | {"evaluation": _evaluation_facts(r.evaluation)} for r in run.rounds]
+        say_json({"folder": str(run.folder), "rounds": rounds})
+        return
+    say(f"The learning curve is {run.folder / 'curve.svg'}.")
+    if not trainer:
+        say(f"The last policy is {run.folder / f'round-{run.rounds[-1].index}.safetensors'}.")
+
+
+def _say_round(finished: "Round") -> None:
+    """A row as each round ends, so the columns have fixed widths."""
+    if not finished.index:
+        say("  ".join((*_COLUMNS, "Success alone")), bold=True)
+    cells = (
+        str(finished.index),
+        "-" if finished.beta is None else f"{finished.beta:.2f}",
+        f"{finished.episodes:,}",
+        _percent(finished.intervention_rate),
+        _percent(finished.success_rate),
+        f"{finished.labels:,}",
+        f"{finished.evaluation.mean_return:.4g}",
+    )
+    fitted = (cell.rjust(len(title)) for cell, title in zip(cells, _COLUMNS, strict=True))
+    say("  ".join((*fitted, _success(finished.evaluation))))
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
+
+
+def _success(result: "Evaluation") -> str:
+    if result.success_interval is None:
+        return "-"
+    low, high = result.success_interval
+    return f"{_percent(result.success_rate)} ({low:.0%} to {high:.0%})"
+
+
+def _evaluation_facts(result: "Evaluation") -> dict[str, Any]:
+    derived = ("success_rate", "success_interval", "mean_return", "return_interval")
+    return {name: getattr(result, name) for name in derived} | asdict(result)
