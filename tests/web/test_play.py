@@ -32,8 +32,9 @@ def pixels(tab):
     return tab.evaluate(
         """() => {
           const { width, height } = picture;
-          return [[height, width, 4], [...picture.getContext("2d").getImageData(0, 0, width, height).data]];
-        }"""  # noqa: E501
+          const { data } = picture.getContext("2d").getImageData(0, 0, width, height);
+          return [[height, width, 4], [...data]];
+        }"""
     )
 
 
@@ -108,8 +109,9 @@ def test_keys_judge_discard_and_move_on(start, path):
     assert [result.exact for result in demoreel.replay_episodes(path)] == [True] * 3
 
 
-def test_commands_are_recorded_and_a_bad_one_changes_nothing(start, path):
-    session = start()
+@pytest.mark.parametrize("name", ["Wood", "Diamond"])
+def test_commands_are_recorded_and_a_bad_one_changes_nothing(start, path, name):
+    session = start(gym.make(f"demoreel/{name}-v0"))
     session.play()
     session.press("t", "command")
     session.keys.type("/give @s <b>diamnd</b>\n")
@@ -119,7 +121,7 @@ def test_commands_are_recorded_and_a_bad_one_changes_nothing(start, path):
     session.wait_steps()
     episode = session.finish()
     assert list(filter(None, episode["commands"])) == [["/give @s diamond 5"]]
-    assert episode["obs_inventory_counts"][-1, 0] == 5
+    assert episode["obs_inventory_counts" if name == "Wood" else "obs_inventory"][-1].max() == 5
     assert (episode["human_controls"] == demoreel.Controls().to_array()).all()
     assert demoreel.replay_episodes(path)[0].exact
 

@@ -20,8 +20,8 @@ from demoreel.schemas.pictures import as_rgb, is_image
 from demoreel.web.messages import Display
 
 # Beyond these, drawing, encoding and decoding take a noticeable part of a step.
-_MOST_PIXELS = {"sharp": 800_000, "light": 150_000, "recorded": 150_000}
-_QUALITY = {"sharp": 85, "light": 60}
+_MOST_PIXELS = {"sharp": 640_000, "light": 150_000, "recorded": 150_000}
+_QUALITY = {"sharp": 88, "light": 60}
 _SMALL = 2**16  # A picture of up to so many pixels is sent exactly, and is shown unsmoothed.
 
 
@@ -38,7 +38,9 @@ class Picture:
     def encoded(self) -> bytes:
         if self.quality is None:
             return png(self.rgb)
-        return bytes(simplejpeg.encode_jpeg(self.rgb, self.quality, colorsubsampling="444"))
+        return bytes(
+            simplejpeg.encode_jpeg(self.rgb, self.quality, colorsubsampling="420", fastdct=True)
+        )
 
 
 class Camera:

@@ -32,7 +32,10 @@ _PAD_TWINS = {
     "ArrowUp": ("Axis1-", "Pad12"),
     "ArrowDown": ("Axis1+", "Pad13"),
     "Space": ("Pad0",),
-    **dict(KeyA=("Axis2-",), KeyD=("Axis2+",), KeyW=("Axis3-",), KeyS=("Axis3+",)),  # noqa: C408
+    "KeyA": ("Axis2-",),
+    "KeyD": ("Axis2+",),
+    "KeyW": ("Axis3-",),
+    "KeyS": ("Axis3+",),
     **{f"Digit{n}": (f"Pad{n}",) for n in range(1, 8)},
 }
 # These leave the page's own keys free.

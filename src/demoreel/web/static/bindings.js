@@ -13,15 +13,34 @@ const PAGE_CONTROLS = [
   { name: "command", label: "Game command", keys: ["KeyT", "Slash"], needs: "takes_commands" },
 ];
 
-const PAD_BUTTONS = "A,B,X,Y,LB,RB,LT,RT,Back,Start,L press,R press,Pad ↑,Pad ↓,Pad ←,Pad →".split(",");
+const PAD_BUTTONS = "A,B,X,Y,LB,RB,LT,RT,Back,Start,L press,R press,Pad ↑,Pad ↓,Pad ←,Pad →".split(
+  ",",
+);
 const NAMES = {
   ...Object.fromEntries(PAD_BUTTONS.map((name, index) => [`Pad${index}`, name])),
-  "Axis0-": "L stick ←", "Axis0+": "L stick →", "Axis1-": "L stick ↑", "Axis1+": "L stick ↓",
-  "Axis2-": "R stick ←", "Axis2+": "R stick →", "Axis3-": "R stick ↑", "Axis3+": "R stick ↓",
-  ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓",
-  Mouse0: "Left button", Mouse1: "Middle button", Mouse2: "Right button",
-  WheelUp: "Wheel ↑", WheelDown: "Wheel ↓",
-  ShiftLeft: "Shift", ControlLeft: "Ctrl", AltLeft: "Alt", Slash: "/", Comma: ",", Period: ".",
+  "Axis0-": "L stick ←",
+  "Axis0+": "L stick →",
+  "Axis1-": "L stick ↑",
+  "Axis1+": "L stick ↓",
+  "Axis2-": "R stick ←",
+  "Axis2+": "R stick →",
+  "Axis3-": "R stick ↑",
+  "Axis3+": "R stick ↓",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Mouse0: "Left button",
+  Mouse1: "Middle button",
+  Mouse2: "Right button",
+  WheelUp: "Wheel ↑",
+  WheelDown: "Wheel ↓",
+  ShiftLeft: "Shift",
+  ControlLeft: "Ctrl",
+  AltLeft: "Alt",
+  Slash: "/",
+  Comma: ",",
+  Period: ".",
 };
 
 // Keys go by position, so that every layout plays alike. Some browsers say what is printed on them.

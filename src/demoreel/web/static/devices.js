@@ -25,7 +25,8 @@ export function watchDevices(onKey, onMotion) {
   let lastNotch = -Infinity;
   listen("wheel", (event) => {
     const delta = event.deltaY || event.deltaX; // Shift turns the wheel sideways.
-    const isWhole = event.deltaMode !== WheelEvent.DOM_DELTA_PIXEL || Math.abs(delta) >= WHOLE_NOTCH;
+    const isWhole =
+      event.deltaMode !== WheelEvent.DOM_DELTA_PIXEL || Math.abs(delta) >= WHOLE_NOTCH;
     if (!delta || !(isWhole || event.timeStamp - lastNotch > STROKE_MS)) return false;
     lastNotch = event.timeStamp;
     const key = delta > 0 ? "WheelDown" : "WheelUp";

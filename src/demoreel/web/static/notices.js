@@ -25,19 +25,26 @@ export function noticeFor(state, scene, setup, keyOf) {
       return {
         outcome: true,
         headline: scene.announcement ?? "Waiting for the next episode",
-        advice: "The program is at other work. Leave this tab open, and it will call you.",
+        advice: "Leave this tab open. Its title changes when it is your turn.",
       };
     case "discard":
       return {
         headline: "Discard this attempt?",
         advice: `Its ${steps(status.step)} will be deleted, and the same episode will start again.`,
-        choices: [["discard", "Discard"], ["pause", "Play on"]],
+        choices: [
+          ["discard", "Discard"],
+          ["pause", "Play on"],
+        ],
       };
     case "goal":
       return {
         strip: true,
-        headline: goal ? `Goal: ${goal.object?.replaceAll("_", " ") ?? "this point"}` : "Click a goal",
-        advice: goal ? "It is stored with the next step." : "Hold Shift for a point with no object.",
+        headline: goal
+          ? `Goal: ${goal.object?.replaceAll("_", " ") ?? "this point"}`
+          : "Click a goal",
+        advice: goal
+          ? "It is stored with the next step."
+          : "Hold Shift for a point with no object.",
         choices: [["pause", "Play on"], ...(goal ? [["cleargoal", "Remove"]] : [])],
       };
     default:

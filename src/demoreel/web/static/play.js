@@ -203,7 +203,11 @@ function onClick(event) {
 function sendDisplay() {
   const { clientWidth, clientHeight } = element("stage");
   const side = (length) => Math.min(Math.max(Math.round(length * devicePixelRatio), 16), 16384);
-  link.send("display", { width: side(clientWidth), height: side(clientHeight), picture: panel.quality });
+  link.send("display", {
+    width: side(clientWidth),
+    height: side(clientHeight),
+    picture: panel.quality,
+  });
 }
 
 function settingsChanged() {

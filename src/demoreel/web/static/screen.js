@@ -31,7 +31,7 @@ export function showFacts(state, { status, running, kept, late, duty }) {
   write("light", state === "watcher" ? "Watching" : recording ? "Recording" : "Not recording");
   element("light").classList.toggle("on", recording);
   if (!status) return;
-  const human = state === "watcher" || state === "heir" ? "player" : "you";
+  const human = { watcher: "player", heir: "nobody" }[state] ?? "you";
   const counted = running ? kept + 1 : Math.max(kept, 1);
   write("task", status.task ?? "");
   write("source", running ? { play: human, watch: "policy", help: "nobody" }[duty] : "-");
@@ -65,8 +65,9 @@ export function showNotice(notice, ended, keyOf, perform) {
 export function showGoal(goal) {
   element("marker").hidden = !goal;
   element("mask").hidden = !goal?.mask;
-  if (goal) Object.assign(element("marker").style, { left: `${goal.x * 100}%`, top: `${goal.y * 100}%` });
-  if (goal?.mask) element("mask").src = `data:image/png;base64,${goal.mask}`;
+  if (!goal) return;
+  Object.assign(element("marker").style, { left: `${goal.x * 100}%`, top: `${goal.y * 100}%` });
+  if (goal.mask) element("mask").src = `data:image/png;base64,${goal.mask}`;
 }
 
 // A refusal stays until it is replaced, or until the player goes on. Empty text removes it.
