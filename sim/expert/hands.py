@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -116,13 +116,17 @@ class ControlHands:
         screen = world.screen
         if not (screen and isinstance(move, clicking.Click)):
             return self._in_space(Controls(inventory=move != "wait"))
-        # It clicks only once the cursor is there, which holds in a coarser action space too.
-        if not (screen.slot == move.slot if move.slot else screen.x < PANEL[0]):
-            return self._in_space(self._cursor_to(screen, move.slot))
+        travel, x, y = Controls(), screen.x, screen.y
+        if not (screen.slot == move.slot if move.slot else x < PANEL[0]):
+            travel = self._cursor_to(screen, move.slot)
+            # A key lands for sure. The mouse may fall short once it is rounded, so a click waits.
+            keys = int(travel.move_x), -int(travel.move_z)
+            if not (any(keys) and next_slot(screen.kind, x, y, *keys) == move.slot):
+                return self._in_space(travel)
         if isinstance(move.button, int):
-            return self._in_space(Controls(hotbar_slot=move.button))
+            return self._in_space(replace(travel, hotbar_slot=move.button))
         primary = move.button == "primary"
-        return self._in_space(Controls(primary_click=primary, secondary_click=not primary))
+        return self._in_space(replace(travel, primary_click=primary, secondary_click=not primary))
 
     def _cursor_to(self, screen: Screen, slot: Slot | None) -> Controls:
         if self._discrete and slot:
