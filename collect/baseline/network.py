@@ -16,8 +16,9 @@ Batch = Mapping[str, Tensor]
 
 
 class Network(nn.Module):
-    def __init__(self, spec: Spec, keys: Sequence[str] | None) -> None:
+    def __init__(self, spec: Spec, keys: Sequence[str] | None, ticks: int | None = None) -> None:
         super().__init__()
+        self.ticks = ticks  # Of the game, in each step that it learnt from.
         self.spec, self.leaves = spec, leaves_to_read(spec, keys)
         self._encoders = {key: encoder_for(leaf) for key, leaf in self.leaves.items()}
         self.heads = heads_for(spec)

@@ -17,7 +17,7 @@ import torch
 from demoreel.collect.baseline.heads import Dice, ValueHead
 from demoreel.collect.baseline.network import Network
 from demoreel.dataset.disk import replace_durably
-from demoreel.schemas.capabilities import spec_of
+from demoreel.schemas.capabilities import env_facts, spec_of
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import assemble
@@ -31,6 +31,7 @@ class _Blueprint(msgspec.Struct):
 
     spec: Spec
     keys: list[str]
+    ticks_per_step: int | None
     checksum: str  # Of the weights.
 
 
@@ -67,7 +68,9 @@ class Baseline:
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file appears whole or not at all."""
         weights, network = self._weights(), self.network
-        blueprint = _Blueprint(network.spec, list(network.leaves), _checksum(weights))
+        blueprint = _Blueprint(
+            network.spec, list(network.leaves), network.ticks, _checksum(weights)
+        )
         facts = {"format": "pt", "demoreel": str(_FORMAT)}
         facts["blueprint"] = msgspec.json.encode(blueprint).decode()
         replace_durably(Path(path).expanduser(), safetensors.torch.save(weights, facts))
@@ -98,7 +101,9 @@ def load_policy(path: str | os.PathLike[str], *, env: gym.Env[Any, Any] | None =
             f"{path} cannot be loaded: {str(error).rstrip('.')}. Give a checkpoint that `demoreel "
             "train` wrote. For a model of your own, name a function that loads it, as MODULE:NAME."
         ) from error
-    if env is not None and (differences := mismatches(network, spec_of(env))):
+    if env is not None and (
+        differences := mismatches(network, spec_of(env), env_facts(env).ticks_per_step)
+    ):
         raise InputError(
             f"{path} was trained for another env: here, {'; '.join(differences)}. Make the env as "
             "it was for collecting."
@@ -116,14 +121,17 @@ def require_place_for(path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot write in {folder}. Give another path for the checkpoint.")
 
 
-def mismatches(network: Network, spec: Spec) -> list[str]:
+def mismatches(network: Network, spec: Spec, ticks: int | None) -> list[str]:
     """In what it reads and does. Minecraft's controls suit any action type but Diamond-v0's."""
     own = network.spec
     leaves = (*own.observation_leaves, *spec.observation_leaves)
     ignored = {leaf.column("obs") for leaf in leaves} - network.leaves.keys()
     if own.controls == "minecraft" and not own.keeps_actions:
         ignored |= {leaf.column("actions") for leaf in (*own.action_leaves, *spec.action_leaves)}
-    return own.differences(spec, ignored)
+    differences = own.differences(spec, ignored)
+    if ticks and network.ticks and ticks != network.ticks:
+        differences.append(f"frame_skip is {ticks}, not {network.ticks}")
+    return differences
 
 
 def _read(path: Path) -> Network:
@@ -137,7 +145,7 @@ def _read(path: Path) -> Network:
     if _checksum(weights) != blueprint.checksum:
         raise ValueError("its weights are damaged")
     with torch.device("meta"):  # So that it takes no more memory than the file's own weights.
-        network = Network(blueprint.spec, blueprint.keys)
+        network = Network(blueprint.spec, blueprint.keys, blueprint.ticks_per_step)
     network.load_state_dict(weights, assign=True)
     return network
 

@@ -46,7 +46,9 @@ def train_baseline(
     rng, place = np.random.default_rng(checked_seed(seed)), _device(device)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
-        network = _copy_of(start, store, keys) if start else Network(store.spec, keys)
+        network = (
+            _copy_of(start, store, keys) if start else Network(store.spec, keys, _ticks_of(store))
+        )
         examples = Examples(store, network, place, rng)
         network.to(place).train()
         if not start:
@@ -115,9 +117,13 @@ def _weights(episode: Episode, heads: list[Head]) -> NDArray[np.float64]:
     return np.asarray(episode["label_mask"] / np.sqrt(np.bincount(runs)[runs]))
 
 
+def _ticks_of(store: Store) -> int | None:
+    return next((episode.ticks_per_step for episode in store), None)
+
+
 def _copy_of(start: Baseline, store: Store, keys: Sequence[str] | None) -> Network:
     network = start.network
-    differences = mismatches(network, store.spec)
+    differences = mismatches(network, store.spec, _ticks_of(store))
     if (
         store.spec.action_codecs != network.spec.action_codecs
         and "label_controls" not in network.columns

@@ -127,3 +127,10 @@ def test_a_store_with_no_label_says_so(path):
     demoreel.collect_episodes(CatchEnv(), path, mode="dagger", **players)
     with pytest.raises(InputError, match="has a label"):
         demoreel.train_baseline(path)
+
+
+def test_a_checkpoint_is_refused_where_steps_are_longer(path, tmp_path):
+    env = gym.make("demoreel/Survival-v0", frame_skip=1, max_episode_steps=3)
+    trained(env, path).save(checkpoint := tmp_path / "quick.safetensors")
+    with pytest.raises(InputError, match="frame_skip is 4, not 1"):
+        demoreel.evaluate(gym.make("demoreel/Survival-v0"), checkpoint)

@@ -95,7 +95,9 @@ def train(
         say(f"On {count(len(held_out), 'other')}, the loss is {held_out_loss:.3f}.")
     elif validation:
         say("No episode fell on the validation side. Give a larger share, or collect more.")
-    say(f"Try it: {command_line('eval', checkpoint, '--env', training[0].env_id or 'ID')}")
+    first = training[0]
+    env_args = [word for k, v in first.env_args.items() for word in ("--env-arg", f"{k}={v!r}")]
+    say(f"Try it: {command_line('eval', checkpoint, '--env', first.env_id or 'ID', *env_args)}")
 
 
 @click.command("eval")
