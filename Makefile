@@ -22,6 +22,8 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py
 	$(BIN)/python benchmarks/expert.py
+	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py
 
 # The peers need torchvision, and so a torch of their own. LeRobot also needs FFmpeg's libraries.

@@ -23,7 +23,7 @@ _FASTEST_TURN = 12.0  # degrees a tick
 _FASTEST_CHANGE = 4.0  # of the turn, from one tick to the next
 _GAIN = 0.4  # The share of the remaining angle that one tick turns.
 _CURSOR_SPEED = 0.2  # of the screen, a tick
-_SMALLEST_TURN = 6.0  # in the discrete space
+_SMALLEST_TURN, _LARGEST_TURN = 6.0, 18.0  # in the discrete space
 _STRAIGHT_ENOUGH = 22.0
 
 
@@ -103,10 +103,10 @@ class ControlHands:
     def _turn(self, angle: float, last: float) -> float:
         if self._discrete:
             return math.copysign(
-                18.0 if abs(angle) > 15 else 6.0 if abs(angle) > 3.01 else 0.0, angle
+                _LARGEST_TURN if abs(angle) > 15 else _SMALLEST_TURN * (abs(angle) > 3.01), angle
             )
         ticks = self._ticks
-        fastest, change = _FASTEST_TURN * ticks, _FASTEST_CHANGE * ticks * ticks
+        fastest, change = min(_FASTEST_TURN * ticks, _LARGEST_TURN), _FASTEST_CHANGE * ticks * ticks
         wanted = fastest * tanh(min(_GAIN * ticks, 1.0) * angle / fastest)
         last = min(max(float(last), -fastest), fastest)
         return min(max(wanted, last - change), last + change)

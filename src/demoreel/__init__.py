@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from demoreel.dataset.recovery import recover
     from demoreel.dataset.store import Store
     from demoreel.dataset.store import open_store as open
+    from demoreel.replay.audit.findings import audit
     from demoreel.replay.verify import replay_episodes
     from demoreel.replay.video import write_video
     from demoreel.schemas.codecs import action_codec
@@ -57,6 +58,7 @@ _HOMES = {
     "WindowDataset": "dataset.loading.windows",
     "WindowSampler": "dataset.loading.samplers",
     "action_codec": "schemas.codecs",
+    "audit": "replay.audit.findings",
     "check": "dataset.check",
     "collect_episodes": "collect.rollout",
     "convert": "dataset.convert",
@@ -89,6 +91,7 @@ __all__ = [
     "WindowDataset",
     "WindowSampler",
     "action_codec",
+    "audit",
     "check",
     "collect_episodes",
     "convert",

@@ -14,7 +14,7 @@ from demoreel.cli.describe import info, ls
 from demoreel.cli.exchange import convert, import_
 from demoreel.cli.learn import dagger, eval_, train
 from demoreel.cli.output import say
-from demoreel.cli.verify import check, recover, replay
+from demoreel.cli.verify import audit, check, recover, replay
 
 
 @click.group(
@@ -27,6 +27,7 @@ from demoreel.cli.verify import check, recover, replay
         ls,
         check,
         recover,
+        audit,
         replay,
         train,
         eval_,

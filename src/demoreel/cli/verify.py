@@ -1,4 +1,4 @@
-"""`check`, `recover` and `replay`: is it all there, and is it true?"""
+"""`check`, `recover`, `audit` and `replay`: is it all there, and is it true?"""
 
 from collections import Counter
 from dataclasses import asdict
@@ -9,7 +9,7 @@ import click
 import demoreel
 from demoreel.cli.describe import open_with_hint, recovery_hint
 from demoreel.cli.options import env_args_option, json_option, store_argument
-from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.output import count, progress, say, say_json, say_table
 
 
 @click.command(epilog="Example: demoreel check data/wood")
@@ -52,6 +52,43 @@ def recover(store: str, as_json: bool) -> int:
     if result.running:
         say(f"Being recorded now, and left alone: {count(len(result.running), 'episode')}.")
     return bool(result.problems)
+
+
+@click.command(epilog="Example: demoreel audit data/wood --skip clipped_turns")
+@store_argument
+@click.option(
+    "--validation",
+    default="0.1",
+    metavar="SHARE|STORE",
+    help="What is held out, to look for seeds on both sides.  [default: 0.1]",
+)
+@click.option("--skip", multiple=True, metavar="KIND", help="Leave it out. Repeat it for more.")
+@json_option
+def audit(store: str, validation: str, skip: tuple[str, ...], as_json: bool) -> int:
+    """Name the episodes and steps that would teach the wrong thing.
+
+    It looks for idle stretches, motion with no controls, frozen and blank frames, stuck keys,
+    labels that lead or lag, gaps in ticks, steps after the end, NaN, clipped turns, duplicates, and
+    seeds shared by training and validation.
+    """
+    opened, held_out = open_with_hint(store), _share_or_path(validation)
+    found = demoreel.audit(opened, validation=held_out, skip=skip, progress=progress("Auditing"))
+    if as_json:
+        say_json({"ok": not found, "episodes": len(opened), "findings": found})
+        return bool(found)
+    rows = [(f.episode_id, f"{f.start}-{f.stop - 1}", f.kind, f.detail) for f in found]
+    say_table(rows, ("Episode", "Steps", "Kind", "What is wrong"))
+    faulty = count(len({finding.episode_id for finding in found}), "episode")
+    outcome = f"{count(len(found), 'finding')}, in {faulty}" if found else "nothing found"
+    say(f"Audited {count(len(opened), 'episode')}: {outcome}.")
+    return bool(found)
+
+
+def _share_or_path(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 @click.command(epilog="Example: demoreel replay data/mine --import my_envs")

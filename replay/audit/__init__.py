@@ -1,0 +1,1 @@
+"""Finds episodes whose data is intact, but would teach the wrong thing."""

@@ -1,0 +1,185 @@
+"""The faults that show within one episode. Each check gives a start, a stop and a sentence."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from demoreel.replay.audit.evidence import Evidence, Floats, Mask, stretches
+from demoreel.schemas.controls import BUTTON_NAMES, INDEX, MOVE_THRESHOLD, Controls
+
+Faults = Iterator[tuple[int, int, str]]
+
+_IDLE_SECONDS, _STUCK_SECONDS = 30, 60
+_STUCK_WALKING_SECONDS = 300  # People do walk a long way.
+_DRIFT_SECONDS = 1.5  # Longer than a slide, a knock or a safe fall.
+_WALKING, _TURNING = 0.05, 0.5  # The least that counts, in blocks a tick and degrees a step.
+_MOVING_PICTURE = 8.0  # A mean change, out of 255, that rain and mobs do not reach.
+_FROZEN_STEPS = 10
+_LAGS = range(-5, 6)
+_CLIPPED_BEYOND = 1.25  # Times the codec's largest turn.
+_DEAD = 4  # The ui_mode.
+
+
+def idle(seen: Evidence) -> Faults:
+    for start, stop in stretches(seen.idle, seen.steps_in(_IDLE_SECONDS)):
+        yield start, stop, f"The controls do nothing for {stop - start:,} steps."
+
+
+def unexplained_motion(seen: Evidence) -> Faults:
+    if not seen.is_minecraft:
+        return
+    c, free, least = seen.controls, ~seen.commanded, seen.steps_in(_DRIFT_SECONDS)
+    if seen.pose is None or seen.turned is None:
+        for key, footage in seen.footage.items():
+            for start, stop in stretches(seen.idle & (footage.change > _MOVING_PICTURE), least):
+                yield start, stop, f"{key} keeps moving, but the controls do nothing."
+        return
+    unasked = (c["yaw_delta"] == 0) & (c["pitch_delta"] == 0) & free
+    for start, stop in stretches(unasked & (abs(seen.turned).max(1) > _TURNING), 3):
+        yield start, stop, "The view turns, but the controls do not."
+    places = 1024 * np.arctanh(seen.pose[:, [0, 2]].clip(-0.999999, 0.999999))
+    speed = np.linalg.norm(np.diff(places, axis=0), axis=1) / (seen.episode.ticks_per_step or 1)
+    no_key = np.maximum(abs(c["move_x"]), abs(c["move_z"])) <= MOVE_THRESHOLD
+    for start, stop in stretches(
+        no_key & free & (speed > _WALKING) & (seen.pose[1:, 8] > 0), least
+    ):
+        yield start, stop, "The player walks, but no movement key is down."
+
+
+def frozen_frames(seen: Evidence) -> Faults:
+    for key, footage in seen.footage.items():
+        for start, stop in stretches(footage.still & ~footage.blank[1:], _FROZEN_STEPS):
+            if _should_have_changed(seen, start, stop):
+                yield start, stop, f"{key} does not change, though the play goes on."
+
+
+def _should_have_changed(seen: Evidence, start: int, stop: int) -> bool:
+    if seen.is_minecraft:
+        turns = abs(seen.controls["yaw_delta"][start:stop]) * seen.playing[start:stop]
+        return bool(turns.sum() > 10)
+    for column in seen.spec.observed:
+        if column.name.startswith("obs") and column.is_numeric and not column.is_frame:
+            values = seen.episode.array(column.name, start, stop + 1).reshape(stop + 1 - start, -1)
+            if (values[1:] != values[:-1]).any(1).mean() > 0.5:
+                return True
+    # With nothing else to go by, only a very long freeze under changing controls counts.
+    changing = any(
+        (part[start + 1 : stop] != part[start : stop - 1]).any() for part in seen.executed
+    )
+    return changing and stop - start >= seen.steps_in(_IDLE_SECONDS)
+
+
+def blank_frames(seen: Evidence) -> Faults:
+    for key, footage in seen.footage.items():
+        for start, stop in stretches(footage.blank):
+            yield start, stop, f"{key} is all one colour."
+
+
+def stuck_keys(seen: Evidence) -> Faults:
+    if not seen.is_minecraft:
+        return
+    c = seen.controls
+    keys = {name: c[name] for name in BUTTON_NAMES}
+    keys |= {"forward": c["move_z"] > MOVE_THRESHOLD, "back": c["move_z"] < -MOVE_THRESHOLD}
+    keys |= {"right": c["move_x"] > MOVE_THRESHOLD, "left": c["move_x"] < -MOVE_THRESHOLD}
+    for name, down in keys.items():
+        seconds = _STUCK_WALKING_SECONDS if name in ("forward", "sprint") else _STUCK_SECONDS
+        for start, stop in stretches(down, seen.steps_in(seconds)):
+            yield start, stop, f"The {name} key stays down for {stop - start:,} steps."
+
+
+def misaligned(seen: Evidence) -> Faults:
+    """By the turns, which show at once. Walking takes some ticks to get going."""
+    if not seen.is_minecraft:
+        return
+    asked = np.stack([seen.controls[f"{axis}_delta"] for axis in ("yaw", "pitch")], axis=1)
+    asked = asked * seen.playing[:, None]
+    if seen.turned is not None:
+        asked, shown, margin = asked[:, 0], np.nan_to_num(seen.turned[:, 0]), 0.01
+    elif seen.footage:  # A picture changes less and less with each further degree.
+        asked = np.sqrt(np.linalg.norm(asked, axis=1))
+        shown, margin = next(iter(seen.footage.values())).change, 0.1
+    else:
+        return
+    if np.count_nonzero(asked) < 10 or len(asked) < 4 * len(_LAGS):
+        return
+    fits = {lag: _correlation(asked, shown, lag) for lag in _LAGS}
+    lag = max(fits, key=fits.__getitem__)
+    if fits[lag] > max(fits[0] + margin, 0.5):
+        how = f"{abs(lag)} step{'s' * (abs(lag) > 1)} {'before' if lag > 0 else 'after'}"
+        yield 0, len(asked), f"The turns are recorded {how} the step in which the view turns."
+
+
+def _correlation(asked: Floats, shown: Floats, lag: int) -> float:
+    a, b = (asked[: len(asked) - lag], shown[lag:]) if lag >= 0 else (asked[-lag:], shown[:lag])
+    return float(np.corrcoef(a, b)[0, 1]) if a.std() and b.std() else 0.0
+
+
+def tick_gaps(seen: Evidence) -> Faults:
+    ticks = seen.episode["tick"]
+    passed, known = np.diff(ticks), (ticks[1:] >= 0) & (ticks[:-1] >= 0) & ~seen.commanded
+    if known.any():
+        usual = seen.episode.ticks_per_step or int(np.median(passed[known]))
+        known[-1] &= passed[-1] > usual  # The end may cut a step short.
+        for start, stop in stretches(known & (passed != usual)):
+            total, due = passed[start:stop].sum(), usual * (stop - start)
+            yield start, stop, f"{total:,} ticks pass, where {due:,} should."
+
+
+def after_the_end(seen: Evidence) -> Faults:
+    episode = seen.episode
+    ended = episode["terminated"] | episode["truncated"]
+    if seen.is_minecraft and "obs_ui_mode" in episode:
+        ended |= episode["obs_ui_mode"][1:] == _DEAD
+    if ended[:-1].any():
+        first = int(ended.argmax()) + 1
+        yield (
+            first,
+            len(episode),
+            f"It had ended, by death or as the env said, at step {first - 1}.",
+        )
+
+
+def nan(seen: Evidence) -> Faults:
+    executed = {leaf.column("executed_controls") for leaf in seen.spec.control_leaves}
+    for name, column in seen.spec.columns.items():
+        if column.dtype.kind == "f" and (name.startswith("obs") or name in {"rewards", *executed}):
+            if column.is_frame:
+                bad = np.array([np.isnan(frame).any() for frame in seen.rows_of(name)])
+            else:
+                values = seen.episode[name]
+                bad = np.isnan(values).any(axis=tuple(range(1, values.ndim)))
+            yield from _scattered(bad, f"{name} has NaN")
+
+
+def clipped_turns(seen: Evidence) -> Faults:
+    codec, axes = seen.spec.action_codecs[0], [INDEX["yaw_delta"], INDEX["pitch_delta"]]
+    if seen.is_minecraft and codec:
+        largest = float(codec.decode(codec.encode(Controls(yaw_delta=1e6).to_array()))[axes[0]])
+        turns = abs(np.nan_to_num(seen.episode["label_controls"][:, axes])).max(1)
+        cut = f"cuts turns of up to {turns.max():.3g} degrees to {largest:.3g}"
+        yield from _scattered(turns > _CLIPPED_BEYOND * largest, f"The {codec.name} codec {cut}")
+
+
+def _scattered(mask: Mask, what: str) -> Faults:
+    """As one fault, from the first to the last."""
+    if len(rows := np.flatnonzero(mask)):
+        times = f"{len(rows):,} step{'s' * (len(rows) > 1)}"
+        yield int(rows[0]), int(rows[-1]) + 1, f"{what}, in {times}."
+
+
+CHECKS: dict[str, Callable[[Evidence], Faults]] = {
+    check.__name__: check
+    for check in (
+        idle,
+        unexplained_motion,
+        frozen_frames,
+        blank_frames,
+        stuck_keys,
+        misaligned,
+        tick_gaps,
+        after_the_end,
+        nan,
+        clipped_turns,
+    )
+}

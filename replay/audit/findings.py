@@ -1,0 +1,94 @@
+"""Runs the checks over a store, with those that compare its episodes."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, cast
+
+from demoreel.dataset.store import Source, Store, as_store
+from demoreel.replay.audit.checks import CHECKS
+from demoreel.replay.audit.evidence import Evidence
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError, choices
+
+KINDS = (*CHECKS, "duplicate", "shared_seed")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong with the steps from `start` up to `stop` of an episode."""
+
+    episode_id: str
+    kind: str
+    start: int
+    stop: int
+    detail: str
+
+
+def audit(
+    store: Source,
+    *,
+    validation: float | Source = 0.1,
+    skip: str | Iterable[str] = (),
+    progress: Callable[[range], Iterable[int]] = iter,
+) -> list[Finding]:
+    """Look for data that would teach the wrong thing. docs/audit.md lists the kinds.
+
+    `validation` is the share that `store.split` holds out, or the validation episodes themselves.
+    `skip` names kinds to leave out.
+    """
+    store, skipped = as_store(store), {skip} if isinstance(skip, str) else set(skip)
+    for kind in skipped - set(KINDS):
+        raise InputError(f"There is no kind of finding {kind!r}. {choices(kind, KINDS)}")
+    if isinstance(validation, Real):
+        training, held_out = store.split(float(validation))
+    else:
+        training, held_out = store, as_store(cast(Source, validation))
+    firsts: dict[bytes, str] = {}  # The first episode with each fingerprint.
+    findings: list[Finding] = []
+    for index in progress(range(len(store))):
+        episode = store[index]
+        try:
+            findings += _examine(episode, skipped, firsts)
+        except DamageError as error:
+            findings.append(_whole(episode, "damaged", str(error)))
+    return findings if "shared_seed" in skipped else findings + _shared_seeds(training, held_out)
+
+
+def _examine(episode: Episode, skipped: set[str], firsts: dict[bytes, str]) -> Iterator[Finding]:
+    seen = Evidence(episode)
+    for kind, check in CHECKS.items():
+        if kind not in skipped:
+            yield from (Finding(episode.id, kind, *fault) for fault in check(seen))
+    if "duplicate" not in skipped:
+        first = firsts.setdefault(_fingerprint(seen), episode.id)
+        if first != episode.id:
+            yield _whole(episode, "duplicate", f"It has the same play as {first}.")
+
+
+def _fingerprint(seen: Evidence) -> bytes:
+    """Of all the controls, and the first and last observations."""
+    episode, digest = seen.episode, hashlib.blake2b(digest_size=16)
+    keys = [leaf.column("obs") for leaf in seen.spec.observation_leaves]
+    ends = [episode.array(key, row, row + 1) for key in keys for row in (0, len(episode))]
+    for part in (*seen.executed, *ends):
+        digest.update(repr(part.tolist()).encode() if part.dtype == object else part.tobytes())
+    return digest.digest()
+
+
+def _shared_seeds(training: Store, held_out: Store) -> list[Finding]:
+    def world_of(episode: Episode) -> Any:
+        return episode.env_id, (episode.start or {}).get("world_seed", episode.seed)
+
+    held_ids = {episode.id for episode in held_out} if held_out.path == training.path else set()
+    trained = {world_of(e): e.id for e in training if e.seed is not None and e.id not in held_ids}
+    return [
+        _whole(episode, "shared_seed", f"It is for validation, but {other} trains on its seed.")
+        for episode in held_out
+        if (other := trained.get(world_of(episode)))
+    ]
+
+
+def _whole(episode: Episode, kind: str, detail: str) -> Finding:
+    return Finding(episode.id, kind, 0, len(episode), detail)
