@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.filters import matching
 from demoreel.dataset.root import StorePath, read_catalog, resolve
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
@@ -25,8 +26,8 @@ from demoreel.schemas.plain import from_plain
 class Store:
     """The episodes of a store at one version, in commit order. Later commits do not change it.
 
-    Index it by position, by slice or by episode id. `demoreel.open` makes one, and `select` and
-    `split` give views of some of its episodes, which serve wherever a store does.
+    Index it by position, by slice or by episode id. `demoreel.open` makes one, and `where`,
+    `select` and `split` give views of some of its episodes, which serve wherever a store does.
     """
 
     def __init__(self, path: Path, catalog: Catalog) -> None:
@@ -87,6 +88,10 @@ class Store:
                 True
             )
         return self._view(chosen, "select, given an empty list,")
+
+    def where(self, filter: str) -> Self:
+        """The episodes whose facts pass a filter, such as "success and length < 500"."""
+        return self._view(matching(filter, self._fact), f"the filter {filter[:200]!r}")
 
     def split(self, validation: float = 0.1, seed: int = 0) -> tuple[Self, Self]:
         """Training and validation episodes, with about that share in the second.

@@ -17,7 +17,7 @@ from demoreel.schemas.episode import EpisodeRecord
 STEPS = "steps.parquet"
 EPISODES = "episodes.parquet"
 
-_JSON_FIELDS = ("env_args", "reset_options", "start", "metadata")
+JSON_FIELDS = ("env_args", "reset_options", "start", "metadata")
 _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
     **dict.fromkeys(("started_at", "beta"), pa.float64()),
@@ -32,13 +32,13 @@ EPISODE_FIELDS = [
 
 def record_to_row(record: EpisodeRecord) -> dict[str, Any]:
     row = msgspec.structs.asdict(record)
-    for name in _JSON_FIELDS:
+    for name in JSON_FIELDS:
         row[name] = None if row[name] is None else msgspec.json.encode(row[name]).decode()
     return row
 
 
 def row_to_record(row: Mapping[str, Any]) -> EpisodeRecord:
-    parsed = {name: msgspec.json.decode(row[name] or "null") for name in _JSON_FIELDS}
+    parsed = {name: msgspec.json.decode(row[name] or "null") for name in JSON_FIELDS}
     return msgspec.convert({**row, **parsed}, EpisodeRecord)
 
 

@@ -1,0 +1,179 @@
+"""The filter language, as in `success and length < 500`.
+
+Python's parser reads it, but nothing is executed: the tree is walked, and all that is not a fact, a
+literal, a comparison or logic is refused.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+from typing import Any, get_args
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.episode import EndReason
+from demoreel.schemas.errors import InputError, choices
+
+Mask = NDArray[np.bool_]
+Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
+
+_LONGEST = 100_000  # characters, which holds thousands of ids
+_TYPES = {field.name: field.type for field in EPISODE_FIELDS}
+_ENUMS = {"mode": get_args(Mode), "end_reason": get_args(EndReason)}
+# People also write SQL and JSON, and paste curly quotes.
+_SPELLINGS = {
+    "true": "True",
+    "false": "False",
+    "null": "None",
+    "none": "None",
+    "=": "==",
+    "<>": "!=",
+}
+_SPELLINGS |= {
+    "&&": " and ",
+    "||": " or ",
+    **{word: word for word in ("and", "or", "not", "in", "is")},
+}
+_QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_TOKEN = re.compile(
+    rf"({_QUOTED})|[\u201c\u2018]([^\u201d\u2019]*)[\u201d\u2019]|(\.?\w+|[<>=!&|]+|\s+)"
+)
+_ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+
+
+def matching(text: str, columns: Columns) -> Mask:
+    if not (isinstance(text, str) and len(text) <= _LONGEST):
+        raise InputError(f"A filter is text of up to {_LONGEST:,} characters, such as 'success'.")
+    try:
+        return _truth(ast.parse(_TOKEN.sub(_respelt, text).strip(), mode="eval").body, columns)
+    except InputError as error:
+        raise InputError(f"In the filter {text[:200]!r}: {error}") from None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            f"The filter {text[:200]!r} cannot be read. Write it as in: "
+            "success and length < 500 and mode == 'human'."
+        ) from None
+
+
+def _respelt(token: re.Match[str]) -> str:
+    quoted, curly, word = token.groups()
+    if word is None:
+        return quoted or repr(curly)
+    return " " if word.isspace() else _SPELLINGS.get(word.lower(), word)
+
+
+def _truth(node: ast.expr, columns: Columns) -> Mask:
+    match node:
+        case ast.BoolOp(op, parts):
+            join = operator.and_ if isinstance(op, ast.And) else operator.or_
+            return np.asarray(reduce(join, (_truth(part, columns) for part in parts)))
+        case ast.UnaryOp(ast.Not(), part):
+            return ~_truth(part, columns)
+        case ast.Compare(left, signs, rest):
+            pairs = zip(signs, pairwise([left, *rest]), strict=True)
+            return np.asarray(np.all([_compare(s, *sides, columns) for s, sides in pairs], axis=0))
+    return np.array([bool(value) for value in _values(node, columns)[1]], bool)
+
+
+def _compare(sign: ast.cmpop, left: ast.expr, right: ast.expr, columns: Columns) -> Mask:
+    fact_first = _is_fact(left)
+    name, values = _values(left if fact_first else right, columns)
+    given = _literal(right if fact_first else left)
+    if isinstance(sign, ast.In | ast.NotIn):
+        test = _among(name, given) if fact_first else _containing(name, given)
+    elif order := _ORDERS.get(type(sign)):
+        _check(name, given)
+        test = _ordered(order if fact_first else lambda a, b: order(b, a), given)
+    else:
+        test = _among(name, [given])
+    found = np.array([test(value) for value in values], bool)
+    return ~found if isinstance(sign, ast.NotIn | ast.NotEq | ast.IsNot) else found
+
+
+def _among(name: str, given: Any) -> Callable[[Any], bool]:
+    options = given if isinstance(given, list | tuple | set) else [given]  # As SQL's ('one').
+    for option in options:
+        _check(name, option)
+    if name in JSON_FIELDS or pa.types.is_list(_TYPES[name]):
+        return lambda value: any(value == option for option in options)
+    return frozenset(options).__contains__
+
+
+def _containing(name: str, part: Any) -> Callable[[Any], bool]:
+    if not (
+        isinstance(part, str) and (_TYPES[name] == pa.string() or pa.types.is_list(_TYPES[name]))
+    ):
+        raise InputError(f"{name} cannot hold {part!r}. Look for quoted text, in a text or a list.")
+    return lambda value: isinstance(value, str | list | dict) and part in value
+
+
+def _ordered(order: Callable[[Any, Any], bool], given: Any) -> Callable[[Any], bool]:
+    """False where the fact is unknown."""
+    if not isinstance(given, str | int | float):
+        raise InputError(f"Only numbers and text have an order, and {given!r} is neither.")
+    kind = str if isinstance(given, str) else (int, float)
+    return lambda value: isinstance(value, kind) and order(value, given)
+
+
+def _check(name: str, given: Any) -> None:
+    """A comparison that could never hold is a mistake."""
+    if given is None or name in JSON_FIELDS:
+        return
+    kind = _TYPES[name]
+    if pa.types.is_boolean(kind):
+        fits, what = given in (True, False), "true or false"
+    elif pa.types.is_list(kind):
+        fits, what = isinstance(given, list), f"a list. Write 'NAME' in {name}"
+    elif pa.types.is_string(kind):
+        fits, what = isinstance(given, str), "text. Put the value in quotes"
+    else:
+        fits, what = isinstance(given, int | float), "a number"
+    if not fits:
+        raise InputError(f"{name} cannot be {given!r}, since it is {what}.")
+    if name in _ENUMS and given not in _ENUMS[name]:
+        raise InputError(f"{name} is never {given!r}. {choices(given, _ENUMS[name])}")
+
+
+def _is_fact(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+
+
+def _literal(node: ast.expr) -> Any:
+    if _is_fact(node):
+        word = ast.unparse(node)
+        raise InputError(f"A fact is compared with a value. If {word} is text, write {word!r}.")
+    return ast.literal_eval(node)
+
+
+def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
+    """A fact's name, and its value for each episode. Keys reach into those that are JSON."""
+    keys: list[Any] = []
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        keys.insert(0, node.attr if isinstance(node, ast.Attribute) else _literal(node.slice))
+        node = node.value
+    if not isinstance(node, ast.Name):
+        raise ValueError(node)
+    if (name := node.id) not in _TYPES:
+        raise InputError(f"There is no fact {name!r}. {choices(name, _TYPES)}")
+    if name not in JSON_FIELDS:
+        if keys:
+            raise InputError(f"{name} has no parts. Those that do are {', '.join(JSON_FIELDS)}.")
+        return name, columns(name).to_pylist()
+    return name, [
+        _part(msgspec.json.decode(text or "null"), keys) for text in columns(name).to_pylist()
+    ]
+
+
+def _part(value: Any, keys: list[Any]) -> Any:
+    try:
+        return reduce(operator.getitem, keys, value)
+    except (LookupError, TypeError):
+        return None
