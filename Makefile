@@ -22,6 +22,7 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py
 	$(BIN)/python benchmarks/expert.py
+	$(BIN)/python benchmarks/replaying.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py

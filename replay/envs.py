@@ -6,9 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
+import msgspec
 
-from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.errors import DemoreelError, describe
+from demoreel.replay.execution import changed_by_callbacks
+from demoreel.schemas.capabilities import RunsCommands, SkipsFrames, spec_of
+from demoreel.schemas.episode import Episode, EpisodeRecord
+from demoreel.schemas.errors import DemoreelError, InputError, describe
 from demoreel.schemas.plain import from_plain, is_whole
 
 # This argument is the user's code, but it changes rewards alone, so the rest can be verified.
@@ -20,6 +23,65 @@ _REACHES_OUT = re.compile(r"[/\\:~]|\w\.[A-Za-z]|\d\.\d+\.\d|^\.\.$")
 
 class NotReplayableError(DemoreelError):
     """The message says why not."""
+
+
+class Envs:
+    """The env for each episode: the one given, or one that is made, and kept while it will do."""
+
+    def __init__(
+        self, given: gym.Env[Any, Any] | None, overrides: Mapping[str, Any], frames: bool
+    ) -> None:
+        self.given, self.overrides = given, overrides
+        self.undrawn: set[str] = set()  # The columns that the last env does not give.
+        self._frames = frames
+        self._env, self._made_from = given, b""
+
+    def of(self, episode: Episode) -> gym.Env[Any, Any]:
+        if self.given is None:
+            self._make(episode)
+        assert self._env
+        _require_same_spaces(episode, self._env)
+        if self.given is None and not isinstance(self._env.unwrapped, RunsCommands):
+            remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
+            require_harmless("its reset options", episode.reset_options, remedy)
+        if self.given is not None and episode.max_steps:
+            return gym.wrappers.TimeLimit(self._env, episode.max_steps)
+        return self._env
+
+    def lacking(self, episode: Episode) -> set[str]:
+        """The columns that its env will not give, since they are undrawn or a callback's."""
+        return self.undrawn | _added_by_callbacks(episode)
+
+    def close(self) -> None:
+        if self.given is None and self._env is not None:
+            env, self._env, self._made_from = self._env, None, b""
+            env.close()
+
+    def _make(self, episode: Episode) -> None:
+        if episode.imported_from:
+            raise NotReplayableError(f"it was imported from {episode.imported_from}")
+        recipe = msgspec.json.encode([episode.env_id, episode.env_args, episode.max_steps])
+        if recipe != self._made_from:
+            self.close()
+            self._env, self._made_from = make_env(episode, self.overrides), recipe
+            inner = self._env.unwrapped
+            skips = not self._frames and isinstance(inner, SkipsFrames)
+            self.undrawn = {f"obs_{key}" for key in inner.skip_frames()} if skips else set()  # type: ignore[attr-defined]
+
+
+def _added_by_callbacks(episode: Episode) -> set[str]:
+    added = changed_by_callbacks(episode.array("info", 0, 1)[0]) if episode.start else set()
+    leaves = episode.spec.observation_leaves
+    return {leaf.column("obs") for leaf in leaves if leaf.root("obs") in added}
+
+
+def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any]) -> None:
+    try:
+        differences = episode.spec.differences(spec_of(env), _added_by_callbacks(episode))
+    except InputError as error:
+        raise NotReplayableError(str(error)) from error
+    if differences:
+        raise NotReplayableError(f"in the env, {'; '.join(differences)}")
 
 
 def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any, Any]:
@@ -46,7 +108,8 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
     try:
         arguments = {name: from_plain(value) for name, value in stored.items()}
         kwargs = {**registered.kwargs, **arguments, **overrides}
-        return gym.make(replace(registered, kwargs=kwargs, max_episode_steps=record.max_steps))
+        spec = replace(registered, kwargs=kwargs, max_episode_steps=record.max_steps)
+        return gym.make(spec, disable_env_checker=True)
     except Exception as error:
         raise NotReplayableError(f"making its env raised {describe(error)}") from error
 

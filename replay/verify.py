@@ -1,23 +1,21 @@
 """Executes stored episodes again, and compares all that comes back."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+import math
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
 from typing import Any, Literal
 
 import gymnasium as gym
-import msgspec
 
-from demoreel.dataset.root import StorePath
-from demoreel.dataset.store import Store, as_store
-from demoreel.replay.envs import (
-    NotReplayableError,
-    lacks_reward_function,
-    make_env,
-    require_harmless,
-)
-from demoreel.replay.execution import Execution, changed_by_callbacks
-from demoreel.schemas.capabilities import RunsCommands, env_facts, spec_of
+from demoreel.dataset.store import Source, as_store
+from demoreel.replay.envs import Envs, NotReplayableError, lacks_reward_function
+from demoreel.replay.execution import Difference, Execution
+from demoreel.replay.pictures import save_comparison
+from demoreel.replay.workers import Progress, for_each
+from demoreel.schemas.capabilities import env_facts
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 
@@ -27,111 +25,120 @@ class Replay:
     """How one episode replayed.
 
     Where it diverged, `episode[field][step]` is the first stored value that did not come back.
+    Within a tolerance, it is the one that was furthest off.
     """
 
     episode_id: str | None  # None if its log entry cannot be read.
-    status: Literal["exact", "diverged", "not replayable", "damaged"]
+    status: Literal["exact", "within tolerance", "diverged", "not replayable", "damaged"]
     step: int | None = None
     field: str | None = None
     detail: str | None = None
+    error: float | None = None  # By how much, if it is a matter of numbers.
+    rules_changed: bool = False  # It differs, and the simulator's version is not the episode's.
+    picture: str | None = None
 
     @property
     def exact(self) -> bool:
         return self.status == "exact"
 
+    @property
+    def ok(self) -> bool:
+        return self.status in ("exact", "within tolerance")
+
 
 def replay_episodes(
-    store: Store | StorePath,
+    store: Source,
     *,
     env: gym.Env[Any, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
-    progress: Callable[[range], Iterable[int]] = iter,
+    tolerance: float | None = None,
+    frames: bool = True,
+    pictures: str | os.PathLike[str] | None = None,
+    workers: int = 1,
+    progress: Progress = iter,
 ) -> list[Replay]:
     """Execute every episode again, comparing observations, rewards, endings and state hashes.
 
     Each env is made from Gymnasium's registry, with `env_args` in place of the stored arguments of
     the same names. For one that was wrapped or is not registered, give `env`.
+
+    Numbers may be off by `tolerance`. With `frames=False`, an env that hashes its state draws
+    nothing. `pictures` is a folder for both frames of each divergence.
     """
     store = as_store(store)
-    with ExitStack() as open_env:
-        replayer = _Replayer(env, env_args or {}, open_env)
-        results = [replayer.replay(store[index]) for index in progress(range(len(store)))]
+    if not (tolerance is None or (isinstance(tolerance, Real) and 0 <= tolerance < math.inf)):
+        raise InputError(f"tolerance is a number from 0 up, not {tolerance!r}.")
+    if pictures is not None and not frames:
+        raise InputError("Pictures need the frames. Ask for one or the other.")
+    observed = [column for column in store.spec.observed if column.is_frame]
+    comparable = any(store.spec.frames.for_column(c.name).name == "lossless" for c in observed)
+    envs = Envs(env, env_args or {}, frames and (comparable or pictures is not None))
+    folder = None if pictures is None else Path(pictures).expanduser().resolve()
+    results = for_each(store, _Replayer(envs, tolerance, folder), workers, progress)
     return results + [Replay(None, "damaged", detail=line) for line in store.left_out]
 
 
 class _Replayer:
-    def __init__(
-        self, env: gym.Env[Any, Any] | None, overrides: Mapping[str, Any], open_env: ExitStack
-    ) -> None:
-        self._env = env
-        self._given = env is not None
-        self._overrides = overrides
-        self._open_env = open_env
-        self._made_from = b""
+    def __init__(self, envs: Envs, tolerance: float | None, pictures: Path | None) -> None:
+        self._envs, self._tolerance, self._pictures = envs, tolerance, pictures
+        self._given = envs.given is not None
 
-    def replay(self, episode: Episode) -> Replay:
-        skip_rewards = not self._given and lacks_reward_function(episode, self._overrides)
+    def close(self) -> None:
+        self._envs.close()
+
+    def __call__(self, episode: Episode) -> Replay:
+        skip_rewards = not self._given and lacks_reward_function(episode, self._envs.overrides)
         try:
-            env = self._env_for(episode)
-            execution = Execution(episode, env, self._given, {"rewards"} if skip_rewards else set())
-            found = execution.first_difference()
+            env = self._envs.of(episode)
+            skip = self._envs.undrawn | ({"rewards"} if skip_rewards else set())
+            execution = Execution(episode, env, self._given, skip)
+            if found := execution.first_difference(self._tolerance):
+                return self._diverged(episode, execution, found, env_facts(env).rules_version)
         except NotReplayableError as error:
             return Replay(episode.id, "not replayable", detail=self._explained(episode, str(error)))
         except DamageError as error:
             return Replay(episode.id, "damaged", detail=str(error))
-        if found:
-            detail = self._explained(episode, found.detail, env_facts(env).rules_version)
-            return Replay(episode.id, "diverged", found.step, found.field, detail)
+        if near := execution.largest:
+            return Replay(
+                episode.id, "within tolerance", near.step, near.field, near.detail, near.size
+            )
         notes = [f"{name} is lossy, so it was not compared" for name in episode.lossy_columns]
+        if undrawn := sorted(self._envs.undrawn & {*episode.keys()} - {*episode.lossy_columns}):
+            notes.append(f"the state hash stood for {', '.join(undrawn)}")
         if skip_rewards:
             notes.append("rewards were not compared: they came from a function of the user's")
-        if execution.changed:
-            notes.append(
-                f"what callbacks changed was not compared: {', '.join(sorted(execution.changed))}"
-            )
+        if changed := ", ".join(sorted(execution.changed)):
+            notes.append(f"what callbacks changed was not compared: {changed}")
         return Replay(episode.id, "exact", detail="; ".join(notes) or None)
 
-    def _env_for(self, episode: Episode) -> gym.Env[Any, Any]:
-        if not self._given:
-            if episode.imported_from:
-                raise NotReplayableError(f"it was imported from {episode.imported_from}")
-            recipe = msgspec.json.encode([episode.env_id, episode.env_args, episode.max_steps])
-            if recipe != self._made_from:
-                self._open_env.close()
-                self._made_from = b""
-                self._env = self._open_env.enter_context(make_env(episode, self._overrides))
-                self._made_from = recipe
-        assert self._env
-        _require_same_spaces(episode, self._env)
-        if not (self._given or isinstance(self._env.unwrapped, RunsCommands)):
-            remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
-            require_harmless("its reset options", episode.reset_options, remedy)
-        if self._given and episode.max_steps:
-            return gym.wrappers.TimeLimit(self._env, episode.max_steps)
-        return self._env
-
-    def _explained(self, episode: Episode, detail: str, rules: str | None = None) -> str:
-        sentences = [detail.rstrip(".")]
-        if rules and episode.rules_version not in (None, rules):
-            sentences.append(
-                f"The simulator has changed: the episode needs rules {episode.rules_version}, "
+    def _diverged(
+        self, episode: Episode, execution: Execution, found: Difference, rules: str | None
+    ) -> Replay:
+        picture, detail = None, found.detail
+        if self._pictures and execution.observation is not None:
+            picture = save_comparison(
+                episode, execution.step, execution.observation, self._pictures
+            )
+        if rules_changed := bool(rules and episode.rules_version not in (None, rules)):
+            detail += (
+                f". The simulator has changed: the episode needs rules {episode.rules_version}, "
                 f"and these are {rules}"
             )
-        if episode.wrappers and not self._given:
-            sentences.append(
-                f"It was recorded through {', '.join(episode.wrappers)}: give an env wrapped in "
-                "the same way to demoreel.replay_episodes(env=)"
-            )
-        return ". ".join(sentences)
+        return Replay(
+            episode.id,
+            "diverged",
+            found.step,
+            found.field,
+            self._explained(episode, detail),
+            found.size if found.size < math.inf else None,
+            rules_changed,
+            str(picture) if picture else None,
+        )
 
-
-def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any]) -> None:
-    added = changed_by_callbacks(episode.array("info", 0, 1)[0]) if episode.start else set()
-    leaves = episode.spec.observation_leaves
-    ignored = {leaf.column("obs") for leaf in leaves if leaf.root("obs") in added}
-    try:
-        differences = episode.spec.differences(spec_of(env), ignored)
-    except InputError as error:
-        raise NotReplayableError(str(error)) from error
-    if differences:
-        raise NotReplayableError(f"in the env, {'; '.join(differences)}")
+    def _explained(self, episode: Episode, detail: str) -> str:
+        if not episode.wrappers or self._given:
+            return detail.rstrip(".")
+        return (
+            f"{detail.rstrip('.')}. It was recorded through {', '.join(episode.wrappers)}: give an "
+            "env wrapped in the same way to demoreel.replay_episodes(env=)"
+        )

@@ -10,6 +10,7 @@ from demoreel.schemas.capabilities import (
     PlayerView,
     Policy,
     RunsCommands,
+    SkipsFrames,
     TakesControls,
 )
 from demoreel.schemas.codecs import ActionCodec
@@ -30,6 +31,7 @@ __all__ = [
     "PlayerView",
     "Policy",
     "RunsCommands",
+    "SkipsFrames",
     "Spec",
     "TakesControls",
 ]

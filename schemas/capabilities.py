@@ -1,6 +1,6 @@
 """What an env can offer beyond Gymnasium. Any env may implement any of these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -44,6 +44,12 @@ class RunsCommands(Protocol):
 
     def queue_commands(self, before: Sequence[str], after: Sequence[str]) -> None:
         """Have the next step run these."""
+
+
+@runtime_checkable
+class SkipsFrames(Protocol):
+    def skip_frames(self) -> Collection[str]:
+        """From the next reset, draw nothing. Returns the keys that observations will then lack."""
 
 
 @runtime_checkable

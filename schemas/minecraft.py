@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.controls import HOTBAR_SLOTS
@@ -28,3 +29,11 @@ def observation_space(width: int, height: int, items: int = ITEM_REGISTRY_SIZE) 
         "ui_mode": spaces.Discrete(8),
     }
     return spaces.Dict(parts)
+
+
+def unpack_pose(poses: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """From rows of `pose`: x, y and z in blocks, and yaw and pitch in degrees."""
+    poses = poses.astype(np.float64)
+    places = 1024 * np.arctanh(poses[:, :3].clip(-0.999999, 0.999999))
+    places[:, 1] = poses[:, 1] * 192 + 128
+    return places, poses[:, 6:8] * (180, 90)

@@ -4,6 +4,7 @@ import copy
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import gymnasium as gym
@@ -24,6 +25,7 @@ from demoreel.sim.backend import (
     BackendObservation,
     BackendTransition,
     SavesState,
+    SeesMore,
     TakesCommands,
 )
 from demoreel.sim.callbacks.chain import Callbacks, Chain
@@ -199,6 +201,13 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         """What is to be seen now."""
         backend: TakesCommands = self.require(TakesCommands, "observe()")
         return self._seen(backend.observe())
+
+    def skip_frames(self) -> list[str]:
+        """For replay, where the state hash stands for them."""
+        if not (self._hashes and isinstance(self.backend, SeesMore)):
+            return []
+        self.senses = replace(self.senses, frames=False, depth=False, segmentation=False)
+        return ["rgb", "image", "depth", "segmentation"]
 
     def queue_commands(self, before: Sequence[str], after: Sequence[str]) -> None:
         """For replay: those of the next step."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from demoreel.replay.audit.evidence import Evidence, Floats, Mask, stretches
 from demoreel.schemas.controls import BUTTON_NAMES, INDEX, MOVE_THRESHOLD, Controls
+from demoreel.schemas.minecraft import unpack_pose
 
 Faults = Iterator[tuple[int, int, str]]
 
@@ -37,7 +38,7 @@ def unexplained_motion(seen: Evidence) -> Faults:
     unasked = (c["yaw_delta"] == 0) & (c["pitch_delta"] == 0) & free
     for start, stop in stretches(unasked & (abs(seen.turned).max(1) > _TURNING), 3):
         yield start, stop, "The view turns, but the controls do not."
-    places = 1024 * np.arctanh(seen.pose[:, [0, 2]].clip(-0.999999, 0.999999))
+    places = unpack_pose(seen.pose)[0][:, ::2]
     speed = np.linalg.norm(np.diff(places, axis=0), axis=1) / (seen.episode.ticks_per_step or 1)
     no_key = np.maximum(abs(c["move_x"]), abs(c["move_z"])) <= MOVE_THRESHOLD
     for start, stop in stretches(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from demoreel.dataset.cursor import Cursor
 from demoreel.schemas.controls import Controls, split_controls
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.minecraft import TICKS_PER_SECOND, unpack_pose
 from demoreel.schemas.pictures import as_rgb
 
 Mask = NDArray[np.bool_]
@@ -82,7 +82,7 @@ class Evidence:
         """How far the view really turned in each step: yaw and pitch, in degrees."""
         if self.pose is None:
             return None
-        return np.asarray((np.diff(self.pose[:, 6:8], axis=0) * (180, 90) + 180) % 360 - 180)
+        return np.asarray((np.diff(unpack_pose(self.pose)[1], axis=0) + 180) % 360 - 180)
 
     @cached_property
     def footage(self) -> dict[str, Footage]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from demoreel.dataset.store import Store
     from demoreel.dataset.store import open_store as open
     from demoreel.replay.audit.findings import audit
+    from demoreel.replay.drift import replay_actions
     from demoreel.replay.verify import replay_episodes
     from demoreel.replay.video import write_video
     from demoreel.schemas.codecs import action_codec
@@ -68,6 +69,7 @@ _HOMES = {
     "load_policy": "collect.baseline.policy",
     "open": "dataset.store",
     "recover": "dataset.recovery",
+    "replay_actions": "replay.drift",
     "replay_episodes": "replay.verify",
     "run_dagger": "collect.dagger.loop",
     "train_baseline": "collect.baseline.training",
@@ -101,6 +103,7 @@ __all__ = [
     "load_policy",
     "open",
     "recover",
+    "replay_actions",
     "replay_episodes",
     "run_dagger",
     "train_baseline",

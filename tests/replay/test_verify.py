@@ -3,6 +3,7 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import Image
 
 import demoreel
 from demoreel import collect_episodes, replay_episodes
@@ -116,3 +117,42 @@ def test_an_episode_that_the_log_has_lost_is_no_success(stamped):
     flip(stamped / "log/000000000003.json", 80)
     with pytest.warns(UserWarning, match="damaged"):
         assert [r.status for r in replay_episodes(stamped)] == ["exact", "exact", "damaged"]
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "status"), [(None, "diverged"), (0.4, "diverged"), (0.5, "within tolerance")]
+)
+def test_a_tolerance_allows_so_much_and_the_error_is_given(stamped, tolerance, status):
+    first, second, _ = replay_episodes(stamped, env_args={"drift_at": 6}, tolerance=tolerance)
+    assert (first.status, second.status) == ("exact", status)
+    assert (second.step, second.field, second.error) == (6, "obs_state", 0.5)
+
+
+def test_no_tolerance_covers_another_ending(stamped):
+    assert replay_episodes(stamped, env=StampEnv(length=3), tolerance=9)[0].status == "diverged"
+
+
+def test_a_divergence_is_pictured(path, tmp_path):
+    collect_episodes(gym.make("demoreel/Wood-v0"), path, policy="expert", seed=0)
+    (result,) = replay_episodes(path, env_args={"break_speed": 2}, pictures=tmp_path / "new")
+    pixels = np.array(Image.open(result.picture))
+    stored = demoreel.open(path)[0]["obs_rgb"][result.step]
+    np.testing.assert_array_equal(pixels[26:282:4, 8:264:4], stored)
+    assert not result.rules_changed
+
+
+@pytest.mark.parametrize(("codec", "frames"), [("lossless", False), ("video", True)])
+def test_the_state_hash_stands_for_frames_that_are_not_compared(path, monkeypatch, codec, frames):
+    collect_episodes(gym.make("demoreel/Wood-v0"), path, policy="expert", frames=codec)
+    monkeypatch.setattr(WorldBackend, "draw", lambda *_: pytest.fail("It drew."))
+    assert [result.status for result in replay_episodes(path, frames=frames)] == ["exact"]
+    (result,) = replay_episodes(path, frames=frames, env_args={"break_speed": 2})
+    assert (result.status, result.field) == ("diverged", "state_hash")
+
+
+def test_workers_give_the_same_results_for_an_env_registered_only_here(path):
+    gym.register("tests/Local-v0", lambda **arguments: StampEnv(**arguments))
+    collect_episodes(gym.make("tests/Local-v0"), path, policy="random", episodes=5, seed=0)
+    alone, together = (replay_episodes(path, env_args={"drift_at": 6}, workers=n) for n in (1, 2))
+    assert alone == together
+    assert {result.status for result in together} == {"exact", "diverged"}

@@ -14,7 +14,8 @@ from demoreel.cli.describe import info, ls
 from demoreel.cli.exchange import convert, import_
 from demoreel.cli.learn import dagger, eval_, train
 from demoreel.cli.output import say
-from demoreel.cli.verify import audit, check, recover, replay
+from demoreel.cli.replay import replay
+from demoreel.cli.verify import audit, check, recover
 
 
 @click.group(

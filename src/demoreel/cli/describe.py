@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import demoreel
-from demoreel.cli.options import json_option, store_argument
+from demoreel.cli.options import json_option, store_argument, where_option
 from demoreel.cli.output import command_line, count, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -31,31 +31,33 @@ def info(store: str, as_json: bool) -> None:
     say_table(rows, ("column", "type", "shape"))
 
 
-@click.command(epilog="Example: demoreel ls data/wood --json")
+@click.command(epilog="Example: demoreel ls data/wood --where 'success and length < 500'")
 @store_argument
+@where_option
 @json_option
-def ls(store: str, as_json: bool) -> None:
+def ls(store: str, where: str | None, as_json: bool) -> None:
     """List a store's episodes, in commit order."""
-    records = [episode.record for episode in open_with_hint(store)]
+    opened = open_with_hint(store, where)
+    records = [episode.record for episode in opened]
     if as_json:
         say_json(records)
     elif records:
         rows = [
             (index, r.id, r.length, r.mode, _players(r), r.seed, r.end_reason, _outcome(r))
-            for index, r in enumerate(records)
+            for index, r in zip(opened._rows.tolist(), records, strict=True)
         ]
         say_table(rows, ("#", "id", "steps", "mode", "played by", "seed", "ended", "outcome"))
     else:
-        say("The store has no episodes yet.")
+        say("No episode passes that filter." if where else "The store has no episodes yet.")
 
 
-def open_with_hint(store: str) -> "demoreel.Store":
+def open_with_hint(store: str, where: str | None = None) -> "demoreel.Store":
     from demoreel.dataset.recovery import waiting_journals
 
     opened = demoreel.open(store)
     if recoverable := waiting_journals(opened.path)[1]:
         say(recovery_hint(store, len(recoverable)), err=True)
-    return opened
+    return opened if where is None else opened.where(where)
 
 
 def recovery_hint(store: str, episodes: int) -> str:

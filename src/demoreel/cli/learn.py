@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import demoreel
+from demoreel.cli.describe import open_with_hint
 from demoreel.cli.envs import env_options, opened_env
-from demoreel.cli.options import F, codec_options, json_option, store_argument
+from demoreel.cli.options import F, codec_options, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, count, progress, say, say_json
 from demoreel.cli.play import PlayOptions, args_for_playing, ask_option, opened_page, play_options
 
@@ -51,6 +52,7 @@ def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | No
 @click.command()
 @store_argument
 @click.argument("checkpoint")
+@where_option
 @_baseline_options
 @click.option("--start", metavar="CHECKPOINT", help="Go on training this one.")
 @click.option(
@@ -64,6 +66,7 @@ def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | No
 def train(
     store: str,
     checkpoint: str,
+    where: str | None,
     start: str | None,
     validation: float,
     seed: int,
@@ -75,7 +78,7 @@ def train(
     from demoreel.collect.baseline.training import mean_loss
 
     require_place_for(checkpoint)
-    training, held_out = demoreel.open(store).split(validation)
+    training, held_out = open_with_hint(store, where).split(validation)
     policy = demoreel.train_baseline(
         training,
         seed=seed,

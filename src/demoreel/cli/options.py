@@ -14,6 +14,9 @@ import demoreel
 F = TypeVar("F", bound=Callable[..., Any])
 
 store_argument = click.argument("store")
+where_option = click.option(
+    "--where", metavar="FILTER", help="Only these episodes, as in 'success and length < 500'."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 
 

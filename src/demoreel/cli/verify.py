@@ -1,14 +1,12 @@
-"""`check`, `recover`, `audit` and `replay`: is it all there, and is it true?"""
+"""`check`, `recover` and `audit`: is it all there, and is it true?"""
 
-from collections import Counter
 from dataclasses import asdict
-from typing import Any
 
 import click
 
 import demoreel
 from demoreel.cli.describe import open_with_hint, recovery_hint
-from demoreel.cli.options import env_args_option, json_option, store_argument
+from demoreel.cli.options import json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json, say_table
 
 
@@ -56,6 +54,7 @@ def recover(store: str, as_json: bool) -> int:
 
 @click.command(epilog="Example: demoreel audit data/wood --skip clipped_turns")
 @store_argument
+@where_option
 @click.option(
     "--validation",
     default="0.1",
@@ -64,14 +63,16 @@ def recover(store: str, as_json: bool) -> int:
 )
 @click.option("--skip", multiple=True, metavar="KIND", help="Leave it out. Repeat it for more.")
 @json_option
-def audit(store: str, validation: str, skip: tuple[str, ...], as_json: bool) -> int:
+def audit(
+    store: str, where: str | None, validation: str, skip: tuple[str, ...], as_json: bool
+) -> int:
     """Name the episodes and steps that would teach the wrong thing.
 
     It looks for idle stretches, motion with no controls, frozen and blank frames, stuck keys,
     labels that lead or lag, gaps in ticks, steps after the end, NaN, clipped turns, duplicates, and
     seeds shared by training and validation.
     """
-    opened, held_out = open_with_hint(store), _share_or_path(validation)
+    opened, held_out = open_with_hint(store, where), _share_or_path(validation)
     found = demoreel.audit(opened, validation=held_out, skip=skip, progress=progress("Auditing"))
     if as_json:
         say_json({"ok": not found, "episodes": len(opened), "findings": found})
@@ -89,43 +90,3 @@ def _share_or_path(text: str) -> float | str:
         return float(text)
     except ValueError:
         return text
-
-
-@click.command(epilog="Example: demoreel replay data/mine --import my_envs")
-@store_argument
-@click.option(
-    "--import",
-    "modules",
-    multiple=True,
-    metavar="MODULE",
-    help="A module that registers the env. Replay imports nothing that a store names.",
-)
-@env_args_option("An argument for the env, in place of the stored one.")
-@json_option
-def replay(store: str, modules: tuple[str, ...], env_args: dict[str, Any], as_json: bool) -> int:
-    """Execute every episode again, and compare what comes back.
-
-    Observations, rewards, endings and state hashes must match bit for bit. Otherwise the first
-    step and field that differ are named, and the exit status is 1.
-    """
-    from demoreel.collect.naming import import_users_module
-
-    for module in modules:
-        import_users_module(module)
-    opened = open_with_hint(store)
-    results = demoreel.replay_episodes(opened, env_args=env_args, progress=progress("Replaying"))
-    exact = all(result.exact for result in results)
-    if as_json:
-        say_json({"ok": exact, "episodes": results})
-        return not exact
-    for result in results:
-        if result.detail and not result.exact:
-            step = "" if result.step is None else f" at step {result.step}"
-            field = f", in {result.field}" if result.field else ""
-            name = result.episode_id or "An episode"
-            say(f"{name}: {result.status}{step}{field}: {result.detail.rstrip('.')}.")
-    for note, number in Counter(r.detail for r in results if r.exact and r.detail).items():
-        say(f"In {count(number, 'episode')}, {note}.")
-    tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
-    say(f"Replayed {count(len(results), 'episode')}{': ' if tally else ''}{tally}.")
-    return not exact

@@ -1,0 +1,135 @@
+"""What an action space costs: executes an episode's controls after rounding them to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.store import Source, as_store
+from demoreel.replay.envs import Envs, NotReplayableError
+from demoreel.replay.execution import Execution
+from demoreel.replay.workers import Progress, for_each
+from demoreel.schemas.codecs import VptCodec
+from demoreel.schemas.codecs.diamond import FIRST_COMMAND
+from demoreel.schemas.controls import Controls
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError, describe
+from demoreel.schemas.infos import success_of
+from demoreel.schemas.leaves import as_reward, assemble
+from demoreel.schemas.minecraft import unpack_pose
+from demoreel.schemas.spec import CodecChoice, Spec
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How an episode went with its actions rounded. `stored_` is how it went at first.
+
+    `drift` is, for each observation that is no picture, the most by which it ever was off. For
+    Survival-v0's pose it also has the `position` in blocks, and the `gaze` in degrees.
+    """
+
+    episode_id: str
+    stored_success: bool | None
+    stored_return: float | None = None
+    success: bool | None = None
+    total_return: float | None = None
+    drift: Mapping[str, float] | None = None
+    problem: str | None = None  # Why it could not be run.
+
+
+def replay_actions(
+    store: Source,
+    action_codec: CodecChoice = None,
+    *,
+    carry: bool = False,
+    env_args: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    progress: Progress = iter,
+) -> list[Drift]:
+    """Execute the discretised actions in place of the controls, by default in the store's codec.
+
+    Nothing corrects the drift, so this is harsher than a policy's play would be. `carry` adds each
+    step's rounding error to the next.
+    """
+    store = as_store(store)
+    spec = store.spec.with_codecs(action_codec)
+    if spec.keeps_actions and not store.spec.keeps_actions:
+        raise InputError("The diamond codec's actions need Diamond-v0. Try 'survival' or 'vpt'.")
+    job = _Rounder(spec, carry, Envs(None, env_args or {}, frames=False))
+    return for_each(store, job, workers, progress)
+
+
+class _Rounder:
+    def __init__(self, spec: Spec, carry: bool, envs: Envs) -> None:
+        self._spec, self._carry, self._envs = spec, carry, envs
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def __call__(self, episode: Episode) -> Drift:
+        try:
+            return self._run(episode)
+        except (NotReplayableError, DamageError) as error:
+            return Drift(episode.id, episode.success, problem=str(error))
+        except Exception as error:  # noqa: BLE001  (the env may not bear these actions)
+            return Drift(episode.id, episode.success, problem=f"the env raised {describe(error)}")
+
+    def _run(self, episode: Episode) -> Drift:
+        env, actions = self._envs.of(episode), self._discretised(episode)
+        execution = Execution(episode, env, False, set())
+        seen, total = execution.begin(), 0.0
+        leaves = [
+            p for p in self._spec.observation_leaves if self._is_small(p.column("obs"), episode)
+        ]
+        rows = [[np.array(leaf.observed(seen)) for leaf in leaves]]
+        for step in range(len(episode)):
+            action = self._action([part[step] for part in actions], seen)
+            execution.queue_commands(step, self._spec.keeps_actions and action >= FIRST_COMMAND)
+            seen, reward, terminated, truncated, info = env.step(action)
+            rows.append([np.array(leaf.observed(seen)) for leaf in leaves])
+            total += as_reward(reward)
+            if terminated or truncated:
+                break
+        drift: dict[str, float] = {}
+        for leaf, values in zip(leaves, zip(*rows, strict=True), strict=True):
+            key = leaf.column("obs")
+            drift |= self._gaps(key, episode.array(key, 0, len(rows)), np.array(values, float))
+        stored_return = float(episode["rewards"].sum())
+        return Drift(episode.id, episode.success, stored_return, success_of(info), total, drift)
+
+    def _is_small(self, key: str, episode: Episode) -> bool:
+        column = self._spec.column(key)
+        return column.is_numeric and not column.is_frame and key not in self._envs.lacking(episode)
+
+    def _discretised(self, episode: Episode) -> list[NDArray[Any]]:
+        if self._spec.keeps_actions:  # Its env adds sticky keys to these, and commands.
+            return [episode["executed_actions"]]
+        parts = []
+        for leaf, codec in zip(self._spec.control_leaves, self._spec.action_codecs, strict=True):
+            controls = episode[leaf.column("executed_controls")]
+            if codec:
+                controls = codec.encode(codec.carry(controls) if self._carry else controls)
+            parts.append(controls)
+        return parts
+
+    def _action(self, parts: list[Any], observation: Any) -> Any:
+        codecs: tuple[Any, ...] = self._spec.action_codecs
+        if self._spec.keeps_actions:
+            return int(parts[0])
+        if isinstance(codecs[0], VptCodec):
+            in_screen = isinstance(observation, Mapping) and bool(observation.get("ui_mode"))
+            return Controls.from_array(codecs[0].decode(parts[0], in_screen))
+        if self._spec.controls == "minecraft":
+            return Controls.from_array(codecs[0].decode(parts[0]))
+        decoded = [c.decode(part) if c else part for c, part in zip(codecs, parts, strict=True)]
+        return assemble(self._spec.action_space, decoded)
+
+    def _gaps(self, key: str, stored: NDArray[Any], now: NDArray[Any]) -> dict[str, float]:
+        gaps = {key: float(np.nan_to_num(np.abs(stored - now)).max(initial=0))}
+        if self._spec.controls == "minecraft" and key == "obs_pose":
+            (places, angles), (new_places, new_angles) = map(unpack_pose, (stored, now))
+            gaps["position"] = float(np.linalg.norm(places - new_places, axis=1).max())
+            gaps["gaze"] = float(np.abs((angles - new_angles + 180) % 360 - 180).max())
+        return gaps

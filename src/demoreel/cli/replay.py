@@ -1,0 +1,139 @@
+"""`replay`: does it all happen again, and would it with rounded actions?"""
+
+import os
+import statistics
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import demoreel
+from demoreel.cli.describe import open_with_hint
+from demoreel.cli.options import env_args_option, json_option, store_argument, where_option
+from demoreel.cli.output import count, progress, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from demoreel.replay.drift import Drift
+    from demoreel.replay.verify import Replay
+
+_STEPS_A_WORKER = 10_000  # Fewer do not repay starting one.
+_EXAMPLES = """\b
+Examples:
+  demoreel replay data/wood --where success --no-frames
+  demoreel replay data/wood --actions vpt --carry
+  demoreel replay data/mine --import my_envs --tolerance 1e-6 --pictures diverged
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@store_argument
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@where_option
+@click.option(
+    "--import",
+    "modules",
+    multiple=True,
+    metavar="MODULE",
+    help="A module that registers the env. Replay imports nothing that a store names.",
+)
+@env_args_option("An argument for the env, in place of the stored one.")
+@click.option("--tolerance", type=float, help="By how much a number may be off.")
+@click.option("--no-frames", is_flag=True, help="Draw nothing, where there is a state hash.")
+@click.option("--pictures", metavar="FOLDER", help="Save both frames of each divergence there.")
+@click.option("--actions", metavar="CODEC", help="Execute the actions of this codec instead.")
+@click.option("--carry", is_flag=True, help="With --actions, carry the rounding error forward.")
+@click.option("--workers", type=click.IntRange(1), help="Processes. By default, up to one a core.")
+@json_option
+def replay(
+    store: str,
+    ids: tuple[str, ...],
+    where: str | None,
+    modules: tuple[str, ...],
+    tolerance: float | None,
+    no_frames: bool,
+    pictures: str | None,
+    actions: str | None,
+    carry: bool,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Execute episodes again, and compare what comes back.
+
+    Observations, rewards, endings and state hashes must match bit for bit. Otherwise the first
+    step and field that differ are named, and the exit status is 1.
+    """
+    from demoreel.collect.naming import import_users_module
+
+    if carry and not actions:
+        raise click.UsageError("--carry needs --actions.")
+    if actions and (tolerance is not None or pictures):
+        raise click.UsageError("--actions compares outcomes, so it takes no tolerance or pictures.")
+    for module in modules:
+        import_users_module(module)
+    chosen = open_with_hint(store)
+    chosen = chosen.select(ids) if ids else chosen
+    chosen = chosen if where is None else chosen.where(where)
+    if where is not None and not len(chosen):
+        raise demoreel.InputError(f"No episode passes the filter {where!r}. Loosen it.")
+    options["workers"] = options["workers"] or _workers_for(int(chosen.lengths.sum()))
+    options["progress"] = progress("Replaying")
+    if actions:
+        return _report_drift(
+            demoreel.replay_actions(chosen, actions, carry=carry, **options), as_json
+        )
+    results = demoreel.replay_episodes(
+        chosen, tolerance=tolerance, frames=not no_frames, pictures=pictures, **options
+    )
+    return _report(results, as_json)
+
+
+def _workers_for(steps: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(min(cores or 1, steps // _STEPS_A_WORKER), 1)
+
+
+def _report(results: list["Replay"], as_json: bool) -> bool:
+    ok = all(result.ok for result in results)
+    if as_json:
+        say_json({"ok": ok, "episodes": results})
+        return not ok
+    for result in results:
+        if result.detail and not result.exact:
+            step = "" if result.step is None else f" at step {result.step}"
+            field = f", in {result.field}" if result.field else ""
+            name, see = (
+                result.episode_id or "An episode",
+                result.picture and f" See {result.picture}",
+            )
+            say(f"{name}: {result.status}{step}{field}: {result.detail.rstrip('.')}.{see or ''}")
+    for note, number in Counter(r.detail for r in results if r.exact and r.detail).items():
+        say(f"In {count(number, 'episode')}, {note}.")
+    tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
+    say(f"Replayed {count(len(results), 'episode')}{': ' if tally else ''}{tally}.")
+    return not ok
+
+
+def _report_drift(results: list["Drift"], as_json: bool) -> bool:
+    """Drift is what was asked about, so only an episode that cannot be run is a failure."""
+    ran = [result for result in results if result.drift is not None]
+    if as_json:
+        say_json({"ok": len(ran) == len(results), "episodes": results})
+        return len(ran) < len(results)
+    for result in results:
+        if result.problem:
+            say(f"{result.episode_id}: not replayable: {result.problem.rstrip('.')}.")
+    say(f"Replayed {count(len(ran), 'episode')} with rounded actions.")
+    if won := [result for result in ran if result.stored_success]:
+        still = sum(bool(result.success) for result in won)
+        say(f"Of the {len(won):,} that had succeeded, {still:,} still do.")
+    if ran:
+        was = statistics.fmean(result.stored_return or 0 for result in ran)
+        now = statistics.fmean(result.total_return or 0 for result in ran)
+        say(f"The mean return was {was:.4g}, and is {now:.4g}.")
+        drifts = [result.drift or {} for result in ran]
+        gaps = {key: [drift[key] for drift in drifts if key in drift] for key in drifts[0]}
+        rows = [
+            (k, f"{statistics.median(v):.3g}", f"{max(v):.3g}") for k, v in gaps.items() if any(v)
+        ]
+        say_table(rows, ("Greatest drift in", "Median episode", "Worst"))
+    return len(ran) < len(results)
