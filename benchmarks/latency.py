@@ -64,6 +64,13 @@ def game() -> Iterator[str]:
                 process.terminate()
 
 
+def others_seconds() -> float:
+    """The processor time that all but this process and its descendants have had."""
+    machine, me = psutil.cpu_times(), psutil.Process()
+    ours = sum(sum(process.cpu_times()[:4]) for process in (me, *me.children(recursive=True)))
+    return machine.user + machine.system + getattr(machine, "nice", 0) - ours
+
+
 def measure(browser: Browser, width: int, height: int, presses: int) -> list[str]:
     with game() as url, browser.new_context(viewport={"width": width, "height": height}) as context:
         tab = context.new_page()
@@ -73,14 +80,16 @@ def measure(browser: Browser, width: int, height: int, presses: int) -> list[str
         tab.evaluate(STOPWATCH)
         pauses, latencies = random.Random(0), []
         first, started = int(tab.inner_text("#step")), time.perf_counter()
+        others = others_seconds()
         for _ in range(presses):
             time.sleep(pauses.uniform(0.05, 0.15))  # So that presses fall anywhere in a step.
             tab.keyboard.press("e")
             latencies.append(tab.evaluate("window.latency"))
         steps, seconds = int(tab.inner_text("#step")) - first, time.perf_counter() - started
+        others = max(others_seconds() - others, 0) / seconds
         side, late = tab.get_attribute("#picture", "width"), int(tab.inner_text("#late"))
     times = [f"{value:.0f}" for value in np.percentile(latencies, [50, 95, 100])]
-    pace = [f"{steps / seconds:.1f}", f"{late} of {steps:,}"]
+    pace = [f"{steps / seconds:.1f}", f"{late} of {steps:,}", f"{others:.1f}"]
     return [f"{width}x{height}", f"{side}x{side}", *times, *pace]
 
 
@@ -89,14 +98,13 @@ def main() -> None:
     parser.add_argument("--presses", type=int, default=300)
     presses = parser.parse_args().presses
     print_machine()
-    print(f"Other work was using {psutil.cpu_percent(2):.0f}% of the processors.")
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=next(found, None), args=OFFLINE)
         print(f"Chromium {browser.version}, headless, {presses} scripted presses a row.\n")
         rows = [measure(browser, *window, presses) for window in WINDOWS]
     header = ["Window", "Picture", "Median, ms", "95th percentile, ms", "Worst, ms"]
-    print_table([*header, "Steps a second", "Late steps"], rows)
+    print_table([*header, "Steps a second", "Late steps", "Cores at other work"], rows)
 
 
 if __name__ == "__main__":
