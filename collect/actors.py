@@ -28,6 +28,8 @@ class Actor:
                 f"The {role} must be callable, taking an observation and returning an action. "
                 f"It is a {type(self._policy).__name__}."
             )
+        if callable(check_env := getattr(self._policy, "check_env", None)):
+            check_env(env)
         kind = policy if inspect.isroutine(policy) else type(policy)
         own_name = getattr(self._policy, "policy_id", None)
         given_name = policy if isinstance(policy, str) else kind.__qualname__
@@ -117,7 +119,7 @@ def _load(name: str, env: gym.Env[Any, Any]) -> Any:
     if name.endswith(".safetensors") or (":" not in name and Path(name).is_file()):
         from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
 
-        return load_policy(name, env=env)
+        return load_policy(name)
     if ":" not in name:
         remedy = choices(
             name, ["expert", "discrete-expert", "random", "MODULE:NAME", "CHECKPOINT.safetensors"]

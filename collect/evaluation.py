@@ -11,16 +11,18 @@ import gymnasium as gym
 from demoreel.collect.actors import Actor
 from demoreel.collect.decision import Decision, Streams
 from demoreel.collect.naming import blame
+from demoreel.collect.provenance import provenance
 from demoreel.collect.recorder import require_env
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import Policy, spec_of
 from demoreel.schemas.episode import checked_seed
-from demoreel.schemas.errors import DemoreelError
+from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.schemas.infos import success_of
 from demoreel.schemas.leaves import as_reward
 
 UNSEEN_SEED = 3_000_000_000  # Beyond any that is drawn, and any that people tend to choose.
 
+_ENDLESS = 100_000
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -97,4 +99,9 @@ def _play(env: gym.Env[Any, Any], actor: Actor, seed: int) -> tuple[float, int, 
         action, _ = streams.before_step(Decision("agent", actor(observation)))
         observation, reward, terminated, truncated, info = env.step(action)
         total, steps, done = total + as_reward(reward), steps + 1, terminated or truncated
+        if steps == _ENDLESS and not (done or provenance(env)["max_steps"]):
+            raise InputError(
+                f"The env has no step limit, and an episode has run for {steps:,} steps. Give one, "
+                "with --max-steps or max_steps."
+            )
     return total, steps, success_of(info)

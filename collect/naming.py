@@ -23,6 +23,8 @@ def blame(culprit: str, error: Exception) -> RolloutError:
 def find_named(name: str) -> Any:
     """What MODULE:NAME stands for. NAME may have dots."""
     module_name, _, dotted = name.rpartition(":")
+    if not (module_name and dotted):
+        raise InputError(f"{name!r} is not MODULE:NAME, as in my_model:act or my_model.py:act.")
     found: Any = import_users_module(module_name)
     for attribute in dotted.split("."):
         if not hasattr(found, attribute):

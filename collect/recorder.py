@@ -188,7 +188,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
 def require_env(env: object) -> None:
     if not isinstance(env, gym.Env):
         raise InputError(
-            f"Recorder wraps one gymnasium.Env, not a {type(env).__name__}. "
+            f"This needs one gymnasium.Env, not a {type(env).__name__}. "
             "Make one with gymnasium.make."
         )
 

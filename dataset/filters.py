@@ -27,6 +27,7 @@ Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
 
 _LONGEST = 100_000  # characters, which holds thousands of ids
 _TYPES = {field.name: field.type for field in EPISODE_FIELDS}
+_ALIASES = {"steps": "length", "ended": "end_reason"}  # As `demoreel ls` heads them.
 _ENUMS = {"mode": get_args(Mode), "end_reason": get_args(EndReason)}
 # People also write SQL and JSON, and paste curly quotes.
 _SPELLINGS = {
@@ -56,7 +57,7 @@ def matching(text: str, columns: Columns) -> Mask:
         return _truth(ast.parse(_TOKEN.sub(_respelt, text).strip(), mode="eval").body, columns)
     except InputError as error:
         raise InputError(f"In the filter {text[:200]!r}: {error}") from None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise InputError(
             f"The filter {text[:200]!r} cannot be read. Write it as in: "
             "success and length < 500 and mode == 'human'."
@@ -161,7 +162,7 @@ def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
         node = node.value
     if not isinstance(node, ast.Name):
         raise ValueError(node)
-    if (name := node.id) not in _TYPES:
+    if (name := _ALIASES.get(node.id, node.id)) not in _TYPES:
         raise InputError(f"There is no fact {name!r}. {choices(name, _TYPES)}")
     if name not in JSON_FIELDS:
         if keys:

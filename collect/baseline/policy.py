@@ -65,6 +65,14 @@ class Baseline:
         self.uncertainty = max(doubts)
         return self._action(parts)
 
+    def check_env(self, env: gym.Env[Any, Any]) -> None:
+        """Raise InputError unless it can play there."""
+        if differences := mismatches(self.network, spec_of(env), env_facts(env).ticks_per_step):
+            raise InputError(
+                f"The policy was trained for another env: here, {'; '.join(differences)}. Make the "
+                "env as it was for collecting."
+            )
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file appears whole or not at all."""
         weights, network = self._weights(), self.network
@@ -90,8 +98,8 @@ class Baseline:
         return assemble(spec.action_space, decoded)
 
 
-def load_policy(path: str | os.PathLike[str], *, env: gym.Env[Any, Any] | None = None) -> Baseline:
-    """Read a checkpoint, which runs no code. Given `env`, check that it can play there."""
+def load_policy(path: str | os.PathLike[str]) -> Baseline:
+    """Read a checkpoint. That runs no code."""
     try:
         network = _read(Path(path).expanduser())
     except FileNotFoundError:
@@ -101,13 +109,6 @@ def load_policy(path: str | os.PathLike[str], *, env: gym.Env[Any, Any] | None =
             f"{path} cannot be loaded: {str(error).rstrip('.')}. Give a checkpoint that `demoreel "
             "train` wrote. For a model of your own, name a function that loads it, as MODULE:NAME."
         ) from error
-    if env is not None and (
-        differences := mismatches(network, spec_of(env), env_facts(env).ticks_per_step)
-    ):
-        raise InputError(
-            f"{path} was trained for another env: here, {'; '.join(differences)}. Make the env as "
-            "it was for collecting."
-        )
     return Baseline(network)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from demoreel.collect.baseline.heads import Head
 from demoreel.collect.baseline.network import Batch, Network
-from demoreel.collect.baseline.policy import Baseline, mismatches
+from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.schemas.arguments import whole
@@ -33,7 +34,7 @@ def train_baseline(
     keys: Sequence[str] | None = None,
     updates: int = UPDATES,
     seed: int = 0,
-    start: Baseline | None = None,
+    start: Baseline | str | os.PathLike[str] | None = None,
     device: str | None = None,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> Baseline:
@@ -44,6 +45,7 @@ def train_baseline(
     """
     store, updates = as_store(store), whole("updates", updates, 1)
     rng, place = np.random.default_rng(checked_seed(seed)), _device(device)
+    start = start if isinstance(start, Baseline | None) else load_policy(start)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
         network = (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import filelock
 import msgspec
@@ -36,18 +37,25 @@ class Round:
 class _Contents(msgspec.Struct):
     format: int
     id: Id  # In the metadata of the run's episodes.
+    env: dict[str, Any]  # How it was made, since the results of another would not compare.
     rounds: list[Round]
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, env: dict[str, Any]) -> None:
         self.folder, self._path = folder, folder / "run.json"
-        if self._path.exists():
-            self._contents = self._read()
-        else:
-            self._contents = _Contents(_FORMAT, new_id(), [])
-            self._write()
-        self.id, self.rounds = self._contents.id, self._contents.rounds
+        self._contents = (
+            self._read() if self._path.exists() else _Contents(_FORMAT, new_id(), env, [])
+        )
+        self.id, self.rounds, was = self._contents.id, self._contents.rounds, self._contents.env
+        changed = [f"{k} was {was.get(k)!r}" for k in was | env if was.get(k) != env.get(k)]
+        if changed and self.rounds:
+            raise InputError(
+                f"The run in {folder} had another env: {', '.join(changed)}. Make it as it was, or "
+                "give another folder for a new run."
+            )
+        self._contents.env = env
+        self._write()
 
     def add(self, finished: Round) -> None:
         self.rounds.append(finished)
@@ -73,7 +81,7 @@ class Ledger:
 
 
 @contextmanager
-def opened_ledger(folder: Path) -> Iterator[Ledger]:
+def opened_ledger(folder: Path, env: dict[str, Any]) -> Iterator[Ledger]:
     """For one process at a time. The system frees the lock of one that is killed."""
     lock = filelock.FileLock(folder / "lock", blocking=False)
     try:
@@ -86,6 +94,6 @@ def opened_ledger(folder: Path) -> Iterator[Ledger]:
     except OSError as error:
         raise StoreError(f"Cannot use {folder}: {error.strerror}. Give another folder.") from error
     try:
-        yield Ledger(folder)
+        yield Ledger(folder, env)
     finally:
         lock.release()

@@ -7,7 +7,7 @@ from demoreel.schemas.errors import InputError, choices
 
 Schedule = Callable[[int], float]
 
-# Each gives `beta` in round 1, which is the first that has a trained policy.
+# Each gives `beta` in round 1, the first that has a trained policy, and for one given to round 0.
 _NAMED: dict[str, Callable[[float, int], float]] = {
     "constant": lambda beta, round: beta,
     "linear": lambda beta, round: max(1 - round * (1 - beta), 0.0),
@@ -23,7 +23,7 @@ def betas_of(schedule: str | Schedule, beta: float, rounds: int) -> list[float]:
     return [
         _checked(schedule(n), f"The schedule's beta for round {n}")
         if callable(schedule)
-        else round(_NAMED[schedule](beta, n), 12)
+        else round(_NAMED[schedule](beta, max(n, 1)), 12)
         for n in range(rounds)
     ]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import demoreel
-from demoreel import InputError, StoreError
+from demoreel import InputError, RolloutError, StoreError
 from demoreel.collect.dagger.schedules import betas_of
 from lessons import STEPS, CatchEnv, stay_still
 from machine import ENVIRONMENT, PROJECT, command, python, run
@@ -23,8 +23,8 @@ def dagger(path, **settings):
     ("schedule", "betas"),
     [
         ("constant", [0.6, 0.6, 0.6, 0.6]),
-        ("linear", [1, 0.6, 0.2, 0]),
-        ("geometric", [1, 0.6, 0.36, 0.216]),
+        ("linear", [0.6, 0.6, 0.2, 0]),
+        ("geometric", [0.6, 0.6, 0.36, 0.216]),
         (lambda round: round % 2, [0, 1, 0, 1]),
     ],
 )
@@ -70,8 +70,8 @@ def test_after_a_kill_the_command_goes_on_with_no_episode_twice(path):
     words = ["dagger", path, "--env", "lessons:tests/Catch-v0", "--rounds", 3, "--episodes", 5]
     words += ["--updates", 5, "--eval-episodes", 2]
     killed = subprocess.run(
-        command(*words, "--env-arg", "kill_at=[7,4]"),
-        env=ENVIRONMENT,
+        command(*words),
+        env=ENVIRONMENT | {"KILL_AT": "seed 7, step 4"},
         capture_output=True,
         timeout=300,
     )
@@ -153,3 +153,27 @@ def test_the_plain_pytorch_example_lowers_its_loss(path):
 
 def test_the_own_model_example_balances_the_pole(path):
     assert example("dagger_own_model.py", path)[2].endswith("return 500")
+
+
+def test_a_first_policy_acts_in_round_0_and_goes_on_if_it_never_asked(path, tmp_path):
+    assert 0 < dagger(path, rounds=1, policy="random").rounds[0].intervention_rate < 1
+    quiet = dagger(tmp_path / "quiet", policy="random", ask=lambda _: False, train=None)
+    assert ([done.labels for done in quiet.rounds], quiet.policy) == ([0, 0, 0], "random")
+
+
+def test_an_episode_that_crashed_does_not_count_and_a_crash_in_training_is_blamed(path):
+    answers = iter([0, 0])
+    with pytest.raises(RolloutError, match="The expert raised StopIteration"):
+        dagger(path, expert=lambda _: next(answers))
+    with pytest.raises(RolloutError, match=r"train\(store, round\) raised TypeError.*are kept"):
+        dagger(path, train=lambda store: None)
+    assert dagger(path, rounds=1).rounds[0].steps == 4 * STEPS
+    assert [episode.seed for episode in demoreel.open(path)] == list(range(5))
+
+
+def test_a_run_keeps_to_its_env_and_out_of_the_store(path):
+    with pytest.raises(InputError, match="cannot be in the store"):
+        dagger(path, folder=path / "run")
+    dagger(path, rounds=1, max_steps=5)
+    with pytest.raises(InputError, match="the step limit was 5"):
+        dagger(path)

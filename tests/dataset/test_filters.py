@@ -29,6 +29,7 @@ def store(tmp_path_factory):
     [
         ("success and length < 7", [0, 1]),
         ("not success", [3]),
+        ("steps > 6", [2]),
         ("5 < length <= 7", [1, 2]),
         ("round >= 1", [1, 2]),
         ("not round >= 2", [0, 1, 3]),
@@ -63,6 +64,7 @@ def test_a_filter_keeps_the_right_episodes(store, text, seeds):
         ("length < null", "an order"),
         ("length <", "cannot be read"),
         ("", "cannot be read"),
+        ("seed == {[1]}", "cannot be read"),
         ("open('ran', 'w')", "cannot be read"),
         ("length < open('ran', 'w')", "cannot be read"),
         pytest.param("not " * 20_000 + "success", "cannot be read", id="deep"),

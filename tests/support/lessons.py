@@ -13,10 +13,9 @@ SIDE, STEPS = 16, 12
 class CatchEnv(gym.Env):
     """Bring the red column onto the green one. Only the picture shows where they are."""
 
-    def __init__(self, kill_at=None):
+    def __init__(self):
         self.observation_space = spaces.Box(0, 255, (SIDE, SIDE, 3), np.uint8)
         self.action_space = spaces.Discrete(3, start=-1)
-        self._kill_at = kill_at and tuple(kill_at)  # A seed and a step.
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -25,7 +24,7 @@ class CatchEnv(gym.Env):
         return self._observe(), {}
 
     def step(self, action):
-        if (self._seed, self._steps) == self._kill_at:
+        if os.environ.get("KILL_AT") == f"seed {self._seed}, step {self._steps}":
             os.kill(os.getpid(), signal.SIGKILL)
         self._own, self._steps = np.clip(self._own + action, 0, 7), self._steps + 1
         there, over = bool(self._own == self._goal), self._steps == STEPS

@@ -37,7 +37,8 @@ def info(store: str, as_json: bool) -> None:
 @json_option
 def ls(store: str, where: str | None, as_json: bool) -> None:
     """List a store's episodes, in commit order."""
-    opened = open_with_hint(store, where)
+    opened = open_with_hint(store)
+    opened = opened if where is None else opened.where(where)
     records = [episode.record for episode in opened]
     if as_json:
         say_json(records)
@@ -57,7 +58,9 @@ def open_with_hint(store: str, where: str | None = None) -> "demoreel.Store":
     opened = demoreel.open(store)
     if recoverable := waiting_journals(opened.path)[1]:
         say(recovery_hint(store, len(recoverable)), err=True)
-    return opened if where is None else opened.where(where)
+    if where is not None and not len(opened := opened.where(where)):
+        raise demoreel.InputError(f"No episode passes the filter {where!r}. Loosen it.")
+    return opened
 
 
 def recovery_hint(store: str, episodes: int) -> str:

@@ -82,7 +82,7 @@ def train(
     policy = demoreel.train_baseline(
         training,
         seed=seed,
-        start=demoreel.load_policy(start) if start else None,
+        start=start,
         progress=progress("Training", "batch"),
         **_for_baseline(**options),
     )
@@ -125,7 +125,8 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
     say(f"Over {count(episodes, 'episode')} from the seed {result.seed}, with 95% intervals:")
     if result.success_rate is not None:
         say(f"  Success      {_success(result)}")
-    say(f"  Mean return  {result.mean_return:.4g} ({low:.4g} to {high:.4g})")
+    interval = f" ({low:.4g} to {high:.4g})" if episodes > 1 else ""
+    say(f"  Mean return  {result.mean_return:.4g}{interval}")
     say(f"  Mean length  {sum(result.lengths) / episodes:,.0f} steps")
 
 

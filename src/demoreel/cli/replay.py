@@ -70,11 +70,9 @@ def replay(
         raise click.UsageError("--actions compares outcomes, so it takes no tolerance or pictures.")
     for module in modules:
         import_users_module(module)
-    chosen = open_with_hint(store)
-    chosen = chosen.select(ids) if ids else chosen
-    chosen = chosen if where is None else chosen.where(where)
-    if where is not None and not len(chosen):
-        raise demoreel.InputError(f"No episode passes the filter {where!r}. Loosen it.")
+    chosen = open_with_hint(store).select(ids) if ids else open_with_hint(store, where)
+    if ids and where is not None:
+        raise click.UsageError("Give ids or --where, not both.")
     options["workers"] = options["workers"] or _workers_for(int(chosen.lengths.sum()))
     options["progress"] = progress("Replaying")
     if actions:

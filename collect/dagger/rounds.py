@@ -1,0 +1,157 @@
+"""One round of DAgger, or what is left of one that was stopped."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from demoreel.collect.actors import Actor
+from demoreel.collect.dagger.curve import learning_curve
+from demoreel.collect.dagger.ledger import Ledger, Round
+from demoreel.collect.evaluation import UNSEEN_SEED, evaluate
+from demoreel.collect.naming import blame
+from demoreel.collect.rollout import collect_episodes
+from demoreel.dataset.disk import replace_durably
+from demoreel.dataset.recovery import recover
+from demoreel.dataset.root import is_store
+from demoreel.dataset.store import Store, open_store
+from demoreel.schemas.capabilities import Policy
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DemoreelError, InputError, RolloutError
+
+Train = Callable[[Store, int], Policy]
+Progress = Callable[[str], Callable[[range], Iterable[int]]]  # Given what is being done.
+
+_RUN_KEY = "dagger_run"
+
+
+@dataclass
+class Run:
+    env: gym.Env[Any, Any]
+    root: Path
+    ledger: Ledger
+    seed: int
+    eval_episodes: int
+    settings: dict[str, Any]  # For `collect_episodes`.
+    progress: Progress
+    _labels: dict[str, int] = field(default_factory=dict)  # By episode.
+
+    def resume(self, learn: Train) -> Policy | None:
+        """The last finished round's policy. What a kill interrupted is committed first."""
+        rounds = self.ledger.rounds
+        if is_store(self.root):
+            recover(self.root)
+        if len(self._own_episodes()) < sum(finished.episodes for finished in rounds):
+            raise InputError(
+                f"{self.ledger.folder} holds a run whose episodes are not in {self.root}. Give "
+                "that run's store, or for a new run, another folder."
+            )
+        if not (rounds and rounds[-1].labels):
+            return None
+        return _trained(learn, open_store(self.root, rounds[-1].version), rounds[-1].index)
+
+    def play_round(
+        self, index: int, episodes: int, helped: dict[str, Any], learn: Train
+    ) -> Policy | str:
+        started, human = time.monotonic(), self.settings.get("human")
+        collected, store = self._collect(index, episodes, helped), open_store(self.root)
+        if human:
+            human.announce(f"Training after round {index}")
+        labels = self._labels_in(store)
+        # A policy that never asked for help has left nothing to learn from.
+        policy = _trained(learn, store, index) if labels or not helped else helped["policy"]
+        progress = self.progress("Evaluating")
+        evaluation = evaluate(self.env, policy, episodes=self.eval_episodes, progress=progress)
+        facts = (labels, store.version, Actor("policy", policy, self.env).name, evaluation)
+        beta, seconds = helped.get("beta", 1.0), time.monotonic() - started
+        self.ledger.add(Round(index, beta, *_summary(collected), *facts, seconds))
+        curve = learning_curve(self.ledger.rounds)
+        replace_durably(self.ledger.folder / "curve.svg", curve.encode())
+        return policy
+
+    def _collect(self, index: int, wanted: int, helped: dict[str, Any]) -> list[Episode]:
+        """The round's episodes. No seed that the store has is played again."""
+        mode = "dagger" if helped else "human" if "human" in self.settings else "agent"
+        used = {episode.seed for episode in self._episodes()}
+        used.update(range(UNSEEN_SEED, UNSEEN_SEED + self.eval_episodes))
+        unused = (seed for seed in itertools.count(self.seed) if seed not in used)
+        seeds = list(itertools.islice(unused, max(wanted - len(self._own_episodes(index)), 0)))
+        arguments: dict[str, Any] = self.settings | helped | {"mode": mode, "round": index}
+        for _, adjacent in itertools.groupby(enumerate(seeds), lambda pair: pair[1] - pair[0]):
+            batch = [seed for _, seed in adjacent]
+            collect_episodes(
+                self.env,
+                self.root,
+                episodes=len(batch),
+                seed=batch[0],
+                metadata={_RUN_KEY: self.ledger.id},
+                progress=self.progress("Collecting"),
+                **arguments,
+            )
+        return self._own_episodes(index)
+
+    def _labels_in(self, store: Store) -> int:
+        for episode in store:
+            if episode.id not in self._labels:
+                self._labels[episode.id] = int(episode["label_mask"].sum())
+        return sum(self._labels[episode.id] for episode in store)
+
+    def baseline_trainer(self, arguments: Mapping[str, Any]) -> Train:
+        """Each round goes on from the last one's checkpoint."""
+        from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
+        from demoreel.collect.baseline.training import check_arguments, train_baseline
+
+        check_arguments(self.env, arguments)
+
+        def train(store: Store, index: int) -> Policy:
+            path, previous = self.ledger.checkpoint(index), self.ledger.checkpoint(index - 1)
+            if not (index < len(self.ledger.rounds) and path.exists()):
+                seed = np.random.default_rng([self.seed, index]).integers(2**63)
+                given: dict[str, Any] = {
+                    "seed": seed,
+                    "progress": self.progress("Training"),
+                    **arguments,
+                }
+                given |= {"start": load_policy(previous)} if previous.exists() else {}
+                train_baseline(store, **given).save(path)
+            return load_policy(path)
+
+        return train
+
+    def _episodes(self) -> Iterable[Episode]:
+        return open_store(self.root) if is_store(self.root) else ()
+
+    def _own_episodes(self, index: int | None = None) -> list[Episode]:
+        own = (e for e in self._episodes() if e.metadata.get(_RUN_KEY) == self.ledger.id)
+        return [e for e in own if index in (None, e.round) and e.end_reason != "error"]
+
+
+def _trained(learn: Train, store: Store, index: int) -> Policy:
+    try:
+        policy = learn(store, index)
+    except DemoreelError:
+        raise
+    except Exception as error:
+        raise RolloutError(
+            f"{blame('train(store, round)', error)} The episodes are kept."
+        ) from error
+    if not callable(policy):
+        raise InputError(
+            f"train gave {type(policy).__name__}. It must give a policy: a function from an "
+            "observation to an action. The episodes are kept, so correct it and run again."
+        )
+    return policy
+
+
+def _summary(episodes: list[Episode]) -> tuple[int, int, float | None, float | None]:
+    steps = sum(map(len, episodes))
+    helped = sum(int((episode["control_source"] != "agent").sum()) for episode in episodes)
+    outcomes = [episode.success for episode in episodes]
+    judged = any(outcome is not None for outcome in outcomes)
+    success_rate = outcomes.count(True) / len(outcomes) if judged else None
+    return len(episodes), steps, helped / steps if steps else None, success_rate
