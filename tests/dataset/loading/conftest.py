@@ -2,6 +2,7 @@ import gymnasium as gym
 import pytest
 
 import demoreel
+from stores import record
 
 
 @pytest.fixture
@@ -17,3 +18,8 @@ def played(tmp_path):
         return tmp_path / name
 
     return record
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("windows"), [0, 1, 2])
