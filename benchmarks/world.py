@@ -16,7 +16,7 @@ import numpy as np
 import demoreel  # noqa: F401  (registers the envs)
 from harness import print_machine, print_table
 
-SEEDS, STEPS, ROUNDS = range(8), 1000, 3
+SEEDS, STEPS, ROUNDS = range(8), 1000, 7
 SIZES = {"64x64": 64, "128x128": 128, "no frames": None}
 PLAYS = [(env, player) for env in ("Survival", "Diamond") for player in ("random", "expert")]
 FIRST_STEP = "import gymnasium, demoreel; e = gymnasium.make('demoreel/Survival-v0'); e.reset()"

@@ -42,18 +42,19 @@ class SurvivalActions:
     def __init__(self) -> None:
         self.space: Space[Any] = minecraft.action_space()
         self.codec: ActionCodec = SurvivalCodec()
-        self._shape = self.space.shape
+        self._layout = (self.space.shape, self.space.dtype)
 
     def checked(self, action: Any) -> Any:
         array = as_numbers(action)
-        if array is None or (array := array.squeeze()).shape != self._shape:
+        if array is None or (array := array.squeeze()).shape != self.space.shape:
             raise InputError(
                 f"An action is 15 whole numbers, or Controls, not {reprlib.repr(action)}."
             )
         return array
 
     def to_controls(self, action: Any, in_screen: bool) -> Controls:
-        return _survival_controls(tuple(self.checked(action).tolist()))
+        is_plain = type(action) is np.ndarray and (action.shape, action.dtype) == self._layout
+        return _survival_controls(tuple((action if is_plain else self.checked(action)).tolist()))
 
     def to_action(self, controls: Controls) -> Any:
         return SurvivalCodec().encode_one(controls)

@@ -31,8 +31,7 @@ class BackendObservation:
     world_seed: int
 
     def as_gym_observation(self) -> dict[str, Any]:
-        picture = {} if self.rgb is None else {"rgb": np.array(self.rgb, np.uint8)}
-        return picture | {
+        others = {
             "vitals": np.array(self.vitals, np.float32),
             "pose": np.array(self.pose, np.float32),
             "inventory_ids": np.array(self.inventory_ids, np.int32),
@@ -40,6 +39,7 @@ class BackendObservation:
             "equipped_slot": int(self.equipped_slot),
             "ui_mode": int(self.ui_mode),
         }
+        return others if self.rgb is None else {"rgb": np.array(self.rgb, np.uint8), **others}
 
 
 @dataclass(slots=True)

@@ -152,7 +152,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         observation, info = self._seen(transition)
         reward, terminated = self._judge(last.observation, transition, info)
         truncated = bool(transition.truncated)
-        if not truncated and self._steps >= (self.max_episode_steps or np.inf):
+        if self.max_episode_steps and self._steps >= self.max_episode_steps and not truncated:
             truncated, info["truncation_reason"] = True, "max_episode_steps"
         if controls is not asked and controls != asked:
             info[OVERRULED] = True

@@ -68,8 +68,14 @@ class WorldBackend:
     def step(self, control: Controls, *, frame_skip: int, control_mode: Mode) -> BackendTransition:
         self.world.step(control, frame_skip)
         named = control.to_dict()
-        info = {"policy_action": named, "human_action": None, "executed_action": named.copy()}
-        return self._report({"control_source": "agent", **info})
+        return self._report(
+            {
+                "control_source": "agent",
+                "policy_action": named,
+                "human_action": None,
+                "executed_action": named.copy(),
+            }
+        )
 
     def render(self) -> NDArray[np.uint8] | None:
         return None if self._frame is None else self._frame.copy()

@@ -44,8 +44,11 @@ class Furnace:
         return not any(stack.size for stack in self.slots)
 
     def run(self, ticks: int) -> None:
-        for _ in range(ticks if self.slots[INPUT].size or self.burning or self.cooked else 0):
-            self._tick()
+        if self.slots[INPUT].size or self.cooked:
+            for _ in range(ticks):
+                self._tick()
+        else:
+            self.burning = max(self.burning - ticks, 0)
 
     def _tick(self) -> None:
         source, fuel, output = self.slots

@@ -36,7 +36,7 @@ def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: Game) -> 
         mob.kind = NOBODY
         return
     mob.timer, mob.age = max(mob.timer - 1, 0), mob.age + 1
-    in_the_open = not cover_over(tops, mob)
+    in_the_open = (hostile or mob.fire != 0) and not cover_over(tops, mob)
     in_sunshine = hostile and in_the_open and not game.raining and daylight(game) > 0.8
     if in_sunshine and BURNS[mob.kind] and not mob.fire:
         mob.fire = 161

@@ -127,6 +127,8 @@ def _slide(blocks: Blocks, entity: Entity, axis: int, distance: float) -> bool:
 
     Only blocks that it would enter count, so one that is buried can still get out.
     """
+    if not distance:
+        return False
     low, high = _bounds(entity, (0.0, 0.0, 0.0))
     way, front = (1, high[axis]) if distance > 0 else (-1, low[axis])
     stopped = False

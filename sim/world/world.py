@@ -69,6 +69,7 @@ _OUTLASTING = (
     "luck",
     "draws",
 )
+_WORN = slice(ARMOUR.start, ARMOUR.stop)
 _NO_KEYS = (0.0, 0.0, False, False, False, False)
 _SIDES_AND_TOP = ((1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, 1, 0))
 
@@ -111,7 +112,7 @@ class World:
         self.inventory = Inventory()
         self.screen: Screen | None = None
         self.seen: set[int] = set()  # The items ever held, which unlock recipes.
-        self._worn = self.inventory.slots[ARMOUR.start : ARMOUR.stop]
+        self._worn = self.inventory.slots[_WORN]
 
     @property
     def eye(self) -> Vector:
@@ -128,12 +129,12 @@ class World:
         if playing:
             self._act_once(c)
         keys = (float(c.move_x), float(c.move_z), c.jump, c.sprint, c.sneak, c.attack)
+        state = (terrain.blocks, terrain.tops, self.entities, self.games)
         while ticks:
             using = c.use and playing and not self.screen and self._use(c.sneak)
             if not using:
                 self.game.eating = 0
             self.equip()
-            state = (terrain.blocks, terrain.tops, self.entities, self.games)
             done, news = tick.advance(
                 *state, _NO_KEYS if self.screen else keys, 1 if using else ticks
             )
@@ -146,8 +147,8 @@ class World:
     def equip(self) -> None:
         """Tell compiled code what is held and worn."""
         inventory = self.inventory
-        self.game.held = inventory.held
-        if (worn := inventory.slots[ARMOUR.start : ARMOUR.stop]) != self._worn:
+        self.game.held = inventory.slots[inventory.selected].item
+        if (worn := inventory.slots[_WORN]) != self._worn:
             self._worn, self.game.armour = worn, inventory.armour
 
     def state_hash(self) -> str:
