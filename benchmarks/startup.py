@@ -29,7 +29,9 @@ def main() -> None:
         results = {
             "`python -c pass`": seconds([sys.executable, "-c", "pass"], 11),
             "`demoreel --help`": seconds([DEMOREEL, "--help"], 11),
-            "`demoreel demo`, compiling the renderer": seconds(demo, 1, NUMBA_CACHE_DIR=cache),
+            "`demoreel demo`, compiling the world and the expert": seconds(
+                demo, 1, NUMBA_CACHE_DIR=cache
+            ),
             "`demoreel demo`, after that": seconds(demo, 3, NUMBA_CACHE_DIR=cache),
         }
     print_table(["", "seconds"], [(name, f"{value:.2f}") for name, value in results.items()])

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import gymnasium as gym
-import numpy as np
 from gymnasium import spaces
 
 from demoreel.schemas.arguments import whole

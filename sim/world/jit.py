@@ -1,5 +1,6 @@
 """Compiles the world's inner loops, and keeps the result on disk."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +29,27 @@ def compiled(function: F) -> F:
 def kernel(function: F) -> F:
     """It becomes part of the compiled code that calls it. From Python, it runs as Python."""
     return cast(F, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Half a minute of silence would look like a hang."""
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("demoreel."):
+            _give_notice()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@cache
+def _give_notice() -> None:
+    logging.getLogger("demoreel").warning(
+        "Compiling the built-in world. Later runs are spared this."
+    )
+
+
+event.register("numba:compile", _Notice())
 
 
 @cache

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from demoreel.collect.baseline.policy import load_policy
     from demoreel.collect.baseline.training import train_baseline
     from demoreel.collect.dagger.loop import run_dagger
-    from demoreel.collect.evaluation import evaluate
     from demoreel.collect.decision import Decision
+    from demoreel.collect.evaluation import evaluate
     from demoreel.collect.recorder import Recorder
     from demoreel.collect.rollout import collect_episodes
     from demoreel.dataset.check import check

@@ -42,8 +42,10 @@ def test_another_process_gives_the_same_with_code_for_the_plainest_processor(tmp
         "PYTHONHASHSEED": "7",
     }
     command = [sys.executable, golden.__file__, "64", "48"]
-    printed = subprocess.check_output(command, env=os.environ | settings, text=True, timeout=300)
-    assert printed.split() == [STATES, PIXELS]
+    for notices in (1, 0):  # The second run finds the code in the cache.
+        done = subprocess.run(command, env=os.environ | settings, capture_output=True, timeout=300)
+        assert done.stdout.decode().split() == [STATES, PIXELS]
+        assert done.stderr.count(b"Compiling") == notices
 
 
 def played(env, seed, steps):
