@@ -35,11 +35,12 @@ from demoreel.sim.world.data import (
 )
 from demoreel.sim.world.inventory import CARRIED, MAIN, Stack
 from demoreel.sim.world.shortcuts import nearest_station
+from demoreel.sim.world.state import FULL_HEALTH
 from demoreel.sim.world.world import World
 
 _STATIONS_WITHIN, _DROPS_WITHIN, _THREATS_WITHIN = 16.0, 10.0, 3.3
 _UNDERGROUND = 4  # blocks below the ground
-_HUNGRY = 12
+_HUNGRY, _HEALING = 12, 18  # food
 _FOODS = tuple(item for item in ITEMS if ITEMS[item].food)
 _HOSTILE = tuple(np.flatnonzero(BLOWS).tolist())
 
@@ -64,11 +65,14 @@ class Expert:
         for mob in body.nearest(_HOSTILE, _THREATS_WITHIN):
             if body.sees(mob):
                 return f"fight {KIND_NAMES[mob.kind]}", body.fight(mob)
-        if world.game.food <= _HUNGRY and self._hands.works_screens:
-            foods = (item for item in _FOODS if item not in self._goal and body.has(item))
-            if food := max(foods, key=lambda item: ITEMS[item].food or (), default=None):
-                return f"eat {NAMES[food]}", body.eat(food)
-        return None
+        return self._eat(body) if world.game.food <= _HUNGRY else None
+
+    def _eat(self, body: Body) -> tuple[str, Wish] | None:
+        foods = (item for item in _FOODS if item not in self._goal and body.has(item))
+        food = max(foods, key=lambda item: ITEMS[item].food or (), default=None)
+        return (
+            (f"eat {NAMES[food]}", body.eat(food)) if food and self._hands.works_screens else None
+        )
 
     def _work(self, world: World, body: Body) -> tuple[str, Any]:
         stock, drops = world.inventory.totals(), body.nearest((DROP,), _DROPS_WITHIN)
@@ -104,7 +108,10 @@ class Expert:
                     return f"take back {NAMES[block]}", body.mine_at(cell)
             if isinstance(task, Mine):
                 return f"mine {name_of(task.items)}", body.mine(task.blocks)
-            return f"hunt for {name_of(task.items)}", body.hunt(task.kinds)
+            # A hunt may last through the night, and only the well fed heal.
+            is_weak = world.player.health < FULL_HEALTH and world.game.food < _HEALING
+            meal = self._eat(body) if is_weak else None
+            return meal or (f"hunt for {name_of(task.items)}", body.hunt(task.kinds))
         name = (
             f"smelt {NAMES[task.result]}"
             if isinstance(task, Smelt)

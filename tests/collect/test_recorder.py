@@ -230,7 +230,7 @@ def test_the_label_is_the_humans_else_the_experts_else_masked_in_dagger(path):
         (StampEnv(), {"mode": "expert"}, "mode"),
         (StampEnv(), {"action_codec": "vpt"}, "does not take"),
         (SampleEnv(spaces.Sequence(spaces.Discrete(2))), {}, "cannot be stored"),
-        ("CartPole-v1", {}, "wraps one gymnasium.Env"),
+        ("CartPole-v1", {}, "needs one gymnasium.Env"),
     ],
 )
 def test_bad_arguments_make_no_store(path, env, arguments, message):

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
 from demoreel import Controls, InputError
 from demoreel.sim import SurvivalEnv
 from demoreel.sim.callbacks import load_callbacks
+from machine import public_data
 from worlds import items
 
 TASK = """\
@@ -62,3 +65,17 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, text, named
     (path := tmp_path / "task.yaml").write_text(text)
     with pytest.raises(InputError, match=f"task.yaml: .*{named}"):
         load_callbacks(path)
+
+
+def test_each_of_minestudios_tasks_runs_or_names_what_the_world_lacks():
+    ran = 0
+    for path in sorted(public_data("task-files").glob("*.yaml")):
+        try:
+            env = SurvivalEnv(callbacks=path, frames=False)
+        except InputError as error:
+            (lacked,) = re.findall(r"(?:has no \w+|no data such as) '(.+?)'\.", str(error))
+            assert lacked in path.read_text()
+            continue
+        env.reset(seed=0)
+        ran += not env.step(Controls())[2]
+    assert ran == 24
