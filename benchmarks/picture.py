@@ -33,7 +33,7 @@ def frame(seed: int, commands: list[str], subgoal: str = "", steps: int = 0) -> 
 
 
 def main() -> None:
-    lake, table = frame(1, [], "mine log", 12), frame(1, [], "craft wooden_pickaxe", 10)
+    lake, table = frame(1, [], "mine log", 12), frame(1, [], "craft wooden_pickaxe", 17)
     dusk = frame(0, ["teleportbiome @s plains ~ ~ ~", *DUSK, "tp ~ ~ ~ 0 -10", "tick step 10"])
     cave = frame(0, [*KIT, *CAVE, "tp ~ 11 ~ 5 5"])
     picture = Image.fromarray(np.vstack([np.hstack([lake, table]), np.hstack([dusk, cave])]))
