@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,8 +38,7 @@ class Evaluation:
     @property
     def success_rate(self) -> float | None:
         """None if the env never says. An episode with no outcome otherwise counts as a failure."""
-        judged = any(success is not None for success in self.successes)
-        return self.successes.count(True) / len(self.successes) if judged else None
+        return success_rate_of(self.successes)
 
     @property
     def success_interval(self) -> tuple[float, float] | None:
@@ -61,6 +60,11 @@ class Evaluation:
         count = len(self.returns)
         half = _Z * statistics.stdev(self.returns) / math.sqrt(count) if count > 1 else 0.0
         return self.mean_return - half, self.mean_return + half
+
+
+def success_rate_of(outcomes: Sequence[bool | None]) -> float | None:
+    judged = any(outcome is not None for outcome in outcomes)
+    return outcomes.count(True) / len(outcomes) if judged else None
 
 
 def evaluate(

@@ -80,9 +80,9 @@ class _Rounder:
         env, actions = self._envs.of(episode), self._discretised(episode)
         execution = Execution(episode, env, False, set())
         seen, total = execution.begin(), 0.0
-        leaves = [
-            p for p in self._spec.observation_leaves if self._is_small(p.column("obs"), episode)
-        ]
+        compared = {c.name for c in self._spec.observed if c.is_numeric and not c.is_frame}
+        compared -= self._envs.lacking(episode)
+        leaves = [p for p in self._spec.observation_leaves if p.column("obs") in compared]
         rows = [[np.array(leaf.observed(seen)) for leaf in leaves]]
         for step in range(len(episode)):
             action = self._action([part[step] for part in actions], seen)
@@ -98,10 +98,6 @@ class _Rounder:
             drift |= self._gaps(key, episode.array(key, 0, len(rows)), np.array(values, float))
         stored_return = float(episode["rewards"].sum())
         return Drift(episode.id, episode.success, stored_return, success_of(info), total, drift)
-
-    def _is_small(self, key: str, episode: Episode) -> bool:
-        column = self._spec.column(key)
-        return column.is_numeric and not column.is_frame and key not in self._envs.lacking(episode)
 
     def _discretised(self, episode: Episode) -> list[NDArray[Any]]:
         if self._spec.keeps_actions:  # Its env adds sticky keys to these, and commands.

@@ -15,6 +15,7 @@ from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
 from demoreel.collect.provenance import provenance
 from demoreel.collect.recorder import require_env
+from demoreel.collect.rollout import DEFAULT_BETA
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import Policy
@@ -123,5 +124,5 @@ def _betas(
     if is_chosen and not mixes:
         raise InputError("A human takes over at will, so there is no beta. Leave it out.")
     if is_chosen or (mixes and not asks):
-        return betas_of(schedule, 0.5 if beta is None else beta, rounds)
+        return betas_of(schedule, DEFAULT_BETA if beta is None else beta, rounds)
     return [None] * rounds

@@ -13,7 +13,7 @@ import numpy as np
 from demoreel.collect.actors import Actor
 from demoreel.collect.dagger.curve import learning_curve
 from demoreel.collect.dagger.ledger import Ledger, Round
-from demoreel.collect.evaluation import UNSEEN_SEED, evaluate
+from demoreel.collect.evaluation import UNSEEN_SEED, evaluate, success_rate_of
 from demoreel.collect.naming import blame
 from demoreel.collect.rollout import collect_episodes
 from demoreel.dataset.disk import replace_durably
@@ -151,7 +151,5 @@ def _trained(learn: Train, store: Store, index: int) -> Policy:
 def _summary(episodes: list[Episode]) -> tuple[int, int, float | None, float | None]:
     steps = sum(map(len, episodes))
     helped = sum(int((episode["control_source"] != "agent").sum()) for episode in episodes)
-    outcomes = [episode.success for episode in episodes]
-    judged = any(outcome is not None for outcome in outcomes)
-    success_rate = outcomes.count(True) / len(outcomes) if judged else None
+    success_rate = success_rate_of([episode.success for episode in episodes])
     return len(episodes), steps, helped / steps if steps else None, success_rate
