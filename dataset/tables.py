@@ -17,7 +17,7 @@ from demoreel.schemas.episode import EpisodeRecord
 STEPS = "steps.parquet"
 EPISODES = "episodes.parquet"
 
-JSON_FIELDS = ("env_args", "reset_options", "start", "metadata")
+JSON_FIELDS = ("env_args", "bridge", "reset_options", "start", "metadata")
 _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
     **dict.fromkeys(("started_at", "beta"), pa.float64()),

@@ -99,6 +99,7 @@ class EnvFacts:
     rules_version: str | None = None
     ticks_per_step: int | None = None
     start: dict[str, Any] | None = None  # Reset options that begin it again with no callbacks.
+    bridge: dict[str, Any] | None = None  # As plain data.
 
 
 @runtime_checkable

@@ -39,6 +39,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     max_steps: Count | None = None
     rules_version: str | None = None
     ticks_per_step: Count | None = None
+    bridge: dict[str, Any] | None = None  # What a game behind a socket said of itself.
     seed: Annotated[int, msgspec.Meta(ge=0)] | None = None
     reset_options: dict[str, Any] | None = None
     start: dict[str, Any] | None = None  # In their place, to do without the env's callbacks.
