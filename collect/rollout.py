@@ -13,8 +13,10 @@ from demoreel.collect.gates import AgentGate, ExpertGate, Gate, HumanGate, Takeo
 from demoreel.collect.human import Human, Status, Verdict
 from demoreel.collect.naming import blame
 from demoreel.collect.recorder import Recorder, require_env
+from demoreel.collect.window import GameWindow
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
+from demoreel.schemas.bridge import BridgeError
 from demoreel.schemas.capabilities import Policy, env_facts
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import Episode, checked_seed
@@ -50,7 +52,7 @@ def collect_episodes(
     """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
 
     - "agent": `policy` plays, or else `expert` does.
-    - "human": `human` plays, on a `PlayPage`.
+    - "human": `human` plays, on a `PlayPage` or at a `GameWindow`.
     - "dagger": `policy` plays. Either `expert` labels every step and acts with probability `beta`,
       or `human` takes over at will.
 
@@ -118,7 +120,7 @@ def _roll_out(
                 human.show(observation, replace(status, step=step, reward=total))
     except BaseException as error:
         recorder.fail(error)
-        if not isinstance(error, InputError | RolloutError):
+        if not isinstance(error, InputError | RolloutError | BridgeError):
             raise
         kept = f"Its {step} steps and all" if step else "All"
         raise RolloutError(
@@ -163,7 +165,9 @@ def _cast(
         raise InputError(f"Only in the dagger mode can a policy ask for help, not in {mode}.")
     if human is not None:
         if not hasattr(human, "act"):
-            raise InputError(f"human must be a demoreel.PlayPage, not {human!r}.")
+            raise InputError(f"human must be a demoreel.PlayPage or GameWindow, not {human!r}.")
+        if ask is not None and isinstance(human, GameWindow):
+            raise InputError("A game's window cannot show a call for help. Leave ask out.")
         human.join(env, with_policy=policy is not None)
         if policy is None:
             return HumanGate(human), {"human": human.name}

@@ -17,6 +17,7 @@ from demoreel.schemas.plain import from_plain, is_whole
 # This argument is the user's code, but it changes rewards alone, so the rest can be verified.
 REWARD_FUNCTION = "reward_function"
 CALLBACKS = "callbacks"  # Also the user's code. What they did to the world is recorded.
+_ADDRESS = ("host", "port")  # "localhost" and 22 look harmless, but are not.
 # Envs open files, import modules and reach hosts that their arguments name.
 _REACHES_OUT = re.compile(r"[/\\:~]|\w\.[A-Za-z]|\d\.\d+\.\d|^\.\.$")
 
@@ -60,7 +61,9 @@ class Envs:
     def _make(self, episode: Episode) -> None:
         if episode.imported_from:
             raise NotReplayableError(f"it was imported from {episode.imported_from}")
-        recipe = msgspec.json.encode([episode.env_id, episode.env_args, episode.max_steps])
+        recipe = msgspec.json.encode(
+            [episode.env_id, episode.env_args, episode.bridge, episode.max_steps]
+        )
         if recipe != self._made_from:
             self.close()
             self._env, self._made_from = make_env(episode, self.overrides), recipe
@@ -97,6 +100,7 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
             "store names. If you trust the module that registers it, add --import MODULE"
         )
     stored = {name: value for name, value in record.env_args.items() if name not in overrides}
+    stored = _without_bridge(record, stored, overrides)
     if lacks_reward_function(record, overrides):
         del stored[REWARD_FUNCTION]
     if record.start is not None:
@@ -112,6 +116,25 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
         return gym.make(spec, disable_env_checker=True)
     except Exception as error:
         raise NotReplayableError(f"making its env raised {describe(error)}") from error
+
+
+def _without_bridge(
+    record: EpisodeRecord, stored: dict[str, Any], overrides: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Only the caller's own arguments may lead to a socket."""
+    if record.bridge is None and stored.get("backend") != "socket":
+        for name in stored.keys() & _ADDRESS:
+            raise NotReplayableError(
+                f"the env argument {name} is {stored[name]!r}, and replay connects to nothing that "
+                f"a store names. Give it yourself: --env-arg {name}="
+            )
+        return stored
+    # The built-in world is the same whether or not it was served.
+    if "rules_version" not in (record.bridge or {}) and "backend" not in overrides:
+        raise NotReplayableError(
+            "it was played in a real game, where no seed brings back the same world and mobs"
+        )
+    return {name: value for name, value in stored.items() if name not in ("backend", *_ADDRESS)}
 
 
 def lacks_reward_function(record: EpisodeRecord, overrides: Mapping[str, Any]) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.codecs import ActionCodec
+from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.spec import Spec
 
@@ -91,6 +92,18 @@ class FindsObjects(Protocol):
         """
 
 
+@runtime_checkable
+class HasWindow(Protocol):
+    """A person can play at the game's own window. A step's `info` has their `human_action`."""
+
+    human_controls: Controls | None  # Of the last step, if they were in control.
+
+    def has_window(self) -> bool: ...
+
+    def set_control_mode(self, mode: Mode) -> None:
+        """Whose input the next steps take. In "dagger", theirs if there is any."""
+
+
 @dataclass(frozen=True)
 class EnvFacts:
     """What an env adds to the record of an episode."""
@@ -120,6 +133,11 @@ def controls_taker(env: gym.Env[Any, Any]) -> TakesControls | None:
     if isinstance(inner, TakesControls) and not remapped and env.action_space == inner.action_space:
         return inner
     return None
+
+
+def window_of(env: gym.Env[Any, Any]) -> HasWindow | None:
+    inner = env.unwrapped
+    return inner if isinstance(inner, HasWindow) and inner.has_window() else None
 
 
 def spec_of(env: gym.Env[Any, Any]) -> Spec:

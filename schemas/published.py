@@ -1,16 +1,26 @@
-"""Writes the JSON Schemas in schemas/json from the types that read a store: `make schemas`."""
+"""Writes the JSON Schemas in schemas/json from the types that do the reading: `make schemas`."""
 
 import json
 from pathlib import Path
 
 import msgspec
 
+from demoreel.schemas import bridge
 from demoreel.schemas.commit import LogEntry
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 
 FOLDER = Path(__file__).parent / "json"
-_TYPES = {"log-entry": LogEntry, "spec": Spec, "episode": EpisodeRecord}
+_TYPES = {
+    "log-entry": LogEntry,
+    "spec": Spec,
+    "episode": EpisodeRecord,
+    "bridge/request": bridge.Request,
+    "bridge/hello": bridge.Greeting,
+    "bridge/transition": bridge.Transition,
+    "bridge/done": bridge.Done,
+    "bridge/error": bridge.Refusal,
+}
 
 
 def json_schemas() -> dict[Path, str]:

@@ -1,5 +1,6 @@
 """The Minecraft envs, and the seams for a backend or a reward function of your own."""
 
+from demoreel.schemas.bridge import BridgeError
 from demoreel.sim.backend import (
     Backend,
     BackendObservation,
@@ -18,6 +19,7 @@ __all__ = [
     "Backend",
     "BackendObservation",
     "BackendTransition",
+    "BridgeError",
     "DiamondEnv",
     "NamesItems",
     "RewardFunction",

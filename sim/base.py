@@ -16,17 +16,19 @@ from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.infos import OVERRULED
+from demoreel.schemas.infos import OVERRULED, human_controls_of
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.sim.actions import ActionType
 from demoreel.sim.backend import (
     Backend,
     BackendObservation,
     BackendTransition,
+    NamesItems,
     SavesState,
     SeesMore,
     TakesCommands,
 )
+from demoreel.sim.bridge.client import SocketBackend
 from demoreel.sim.callbacks.chain import Callbacks, Chain
 from demoreel.sim.settings import Senses
 from demoreel.sim.viewing import Viewing
@@ -37,6 +39,7 @@ Info = dict[str, Any]
 Step = tuple[Observation, float, bool, bool, Info]
 
 _OWN_OPTIONS = ("commands", "state", "world_seed")  # The others are the backend's.
+_CAPABILITIES = {TakesCommands: "commands", NamesItems: "item_names"}  # What a bridge calls them.
 
 
 class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
@@ -60,6 +63,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         num_empty_frames: int,
     ) -> None:
         self.backend, self.senses = backend, senses
+        self.bridge = backend if isinstance(backend, SocketBackend) else None
         self.frame_skip = whole("frame_skip", frame_skip, 1, 1000)
         self.max_episode_steps = max_episode_steps and whole(
             "max_episode_steps", max_episode_steps, 1
@@ -71,6 +75,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self.action_space = actions.space
         self.action_codec: ActionCodec = actions.codec
         self.executed_controls = Controls()
+        self.human_controls: Controls | None = None
         self.already_reset = False
         self.world_seed = 0  # A callback may change it, in `before_reset`.
         self._actions, self._options = actions, dict(options)
@@ -144,9 +149,12 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         transition = self.backend.step(
             controls, frame_skip=self.frame_skip, control_mode=self.control_mode
         )
+        self.human_controls = human_controls_of(transition.info)
         own_input = transition.info.get("control_source") == "human"
         executed = transition.info.get("executed_action") if own_input else None
-        self.executed_controls = Controls.from_mapping(executed) if executed else controls
+        self.executed_controls = (
+            Controls.from_mapping(executed) if executed else self.human_controls or controls
+        )
         self._steps += 1
         observation, info = self._seen(transition)
         reward, terminated = self._judge(last.observation, transition, info)
@@ -172,10 +180,13 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
 
     def require(self, ability: type[T] | Any, needed_by: str) -> T:
         """The backend, as one that has an ability such as `TakesCommands`."""
-        if ability not in self._abilities and not isinstance(self.backend, ability):
+        if self.bridge and ability in _CAPABILITIES:
+            self.bridge.require(_CAPABILITIES[ability], needed_by)
+        elif ability not in self._abilities and not isinstance(self.backend, ability):
+            lacking = "a game behind a socket" if self.bridge else type(self.backend).__name__
             raise InputError(
-                f"{needed_by} needs a backend with {ability.__name__}, which "
-                f"{type(self.backend).__name__} lacks. Leave it out, or use the built-in world."
+                f"{needed_by} needs a backend with {ability.__name__}, which {lacking} lacks. "
+                "Leave it out, or use the built-in world."
             )
         self._abilities.add(ability)
         return cast(T, self.backend)
@@ -249,7 +260,8 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
 
     def facts(self) -> EnvFacts:
         rules = getattr(self.backend, "rules_version", None)
-        return EnvFacts(self.task, rules, self.frame_skip, self._start)
+        bridge = self.bridge.facts() if self.bridge else None
+        return EnvFacts(self.task, rules, self.frame_skip, self._start, bridge)
 
     def make_expert(self) -> Policy:
         raise NotImplementedError
@@ -269,6 +281,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
             saver.restore_state(state["world"])
         self._last, self.already_reset = transition, True
         self._commands, self._queued, self.executed_controls = [], (), Controls()
+        self.human_controls = None
         self._forget(self._progress_in(state), options)
         return transition
 

@@ -8,21 +8,21 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from demoreel.schemas.arguments import whole
+from demoreel.schemas.bridge import MOST_PIXELS
 from demoreel.schemas.errors import InputError
 from demoreel.sim.backend import Backend, Box, SeesMore
 
 if TYPE_CHECKING:
     from demoreel.sim.base import MinecraftEnv
 
-_MOST_PIXELS = 2**22
 _FURTHEST_VOXEL = 32
 
 
 def size_of(name: str, size: Any) -> tuple[int, int]:
     if not (isinstance(size, Sequence) and len(size) == 2):
         raise InputError(f"{name} is (width, height), not {size!r}.")
-    width = whole(f"{name}'s width", size[0], 1, _MOST_PIXELS)
-    return width, whole(f"{name}'s height", size[1], 1, _MOST_PIXELS // width)
+    width = whole(f"{name}'s width", size[0], 1, MOST_PIXELS)
+    return width, whole(f"{name}'s height", size[1], 1, MOST_PIXELS // width)
 
 
 def box_of(given: Any) -> Box:
@@ -108,8 +108,9 @@ def backend_named(choice: Backend | str, senses: Senses) -> Backend:
         return choice
     if choice not in ("world", "mock"):
         raise InputError(
-            f"There is no backend {choice!r}. Give 'world' or 'mock' for the built-in world, or an "
-            "object with the methods of demoreel.sim.Backend."
+            f"There is no backend {choice!r}. Give 'world' or 'mock' for the built-in world, an "
+            "object with the methods of demoreel.sim.Backend, or in Survival-v0 and Wood-v0, "
+            "'socket' for a real game."
         )
     from demoreel.sim.world.backend import WorldBackend
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from demoreel.schemas import minecraft
 from demoreel.schemas.arguments import whole
+from demoreel.schemas.bridge import USUAL_HOST, USUAL_PORT
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
@@ -13,17 +14,18 @@ from demoreel.schemas.errors import InputError, choices
 from demoreel.sim.actions import SurvivalActions, action_type_named
 from demoreel.sim.backend import Backend, BackendObservation, BackendTransition
 from demoreel.sim.base import Info, MinecraftEnv, Observation
+from demoreel.sim.bridge.client import SocketBackend
 from demoreel.sim.callbacks.chain import Callbacks
 from demoreel.sim.rewards import RewardFunction, RewardResult, SparseSurvivalReward
 from demoreel.sim.settings import Senses, backend_named, world_options
-from demoreel.sim.tasks import Haul
+from demoreel.sim.tasks import Haul, is_a
 
 
 class SurvivalEnv(MinecraftEnv):
     """Takes the place of minecraft-gym's env, with its spaces, parameters and info.
 
-    docs/envs.md describes the parameters. `host`, `port` and `bridge_timeout` have no effect on the
-    built-in world or on a backend of your own.
+    docs/envs.md describes the parameters. `host`, `port` and `bridge_timeout` are for
+    `backend="socket"`, a real game.
     """
 
     task = "Survive."
@@ -32,8 +34,8 @@ class SurvivalEnv(MinecraftEnv):
         self,
         *,
         backend: Backend | str = "world",
-        host: str = "127.0.0.1",
-        port: int = 25570,
+        host: str = USUAL_HOST,
+        port: int = USUAL_PORT,
         bridge_timeout: float = 30.0,
         width: int = 128,
         height: int = 128,
@@ -58,6 +60,8 @@ class SurvivalEnv(MinecraftEnv):
         voxels: int | Sequence[int] | None = None,
     ) -> None:
         senses = Senses.of((width, height), frames, render_size, depth, segmentation, voxels)
+        if backend == "socket":
+            backend = SocketBackend(host, port, bridge_timeout)
         backend = backend_named(backend, senses)
         super().__init__(
             backend,
@@ -77,13 +81,16 @@ class SurvivalEnv(MinecraftEnv):
             self._reward_haul if obtain else SparseSurvivalReward()
         )
         self._set_goal(obtain, count)
-        fewest = len(getattr(backend, "item_names", "?"))
+        fewest = 1 if self.bridge else len(getattr(backend, "item_names", "?"))
         self.item_registry_size = whole("item_registry_size", item_registry_size, fewest, 2**31)
         parts = minecraft.observation_space(width, height, item_registry_size).spaces
         self._clicked = (False, False)
         self._attach(
             {key: part for key, part in parts.items() if frames or key != "rgb"}, callbacks
         )
+
+    def has_window(self) -> bool:
+        return bool(self.bridge and self.bridge.offers("human_input"))
 
     def set_control_mode(self, mode: Mode) -> None:
         """Tell a backend that has a window of its own whose input to take."""
@@ -125,9 +132,16 @@ class SurvivalEnv(MinecraftEnv):
                 raise InputError(
                     f"obtain is the name of an item, such as 'diamond', not {obtain!r}."
                 )
-            if check := getattr(self.backend, "check_command", None):
-                check(f"/give @s {obtain}")
+            self._check_item(obtain)
             self.task = f"Obtain {count} {obtain.removeprefix('minecraft:').replace('_', ' ')}."
+
+    def _check_item(self, item: str) -> None:
+        if self.bridge:  # To a real game's /give, "log" is no item.
+            names = self.bridge.item_names
+            if names and not any(is_a(name, item) for name in names):
+                raise InputError(f"The game has no item {item!r}. {choices(item, names)}".rstrip())
+        elif check := getattr(self.backend, "check_command", None):
+            check(f"/give @s {item}")
 
     def _interpret(self, action: Any) -> tuple[Controls, Sequence[str]]:
         controls = self.to_controls(action)

@@ -13,6 +13,7 @@ from gymnasium import Space
 from gymnasium.utils.env_checker import data_equivalence
 
 from demoreel.schemas.controls import Controls
+from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import CHANGED
 from demoreel.sim.callbacks.base import Callback, Compose, returned
 
@@ -40,7 +41,7 @@ class Chain:
         self._active = self._members = self._all.members(active=False)
         self.spaces: dict[str, Space[Any]] = {}
         for callback in self._members:
-            self.spaces |= callback.attach(sim) or {}
+            self.spaces |= _attached(callback, sim)
         self.in_use = bool(self._members)
         _USERS.update(dict.fromkeys(map(id, self._all.callbacks), self))
 
@@ -122,6 +123,15 @@ class _Watch:
             for key in obs
             if key not in own or not data_equivalence(own[key], obs[key], True)
         ]
+
+
+def _attached(callback: Callback, sim: MinecraftEnv) -> dict[str, Space[Any]]:
+    try:
+        return callback.attach(sim) or {}
+    except InputError as error:
+        if (name := type(callback).__name__) in str(error):
+            raise
+        raise InputError(f"{name} cannot be used. {error}") from None
 
 
 def _copied(obs: Observation) -> Observation:

@@ -119,11 +119,13 @@ class InitInventoryCallback(Callback):
 
 
 def _command(slot: int, item: str, quantity: int) -> str:
-    return f"/replaceitem entity @s {_SLOT_NAMES[slot]} {item} {quantity}"
+    return f"/item replace entity @s {_SLOT_NAMES[slot]} with {item} {quantity}"
 
 
 def _stack_size(sim: MinecraftEnv, item: str) -> int:
     """0 if it is no item."""
+    if sim.bridge and (sizes := sim.bridge.stack_sizes):
+        return sizes.get(item.removeprefix("minecraft:"), 0)
     for size in (64, 16, 1):
         with suppress(InputError):
             sim.check_command(_command(0, item, size))

@@ -44,6 +44,12 @@ class RewardsCallback(Callback):
         self._paid: Counter[str] = Counter()
 
     def attach(self, sim: MinecraftEnv) -> dict[str, Any]:
+        for rule in self._rules:
+            if sim.bridge and rule.event not in (reported := sim.bridge.event_types):
+                raise InputError(
+                    f"The game at {sim.bridge.address} does not report the event {rule.event!r}. "
+                    f"{choices(rule.event, reported)}"
+                )
         known = getattr(sim.backend, "event_objects", {})
         for rule in self._rules if known else ():
             if rule.event not in known:

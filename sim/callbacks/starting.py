@@ -127,6 +127,8 @@ class HardResetCallback(Callback):
         self._spawn = self._spawns[0]
 
     def attach(self, sim: MinecraftEnv) -> dict[str, Any]:
+        if sim.bridge:
+            sim.bridge.require("new_worlds", "HardResetCallback")
         for spawn in self._spawns:
             sim.check_command(_teleport(spawn))
         return {}

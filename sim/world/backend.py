@@ -31,6 +31,7 @@ class WorldBackend:
     """It has no window, so it executes the controls that it is given in every control mode."""
 
     rules_version = RULES_VERSION
+    reset_options = _OPTIONS
     item_names = NAMES
     label_names = LABELS
     event_objects = _EVENT_OBJECTS

@@ -8,6 +8,7 @@ import warnings
 import click
 
 import demoreel
+from demoreel.cli.bridge import conform, serve
 from demoreel.cli.collect import collect
 from demoreel.cli.demo import demo
 from demoreel.cli.describe import info, ls
@@ -33,6 +34,8 @@ from demoreel.cli.verify import audit, check, recover
         train,
         eval_,
         dagger,
+        serve,
+        conform,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

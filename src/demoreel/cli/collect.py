@@ -10,13 +10,14 @@ import demoreel
 from demoreel.cli.envs import env_options, opened_env
 from demoreel.cli.options import codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
-from demoreel.cli.play import PlayOptions, args_for_playing, ask_option, opened_page, play_options
+from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 
 _EXAMPLES = """\b
 Examples:
   demoreel collect data/wood --env demoreel/Wood-v0 --policy expert --episodes 20
   demoreel collect data/wood --env demoreel/Wood-v0 --mode human
   demoreel collect data/wood --env demoreel/Wood-v0 --mode dagger --policy mine:act --beta 0.5
+  demoreel collect data/real --env demoreel/Survival-v0 --env-arg backend=socket --mode human
 """
 
 
@@ -61,9 +62,10 @@ def collect(
             stack.enter_context(redirect_stdout(sys.stderr))
         if options["mode"] == "human" or options["expert"] == "human":
             options["expert"] = None if options["expert"] == "human" else options["expert"]
-            options["human"] = stack.enter_context(opened_page(play))
-            env_args = args_for_playing(env_id, env_args)
-        env = stack.enter_context(opened_env(env_id, env_args, max_steps))
+            playing = opened_for_playing(env_id, env_args, max_steps, play)
+            env, options["human"] = stack.enter_context(playing)
+        else:
+            env = stack.enter_context(opened_env(env_id, env_args, max_steps))
         episodes = demoreel.collect_episodes(env, store, progress=progress("Collecting"), **options)
     if as_json:
         say_json([episode.record for episode in episodes])

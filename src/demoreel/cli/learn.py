@@ -13,7 +13,7 @@ from demoreel.cli.describe import open_with_hint
 from demoreel.cli.envs import env_options, opened_env
 from demoreel.cli.options import F, codec_options, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, count, progress, say, say_json
-from demoreel.cli.play import PlayOptions, args_for_playing, ask_option, opened_page, play_options
+from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 
 if TYPE_CHECKING:
     from demoreel.collect import Evaluation, Round
@@ -179,13 +179,14 @@ def dagger(
         if as_json:  # The table goes there too, as progress.
             stack.enter_context(redirect_stdout(sys.stderr))
         if expert == "human":
-            env_args = args_for_playing(env_id, env_args)
-        env = stack.enter_context(opened_env(env_id, env_args, max_steps))
+            env, human = stack.enter_context(opened_for_playing(env_id, env_args, max_steps, play))
+        else:
+            env, human = stack.enter_context(opened_env(env_id, env_args, max_steps)), None
         run = demoreel.run_dagger(
             env,
             store,
             expert=None if expert == "human" else expert,
-            human=stack.enter_context(opened_page(play)) if expert == "human" else None,
+            human=human,
             train=find_named(trainer) if trainer else None,
             baseline=baseline,
             on_round=_say_round,

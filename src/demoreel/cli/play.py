@@ -7,14 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import wraps
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 import click
 
 import demoreel
+from demoreel.cli.envs import opened_env
 from demoreel.cli.options import F, parse_value
 from demoreel.cli.output import say
+
+if TYPE_CHECKING:
+    import gymnasium as gym
+
+    from demoreel.collect.human import Human
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ def _key_map(context: click.Context, option: click.Parameter, texts: tuple[str, 
 
 
 def play_options(command: F) -> F:
-    """Gives the command `play`, for `opened_page`."""
+    """Gives the command `play`, for `opened_for_playing`."""
 
     @click.option(
         "--player", default="anonymous", metavar="NAME", help="The human, for the record."
@@ -68,7 +74,37 @@ def play_options(command: F) -> F:
 
 
 @contextmanager
-def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
+def opened_for_playing(
+    env_id: str, env_args: dict[str, Any], max_steps: int | None, play: PlayOptions
+) -> Iterator[tuple["gym.Env[Any, Any]", "Human"]]:
+    """The env, and who plays it: at the game's own window if it has one, or else on a page."""
+    from demoreel.collect.window import GameWindow
+    from demoreel.schemas.capabilities import window_of
+
+    if env_args.get("backend") == "socket":
+        with opened_env(env_id, env_args, max_steps) as env:
+            if window_of(env):
+                _refuse_page_options(play)
+                yield env, GameWindow(play.player, hand_back=play.hand_back)
+                return
+    with (
+        _opened_page(play) as page,
+        opened_env(env_id, args_for_playing(env_id, env_args), max_steps) as env,
+    ):
+        yield env, page
+
+
+def _refuse_page_options(play: PlayOptions) -> None:
+    for option, value in {"--port": play.port, "--key": play.keys, "--rate": play.rate}.items():
+        if value not in (None, {}):
+            raise click.UsageError(
+                f"{option} is for the play page, and this game is played at its own window. "
+                "The game's port is --env-arg port=PORT."
+            )
+
+
+@contextmanager
+def _opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
     """Its link is printed, and opened, once there is something to see."""
     with demoreel.PlayPage(
         play.player,

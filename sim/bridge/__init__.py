@@ -1,0 +1,1 @@
+"""A game behind a socket: the client, a server for the built-in world, and a check of servers."""

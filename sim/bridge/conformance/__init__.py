@@ -1,0 +1,42 @@
+"""Checks that a live game does what the protocol says. It plays, and so resets the player."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
+
+from demoreel.schemas.errors import DemoreelError
+from demoreel.sim.bridge.client import SocketBackend
+from demoreel.sim.bridge.conformance import controls, rules
+from demoreel.sim.bridge.conformance.trial import CannotTellError, FaultError, Trial
+
+CHECKS: dict[str, Callable[[Trial], None]] = rules.CHECKS | controls.CHECKS
+
+
+@dataclass(frozen=True)
+class Outcome:
+    check: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str | None = None
+
+
+def conform(game: SocketBackend) -> Iterator[Outcome]:
+    """Raises BridgeError if the game cannot be played at all, or once it has gone."""
+    with closing(game):
+        trial = Trial(game)
+        for name, check in CHECKS.items():
+            yield _outcome(name, check, trial)
+
+
+def _outcome(name: str, check: Callable[[Trial], None], trial: Trial) -> Outcome:
+    try:
+        check(trial)
+    except CannotTellError as error:
+        return Outcome(name, "skipped", str(error))
+    except FaultError as error:
+        return Outcome(name, "failed", str(error))
+    except DemoreelError as error:
+        if getattr(error, "code", None) in ("no_world", "busy", "unreachable", "no_answer"):
+            raise
+        return Outcome(name, "failed", str(error))
+    return Outcome(name, "passed")

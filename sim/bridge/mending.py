@@ -1,0 +1,121 @@
+"""What a client can do about a mod that lacks `gathered_input`, as minecraft-gym's does.
+
+That mod samples the keys once, as a step starts. With them it reports how the view and the cursor
+have moved since the last step started, whoever moved them. Its yaw sticks at 180 degrees.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.controls import Controls
+from demoreel.schemas.errors import DemoreelError
+from demoreel.sim.backend import BackendObservation, BackendTransition
+
+Step = Callable[[Mode], BackendTransition]  # Runs a step in the game.
+
+_YAW, _PITCH = 6, 7  # In the pose.
+_GAME, _INVENTORY, _CONTAINER = 0, 1, 2
+_STILL = 0.05  # Degrees: above float32's rounding, and below one count of a mouse.
+_LATE = ("yaw_delta", "pitch_delta", "cursor_x_delta", "cursor_y_delta")
+
+
+class Mender:
+    """Gives one episode's steps the labels that `gathered_input` promises, as nearly as it can."""
+
+    def __init__(self, first: BackendObservation) -> None:
+        self._last = first
+        self._yaw: float | None = _yaw_of(first)  # The last observation's, if it is known.
+        self._ahead: BackendTransition | DemoreelError | None = None
+        self._touched = False
+
+    def step(self, asked: Controls, mode: Mode, run: Step) -> BackendTransition:
+        ahead, self._ahead = self._ahead, None
+        if isinstance(ahead, DemoreelError):
+            raise ahead
+        # The mod's own DAgger takes the policy's turns for a person's, so the choice is made here.
+        by_human = mode == "human" or (mode == "dagger" and self._touched)
+        now = ahead or run("human" if by_human else "agent")
+        for event in now.events:
+            if event.get("vital") == "hunger":
+                event["vital"] = "food"
+        sampled = Controls.from_mapping(now.info.get("human_action") or {})
+        if now.info.get("control_source") != "human":
+            self._touched = self._has_interfered(asked, sampled, now.observation)
+            now.info["human_action"] = None
+            self._yaw = _yaw_of(now.observation)
+        else:
+            if mode == "human" and not now.terminated:
+                self._look_ahead(run)
+            played = self._played(sampled, now.observation)
+            self._touched = played != Controls()
+            now.info |= {"human_action": played.to_dict(), "executed_action": played.to_dict()}
+            self._unclamp(now.observation, played.yaw_delta)
+        self._last = now.observation
+        return now
+
+    def _look_ahead(self, run: Step) -> None:
+        """A person's play does not wait for us, and the next step tells how this one turned."""
+        try:
+            self._ahead = run("human")
+        except DemoreelError as error:  # This step is whole, so the failure is the next one's.
+            self._ahead = error
+
+    def _played(self, sampled: Controls, now: BackendObservation) -> Controls:
+        if isinstance(self._ahead, BackendTransition):
+            later = Controls.from_mapping(self._ahead.info["human_action"])
+            moved = {name: getattr(later, name) for name in _LATE}
+        else:
+            yaw, pitch = self._turn(now)
+            moved = {"yaw_delta": sampled.yaw_delta if yaw is None else yaw, "pitch_delta": pitch}
+        screens = {self._last.ui_mode, now.ui_mode}
+        toggled = screens == {_GAME, _INVENTORY} or (
+            (self._last.ui_mode, now.ui_mode) == (_CONTAINER, _GAME)
+        )
+        in_screen = self._last.ui_mode != _GAME
+        return replace(
+            sampled,
+            **moved,
+            inventory=toggled,
+            hotbar_slot=-1 if now.equipped_slot == self._last.equipped_slot else now.equipped_slot,
+            primary_click=sampled.primary_click and in_screen,
+            secondary_click=sampled.secondary_click and in_screen,
+        )
+
+    def _has_interfered(self, asked: Controls, sampled: Controls, now: BackendObservation) -> bool:
+        """Whether a person held a key, or the view turned by more than the policy turned it."""
+        yaw, pitch = self._turn(now)
+        was = _pitch_of(self._last)
+        return (
+            replace(sampled, **dict.fromkeys(_LATE, 0.0)) != Controls()  # type: ignore[arg-type]
+            or (yaw is not None and abs(_wrapped(yaw - asked.yaw_delta)) > _STILL)
+            or abs(was + pitch - min(max(was + asked.pitch_delta, -90), 90)) > _STILL
+        )
+
+    def _turn(self, now: BackendObservation) -> tuple[float | None, float]:
+        yaw, pitch = _yaw_of(now), _pitch_of(now) - _pitch_of(self._last)
+        known = yaw is not None and self._yaw is not None
+        return _beyond_noise(_wrapped(yaw - self._yaw)) if known else None, _beyond_noise(pitch)  # type: ignore[operator]
+
+    def _unclamp(self, now: BackendObservation, turn: float) -> None:
+        if (yaw := _yaw_of(now)) is None and self._yaw is not None:
+            yaw = _wrapped(self._yaw + turn)
+            now.pose[_YAW] = yaw / 180
+        self._yaw = yaw
+
+
+def _yaw_of(seen: BackendObservation) -> float | None:
+    yaw = seen.pose.item(_YAW)
+    return 180 * yaw if abs(yaw) < 1 else None
+
+
+def _pitch_of(seen: BackendObservation) -> float:
+    return 90 * seen.pose.item(_PITCH)
+
+
+def _wrapped(degrees: float) -> float:
+    return (degrees + 180) % 360 - 180
+
+
+def _beyond_noise(degrees: float) -> float:
+    return degrees if abs(degrees) > _STILL else 0.0
