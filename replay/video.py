@@ -7,22 +7,21 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.disk import new_id
+from demoreel.dataset.exporters.mp4_file import Mp4File, frame_rate
 from demoreel.replay.overlay import Caption, draw_overlay
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
-from demoreel.schemas.pictures import as_rgb
+from demoreel.schemas.pictures import as_rgb, channel_axis
+from demoreel.schemas.spec import Spec
 
 _LEAST_SIDE = 480  # Smaller frames are enlarged, so that the overlay can be read.
-_BT601, _LIMITED_RANGE = 6, 1  # What FFmpeg converts RGB to. Untagged, players would guess.
 
 
 def write_video(
@@ -37,15 +36,14 @@ def write_video(
     `key` names an image column, by default the first. The speed is the game's own unless `fps`
     is given. The file appears only when it is whole.
     """
-    key = _image_column(episode, key)
-    fps = TICKS_PER_SECOND / (episode.ticks_per_step or 1) if fps is None else fps
-    if not 0.01 <= fps <= 1000:
-        raise InputError(f"fps must be from 0.01 to 1000, not {fps}.")
+    cameras, rate = cameras_of(episode.spec), frame_rate(episode, fps)
+    if key is not None and key not in cameras:
+        raise InputError(f"{key!r} is no image column. {choices(key, cameras)}")
     target = Path(path).expanduser()
     draft = target.with_name(f".{new_id()}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        _encode(_pictures(episode, key), draft, Fraction(fps).limit_denominator(1001))
+        film(episode, key or cameras[0], draft, rate)
         draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Give another path.") from error
@@ -55,22 +53,29 @@ def write_video(
     return target
 
 
-def _image_column(episode: Episode, key: str | None) -> str:
-    images = [column.name for column in episode.spec.observed if column.is_image]
-    if not images:
+def cameras_of(spec: Spec) -> list[str]:
+    """The columns that hold pictures, and after them those that hold stacks of pictures."""
+    observed = [c for c in spec.columns.values() if c.per_observation and c.type == "uint8"]
+    stacks = [c.name for c in observed if len(c.shape) > 3 and channel_axis(c.shape)]
+    if not (cameras := [column.name for column in observed if column.is_image] + stacks):
         raise InputError(
-            "This episode has no images. To record some, wrap the env in "
+            "These episodes have no images. To record some, wrap the env in "
             "gymnasium.wrappers.AddRenderObservation."
         )
-    if key is not None and key not in images:
-        raise InputError(f"{key!r} is no image column. {choices(key, images)}")
-    return key or images[0]
+    return cameras
+
+
+def film(episode: Episode, key: str, path: Path, rate: Fraction) -> None:
+    with Mp4File(path, rate, crf="20") as video:
+        for picture in _pictures(episode, key):
+            video.add(np.asarray(picture))
 
 
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
     stored, total = Cursor(episode), 0.0
     for step in range(len(episode) + 1):
-        picture = _enlarged(as_rgb(stored[key, step]))
+        frame = stored[key, step]
+        picture = _enlarged(as_rgb(frame[(-1,) * (frame.ndim - 3)]))  # A stack's newest.
         progress = f"step {step} of {len(episode)}    return {total:.4g}"
         if step < len(episode):
             source, done = stored["control_source", step], _done(stored, step)
@@ -104,17 +109,3 @@ def _briefly(value: Any) -> str:
     if isinstance(value, str):
         return ascii(value[:60])
     return " ".join(f"{number:.3g}" for number in np.ravel(value)[:16].tolist())
-
-
-def _encode(pictures: Iterator[Image.Image], path: Path, rate: Fraction) -> None:
-    # Given a file object, FFmpeg cannot mistake a path for a URL.
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate, {"crf": "20", "preset": "veryfast"})
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.colorspace = _BT601
-        stream.codec_context.color_range = _LIMITED_RANGE
-        for index, picture in enumerate(pictures):
-            if not index:
-                stream.width, stream.height = picture.size
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")))
-        container.mux(stream.encode())

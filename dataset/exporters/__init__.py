@@ -1,0 +1,1 @@
+"""Writes episodes in other tools' formats. `replay.export` chooses among them."""

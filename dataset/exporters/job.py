@@ -1,0 +1,118 @@
+"""What every format is given: the episodes, by split, and a folder to write them in."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from demoreel.dataset.exporters.draft import drafting
+from demoreel.dataset.exporters.reading import blocks, episodes_of
+from demoreel.dataset.exporters.splits import splits_of
+from demoreel.dataset.store import Store
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError
+
+Progress = Callable[[range], Iterable[int]]
+
+
+@dataclass
+class ExportReport:
+    """The ids of the episodes in each split, and a line for each that was skipped as damaged."""
+
+    format: str
+    path: str
+    splits: dict[str, list[str]] = field(default_factory=dict)
+    steps: int = 0
+    notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def exported(self) -> list[str]:
+        """All the ids, in the order in which they were written."""
+        return [episode_id for ids in self.splits.values() for episode_id in ids]
+
+
+@dataclass
+class Job:
+    format: str
+    store: Store
+    splits: dict[str, Store]  # None is empty.
+    folder: Path  # To write in. It will be renamed to `target`.
+    target: Path
+    license: str | None
+    ticks: Iterator[int]
+    notes: list[str] = field(default_factory=list)
+
+    def episodes(self, *splits: str) -> Iterator[tuple[str, Episode]]:
+        """Those of some splits or of all, each with its split. Progress is shown as they go."""
+        for split in splits or self.splits:
+            for episode in episodes_of(self.splits[split]):
+                next(self.ticks, None)
+                yield split, episode
+
+    def path(self, relative: str) -> Path:
+        """A place for a new file."""
+        path = self.folder / relative
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+def run(
+    write: Callable[[Job], None],
+    store: Store,
+    report: ExportReport,
+    validation: float | None,
+    license: str | None,
+    progress: Progress,
+) -> None:
+    """Have `write` make the export, and fill in the report.
+
+    Files cannot give back half an episode, so at the first damage the work begins again with the
+    episodes that read. A sound store, which is the usual kind, is read only once.
+    """
+    target = Path(report.path)
+    if not len(store):
+        raise InputError(f"{store.path} {store._why_empty}.")
+    if empty := int((store.lengths == 0).sum()):
+        report.notes.append(f"Episodes of no steps were left out: {empty:,}.")
+        store = store.where("length > 0")
+    with drafting(target) as folder:
+        while True:
+            splits = splits_of(store, validation)
+            filled = {split: view for split, view in splits.items() if len(view)}
+            if not filled:
+                raise InputError(" ".join(["No episode can be exported.", *report.skipped[:3]]))
+            ticks = iter(progress(range(len(store))))
+            job = Job(report.format, store, filled, folder, target, license, ticks)
+            try:
+                write(job)
+                break
+            except DamageError:
+                if not (damage := _damage_in(store, progress)):
+                    raise
+            report.skipped += damage.values()
+            store = store.select([episode.id for episode in store if episode.id not in damage])
+            shutil.rmtree(folder)
+            folder.mkdir()
+        next(ticks, None)
+    report.splits = {split: [episode.id for episode in view] for split, view in filled.items()}
+    report.steps = int(store.lengths.sum())
+    report.notes += [
+        f"No episode fell to the {split} split, so there is none. Change the share."
+        for split in splits
+        if split not in filled and validation not in (0, 1)
+    ]
+    report.notes += job.notes
+
+
+def _damage_in(store: Store, progress: Progress) -> dict[str, str]:
+    """What is wrong, by episode id."""
+    found = {}
+    for _, episode in zip(progress(range(len(store))), episodes_of(store), strict=True):
+        try:
+            for column in store.spec.stored:
+                for _ in blocks(episode, [column], rows=len(episode) + column.per_observation):
+                    pass
+        except DamageError as error:
+            found[episode.id] = str(error)
+    return found

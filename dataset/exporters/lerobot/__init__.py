@@ -1,0 +1,143 @@
+"""LeRobot's dataset format, in versions 3.0 and 2.1."""
+
+import json
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from demoreel.dataset.exporters.card import write_card
+from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.lerobot.features import ACTION, Features
+from demoreel.dataset.exporters.lerobot.files import (
+    EXACT_SECONDS,
+    FILES_IN_A_CHUNK,
+    VERSIONS,
+    Files,
+)
+from demoreel.dataset.exporters.lerobot.statistics import Tally
+from demoreel.dataset.exporters.manifest import write_facts, write_manifest
+from demoreel.dataset.exporters.mp4_file import frame_rate
+from demoreel.dataset.exporters.parquet import batch_of
+from demoreel.dataset.exporters.reading import captions_at
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError, choices
+
+_EXAMPLE = """\
+from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+data = LeRobotDataset("local/demonstrations", root={name!r}{more})
+frame = data[0]
+"""
+_LAYOUT = (
+    "This is LeRobot's format {version}. `action` is the continuous label, or what was executed "
+    "where there is none. `observation.state` joins the small observations."
+)
+
+
+def write(job: Job, version: str = "v3.0", fps: float | None = None, images: bool = False) -> None:
+    version = f"v{str(version).removeprefix('v')}"
+    if version not in VERSIONS:
+        raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
+    features = Features(job.store.spec, _frame_rate(job, fps), not images)
+    with VERSIONS[version](job, features) as files:
+        writer = _Writer(features, files)
+        for index, (_, episode) in enumerate(job.episodes()):
+            writer.add(episode, index)
+        info = _info(job, version, features, len(writer.tasks)) | files.finish(list(writer.tasks))
+    for name, content in {"info": info, "stats": writer.tally.result()}.items():
+        job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
+    if writer.unlabelled and ACTION in features.columns:
+        job.notes.append(
+            f"Steps with no label: {writer.unlabelled:,}. There `action` is the learner's own, and "
+            "LeRobot's trainers do not read label_mask."
+        )
+    _describe(job, version, features)
+
+
+class _Writer:
+    def __init__(self, features: Features, files: Files) -> None:
+        self._features, self._files = features, files
+        self.tally = Tally(features)
+        self.tasks: dict[str, int] = {}
+        self._rows = self.unlabelled = 0
+
+    def add(self, episode: Episode, index: int) -> None:
+        features, files, tasks = self._features, self._files, self.tasks
+        tally = Tally(features)
+        own_tasks: dict[str, None] = {}  # In order.
+        files.begin(index, len(episode))
+        for block, image_files in features.rows(episode):
+            task = episode.task or episode.env_id or ""
+            texts = [caption or task for caption in captions_at(episode, block.steps)]
+            own_tasks |= dict.fromkeys(texts)
+            values = block.values | {
+                "episode_index": np.full(len(texts), index),
+                "index": self._rows + block.steps,
+                "task_index": np.array([tasks.setdefault(text, len(tasks)) for text in texts]),
+            }
+            files.data.add(batch_of(features.schema, values | image_files))
+            for key, video in files.videos.items():
+                for step, frame in zip(block.steps, values[key], strict=True):
+                    video.add(frame, key_frame=step == 0)
+            tally.add(values)
+            self.tally.add(values)
+            self.unlabelled += int((~values["label_mask"]).sum())
+        self._rows += len(episode)
+        facts = {"episode_index": index, "tasks": list(own_tasks), "length": len(episode)}
+        files.end(facts, tally.result())
+
+
+def _frame_rate(job: Job, fps: float | None) -> Fraction:
+    rates = {frame_rate(episode, fps) for episode in job.store}
+    if len(rates) > 1:
+        raise InputError(
+            "A LeRobot dataset has one frame rate, but these episodes have "
+            f"{' and '.join(f'{float(rate):g}' for rate in sorted(rates))} steps a second. "
+            "Export them apart, by a filter on ticks_per_step, or give fps."
+        )
+    (rate,) = rates
+    if fps is None and job.store[0].ticks_per_step is None:
+        job.notes.append(f"The store has no frame rate, so {rate} was written. fps gives another.")
+    return rate
+
+
+def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, Any]:
+    edges = pairwise(accumulate(map(len, job.splits.values()), initial=0))
+    return {
+        "codebase_version": version,
+        "robot_type": None,
+        "total_episodes": len(job.store),
+        "total_frames": int(job.store.lengths.sum()),
+        "total_tasks": tasks,
+        "chunks_size": FILES_IN_A_CHUNK,
+        "fps": features.fps,
+        "splits": {split: f"{a}:{b}" for split, (a, b) in zip(job.splits, edges, strict=True)},
+        "data_path": VERSIONS[version].DATA,
+        "video_path": VERSIONS[version].VIDEO if features.videos else None,
+        "features": features.described(),
+    }
+
+
+def _describe(job: Job, version: str, features: Features) -> None:
+    more = ""
+    if len(job.splits) > 1:
+        more += f", episodes=list(range({len(next(iter(job.splits.values())))}))"
+        job.notes.append("LeRobot reads all splits as one unless it is given `episodes`.")
+    if job.store.lengths.max() / features.fps > EXACT_SECONDS:
+        more += f", tolerance_s={0.25 / features.fps:.3g}"
+        job.notes.append(
+            f"An episode lasts over {EXACT_SECONDS:,} s, where LeRobot's float32 times are coarser "
+            "than its default tolerance. Give it tolerance_s, as README.md does."
+        )
+    write_facts(job)
+    sources = {column.name: key for key, column in (features.cameras | features.kept).items()}
+    write_manifest(job, lerobot_version=version, columns=sources)
+    header = {
+        "tags": ["LeRobot"],
+        "configs": [{"config_name": "default", "data_files": "data/*/*.parquet"}],
+    }
+    example = _EXAMPLE.format(name=job.target.name, more=more)
+    cameras = [features.columns[key] for key in features.cameras]
+    write_card(job, header, example, _LAYOUT.format(version=version), features.columns, cameras)

@@ -1,0 +1,36 @@
+"""The files that say, for programs, what an export holds."""
+
+from typing import Any
+
+import msgspec
+
+from demoreel.dataset.exporters.job import Job
+
+MANIFEST = "demoreel.json"
+EPISODES = "episodes.jsonl"
+VERSION = 1  # Of the exports' layouts.
+
+
+def write_manifest(job: Job, **details: Any) -> None:
+    """The spaces and the codecs' settings, and the `details` that are the format's own."""
+    manifest = {
+        "format": job.format,
+        "version": VERSION,
+        "license": job.license,
+        "splits": {
+            split: {"episodes": len(view), "steps": int(view.lengths.sum())}
+            for split, view in job.splits.items()
+        },
+        **details,
+        "spec": job.store.spec,
+    }
+    job.path(MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def write_facts(job: Job) -> None:
+    """A line for each episode, in the order of the export, where a format has no place for them."""
+    with job.path(EPISODES).open("xb") as file:
+        for split, view in job.splits.items():
+            for episode in view:
+                facts = msgspec.structs.asdict(episode.record) | {"split": split}
+                file.write(msgspec.json.encode(facts) + b"\n")

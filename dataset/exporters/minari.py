@@ -1,0 +1,199 @@
+"""Minari's HDF5 layout.
+
+Minari describes the dataset. Its own writer wants each episode whole in memory, so the arrays are
+written here, a block at a time.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
+
+from demoreel.dataset.exporters.card import write_card
+from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.manifest import write_facts, write_manifest
+from demoreel.dataset.exporters.names import plain_names
+from demoreel.dataset.exporters.players import players_of
+from demoreel.dataset.exporters.reading import blocks
+from demoreel.dataset.store import Store
+from demoreel.schemas import minecraft
+from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.leaves import leaves
+from demoreel.schemas.plain import from_plain, is_whole
+from demoreel.schemas.spaces import Dict, Space, Tuple, describe_space
+from demoreel.schemas.spec import Spec
+
+try:
+    import h5py
+    import minari
+    from minari.dataset.minari_storage import MinariStorage
+except ImportError as error:
+    raise InputError(
+        f"Exporting to Minari needs the package {error.name}. "
+        "Install it with: pip install 'minari[hdf5]>=0.5.4'"
+    ) from error
+
+_OWN_PLACES = {"rewards": "rewards", "terminated": "terminations", "truncated": "truncations"}
+_SURVIVAL = describe_space(minecraft.action_space())
+_CHUNK_BYTES = 2**18
+_EXAMPLE = """\
+import minari
+
+data = minari.MinariDataset({path!r})
+for episode in data.iterate_episodes():
+    is_label = episode.infos["label_mask"][:-1]
+"""
+_LAYOUT = (
+    "An episode of T steps has T + 1 `observations` and `infos`. Row t of `infos` holds what came "
+    "with observation t and what was done after seeing it, so the last row has no controls."
+)
+
+
+def write(job: Job) -> None:
+    spec = job.store.spec
+    spaces = _renamed(spec.observation_space), _renamed(spec.action_space)
+    places = _places(spec, *spaces)
+    groups = [*_groups(spaces[0], "observations"), *_groups(spaces[1], "actions")]
+    storage = MinariStorage.new(
+        job.path("data"),
+        *(space.to_gym() for space in spaces),
+        _env_spec(job.store),
+        jpeg_encoding=False,
+    )
+    # Through a Python file, a full disk is an OSError. HDF5's own driver can crash on it.
+    with job.path("data/main_data.hdf5").open("w+b") as raw, h5py.File(raw, "w") as file:
+        for index, (split, episode) in enumerate(job.episodes()):
+            group = file.create_group(f"episode_{index}")
+            for name in groups:
+                group.require_group(name)
+            for name, place in places.items():
+                _write_column(group, place, episode, spec.column(name))
+            group.attrs.update(_attributes(episode, index, split))
+    storage.update_metadata(
+        {
+            "dataset_id": _dataset_id(job.target),
+            "minari_version": minari.__version__,
+            "total_episodes": len(job.store),
+            "total_steps": int(job.store.lengths.sum()),
+            "dataset_size": storage.get_size(),
+            "algorithm_name": ", ".join(players_of(job.store).kinds),
+            "description": "Exported by demoreel. README.md says who or what played.",
+        }
+    )
+    write_facts(job)
+    write_manifest(job, columns=places)
+    example = _EXAMPLE.format(path=f"{job.target.name}/data")
+    write_card(job, {}, example, _LAYOUT, {p: spec.column(name) for name, p in places.items()})
+
+
+def _renamed(space: Space) -> Space:
+    """With keys that can name HDF5's groups."""
+    if isinstance(space, Dict):
+        keys = plain_names(str(key) for key, _ in space.items)
+        return Dict(tuple(zip(keys, (_renamed(part) for _, part in space.items), strict=True)))
+    return Tuple(tuple(map(_renamed, space.spaces))) if isinstance(space, Tuple) else space
+
+
+def _places(spec: Spec, observations: Space, actions: Space) -> dict[str, str]:
+    """Each column's path in an episode's group."""
+    places = dict(_OWN_PLACES)
+    for root, prefix, own, space in (
+        ("observations", "obs", spec.observation_leaves, observations),
+        ("actions", "actions", spec.action_leaves, actions),
+    ):
+        for leaf, renamed in zip(own, leaves(space), strict=True):
+            places[leaf.column(prefix)] = "/".join([root, *map(_group_name, renamed.path)])
+    places = {name: place for name, place in places.items() if name in spec.columns}
+    others = [name for name in spec.columns if name not in places]
+    infos = (f"infos/{name}" for name in plain_names(others))
+    return places | dict(zip(others, infos, strict=True))
+
+
+def _groups(space: Space, path: str) -> Iterator[str]:
+    """Even one that has no leaves must be there."""
+    if isinstance(space, Dict | Tuple):
+        yield path
+        for key, part in space.items if isinstance(space, Dict) else enumerate(space.spaces):
+            yield from _groups(part, f"{path}/{_group_name(key)}")
+
+
+def _group_name(key: str | int) -> str:
+    return f"_index_{key}" if isinstance(key, int) else key
+
+
+def _write_column(group: Any, place: str, episode: Episode, column: Column) -> None:
+    stored = len(episode) + column.per_observation
+    rows = len(episode) + 1 if place.startswith("infos/") else stored
+    options: dict[str, Any] = {}
+    if column.is_frame and column.nbytes:
+        chunk = (min(max(_CHUNK_BYTES // column.nbytes, 1), rows), *column.shape)
+        options = {"chunks": chunk, "compression": "gzip", "compression_opts": 1}
+    dtype = column.dtype if column.is_numeric else h5py.string_dtype()
+    array = group.create_dataset(place, (rows, *column.shape), dtype, **options)
+    for start, values in _parts(episode, column, stored):
+        array[start : start + len(values)] = values if column.is_numeric else _texts(values)
+    if rows > stored and column.is_numeric:
+        array[stored:] = column.absent(1)
+
+
+def _parts(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, NDArray[Any]]]:
+    spec = episode.spec
+    # While a human plays at the game's own window, what the caller submits is ignored.
+    executed = column.name == "actions" and (spec.controls, spec.action_space) == (
+        "minecraft",
+        _SURVIVAL,
+    )
+    source = spec.column("executed_controls") if executed else column
+    for block in blocks(episode, [source], rows=rows):
+        values = block.values[source.name]
+        yield block.steps[0], SurvivalCodec().encode(values) if executed else values
+
+
+def _texts(values: NDArray[Any]) -> list[str]:
+    """HDF5's strings can be neither absent nor hold a zero."""
+    return [(text or "").replace("\0", "\ufffd") for text in values]
+
+
+def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
+    rewards = episode["rewards"]
+    summaries = ("sum", "mean", "std", "min", "max")
+    attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
+    seed = {} if episode.seed is None else {"seed": np.uint64(episode.seed)}
+    own = {"episode_id": episode.id, "split": split}
+    return {"id": index, "total_steps": len(episode), **seed, **attributes, **own}
+
+
+def _env_spec(store: Store) -> EnvSpec | None:
+    """For `recover_environment`, if one registered env, with no wrappers, made every episode."""
+    first = store[0]
+    facts = ("env_id", "env_args", "wrappers", "max_steps")
+    alike = all(getattr(e, fact) == getattr(first, fact) for e in store for fact in facts)
+    registered = gym.registry.get(first.env_id or "")
+    if registered and alike and not first.wrappers and is_whole(first.env_args):
+        arguments = registered.kwargs | from_plain(first.env_args)
+        made = replace(registered, kwargs=arguments, max_episode_steps=first.max_steps)
+        with suppress(TypeError, ValueError):  # An entry point or argument that is not JSON.
+            made.to_json()
+            return made
+    return None
+
+
+def _dataset_id(target: Path) -> str:
+    """Under Minari's own folder it is the path from there, which `load_dataset` takes."""
+    home = Path(
+        os.environ.get("MINARI_DATASETS_PATH") or Path.home() / ".minari/datasets"
+    ).resolve()
+    parts = target.relative_to(home).parts if home in target.parents else [target.name]
+    name = "/".join(plain_names([part])[0] for part in parts)
+    return name if re.search(r"[^/]-v\d+$", name) else f"{name}-v0"

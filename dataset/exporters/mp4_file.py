@@ -1,0 +1,65 @@
+"""H.264 in an mp4, with its colours tagged."""
+
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+from av.video.frame import PictureType
+from numpy.typing import NDArray
+
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.minecraft import TICKS_PER_SECOND
+
+_BT601, _LIMITED_RANGE = 6, 1  # What FFmpeg converts RGB to. Untagged, players would guess.
+
+
+def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
+    """The game's own, unless `fps` is given."""
+    fps = TICKS_PER_SECOND / (episode.ticks_per_step or 1) if fps is None else fps
+    if not (isinstance(fps, int | float) and 0.01 <= fps <= 1000):
+        raise InputError(f"fps must be from 0.01 to 1000, not {fps!r}.")
+    return Fraction(fps).limit_denominator(1001)
+
+
+class Mp4File:
+    """Takes RGB frames of one size, whose sides are even. `options` are x264's."""
+
+    def __init__(self, path: Path, rate: Fraction, **options: str) -> None:
+        self.frames = 0
+        self._file = path.open("xb")  # Given a name, FFmpeg might take it for a URL.
+        self._container = av.open(self._file, "w", format="mp4")
+        options = {"preset": "veryfast", **options}
+        self._stream = self._container.add_stream("libx264", rate, options)
+        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.colorspace = _BT601
+        self._stream.codec_context.color_range = _LIMITED_RANGE
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        with self._file:
+            try:
+                if failure is None:
+                    self._container.mux(self._stream.encode())
+                    self._container.close()
+            finally:
+                with suppress(av.FFmpegError, OSError):  # It would hide the first failure.
+                    self._container.close()
+
+    @property
+    def size(self) -> int:
+        """In bytes, so far."""
+        return self._file.tell()
+
+    def add(self, rgb: NDArray[np.uint8], key_frame: bool = False) -> None:
+        if not self.frames:
+            self._stream.height, self._stream.width = rgb.shape[:2]
+        frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
+        frame.pict_type = PictureType.I if key_frame else PictureType.NONE
+        self._container.mux(self._stream.encode(frame))
+        self.frames += 1

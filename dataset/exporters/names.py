@@ -1,0 +1,20 @@
+"""An env's keys may hold anything. The names of files and groups may not."""
+
+import re
+from collections.abc import Iterable
+from itertools import count
+
+_LONGEST = 60
+
+
+def plain_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Of letters, digits, `_` and `-`, and different even where case is ignored."""
+    used, found = {name.lower() for name in taken}, []
+    for name in names:
+        plain = stem = re.sub(r"[^\w-]", "_", name)[:_LONGEST] or "_"
+        numbers = count(2)
+        while plain.lower() in used:
+            plain = f"{stem}_{next(numbers)}"
+        used.add(plain.lower())
+        found.append(plain)
+    return found

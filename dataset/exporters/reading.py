@@ -1,0 +1,83 @@
+"""Episodes a block of rows at a time, so that memory does not depend on their length."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.exporters.pictures import image_files, is_copied
+from demoreel.dataset.shard_reader import Cache
+from demoreel.dataset.store import Store
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
+
+_BLOCK_BYTES = 4 * 2**20
+_BLOCK_ROWS = 512
+_JPEG_SHRINKS = 8  # Roughly.
+_CACHE_BYTES = 32 * 2**20  # Room for a row group of every column.
+
+
+@dataclass(frozen=True)
+class Block:
+    steps: NDArray[np.int64]
+    values: dict[str, NDArray[Any]]  # By column. JSON stays text.
+
+
+def episodes_of(store: Store) -> Iterator[Episode]:
+    """Each is read once, so what was cached for it can go with it."""
+    return (store._episode(index, Cache(_CACHE_BYTES)) for index in range(len(store)))
+
+
+def blocks(
+    episode: Episode,
+    columns: Collection[Column],
+    as_files: Collection[Column] = (),
+    rows: int | None = None,
+) -> Iterator[Block]:
+    """The first `rows` rows, by default one for each step.
+
+    The pictures among `as_files` come as the bytes of image files.
+    """
+    rows = len(episode) if rows is None else rows
+    files = {column.name: image_files(episode, column) for column in as_files}
+    shrunk = {column for column in as_files if is_copied(episode.spec, column)}
+    row_bytes = sum(c.nbytes // (_JPEG_SHRINKS if c in shrunk else 1) for c in columns)
+    size = min(max(_BLOCK_BYTES // max(row_bytes, 1), 1), _BLOCK_ROWS)
+    stored = Cursor(episode, parse_json=False)
+
+    def read(column: Column, steps: range) -> NDArray[Any]:
+        if column.name in files:
+            return np.fromiter(islice(files[column.name], len(steps)), object)
+        if column.type == "json":
+            return np.fromiter((stored[column.name, step] for step in steps), object)
+        return episode.array(column.name, steps.start, steps.stop)
+
+    for start in range(0, rows, size):
+        steps = range(start, min(start + size, rows))
+        yield Block(np.array(steps), {column.name: read(column, steps) for column in columns})
+
+
+def final_observation(
+    episode: Episode, columns: Collection[Column], as_files: Collection[Column] = ()
+) -> dict[str, NDArray[Any]]:
+    """The one row that follows the last step, in the form of a block's values."""
+    last, stored = len(episode), Cursor(episode, parse_json=False)
+    values = {}
+    for column in columns:
+        if column in as_files:
+            values[column.name] = np.fromiter(image_files(episode, column, [last]), object)
+        else:
+            values[column.name] = np.array([stored[column.name, last]], column.dtype)
+    return values
+
+
+def captions_at(episode: Episode, steps: NDArray[np.int64]) -> list[str | None]:
+    """For consecutive steps. Where captions overlap, the one that began last."""
+    texts: NDArray[Any] = np.full(len(steps), None, object)
+    for caption in sorted(getattr(episode, "captions", ()), key=lambda caption: caption.start):
+        texts[max(caption.start - steps[0], 0) : max(caption.stop - steps[0], 0)] = caption.text
+    return list(texts)

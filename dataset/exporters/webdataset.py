@@ -1,0 +1,197 @@
+"""WebDataset's tars. All those of a split hold the same number of samples.
+
+So ranks and workers that share them out evenly get the same number of batches, and none is left
+waiting for another.
+"""
+
+import io
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+import numpy as np
+import webdataset
+from numpy.lib import format as npy_format
+from numpy.typing import NDArray
+
+from demoreel.dataset.exporters.card import write_card
+from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.manifest import write_facts, write_manifest
+from demoreel.dataset.exporters.names import plain_names
+from demoreel.dataset.exporters.pictures import extension, pictures_of
+from demoreel.dataset.exporters.reading import blocks, captions_at
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.spec import Spec
+
+TAR_BYTES = 512 * 2**20
+
+_MOST_READERS, _LONGEST_WINDOW = 2**16, 2**14
+_MEMBER_BYTES = 768  # A tar's header for each member, and its padding on average.
+_EXAMPLE = """\
+import webdataset as wds
+
+tars = {pattern!r}
+data = wds.WebDataset(tars, shardshuffle=100, nodesplitter=wds.split_by_node)
+for sample in data.shuffle(1000).decode("rgb8"):
+    is_label = sample["label_mask.npy"]
+"""
+_LAYOUT = (
+    "A sample is {what}. `mask.npy` is false for padding, which is never a label. The columns that "
+    "have no member of their own are in the member `json`, where NaN is null."
+)
+
+Step = dict[str, Any]  # By column.
+Sample = dict[str, Any]  # By member.
+
+
+def write(job: Job, window: int | None = None, stride: int | None = None, readers: int = 8) -> None:
+    if window is None and stride is not None:
+        raise InputError("A stride is the steps from one window to the next. Give a window too.")
+    window = None if window is None else whole("window", window, 1, _LONGEST_WINDOW)
+    stride = (window or 1) if stride is None else whole("stride", stride, 1, window)
+    readers = whole("readers", readers, 1, _MOST_READERS)
+    packer = _Packer(job.store.spec, window)
+    tars = {split: _write_split(job, split, packer, stride, readers) for split in job.splits}
+    write_facts(job)
+    write_manifest(job, window=window, stride=stride, tars=tars, members=packer.members)
+    what = (
+        f"a window of {window:,} steps of an episode, and `*` numbers them" if window else "a step"
+    )
+    files = [{"split": split, "path": f"{split}-*.tar"} for split in tars]
+    write_card(
+        job,
+        {"configs": [{"config_name": "default", "data_files": files}]},
+        _EXAMPLE.format(pattern=f"{job.target.name}/{next(iter(tars.values()))['pattern']}"),
+        _LAYOUT.format(what=what),
+        {packer.members.get(name, name): c for name, c in job.store.spec.columns.items()},
+        packer.images,
+    )
+
+
+class _Packer:
+    """Makes samples. A member costs a kilobyte, so only what training reads has its own."""
+
+    def __init__(self, spec: Spec, window: int | None) -> None:
+        self.window, self.images = window, pictures_of(spec)
+        self._columns = spec.columns
+        own = [c for name, c in spec.columns.items() if c.is_numeric and _is_trained_on(name)]
+        plain = plain_names(column.name.lower() for column in own)  # Readers lower the case.
+        place = ".*" if window else ""
+        self.members = {
+            c.name: f"{name}{place}.{extension(spec, c)}" if c in self.images else f"{name}.npy"
+            for c, name in zip(own, plain, strict=True)
+        }
+
+    def sample(self, episode: Episode, steps: Sequence[Step], padding: bool = False) -> Sample:
+        """A window that passes the end of its episode repeats the last step."""
+        length = self.window or 1
+        mask = np.arange(length) < (0 if padding else len(steps))
+        filled = [*steps, *[steps[-1]] * (length - len(steps))]
+        rows = {name: [step[name] for step in filled] for name in steps[0]}
+        rows["label_mask"] = list(mask & rows["label_mask"])
+        sample: Sample = {"__key__": f"{episode.id}-{steps[0]['step']:06}"}
+        for name, member in self.members.items():
+            values = rows.pop(name)
+            if member.endswith(".npy"):
+                sample[member] = _npy(np.asarray(self._shaped(values), self._columns[name].dtype))
+            else:
+                digits = len(str(length - 1))
+                sample |= {member.replace("*", f"{at:0{digits}}"): v for at, v in enumerate(values)}
+        rest = {name: self._shaped(values) for name, values in rows.items()}
+        facts = {"episode_id": episode.id, "task": episode.task}
+        return sample | {
+            "mask.npy": _npy(np.asarray(self._shaped(mask))),
+            "json": msgspec.json.encode(facts | rest),
+        }
+
+    def steps(self, episode: Episode) -> Iterator[Step]:
+        for block in blocks(episode, self._columns.values(), self.images):
+            values = {"step": block.steps.tolist(), "caption": captions_at(episode, block.steps)}
+            for name, rows in block.values.items():
+                values[name] = rows if name in self.members else _plain(self._columns[name], rows)
+            for row in zip(*values.values(), strict=True):
+                yield dict(zip(values, row, strict=True))
+
+    def _shaped(self, values: Any) -> Any:
+        return values if self.window else values[0]
+
+
+def _is_trained_on(name: str) -> bool:
+    return name.startswith(("obs", "label_")) or name == "rewards"
+
+
+def _plain(column: Column, rows: NDArray[Any]) -> Any:
+    if column.type == "json":
+        return [None if text is None else msgspec.Raw(text) for text in rows]
+    return rows.tolist()
+
+
+def _write_split(
+    job: Job, split: str, packer: _Packer, stride: int, readers: int
+) -> dict[str, Any]:
+    total = int(np.ceil(job.splits[split].lengths / stride).sum())
+    windows: Iterator[tuple[Episode, list[Step]]] = (
+        (episode, steps)
+        for _, episode in job.episodes(split)
+        for steps in _windows(packer.steps(episode), packer.window or 1, stride)
+    )
+    last = next(windows)
+    windows = chain([last], windows)
+    tars = _count_tars(total, packer.sample(*last), readers)
+    each = math.ceil(total / tars)
+    for number in range(tars):
+        real = total // tars + (number < total % tars)
+        # Given a name, the writer might take it for a URL or a command.
+        with (
+            job.path(f"{split}-{number:06}.tar").open("xb") as file,
+            webdataset.TarWriter(file, encoder=False, mtime=0, format="PAX_FORMAT") as tar,
+        ):
+            for last in islice(windows, real):
+                tar.write(packer.sample(*last))
+                tar.tarstream.members.clear()  # Or tarfile keeps a record of each.
+            if real < each:
+                filler = packer.sample(*last, padding=True)
+                tar.write(filler | {"__key__": f"padding-{number:06}"})
+    return {
+        "pattern": f"{split}-{{000000..{tars - 1:06}}}.tar" if tars > 1 else f"{split}-000000.tar",
+        "count": tars,
+        "samples_in_each": each,
+        "padding": tars * each - total,
+    }
+
+
+def _windows(steps: Iterator[Step], length: int, stride: int) -> Iterator[list[Step]]:
+    window = deque(islice(steps, length))
+    while window:
+        yield list(window)
+        window.extend(islice(steps, stride))
+        for _ in range(min(stride, len(window))):
+            window.popleft()
+
+
+def _count_tars(samples: int, typical: Sample, readers: int) -> int:
+    """By doubling, so that twice or four times the readers can share a large export too."""
+    size = samples * sum(len(member) + _MEMBER_BYTES for member in typical.values())
+    tars = readers
+    while size > tars * TAR_BYTES and 2 * tars <= samples:
+        tars *= 2
+    return tars
+
+
+def _npy(array: NDArray[Any]) -> bytes:
+    """As `numpy.save` writes it, which would spend most of its time on the header."""
+    return _npy_header(array.dtype.str, array.shape) + array.tobytes()
+
+
+@cache
+def _npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    layout = {"descr": dtype, "fortran_order": False, "shape": shape}
+    npy_format.write_array_header_1_0(header := io.BytesIO(), layout)
+    return header.getvalue()

@@ -1,0 +1,40 @@
+"""The `mp4` export: a video of each episode for people, and its controls beside it for programs."""
+
+from pathlib import Path
+
+import msgspec
+
+from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.manifest import write_facts, write_manifest
+from demoreel.dataset.exporters.mp4_file import frame_rate
+from demoreel.dataset.exporters.names import plain_names
+from demoreel.dataset.exporters.reading import blocks, captions_at
+from demoreel.replay.video import cameras_of, film
+from demoreel.schemas.episode import Episode
+
+
+def write(job: Job, fps: float | None = None) -> None:
+    cameras = cameras_of(job.store.spec)
+    ends = [f".{name}.mp4" for name in plain_names(cameras)] if len(cameras) > 1 else [".mp4"]
+    videos = dict(zip(cameras, ends, strict=True))
+    for split, episode in job.episodes():
+        stem = f"{split}/{episode.id}" if len(job.splits) > 1 else episode.id
+        for key, end in videos.items():
+            film(episode, key, job.path(stem + end), frame_rate(episode, fps))
+        _write_steps(episode, job.path(f"{stem}.jsonl"))
+    write_facts(job)
+    write_manifest(job, videos=videos)
+
+
+def _write_steps(episode: Episode, path: Path) -> None:
+    """Line t is what was done after seeing frame t."""
+    columns = episode.spec.columns.values()
+    stepped = [c for c in columns if not c.per_observation and c.type != "json"]
+    with path.open("xb") as file:
+        for block in blocks(episode, stepped):
+            values = {"step": block.steps.tolist(), "caption": captions_at(episode, block.steps)}
+            values |= {name: rows.tolist() for name, rows in block.values.items()}
+            rows = [
+                dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)
+            ]
+            file.write(msgspec.json.Encoder().encode_lines(rows))

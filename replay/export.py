@@ -1,0 +1,61 @@
+"""Exports episodes. The formats are in `dataset.exporters`, but for `mp4`, which is drawn here."""
+
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from demoreel.dataset.exporters.job import ExportReport, Progress, run
+from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.store import Source, as_store
+from demoreel.schemas.errors import InputError, choices
+
+# Each format's module, which is slow to load, and the options that are its own.
+_FORMATS = {
+    "hf": ("dataset.exporters.hf", ()),
+    "webdataset": ("dataset.exporters.webdataset", ("window", "stride", "readers")),
+    "lerobot": ("dataset.exporters.lerobot", ("version", "fps", "images")),
+    "minari": ("dataset.exporters.minari", ()),
+    "mp4": ("replay.clips", ("fps",)),
+}
+
+
+def export_episodes(
+    source: Source,
+    dest: StorePath,
+    format: str,
+    *,
+    validation: float | None = None,
+    license: str | None = None,
+    progress: Progress = iter,
+    **options: Any,
+) -> ExportReport:
+    """Write a store, or some of its episodes, to a new folder that appears only when it is whole.
+
+    The formats, and the `options` of each:
+
+    - "hf": Parquet for Hugging Face's `datasets`, with all that the store holds.
+    - "webdataset": tars of steps, or of a `window` of steps every `stride`. They can be shared out
+      evenly among `readers`, which is ranks times workers.
+    - "lerobot": in `version` "v3.0" or "v2.1", at `fps`, as video or else as `images`.
+    - "minari": HDF5.
+    - "mp4": videos at `fps`, with the controls drawn over them.
+
+    The tags `train`, `validation` and `test` make the splits. Without them, `validation` is the
+    share to hold out. A damaged episode is named in the report, and the others are still exported.
+    """
+    if not isinstance(format, str) or format not in _FORMATS:
+        raise InputError(f"There is no format {format!r}. {choices(format, _FORMATS)}")
+    module, known = _FORMATS[format]
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in sorted(options.keys() - set(known)):
+        remedy = choices(name, known) if known else "Leave it out."
+        raise InputError(f"The {format} format has no option {name!r}. {remedy}")
+    if not (license is None or (isinstance(license, str) and license.isprintable())):
+        raise InputError(f"license is one line of text, such as 'cc-by-4.0', not {license!r}.")
+    store, target = as_store(source), resolve(dest)
+    if target.is_relative_to(store.path):
+        raise InputError(f"{target} is inside the store. Give a folder outside it.")
+    report = ExportReport(format, str(target), skipped=store.left_out)
+    write = partial(import_module(f"demoreel.{module}").write, **options)
+    run(write, store, report, validation, license, progress)
+    return report

@@ -1,0 +1,56 @@
+"""`export`: episodes for other tools."""
+
+from typing import Any
+
+import click
+
+import demoreel
+from demoreel.cli.describe import open_with_hint
+from demoreel.cli.options import json_option, store_argument, where_option
+from demoreel.cli.output import count, progress, say, say_json
+
+_EXAMPLES = """\b
+Examples:
+  demoreel export data/wood out/wood --format hf --validation 0.1 --license cc-by-4.0
+  demoreel export data/wood out/tars --format webdataset --window 16 --readers 32
+  demoreel export data/wood out/robot --format lerobot --version v2.1 --where success
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@store_argument
+@click.argument("dest")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--format", required=True, metavar="hf|webdataset|lerobot|minari|mp4")
+@where_option
+@click.option("--validation", type=float, metavar="SHARE", help="Hold out, if no tags say what to.")
+@click.option("--license", metavar="NAME", help="For the dataset card, such as cc-by-4.0.")
+@click.option("--window", type=int, help="webdataset: steps in a sample.")
+@click.option("--stride", type=int, help="webdataset: steps between windows.  [default: window]")
+@click.option("--readers", type=int, help="webdataset: ranks times workers.  [default: 8]")
+@click.option("--version", metavar="v3.0|v2.1", help="lerobot: the format's.  [default: v3.0]")
+@click.option("--images", is_flag=True, default=None, help="lerobot: exact images, not video.")
+@click.option("--fps", type=float, help="lerobot and mp4.  [default: the game's, or 20]")
+@json_option
+def export(
+    store: str, dest: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
+) -> bool:
+    """Write episodes in another tool's format.
+
+    DEST is a new folder, which appears only when it is whole. A damaged episode is named, the rest
+    are still exported, and the exit status is 1.
+    """
+    if ids and where is not None:
+        raise click.UsageError("Give ids or --where, not both.")
+    chosen = open_with_hint(store).select(ids) if ids else open_with_hint(store, where)
+    report = demoreel.export_episodes(chosen, dest, progress=progress("Exporting"), **options)
+    if as_json:
+        say_json(report)
+        return bool(report.skipped)
+    for line in (*report.notes, *(f"Skipped: {skipped}" for skipped in report.skipped)):
+        say(line)
+    splits = ", ".join(f"{len(episodes):,} {split}" for split, episodes in report.splits.items())
+    shares = f" ({splits})" if len(report.splits) > 1 else ""
+    episodes = count(len(report.exported), "episode")
+    say(f"Exported {episodes}{shares}, {count(report.steps, 'step')}, to {report.path}.")
+    return bool(report.skipped)

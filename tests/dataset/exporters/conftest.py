@@ -1,0 +1,39 @@
+from functools import cache
+
+import datasets
+import huggingface_hub
+import pytest
+
+import exports
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path_factory):
+    """Both libraries read their settings once, as they are imported."""
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path_factory.getbasetemp() / "hf")
+
+
+@pytest.fixture(scope="session")
+def stores(tmp_path_factory):
+    """By name: "wood", or a frame codec for the zoo. They must not be changed."""
+
+    @cache
+    def made(name):
+        path = tmp_path_factory.mktemp(name) / "store"
+        return exports.wood(path) if name == "wood" else exports.zoo(path, name)
+
+    return made
+
+
+@pytest.fixture(params=["lossless", "jpeg", "video", "wood"])
+def store(request, stores):
+    return stores(request.param)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out é"
