@@ -15,20 +15,25 @@ from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker
 from demoreel.schemas.errors import InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_numbers
 
+ENVS_OWN = ("expert", "discrete-expert", "random")  # The names of policies that need the env.
+
 
 class Actor:
     """Any callable as a policy. If it has a `reset` method, that is called before each episode."""
 
-    def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any]) -> None:
+    def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any] | None) -> None:
         self._role = role
         policy = os.fspath(policy) if isinstance(policy, os.PathLike) else policy
-        self._policy = _load(policy, env) if isinstance(policy, str) else policy
+        if env is not None and policy in ENVS_OWN:
+            self._policy = _envs_own(str(policy), env)
+        else:
+            self._policy = _load(policy) if isinstance(policy, str) else policy
         if not callable(self._policy):
             raise InputError(
                 f"The {role} must be callable, taking an observation and returning an action. "
                 f"It is a {type(self._policy).__name__}."
             )
-        if callable(check_env := getattr(self._policy, "check_env", None)):
+        if env is not None and callable(check_env := getattr(self._policy, "check_env", None)):
             check_env(env)
         kind = policy if inspect.isroutine(policy) else type(policy)
         own_name = getattr(self._policy, "policy_id", None)
@@ -99,31 +104,29 @@ class RandomPolicy:
         return self._space.sample()
 
 
-def _load(name: str, env: gym.Env[Any, Any]) -> Any:
+def _envs_own(name: str, env: gym.Env[Any, Any]) -> Any:
     if name == "random":
         return RandomPolicy(env.action_space)
-    if name in ("expert", "discrete-expert"):
-        inner = env.unwrapped
-        if not isinstance(inner, HasExpert):
-            raise InputError(
-                f"{inner.spec.id if inner.spec else 'This env'} has no scripted expert. "
-                "Give one of your own, as MODULE:NAME."
-            )
-        if not controls_taker(env) and env.action_space != inner.action_space:
-            raise InputError("The env's expert cannot play through a wrapper that changes actions.")
-        # Another env's expert gives actions of its space as it is.
-        has_choice = (
-            name != "expert" and "discrete" in inspect.signature(inner.make_expert).parameters
+    inner = env.unwrapped
+    if not isinstance(inner, HasExpert):
+        raise InputError(
+            f"{inner.spec.id if inner.spec else 'This env'} has no scripted expert. "
+            "Give one of your own, as MODULE:NAME."
         )
-        return inner.make_expert(**{"discrete": True} if has_choice else {})
+    if not controls_taker(env) and env.action_space != inner.action_space:
+        raise InputError("The env's expert cannot play through a wrapper that changes actions.")
+    # Another env's expert gives actions of its space as it is.
+    has_choice = name != "expert" and "discrete" in inspect.signature(inner.make_expert).parameters
+    return inner.make_expert(**{"discrete": True} if has_choice else {})
+
+
+def _load(name: str) -> Any:
     if name.endswith(".safetensors") or (":" not in name and Path(name).is_file()):
         from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
 
         return load_policy(name)
     if ":" not in name:
-        remedy = choices(
-            name, ["expert", "discrete-expert", "random", "MODULE:NAME", "CHECKPOINT.safetensors"]
-        )
+        remedy = choices(name, [*ENVS_OWN, "MODULE:NAME", "CHECKPOINT.safetensors"])
         raise InputError(f"There is no policy {name!r}. {remedy}")
     found = find_named(name)
     try:

@@ -103,7 +103,7 @@ class Streams:
 
     def _read(self, proposed: Any) -> _Proposal:
         taker, leaves = self._taker, self._spec.action_leaves
-        if taker and (controls := _as_controls(proposed)) is not None:
+        if taker and (controls := as_controls(proposed)) is not None:
             action = taker.to_action(controls)
             return _Proposal(controls, [p.acted(action) for p in leaves], [controls.to_array()])
         if isinstance(proposed, Controls):
@@ -120,7 +120,7 @@ class Streams:
         return {p.column(prefix): v for p, v in zip(self._spec.control_leaves, values, strict=True)}
 
 
-def _as_controls(proposed: Any) -> Controls | None:
+def as_controls(proposed: Any) -> Controls | None:
     array = proposed.to_array() if isinstance(proposed, Controls) else as_numbers(proposed)
     if array is not None and array.squeeze().shape == (len(CONTROL_NAMES),):
         return Controls.from_array(array.squeeze())

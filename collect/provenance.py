@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from demoreel.schemas.capabilities import wrappers_of
+from demoreel.schemas.capabilities import Branches, wrappers_of
 from demoreel.schemas.plain import to_plain
 
 # These change no observation, action, reward or ending.
@@ -23,10 +23,12 @@ def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
     made = env.unwrapped.spec
     registered = gym.registry.get(made.id) if made else None
     usual = {wrapper.name for wrapper in registered.additional_wrappers} if registered else set()
-    limits, wrappers = [], []
+    limits, wrappers, unseen = [], [], 0
     for wrapper in reversed(wrappers_of(env)):
-        if isinstance(wrapper, gym.wrappers.TimeLimit):
-            limits.append(int(wrapper._max_episode_steps))  # It has no public name.
+        if isinstance(wrapper, Branches):
+            unseen = wrapper.parent_step  # By the wrappers outside it.
+        elif isinstance(wrapper, gym.wrappers.TimeLimit):
+            limits.append(unseen + int(wrapper._max_episode_steps))  # It has no public name.
         elif not isinstance(wrapper, _BYSTANDERS) and type(wrapper).__name__ not in usual:
             wrappers.append(type(wrapper).__name__)
     defaults = registered.kwargs if registered else {}

@@ -9,13 +9,14 @@ import gymnasium as gym
 import msgspec
 import numpy as np
 
+from demoreel.collect.continuing import begin_branch
 from demoreel.collect.decision import Decision, Streams
 from demoreel.collect.provenance import provenance
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
 from demoreel.dataset.writer import Writer
-from demoreel.schemas.capabilities import env_facts, spec_of, state_hasher
+from demoreel.schemas.capabilities import Branches, env_facts, spec_of, state_hasher, wrappers_of
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord, checked_seed
 from demoreel.schemas.errors import InputError, describe
@@ -62,6 +63,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         facts |= {"policy": policy, "expert": expert, "human": human}
         arguments = self._codecs | facts | {"store": self._root, "metadata": metadata}
         gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **arguments)
+        self._branch = next((w for w in wrappers_of(env) if isinstance(w, Branches)), None)
+        facts["task"] = self._branch.parent.task if self._branch and not task else task
         self._template = _template(facts | provenance(env), metadata or {})
         self._spec = spec_of(env).with_codecs(**self._codecs)
         # A new store is made at the first reset, which shows what the env really gives.
@@ -97,7 +100,11 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             **facts
             | {"task": self._template.task or facts["task"], "start": to_plain(facts["start"])},
         )
-        self._journal = self._writer.begin(record, self._observed(observation, info))
+        seen = self._observed(observation, info)
+        if self._branch:
+            self._journal = begin_branch(self._writer, record, self._branch, seen)
+        else:
+            self._journal = self._writer.begin(record, seen)
         self.episode_id = record.id
         return observation, info
 
@@ -109,6 +116,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             action = Decision("human", human=action) if by_human else Decision("agent", action)
         # A refused action has not reached the env, so the episode can go on.
         for_env, row = self._streams.before_step(action)
+        if self._branch and action.seen_step is not None:  # It is stored as recorded.
+            row["seen_step"] = action.seen_step + self._branch.parent_step
         try:
             observation, reward, terminated, truncated, info = self.env.step(for_env)
             row |= self._streams.after_step(info) | step_extras(info)
@@ -179,7 +188,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         return seed
 
     def _observed(self, observation: Any, info: Any) -> Row:
-        leaves = self._writer.spec.observation_leaves
+        leaves = self._writer.spec.given_leaves
         row: dict[str, Any] = {leaf.column("obs"): leaf.observed(observation) for leaf in leaves}
         extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
         return row | observation_extras(info) | extras

@@ -122,19 +122,19 @@ def transcode(
         return array("Q", append_chunks(new, coder_for(to, column.shape), frames(old)))
 
 
-def read_addresses(path: Path, listed: File, rows: int, group: int) -> Addresses:
+def read_addresses(path: Path, listed: File, rows: int, group: int, wanted: range) -> Addresses:
     chunks = math.ceil(rows / group)
     start = listed.size - 20 * chunks - 4
     with open_listed(path, listed) as file:
         data = disk.read_at(file, listed.size - start, start) if start >= 0 else b""
     if not is_intact(data[4 * chunks :]) or (checksum(data[:-4]),) != listed.checksums:
         raise CorruptError("its index fails its checksum")
-    offsets, sizes = np.frombuffer(data[4 * chunks : -4], "<u8").reshape(chunks, 2).T
+    chunk, within = np.divmod(np.arange(wanted.start, wanted.stop, dtype=np.uint64), group)
+    offsets, sizes = np.frombuffer(data[4 * chunks : -4], "<u8").reshape(chunks, 2)[chunk].T
     if max(offsets.max(), sizes.max()) > start:
         raise CorruptError("its index points outside it")
-    seals = sizes << 32 | np.frombuffer(data, "<u4", chunks)
-    chunk, within = np.divmod(np.arange(rows, dtype=np.uint64), group)
-    return np.stack([offsets[chunk], seals[chunk], within], axis=1)
+    seals = sizes << 32 | np.frombuffer(data, "<u4", chunks)[chunk]
+    return np.stack([offsets, seals, within], axis=1)
 
 
 def read_chunk(file: FileIO, offset: int, seal: int, step: int) -> bytes:

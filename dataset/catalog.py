@@ -1,32 +1,27 @@
-"""What a store holds at one version: a table with a row for each episode."""
+"""What a store holds at one version: a table with a row for each episode, dropped or not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, Self
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from demoreel.dataset import tables
-from demoreel.schemas.commit import Commit, File, Shard
-from demoreel.schemas.episode import Count, EpisodeRecord, Id
+from demoreel.schemas.commit import Commit, Edit, Place, Shard
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 
-
-class Place(msgspec.Struct, frozen=True):
-    """Where an episode's rows are."""
-
-    shard: Id
-    first_row: Count
-    shard_rows: Count
-    files: dict[str, File]
-
+Row = dict[str, Any]
 
 _decode_place = msgspec.json.Decoder(Place).decode
-_SCHEMA = pa.schema(
-    [*tables.EPISODE_FIELDS, pa.field("shard", pa.string()), pa.field("place", pa.binary())]
-)
+_OWN_FIELDS = {"dropped": pa.bool_(), "shard": pa.string(), "place": pa.binary()}
+_SCHEMA = pa.schema([*tables.EPISODE_FIELDS, *_OWN_FIELDS.items()])
+_EDITABLE = [name for name in Edit.__struct_fields__ if name != "place"]
 
 
 @dataclass(frozen=True)
@@ -36,47 +31,141 @@ class Catalog:
     version: int = 0
     spec: Spec | None = None
     table: pa.Table = field(default_factory=_SCHEMA.empty_table)
+    former: frozenset[str] = frozenset()  # With the table's, every shard that was ever listed.
+    removed: frozenset[str] = frozenset()  # The shards that gc has taken.
+    last_edited: int = 0  # Later versions have only added episodes.
     unreadable: tuple[str, ...] = ()  # What is wrong with each log entry that was passed over.
 
     def after(self, commits: Sequence[Commit]) -> Self:
         if not commits:
             return self
-        rows = [row for commit in commits for shard in commit.add for row in _rows(shard)]
-        return replace(
-            self,
-            version=commits[-1].version,
-            spec=self.spec or commits[0].spec,
-            table=pa.concat_tables([self.table, pa.Table.from_pylist(rows, _SCHEMA)]),
+        added = [row for commit in commits for shard in commit.add for row in _rows(shard)]
+        grown = replace(
+            self._with(added), version=commits[-1].version, spec=self.spec or commits[0].spec
         )
+        changing = [commit for commit in commits if commit.repack or commit.edits or commit.remove]
+        return grown._changed_by(changing) if changing else grown
+
+    def with_edits(self, edits: Sequence[Edit]) -> Self:
+        return self._patched({edit.id: _patch(edit) for edit in edits})
 
     def find(self, episode_id: str) -> int | None:
         index = pc.index(self.table["id"], episode_id).as_py()
         return None if index < 0 else int(index)
 
+    def rows_of(self, ids: Collection[str]) -> NDArray[np.intp]:
+        """In the table's order. An id that is not there is passed over."""
+        found = pc.is_in(self.table["id"], pa.array(list(ids), pa.string()))
+        return np.flatnonzero(found.to_numpy())
+
+    def rows(self, *, dropped: bool = False) -> NDArray[np.intp]:
+        return np.flatnonzero(self.table["dropped"].to_numpy() == dropped)
+
     def has_shard(self, shard_id: str) -> bool:
-        return bool(pc.index(self.table["shard"], shard_id).as_py() >= 0)
+        """Whether any version so far has listed it."""
+        return shard_id in self.former or pc.index(self.table["shard"], shard_id).as_py() >= 0
 
-    def episode(self, index: int) -> tuple[EpisodeRecord, Place]:
-        (row,) = self.table.slice(index, 1).to_pylist()
-        return tables.row_to_record(row), _decode_place(row["place"])
+    def shards(self) -> set[str]:
+        """All that any version so far has listed."""
+        return {*self.former, *self.table["shard"].to_pylist()}
 
-    def total_bytes(self) -> int:
-        places = map(_decode_place, self.table["place"].to_pylist())
-        return sum(file.size for p in places if p.first_row == 0 for file in p.files.values())
+    def column(self, name: str, rows: NDArray[np.intp]) -> Any:
+        """`rows` are in order."""
+        column = self.table[name]
+        return column if len(rows) == len(column) else column.take(rows)
+
+    def episode(self, row: int) -> tuple[EpisodeRecord, Place]:
+        (facts,) = self.table.slice(row, 1).to_pylist()
+        return tables.from_row(facts, EpisodeRecord), _decode_place(facts["place"])
+
+    def place(self, row: int) -> Place:
+        return _decode_place(self.table["place"][row].as_py())
+
+    def states(self, rows: NDArray[np.intp]) -> list[Edit]:
+        """For each, the edit that would change nothing."""
+        chosen = pa.table({name: self.column(name, rows) for name in _EDITABLE})
+        return [tables.from_row(row, Edit) for row in chosen.to_pylist()]
+
+    def total_bytes(self, rows: NDArray[np.intp]) -> int:
+        """Of the shards that hold those episodes."""
+        shards, places = (self.column(name, rows).to_pylist() for name in ("shard", "place"))
+        distinct = map(_decode_place, dict(zip(shards, places, strict=True)).values())
+        return sum(file.size for place in distinct for file in place.files.values())
 
     def to_checkpoint(self) -> bytes:
-        return tables.to_parquet(self.table, spec=msgspec.json.encode(self.spec))
+        shards = {name: " ".join(getattr(self, name)).encode() for name in ("former", "removed")}
+        return tables.to_parquet(self.table, spec=msgspec.json.encode(self.spec), **shards)
 
     @classmethod
     def from_checkpoint(cls, version: int, data: bytes) -> Self:
         table = tables.from_parquet(data)
-        spec = msgspec.json.decode(table.schema.metadata[b"spec"], type=Spec)
-        return cls(version, spec, table.cast(_SCHEMA))
+        saved = table.schema.metadata
+        spec = msgspec.json.decode(saved[b"spec"], type=Spec)
+        former, removed = (frozenset(saved[k].decode().split()) for k in (b"former", b"removed"))
+        return cls(version, spec, table.cast(_SCHEMA), former, removed, last_edited=version)
+
+    def _with(self, rows: list[Row]) -> Self:
+        if not rows:
+            return self
+        added = pa.Table.from_pylist(rows, _SCHEMA)
+        return replace(self, table=pa.concat_tables([self.table, added]))
+
+    def _changed_by(self, commits: list[Commit]) -> Self:
+        repacked: dict[str, Row] = {}
+        patches: dict[str, Row] = {}
+        for commit in commits:
+            for row in (row for shard in commit.repack for row in _rows(shard)):
+                repacked[row["id"]] = row
+                patches.setdefault(row["id"], {}).update(shard=row["shard"], place=row["place"])
+            for edit in commit.edits:
+                patches.setdefault(edit.id, {}).update(_patch(edit))
+        moved = self.rows_of([key for key, patch in patches.items() if "place" in patch])
+        former = {shard.id for commit in commits for shard in commit.repack}
+        former.update(self.column("shard", moved).to_pylist())
+        # If the entry that added an episode is damaged, the one that moved it still says it all.
+        known = set(self.column("id", moved).to_pylist())
+        whole = self._with([row for key, row in repacked.items() if key not in known])
+        return replace(
+            whole._patched(patches),
+            former=_union(self.former, former),
+            removed=_union(self.removed, {s for commit in commits for s in commit.remove}),
+            last_edited=commits[-1].version,
+        )
+
+    def _patched(self, patches: dict[str, Row]) -> Self:
+        """Only the columns that change are copied."""
+        table, rows = self.table, self.rows_of(patches)
+        ordered = [patches[key] for key in self.column("id", rows).to_pylist()]
+        order = np.arange(len(table))
+        order[rows] = len(table) + np.arange(len(rows))
+        for name in set().union(*ordered):
+            old, kind = self.column(name, rows), _SCHEMA.field(name)
+            pairs = zip(ordered, old.to_pylist(), strict=True)
+            new = pa.chunked_array([[patch.get(name, was) for patch, was in pairs]], kind.type)
+            if not new.equals(old):
+                both = pa.chunked_array([*table[name].chunks, *new.chunks])
+                table = table.set_column(_SCHEMA.get_field_index(name), kind, both.take(order))
+        return replace(self, table=table)
 
 
-def _rows(shard: Shard) -> Iterator[dict[str, Any]]:
-    first_row, shard_rows = 0, sum(record.length + 1 for record in shard.episodes)
-    for record in shard.episodes:
-        place = msgspec.json.encode(Place(shard.id, first_row, shard_rows, shard.files))
-        yield tables.record_to_row(record) | {"shard": shard.id, "place": place}
-        first_row += record.length + 1
+def _union(old: frozenset[str], new: set[str]) -> frozenset[str]:
+    return old | new if new else old  # A large set is slow to copy.
+
+
+def _patch(edit: Edit) -> Row:
+    row = tables.to_row(edit)
+    place = row.pop("place")
+    return row | _placed(place) if place else row
+
+
+def _placed(place: Place) -> Row:
+    return {"shard": place.shard, "place": msgspec.json.encode(place)}
+
+
+def _rows(shard: Shard) -> Iterator[Row]:
+    sizes = [record.recorded_length + 1 for record in shard.episodes]
+    firsts = list(accumulate(sizes, initial=0))
+    padding = list(accumulate((-size % shard.group for size in sizes[:-1]), initial=0))
+    for record, first, before in zip(shard.episodes, firsts, padding, strict=False):
+        place = Place(shard.id, first, firsts[-1], shard.files, (before, padding[-1]))
+        yield tables.to_row(record) | _placed(place) | {"dropped": False}

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from demoreel.dataset import arrays, disk, pending
 from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.drafts import drafts_of
+from demoreel.dataset.locks import folders_in
 from demoreel.dataset.log import Log
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath, read_catalog, resolve
-from demoreel.dataset.shard_reader import Cache, EpisodeReader
+from demoreel.dataset.store import Store, reader_of
+from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError
 
 _BATCH_BYTES = 16 * 2**20
@@ -46,12 +49,18 @@ def check(path: StorePath, progress: Callable[[range], Iterable[int]] = iter) ->
     # Looking in this order, a shard with neither is no commit in progress.
     shards = set(disk.visible_names(root / "shards"))
     running, recoverable = waiting_journals(root)
+    drafts = [name for writer in folders_in(root / "journal") for name in drafts_of(writer)]
     catalog = read_catalog(root, checkpoints=False)
-    unlisted = shards - {*running, *recoverable, *catalog.table["shard"].to_pylist()}
+    unlisted = shards - {*running, *recoverable, *drafts, *catalog.shards()}
     problems = [*_log_problems(root, catalog, unlisted)]
-    for index in progress(range(len(catalog.table))):
-        problems += _episode_problems(root, catalog, index)
-    return Check(len(catalog.table), problems, running, recoverable)
+    store, sound = Store(root, catalog), set[str]()
+    for index in progress(range(len(store))):
+        episode = store[index]
+        if why := damage_of(episode, with_files=reader_of(episode).place.shard not in sound):
+            problems.append(Problem(why, episode.id))
+        else:
+            sound.add(reader_of(episode).place.shard)
+    return Check(len(store), problems, running, recoverable)
 
 
 def _log_problems(root: Path, catalog: Catalog, unlisted: set[str]) -> Iterator[Problem]:
@@ -68,19 +77,18 @@ def _log_problems(root: Path, catalog: Catalog, unlisted: set[str]) -> Iterator[
             )
 
 
-def _episode_problems(root: Path, catalog: Catalog, index: int) -> list[Problem]:
-    assert catalog.spec
-    record, place = catalog.episode(index)
-    reader = EpisodeReader(root, record.id, place, catalog.spec.frames, Cache(_BATCH_BYTES))
-    chunks = {arrays.chunks_path(column) for column in catalog.spec.framed}
+def damage_of(episode: Episode, with_files: bool = True) -> str | None:
+    """`with_files` verifies the whole of each file that it shares, but for the frames."""
+    reader, spec = reader_of(episode.untrimmed), episode.spec
+    chunks = {arrays.chunks_path(column) for column in spec.framed}
     try:
-        for name in sorted(place.files.keys() - chunks):
+        for name in sorted(reader.place.files.keys() - chunks) if with_files else ():
             reader.verify(name)
-        for column in catalog.spec.stored:
-            rows = record.length + column.per_observation
+        for column in spec.stored:
+            rows = episode.recorded_length + column.per_observation
             batch = max(1, _BATCH_BYTES // max(column.nbytes, 8192))
             for start in range(0, rows, batch):
                 reader.read(column, start, min(start + batch, rows))
     except DamageError as error:
-        return [Problem(str(error), record.id)]
-    return []
+        return str(error)
+    return None

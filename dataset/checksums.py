@@ -43,6 +43,11 @@ def checksum(data: bytes) -> str:
     return f"{google_crc32c.value(data):08x}"
 
 
+def frame_checksum(frame: Any) -> int:
+    """Of an array's bytes, in C order."""
+    return int(google_crc32c.value(frame.tobytes()))
+
+
 def with_checksum(data: bytes) -> bytes:
     return data + int(google_crc32c.value(data)).to_bytes(4, "little")
 

@@ -51,7 +51,7 @@ class Committer:
             result = self._add(folder, journal, reader, record, operation)
         if self.catalog.has_shard(folder.name):
             return result
-        _remove(folder)  # It was empty, or a rival added the same episode first.
+        disk.remove_folder(folder)  # It was empty, or a rival added the same episode first.
         return Committed(None, result.damaged_copy)
 
     def _add(
@@ -62,7 +62,7 @@ class Committer:
         record: EpisodeRecord,
         operation: Operation,
     ) -> Committed:
-        _remove(folder)  # What an earlier attempt left.
+        disk.remove_folder(folder)  # What an earlier attempt left.
         try:
             folder.mkdir(parents=True)
             record, seals = self._shards.write_steps(folder, reader, record)
@@ -72,7 +72,7 @@ class Committer:
                 return Committed(None, copy)
             shard = self._shards.finish(folder, journal, reader.header.encoded, record, seals)
         except OSError:
-            _remove(folder)  # The disk may be full.
+            disk.remove_folder(folder)  # The disk may be full.
             raise
         self.catalog = self._log.append(self.catalog, operation, shard)
         return Committed(record, copy)
@@ -87,8 +87,3 @@ class Committer:
             shutil.copytree(journal, draft)
             draft.rename(copy)
         return copy
-
-
-def _remove(folder: Path) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)

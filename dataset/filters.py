@@ -26,7 +26,7 @@ Mask = NDArray[np.bool_]
 Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
 
 _LONGEST = 100_000  # characters, which holds thousands of ids
-_TYPES = {field.name: field.type for field in EPISODE_FIELDS}
+_TYPES = {field.name: field.type for field in EPISODE_FIELDS} | {"captions": pa.string()}
 _ALIASES = {"steps": "length", "ended": "end_reason"}  # As `demoreel ls` heads them.
 _ENUMS = {"mode": get_args(Mode), "end_reason": get_args(EndReason)}
 # People also write SQL and JSON, and paste curly quotes.
@@ -164,6 +164,9 @@ def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
         raise ValueError(node)
     if (name := _ALIASES.get(node.id, node.id)) not in _TYPES:
         raise InputError(f"There is no fact {name!r}. {choices(name, _TYPES)}")
+    if name == "captions" and not keys:  # People look for their words.
+        lists = columns(name).to_pylist()
+        return name, ["\n".join(caption["text"] for caption in own) for own in lists]
     if name not in JSON_FIELDS:
         if keys:
             raise InputError(f"{name} has no parts. Those that do are {', '.join(JSON_FIELDS)}.")

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset import arrays, disk
-from demoreel.dataset.checksums import is_intact, with_checksum
+from demoreel.dataset.checksums import frame_checksum, is_intact, with_checksum
 from demoreel.dataset.frames import coder_for
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import FORMAT
@@ -90,6 +90,9 @@ class Journal:
 
     def append(self, step: Row | None, observation: Row, ending: Ending | None = None) -> None:
         packed = None if step is None else self._pack(self._spec.stepped, step)
+        for leaf, column in self._spec.omitted.items():
+            if (frame := observation.get(leaf.column("obs"))) is not None:
+                observation = {**observation, column.name: frame_checksum(frame)}
         entry = Entry(packed, self._pack(self._spec.observed, observation), ending)
         self._write(msgspec.msgpack.encode(entry))
         self.steps += step is not None

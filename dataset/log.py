@@ -2,9 +2,11 @@
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -12,10 +14,11 @@ from demoreel.dataset import disk
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.checksums import UNREADABLE, CorruptError, checksum, reason
 from demoreel.schemas.commit import FORMAT, Commit, Operation, Shard
-from demoreel.schemas.errors import InputError, StoreError
+from demoreel.schemas.errors import DamageError, InputError, StoreError
 from demoreel.schemas.spec import Spec
 
 CHECKPOINT_EVERY = 100
+_LARGE_EDIT = 1000  # episodes
 
 _ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
 _CHECKPOINT_NAME = re.compile(rf"([0-9]{{12}})\.v{FORMAT}\.([0-9a-f]{{8}})\.parquet")
@@ -26,6 +29,11 @@ class _Stamp(msgspec.Struct):
     """The part of a commit that every format will have."""
 
     format: int
+
+
+def proposal(operation: Operation, summary: str | None = None, **parts: Any) -> Commit:
+    """A commit that has no version or time yet."""
+    return Commit(format=FORMAT, version=0, time=0, operation=operation, summary=summary, **parts)
 
 
 def entry_name(version: int) -> str:
@@ -84,31 +92,55 @@ class Log:
             latest += 1
         return self._advance(catalog, list(range(catalog.version + 1, latest)), latest)
 
+    def commit(self, version: int) -> Commit:
+        try:
+            return self._read_entry(version)
+        except UNREADABLE as error:
+            raise DamageError(
+                f"The log of {self.root} is damaged ({entry_name(version)}: {reason(error)}). "
+                "Restore that file from a copy."
+            ) from error
+
     def create(self, spec: Spec) -> None:
         """Write the first entry, unless a rival just has."""
-        commit = Commit(format=FORMAT, version=1, time=time.time(), operation="create", spec=spec)
-        disk.put_if_absent(disk.inside(self.root, entry_name(1)), encode_entry(commit))
+        self._put(proposal("create", spec=spec), 1)
 
     def append(self, catalog: Catalog, operation: Operation, shard: Shard) -> Catalog:
-        """Commit a shard, unless its episodes are there already. Returns the latest catalog."""
+        """Commit a shard, unless one of its episodes is there already. Gives the latest catalog."""
+
+        def plan(latest: Catalog) -> Commit | None:
+            is_new = not len(latest.rows_of([record.id for record in shard.episodes]))
+            return proposal(operation, add=(shard,)) if is_new else None
+
+        return self.transact(catalog, plan)[0]
+
+    def transact(
+        self, catalog: Catalog, plan: Callable[[Catalog], Commit | None]
+    ) -> tuple[Catalog, Commit | None]:
+        """Commit what `plan` makes of the latest catalog, and plan again if a rival comes first."""
+        proposed, planned_at = None, 0
         while True:
             catalog = self.catch_up(catalog)
-            if any(catalog.find(record.id) is not None for record in shard.episodes):
-                return catalog
-            version = catalog.version + 1
-            commit = Commit(
-                format=FORMAT, version=version, time=time.time(), operation=operation, add=(shard,)
-            )
-            if disk.put_if_absent(
-                disk.inside(self.root, entry_name(version)), encode_entry(commit)
-            ):
+            # New episodes spoil no edit, and a large edit would never outrun a busy recorder.
+            if proposed is None or proposed.add or catalog.last_edited > planned_at:
+                proposed, planned_at = plan(catalog), catalog.version
+            if proposed is None:
+                return catalog, None
+            if commit := self._put(proposed, catalog.version + 1):
                 catalog = catalog.after([commit])
-                return self._save_checkpoint(catalog) if _is_due(version) else catalog
+                # Every reader would have to apply a large edit again.
+                is_due = _is_due(commit.version) or len(commit.edits) > _LARGE_EDIT
+                return (self._save_checkpoint(catalog) if is_due else catalog), commit
 
     def damaged_checkpoints(self) -> list[str]:
         found = _checkpoints(self._names())
         bad = [f"log/{match[0]}" for match in found if not self._read_checkpoint(match)]
         return [name for name in bad if (self.root / name).exists()]  # Or it was just replaced.
+
+    def _put(self, proposed: Commit, version: int) -> Commit | None:
+        commit = msgspec.structs.replace(proposed, version=version, time=time.time())
+        path = disk.inside(self.root, entry_name(version))
+        return commit if disk.put_if_absent(path, encode_entry(commit)) else None
 
     def _names(self) -> list[str]:
         return disk.all_names(self.root / "log")
@@ -118,7 +150,7 @@ class Log:
         return path.exists() or path.is_symlink()
 
     def _advance(self, catalog: Catalog, between: list[int], last: int) -> Catalog:
-        """Apply the entries up to `last`. One that cannot be read costs only what it added."""
+        """Apply the entries up to `last`. One that cannot be read costs only what it did."""
         commits, unreadable, reached = [], list(catalog.unreadable), catalog.version
         for version in [*between, last] if last > reached else []:
             # A listing made while others commit can lack an entry that is there.

@@ -89,7 +89,7 @@ def _what_is_there(root: Path) -> str:
 def _spec_from_shards(root: Path, catalog: Catalog) -> Spec:
     """Every shard repeats the spec, so that damage to the first log entry costs no episode."""
     for index in range(len(catalog.table)):
-        _, place = catalog.episode(index)
+        place = catalog.place(index)
         with suppress(*UNREADABLE):
             path = disk.inside(root, f"shards/{place.shard}/{tables.EPISODES}")
             with VerifiedFile(path, place.files[tables.EPISODES]) as file:

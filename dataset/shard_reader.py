@@ -5,10 +5,11 @@ import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, repeat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,6 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from demoreel.dataset import arrays, disk, tables
-from demoreel.dataset.catalog import Place
 from demoreel.dataset.checksums import (
     BLOCK,
     UNREADABLE,
@@ -28,6 +28,7 @@ from demoreel.dataset.checksums import (
 )
 from demoreel.dataset.frames import coder_for
 from demoreel.schemas.columns import STEP_NOTES, Column
+from demoreel.schemas.commit import Place
 from demoreel.schemas.errors import DamageError, StoreError
 from demoreel.schemas.frames import FrameCodec
 
@@ -77,11 +78,19 @@ class _Steps:
 
 @dataclass(frozen=True)
 class EpisodeReader:
+    """Its row 0 is the stored row `offset`."""
+
     root: Path
+    version: int  # Of the store.
     episode_id: str
     place: Place
+    stored_rows: int
+    offset: int
     frames: FrameCodec
     cache: Cache
+
+    def at(self, offset: int) -> Self:
+        return replace(self, offset=offset)
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         out = np.empty((stop - start, *column.shape), column.dtype)
@@ -97,35 +106,63 @@ class EpisodeReader:
     def addresses(self, column: Column, start: int, stop: int) -> arrays.Addresses:
         """Where those frames are in their file."""
         name, group = arrays.chunks_path(column), self.frames.for_column(column.name).group
+        place = self.place
+        before, padding = place.padding if group > 1 else (0, 0)
+        first, rows = place.first_row + before, place.shard_rows + padding
 
         def load() -> tuple[arrays.Addresses, int]:
-            listed = self.place.files[name]
-            found = arrays.read_addresses(self._path(name), listed, self.place.shard_rows, group)
+            if first + self.stored_rows > rows:
+                raise CorruptError("the log gives the episode more rows than it has")
+            wanted = range(first, first + self.stored_rows)
+            found = arrays.read_addresses(self.path(name), place.files[name], rows, group, wanted)
             return found, found.nbytes
 
         with self._naming(name):
-            in_shard = self.cache.get((self.place.shard, name), load)
-        return in_shard[self.place.first_row + start : self.place.first_row + stop]
+            stored = self.cache.get((place.shard, name, first), load)
+        return stored[self.offset + start : self.offset + stop]
 
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
         """For each frame, the chunk that it begins, if any, still encoded."""
         name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
-        with self._naming(name), open_listed(self._path(name), self.place.files[name]) as file:
+        with self._naming(name), open_listed(self.path(name), self.place.files[name]) as file:
             for step, (offset, seal, within) in enumerate(addresses):
                 yield None if within else arrays.read_chunk(file, offset, seal, step)
+
+    def table(self, schema: pa.Schema) -> pa.Table:
+        """All its stored rows of steps.parquet, still as Arrow."""
+        first = self.place.first_row
+        with self._naming(tables.STEPS):
+            steps = self._steps()
+            last = bisect_right(steps.group_starts, first + self.stored_rows - 1)
+            groups = range(bisect_right(steps.group_starts, first) - 1, last)
+
+            def load(group: int) -> tuple[pa.Table, int]:
+                table = self._read_group(steps, group, None)
+                return table, table.nbytes
+
+            parts = [self.cache.get((self.place.shard, "", g), partial(load, g)) for g in groups]
+            start = first - steps.group_starts[groups[0]]
+            table = pa.concat_tables(parts).slice(start, self.stored_rows)
+            for column in STEP_NOTES:
+                if column.name not in table.schema.names:
+                    nulls = pa.nulls(len(table), tables.arrow_type(column))
+                    table = table.append_column(column.name, nulls)
+            return pa.Table.from_arrays(table.select(schema.names).columns, schema=schema)
+
+    def path(self, name: str) -> Path:
+        return disk.inside(self.root, f"shards/{self.place.shard}/{name}")
 
     def _read_frames(self, column: Column, start: int, out: NDArray[Any]) -> None:
         name = arrays.chunks_path(column)
         addresses = self.addresses(column, start, start + len(out)).tolist()
         coder = coder_for(self.frames.for_column(column.name), column.shape)
-        with self._naming(name), open_listed(self._path(name), self.place.files[name]) as file:
+        with self._naming(name), open_listed(self.path(name), self.place.files[name]) as file:
             arrays.read_frames(coder, repeat(file), addresses, out, start)
 
     def _read_steps(self, column: Column, start: int, out: NDArray[Any]) -> None:
-        first, done = self.place.first_row + start, 0
+        first, done = self.place.first_row + self.offset + start, 0
         with self._naming(tables.STEPS):
-            # Threads cannot share an open Parquet file.
-            steps = self.cache.get((self.place.shard, threading.get_ident()), self._load_steps)
+            steps = self._steps()
             if column in STEP_NOTES and column.name not in steps.footer.schema.names:
                 out[:] = column.absent(len(out))
                 return
@@ -135,6 +172,10 @@ class EpisodeReader:
                 part = values[first + done - steps.group_starts[group] :][: len(out) - done]
                 out[done : done + len(part)] = part
                 done += len(part)
+
+    def _steps(self) -> _Steps:
+        # Threads cannot share an open Parquet file.
+        return self.cache.get((self.place.shard, threading.get_ident()), self._load_steps)
 
     def _load_steps(self) -> tuple[_Steps, int]:
         size = self.place.files[tables.STEPS].size
@@ -151,23 +192,24 @@ class EpisodeReader:
 
     def _group(self, steps: _Steps, column: Column, group: int) -> NDArray[Any]:
         def load() -> tuple[NDArray[Any], int]:
-            with ExitStack() as stack:
-                parquet = steps.opened or tables.open_parquet(
-                    stack.enter_context(self._open(tables.STEPS)), steps.footer
-                )
-                table = parquet.read_row_group(group, [column.name], use_threads=False)
-            if len(table) != steps.group_starts[group + 1] - steps.group_starts[group]:
-                raise CorruptError(f"{column.name} has too few rows")
+            table = self._read_group(steps, group, [column.name])
             values = tables.from_arrow(column, table.column(0).combine_chunks())
             return values, values.nbytes + (0 if column.is_numeric else table.nbytes * 2)
 
         return self.cache.get((self.place.shard, column.name, group), load)
 
-    def _path(self, name: str) -> Path:
-        return disk.inside(self.root, f"shards/{self.place.shard}/{name}")
+    def _read_group(self, steps: _Steps, group: int, columns: list[str] | None) -> pa.Table:
+        with ExitStack() as stack:
+            parquet = steps.opened or tables.open_parquet(
+                stack.enter_context(self._open(tables.STEPS)), steps.footer
+            )
+            table = parquet.read_row_group(group, columns, use_threads=False)
+        if len(table) != steps.group_starts[group + 1] - steps.group_starts[group]:
+            raise CorruptError("a column has too few rows")
+        return table
 
     def _open(self, name: str) -> VerifiedFile:
-        return VerifiedFile(self._path(name), self.place.files[name])
+        return VerifiedFile(self.path(name), self.place.files[name])
 
     @contextmanager
     def _naming(self, name: str) -> Iterator[None]:
@@ -177,7 +219,9 @@ class EpisodeReader:
             where = f"shards/{self.place.shard}/{name}: {reason(error)}"
             if disk.is_refusal(error):
                 raise StoreError(f"Cannot read episode {self.episode_id} ({where}).") from error
+            remedy = "Restore that file from a copy. Other episodes still read"
+            if not (self.root / "shards" / self.place.shard).exists():
+                remedy += f". If gc has run since version {self.version}, open the store again"
             raise DamageError(
-                f"Episode {self.episode_id} is damaged ({where}). Restore that file from a copy. "
-                "Other episodes still read."
+                f"Episode {self.episode_id} is damaged ({where}). {remedy}."
             ) from error

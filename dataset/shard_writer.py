@@ -2,7 +2,8 @@
 
 import os
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +24,8 @@ from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import Spec
 
 # A row group is held in memory to write it, and decoded whole to read one row of it.
-_GROUP_ROWS = 2048
-_GROUP_BYTES = 8 * 2**20
+GROUP_ROWS = 2048
+GROUP_BYTES = 8 * 2**20
 
 
 class ShardWriter:
@@ -32,11 +33,7 @@ class ShardWriter:
         self._spec = spec
         self._journalled = (*spec.observed, *spec.stepped)
         self._framed = spec.framed
-        stored = [c for c in spec.stored if c not in self._framed]
-        self._schema = pa.schema(
-            [("episode_id", pa.string()), ("step", pa.int64())]
-            + [(column.name, tables.arrow_type(column)) for column in stored]
-        )
+        self._schema = tables.steps_schema(spec)
         # These load modules on first use, which would stall the first episode's successor.
         pa.array(np.zeros(1), mask=np.zeros(1, bool))
         for column, codec in self._framed.items():
@@ -49,20 +46,18 @@ class ShardWriter:
         """Write steps.parquet. Returns the finished record, and the seals of the frames' chunks."""
         seals = {column: array("Q") for column in self._framed}
         rows = 0
-        with (folder / tables.STEPS).open("xb") as file:
-            with pq.ParquetWriter(file, self._schema, compression="zstd") as parquet:
-                for group in self._groups(reader):
-                    for column in self._framed:
-                        seals[column].extend(filter(None, group.pop(column)))
-                    table = self._table(group, record.id, rows)
-                    parquet.write_table(table)
-                    if not rows and record.wrappers:
-                        record = _with_real_rate(record, table["tick"][:2].to_pylist())
-                    rows += len(table)
-            file.flush()
-            disk.sync_file(file.fileno())
+        with steps_file(folder, self._schema) as parquet:
+            for group in self._groups(reader):
+                for column in self._framed:
+                    seals[column].extend(filter(None, group.pop(column)))
+                table = self._table(group, record.id, rows)
+                parquet.write_table(table)
+                if not rows and record.wrappers:
+                    record = _with_real_rate(record, table["tick"][:2].to_pylist())
+                rows += len(table)
         ending = msgspec.structs.asdict(reader.ending or Ending("interrupted"))
-        return msgspec.structs.replace(record, length=max(rows - 1, 0), **ending), seals
+        length = max(rows - 1 - record.offset - record.trimmed_end, 0)
+        return msgspec.structs.replace(record, length=length, **ending), seals
 
     def finish(
         self,
@@ -73,8 +68,6 @@ class ShardWriter:
         seals: dict[Column, "array[int]"],
     ) -> Shard:
         """Add the frames and the episode's record, and make the whole folder durable."""
-        table = tables.episodes_table([record])
-        small = {tables.EPISODES: tables.to_parquet(table, spec=msgspec.json.encode(self._spec))}
         files: dict[str, File] = {}
         for column, codec in self._framed.items():
             name = arrays.chunks_path(column)
@@ -83,14 +76,7 @@ class ShardWriter:
             files[name] = _write_frames(
                 source, seals[column], waiting, column, folder / name, codec
             )
-            small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA
-            small[arrays.metadata_path(column)] = arrays.metadata(column, codec, record.length + 1)
-        for name, data in small.items():
-            disk.write_durably(folder / name, data)
-        files |= {name: list_file(folder / name) for name in (tables.STEPS, *small)}
-        for parent in {folder.parent, *((folder / name).parent for name in files)}:
-            disk.sync_folder(parent)
-        return Shard(id=folder.name, episodes=(record,), files=dict(sorted(files.items())))
+        return seal_shard(folder, self._spec, [record], files)
 
     def _groups(self, reader: JournalReader) -> Iterator[dict[Column, Packed]]:
         # One flat list, since thousands of live containers would set off a full garbage
@@ -101,7 +87,7 @@ class ShardWriter:
         for observation, step in reader.rows():
             flat += observation
             flat += step or no_step
-            full = len(flat) >= _GROUP_ROWS * width or reader.bytes_read - started >= _GROUP_BYTES
+            full = len(flat) >= GROUP_ROWS * width or reader.bytes_read - started >= GROUP_BYTES
             if full or step is None:
                 yield {column: flat[at::width] for at, column in enumerate(self._journalled)}
                 flat, started = [], reader.bytes_read
@@ -124,6 +110,35 @@ class ShardWriter:
         columns["episode_id"] = pa.repeat(episode_id, len(is_step))
         columns["step"] = pa.array(np.arange(first, first + len(is_step)))
         return pa.table(columns, schema=self._schema)
+
+
+@contextmanager
+def steps_file(folder: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
+    with (folder / tables.STEPS).open("xb") as file:
+        with pq.ParquetWriter(file, schema, compression="zstd") as parquet:
+            yield parquet
+        file.flush()
+        disk.sync_file(file.fileno())
+
+
+def seal_shard(
+    folder: Path, spec: Spec, records: Sequence[EpisodeRecord], chunks: dict[str, File]
+) -> Shard:
+    """Add the records and Zarr's metadata to the steps and the chunks, and make it all durable."""
+    table = tables.episodes_table(records)
+    small = {tables.EPISODES: tables.to_parquet(table, spec=msgspec.json.encode(spec))}
+    *earlier, last = (record.recorded_length + 1 for record in records)
+    for column, codec in spec.framed.items():
+        rows = sum(size + -size % codec.group for size in earlier) + last
+        small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA
+        small[arrays.metadata_path(column)] = arrays.metadata(column, codec, rows)
+    for name, data in small.items():
+        disk.write_durably(folder / name, data)
+    files = chunks | {name: list_file(folder / name) for name in (tables.STEPS, *small)}
+    for parent in {folder.parent, *((folder / name).parent for name in files)}:
+        disk.sync_folder(parent)
+    listed = dict(sorted(files.items()))
+    return Shard(id=folder.name, episodes=tuple(records), files=listed, group=spec.frames.group)
 
 
 def _with_real_rate(record: EpisodeRecord, ticks: list[int | None]) -> EpisodeRecord:

@@ -18,9 +18,12 @@ from demoreel.dataset.filters import matching
 from demoreel.dataset.root import StorePath, read_catalog, resolve
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
+from demoreel.dataset.versions import read_version
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, UnknownKeyError
 from demoreel.schemas.plain import from_plain
+
+_HELD_OUT = "'validation' in tags or 'test' in tags"
 
 
 class Store:
@@ -30,14 +33,18 @@ class Store:
     `select` and `split` give views of some of its episodes, which serve wherever a store does.
     """
 
-    def __init__(self, path: Path, catalog: Catalog) -> None:
+    def __init__(self, path: Path, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> None:
         assert catalog.spec
         self.path = path
         self.version = catalog.version
         self.spec = catalog.spec
         self._catalog = catalog
-        self._rows = np.arange(len(catalog.table))  # Of the catalog.
-        self._why_empty = "has no episodes yet. Collect some first"
+        self._rows = catalog.rows() if rows is None else rows  # Of the catalog, in order.
+        self._why_empty = (
+            "has only dropped episodes. `demoreel log` shows the versions that can be restored"
+            if len(catalog.table)
+            else "has no episodes yet. Collect some first"
+        )
         self._cache = Cache()
 
     def __repr__(self) -> str:
@@ -69,7 +76,7 @@ class Store:
 
     @property
     def left_out(self) -> list[str]:
-        """A line for each log entry that cannot be read, and so adds no episode."""
+        """A line for each log entry that cannot be read, and so adds and edits nothing."""
         return [f"The log is damaged ({why})." for why in self._catalog.unreadable]
 
     def select(
@@ -93,11 +100,15 @@ class Store:
         """The episodes whose facts pass a filter, such as "success and length < 500"."""
         return self._view(matching(filter, self._fact), f"the filter {filter[:200]!r}")
 
-    def split(self, validation: float = 0.1, seed: int = 0) -> tuple[Self, Self]:
+    def split(self, validation: float | None = None, seed: int = 0) -> tuple[Self, Self]:
         """Training and validation episodes, with about that share in the second.
 
-        Its id alone decides an episode's side, so none changes sides as the store grows.
+        Its id alone decides an episode's side, so none changes sides as the store grows. With no
+        share, the sides are those that `Curator.split` has tagged, or else a tenth is held out.
         """
+        if validation is None and self._is_split():
+            return self.where(f"not ({_HELD_OUT})"), self.where("'validation' in tags")
+        validation = 0.1 if validation is None else validation
         if not (isinstance(validation, Real) and 0 <= validation <= 1):
             raise InputError(f"validation is a share, from 0 to 1, not {validation!r}.")
         held_out = lot_of(self._fact("id").to_pylist(), seed) < validation
@@ -105,6 +116,9 @@ class Store:
             self._view(~held_out, f"the training side of split({validation})"),
             self._view(held_out, f"the validation side of split({validation})"),
         )
+
+    def _is_split(self) -> bool:
+        return bool(len(self.where(_HELD_OUT)))
 
     def _view(self, chosen: NDArray[np.bool_], filter_name: str) -> Self:
         view = copy.copy(self)
@@ -115,8 +129,10 @@ class Store:
 
     def _fact(self, name: str) -> Any:
         """One of the catalog's columns, for these episodes."""
-        column = self._catalog.table[name]
-        return column if len(self) == len(column) else column.take(self._rows)
+        return self._catalog.column(name, self._rows)
+
+    def _with_dropped(self) -> "Store":
+        return Store(self.path, self._catalog, np.arange(len(self._catalog.table)))
 
     def _find(self, episode_id: str) -> int | None:
         row = self._catalog.find(episode_id)
@@ -126,18 +142,26 @@ class Store:
     def _position(self, key: SupportsIndex | str, find: Callable[[str], int | None]) -> int:
         if isinstance(key, str):
             if (found := find(key)) is None:
-                raise UnknownKeyError(
-                    f"There is no episode {key!r}. `demoreel ls {self.path}` lists the ids."
-                )
+                raise UnknownKeyError(self._why_lacking(key))
             return found
         index = operator.index(key)
         if not -len(self) <= index < len(self):
             raise IndexError(f"There is no episode {index}: the store has {len(self)}.")
         return index % len(self)
 
+    def _why_lacking(self, episode_id: str) -> str:
+        row = self._catalog.find(episode_id)
+        if row is not None and self._catalog.table["dropped"][row].as_py():
+            return (
+                f"Episode {episode_id} has been dropped. "
+                f"`demoreel drop {self.path} {episode_id} --undo` brings it back."
+            )
+        return f"There is no episode {episode_id!r}. `demoreel ls {self.path}` lists the ids."
+
     def _episode(self, index: int, cache: Cache | None = None) -> Episode:
         record, place = self._catalog.episode(int(self._rows[index]))
-        reader = EpisodeReader(self.path, record.id, place, self.spec.frames, cache or self._cache)
+        where = (self.path, self.version, record.id, place, record.recorded_length + 1)
+        reader = EpisodeReader(*where, record.offset, self.spec.frames, cache or self._cache)
         facts = msgspec.structs.asdict(record) | {"metadata": from_plain(record.metadata)}
         return Episode(**facts, spec=self.spec, _rows=reader)
 
@@ -149,11 +173,11 @@ def open_store(path: StorePath, version: int | None = None) -> Store:
     """
     root = resolve(path)
     pending.settle(root)
-    catalog = read_catalog(root, version)
+    catalog = read_catalog(root) if version is None else read_version(root, version)
     if catalog.unreadable:
         warnings.warn(
-            f"The log of {root} is damaged ({catalog.unreadable[0]}), so episodes may be left out. "
-            f"`demoreel check {root}` names them.",
+            f"The log of {root} is damaged ({catalog.unreadable[0]}), so episodes or edits may be "
+            f"left out. `demoreel check {root}` names them.",
             stacklevel=2,
         )
     return Store(root, catalog)
@@ -178,8 +202,18 @@ def as_store(source: Source) -> Store:
 
 
 def views_of(episodes: Iterable[Any]) -> list[Store]:
-    """One for each store that they are from."""
-    ids: dict[Path, list[str]] = {}
+    """One for each store that they are from, at the latest version that any was read from."""
+    readers: dict[Path, list[EpisodeReader]] = {}
     for episode in episodes:
-        ids.setdefault(episode._rows.root, []).append(episode.id)
-    return [open_store(root).select(chosen) for root, chosen in ids.items()]
+        readers.setdefault(episode._rows.root, []).append(episode._rows)
+    return [
+        open_store(root, max(reader.version for reader in own))
+        ._with_dropped()
+        .select(reader.episode_id for reader in own)
+        for root, own in readers.items()
+    ]
+
+
+def reader_of(episode: Episode) -> EpisodeReader:
+    assert isinstance(episode._rows, EpisodeReader)
+    return episode._rows

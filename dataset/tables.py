@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,37 +13,43 @@ from numpy.typing import NDArray
 from demoreel.dataset.checksums import CorruptError
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.spec import Spec
+
+T = TypeVar("T")
 
 STEPS = "steps.parquet"
 EPISODES = "episodes.parquet"
 
-JSON_FIELDS = ("env_args", "bridge", "reset_options", "start", "metadata")
+JSON_FIELDS = ("env_args", "bridge", "reset_options", "start", "metadata", "relabelled")
 _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
+    **dict.fromkeys(("offset", "trimmed_end"), pa.int64()),
     **dict.fromkeys(("started_at", "beta"), pa.float64()),
-    **dict.fromkeys(("wrappers", "lossy_columns"), pa.list_(pa.string())),
+    **dict.fromkeys(("wrappers", "lossy_columns", "tags"), pa.list_(pa.string())),
     "seed": pa.uint64(),
     "success": pa.bool_(),
+    "captions": pa.list_(pa.struct({"start": pa.int64(), "stop": pa.int64(), "text": pa.string()})),
 }
 EPISODE_FIELDS = [
     pa.field(name, _FIELD_TYPES.get(name, pa.string())) for name in EpisodeRecord.__struct_fields__
 ]
 
 
-def record_to_row(record: EpisodeRecord) -> dict[str, Any]:
-    row = msgspec.structs.asdict(record)
-    for name in JSON_FIELDS:
+def to_row(facts: msgspec.Struct) -> dict[str, Any]:
+    """A record or an edit, as Arrow takes it."""
+    row = msgspec.structs.asdict(facts)
+    for name in row.keys() & JSON_FIELDS:
         row[name] = None if row[name] is None else msgspec.json.encode(row[name]).decode()
-    return row
+    return row | {"captions": msgspec.to_builtins(row["captions"])}
 
 
-def row_to_record(row: Mapping[str, Any]) -> EpisodeRecord:
-    parsed = {name: msgspec.json.decode(row[name] or "null") for name in JSON_FIELDS}
-    return msgspec.convert({**row, **parsed}, EpisodeRecord)
+def from_row(row: Mapping[str, Any], kind: type[T]) -> T:
+    parsed = {name: msgspec.json.decode(row[name] or "null") for name in row.keys() & JSON_FIELDS}
+    return msgspec.convert({**row, **parsed}, kind)
 
 
 def episodes_table(records: Iterable[EpisodeRecord]) -> pa.Table:
-    return pa.Table.from_pylist([record_to_row(r) for r in records], pa.schema(EPISODE_FIELDS))
+    return pa.Table.from_pylist(list(map(to_row, records)), pa.schema(EPISODE_FIELDS))
 
 
 def to_parquet(table: pa.Table, **metadata: bytes) -> bytes:
@@ -59,6 +65,11 @@ def from_parquet(data: bytes) -> pa.Table:
 def open_parquet(file: Any, footer: Any = None) -> pq.ParquetFile:
     # Arrow's threads would only get in the way of a DataLoader's forked workers.
     return pq.ParquetFile(file, metadata=footer, pre_buffer=False)
+
+
+def steps_schema(spec: Spec) -> pa.Schema:
+    columns = [(c.name, arrow_type(c)) for c in spec.stored if c not in spec.framed]
+    return pa.schema([("episode_id", pa.string()), ("step", pa.int64()), *columns])
 
 
 def arrow_type(column: Column) -> pa.DataType:

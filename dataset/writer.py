@@ -16,11 +16,12 @@ import msgspec
 from demoreel.dataset import disk, pending
 from demoreel.dataset.committer import Committer
 from demoreel.dataset.journal import Ending, Header, Journal, Row, remove_journal
-from demoreel.dataset.recovery import recover_with, remove_if_empty, writer_lock
+from demoreel.dataset.locks import new_writer, remove_if_empty
+from demoreel.dataset.recovery import recover_with
 from demoreel.dataset.root import StorePath, create_if_absent, resolve
 from demoreel.schemas.commit import FORMAT, Operation
 from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.errors import MismatchError, StoreError
+from demoreel.schemas.errors import InputError, MismatchError, StoreError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice, Spec
 
@@ -56,12 +57,7 @@ class Writer:
         for note in self.notes if operation == "record" else ():  # The others have a report.
             logger.warning("%s", note)
         self._recover()
-        self._folder = self.root / "journal" / disk.new_id()
-        with disk.writing(self.root):
-            self._lock = writer_lock(self._folder)
-            self._lock.acquire()
-            self._folder.mkdir()
-            disk.sync_folder(self._folder.parent)
+        self._folder, self._lock = new_writer(self.root)
         self._pid = os.getpid()
         self._running: set[Journal] = set()
         self._unsynced: set[Journal] = set()  # The running ones, and those waiting to commit.
@@ -91,7 +87,12 @@ class Writer:
         self, record: EpisodeRecord, observation: Row, encoded: tuple[str, ...] = ()
     ) -> Journal:
         self._raise_if_unusable()
-        lossy = {*record.lossy_columns, *(self.spec.frames.columns or ())}
+        if self.spec.omitted and (record.imported_from or record.from_real_game):
+            raise InputError(
+                f"{self.root} keeps no frames, and those of an imported episode or of the real "
+                "game could never be drawn again. Use a store with another frame codec."
+            )
+        lossy = {*record.lossy_columns, *self.spec.frames.lossy_columns}
         record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
         # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
         recording = self._operation == "record"
@@ -236,7 +237,7 @@ def _with_codecs(spec: Spec, action_codec: CodecChoice, frames: str | FrameCodec
 
 
 def _notes_on(frames: FrameCodec) -> Iterator[str]:
-    if frames.name != "lossless" and not frames.columns:
+    if frames.name in ("jpeg", "video") and not frames.columns:
         yield (
             f"The {frames.name} frame codec applies to no column, so all are kept losslessly. By "
             "default it takes 8-bit RGB photos. To choose another picture for a new store, give "

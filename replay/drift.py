@@ -11,13 +11,12 @@ from demoreel.dataset.store import Source, as_store
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Execution
 from demoreel.replay.workers import Progress, for_each
-from demoreel.schemas.codecs import VptCodec
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
-from demoreel.schemas.controls import Controls
+from demoreel.schemas.decoding import decoded
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, describe
 from demoreel.schemas.infos import success_of
-from demoreel.schemas.leaves import as_reward, assemble
+from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.minecraft import unpack_pose
 from demoreel.schemas.spec import CodecChoice, Spec
 
@@ -85,7 +84,8 @@ class _Rounder:
         leaves = [p for p in self._spec.observation_leaves if p.column("obs") in compared]
         rows = [[np.array(leaf.observed(seen)) for leaf in leaves]]
         for step in range(len(episode)):
-            action = self._action([part[step] for part in actions], seen)
+            parts = [part[step] for part in actions]
+            action = int(parts[0]) if self._spec.keeps_actions else decoded(self._spec, parts, seen)
             execution.queue_commands(step, self._spec.keeps_actions and action >= FIRST_COMMAND)
             seen, reward, terminated, truncated, info = env.step(action)
             rows.append([np.array(leaf.observed(seen)) for leaf in leaves])
@@ -109,18 +109,6 @@ class _Rounder:
                 controls = codec.encode(codec.carry(controls) if self._carry else controls)
             parts.append(controls)
         return parts
-
-    def _action(self, parts: list[Any], observation: Any) -> Any:
-        codecs: tuple[Any, ...] = self._spec.action_codecs
-        if self._spec.keeps_actions:
-            return int(parts[0])
-        if isinstance(codecs[0], VptCodec):
-            in_screen = isinstance(observation, Mapping) and bool(observation.get("ui_mode"))
-            return Controls.from_array(codecs[0].decode(parts[0], in_screen))
-        if self._spec.controls == "minecraft":
-            return Controls.from_array(codecs[0].decode(parts[0]))
-        decoded = [c.decode(part) if c else part for c, part in zip(codecs, parts, strict=True)]
-        return assemble(self._spec.action_space, decoded)
 
     def _gaps(self, key: str, stored: NDArray[Any], now: NDArray[Any]) -> dict[str, float]:
         gaps = {key: float(np.nan_to_num(np.abs(stored - now)).max(initial=0))}

@@ -1,14 +1,14 @@
 """Makes an episode's env again, from a record that may have come from anyone."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import msgspec
 
-from demoreel.replay.execution import changed_by_callbacks
+from demoreel.replay.execution import Execution, changed_by_callbacks
 from demoreel.schemas.capabilities import RunsCommands, SkipsFrames, spec_of
 from demoreel.schemas.episode import Episode, EpisodeRecord
 from demoreel.schemas.errors import DemoreelError, InputError, describe
@@ -30,24 +30,40 @@ class Envs:
     """The env for each episode: the one given, or one that is made, and kept while it will do."""
 
     def __init__(
-        self, given: gym.Env[Any, Any] | None, overrides: Mapping[str, Any], frames: bool
+        self,
+        given: gym.Env[Any, Any] | None,
+        overrides: Mapping[str, Any],
+        frames: bool,
+        any_observations: bool = False,
     ) -> None:
         self.given, self.overrides = given, overrides
         self.undrawn: set[str] = set()  # The columns that the last env does not give.
-        self._frames = frames
+        self._frames, self._any_observations = frames, any_observations
         self._env, self._made_from = given, b""
 
     def of(self, episode: Episode) -> gym.Env[Any, Any]:
         if self.given is None:
             self._make(episode)
         assert self._env
-        _require_same_spaces(episode, self._env)
+        _require_same_spaces(episode, self._env, self._any_observations)
         if self.given is None and not isinstance(self._env.unwrapped, RunsCommands):
             remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
             require_harmless("its reset options", episode.reset_options, remedy)
         if self.given is not None and episode.max_steps:
             return gym.wrappers.TimeLimit(self._env, episode.max_steps)
         return self._env
+
+    def execution(
+        self, episode: Episode, env: gym.Env[Any, Any], skip: Collection[str] = ()
+    ) -> Execution:
+        """On the env that `of` gave. It compares all but `skip`, and what that env cannot give."""
+        rewards = {"rewards"} if self.lacks_rewards(episode) else set()
+        return Execution(episode, env, self.given is not None, {*skip, *self.undrawn, *rewards})
+
+    def lacks_rewards(self, episode: Episode) -> bool:
+        """Whether they came from a function of the user's that is not here."""
+        missing = self.given is None and lacks_reward_function(episode, self.overrides)
+        return missing or "rewards" in episode.relabelled
 
     def lacking(self, episode: Episode) -> set[str]:
         """The columns that its env will not give, since they are undrawn or a callback's."""
@@ -74,13 +90,16 @@ class Envs:
 
 def _added_by_callbacks(episode: Episode) -> set[str]:
     added = changed_by_callbacks(episode.array("info", 0, 1)[0]) if episode.start else set()
-    leaves = episode.spec.observation_leaves
+    leaves = episode.spec.given_leaves
     return {leaf.column("obs") for leaf in leaves if leaf.root("obs") in added}
 
 
-def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any]) -> None:
+def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any], any_observations: bool) -> None:
     try:
-        differences = episode.spec.differences(spec_of(env), _added_by_callbacks(episode))
+        spec, ignored = spec_of(env), _added_by_callbacks(episode)
+        if any_observations:
+            ignored = {leaf.column("obs") for leaf in spec.given_leaves + episode.spec.given_leaves}
+        differences = episode.spec.differences(spec, ignored)
     except InputError as error:
         raise NotReplayableError(str(error)) from error
     if differences:

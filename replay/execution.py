@@ -1,12 +1,13 @@
 """Executes one episode again, and finds the first value that does not come back."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 
+from demoreel.dataset.checksums import frame_checksum
 from demoreel.dataset.cursor import Cursor
 from demoreel.replay.compare import difference
 from demoreel.schemas.capabilities import RunsCommands, controls_taker, state_hasher
@@ -14,7 +15,7 @@ from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import DamageError, describe
+from demoreel.schemas.errors import DamageError, DemoreelError, describe
 from demoreel.schemas.infos import CHANGED
 from demoreel.schemas.leaves import as_reward, assemble
 from demoreel.schemas.plain import from_plain
@@ -28,93 +29,130 @@ class Difference:
     detail: str
 
 
+class DivergedError(DemoreelError):
+    def __init__(self, found: Difference) -> None:
+        field = f", in {found.field}" if found.field else ""
+        super().__init__(f"it diverged at step {found.step}{field}: {found.detail}")
+        self.found = found
+
+
 class Execution:
-    """`as_recorded` says that the env has the wrappers and callbacks that it had at first."""
+    """`as_recorded` says that the env has the wrappers and callbacks that it had at first.
+
+    Steps are counted as the episode shows them. Those hidden before them are run but not compared.
+    """
 
     def __init__(
         self, episode: Episode, env: gym.Env[Any, Any], as_recorded: bool, skip: set[str]
     ) -> None:
-        self._episode, self._env, self._stored = episode, env, Cursor(episode)
+        self._episode, self._env, self._stored = episode, env, Cursor(episode.untrimmed)
         self._taker, self._state_hash = controls_taker(env), state_hasher(env)
         inner = env.unwrapped
         self._commanded = inner if isinstance(inner, RunsCommands) else None
         self._through_wrappers = as_recorded and bool(episode.wrappers)
         self._bare = episode.start is not None and self._commanded is not None
         self._skip = skip | set(episode.lossy_columns)
-        self.step, self.observation = 0, None  # The last that the env gave.
+        self.step, self.observation, self.reward = 0, None, 0.0  # The last that the env gave.
+        self.info: dict[str, Any] = {}
         self.largest: Difference | None = None
         self.changed: set[str] = set()  # By callbacks, and so left out at some step.
 
-    def first_difference(self, tolerance: float | None = None) -> Difference | None:
+    def first_difference(
+        self, tolerance: float | None = None, stop: int | None = None
+    ) -> Difference | None:
         """The first beyond the tolerance. `largest` is then the greatest of those within it."""
         try:
-            for row, field, value in self._replayed():
-                if gap := difference(self._stored[field, row], value):
-                    # A hash is never nearly right, so it only rules out being exact.
-                    size = 0.0 if field == "state_hash" and tolerance is not None else gap.size
-                    found = Difference(row, field, size, gap.detail)
-                    if tolerance is None or size > tolerance:
-                        return found
-                    self.largest = (
-                        self.largest if self.largest and size <= self.largest.size else found
-                    )
-        except DamageError:
-            raise
-        except Exception as error:  # noqa: BLE001  (it ran when it was recorded)
-            return Difference(self.step, None, math.inf, f"the env raised {describe(error)}")
+            for _ in self.observations(tolerance, stop):
+                pass
+        except DivergedError as error:
+            return error.found
         return None
+
+    def observations(
+        self, tolerance: float | None = None, stop: int | None = None
+    ) -> Iterator[Any]:
+        """Each that the env gives, up to that of step `stop`, once all so far has come back."""
+        try:
+            self.observation = self.begin()
+            self._compare(0, self._seen(), tolerance)
+            yield self.observation
+            for step in range(len(self._episode) if stop is None else stop):
+                observation, reward, terminated, truncated, info = self._execute(step)
+                outcome = {"rewards": as_reward(reward)}
+                outcome |= {"terminated": terminated, "truncated": truncated}
+                left_out = self._left_out(step + 1)
+                self._compare(step, (f for f in outcome.items() if f[0] not in left_out), tolerance)
+                self.step, self.observation, self.info = step + 1, observation, info
+                self.reward = outcome["rewards"]
+                self._compare(self.step, self._seen(), tolerance)
+                yield observation
+        except (DamageError, DivergedError):
+            raise
+        except Exception as error:  # It ran when it was recorded.
+            detail = f"the env raised {describe(error)}"
+            raise DivergedError(Difference(self.step, None, math.inf, detail)) from error
 
     def begin(self) -> Any:
         episode = self._episode
         options = from_plain(episode.start if self._bare else episode.reset_options)
-        return self._env.reset(seed=episode.seed, options=options)[0]
+        observation, self.info = self._env.reset(seed=episode.seed, options=options)
+        for hidden in range(-episode.offset, 0):
+            observation, *_, self.info = self._execute(hidden)
+        return observation
 
     def queue_commands(self, step: int, but_the_last: bool = False) -> None:
-        before, after = (self._stored[name, step] or [] for name in ("commands", "commands_after"))
+        before, after = (self._at(name, step) or [] for name in ("commands", "commands_after"))
         if self._commanded and (before or after):
             self._commanded.queue_commands(before[:-1] if but_the_last else before, after)
 
-    def _replayed(self) -> Iterator[tuple[int, str, Any]]:
-        episode = self._episode
-        yield from self._seen(self.begin(), self._left_out(0))
-        for step in range(len(episode)):
-            observation, reward, terminated, truncated, _ = self._env.step(self._action(step))
-            outcome = {
-                "rewards": as_reward(reward),
-                "terminated": terminated,
-                "truncated": truncated,
-            }
-            left_out = self._left_out(step + 1)
-            yield from (
-                (step, field, value) for field, value in outcome.items() if field not in left_out
-            )
-            self.step = step + 1
-            yield from self._seen(observation, left_out)
+    def _at(self, name: str, step: int) -> Any:
+        return self._stored[name, self._episode.offset + step]
+
+    def _execute(self, step: int) -> Any:
+        return self._env.step(self._action(step))
+
+    def _compare(
+        self, row: int, fields: Iterable[tuple[str, Any]], tolerance: float | None
+    ) -> None:
+        for field, value in fields:
+            if gap := difference(self._at(field, row), value):
+                # A hash is never nearly right, so it only rules out being exact.
+                is_hash = field == "state_hash" or field.startswith("checksum")
+                size = (math.inf if tolerance is None else 0.0) if is_hash else gap.size
+                found = Difference(row, field, size, gap.detail)
+                if tolerance is None or size > tolerance:
+                    raise DivergedError(found)
+                self.largest = self.largest if self.largest and size <= self.largest.size else found
 
     def _left_out(self, row: int) -> set[str]:
-        changed = changed_by_callbacks(self._stored["info", row]) if self._bare else set()
+        changed = changed_by_callbacks(self._at("info", row)) if self._bare else set()
         self.changed |= changed
         return self._skip | changed
 
-    def _seen(self, observation: Any, left_out: set[str]) -> Iterator[tuple[int, str, Any]]:
-        self.observation = observation
-        for leaf in self._episode.spec.observation_leaves:
+    def _seen(self) -> Iterator[tuple[str, Any]]:
+        spec, left_out = self._episode.spec, self._left_out(self.step)
+        for leaf in spec.given_leaves:
             if not left_out & {leaf.column("obs"), leaf.root("obs")}:
-                yield self.step, leaf.column("obs"), leaf.observed(observation)
-        if self._stored["state_hash", self.step] is not None:
-            yield self.step, "state_hash", self._state_hash()
+                value = leaf.observed(self.observation)
+                if column := spec.omitted.get(leaf):
+                    yield column.name, frame_checksum(value)
+                else:
+                    yield leaf.column("obs"), value
+        if self._at("state_hash", self.step) is not None:
+            yield "state_hash", self._state_hash()
 
     def _action(self, step: int) -> Any:
-        stored, spec, taker = self._stored, self._episode.spec, self._taker
+        spec, taker = self._episode.spec, self._taker
         if taker and not self._through_wrappers:
             self.queue_commands(step)
-            return Controls.from_array(stored["executed_controls", step])
-        parts = [stored[leaf.column("actions"), step] for leaf in spec.action_leaves]
+            return Controls.from_array(self._at("executed_controls", step))
+        parts = [self._at(leaf.column("actions"), step) for leaf in spec.action_leaves]
         action, runs_its_own = assemble(spec.action_space, parts), False
         if taker:
             # Wrappers must get what they got before, and may know nothing of Controls.
-            stream = STREAM_OF_SOURCE[stored["control_source", step]]
-            submitted = Controls.from_array(stored[f"{stream}_controls", step])
+            stream = STREAM_OF_SOURCE[self._at("control_source", step)]
+            stream = "executed" if stream in self._episode.relabelled else stream
+            submitted = Controls.from_array(self._at(f"{stream}_controls", step))
             if taker.to_controls(action) == submitted:
                 runs_its_own = spec.keeps_actions and action >= FIRST_COMMAND
             else:

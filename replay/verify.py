@@ -11,13 +11,14 @@ from typing import Any, Literal
 import gymnasium as gym
 
 from demoreel.dataset.store import Source, as_store
-from demoreel.replay.envs import Envs, NotReplayableError, lacks_reward_function
+from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Difference, Execution
 from demoreel.replay.pictures import save_comparison
 from demoreel.replay.workers import Progress, for_each
 from demoreel.schemas.capabilities import env_facts
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.frames import LOSSLESS
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,7 @@ def replay_episodes(
         raise InputError(f"tolerance is a number from 0 up, not {tolerance!r}.")
     if pictures is not None and not frames:
         raise InputError("Pictures need the frames. Ask for one or the other.")
-    observed = [column for column in store.spec.observed if column.is_frame]
-    comparable = any(store.spec.frames.for_column(c.name).name == "lossless" for c in observed)
+    comparable = bool(store.spec.omitted) or LOSSLESS in store.spec.framed.values()
     envs = Envs(env, env_args or {}, frames and (comparable or pictures is not None))
     folder = None if pictures is None else Path(pictures).expanduser().resolve()
     results = for_each(store, _Replayer(envs, tolerance, folder), workers, progress)
@@ -87,11 +87,9 @@ class _Replayer:
         self._envs.close()
 
     def __call__(self, episode: Episode) -> Replay:
-        skip_rewards = not self._given and lacks_reward_function(episode, self._envs.overrides)
         try:
             env = self._envs.of(episode)
-            skip = self._envs.undrawn | ({"rewards"} if skip_rewards else set())
-            execution = Execution(episode, env, self._given, skip)
+            execution = self._envs.execution(episode, env)
             if found := execution.first_difference(self._tolerance):
                 return self._diverged(episode, execution, found, env_facts(env).rules_version)
         except NotReplayableError as error:
@@ -103,9 +101,10 @@ class _Replayer:
                 episode.id, "within tolerance", near.step, near.field, near.detail, near.size
             )
         notes = [f"{name} is lossy, so it was not compared" for name in episode.lossy_columns]
-        if undrawn := sorted(self._envs.undrawn & {*episode.keys()} - {*episode.lossy_columns}):
+        given = {leaf.column("obs") for leaf in episode.spec.given_leaves}
+        if undrawn := sorted(self._envs.undrawn & given - {*episode.lossy_columns}):
             notes.append(f"the state hash stood for {', '.join(undrawn)}")
-        if skip_rewards:
+        if self._envs.lacks_rewards(episode):
             notes.append("rewards were not compared: they came from a function of the user's")
         if changed := ", ".join(sorted(execution.changed)):
             notes.append(f"what callbacks changed was not compared: {changed}")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
+from demoreel.schemas.episode import Episode
 from demoreel.schemas.spec import Spec
 
 Policy = Callable[[Any], Any]
@@ -102,6 +103,14 @@ class HasWindow(Protocol):
 
     def set_control_mode(self, mode: Mode) -> None:
         """Whose input the next steps take. In "dagger", theirs if there is any."""
+
+
+@runtime_checkable
+class Branches(Protocol):
+    """A wrapper whose `reset` replays the first steps of a stored episode."""
+
+    parent: Episode
+    parent_step: int  # How many, counted as it was recorded.
 
 
 @dataclass(frozen=True)

@@ -91,3 +91,4 @@ STEP_NOTES = (
     Column("seen_step", "int64"),
     Column("goal", "json"),
 )
+CAPTION = Column("caption", "text")  # Made from the captions in the record.

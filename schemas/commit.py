@@ -1,16 +1,20 @@
 """The entries of a store's log."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from demoreel.schemas.episode import Count, EpisodeRecord, Id
+from demoreel.schemas.episode import Caption, Count, EndReason, EpisodeRecord, Id
 from demoreel.schemas.spec import Spec
 
 FORMAT = 1  # The store format's version, which is apart from the package's.
 
 Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
-Operation = Literal["create", "record", "recover", "import", "convert"]
+Operation = Literal[
+    "create", "record", "recover", "import", "convert", "merge", "render",
+    "tag", "note", "caption", "drop", "undrop", "trim", "split", "undo", "restore",
+    "relabel", "compact", "gc",
+]  # fmt: skip
 
 
 class File(msgspec.Struct, frozen=True):
@@ -23,12 +27,40 @@ class File(msgspec.Struct, frozen=True):
     checksums: tuple[Checksum, ...]
 
 
-class Shard(msgspec.Struct, frozen=True, kw_only=True):
+class Shard(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """An immutable folder of episodes, which lie one after another in its columns."""
 
     id: Id
     episodes: tuple[EpisodeRecord, ...]
     files: dict[str, File]  # By path within the folder.
+    # In a video column, each episode begins at a multiple of this, so that it shares no group.
+    group: Annotated[int, msgspec.Meta(ge=1)] = 1
+
+
+class Place(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where an episode's rows are."""
+
+    shard: Id
+    first_row: Count
+    shard_rows: Count
+    files: dict[str, File]
+    padding: tuple[Count, Count] = (0, 0)  # Empty video frames: before it, and in all the shard.
+
+
+class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """All that a later commit can change about an episode. Its last edit stands."""
+
+    id: Id
+    length: Count
+    end_reason: EndReason
+    dropped: bool = False
+    tags: tuple[str, ...] = ()
+    note: str | None = None
+    captions: tuple[Caption, ...] = ()
+    offset: Count = 0
+    trimmed_end: Count = 0
+    relabelled: dict[str, Any] = {}
+    place: Place | None = None  # It stays where it is, unless this is given.
 
 
 class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,8 +70,12 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: Annotated[int, msgspec.Meta(ge=1)]
     time: float
     operation: Operation
+    summary: str | None = None
     spec: Spec | None = None
     add: tuple[Shard, ...] = ()
+    repack: tuple[Shard, ...] = ()  # Their episodes move there, and keep their facts and order.
+    edits: tuple[Edit, ...] = ()
+    remove: tuple[Id, ...] = ()  # Shards that are then deleted, and that no later commit may name.
 
 
 class LogEntry(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.columns import Column, Mode
+from demoreel.schemas.columns import CAPTION, Column, Mode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import from_json, to_plain
 from demoreel.schemas.spec import Spec
@@ -21,6 +21,14 @@ def checked_seed(seed: Any) -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
         raise InputError(f"A seed is a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)
+
+
+class Caption(msgspec.Struct, frozen=True, order=True):
+    """A text for the steps from `start` up to `stop`."""
+
+    start: Count
+    stop: Count
+    text: str
 
 
 class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -52,7 +60,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     beta: float | None = None
 
     parent_id: Id | None = None
-    parent_step: Count | None = None
+    parent_step: Count | None = None  # Counted as the parent was recorded, before any trim.
     imported_from: str | None = None
     lossy_columns: tuple[str, ...] = ()  # Those that have ever been through a lossy codec.
     metadata: dict[str, Any] = {}  # The user's own.
@@ -61,6 +69,14 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     success: bool | None = None
     error: str | None = None
 
+    # What curators have done.
+    tags: tuple[str, ...] = ()
+    note: str | None = None
+    captions: tuple[Caption, ...] = ()
+    offset: Count = 0  # Steps that are stored, but hidden, before the first.
+    trimmed_end: Count = 0  # Likewise, after the last.
+    relabelled: dict[str, Any] = {}  # For "expert" and "rewards": `by` what, and `at` what time.
+
     def __post_init__(self) -> None:
         if self.seed is not None:
             checked_seed(self.seed)
@@ -68,12 +84,25 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     def __len__(self) -> int:
         return self.length
 
+    @property
+    def from_real_game(self) -> bool:
+        """The built-in world is the same whether or not it was served, and says so."""
+        return self.bridge is not None and "rules_version" not in self.bridge
+
+    @property
+    def recorded_length(self) -> int:
+        """With the steps that are hidden."""
+        return self.offset + self.length + self.trimmed_end
+
 
 class Rows(Protocol):
     """Where an episode's stored columns come from."""
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         """A new array of those rows, verified. JSON stays text."""
+
+    def at(self, offset: int) -> "Rows":
+        """The same, with that stored row as the first."""
 
 
 class Episode(EpisodeRecord, frozen=True, kw_only=True):
@@ -107,6 +136,12 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         facts = {name: getattr(self, name) for name in EpisodeRecord.__struct_fields__}
         return EpisodeRecord(**facts | {"metadata": to_plain(self.metadata)})
 
+    @property
+    def untrimmed(self) -> "Episode":
+        """With the steps that are hidden, and no captions."""
+        whole = {"length": self.recorded_length, "offset": 0, "trimmed_end": 0, "captions": ()}
+        return msgspec.structs.replace(self, **whole, _rows=self._rows.at(0))
+
     def keys(self) -> list[str]:
         return list(self.spec.columns)
 
@@ -119,11 +154,22 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         start, stop = rows.start, rows.start + len(rows)
         if key.startswith("label_"):
             return self._label(column, start, stop)
+        if column == CAPTION:
+            return self._captions(start, stop)
         values = self._rows.read(column, start, stop)
+        if key == "seen_step" and self.offset:
+            values = np.maximum(values - self.offset, -1)
         if column.type == "json":
             for row, text in enumerate(values):
                 values[row] = None if text is None else from_json(text)
         return values
+
+    def _captions(self, start: int, stop: int) -> NDArray[Any]:
+        texts = CAPTION.absent(stop - start)
+        # Where they overlap, the shortest says most.
+        for caption in sorted(self.captions, key=lambda caption: caption.start - caption.stop):
+            texts[max(caption.start - start, 0) : max(caption.stop - start, 0)] = caption.text
+        return texts
 
     def _label(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         # In rising order of trust. What a learner did in DAgger is no label at all.

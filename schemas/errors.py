@@ -1,7 +1,7 @@
 """The failures that demoreel expects. Each message gives a cause and a remedy."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class DemoreelError(Exception):
@@ -47,3 +47,9 @@ def choices(wrong: object, known: Iterable[str]) -> str:
 def describe(error: BaseException) -> str:
     """Someone else's exception, in one line."""
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+def some_of(names: Sequence[str], shown: int = 3) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

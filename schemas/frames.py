@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import msgspec
 import numpy as np
 
+from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import Leaf
 from demoreel.schemas.pictures import channel_axis, sides
@@ -17,6 +18,7 @@ _DEFAULTS: dict[str, dict[str, int]] = {
     "lossless": {},
     "jpeg": {"quality": 90},
     "video": {"quality": 70, "group": 4},
+    "none": {},
 }
 _MOST = {"quality": 100, "group": 250}
 _LONGEST_SIDE = 16_384  # x264's limit
@@ -30,7 +32,7 @@ _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")  # o
 class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How a store keeps its frames. `demoreel.frame_codec` makes one."""
 
-    name: Literal["lossless", "jpeg", "video"]
+    name: Literal["lossless", "jpeg", "video", "none"]
     quality: int | None = None
     group: int = 1  # Frames in a chunk.
     columns: tuple[str, ...] | None = None  # Those that it applies to. The rest are lossless.
@@ -54,19 +56,27 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         """With its columns chosen, or checked."""
         if self.name == "lossless":
             return msgspec.structs.replace(self, columns=None)
-        able = {leaf.column("obs"): leaf for leaf in observations if _can_be_lossy(leaf)}
+        suits, usual, takes = _OMITTED if self.name == "none" else _LOSSY
+        able = {leaf.column("obs"): leaf for leaf in observations if suits(leaf)}
         for name in set(self.columns or ()) - able.keys():
             raise InputError(
-                f"{name!r} cannot be stored as {self.name}, which takes 8-bit pictures of 1 or 3 "
-                f"channels, up to {_LONGEST_SIDE:,} pixels a side. "
+                f"{name!r} cannot be stored as {self.name}, which takes {takes}. "
                 + (choices(name, able) if able else "This env has none.")
             )
         chosen = (
             name
             for name, leaf in able.items()
-            if (is_photo(leaf) if self.columns is None else name in self.columns)
+            if (usual(leaf) if self.columns is None else name in self.columns)
         )
         return msgspec.structs.replace(self, columns=tuple(chosen))
+
+    @property
+    def lossy_columns(self) -> tuple[str, ...]:
+        return () if self.name == "none" else self.columns or ()
+
+    @property
+    def omitted_columns(self) -> tuple[str, ...]:
+        return self.columns or () if self.name == "none" else ()
 
     def encodes_as(self, other: "FrameCodec") -> bool:
         """Whether the two make the same chunks of a column that both apply to."""
@@ -86,11 +96,12 @@ def frame_codec(
     group: int | None = None,
     columns: Sequence[str] | None = None,
 ) -> FrameCodec:
-    """Choose how frames are kept: "lossless", "jpeg", or "video", which is H.264.
+    """Choose how frames are kept: "lossless", "jpeg", "video", which is H.264, or "none".
 
     `quality` is from 1 to 100. A "video" `group` is the frames from one key frame to the next:
     longer is smaller, and slower to read at random. A lossy codec applies to `columns`, by default
-    the RGB pictures whose names do not suggest depth or labels.
+    the RGB pictures whose names do not suggest depth or labels. "none" keeps only a checksum of
+    each frame, and is for envs that replay, whose frames `render` can draw again.
     """
     if not isinstance(name, str) or name not in _DEFAULTS:
         raise InputError(f"There is no frame codec {name!r}. {choices(name, _DEFAULTS)}")
@@ -137,3 +148,16 @@ def _can_be_lossy(leaf: Leaf) -> bool:
         return False
     height, width = sides(space.shape)
     return max(height * math.prod(space.shape[:-3]), width) <= _LONGEST_SIDE
+
+
+def is_frame(leaf: Leaf) -> bool:
+    return Column.of(leaf.name, leaf.space, per_observation=True).is_frame
+
+
+# What a kind of codec can apply to, what it does by default, and the first of those in words.
+_LOSSY = (
+    _can_be_lossy,
+    is_photo,
+    f"8-bit pictures of 1 or 3 channels, up to {_LONGEST_SIDE:,} pixels a side",
+)
+_OMITTED = is_frame, is_frame, "pictures, grids and large tensors"

@@ -10,7 +10,14 @@ import msgspec
 
 from demoreel.schemas.codecs import ActionCodec, DiamondCodec, StoredCodec, SurvivalCodec, VptCodec
 from demoreel.schemas.codecs import action_codec as make_codec
-from demoreel.schemas.columns import OBSERVATION_EXTRAS, STEP_NOTES, STEP_RESULTS, STREAMS, Column
+from demoreel.schemas.columns import (
+    CAPTION,
+    OBSERVATION_EXTRAS,
+    STEP_NOTES,
+    STEP_RESULTS,
+    STREAMS,
+    Column,
+)
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
@@ -35,7 +42,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     frames: FrameCodec
 
     def __post_init__(self) -> None:
-        if self.frames != self.frames.applied_to(self.observation_leaves):
+        if self.frames != self.frames.applied_to(self.given_leaves):
             raise InputError("The frame codec does not say which columns it applies to.")
         if not self.action_leaves:
             raise InputError("The action space is empty, so there is nothing to demonstrate.")
@@ -83,17 +90,32 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if action_codec is not None:
             changes["action_codecs"] = _choose_codecs(self.control_leaves, action_codec)
         if frames is not None:
-            changes["frames"] = as_frame_codec(frames).applied_to(self.observation_leaves)
+            changes["frames"] = as_frame_codec(frames).applied_to(self.given_leaves)
         return self._but(**changes)
 
     def widened_for(self, observation: Any) -> Self:
         """Many envs declare float32 and give float64. This keeps what they give."""
-        parts = (leaf.widened_for(observation) for leaf in self.observation_leaves)
+        parts = (leaf.widened_for(observation) for leaf in self.given_leaves)
         return self._but(observation_space=with_leaves(self.observation_space, parts))
 
     @cached_property
-    def observation_leaves(self) -> tuple[Leaf, ...]:
+    def given_leaves(self) -> tuple[Leaf, ...]:
+        """Of the observations that the env gives."""
         return leaves(self.observation_space)
+
+    @cached_property
+    def observation_leaves(self) -> tuple[Leaf, ...]:
+        """Those that are stored."""
+        return tuple(leaf for leaf in self.given_leaves if leaf not in self.omitted)
+
+    @cached_property
+    def omitted(self) -> dict[Leaf, Column]:
+        """Those that are not, each with the column of its checksums."""
+        return {
+            leaf: Column(leaf.column("checksum"), "uint32", per_observation=True)
+            for leaf in self.given_leaves
+            if leaf.column("obs") in self.frames.omitted_columns
+        }
 
     @cached_property
     def action_leaves(self) -> tuple[Leaf, ...]:
@@ -106,8 +128,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def observed(self) -> tuple[Column, ...]:
         """The columns that a writer fills for each observation."""
-        parts = self.observation_leaves
-        return (*(Column.of(p.column("obs"), p.space, True) for p in parts), *OBSERVATION_EXTRAS)
+        parts = (Column.of(p.column("obs"), p.space, True) for p in self.observation_leaves)
+        return (*parts, *OBSERVATION_EXTRAS, *self.omitted.values())
 
     @cached_property
     def framed(self) -> dict[Column, FrameCodec]:
@@ -129,8 +151,9 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def stored(self) -> tuple[Column, ...]:
-        """The columns on disk. Labels are chosen from them as they are read."""
-        return tuple(c for c in self.columns.values() if not c.name.startswith("label_"))
+        """The columns on disk. Labels and captions are made as they are read."""
+        columns = self.columns.values()
+        return tuple(c for c in columns if not (c.name.startswith("label_") or c == CAPTION))
 
     @cached_property
     def columns(self) -> dict[str, Column]:
@@ -138,6 +161,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return {column.name: column for column in self._all_columns()}
 
     def column(self, name: str) -> Column:
+        if name in self.frames.omitted_columns:
+            raise UnknownKeyError(
+                f"This store does not keep {name}. Draw it with `demoreel render STORE DEST`."
+            )
         if name not in self.columns:
             raise UnknownKeyError(f"There is no column {name!r}. {choices(name, self.columns)}")
         return self.columns[name]
@@ -161,7 +188,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return type(self)(**msgspec.structs.asdict(self) | changes)
 
     def _parts(self) -> dict[str, LeafSpace]:
-        observed = {leaf.column("obs"): leaf.space for leaf in self.observation_leaves}
+        observed = {leaf.column("obs"): leaf.space for leaf in self.given_leaves}
         return observed | {leaf.column("actions"): leaf.space for leaf in self.action_leaves}
 
     def _controls_columns(self, stream: str) -> list[Column]:
@@ -178,6 +205,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         yield from (Column(f"{stream}_action_present", "bool") for stream in ("human", "expert"))
         yield from self._controls_columns("label")
         yield Column("label_mask", "bool")
+        yield CAPTION
 
 
 def _choose_codecs(parts: tuple[Leaf, ...], choice: CodecChoice) -> tuple[Any, ...]:

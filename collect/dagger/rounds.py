@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import msgspec
 import numpy as np
 
 from demoreel.collect.actors import Actor
@@ -39,7 +40,7 @@ class Run:
     eval_episodes: int
     settings: dict[str, Any]  # For `collect_episodes`.
     progress: Progress
-    _labels: dict[str, int] = field(default_factory=dict)  # By episode.
+    _labels: dict[bytes, int] = field(default_factory=dict)  # By record, which an edit changes.
 
     def resume(self, learn: Train) -> Policy | None:
         """The last finished round's policy. What a kill interrupted is committed first."""
@@ -93,13 +94,17 @@ class Run:
                 progress=self.progress("Collecting"),
                 **arguments,
             )
-        return self._own_episodes(index)
+        store = open_store(self.root)
+        return [episode for episode in self._own_episodes(index) if episode in store]
 
     def _labels_in(self, store: Store) -> int:
+        total = 0
         for episode in store:
-            if episode.id not in self._labels:
-                self._labels[episode.id] = int(episode["label_mask"].sum())
-        return sum(self._labels[episode.id] for episode in store)
+            facts = msgspec.json.encode(episode.record)
+            if facts not in self._labels:
+                self._labels[facts] = int(episode["label_mask"].sum())
+            total += self._labels[facts]
+        return total
 
     def baseline_trainer(self, arguments: Mapping[str, Any]) -> Train:
         """Each round goes on from the last one's checkpoint."""
@@ -124,7 +129,8 @@ class Run:
         return train
 
     def _episodes(self) -> Iterable[Episode]:
-        return open_store(self.root) if is_store(self.root) else ()
+        # A round is not played again because a curator has dropped some of it.
+        return open_store(self.root)._with_dropped() if is_store(self.root) else ()
 
     def _own_episodes(self, index: int | None = None) -> list[Episode]:
         own = (e for e in self._episodes() if e.metadata.get(_RUN_KEY) == self.ledger.id)

@@ -11,7 +11,7 @@ from demoreel.dataset.loading.layout import WEIGHT, Layout, Span
 from demoreel.dataset.loading.scratch import Records
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
-from demoreel.dataset.shard_reader import EpisodeReader
+from demoreel.dataset.store import reader_of
 from demoreel.schemas.columns import Column
 
 _NEVER_REPEATED = ("label_mask", WEIGHT.name)  # Padding must not be trained on.
@@ -89,9 +89,8 @@ class WindowReader:
         records = np.zeros(len(episode) + 1, self._dtype)
         for column in self._recorded:
             if column.is_frame:
-                assert isinstance(episode._rows, EpisodeReader)
                 stored = episode.spec.columns[column.name]
-                values: NDArray[Any] = episode._rows.addresses(stored, 0, len(records))
+                values: NDArray[Any] = reader_of(episode).addresses(stored, 0, len(records))
             else:
                 values = self._steps.column(episode, column.name, stride)
             records[column.name][: len(values)] = values

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, cast
+from typing import cast
 
+from demoreel.dataset.curation.splits import worlds_of
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
 from demoreel.replay.audit.evidence import Evidence
@@ -29,20 +30,20 @@ class Finding:
 def audit(
     store: Source,
     *,
-    validation: float | Source = 0.1,
+    validation: float | Source | None = None,
     skip: str | Iterable[str] = (),
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> list[Finding]:
     """Look for data that would teach the wrong thing. docs/audit.md lists the kinds.
 
     `validation` is the share that `store.split` holds out, or the validation episodes themselves.
-    `skip` names kinds to leave out.
+    By default they are those of `store.split()`. `skip` names kinds to leave out.
     """
     store, skipped = as_store(store), {skip} if isinstance(skip, str) else set(skip)
     for kind in skipped - set(KINDS):
         raise InputError(f"There is no kind of finding {kind!r}. {choices(kind, KINDS)}")
-    if isinstance(validation, Real):
-        training, held_out = store.split(float(validation))
+    if validation is None or isinstance(validation, Real):
+        training, held_out = store.split(cast(float | None, validation))
     else:
         training, held_out = store, as_store(cast(Source, validation))
     firsts: dict[bytes, str] = {}  # The first episode with each fingerprint.
@@ -78,15 +79,14 @@ def _fingerprint(seen: Evidence) -> bytes:
 
 
 def _shared_seeds(training: Store, held_out: Store) -> list[Finding]:
-    def world_of(episode: Episode) -> Any:
-        return episode.env_id, (episode.start or {}).get("world_seed", episode.seed)
-
-    held_ids = {episode.id for episode in held_out} if held_out.path == training.path else set()
-    trained = {world_of(e): e.id for e in training if e.seed is not None and e.id not in held_ids}
+    held_ids = set(held_out._fact("id").to_pylist()) if held_out.path == training.path else set()
+    ids = training._fact("id").to_pylist()
+    pairs = zip(worlds_of(training), ids, strict=True)
+    trained = {world: key for world, key in pairs if key not in held_ids}
     return [
         _whole(episode, "shared_seed", f"It is for validation, but {other} trains on its seed.")
-        for episode in held_out
-        if (other := trained.get(world_of(episode)))
+        for episode, world in zip(held_out, worlds_of(held_out), strict=True)
+        if (other := trained.get(world))
     ]
 
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from demoreel.collect.rollout import collect_episodes
     from demoreel.dataset.check import check
     from demoreel.dataset.convert import convert
+    from demoreel.dataset.curation.compaction import compact
+    from demoreel.dataset.curation.curator import Curator
+    from demoreel.dataset.curation.garbage import find_garbage
+    from demoreel.dataset.curation.merging import merge
     from demoreel.dataset.importers import import_episodes
     from demoreel.dataset.loading.samplers import StreamSampler, WindowSampler
     from demoreel.dataset.loading.weights import StepWeights
@@ -25,8 +29,12 @@ if TYPE_CHECKING:
     from demoreel.dataset.recovery import recover
     from demoreel.dataset.store import Store
     from demoreel.dataset.store import open_store as open
+    from demoreel.dataset.versions import history
+    from demoreel.relabelling import relabel
     from demoreel.replay.audit.findings import audit
+    from demoreel.replay.branching import branch
     from demoreel.replay.drift import replay_actions
+    from demoreel.replay.rendering import render
     from demoreel.replay.verify import replay_episodes
     from demoreel.replay.video import write_video
     from demoreel.schemas.codecs import action_codec
@@ -44,6 +52,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Controls": "schemas.controls",
+    "Curator": "dataset.curation.curator",
     "DamageError": "schemas.errors",
     "Decision": "collect.decision",
     "DemoreelError": "schemas.errors",
@@ -60,15 +69,22 @@ _HOMES = {
     "WindowSampler": "dataset.loading.samplers",
     "action_codec": "schemas.codecs",
     "audit": "replay.audit.findings",
+    "branch": "replay.branching",
     "check": "dataset.check",
     "collect_episodes": "collect.rollout",
+    "compact": "dataset.curation.compaction",
     "convert": "dataset.convert",
     "evaluate": "collect.evaluation",
+    "find_garbage": "dataset.curation.garbage",
     "frame_codec": "schemas.frames",
+    "history": "dataset.versions",
     "import_episodes": "dataset.importers",
     "load_policy": "collect.baseline.policy",
+    "merge": "dataset.curation.merging",
     "open": "dataset.store",
     "recover": "dataset.recovery",
+    "relabel": "relabelling",
+    "render": "replay.rendering",
     "replay_actions": "replay.drift",
     "replay_episodes": "replay.verify",
     "run_dagger": "collect.dagger.loop",
@@ -78,6 +94,7 @@ _HOMES = {
 
 __all__ = [
     "Controls",
+    "Curator",
     "DamageError",
     "Decision",
     "DemoreelError",
@@ -94,15 +111,22 @@ __all__ = [
     "WindowSampler",
     "action_codec",
     "audit",
+    "branch",
     "check",
     "collect_episodes",
+    "compact",
     "convert",
     "evaluate",
+    "find_garbage",
     "frame_codec",
+    "history",
     "import_episodes",
     "load_policy",
+    "merge",
     "open",
     "recover",
+    "relabel",
+    "render",
     "replay_actions",
     "replay_episodes",
     "run_dagger",

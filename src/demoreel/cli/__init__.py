@@ -10,12 +10,15 @@ import click
 import demoreel
 from demoreel.cli.bridge import conform, serve
 from demoreel.cli.collect import collect
+from demoreel.cli.curate import drop, log, note, restore, split, tag, trim, undo
 from demoreel.cli.demo import demo
 from demoreel.cli.describe import info, ls
-from demoreel.cli.exchange import convert, import_
+from demoreel.cli.exchange import convert, import_, merge
 from demoreel.cli.learn import dagger, eval_, train
 from demoreel.cli.output import say
+from demoreel.cli.redo import branch, relabel, render
 from demoreel.cli.replay import replay
+from demoreel.cli.tidy import compact, gc
 from demoreel.cli.verify import audit, check, recover
 
 
@@ -31,6 +34,20 @@ from demoreel.cli.verify import audit, check, recover
         recover,
         audit,
         replay,
+        render,
+        branch,
+        relabel,
+        tag,
+        note,
+        drop,
+        trim,
+        split,
+        merge,
+        log,
+        restore,
+        undo,
+        compact,
+        gc,
         train,
         eval_,
         dagger,

@@ -1,6 +1,7 @@
 """`collect`: play episodes into a store."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 
 import demoreel
 from demoreel.cli.envs import env_options, opened_env
-from demoreel.cli.options import codec_options, json_option, store_argument
+from demoreel.cli.options import F, codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 
@@ -21,25 +22,37 @@ Examples:
 """
 
 
+def player_options(command: F) -> F:
+    """Who plays, and how many episodes, as `collect_episodes` takes them."""
+    options: list[Callable[[F], F]] = [
+        click.option("--mode", type=click.Choice(["agent", "human", "dagger"]), default="agent"),
+        click.option("--policy", metavar="expert|random|MODULE:NAME|CHECKPOINT", help="Who plays."),
+        click.option(
+            "--expert",
+            metavar="expert|human|MODULE:NAME",
+            help="Who corrects the policy in DAgger. By default, the env's scripted expert.",
+        ),
+        click.option(
+            "--beta", type=float, help="How often the expert acts in DAgger.  [default: 0.5]"
+        ),
+        ask_option,
+        click.option("--round", type=click.IntRange(0), help="The DAgger round, for the record."),
+        click.option("--episodes", type=click.IntRange(1), default=1, show_default=True),
+        click.option("--task", metavar="TEXT", help="What to do. By default, the env's task."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @click.command(epilog=_EXAMPLES)
 @store_argument
 @env_options
-@click.option("--mode", type=click.Choice(["agent", "human", "dagger"]), default="agent")
-@click.option("--policy", metavar="expert|random|MODULE:NAME|CHECKPOINT", help="Who plays.")
-@click.option(
-    "--expert",
-    metavar="expert|human|MODULE:NAME",
-    help="Who corrects the policy in DAgger. By default, the env's scripted expert.",
-)
-@click.option("--beta", type=float, help="How often the expert acts in DAgger.  [default: 0.5]")
-@ask_option
-@click.option("--round", type=click.IntRange(0), help="The DAgger round, for the record.")
-@click.option("--episodes", type=click.IntRange(1), default=1, show_default=True)
+@player_options
 @click.option(
     "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default it is drawn."
 )
 @codec_options
-@click.option("--task", metavar="TEXT", help="What the player is to do. By default, the env's.")
 @play_options
 @json_option
 def collect(
@@ -55,17 +68,30 @@ def collect(
 
     Whatever stops it, a kill included, the steps so far are kept.
     """
+
+    def opened(stack: ExitStack, with_human: bool) -> tuple[Any, Any]:
+        if with_human:
+            return stack.enter_context(opened_for_playing(env_id, env_args, max_steps, play))
+        return stack.enter_context(opened_env(env_id, env_args, max_steps)), None
+
+    play_into(store, opened, as_json, options)
+
+
+def play_into(
+    store: str,
+    opened: Callable[[ExitStack, bool], tuple[Any, Any]],
+    as_json: bool,
+    options: dict[str, Any],
+) -> None:
+    """`opened` gives the env, and the human if one takes part."""
     if options["mode"] == "dagger" and options["expert"] is None:
         options["expert"] = "expert"
+    with_human = options["mode"] == "human" or options["expert"] == "human"
+    options["expert"] = None if options["expert"] == "human" else options["expert"]
     with ExitStack() as stack:
         if as_json:  # Envs and policies print.
             stack.enter_context(redirect_stdout(sys.stderr))
-        if options["mode"] == "human" or options["expert"] == "human":
-            options["expert"] = None if options["expert"] == "human" else options["expert"]
-            playing = opened_for_playing(env_id, env_args, max_steps, play)
-            env, options["human"] = stack.enter_context(playing)
-        else:
-            env = stack.enter_context(opened_env(env_id, env_args, max_steps))
+        env, options["human"] = opened(stack, with_human)
         episodes = demoreel.collect_episodes(env, store, progress=progress("Collecting"), **options)
     if as_json:
         say_json([episode.record for episode in episodes])

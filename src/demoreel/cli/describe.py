@@ -7,7 +7,7 @@ import click
 
 import demoreel
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import command_line, count, say, say_json, say_table
+from demoreel.cli.output import command_line, count, say, say_json, say_table, size
 
 if TYPE_CHECKING:
     from demoreel.schemas.episode import EpisodeRecord
@@ -34,22 +34,32 @@ def info(store: str, as_json: bool) -> None:
 @click.command(epilog="Example: demoreel ls data/wood --where 'success and length < 500'")
 @store_argument
 @where_option
+@click.option("--version", type=int, help="As it was then. `demoreel log` lists them.")
+@click.option("--dropped", is_flag=True, help="List the dropped episodes instead.")
 @json_option
-def ls(store: str, where: str | None, as_json: bool) -> None:
+def ls(store: str, where: str | None, version: int | None, dropped: bool, as_json: bool) -> None:
     """List a store's episodes, in commit order."""
-    opened = open_with_hint(store)
-    opened = opened if where is None else opened.where(where)
-    records = [episode.record for episode in opened]
+    opened = open_with_hint(store) if version is None else demoreel.open(store, version)
+    opened = demoreel.Curator(opened).dropped if dropped else opened
+    chosen = opened if where is None else opened.where(where)
+    records = [episode.record for episode in chosen]
     if as_json:
         say_json(records)
     elif records:
-        rows = [
-            (index, r.id, r.length, r.mode, _players(r), r.seed, r.end_reason, _outcome(r))
-            for index, r in zip(opened._rows.tolist(), records, strict=True)
-        ]
-        say_table(rows, ("#", "id", "steps", "mode", "played by", "seed", "ended", "outcome"))
+        positions = opened._rows.searchsorted(chosen._rows).tolist()
+        header = ["#", "id", "steps", "mode", "played by", "seed", "ended", "outcome"]
+        header += ["tags"] if any(record.tags for record in records) else []
+        rows = [(at, *_row(r))[: len(header)] for at, r in zip(positions, records, strict=True)]
+        say_table(rows, header)
+    elif where:
+        say("No episode passes that filter.")
     else:
-        say("No episode passes that filter." if where else "The store has no episodes yet.")
+        say("No episode has been dropped." if dropped else f"The store {opened._why_empty}.")
+
+
+def _row(r: "EpisodeRecord") -> tuple[object, ...]:
+    tags = ", ".join(r.tags) or None
+    return r.id, r.length, r.mode, _players(r), r.seed, r.end_reason, _outcome(r), tags
 
 
 def open_with_hint(store: str, where: str | None = None) -> "demoreel.Store":
@@ -63,19 +73,25 @@ def open_with_hint(store: str, where: str | None = None) -> "demoreel.Store":
     return opened
 
 
+def open_chosen(store: str, ids: tuple[str, ...], where: str | None) -> "demoreel.Store":
+    if ids and where is not None:
+        raise click.UsageError("Give ids or --where, not both.")
+    return open_with_hint(store).select(ids) if ids else open_with_hint(store, where)
+
+
 def recovery_hint(store: str, episodes: int) -> str:
     left = count(episodes, "episode")
     return f"A writer died and left {left}. Run: {command_line('recover', store)}"
 
 
 def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
-    from tqdm import tqdm
-
     yield "store", summary["path"]
     yield "version", f"{summary['version']}, in format {summary['format']}"
     yield "episodes", f"{summary['episodes']:,}"
+    if summary["dropped"]:
+        yield "dropped", f"{summary['dropped']:,}"
     yield "steps", f"{summary['steps']:,}"
-    yield "size", tqdm.format_sizeof(summary["bytes"], "B")
+    yield "size", size(summary["bytes"])
     for env in summary["envs"]:
         arguments = "".join(f" {key}={value!r}" for key, value in env["args"].items())
         yield (
@@ -86,6 +102,8 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
     yield "ended", _tally(summary["end_reasons"])
     if judged := summary["successes"] + summary["failures"]:
         yield "succeeded", f"{summary['successes']:,} of {judged:,}"
+    if summary["tags"]:
+        yield "tags", _tally(summary["tags"])
     yield "frame codec", summary["frame_codec"]
     for codec in filter(None, summary["spec"]["action_codecs"]):
         settings = (f"{k}={v}" for k, v in codec.items() if k not in ("name", "space"))

@@ -1,11 +1,12 @@
-"""`import` and `convert`: episodes that were recorded elsewhere."""
+"""`import`, `convert` and `merge`: episodes that were recorded elsewhere."""
 
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import demoreel
-from demoreel.cli.options import codec_options, json_option, store_argument
+from demoreel.cli.describe import open_with_hint
+from demoreel.cli.options import codec_options, json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def import_(source: str, store: str, as_json: bool, **options: Any) -> int:
     file that cannot be read is named, the rest still import, and the exit status is 1.
     """
     report = demoreel.import_episodes(source, store, progress=progress("Importing"), **options)
-    return _conclude(report, f"Imported {{}} from {report.format}", as_json)
+    return conclude(report, f"Imported {{}} from {report.format}", as_json)
 
 
 @click.command(epilog="Example: demoreel convert data/wood data/wood-small --frames video")
@@ -39,10 +40,26 @@ def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
     SOURCE is left as it is, and episodes keep their ids. Converting again adds only what is new.
     """
     report = demoreel.convert(source, store, progress=progress("Converting"), **codecs)
-    return _conclude(report, "Converted {}", as_json)
+    return conclude(report, "Converted {}", as_json)
 
 
-def _conclude(report: "ImportReport", done: str, as_json: bool) -> int:
+@click.command(epilog="Example: demoreel merge data/all data/monday data/tuesday")
+@store_argument
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@where_option
+@json_option
+def merge(store: str, sources: tuple[str, ...], where: str | None, as_json: bool) -> int:
+    """Add other stores' episodes to STORE, which is made if it does not exist.
+
+    They keep their ids, tags, notes and trims. Merging again adds only what is new.
+    """
+    opened = [open_with_hint(source) for source in sources]
+    chosen = opened if where is None else [source.where(where) for source in opened]
+    report = demoreel.merge(chosen, store, progress=progress("Merging"))
+    return conclude(report, "Merged {}", as_json)
+
+
+def conclude(report: "ImportReport", done: str, as_json: bool) -> int:
     if as_json:
         say_json(report)
     else:

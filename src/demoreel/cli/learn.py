@@ -58,8 +58,8 @@ def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | No
 @click.option(
     "--validation",
     type=click.FloatRange(0, 1, max_open=True),
-    default=0.0,
-    help="The share of episodes to hold out, and report the loss on.",
+    help="The share of episodes to hold out, and report the loss on. By default, those that "
+    "`demoreel split` has set aside.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @json_option
@@ -68,7 +68,7 @@ def train(
     checkpoint: str,
     where: str | None,
     start: str | None,
-    validation: float,
+    validation: float | None,
     seed: int,
     as_json: bool,
     **options: Any,
@@ -78,7 +78,8 @@ def train(
     from demoreel.collect.baseline.training import mean_loss
 
     require_place_for(checkpoint)
-    training, held_out = open_with_hint(store, where).split(validation)
+    opened = open_with_hint(store, where)
+    training, held_out = opened.split(validation if opened._is_split() else validation or 0)
     policy = demoreel.train_baseline(
         training,
         seed=seed,

@@ -14,6 +14,7 @@ import demoreel
 F = TypeVar("F", bound=Callable[..., Any])
 
 store_argument = click.argument("store")
+ids_argument = click.argument("ids", nargs=-1, metavar="[ID]...")
 where_option = click.option(
     "--where", metavar="FILTER", help="Only these episodes, as in 'success and length < 500'."
 )
@@ -40,8 +41,14 @@ def parse_value(text: str) -> Any:
 
 def codec_options(command: F) -> F:
     """Gives the command `frames` and `action_codec`."""
+    purpose = "A new store's, such as survival or vpt."
+    return frame_options(click.option("--action-codec", metavar="NAME", help=purpose)(command))
 
-    @click.option("--frames", metavar="lossless|jpeg|video", help="A new store's frame codec.")
+
+def frame_options(command: F) -> F:
+    """Gives the command `frames`."""
+
+    @click.option("--frames", metavar="lossless|jpeg|video|none", help="A new store's frame codec.")
     @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 70 for video]")
     @click.option("--group", type=int, help="Frames from one key frame to the next.  [default: 4]")
     @click.option(
@@ -50,7 +57,6 @@ def codec_options(command: F) -> F:
         metavar="COLUMN",
         help="A column for the lossy codec. By default, RGB pictures but not depth or labels.",
     )
-    @click.option("--action-codec", metavar="NAME", help="A new store's, such as survival or vpt.")
     @wraps(command)
     def with_codecs(
         frames: Any, quality: int | None, group: int | None, lossy: tuple[str, ...], **others: Any
@@ -74,3 +80,25 @@ def env_args_option(purpose: str) -> Callable[[F], F]:
     return click.option(
         "--env-arg", "env_args", multiple=True, metavar="KEY=VALUE", callback=_pairs, help=purpose
     )
+
+
+def replay_options(command: F) -> F:
+    """For a command that makes stored episodes' envs. Gives it `env_args`."""
+
+    @click.option(
+        "--import",
+        "modules",
+        multiple=True,
+        metavar="MODULE",
+        help="A module that registers the env. Nothing that a store names is imported.",
+    )
+    @env_args_option("An argument for the env, in place of the stored one.")
+    @wraps(command)
+    def with_modules(modules: tuple[str, ...], **others: Any) -> Any:
+        from demoreel.collect.naming import import_users_module
+
+        for module in modules:
+            import_users_module(module)
+        return command(**others)
+
+    return cast(F, with_modules)

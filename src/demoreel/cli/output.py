@@ -58,6 +58,12 @@ def count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
+def size(number: int) -> str:
+    from tqdm import tqdm
+
+    return str(tqdm.format_sizeof(number, "B"))
+
+
 def command_line(*words: object) -> str:
     """A command that can be pasted into a shell."""
     return shlex.join(["demoreel", *map(str, words)])

@@ -88,7 +88,7 @@ def opened_for_playing(
                 yield env, GameWindow(play.player, hand_back=play.hand_back)
                 return
     with (
-        _opened_page(play) as page,
+        opened_page(play) as page,
         opened_env(env_id, args_for_playing(env_id, env_args), max_steps) as env,
     ):
         yield env, page
@@ -104,7 +104,7 @@ def _refuse_page_options(play: PlayOptions) -> None:
 
 
 @contextmanager
-def _opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
+def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
     """Its link is printed, and opened, once there is something to see."""
     with demoreel.PlayPage(
         play.player,

@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import demoreel
-from demoreel.cli.describe import open_with_hint
-from demoreel.cli.options import env_args_option, json_option, store_argument, where_option
+from demoreel.cli.describe import open_chosen
+from demoreel.cli.options import (
+    ids_argument,
+    json_option,
+    replay_options,
+    store_argument,
+    where_option,
+)
 from demoreel.cli.output import count, progress, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -27,16 +33,9 @@ Examples:
 
 @click.command(epilog=_EXAMPLES)
 @store_argument
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@ids_argument
 @where_option
-@click.option(
-    "--import",
-    "modules",
-    multiple=True,
-    metavar="MODULE",
-    help="A module that registers the env. Replay imports nothing that a store names.",
-)
-@env_args_option("An argument for the env, in place of the stored one.")
+@replay_options
 @click.option("--tolerance", type=float, help="By how much a number may be off.")
 @click.option("--no-frames", is_flag=True, help="Draw nothing, where there is a state hash.")
 @click.option("--pictures", metavar="FOLDER", help="Save both frames of each divergence there.")
@@ -48,7 +47,6 @@ def replay(
     store: str,
     ids: tuple[str, ...],
     where: str | None,
-    modules: tuple[str, ...],
     tolerance: float | None,
     no_frames: bool,
     pictures: str | None,
@@ -62,17 +60,11 @@ def replay(
     Observations, rewards, endings and state hashes must match bit for bit. Otherwise the first
     step and field that differ are named, and the exit status is 1.
     """
-    from demoreel.collect.naming import import_users_module
-
     if carry and not actions:
         raise click.UsageError("--carry needs --actions.")
     if actions and (tolerance is not None or pictures):
         raise click.UsageError("--actions compares outcomes, so it takes no tolerance or pictures.")
-    for module in modules:
-        import_users_module(module)
-    chosen = open_with_hint(store).select(ids) if ids else open_with_hint(store, where)
-    if ids and where is not None:
-        raise click.UsageError("Give ids or --where, not both.")
+    chosen = open_chosen(store, ids, where)
     options["workers"] = options["workers"] or _workers_for(int(chosen.lengths.sum()))
     options["progress"] = progress("Replaying")
     if actions:

@@ -57,14 +57,13 @@ def recover(store: str, as_json: bool) -> int:
 @where_option
 @click.option(
     "--validation",
-    default="0.1",
     metavar="SHARE|STORE",
-    help="What is held out, to look for seeds on both sides.  [default: 0.1]",
+    help="What is held out, to look for seeds on both sides.  [default: the store's split, or 0.1]",
 )
 @click.option("--skip", multiple=True, metavar="KIND", help="Leave it out. Repeat it for more.")
 @json_option
 def audit(
-    store: str, where: str | None, validation: str, skip: tuple[str, ...], as_json: bool
+    store: str, where: str | None, validation: str | None, skip: tuple[str, ...], as_json: bool
 ) -> int:
     """Name the episodes and steps that would teach the wrong thing.
 
@@ -72,7 +71,10 @@ def audit(
     labels that lead or lag, gaps in ticks, steps after the end, NaN, clipped turns, duplicates, and
     seeds shared by training and validation.
     """
-    opened, held_out = open_with_hint(store, where), _share_or_path(validation)
+    opened, held_out = (
+        open_with_hint(store, where),
+        None if validation is None else _share_or_path(validation),
+    )
     found = demoreel.audit(opened, validation=held_out, skip=skip, progress=progress("Auditing"))
     if as_json:
         say_json({"ok": not found, "episodes": len(opened), "findings": found})

@@ -1,0 +1,1 @@
+"""Changing what a store holds, by commits that can be undone."""

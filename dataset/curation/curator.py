@@ -1,0 +1,260 @@
+"""Edits a store's episodes, one commit an edit."""
+
+import reprlib
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from demoreel.dataset import disk, pending
+from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.curation import edits, splits
+from demoreel.dataset.curation.words import checked_tag, checked_text
+from demoreel.dataset.log import Log, proposal
+from demoreel.dataset.root import StorePath, read_catalog
+from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.versions import Version, recall
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.commit import Commit, Edit, Operation
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, some_of
+
+One = str | Episode
+Which = One | Store | Iterable[One]
+
+_MOST_UNDOS = 100
+
+
+class Curator:
+    """Edits a store. No edit rewrites a frame, changes an id or deletes a byte.
+
+    Episodes are named by id, by `Episode`, by a list of those, or by a view such as
+    `curator.store.where("not success")`. Each edit is one commit, and gives its `Version`, or None
+    if it changed nothing. Any number of curators and recorders can work at once.
+
+    Steps are counted as the `Episode` that is given shows them, or else as `store` does, so an edit
+    lands on the frames that were meant even if someone has trimmed since.
+    """
+
+    def __init__(self, store: StorePath | Store) -> None:
+        opened = store if isinstance(store, Store) else open_store(store)
+        self._root, self._catalog = opened.path, opened._catalog
+        self._log = Log(self._root)
+        self._done: deque[tuple[Catalog, Commit]] = deque(maxlen=_MOST_UNDOS)
+        self._views: dict[bool, Store] = {}
+
+    @property
+    def store(self) -> Store:
+        """At the version that it last saw."""
+        return self._view(dropped=False)
+
+    @property
+    def dropped(self) -> Store:
+        """The episodes that have been dropped. They can be read until gc takes them."""
+        return self._view(dropped=True)
+
+    def refresh(self) -> None:
+        """Catch up with what others have committed."""
+        pending.settle(self._root)
+        self._catalog = self._log.catch_up(self._catalog)
+
+    def tag(self, which: Which, *tags: str, remove: str | Iterable[str] = ()) -> Version | None:
+        added = list(map(checked_tag, tags))
+        taken = list(map(checked_tag, [remove] if isinstance(remove, str) else remove))
+        if not (added or taken):
+            raise InputError("Give one tag or more, such as 'keep'.")
+        summary = " ".join([*(f"+{tag}" for tag in added), *(f"-{tag}" for tag in taken)])
+        return self._edit("tag", summary, which, lambda state: edits.tagged(state, added, taken))
+
+    def untag(self, which: Which, *tags: str) -> Version | None:
+        return self.tag(which, remove=tags)
+
+    def note(self, episode: One, text: str | None) -> Version | None:
+        """Replace its note. One that someone else has written meanwhile is kept above yours."""
+        seen = self._seen(episode)
+        note = None if text is None else checked_text("note", text) or None
+        return self._edit("note", note, seen, lambda state: edits.noted(state, note, seen.note))
+
+    def caption(self, episode: One, start: int, stop: int | None, text: str) -> Version | None:
+        """Label the steps from `start` up to `stop`. The column "caption" serves the text."""
+        seen, text = self._seen(episode), checked_text("caption", text)
+        span = _recorded(seen, start, stop)
+        summary = f"steps {start} up to {span[1] - seen.offset}: {text}"
+        return self._edit("caption", summary, seen, lambda s: edits.captioned(s, *span, text))
+
+    def uncaption(self, episode: One, start: int = 0, stop: int | None = None) -> Version | None:
+        """Remove the captions that lie within those steps."""
+        seen = self._seen(episode)
+        span = _recorded(seen, start, stop)
+        return self._edit("caption", "removed", seen, lambda s: edits.uncaptioned(s, *span))
+
+    def drop(self, which: Which) -> Version | None:
+        return self._edit("drop", None, which, lambda state: replace(state, dropped=True))
+
+    def undrop(self, which: Which) -> Version | None:
+        return self._edit("undrop", None, which, lambda state: replace(state, dropped=False))
+
+    def trim(self, episode: One, start: int = 0, stop: int | None = None) -> Version | None:
+        """Keep the steps from `start` up to `stop`. The others are hidden, so it still replays."""
+        seen = self._seen(episode)
+        span = _recorded(seen, start, stop)
+        summary = f"kept steps {start} up to {span[1] - seen.offset}, of {len(seen)}"
+        return self._edit("trim", summary, seen, lambda state: edits.trimmed(state, *span))
+
+    def split(
+        self, validation: float = 0.1, test: float = 0.0, *, seed: int = 0, again: bool = False
+    ) -> Version | None:
+        """Tag each episode "train", "validation" or "test", as near to those shares as can be.
+
+        Episodes of one seed stay together. Those that have a side keep it, unless `again`.
+        """
+        shares, seed = splits.checked_shares(validation, test), whole("seed", seed, 0)
+
+        def plan(latest: Catalog) -> tuple[str, list[Edit]]:
+            states = latest.states(latest.rows())
+            had = [None if again else _side(state) for state in states]
+            sides = splits.share_out(splits.worlds_of(Store(self._root, latest)), had, shares, seed)
+            tally = Counter(sides)
+            return ", ".join(f"{tally[s]:,} {s}" for s in splits.SIDES if tally[s]), [
+                edits.tagged(state, [side], splits.SIDES)
+                for state, side in zip(states, sides, strict=True)
+            ]
+
+        return self._commit("split", plan)
+
+    def restore(self, version: int, which: Which | None = None) -> Version | None:
+        """Make all the episodes, or some, what they were. Those added since then are dropped."""
+        past = read_catalog(self._root, version)
+        ids = None if which is None else self._ids(which)
+
+        def plan(latest: Catalog) -> tuple[str, list[Edit]]:
+            rows = latest.rows_of(ids) if ids is not None else np.arange(len(latest.table))
+            now = latest.states(rows)
+            then = np.intersect1d(past.rows_of([state.id for state in now]), past.rows())
+            was = _by_id(recall(latest, past, then))
+            return f"version {version}", [was.get(s.id) or replace(s, dropped=True) for s in now]
+
+        return self._commit("restore", plan)
+
+    def undo(self, version: int | None = None) -> Version | None:
+        """Take back one commit, by default this curator's last. Edits made since then stand."""
+        if version is not None:
+            self.refresh()
+            version = whole("The version to undo", version, 2, self._catalog.version)
+            before, commit = read_catalog(self._root, version - 1), self._log.commit(version)
+        elif self._done:
+            before, commit = self._done[-1]
+        else:
+            return None
+        added = [record.id for shard in commit.add for record in shard.episodes]
+        after = _by_id(commit.edits)
+        states = before.states(before.rows_of(after))
+        relabelled = [s.id for s in states if s.relabelled != after[s.id].relabelled]
+
+        def plan(latest: Catalog) -> tuple[str, list[Edit]]:
+            was = _by_id(states) | _by_id(recall(latest, before, before.rows_of(relabelled)))
+            return f"version {commit.version}, {commit.operation}", [
+                edits.reverted(s, was[s.id], after[s.id])
+                if s.id in was
+                else replace(s, dropped=True)
+                for s in latest.states(latest.rows_of([*was, *added]))
+            ]
+
+        undone = self._commit("undo", plan)
+        if version is None:
+            self._done.pop()
+        return undone
+
+    def _view(self, dropped: bool) -> Store:
+        view = self._views.get(dropped)
+        if view is None or view._catalog is not self._catalog:
+            rows = self._catalog.rows(dropped=dropped)
+            view = self._views[dropped] = Store(self._root, self._catalog, rows)
+        return view
+
+    def _seen(self, episode: One) -> Episode:
+        if not isinstance(episode, str | Episode):
+            raise InputError(f"Give one episode or its id, not {reprlib.repr(episode)}.")
+        self._ids(episode)
+        return episode if isinstance(episode, Episode) else self.store._with_dropped()[episode]
+
+    def _ids(self, which: Which) -> list[str]:
+        if isinstance(which, Store):
+            ids: list[str] = which._fact("id").to_pylist()
+        else:
+            many = isinstance(which, Iterable) and not isinstance(which, str | Episode)
+            ids = [_id_of(one) for one in (which if many else [which])]  # type: ignore[union-attr]
+        if len(self._catalog.rows_of(ids)) < len(set(ids)):
+            self.refresh()
+            known = set(self._catalog.column("id", self._catalog.rows_of(ids)).to_pylist())
+            if unknown := [reprlib.repr(key) for key in ids if key not in known]:
+                raise UnknownKeyError(
+                    f"There is no episode {some_of(unknown)}, so nothing was changed. "
+                    f"`demoreel ls {self._root}` lists the ids."
+                )
+        return ids
+
+    def _edit(
+        self,
+        operation: Operation,
+        summary: str | None,
+        which: Which,
+        change: Callable[[Edit], Edit],
+    ) -> Version | None:
+        ids = self._ids(which)
+        return self._commit(
+            operation, lambda now: (summary, list(map(change, now.states(now.rows_of(ids)))))
+        )
+
+    def _commit(
+        self, operation: Operation, plan: Callable[[Catalog], tuple[str | None, list[Edit]]]
+    ) -> Version | None:
+        before = self._catalog
+
+        def propose(latest: Catalog) -> Commit | None:
+            nonlocal before
+            before, (summary, wanted) = latest, plan(latest)
+            changes = _changes(latest, wanted)
+            return proposal(operation, summary, edits=changes) if changes else None
+
+        pending.settle(self._root)
+        with disk.writing(self._root):
+            self._catalog, commit = self._log.transact(self._catalog, propose)
+        if commit and operation != "undo":
+            self._done.append((before, commit))
+        return Version.of(commit) if commit else None
+
+
+def _changes(latest: Catalog, wanted: Sequence[Edit]) -> tuple[Edit, ...]:
+    """Those that change something. None may bring back what gc has taken."""
+    rows = latest.rows_of([edit.id for edit in wanted])
+    shards = latest.column("shard", rows).to_pylist()
+    now = {s.id: (s, shard) for s, shard in zip(latest.states(rows), shards, strict=True)}
+    changes = tuple(edit for edit in wanted if edit != now[edit.id][0])
+    revived = (edit.id for edit in changes if not (edit.dropped or edit.place))
+    if gone := [key for key in revived if now[key][1] in latest.removed]:
+        raise StoreError(f"gc has deleted {some_of(gone)}, which only a copy can bring back.")
+    return changes
+
+
+def _recorded(seen: Episode, start: int, stop: int | None) -> tuple[int, int]:
+    """Steps of the episode as it was shown, counted as it was recorded."""
+    which = f"of episode {seen.id}, which has {len(seen):,} steps,"
+    start = whole(f"The start {which}", start, 0, len(seen) - 1)
+    stop = len(seen) if stop is None else whole(f"The stop {which}", stop, start + 1, len(seen))
+    return seen.offset + start, seen.offset + stop
+
+
+def _id_of(one: object) -> str:
+    if not isinstance(one, str | Episode):
+        raise InputError(f"An episode is named by its id, as in store[0].id, not by {one!r}.")
+    return one.id if isinstance(one, Episode) else one.encode(errors="replace").decode()
+
+
+def _by_id(states: Iterable[Edit]) -> dict[str, Edit]:
+    return {state.id: state for state in states}
+
+
+def _side(state: Edit) -> str | None:
+    return next((side for side in reversed(splits.SIDES) if side in state.tags), None)

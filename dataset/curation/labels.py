@@ -1,0 +1,102 @@
+"""Commits new values for some of the columns of stored episodes."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.curation import packing
+from demoreel.dataset.curation.compaction import have_stayed
+from demoreel.dataset.drafts import drafting
+from demoreel.dataset.log import Log, proposal
+from demoreel.dataset.store import Store, open_store
+from demoreel.schemas.commit import Commit, Shard
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, DemoreelError
+
+
+class UnlabelledError(DemoreelError):
+    """One episode cannot be labelled, and the others still can."""
+
+
+@dataclass
+class Relabelling:
+    """The ids of the episodes relabelled, a line for each other, and the version that has them."""
+
+    relabelled: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    version: int | None = None
+
+
+@dataclass(frozen=True)
+class _Draft:
+    shard: Shard
+    members: list[Episode]  # As they were read.
+    labelled: list[str]
+
+
+def commit_labels(
+    store: Store,
+    by: dict[str, str],
+    label: Callable[[Episode], packing.Columns],
+    progress: Callable[[list[Any]], Iterable[Any]],
+) -> Relabelling:
+    """Each shard's table is written again, beside the same frames. `by` goes in the records."""
+    log, result = Log(store.path), Relabelling()
+    catalog, waiting = open_store(store.path)._catalog, set(store._fact("id").to_pylist())
+    with drafting(store.path, catalog) as new_folder:
+        while waiting:  # Again for those that a rival has moved meanwhile.
+            latest, drafts = Store(store.path, catalog), []
+            for positions in progress(_by_shard(latest, waiting)):
+                members = [latest[position] for position in positions]
+                columns = _labels([e for e in members if e.id in waiting], label, result.skipped)
+                if columns and (
+                    shard := packing.pack_sound(new_folder(), members, result.skipped, columns)
+                ):
+                    labelled = [record.id for record in shard.episodes if record.id in columns]
+                    drafts.append(_Draft(shard, members, labelled))
+            catalog, commit = log.transact(catalog, partial(_plan, drafts, by))
+            done = [edit.id for edit in commit.edits] if commit else []
+            result.relabelled += done
+            result.version = commit.version if commit else result.version
+            waiting = {key for draft in drafts for key in draft.labelled}.difference(done)
+    return result
+
+
+def _by_shard(store: Store, wanted: set[str]) -> list[list[int]]:
+    """The positions of all the episodes of each shard that has a wanted one."""
+    ids, shards = (store._fact(name).to_pylist() for name in ("id", "shard"))
+    members = defaultdict(list)
+    for position, shard in enumerate(shards):
+        members[shard].append(position)
+    return [own for own in members.values() if any(ids[position] in wanted for position in own)]
+
+
+def _labels(
+    episodes: list[Episode], label: Callable[[Episode], packing.Columns], skipped: list[str]
+) -> dict[str, packing.Columns]:
+    columns = {}
+    for episode in episodes:
+        try:
+            columns[episode.id] = label(episode)
+        except DamageError as error:
+            skipped.append(str(error))
+        except UnlabelledError as error:
+            skipped.append(f"{episode.id}: {str(error).rstrip('.')}.")
+    return columns
+
+
+def _plan(drafts: list[_Draft], by: dict[str, str], latest: Catalog) -> Commit | None:
+    if not have_stayed([episode for draft in drafts for episode in draft.members], latest):
+        drafts = [draft for draft in drafts if have_stayed(draft.members, latest)]
+    stamp = {what: {"by": name, "at": time.time()} for what, name in by.items()}
+    states = latest.states(latest.rows_of([key for draft in drafts for key in draft.labelled]))
+    edits = tuple(replace(state, relabelled=state.relabelled | stamp) for state in states)
+    summary = ", ".join(f"{what} by {name}" for what, name in by.items())
+    shards = tuple(draft.shard for draft in drafts)
+    return proposal("relabel", summary, repack=shards, edits=edits) if edits else None

@@ -1,0 +1,61 @@
+"""Tells live writers from dead ones.
+
+Each writer holds a lock for as long as it lives, and the operating system drops it when the
+process dies. So whoever gets the lock knows that the owner is gone, and is alone in clearing up.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from demoreel.dataset import disk
+
+ID = re.compile("[0-9a-f]{16}")
+
+
+def new_writer(root: Path) -> tuple[Path, filelock.BaseFileLock]:
+    """A folder of its own in the journal, and its lock, held."""
+    folder = disk.inside(root, "journal") / disk.new_id()
+    with disk.writing(root):
+        lock = _lock_of(folder)
+        lock.acquire()
+        folder.mkdir()
+        disk.sync_folder(folder.parent)
+    return folder, lock
+
+
+@contextmanager
+def claimed(writer: Path) -> Iterator[bool]:
+    """Whether it is dead. If so, nobody else can claim it meanwhile."""
+    lock = _lock_of(writer)
+    with suppress(filelock.Timeout):
+        lock.acquire()
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def remove_if_empty(writer: Path) -> None:
+    with suppress(OSError):
+        if writer.exists():
+            writer.rmdir()
+        writer.with_suffix(".lock").unlink()
+
+
+def folders_in(parent: Path) -> list[Path]:
+    """The writers of a journal, or the episodes of a writer."""
+    names = [] if parent.is_symlink() else sorted(disk.visible_names(parent))
+    paths = [parent / name for name in names if ID.fullmatch(name)]
+    return [path for path in paths if path.is_dir() and not path.is_symlink()]
+
+
+def _lock_of(writer: Path) -> filelock.BaseFileLock:
+    # Beside the folder, so that it can be held before the folder exists.
+    path = writer.with_suffix(".lock")
+    if path.is_symlink():
+        raise OSError(f"{path} is a link")
+    return filelock.FileLock(path, timeout=0, thread_local=False)

@@ -1,0 +1,36 @@
+"""A stored episode's rows, hidden ones too, in the form that a journal takes."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.journal import Ending, Row
+from demoreel.schemas.columns import STREAMS
+from demoreel.schemas.episode import Episode
+
+
+class StoredRows:
+    """They are counted as recorded. The columns of `left_out` are not read."""
+
+    def __init__(self, episode: Episode, left_out: Container[str] = ()) -> None:
+        self.ending = Ending(episode.end_reason, episode.success, episode.error)
+        self._stored, self._spec = Cursor(episode.untrimmed, parse_json=False), episode.spec
+        self._observed = [c.name for c in episode.spec.observed if c.name not in left_out]
+
+    def observation(self, row: int) -> dict[str, Any]:
+        values = {name: self._stored[name, row] for name in self._observed}
+        return values | ({"tick": None} if values["tick"] == -1 else {})
+
+    def step(self, row: int) -> Row:
+        stored, parts = self._stored, self._spec.control_leaves
+        values = {column.name: stored[column.name, row] for column in self._spec.stepped}
+        for stream in STREAMS:
+            # Controls may be -1 in their own right. Discrete actions are so only when absent.
+            actions = [stored[leaf.column(f"{stream}_actions"), row] for leaf in parts]
+            if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
+                values |= {leaf.column(f"{stream}_controls"): None for leaf in parts}
+        return values | ({"seen_step": None} if values["seen_step"] == -1 else {})
+
+    def steps(self, observations: Iterator[Row]) -> Iterator[tuple[Row, Row]]:
+        """Each step, with the observation that it led to."""
+        return ((self.step(row), observation) for row, observation in enumerate(observations))

@@ -1,0 +1,87 @@
+"""A store's earlier versions: what each did, and where its episodes are now."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset import pending
+from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.log import Log
+from demoreel.dataset.root import StorePath, read_catalog, resolve
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.commit import Commit, Edit
+from demoreel.schemas.errors import DamageError, StoreError, some_of
+
+
+@dataclass(frozen=True)
+class Version:
+    """One commit, with the ids of the episodes that it added or changed."""
+
+    number: int
+    time: float | None
+    operation: str  # "damaged" if its entry cannot be read.
+    summary: str | None
+    episodes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, commit: Commit) -> Self:
+        listed = (record for shard in (*commit.add, *commit.repack) for record in shard.episodes)
+        ids = tuple(episode.id for episode in commit.edits or listed)
+        return cls(commit.version, commit.time, commit.operation, commit.summary, ids)
+
+
+def history(path: StorePath, last: int | None = None) -> list[Version]:
+    """A store's versions, or its `last` few, from the oldest."""
+    root = resolve(path)
+    pending.settle(root)
+    log, latest = Log(root), read_catalog(root).version
+    first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)
+    return [_version(log, number) for number in range(first, latest + 1)]
+
+
+def _version(log: Log, number: int) -> Version:
+    try:
+        return Version.of(log.commit(number))
+    except DamageError as error:
+        return Version(number, None, "damaged", str(error), ())
+
+
+def read_version(root: Path, version: int) -> Catalog:
+    """An earlier catalog. If gc has taken a shard, its episodes are read from where they went."""
+    latest = read_catalog(root)
+    if isinstance(version, int) and version == latest.version:
+        return latest
+    past = read_catalog(root, version)
+    rows = past.rows()
+    shards = past.column("shard", rows).to_pylist() if latest.removed else []
+    moved = recall(latest, past, rows[np.flatnonzero([s in latest.removed for s in shards])])
+    now = latest.rows_of([edit.id for edit in moved])
+    places = dict(zip(latest.column("id", now).to_pylist(), map(latest.place, now), strict=True))
+    return past.with_edits([msgspec.structs.replace(e, place=places[e.id]) for e in moved])
+
+
+def recall(latest: Catalog, past: Catalog, rows: NDArray[np.intp]) -> list[Edit]:
+    """The edits that would make these episodes of `past` what they were."""
+    states = past.states(rows)
+    now = latest.rows_of([state.id for state in states])
+    kept = zip(latest.states(now), latest.column("shard", now).to_pylist(), strict=True)
+    # Compaction moves an episode but keeps its steps. Only relabelling changes them.
+    labels = {state.id: state.relabelled for state, shard in kept if shard not in latest.removed}
+    edits, lost = [], []
+    for row, state in zip(rows.tolist(), states, strict=True):
+        if labels.get(state.id) == state.relabelled:
+            edits.append(state)
+        elif (place := past.place(row)).shard in latest.removed:
+            lost.append(state.id)
+        else:
+            edits.append(msgspec.structs.replace(state, place=place))
+    if lost:
+        raise StoreError(
+            f"Version {past.version} cannot be had whole, since gc has deleted what it held of "
+            f"{some_of(lost)}. Choose a later version, or restore other episodes by id."
+        )
+    return edits

@@ -1,0 +1,149 @@
+"""Draws stored episodes again, into a new store."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import load_env_creator
+from msgspec.structs import replace
+
+from demoreel.dataset.importers.intake import ImportReport, Intake
+from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.rows import StoredRows
+from demoreel.dataset.store import Source, as_store
+from demoreel.replay.envs import Envs, NotReplayableError
+from demoreel.replay.execution import DivergedError
+from demoreel.replay.workers import Progress
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.capabilities import spec_of
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.frames import LOSSLESS, FrameCodec, is_frame
+from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
+from demoreel.schemas.pictures import is_image, sides
+from demoreel.schemas.plain import to_plain
+from demoreel.schemas.spaces import Box, Dict
+from demoreel.schemas.spec import Spec
+
+_MOST_SIDE = 16_384
+
+
+def render(
+    source: Source,
+    target: StorePath,
+    *,
+    size: int | Sequence[int] | None = None,
+    depth: bool = False,
+    segmentation: bool = False,
+    frames: str | FrameCodec | None = None,
+    env: gym.Env[Any, Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    progress: Progress = iter,
+) -> ImportReport:
+    """Execute episodes again, and store them with the frames that the env now draws.
+
+    `size` is a side, or (width, height). Ids, labels, rewards and edits stay as they are. An
+    episode that does not replay is named in the report, and the others are still rendered.
+    Rendering again, or after a kill, adds nothing twice. `env` and `env_args` are as for
+    `replay_episodes`.
+    """
+    store = as_store(source)
+    if resolve(target) == store.path:
+        raise InputError("A store cannot be rendered in place. Give a new folder as the target.")
+    layers = {
+        name: True for name, on in {"depth": depth, "segmentation": segmentation}.items() if on
+    }
+    if env is not None and (size is not None or layers or env_args):
+        raise InputError("The env that you give decides what is drawn. Make it as you want it.")
+    width_height, report = _checked(size), ImportReport("demoreel", skipped=store.left_out)
+    # Other arguments may change how things look, and then the old frames prove nothing.
+    looks_alike = env is None and not env_args
+    made: dict[str | None, Envs] = {}
+    with ExitStack() as stack:
+        intake = stack.enter_context(closing(Intake(target, "render", None, frames, report)))
+        for index in progress(range(len(store))):
+            episode = store[index]
+            if episode.env_id not in made:
+                arguments = _arguments(episode, width_height) | layers | dict(env_args or {})
+                envs = Envs(env, {} if env else arguments, frames=True, any_observations=True)
+                made[episode.env_id] = stack.enter_context(closing(envs))
+            try:
+                rendered = _rendered(episode, made[episode.env_id], looks_alike)
+                _require_size(rendered.spec, width_height, episode)
+                intake.add(rendered, episode.id)
+            except DamageError as error:
+                report.skipped.append(str(error))
+            except (NotReplayableError, DivergedError) as error:
+                report.skipped.append(f"{episode.id}: {str(error).rstrip('.')}.")
+    return report
+
+
+def _checked(size: Any) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    pair = size if isinstance(size, Sequence) else (size, size)
+    if len(pair) != 2:
+        raise InputError(f"size is a side, or (width, height), not {size!r}.")
+    return whole("The width", pair[0], 1, _MOST_SIDE), whole("The height", pair[1], 1, _MOST_SIDE)
+
+
+def _arguments(episode: Episode, size: tuple[int, int] | None) -> dict[str, Any]:
+    """Those that make its env draw, at that size."""
+    arguments = {"frames": True} if episode.env_args.get("frames") is False else {}
+    registered = gym.registry.get(episode.env_id or "")
+    if size is None or registered is None:
+        return arguments
+    entry: Any = registered.entry_point
+    creator = load_env_creator(entry) if isinstance(entry, str) else entry
+    if "size" in inspect.signature(creator).parameters:
+        return {**arguments, "size": size}
+    return {**arguments, "width": size[0], "height": size[1]}
+
+
+def _require_size(spec: Spec, size: tuple[int, int] | None, episode: Episode) -> None:
+    boxes = (leaf.space for leaf in spec.given_leaves if isinstance(leaf.space, Box))
+    if size and size[::-1] not in (sides(b.shape) for b in boxes if is_image(b.shape, b.dtype)):
+        raise InputError(
+            f"{episode.env_id} took that size, but observes no picture of it. Leave the size out, "
+            "and give the env's own argument for it with --env-arg."
+        )
+
+
+def _rendered(episode: Episode, envs: Envs, looks_alike: bool) -> SourceEpisode:
+    env = envs.of(episode)
+    old = {leaf.path: leaf for leaf in episode.spec.given_leaves}
+    given = spec_of(env)
+
+    def is_unchanged(leaf: Leaf) -> bool:
+        return leaf.path in old and holds(old[leaf.path].space, leaf.space)
+
+    drawn = [leaf for leaf in given.given_leaves if is_frame(leaf) or not is_unchanged(leaf)]
+    compared = {leaf.path for leaf in given.given_leaves if is_unchanged(leaf)}
+    compared -= set() if looks_alike else {leaf.path for leaf in drawn}
+    skip = {"rewards", *(leaf.column("obs") for path, leaf in old.items() if path not in compared)}
+    # What callbacks added to the observations is carried over.
+    space, was = given.observation_space, episode.spec.observation_space
+    if isinstance(space, Dict) and isinstance(was, Dict):
+        space = Dict(tuple((dict(was.items) | dict(space.items)).items()))
+    parts = (old[leaf.path].space if is_unchanged(leaf) else leaf.space for leaf in leaves(space))
+    spec = replace(episode.spec, observation_space=with_leaves(space, parts), frames=LOSSLESS)
+    names = {leaf.column("obs") for leaf in drawn}
+    for name in set(episode.spec.frames.omitted_columns) - names:
+        raise NotReplayableError(f"its env does not draw {name}, which was not kept")
+
+    stored = StoredRows(episode, left_out=names)
+    fresh = [leaf for leaf in spec.given_leaves if leaf.column("obs") in names]
+    observations = (
+        stored.observation(row) | {leaf.column("obs"): leaf.observed(seen) for leaf in fresh}
+        for row, seen in enumerate(envs.execution(episode.untrimmed, env, skip).observations())
+    )
+    record = replace(
+        episode.record,
+        env_args=episode.env_args | to_plain(dict(envs.overrides)),
+        lossy_columns=tuple(name for name in episode.lossy_columns if name not in names),
+    )
+    first = next(observations)
+    return SourceEpisode(spec, record, first, stored.steps(observations), (), stored.ending)

@@ -1,0 +1,191 @@
+"""`tag`, `note`, `drop`, `trim`, `split`, and `log`, `restore` and `undo` to go back."""
+
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+import demoreel
+from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
+from demoreel.cli.output import command_line, count, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from demoreel.dataset.versions import Version
+
+_start_option = click.option("--start", type=int, help="The first step.  [default: 0]")
+_stop_option = click.option("--stop", type=int, help="The step after the last.  [default: the end]")
+
+
+@click.command(epilog="Example: demoreel tag data/wood --where 'length < 300' --add quick")
+@store_argument
+@ids_argument
+@where_option
+@click.option("--add", multiple=True, metavar="TAG", help="Repeat it for more.")
+@click.option("--remove", multiple=True, metavar="TAG", help="Repeat it for more.")
+@json_option
+def tag(
+    store: str,
+    ids: tuple[str, ...],
+    where: str | None,
+    add: tuple[str, ...],
+    remove: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Add tags to episodes, or remove them. Filters find them, as in "'quick' in tags"."""
+    if not (add or remove):
+        raise click.UsageError("Give --add TAG or --remove TAG.")
+    curator = demoreel.Curator(store)
+    done = curator.tag(_chosen(curator.store, ids, where), *add, remove=remove)
+    _conclude(store, done, "Changed the tags of {}", as_json)
+
+
+@click.command(epilog="Example: demoreel note data/wood ID 'chops a birch' --start 40 --stop 95")
+@store_argument
+@click.argument("id")
+@click.argument("text")
+@_start_option
+@_stop_option
+@json_option
+def note(
+    store: str, id: str, text: str, start: int | None, stop: int | None, as_json: bool
+) -> None:
+    """Write an episode's note, or with --start or --stop, a caption for those steps.
+
+    An empty TEXT removes the note, or the captions within those steps.
+    """
+    curator = demoreel.Curator(store)
+    if start is None and stop is None:
+        done = curator.note(id, text)
+    elif text.strip():
+        done = curator.caption(id, start or 0, stop, text)
+    else:
+        done = curator.uncaption(id, start or 0, stop)
+    _conclude(store, done, "Edited {}", as_json)
+
+
+@click.command(epilog="Example: demoreel drop data/wood --where 'not success'")
+@store_argument
+@ids_argument
+@where_option
+@click.option("--undo", is_flag=True, help="Bring dropped episodes back.")
+@json_option
+def drop(store: str, ids: tuple[str, ...], where: str | None, undo: bool, as_json: bool) -> None:
+    """Take episodes out of a store. Their bytes stay until `demoreel gc`."""
+    curator = demoreel.Curator(store)
+    if undo:
+        done = curator.undrop(_chosen(curator.dropped, ids, where))
+    else:
+        done = curator.drop(_chosen(curator.store, ids, where))
+    _conclude(store, done, "Brought back {}" if undo else "Dropped {}", as_json)
+
+
+@click.command(epilog="Example: demoreel trim data/wood ID --start 20 --stop 400")
+@store_argument
+@click.argument("id")
+@_start_option
+@_stop_option
+@json_option
+def trim(store: str, id: str, start: int | None, stop: int | None, as_json: bool) -> None:
+    """Keep only some of an episode's steps. It keeps its id, and still replays."""
+    if start is None and stop is None:
+        raise click.UsageError("Give --start, --stop or both.")
+    done = demoreel.Curator(store).trim(id, start or 0, stop)
+    _conclude(store, done, "Trimmed {}", as_json)
+
+
+@click.command(epilog="Example: demoreel split data/wood --validation 0.1 --test 0.1")
+@store_argument
+@click.option("--validation", default=0.1, show_default=True, help="Its share of the episodes.")
+@click.option("--test", default=0.0, show_default=True, help="Its share of the episodes.")
+@click.option("--seed", default=0, show_default=True)
+@click.option("--again", is_flag=True, help="Also move the episodes that have a side.")
+@json_option
+def split(
+    store: str, validation: float, test: float, seed: int, again: bool, as_json: bool
+) -> None:
+    """Tag each episode train, validation or test.
+
+    Episodes of one seed stay together. Run it again as the store grows: only new ones get a side.
+    """
+    done = demoreel.Curator(store).split(validation, test, seed=seed, again=again)
+    unchanged = "No episode needs a side. To share them all out anew, give --again."
+    _conclude(store, done, "Gave a side to {}", as_json, unchanged)
+
+
+@click.command(epilog="Example: demoreel log data/wood --last 10")
+@store_argument
+@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@json_option
+def log(store: str, last: int | None, as_json: bool) -> int:
+    """List a store's versions. Any can be opened, restored or undone."""
+    from demoreel.schemas.errors import some_of
+
+    versions = demoreel.history(store, last)
+    if as_json:
+        say_json(versions)
+    else:
+        rows = [
+            (v.number, _when(v), v.operation, some_of(v.episodes, 1) or None, _brief(v.summary))
+            for v in versions
+        ]
+        say_table(rows, ("version", "time", "operation", "episodes", "summary"))
+    return any(version.operation == "damaged" for version in versions)
+
+
+@click.command(epilog="Example: demoreel restore data/wood 21")
+@store_argument
+@click.argument("version", type=int)
+@ids_argument
+@json_option
+def restore(store: str, version: int, ids: tuple[str, ...], as_json: bool) -> None:
+    """Make a store, or some episodes, what they were at a version.
+
+    Episodes added since then are dropped. It is a commit like any other, so it can be undone.
+    """
+    done = demoreel.Curator(store).restore(version, ids or None)
+    _conclude(store, done, "Restored {}", as_json)
+
+
+@click.command(epilog="Example: demoreel undo data/wood 22")
+@store_argument
+@click.argument("version", type=int)
+@json_option
+def undo(store: str, version: int, as_json: bool) -> None:
+    """Take back the commit that made a version. Edits made since then stand."""
+    _conclude(store, demoreel.Curator(store).undo(version), "Changed {} back", as_json)
+
+
+def _chosen(
+    store: "demoreel.Store", ids: tuple[str, ...], where: str | None
+) -> "demoreel.Store | tuple[str, ...]":
+    if bool(ids) == (where is not None):
+        raise click.UsageError("Give either ids or --where.")
+    return ids if where is None else store.where(where)
+
+
+def _conclude(
+    store: str,
+    version: "Version | None",
+    done: str,
+    as_json: bool,
+    unchanged: str = "No episode needed that change, so nothing was committed.",
+) -> None:
+    if as_json:
+        say_json(version)
+    elif version is None:
+        say(unchanged)
+    else:
+        detail = f" ({_brief(version.summary)})" if version.summary else ""
+        say(f"{done.format(count(len(version.episodes), 'episode'))}{detail}.")
+        say(f"To take it back: {command_line('undo', store, version.number)}")
+
+
+def _when(version: "Version") -> str | None:
+    try:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(version.time or float("nan")))
+    except (ValueError, OverflowError, OSError):  # Someone else's log may say anything.
+        return None
+
+
+def _brief(text: str | None) -> str | None:
+    return text if text is None or len(text) <= 120 else f"{text[:117]}..."

@@ -1,0 +1,117 @@
+"""`render`, `relabel` and `branch`: more from the episodes that a store has."""
+
+import re
+import sys
+from contextlib import ExitStack, redirect_stdout
+from typing import Any
+
+import click
+
+import demoreel
+from demoreel.cli.collect import play_into, player_options
+from demoreel.cli.describe import open_chosen
+from demoreel.cli.exchange import conclude
+from demoreel.cli.options import (
+    frame_options,
+    ids_argument,
+    json_option,
+    replay_options,
+    store_argument,
+    where_option,
+)
+from demoreel.cli.output import command_line, count, progress, say, say_json
+from demoreel.cli.play import PlayOptions, opened_page, play_options
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[xX\u00d7,]\s*([0-9]{1,9})\s*)?", text)):
+        raise click.BadParameter(f"{text!r} is not a side or WIDTHxHEIGHT, as in 224 or 640x360.")
+    return int(match[1]), int(match[2] or match[1])
+
+
+@click.command(epilog="Example: demoreel render data/wood data/wood-224 --size 224 --depth")
+@store_argument
+@click.argument("dest")
+@ids_argument
+@where_option
+@click.option("--size", metavar="WIDTHxHEIGHT", callback=_size, help="By default, as recorded.")
+@click.option("--depth", is_flag=True, help="Add obs_depth.")
+@click.option("--segmentation", is_flag=True, help="Add obs_segmentation.")
+@frame_options
+@replay_options
+@json_option
+def render(
+    store: str, dest: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
+) -> int:
+    """Draw episodes again from their controls, into the store DEST.
+
+    They keep their ids, labels and edits. One that does not replay is named, the rest are still
+    rendered, and the exit status is 1.
+    """
+    chosen = open_chosen(store, ids, where)
+    report = demoreel.render(chosen, dest, progress=progress("Rendering"), **options)
+    return conclude(report, "Rendered {}", as_json)
+
+
+@click.command(epilog="Example: demoreel relabel data/wood --where 'round == 1' --expert expert")
+@store_argument
+@ids_argument
+@where_option
+@click.option("--expert", metavar="expert|MODULE:NAME|CHECKPOINT", help="Who labels every step.")
+@click.option("--reward", metavar="MODULE:NAME", help="A function of an episode, for each step's.")
+@replay_options
+@json_option
+def relabel(
+    store: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
+) -> int:
+    """Replace the expert's labels or the rewards, as a commit that copies no frame."""
+    chosen = open_chosen(store, ids, where)
+    with redirect_stdout(sys.stderr):  # Envs and experts print.
+        result = demoreel.relabel(chosen, progress=progress("Relabelling", "shard"), **options)
+    if as_json:
+        say_json(result)
+    else:
+        for line in result.skipped:
+            say(f"Skipped: {line}")
+        say(f"Relabelled {count(len(result.relabelled), 'episode')}.")
+        if result.version:
+            say(f"To take it back: {command_line('undo', store, result.version)}")
+    return 0 if not result.skipped else 1 if result.relabelled else 2
+
+
+@click.command(epilog="Example: demoreel branch data/wood ID --step 120 --policy expert")
+@store_argument
+@click.argument("id")
+@click.option("--step", type=int, required=True, help="The observation to go back to.")
+@click.option("--into", metavar="STORE", help="Where to record.  [default: the same store]")
+@click.option("--max-steps", type=int, help="From there.  [default: what the parent had left]")
+@player_options
+@click.option("--seed", type=click.IntRange(0), help="For the policy. The env has the parent's.")
+@replay_options
+@play_options
+@json_option
+def branch(
+    store: str,
+    id: str,
+    step: int,
+    into: str | None,
+    max_steps: int | None,
+    env_args: dict[str, Any],
+    play: PlayOptions,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Go back to a step of an episode, and let a human, an expert or a policy play on.
+
+    The new episode begins at that step, names its parent, and replays by itself.
+    """
+    parent = demoreel.open(store)[id]
+
+    def opened(stack: ExitStack, with_human: bool) -> tuple[Any, Any]:
+        env = demoreel.branch(parent, step, max_steps=max_steps, env_args=env_args)
+        stack.enter_context(env)
+        return env, stack.enter_context(opened_page(play)) if with_human else None
+
+    play_into(into or store, opened, as_json, options)

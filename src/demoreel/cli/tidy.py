@@ -1,0 +1,77 @@
+"""`compact` and `gc`: fewer files, and fewer bytes."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+import demoreel
+from demoreel.cli.options import json_option, store_argument
+from demoreel.cli.output import command_line, count, progress, say, say_json, size
+
+if TYPE_CHECKING:
+    from demoreel.dataset.curation.garbage import Garbage
+
+
+@click.command(epilog="Example: demoreel compact data/wood")
+@store_argument
+@click.option("--steps", default=32_768, show_default=True, help="The most in a new shard.")
+@json_option
+def compact(store: str, steps: int, as_json: bool) -> int:
+    """Pack small shards into larger ones. Every episode reads as before."""
+    result = demoreel.compact(store, steps=steps, progress=progress("Packing"))
+    if as_json:
+        say_json(result)
+        return bool(result.skipped)
+    for line in result.skipped:
+        say(f"Skipped: {line}")
+    if result.episodes:
+        shards = f"{count(result.shards_before, 'shard')} became {result.shards_after:,}"
+        say(f"Packed {count(result.episodes, 'episode')}: {shards}.")
+        say(f"The old shards take room until you run: {command_line('gc', store)}")
+    else:
+        say("There is nothing to pack.")
+    return bool(result.skipped)
+
+
+@click.command(epilog="Example: demoreel gc data/wood --keep-days 0 --yes")
+@store_argument
+@click.option(
+    "--keep-days",
+    default=7.0,
+    show_default=True,
+    help="Spare what the versions of so many days need, and so any training that is reading them.",
+)
+@click.option("--yes", is_flag=True, help="Delete without asking.")
+@json_option
+def gc(store: str, keep_days: float, yes: bool, as_json: bool) -> None:
+    """Delete the shards that no recent version needs.
+
+    It says what it would delete, and goes on only with --yes, or if you agree. No other command
+    deletes an episode's bytes.
+    """
+    garbage = demoreel.find_garbage(store, keep_days)
+    if as_json:
+        deleted = garbage.delete() if yes else []
+        say_json(asdict(garbage) | {"path": str(garbage.path), "deleted": deleted})
+    elif not (garbage.shards or garbage.drafts):
+        recent = f" What the last {keep_days:g} days' versions need is spared: see --keep-days."
+        say(f"There is nothing to delete.{recent if garbage.kept_from < garbage.version else ''}")
+    else:
+        _describe(garbage)
+        if yes or (sys.stdin.isatty() and click.confirm("Delete them for good?", err=True)):
+            say(f"Deleted {count(len(garbage.delete()) + len(garbage.drafts), 'shard')}.")
+        else:
+            say("Nothing was deleted. To do it, add --yes.")
+
+
+def _describe(garbage: "Garbage") -> None:
+    from demoreel.schemas.errors import some_of
+
+    shards = garbage.shards + garbage.drafts
+    say(f"To delete: {count(len(shards), 'shard')}, which frees {size(garbage.bytes)}.")
+    if garbage.episodes:
+        dropped = count(len(garbage.episodes), "dropped episode")
+        say(f"{dropped} could not be brought back: {some_of(garbage.episodes, 10)}.")
+    say(f"Version {garbage.kept_from} and all later ones stay whole.")

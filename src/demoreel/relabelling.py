@@ -1,0 +1,175 @@
+"""New labels and rewards for stored episodes. It joins collect's actors to replay's envs."""
+
+import inspect
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pyarrow as pa
+
+from demoreel.collect.actors import ENVS_OWN, Actor
+from demoreel.collect.decision import as_controls
+from demoreel.collect.naming import blame, find_named
+from demoreel.dataset import tables
+from demoreel.dataset.curation.labels import Relabelling, UnlabelledError, commit_labels
+from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.store import Source, as_store
+from demoreel.replay.envs import REWARD_FUNCTION, Envs, NotReplayableError
+from demoreel.replay.execution import DivergedError
+from demoreel.schemas.capabilities import Policy
+from demoreel.schemas.decoding import decoded
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DemoreelError, InputError
+from demoreel.schemas.infos import step_extras
+from demoreel.schemas.leaves import as_numbers, assemble
+from demoreel.schemas.spec import Spec
+
+Values = dict[str, list[Any]]  # By column, with one for each step.
+
+
+def relabel(
+    store: Source,
+    *,
+    expert: Policy | str | None = None,
+    reward: Callable[..., Any] | str | None = None,
+    env: gym.Env[Any, Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    progress: Callable[[list[Any]], Iterable[Any]] = iter,
+) -> Relabelling:
+    """Replace the expert's labels, the rewards, or both, in one commit that copies no frame.
+
+    `expert` is "expert", the env's script, which is asked as each episode is replayed. Or it is any
+    policy, which is asked about the stored observations. `reward` is a function of an episode that
+    gives a number for each step, or one of two arguments, as Survival-v0's `reward_function` is.
+
+    An episode that is damaged, or that must replay and does not, is named in the result and left as
+    it was. `env` and `env_args` are as for `replay_episodes`.
+    """
+    if expert is None and reward is None:
+        raise InputError("Give an expert, a reward function, or both.")
+    chosen, sources = as_store(store), dict[str, _Expert | _Rewards]()
+    if expert is not None:
+        sources["expert"] = _Expert(expert, env, env_args or {})
+    if reward is not None:
+        sources["rewards"] = _Rewards(reward, env, env_args or {})
+
+    def label(episode: Episode) -> dict[str, pa.Array]:
+        try:
+            values = {k: v for source in sources.values() for k, v in source(episode).items()}
+        except (NotReplayableError, DivergedError) as error:
+            raise UnlabelledError(str(error)) from error
+        return {name: _as_arrow(episode.spec, name, own) for name, own in values.items()}
+
+    with ExitStack() as stack:
+        for source in sources.values():
+            stack.enter_context(closing(source.envs))
+        return commit_labels(chosen, {k: v.name for k, v in sources.items()}, label, progress)
+
+
+class _Expert:
+    def __init__(
+        self, expert: Policy | str, env: gym.Env[Any, Any] | None, env_args: Mapping[str, Any]
+    ) -> None:
+        self._expert = expert
+        self._actor = None if expert in ENVS_OWN else Actor("expert", expert, None)
+        self.name = self._actor.name if self._actor else str(expert)
+        self.envs = Envs(env, env_args, frames=self._actor is not None)
+
+    def __call__(self, episode: Episode) -> Values:
+        spec, actor = episode.spec, self._actor
+        if actor and not spec.omitted:
+            observations = _stored_observations(episode)
+        else:
+            env = self.envs.of(episode)
+            actor = actor or Actor("expert", self._expert, env)
+            observations = self.envs.execution(episode, env).observations(stop=len(episode) - 1)
+        rows = []
+        for step, observation in enumerate(observations):
+            if not step:
+                actor.reset(episode.seed or 0)
+            try:
+                row = _label(spec, actor(observation), observation)
+            except InputError as error:
+                raise InputError(
+                    f"The expert gave an unusable action at step {step} of episode {episode.id}, "
+                    f"so nothing was changed. {error}"
+                ) from None
+            rows.append(row | {"expert_action_present": True, "subgoal": actor.subgoal})
+        return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _stored_observations(episode: Episode) -> Iterator[Any]:
+    stored, spec = Cursor(episode), episode.spec
+    for step in range(len(episode)):
+        parts = [stored[leaf.column("obs"), step] for leaf in spec.observation_leaves]
+        yield assemble(spec.observation_space, parts)
+
+
+def _label(spec: Spec, proposed: Any, observation: Any) -> dict[str, Any]:
+    """For Minecraft, an expert gives controls, or an action of the store's codec."""
+    kept = None
+    if spec.controls != "minecraft":
+        values = [leaf.acted(proposed) for leaf in spec.control_leaves]
+    elif (controls := as_controls(proposed)) is not None:
+        values = [controls.to_array()]
+    else:
+        action = np.squeeze(as_numbers(proposed))  # type: ignore[arg-type]
+        values = [decoded(spec, [action], observation).to_array()]
+        kept = action if spec.keeps_actions else None
+    row = {}
+    for leaf, codec, value in zip(spec.control_leaves, spec.action_codecs, values, strict=True):
+        row[leaf.column("expert_controls")] = value
+        row[leaf.column("expert_actions")] = codec.encode(value) if codec else value
+    return row if kept is None else row | {"expert_actions": kept}
+
+
+class _Rewards:
+    def __init__(
+        self, reward: Any, env: gym.Env[Any, Any] | None, env_args: Mapping[str, Any]
+    ) -> None:
+        self._function = find_named(reward) if isinstance(reward, str) else reward
+        if isinstance(self._function, type):
+            self._function = self._function()
+        if not callable(self._function):
+            raise InputError(f"reward is a function, or MODULE:NAME of one. It is {reward!r}.")
+        kind = self._function if inspect.isroutine(self._function) else type(self._function)
+        self.name = reward if isinstance(reward, str) else kind.__qualname__
+        parameters = inspect.signature(self._function).parameters.values()
+        self._is_for_env = sum(p.default is p.empty for p in parameters) == 2
+        if self._is_for_env and env is not None:
+            raise InputError("A reward function of two arguments goes to an env that is made here.")
+        self.envs = Envs(env, {**env_args, REWARD_FUNCTION: self._function}, frames=True)
+
+    def __call__(self, episode: Episode) -> Values:
+        rewards, terms = (self._replayed if self._is_for_env else self._computed)(episode)
+        numbers = as_numbers(rewards)
+        if numbers is None or numbers.shape != (len(episode),) or not np.isfinite(numbers).all():
+            raise InputError(
+                f"The reward function must give {len(episode):,} finite numbers for episode "
+                f"{episode.id}, one a step, but it gave {reprlib.repr(rewards)}. "
+                "Nothing was changed."
+            )
+        return {"rewards": numbers.tolist(), "reward_terms": terms}
+
+    def _computed(self, episode: Episode) -> tuple[Any, list[Any]]:
+        try:
+            return self._function(episode), [None] * len(episode)
+        except DemoreelError:
+            raise
+        except Exception as error:
+            raise blame("The reward function", error) from error
+
+    def _replayed(self, episode: Episode) -> tuple[Any, list[Any]]:
+        execution = self.envs.execution(episode, self.envs.of(episode), {"rewards"})
+        _, *steps = ((execution.reward, execution.info) for _ in execution.observations())
+        return [r for r, _ in steps], [step_extras(info).get("reward_terms") for _, info in steps]
+
+
+def _as_arrow(spec: Spec, name: str, values: list[Any]) -> pa.Array:
+    column = spec.columns[name]
+    present = np.array([value is not None for value in values], bool)
+    given = np.array([value for value in values if value is not None], column.dtype)
+    return tables.to_arrow(column, given, present)
