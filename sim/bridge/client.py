@@ -3,6 +3,7 @@
 import math
 import re
 import weakref
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,10 @@ _RECORDED = ("bridge_name", "bridge_version", "minecraft_version", "rules_versio
 
 
 class SocketBackend:
-    """It connects at the first reset, or sooner if it is asked what the game can do.
+    """It holds the game from the first reset until it is closed.
 
-    After a failure, the next reset connects again.
+    Before that, it connects only for a moment, if it is asked what the game can do. After a
+    failure, the next reset connects again.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class SocketBackend:
         self.address = Address(host, whole("port", port, 1, 65_535))
         self._timeout, self._protocols = float(timeout), protocols
         self._link: Link | None = None
+        self._greeting: Greeting | None = None
         self._image: Image | None = None  # While an episode runs.
         self._mender: Mender | None = None
         self._frame: NDArray[np.uint8] | None = None
@@ -62,7 +65,10 @@ class SocketBackend:
 
     @property
     def greeting(self) -> Greeting:
-        return (self._link or self._connect()).greeting
+        if self._greeting is None:
+            with self._visit() as link:
+                self._greeting = link.greeting
+        return self._greeting
 
     @property
     def rules_version(self) -> str | None:
@@ -120,7 +126,8 @@ class SocketBackend:
         image, request = self._running(), {"frame_skip": frame_skip, "action": control.to_dict()}
 
         def run(mode: Mode) -> BackendTransition:
-            seconds = frame_skip / TICKS_PER_SECOND
+            may_pause = mode != "agent" and self.offers("real_time")
+            seconds = math.inf if may_pause else frame_skip / TICKS_PER_SECOND
             transition = self._transition("step", request | {"control_mode": mode}, image, seconds)
             source = transition.info.get("control_source")
             if mode == "human" and source != "human" and self.offers("human_input"):
@@ -156,13 +163,16 @@ class SocketBackend:
     def check_command(self, command: str) -> None:
         _require_text(command)
         if self.offers("command_checks"):
-            self._command("check", command)
+            with self._visit() as link:
+                link.ask("check", {"command": command})
 
     def run_command(self, command: str) -> None:
         _require_text(command)
         self._running()
         wait = _WAIT.fullmatch(command)
-        self._command("command", command, int(wait[1]) / TICKS_PER_SECOND if wait else 0)
+        assert self._link
+        ticks = int(wait[1]) if wait else 0
+        self._link.ask("command", {"command": command}, ticks / TICKS_PER_SECOND)
         self._hash = None
 
     def observe(self) -> BackendTransition:
@@ -174,9 +184,15 @@ class SocketBackend:
     def _connect(self) -> Link:
         self.close()
         self._link = Link(self.address, self._timeout, self._protocols)
+        self._greeting = self._link.greeting
         # Even if the env is never closed, the game must not stay frozen.
         self._close_link = weakref.finalize(self, self._link.close)
         return self._link
+
+    def _visit(self) -> AbstractContextManager[Link]:
+        if self._link and self._link.is_open():
+            return nullcontext(self._link)
+        return closing(Link(self.address, self._timeout, self._protocols))
 
     def _running(self) -> Image:
         if self._image is None:
@@ -195,15 +211,6 @@ class SocketBackend:
     def _shown(self, transition: BackendTransition) -> BackendTransition:
         self._frame = transition.observation.rgb
         return transition
-
-    def _command(self, kind: str, command: str, seconds: float = 0) -> None:
-        assert self._link
-        try:
-            self._link.request(kind, {"command": command}, lambda reply, read: None, seconds)
-        except BridgeError as error:
-            if error.code != "command_failed":
-                raise
-            raise InputError(str(error)) from None
 
 
 def _require_text(command: object) -> None:

@@ -1,5 +1,8 @@
 """A client's connection to a game: the handshake, numbered requests and keeping it alive."""
 
+import gc
+import logging
+import math
 import os
 import socket
 import threading
@@ -7,16 +10,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
+from weakref import WeakSet
 
 from demoreel.schemas.bridge import CONTRACTS, NUMBERED, BridgeError, Greeting, Refusal
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.sim.bridge.wire import GarbledError, Message, Wire, encode, parse, signed, typed
 
 T = TypeVar("T")
 Reader = Callable[[Message, Callable[[int], bytearray]], T]  # Given a reply, and what follows it.
 
 KEEP_ALIVE_SECONDS = 30.0  # Servers hang up after 130.
+PATIENCE_SECONDS = 3.0  # After which it says that the game is waiting for a person.
 _GOODBYE_SECONDS = 2.0
 _LONGEST_TEXT = 4 * 2**20  # Of a reply, beside its frame.
 _OUT_OF_STEP = "Something between the two is altering messages. Call reset() to connect again."
@@ -54,10 +59,12 @@ class Link:
         self.longest_frame = 0  # In bytes, as base64.
         self.holds_game = False  # It may be frozen until it is told to close.
         self._owner = os.getpid()
-        self._lock, self._ended = threading.Lock(), threading.Event()
+        # The garbage collector may call `close` in a thread that holds the lock.
+        self._lock, self._ended = threading.RLock(), threading.Event()
         self._why_ended = f"The connection to {address} is closed. Call reset() to connect again."
         self._session: str | None = None
         self._step_id, self._last_used = 0, time.monotonic()
+        _require_no_other(address)
         self._wire = Wire(_connect(address, timeout))
         try:
             self.greeting = self._greet(protocols)
@@ -65,17 +72,21 @@ class Link:
             self._hang_up()
             raise
         self._session = self.greeting.session_id if self._protocol == 2 else None
+        _LINKS.add(self)
         threading.Thread(target=self._keep_alive, name="demoreel keep-alive", daemon=True).start()
 
     def is_open(self) -> bool:
+        if self._ended.is_set() or os.getpid() != self._owner:
+            return False
         with self._lock:
-            return not self._ended.is_set() and self._wire.has_news(0) is False
+            return self._wire.has_news(0) is False
 
-    def ask(self, kind: str, **members: Any) -> None:
-        self.request(kind, members, lambda reply, read: None)
+    def ask(self, kind: str, members: Message | None = None, seconds: float = 0) -> None:
+        """A request whose reply says only that it is done."""
+        self.request(kind, members or {}, lambda reply, read: None, seconds)
 
     def request(self, kind: str, members: Message, reader: Reader[T], seconds: float = 0) -> T:
-        """`seconds` is how long the game may take on top of the time-out."""
+        """`seconds` is how long the game may take on top of the time-out: inf, if for a person."""
         with self._lock:
             if self._ended.is_set():
                 raise BridgeError(self._why_ended, "unreachable")
@@ -86,7 +97,7 @@ class Link:
             except _RefusedError as refused:
                 raise self._explained(refused.refusal) from None
             except (OSError, EOFError, GarbledError) as error:
-                self._why_ended = self._describe(error, kind, self._timeout + seconds)
+                self._why_ended = self._describe(error, kind)
                 self._hang_up()
                 code = "garbled" if isinstance(error, GarbledError) else "no_answer"
                 raise BridgeError(self._why_ended, code) from None
@@ -107,7 +118,7 @@ class Link:
                 again = Link(self.address, self._timeout)
                 again.holds_game = again.is_open()
                 again.close()
-        except BridgeError:
+        except DemoreelError:
             pass  # The game has gone.
         finally:
             self.holds_game = False
@@ -145,8 +156,11 @@ class Link:
             raise InputError(f"That {kind} cannot be sent to the game: {error}.") from None
 
     def _exchange(self, kind: str, body: bytes, reader: Reader[T], seconds: float) -> T:
+        self._wire.send(body, self._timeout)
+        if seconds == math.inf:
+            self._wait_for_person()
+            seconds = self._timeout
         deadline = time.monotonic() + seconds
-        self._wire.send(body, seconds)
         reply = parse(self._wire.receive(self.longest_frame + _LONGEST_TEXT, deadline))
         self._last_used = time.monotonic()
         if reply.get("ok") is not True:
@@ -158,17 +172,27 @@ class Link:
             self._step_id += 1
         return reader(reply, lambda size: self._wire.read(size, deadline))
 
-    def _explained(self, refusal: Refusal) -> BridgeError:
+    def _wait_for_person(self) -> None:
+        if self._wire.has_news(PATIENCE_SECONDS) is False:
+            logging.getLogger("demoreel").warning(
+                "The game is paused, or its window is not in front. Click in it to go on."
+            )
+            while self._wire.has_news(PATIENCE_SECONDS) is False:
+                pass
+
+    def _explained(self, refusal: Refusal) -> BridgeError | InputError:
         said = refusal.error[:1000].rstrip(".")
         code = refusal.code or next((c for text, c in _PHRASES.items() if text in said), None)
         remedy = _REMEDIES.get(code or "", "")
         message = f"The game at {self.address} says: {said}. {remedy}".rstrip()
+        if code in ("command_failed", "bad_request"):
+            return InputError(message)
         if remedy == _OUT_OF_STEP or code == "bad_message":
             self._why_ended = message
             self._hang_up()
         return BridgeError(message, code)
 
-    def _describe(self, error: Exception, kind: str, seconds: float) -> str:
+    def _describe(self, error: Exception, kind: str) -> str:
         if isinstance(error, GarbledError):
             return (
                 f"{self.address} sent {error}. Check that the port is the bridge mod's, and not "
@@ -185,15 +209,15 @@ class Link:
             else "If it is paused, go back to the game, where F3+P stops it pausing. If it is slow,"
         )
         return (
-            f"The game at {self.address} did not answer a {kind} within {seconds:g} s. {remedy} "
-            "raise bridge_timeout."
+            f"The game at {self.address} did not answer a {kind} in time. {remedy} "
+            f"raise bridge_timeout from {self._timeout:g} seconds."
         )
 
     def _keep_alive(self) -> None:
         kind = "keepalive" if "keepalive" in self.greeting.capabilities else "hello"
         while not self._ended.wait(KEEP_ALIVE_SECONDS / 2):
             if time.monotonic() - self._last_used >= KEEP_ALIVE_SECONDS / 2:
-                with suppress(BridgeError):  # If the link has ended, the next request says why.
+                with suppress(DemoreelError):  # If the link has ended, the next request says why.
                     self.ask(kind)
 
     def _hang_up(self) -> None:
@@ -208,9 +232,28 @@ class _RefusedError(Exception):
         self.refusal = refusal
 
 
+_LINKS: WeakSet[Link] = WeakSet()
+
+
+def _require_no_other(address: Address) -> None:
+    """minecraft-gym's mod would leave a second client waiting for the whole time-out."""
+
+    def is_taken() -> bool:
+        return any(link.address == address and link.is_open() for link in list(_LINKS))
+
+    if is_taken():
+        gc.collect()  # As when a notebook's cell is run again, its env may be garbage.
+    if is_taken():
+        raise BridgeError(
+            f"Another env of this program is connected to {address}, and a game serves one at a "
+            "time. Close that one, or give the port of another game.",
+            "busy",
+        )
+
+
 def _connect(address: Address, timeout: float) -> socket.socket:
     try:
-        return socket.create_connection((address.host, address.port), timeout)
+        connected = socket.create_connection((address.host, address.port), timeout)
     except ConnectionRefusedError:
         raise BridgeError(
             f"Nothing is listening at {address}. Start Minecraft with the bridge mod, or "
@@ -221,3 +264,5 @@ def _connect(address: Address, timeout: float) -> socket.socket:
         raise BridgeError(
             f"{address} cannot be reached ({error}). Check the host.", "unreachable"
         ) from None
+    connected.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # For waits with no time-out.
+    return connected

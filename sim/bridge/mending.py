@@ -6,6 +6,7 @@ have moved since the last step started, whoever moved them. Its yaw sticks at 18
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
@@ -16,8 +17,11 @@ Step = Callable[[Mode], BackendTransition]  # Runs a step in the game.
 
 _YAW, _PITCH = 6, 7  # In the pose.
 _GAME, _INVENTORY, _CONTAINER = 0, 1, 2
+_TOGGLES = ((_GAME, _INVENTORY), (_INVENTORY, _GAME), (_CONTAINER, _GAME))
 _STILL = 0.05  # Degrees: above float32's rounding, and below one count of a mouse.
-_LATE = ("yaw_delta", "pitch_delta", "cursor_x_delta", "cursor_y_delta")
+_UNMOVED: dict[str, Any] = dict.fromkeys(
+    ("yaw_delta", "pitch_delta", "cursor_x_delta", "cursor_y_delta"), 0.0
+)
 
 
 class Mender:
@@ -45,7 +49,7 @@ class Mender:
             now.info["human_action"] = None
             self._yaw = _yaw_of(now.observation)
         else:
-            if mode == "human" and not now.terminated:
+            if by_human and not now.terminated:
                 self._look_ahead(run)
             played = self._played(sampled, now.observation)
             self._touched = played != Controls()
@@ -64,19 +68,18 @@ class Mender:
     def _played(self, sampled: Controls, now: BackendObservation) -> Controls:
         if isinstance(self._ahead, BackendTransition):
             later = Controls.from_mapping(self._ahead.info["human_action"])
-            moved = {name: getattr(later, name) for name in _LATE}
-        else:
+            moved = {name: getattr(later, name) for name in _UNMOVED}
+        else:  # Their last step, of which only the pose tells.
             yaw, pitch = self._turn(now)
-            moved = {"yaw_delta": sampled.yaw_delta if yaw is None else yaw, "pitch_delta": pitch}
-        screens = {self._last.ui_mode, now.ui_mode}
-        toggled = screens == {_GAME, _INVENTORY} or (
-            (self._last.ui_mode, now.ui_mode) == (_CONTAINER, _GAME)
-        )
+            moved = _UNMOVED | {
+                "yaw_delta": yaw if yaw and abs(yaw) > _STILL else 0.0,
+                "pitch_delta": pitch,
+            }
         in_screen = self._last.ui_mode != _GAME
         return replace(
             sampled,
             **moved,
-            inventory=toggled,
+            inventory=(self._last.ui_mode, now.ui_mode) in _TOGGLES,
             hotbar_slot=-1 if now.equipped_slot == self._last.equipped_slot else now.equipped_slot,
             primary_click=sampled.primary_click and in_screen,
             secondary_click=sampled.secondary_click and in_screen,
@@ -87,15 +90,14 @@ class Mender:
         yaw, pitch = self._turn(now)
         was = _pitch_of(self._last)
         return (
-            replace(sampled, **dict.fromkeys(_LATE, 0.0)) != Controls()  # type: ignore[arg-type]
+            replace(sampled, **_UNMOVED) != Controls()
             or (yaw is not None and abs(_wrapped(yaw - asked.yaw_delta)) > _STILL)
             or abs(was + pitch - min(max(was + asked.pitch_delta, -90), 90)) > _STILL
         )
 
     def _turn(self, now: BackendObservation) -> tuple[float | None, float]:
         yaw, pitch = _yaw_of(now), _pitch_of(now) - _pitch_of(self._last)
-        known = yaw is not None and self._yaw is not None
-        return _beyond_noise(_wrapped(yaw - self._yaw)) if known else None, _beyond_noise(pitch)  # type: ignore[operator]
+        return None if yaw is None or self._yaw is None else _wrapped(yaw - self._yaw), pitch
 
     def _unclamp(self, now: BackendObservation, turn: float) -> None:
         if (yaw := _yaw_of(now)) is None and self._yaw is not None:
@@ -115,7 +117,3 @@ def _pitch_of(seen: BackendObservation) -> float:
 
 def _wrapped(degrees: float) -> float:
     return (degrees + 180) % 360 - 180
-
-
-def _beyond_noise(degrees: float) -> float:
-    return degrees if abs(degrees) > _STILL else 0.0

@@ -1,6 +1,6 @@
 """Checks that a live game does what the protocol says. It plays, and so resets the player."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
@@ -20,17 +20,17 @@ class Outcome:
     detail: str | None = None
 
 
-def conform(game: SocketBackend) -> Iterator[Outcome]:
+def conform(game: SocketBackend, checks: Iterable[str] = CHECKS) -> Iterator[Outcome]:
     """Raises BridgeError if the game cannot be played at all, or once it has gone."""
     with closing(game):
         trial = Trial(game)
-        for name, check in CHECKS.items():
-            yield _outcome(name, check, trial)
+        for name in checks:
+            yield _outcome(name, trial)
 
 
-def _outcome(name: str, check: Callable[[Trial], None], trial: Trial) -> Outcome:
+def _outcome(name: str, trial: Trial) -> Outcome:
     try:
-        check(trial)
+        CHECKS[name](trial)
     except CannotTellError as error:
         return Outcome(name, "skipped", str(error))
     except FaultError as error:

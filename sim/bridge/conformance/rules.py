@@ -1,13 +1,14 @@
 """That frames, time, resets, commands and the modes are as the protocol says."""
 
-import time
 from collections.abc import Callable
+from time import monotonic, sleep
 
 import numpy as np
 
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.sim.bridge.conformance.trial import CannotTellError, Trial, expect
 
+_UPWARDS = 4  # That velocity, in the pose.
 _PAUSE = 0.3  # Seconds: six ticks of a game that is not frozen.
 
 
@@ -51,17 +52,17 @@ def _frozen(trial: Trial) -> None:
     trial.begin()
     ground = trial.place[1]
     trial.do(3, jump=True)
-    unbroken = trial.place[1] - ground
+    unbroken, speed = trial.place[1] - ground, trial.seen.pose[_UPWARDS]
     trial.begin()
     ground, tick = trial.place[1], trial.seen.tick
     for pause in (0, _PAUSE, 0):
-        time.sleep(pause)
+        sleep(pause)
         trial.do(1, jump=True)
     expect((passed := trial.seen.tick - tick) == 3, f"{passed} ticks passed in 3 steps of 1")
     broken = trial.place[1] - ground
     expect(
-        abs(broken - unbroken) < 0.05,
-        f"a jump rose {unbroken:.2f} blocks in a step of 3 ticks, and {broken:.2f} in 3 steps of 1",
+        abs(broken - unbroken) < 0.05 and abs(trial.seen.pose[_UPWARDS] - speed) < 0.05,
+        "a jump differs between one step of 3 ticks and three of 1, so the player moves in between",
     )
 
 
@@ -118,19 +119,18 @@ def _modes(trial: Trial) -> None:
             trial.last.info.get("human_action") is None,
             "it saw a person's input. If nobody touched anything, that was the policy's",
         )
-    view = trial.view
-    trial.do(mode="human", yaw_delta=20)
-    expect(np.abs(trial.view - view).max() < 0.1, "the policy turned the view in the human mode")
+    trial.do(mode="human", hotbar_slot=5)
+    expect(trial.seen.equipped_slot != 5, "the policy's action was executed in the human mode")
 
 
 def _real_time(trial: Trial) -> None:
     trial.need("human_input", "real_time")
     trial.begin()
-    started = time.monotonic()
+    started = monotonic()
     for _ in range(TICKS_PER_SECOND // 2):
-        trial.do(2, "human")
-    seconds = time.monotonic() - started
-    expect(0.8 < seconds < 1.5, f"a second of a person's play took {seconds:.2f} s")
+        trial.do(2, "dagger")
+    seconds = monotonic() - started
+    expect(0.8 < seconds < 1.5, f"a second of play took {seconds:.2f} s")
 
 
 CHECKS: dict[str, Callable[[Trial], None]] = {
