@@ -33,6 +33,13 @@ class Version:
         ids = tuple(episode.id for episode in commit.edits or listed)
         return cls(commit.version, commit.time, commit.operation, commit.summary, ids)
 
+    @classmethod
+    def read(cls, log: Log, number: int) -> Self:
+        try:
+            return cls.of(log.commit(number))
+        except DamageError as error:
+            return cls(number, None, "damaged", str(error), ())
+
 
 def history(path: StorePath, last: int | None = None) -> list[Version]:
     """A store's versions, or its `last` few, from the oldest."""
@@ -40,14 +47,7 @@ def history(path: StorePath, last: int | None = None) -> list[Version]:
     pending.settle(root)
     log, latest = Log(root), read_catalog(root).version
     first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)
-    return [_version(log, number) for number in range(first, latest + 1)]
-
-
-def _version(log: Log, number: int) -> Version:
-    try:
-        return Version.of(log.commit(number))
-    except DamageError as error:
-        return Version(number, None, "damaged", str(error), ())
+    return [Version.read(log, number) for number in range(first, latest + 1)]
 
 
 def read_version(root: Path, version: int) -> Catalog:

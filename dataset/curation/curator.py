@@ -1,10 +1,11 @@
 """Edits a store's episodes, one commit an edit."""
 
 import reprlib
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from demoreel.dataset import disk, pending
@@ -23,7 +24,7 @@ from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, som
 One = str | Episode
 Which = One | Store | Iterable[One]
 
-_MOST_UNDOS = 100
+_QUICK_UNDOS = 50  # For older ones, the log is read again.
 
 
 class Curator:
@@ -41,7 +42,8 @@ class Curator:
         opened = store if isinstance(store, Store) else open_store(store)
         self._root, self._catalog = opened.path, opened._catalog
         self._log = Log(self._root)
-        self._done: deque[tuple[Catalog, Commit]] = deque(maxlen=_MOST_UNDOS)
+        self._undoable: list[int] = []  # Its own versions.
+        self._befores: FIFOCache[int, Catalog] = FIFOCache(_QUICK_UNDOS)
         self._views: dict[bool, Store] = {}
 
     @property
@@ -83,11 +85,13 @@ class Curator:
         summary = f"steps {start} up to {span[1] - seen.offset}: {text}"
         return self._edit("caption", summary, seen, lambda s: edits.captioned(s, *span, text))
 
-    def uncaption(self, episode: One, start: int = 0, stop: int | None = None) -> Version | None:
-        """Remove the captions that lie within those steps."""
+    def uncaption(
+        self, episode: One, start: int = 0, stop: int | None = None, text: str | None = None
+    ) -> Version | None:
+        """Remove the captions that lie within those steps, or only those that have that text."""
         seen = self._seen(episode)
         span = _recorded(seen, start, stop)
-        return self._edit("caption", "removed", seen, lambda s: edits.uncaptioned(s, *span))
+        return self._edit("caption", "removed", seen, lambda s: edits.uncaptioned(s, *span, text))
 
     def drop(self, which: Which) -> Version | None:
         return self._edit("drop", None, which, lambda state: replace(state, dropped=True))
@@ -139,14 +143,13 @@ class Curator:
 
     def undo(self, version: int | None = None) -> Version | None:
         """Take back one commit, by default this curator's last. Edits made since then stand."""
-        if version is not None:
-            self.refresh()
-            version = whole("The version to undo", version, 2, self._catalog.version)
-            before, commit = read_catalog(self._root, version - 1), self._log.commit(version)
-        elif self._done:
-            before, commit = self._done[-1]
-        else:
+        if version is None and not self._undoable:
             return None
+        self.refresh()
+        version = self._undoable[-1] if version is None else version
+        version = whole("The version to undo", version, 2, self._catalog.version)
+        commit = self._log.commit(version)
+        before = self._befores.get(version) or read_catalog(self._root, version - 1)
         added = [record.id for shard in commit.add for record in shard.episodes]
         after = _by_id(commit.edits)
         states = before.states(before.rows_of(after))
@@ -162,8 +165,7 @@ class Curator:
             ]
 
         undone = self._commit("undo", plan)
-        if version is None:
-            self._done.pop()
+        self._undoable = [own for own in self._undoable if own != version]
         return undone
 
     def _view(self, dropped: bool) -> Store:
@@ -221,9 +223,11 @@ class Curator:
         pending.settle(self._root)
         with disk.writing(self._root):
             self._catalog, commit = self._log.transact(self._catalog, propose)
-        if commit and operation != "undo":
-            self._done.append((before, commit))
-        return Version.of(commit) if commit else None
+        if commit is None:
+            return None
+        self._befores[commit.version] = before
+        self._undoable += [] if operation == "undo" else [commit.version]
+        return Version.of(commit)
 
 
 def _changes(latest: Catalog, wanted: Sequence[Edit]) -> tuple[Edit, ...]:

@@ -45,10 +45,14 @@ def captioned(state: Edit, start: int, stop: int, text: str) -> Edit:
     return _spanning(state, shown.start, shown.stop, captions)
 
 
-def uncaptioned(state: Edit, start: int, stop: int) -> Edit:
-    """Without the captions that lie within those steps."""
+def uncaptioned(state: Edit, start: int, stop: int, text: str | None) -> Edit:
+    """Without the captions that lie within those steps, and have that text if one is given."""
     shown = _shown(state)
-    kept = {c for c in _captions(state) if c.start < start or c.stop > stop}
+    kept = {
+        c
+        for c in _captions(state)
+        if c.start < start or c.stop > stop or text not in (None, c.text)
+    }
     return _spanning(state, shown.start, shown.stop, kept)
 
 

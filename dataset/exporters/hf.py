@@ -113,7 +113,7 @@ def _episode_batch(
     episode: Episode, index: int, first_row: int, schema: pa.Schema
 ) -> pa.RecordBatch:
     spec = episode.spec
-    facts = tables.record_to_row(episode.record) | {"episode_index": index, "first_row": first_row}
+    facts = tables.to_row(episode.record) | {"episode_index": index, "first_row": first_row}
     observed = [column for column in spec.columns.values() if column.per_observation]
     final = final_observation(episode, observed, pictures_of(spec))
     values: dict[str, Any] = {name: [fact] for name, fact in facts.items()}

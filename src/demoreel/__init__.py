@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from demoreel.replay.audit.findings import audit
     from demoreel.replay.branching import branch
     from demoreel.replay.drift import replay_actions
+    from demoreel.replay.export import export_episodes
     from demoreel.replay.rendering import render
     from demoreel.replay.verify import replay_episodes
     from demoreel.replay.video import write_video
@@ -75,6 +76,7 @@ _HOMES = {
     "compact": "dataset.curation.compaction",
     "convert": "dataset.convert",
     "evaluate": "collect.evaluation",
+    "export_episodes": "replay.export",
     "find_garbage": "dataset.curation.garbage",
     "frame_codec": "schemas.frames",
     "history": "dataset.versions",
@@ -117,6 +119,7 @@ __all__ = [
     "compact",
     "convert",
     "evaluate",
+    "export_episodes",
     "find_garbage",
     "frame_codec",
     "history",

@@ -14,6 +14,7 @@ from demoreel.cli.curate import drop, log, note, restore, split, tag, trim, undo
 from demoreel.cli.demo import demo
 from demoreel.cli.describe import info, ls
 from demoreel.cli.exchange import convert, import_, merge
+from demoreel.cli.export import export
 from demoreel.cli.learn import dagger, eval_, train
 from demoreel.cli.output import say
 from demoreel.cli.redo import branch, relabel, render
@@ -28,6 +29,7 @@ from demoreel.cli.verify import audit, check, recover
         collect,
         import_,
         convert,
+        export,
         info,
         ls,
         check,
