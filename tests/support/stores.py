@@ -32,11 +32,11 @@ def record(path, seeds, **env_args):
 
 def assert_stamped(episode):
     """Every frame is its own step's, and is paired with that step's action."""
-    frames, steps = episode["obs_rgb"], len(episode)
-    expected = [stamp(episode.seed, step, frames.shape[1:]) for step in range(steps + 1)]
+    frames, rows = episode["obs_rgb"], range(episode.offset, episode.offset + len(episode) + 1)
+    expected = [stamp(episode.seed, step, frames.shape[1:]) for step in rows]
     np.testing.assert_array_equal(frames, expected)
-    np.testing.assert_array_equal(episode["obs_state"][:, 1], range(steps + 1))
-    actions = [stamped_action(episode.seed, step) for step in range(steps)]
+    np.testing.assert_array_equal(episode["obs_state"][:, 1], rows)
+    actions = [stamped_action(episode.seed, step) for step in rows[:-1]]
     np.testing.assert_array_equal(episode["actions"], actions)
     np.testing.assert_array_equal(episode["executed_controls"], actions)
 
@@ -49,6 +49,18 @@ def assert_sound(path):
     for episode in store:
         assert_stamped(episode)
     return store
+
+
+def assert_same(episodes, expected):
+    """Their facts, and every value of every column."""
+    assert list(episodes) == list(expected)
+    for episode, wanted in zip(episodes, expected, strict=True):
+        for key in wanted.keys():  # noqa: SIM118
+            np.testing.assert_array_equal(episode[key], wanted[key], key)
+
+
+def files_of(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def flip(file, at):

@@ -58,6 +58,23 @@ def die_while_recovering(path, operation):
     demoreel.recover(path)
 
 
+def die_while_curating(path, operation):
+    _die_at(operation)
+    curator = demoreel.Curator(path)
+    curator.trim(curator.store[0], 1)
+    curator.drop(curator.store[1])
+    demoreel.relabel(curator.store[1], reward=lambda episode: episode["rewards"] + 1)
+    demoreel.compact(path)
+    demoreel.find_garbage(path, keep_days=0).delete()
+
+
+def tag_often(path, episode_id, name, start):
+    curator = demoreel.Curator(path)
+    start.wait()
+    for number in range(15):
+        curator.tag(episode_id, f"{name}{number}")
+
+
 def outgrow_file_limit(path, errors):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
