@@ -8,7 +8,7 @@ from demoreel.dataset.exporters.job import Job
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.mp4_file import frame_rate
 from demoreel.dataset.exporters.names import plain_names
-from demoreel.dataset.exporters.reading import blocks, captions_at
+from demoreel.dataset.exporters.reading import blocks
 from demoreel.replay.video import cameras_of, film
 from demoreel.schemas.episode import Episode
 
@@ -32,7 +32,7 @@ def _write_steps(episode: Episode, path: Path) -> None:
     stepped = [c for c in columns if not c.per_observation and c.type != "json"]
     with path.open("xb") as file:
         for block in blocks(episode, stepped):
-            values = {"step": block.steps.tolist(), "caption": captions_at(episode, block.steps)}
+            values = {"step": block.steps.tolist()}
             values |= {name: rows.tolist() for name, rows in block.values.items()}
             rows = [
                 dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)

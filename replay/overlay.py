@@ -13,29 +13,31 @@ _INK = (15, 18, 24)
 _PAPER = (240, 242, 245)
 _ROWS = 18  # The picture's height, in keys.
 _KEYS_PER_DEGREE = 0.35
+_LONGEST = 120  # Characters in a label.
 
 
 @dataclass(frozen=True)
-class Caption:
+class Legend:
     """Who acted, where the episode stands, and what was done: controls, or an action as text."""
 
     source: str
     progress: str
     done: Controls | str
     command: str = ""
+    caption: str = ""
 
 
-def draw_overlay(picture: Image.Image, caption: Caption) -> None:
-    pen = _Pen(picture, _SOURCE_COLOURS.get(caption.source, _PAPER))
-    pen.key(caption.source, 0.3, 0.3, 3, lit=True)
-    pen.label(caption.progress, 3.5, 0.3)
-    if caption.command:
-        pen.label(caption.command, 0.3, 1.4)
-    if isinstance(caption.done, Controls):
-        _draw_keys(pen, caption.done)
-        _draw_mouse(pen, caption.done)
+def draw_overlay(picture: Image.Image, legend: Legend) -> None:
+    pen = _Pen(picture, _SOURCE_COLOURS.get(legend.source, _PAPER))
+    pen.key(legend.source, 0.3, 0.3, 3, lit=True)
+    pen.label(legend.progress, 3.5, 0.3)
+    for line, text in enumerate(filter(None, (legend.caption, legend.command))):
+        pen.label(text, 0.3, 1.4 + 1.1 * line)
+    if isinstance(legend.done, Controls):
+        _draw_keys(pen, legend.done)
+        _draw_mouse(pen, legend.done)
     else:
-        pen.label(caption.done, 0.3, _ROWS - 3)
+        pen.label(legend.done, 0.3, _ROWS - 3)
 
 
 def _draw_keys(pen: "_Pen", controls: Controls) -> None:
@@ -79,6 +81,10 @@ class _Pen:
         self._draw.text(middle, text, _INK if lit else _PAPER, self._font, anchor="mm")
 
     def label(self, text: str, x: float, y: float) -> None:
+        """On one line, and cut to fit."""
+        text, room = " ".join(text[:_LONGEST].split()), (self.columns - x - 1) * self._unit
+        while len(text) > 3 and self._font.getlength(text) > room:
+            text = text[:-4] + "..."
         self.key(text, x, y, self._font.getlength(text) / self._unit + 0.7, lit=False)
 
     def stroke(self, across: float, down: float) -> None:

@@ -14,7 +14,7 @@ from PIL import Image
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.exporters.mp4_file import Mp4File, frame_rate
-from demoreel.replay.overlay import Caption, draw_overlay
+from demoreel.replay.overlay import Legend, draw_overlay
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
@@ -55,13 +55,15 @@ def write_video(
 
 def cameras_of(spec: Spec) -> list[str]:
     """The columns that hold pictures, and after them those that hold stacks of pictures."""
-    observed = [c for c in spec.columns.values() if c.per_observation and c.type == "uint8"]
+    observed = [c for c in spec.observed if c.type == "uint8"]
     stacks = [c.name for c in observed if len(c.shape) > 3 and channel_axis(c.shape)]
     if not (cameras := [column.name for column in observed if column.is_image] + stacks):
-        raise InputError(
-            "These episodes have no images. To record some, wrap the env in "
-            "gymnasium.wrappers.AddRenderObservation."
+        remedy = (
+            "Draw them with `demoreel render STORE DEST`"
+            if spec.omitted
+            else "To record some, wrap the env in gymnasium.wrappers.AddRenderObservation"
         )
+        raise InputError(f"These episodes have no images. {remedy}.")
     return cameras
 
 
@@ -80,11 +82,12 @@ def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
         if step < len(episode):
             source, done = stored["control_source", step], _done(stored, step)
             commands = "; ".join(map(str, stored["commands", step] or ()))
-            caption = Caption(source, progress, done, ascii(commands[:40])[1:-1])
+            caption = stored["caption", step] or ""
+            legend = Legend(source, progress, done, ascii(commands[:40])[1:-1], caption)
             total += stored["rewards", step]
         else:
-            caption = Caption("end", progress, "success" if episode.success else episode.end_reason)
-        draw_overlay(picture, caption)
+            legend = Legend("end", progress, "success" if episode.success else episode.end_reason)
+        draw_overlay(picture, legend)
         yield picture
 
 

@@ -15,7 +15,7 @@ from demoreel.dataset.checksums import list_file
 from demoreel.dataset.exporters.job import Job
 from demoreel.dataset.exporters.manifest import MANIFEST
 from demoreel.dataset.exporters.markdown import code, printable, table
-from demoreel.dataset.exporters.pictures import extension, image_files, pictures_of
+from demoreel.dataset.exporters.pictures import extension, image_file, pictures_of
 from demoreel.dataset.exporters.players import Players, players_of
 from demoreel.dataset.exporters.reading import episodes_of
 from demoreel.dataset.store import Store
@@ -25,6 +25,8 @@ from demoreel.schemas.spec import Spec
 
 _MOST_LISTED = 12
 _PREVIEW_EPISODES, _PREVIEW_FRAMES = 3, 5
+_FACTS = {"Env": "env_id", "Task": "task", "Mode": "mode", "Ending": "end_reason", "Tag": "tags"}
+_CURATED = {"expert": "labelled by an expert", "rewards": "given new rewards"}
 # The Hub refuses a card whose licence it does not know, unless that is called "other".
 _HUB_LICENSES = re.compile(
     r"mit|apache-2\.0|bsd-[23]-clause|[al]?gpl-3\.0|cc0-1\.0|cc-by(-nc)?(-sa|-nd)?-4\.0"
@@ -52,10 +54,10 @@ def write_card(
         "Preview": _preview(job),
         "Loading": f"```python\n{example}```",
         "Who played": _who_played(players),
+        "Licence": code(job.license) if job.license else "None was stated.",
         "Episodes": "\n\n".join(_episodes(job)),
         "Actions": "\n\n".join(_actions(store.spec)),
         "Columns": f"{layout}\n\n{_LABELS}\n\n{_columns(columns, images)}",
-        "Licence": code(job.license) if job.license else "None was stated.",
     }
     parts = [
         f"---\n{yaml.safe_dump(_header(job, header), sort_keys=False, width=2**20)}---",
@@ -101,9 +103,9 @@ def _preview(job: Job) -> str:
     for episode in episodes_of(store.select(_spread(len(store) - 1, _PREVIEW_EPISODES))):
         steps = _spread(len(episode), _PREVIEW_FRAMES)
         cells = [code(episode.id)]
-        for step, file in zip(steps, image_files(episode, column, steps), strict=True):
+        for step in steps:
             name = f"preview/{episode.id}-{step}.{extension(store.spec, column)}"
-            job.path(name).write_bytes(file)
+            job.path(name).write_bytes(image_file(episode, column, step))
             cells.append(f"![Step {step}]({name})")
         rows.append(cells + [""] * (_PREVIEW_FRAMES - len(steps)))
     return table(["Episode", "Start", *[""] * (_PREVIEW_FRAMES - 2), "End"], rows)
@@ -142,12 +144,25 @@ def _episodes(job: Job) -> Iterator[str]:
         for split, view in job.splits.items()
     ]
     yield table(["Split", "Episodes", "Steps", "Succeeded", "Failed"], rows)
-    facts = {"Env": "env_id", "Task": "task", "Mode": "mode", "Ending": "end_reason"}
-    tallies = [(title, _commonest(job.store, fact)) for title, fact in facts.items()]
-    yield table(["Fact", "Episodes with each value"], [row for row in tallies if row[1]])
-    lossy = sorted({name for episode in job.store for name in episode.lossy_columns})
+    tallies, lossy, curated = (
+        {title: Counter[str]() for title in _FACTS},
+        set[str](),
+        Counter[str](),
+    )
+    for episode in job.store:
+        for title, fact in _FACTS.items():
+            value = getattr(episode, fact)
+            tallies[title].update(filter(None, value if fact == "tags" else [value]))
+        lossy.update(episode.lossy_columns)
+        curated.update(_CURATED.get(what, "relabelled") for what in episode.relabelled)
+        curated["trimmed"] += len(episode) < episode.recorded_length
+    listed = [(title, _commonest(tally)) for title, tally in tallies.items() if tally]
+    yield table(["Fact", "Episodes with each value"], listed)
     if lossy:
-        yield f"These have been through a lossy codec: {', '.join(map(code, lossy))}."
+        yield f"These have been through a lossy codec: {', '.join(map(code, sorted(lossy)))}."
+    if omitted := job.store.spec.frames.omitted_columns:
+        yield f"These were not kept: {', '.join(map(code, omitted))}."
+    yield from (f"Episodes {how} after recording: {n:,}." for how, n in curated.items() if n)
 
 
 def _outcomes(store: Store) -> tuple[int, int]:
@@ -155,8 +170,7 @@ def _outcomes(store: Store) -> tuple[int, int]:
     return outcomes[True], outcomes[False]
 
 
-def _commonest(store: Store, fact: str) -> str:
-    values = Counter(store._fact(fact).drop_null().to_pylist())
+def _commonest(values: Counter[str]) -> str:
     listed = [f"{code(value)} ({number:,})" for value, number in values.most_common(_MOST_LISTED)]
     more = len(values) - len(listed)
     return ", ".join([*listed, *([f"and {more:,} more"] if more else [])])
@@ -173,7 +187,9 @@ def _actions(spec: Spec) -> Iterator[str]:
             settings = msgspec.structs.asdict(codec).items()
             shown = ", ".join(code(f"{name}={value}") for name, value in settings)
             choices = code(codec.nvec.tolist())
-            rows.append((code(leaf.column("label_actions")), code(codec.name), shown, choices))
+            rows.append(
+                (code(leaf.column("label_actions")), code(codec.name), shown or "none", choices)
+            )
     if rows:
         yield table(["Discretised", "Action codec", "Settings", "Choices"], rows)
     yield f"`{MANIFEST}` has the spaces and the codecs' settings in full."

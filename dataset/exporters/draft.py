@@ -18,7 +18,7 @@ def drafting(target: Path) -> Iterator[Path]:
 
     Its name follows from the target's, so the next export clears away what a killed one left.
     """
-    draft, lock = (target.parent / f".{target.name[:60]}.{end}" for end in ("draft", "lock"))
+    draft, lock = (target.parent / f".{target.name}.{end}" for end in ("draft", "lock"))
     try:
         _require_room(target)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Hugging Face's layout: Parquet files of steps and of episodes, and a card that lists them.
 
-Together with the manifest, the two tables hold all that the store does.
+Together with the manifest, the two tables hold all that the episodes show.
 """
 
 from collections.abc import Iterator
@@ -17,12 +17,7 @@ from demoreel.dataset.exporters.job import Job
 from demoreel.dataset.exporters.manifest import write_manifest
 from demoreel.dataset.exporters.parquet import ParquetFile, batch_of, feature_of, schema_of
 from demoreel.dataset.exporters.pictures import pictures_of
-from demoreel.dataset.exporters.reading import (
-    blocks,
-    captions_at,
-    episodes_of,
-    final_observation,
-)
+from demoreel.dataset.exporters.reading import blocks, episodes_of, final_observation
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.spec import Spec
@@ -35,7 +30,6 @@ _PLACE = (
     Column("episode_index", "int64"),
     Column("step", "int64"),
     Column("task", "text"),
-    Column("caption", "text"),
 )
 _EXAMPLE = """\
 from datasets import load_dataset
@@ -75,7 +69,7 @@ def write(job: Job) -> None:
     write_card(
         job,
         {"configs": [_config(job, table) for table in _TABLES]},
-        _EXAMPLE.format(name=job.target.name, split=next(iter(job.splits))),
+        _EXAMPLE.format(name=f"./{job.target.name}", split=next(iter(job.splits))),
         _LAYOUT,
         {column.name: column for column in (*_PLACE, *spec.columns.values())},
         images,
@@ -104,7 +98,6 @@ def _step_batches(episode: Episode, index: int, schema: pa.Schema) -> Iterator[p
             "episode_index": np.full(rows, index),
             "step": block.steps,
             "task": [episode.task] * rows,
-            "caption": captions_at(episode, block.steps),
         }
         yield batch_of(schema, place | block.values)
 
@@ -114,8 +107,7 @@ def _episode_batch(
 ) -> pa.RecordBatch:
     spec = episode.spec
     facts = tables.to_row(episode.record) | {"episode_index": index, "first_row": first_row}
-    observed = [column for column in spec.columns.values() if column.per_observation]
-    final = final_observation(episode, observed, pictures_of(spec))
+    final = final_observation(episode, spec.observed, pictures_of(spec))
     values: dict[str, Any] = {name: [fact] for name, fact in facts.items()}
     return batch_of(schema, values | {f"final_{name}": row for name, row in final.items()})
 

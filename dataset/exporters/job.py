@@ -76,6 +76,8 @@ def run(
     if empty := int((store.lengths == 0).sum()):
         report.notes.append(f"Episodes of no steps were left out: {empty:,}.")
         store = store.where("length > 0")
+    if omitted := ", ".join(store.spec.frames.omitted_columns):
+        report.notes.append(f"The store does not keep {omitted}. `demoreel render` draws frames.")
     with drafting(target) as folder:
         while True:
             splits = splits_of(store, validation)

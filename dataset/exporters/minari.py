@@ -6,7 +6,7 @@ written here, a block at a time.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -59,10 +59,13 @@ _LAYOUT = (
     "with observation t and what was done after seeing it, so the last row has no controls."
 )
 
+Keys = tuple[str | int, ...]
+
 
 def write(job: Job) -> None:
     spec = job.store.spec
-    spaces = _renamed(spec.observation_space), _renamed(spec.action_space)
+    omitted = {leaf.path for leaf in spec.omitted}
+    spaces = _fitted(spec.observation_space, omitted), _fitted(spec.action_space)
     places = _places(spec, *spaces)
     groups = [*_groups(spaces[0], "observations"), *_groups(spaces[1], "actions")]
     storage = MinariStorage.new(
@@ -79,6 +82,9 @@ def write(job: Job) -> None:
                 group.require_group(name)
             for name, place in places.items():
                 _write_column(group, place, episode, spec.column(name))
+            # Minari's readers find the ends by these, which a trim or a stop leaves false.
+            if not group["terminations"][-1]:
+                group["truncations"][-1] = True
             group.attrs.update(_attributes(episode, index, split))
     storage.update_metadata(
         {
@@ -97,12 +103,19 @@ def write(job: Job) -> None:
     write_card(job, {}, example, _LAYOUT, {p: spec.column(name) for name, p in places.items()})
 
 
-def _renamed(space: Space) -> Space:
-    """With keys that can name HDF5's groups."""
-    if isinstance(space, Dict):
-        keys = plain_names(str(key) for key, _ in space.items)
-        return Dict(tuple(zip(keys, (_renamed(part) for _, part in space.items), strict=True)))
-    return Tuple(tuple(map(_renamed, space.spaces))) if isinstance(space, Tuple) else space
+def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:
+    """Without the leaves that are not stored, and with keys that can name HDF5's groups."""
+    if not isinstance(space, Dict | Tuple):
+        return Dict(()) if path in omitted else space
+    kept = [(key, part) for key, part in _parts_of(space) if (*path, key) not in omitted]
+    parts = tuple(_fitted(part, omitted, (*path, key)) for key, part in kept)
+    if isinstance(space, Tuple):
+        return Tuple(parts)
+    return Dict(tuple(zip(plain_names(str(key) for key, _ in kept), parts, strict=True)))
+
+
+def _parts_of(space: Dict | Tuple) -> Iterable[tuple[str | int, Space]]:
+    return space.items if isinstance(space, Dict) else enumerate(space.spaces)
 
 
 def _places(spec: Spec, observations: Space, actions: Space) -> dict[str, str]:
@@ -114,7 +127,6 @@ def _places(spec: Spec, observations: Space, actions: Space) -> dict[str, str]:
     ):
         for leaf, renamed in zip(own, leaves(space), strict=True):
             places[leaf.column(prefix)] = "/".join([root, *map(_group_name, renamed.path)])
-    places = {name: place for name, place in places.items() if name in spec.columns}
     others = [name for name in spec.columns if name not in places]
     infos = (f"infos/{name}" for name in plain_names(others))
     return places | dict(zip(others, infos, strict=True))
@@ -124,7 +136,7 @@ def _groups(space: Space, path: str) -> Iterator[str]:
     """Even one that has no leaves must be there."""
     if isinstance(space, Dict | Tuple):
         yield path
-        for key, part in space.items if isinstance(space, Dict) else enumerate(space.spaces):
+        for key, part in _parts_of(space):
             yield from _groups(part, f"{path}/{_group_name(key)}")
 
 
@@ -141,19 +153,17 @@ def _write_column(group: Any, place: str, episode: Episode, column: Column) -> N
         options = {"chunks": chunk, "compression": "gzip", "compression_opts": 1}
     dtype = column.dtype if column.is_numeric else h5py.string_dtype()
     array = group.create_dataset(place, (rows, *column.shape), dtype, **options)
-    for start, values in _parts(episode, column, stored):
+    for start, values in _values(episode, column, stored):
         array[start : start + len(values)] = values if column.is_numeric else _texts(values)
     if rows > stored and column.is_numeric:
         array[stored:] = column.absent(1)
 
 
-def _parts(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, NDArray[Any]]]:
+def _values(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, NDArray[Any]]]:
     spec = episode.spec
     # While a human plays at the game's own window, what the caller submits is ignored.
-    executed = column.name == "actions" and (spec.controls, spec.action_space) == (
-        "minecraft",
-        _SURVIVAL,
-    )
+    is_survival = spec.controls == "minecraft" and spec.action_space == _SURVIVAL
+    executed = is_survival and column.name == "actions"
     source = spec.column("executed_controls") if executed else column
     for block in blocks(episode, [source], rows=rows):
         values = block.values[source.name]
@@ -169,7 +179,12 @@ def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
     rewards = episode["rewards"]
     summaries = ("sum", "mean", "std", "min", "max")
     attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
-    seed = {} if episode.seed is None else {"seed": np.uint64(episode.seed)}
+    # Minari's seed is one that gives the first observation.
+    seed = (
+        {}
+        if episode.seed is None or episode.offset or episode.parent_id
+        else {"seed": np.uint64(episode.seed)}
+    )
     own = {"episode_id": episode.id, "split": split}
     return {"id": index, "total_steps": len(episode), **seed, **attributes, **own}
 

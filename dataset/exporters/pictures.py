@@ -1,7 +1,7 @@
 """Frames as image files: a `jpeg` store's own bytes, and otherwise PNG, which loses nothing."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from PIL import Image
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.frames.sheet import Sheet
 from demoreel.dataset.shard_reader import EpisodeReader
+from demoreel.dataset.store import reader_of
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.pictures import channel_axis
@@ -24,8 +25,8 @@ def pictures_of(spec: Spec) -> list[Column]:
     """The columns that image files can hold. Four leading channels are a stack, and not RGBA."""
     return [
         column
-        for column in spec.columns.values()
-        if column.per_observation and column.type == "uint8"
+        for column in spec.observed
+        if column.type == "uint8"
         if (axis := channel_axis(column.shape)) or column.is_image
         if not (axis == -3 and column.shape[-3] == 4)
     ]
@@ -39,21 +40,25 @@ def extension(spec: Spec, column: Column) -> str:
     return "jpg" if is_copied(spec, column) else "png"
 
 
-def image_files(
-    episode: Episode, column: Column, rows: Sequence[int] | None = None
-) -> Iterator[bytes]:
-    """For each observation, or for some rising `rows`. Channels go last, and stacks downward."""
-    rows = range(len(episode) + 1) if rows is None else rows
+def image_files(episode: Episode, column: Column) -> Iterator[bytes]:
+    """For each observation. Channels go last, and a stack from top to bottom."""
+    rows, stored = len(episode) + 1, Cursor(episode)
     if is_copied(episode.spec, column):
-        assert isinstance(episode._rows, EpisodeReader)
-        for row, chunk in enumerate(episode._rows.chunks(column, rows[-1] + 1)):
-            if chunk and row in rows:
-                yield chunk[:-_CHECKSUM_BYTES]
-    else:
-        stored, in_a_row = Cursor(episode), isinstance(rows, range)
-        for row in rows:
-            name = column.name
-            yield png(stored[name, row] if in_a_row else episode.array(name, row, row + 1)[0])
+        return _jpegs(reader_of(episode), column, rows)
+    return (png(stored[column.name, row]) for row in range(rows))
+
+
+def image_file(episode: Episode, column: Column, row: int) -> bytes:
+    if is_copied(episode.spec, column):
+        (file,) = _jpegs(reader_of(episode).at(episode.offset + row), column, 1)
+        return file
+    return png(episode.array(column.name, row, row + 1)[0])
+
+
+def _jpegs(reader: EpisodeReader, column: Column, rows: int) -> Iterator[bytes]:
+    for chunk in reader.chunks(column, rows):
+        assert chunk  # Each frame has one of its own.
+        yield chunk[:-_CHECKSUM_BYTES]
 
 
 def png(frame: NDArray[np.uint8]) -> bytes:

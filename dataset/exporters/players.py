@@ -44,15 +44,18 @@ def players_of(store: Store) -> Players:
         for block in blocks(episode, columns):
             sources, by_human, by_expert, labelled = block.values.values()
             labellers = np.where(by_human, "human", np.where(by_expert, "expert", sources))
-            for tally, who in (players.played, sources), (players.labelled, labellers[labelled]):
-                for source, steps in Counter(who.tolist()).items():
-                    tally[_player(episode, source)] += steps
+            for source, steps in Counter(sources).items():
+                players.played[_player(episode, source)] += steps
+            for source, steps in Counter(labellers[labelled]).items():
+                players.labelled[_player(episode, source, labelling=True)] += steps
     return players
 
 
-def _player(episode: Episode, source: Source | None) -> Player:
+def _player(episode: Episode, source: Source | None, labelling: bool = False) -> Player:
     if source is None or source not in STREAM_OF_SOURCE:
         return Player("not recorded", None)
     role = STREAM_OF_SOURCE[source]
     name = getattr(episode, role)
+    if labelling and isinstance(later := episode.relabelled.get(role), dict):
+        name = str(later.get("by"))
     return Player(_KINDS[role] if role == "human" else _BUILT_IN.get(name, _KINDS[role]), name)

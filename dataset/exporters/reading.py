@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import Cursor
-from demoreel.dataset.exporters.pictures import image_files, is_copied
+from demoreel.dataset.exporters.pictures import image_file, image_files, is_copied
 from demoreel.dataset.shard_reader import Cache
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
@@ -28,8 +28,9 @@ class Block:
 
 
 def episodes_of(store: Store) -> Iterator[Episode]:
-    """Each is read once, so what was cached for it can go with it."""
-    return (store._episode(index, Cache(_CACHE_BYTES)) for index in range(len(store)))
+    """Each is read once, so a small cache of their own will do."""
+    cache = Cache(_CACHE_BYTES)
+    return (store._episode(index, cache) for index in range(len(store)))
 
 
 def blocks(
@@ -69,15 +70,7 @@ def final_observation(
     values = {}
     for column in columns:
         if column in as_files:
-            values[column.name] = np.fromiter(image_files(episode, column, [last]), object)
+            values[column.name] = np.array([image_file(episode, column, last)], object)
         else:
             values[column.name] = np.array([stored[column.name, last]], column.dtype)
     return values
-
-
-def captions_at(episode: Episode, steps: NDArray[np.int64]) -> list[str | None]:
-    """For consecutive steps. Where captions overlap, the one that began last."""
-    texts: NDArray[Any] = np.full(len(steps), None, object)
-    for caption in sorted(getattr(episode, "captions", ()), key=lambda caption: caption.start):
-        texts[max(caption.start - steps[0], 0) : max(caption.stop - steps[0], 0)] = caption.text
-    return list(texts)

@@ -23,7 +23,7 @@ from demoreel.dataset.exporters.job import Job
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
 from demoreel.dataset.exporters.pictures import extension, pictures_of
-from demoreel.dataset.exporters.reading import blocks, captions_at
+from demoreel.dataset.exporters.reading import blocks
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -68,7 +68,7 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
     write_card(
         job,
         {"configs": [{"config_name": "default", "data_files": files}]},
-        _EXAMPLE.format(pattern=f"{job.target.name}/{next(iter(tars.values()))['pattern']}"),
+        _EXAMPLE.format(pattern=f"./{job.target.name}/{next(iter(tars.values()))['pattern']}"),
         _LAYOUT.format(what=what),
         {packer.members.get(name, name): c for name, c in job.store.spec.columns.items()},
         packer.images,
@@ -113,7 +113,7 @@ class _Packer:
 
     def steps(self, episode: Episode) -> Iterator[Step]:
         for block in blocks(episode, self._columns.values(), self.images):
-            values = {"step": block.steps.tolist(), "caption": captions_at(episode, block.steps)}
+            values = {"step": block.steps.tolist()}
             for name, rows in block.values.items():
                 values[name] = rows if name in self.members else _plain(self._columns[name], rows)
             for row in zip(*values.values(), strict=True):

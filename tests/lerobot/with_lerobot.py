@@ -11,7 +11,7 @@ import pytest
 
 import demoreel
 from envs import PictureEnv, picture
-from exports import assert_lerobot_rows, card_example, wood, zoo
+from exports import assert_lerobot_rows, card_example, curated, wood, zoo
 from machine import PROJECT
 
 PEERS = PROJECT / ".venv-peers"
@@ -51,9 +51,10 @@ def ask(version, out):
     ("make", "frames", "options"),
     [
         (zoo, "lossless", {}),
-        (zoo, "jpeg", {"images": True}),
-        (zoo, "video", {"fps": 20 / 3}),
+        (curated, "jpeg", {"images": True}),
+        (curated, "video", {"fps": 20 / 3}),
         (wood, "jpeg", {}),
+        (wood, "none", {}),
     ],
 )
 def test_lerobot_reads_back_every_step(path, out, ask, version, make, frames, options):

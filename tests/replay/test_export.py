@@ -152,6 +152,25 @@ def test_a_share_splits_as_the_store_does_and_progress_counts_every_episode(path
     ]
 
 
+@every_format
+def test_tags_make_the_splits(path, tmp_path, format):
+    a, b, c, d = (episode.id for episode in filmed(path, episodes=4, length=2))
+    curator = demoreel.Curator(path)
+    curator.tag(a, "train", "test")
+    curator.tag(b, "validation")
+    curator.tag(d, "train")
+    report = demoreel.export_episodes(path, tmp_path / "out", format)
+    assert report.splits == {"train": [c, d], "validation": [b], "test": [a]}
+    if format != "hf":
+        lines = map(json.loads, (tmp_path / "out/episodes.jsonl").read_text().splitlines())
+        assert [(line["id"], line["split"]) for line in lines][1:3] == [
+            (d, "train"),
+            (b, "validation"),
+        ]
+    with pytest.raises(demoreel.InputError, match="have their splits already"):
+        demoreel.export_episodes(path, tmp_path / "again", format, validation=0.5)
+
+
 @pytest.mark.parametrize(
     ("format", "options", "message"),
     [
@@ -205,3 +224,5 @@ def test_mp4_needs_pictures(path, tmp_path):
     demoreel.collect_episodes(gym.make("CartPole-v1"), path, policy="random")
     with pytest.raises(demoreel.InputError, match="no images"):
         demoreel.export_episodes(path, tmp_path / "out", "mp4")
+    with pytest.raises(demoreel.InputError, match="demoreel render"):
+        demoreel.export_episodes(zoo(tmp_path / "zoo", "none"), tmp_path / "out", "mp4")

@@ -36,6 +36,16 @@ def test_any_picture_can_be_filmed(path, tmp_path, shape):
     assert len(frames) == 6
 
 
+def test_a_caption_is_drawn_on_its_own_steps_of_a_trimmed_episode(stamped, tmp_path):
+    curator = demoreel.Curator(stamped)
+    curator.trim(curator.store[2], 2)
+    plain, _ = decode(write_video(curator.store[2], tmp_path / "plain.mp4"))
+    curator.caption(curator.store[2], 1, 3, "pick it up, " * 30)
+    captioned, _ = decode(write_video(curator.store[2], tmp_path / "captioned.mp4"))
+    changed = np.abs(captioned - plain)[:, 42:62].mean(axis=(1, 2, 3)) > 20
+    assert changed.tolist() == [False, True, True, False, False, False]
+
+
 def test_a_failure_leaves_no_file(stamped, tmp_path):
     episode = demoreel.open(stamped)[0]
     flip(stamped / "shards" / episode.id / "arrays.zarr/obs_rgb/c.0.0.0.0", 900)

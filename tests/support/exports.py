@@ -86,6 +86,21 @@ def wood(path, frames="jpeg"):
     return demoreel.open(path)
 
 
+def curated(path, frames):
+    """Trimmed inside a video's group, captioned, relabelled, and packed into one shard."""
+    first, second, third, fourth = zoo(path, frames, episodes=4)
+    demoreel.relabel([third], reward=lambda episode: -episode["rewards"])
+    curator = demoreel.Curator(path)
+    curator.trim(second.id, 1, 4)
+    curator.trim(third.id, 2)
+    curator.caption(third.id, 1, 3, "pick it up")
+    curator.note(third.id, "a good one")
+    curator.tag([third.id, fourth.id], "clean")
+    curator.drop(first.id)
+    demoreel.compact(path)
+    return demoreel.open(path)
+
+
 def die_midway(path, out, format):
     def progress(work):
         yield from work[:2]
@@ -124,7 +139,8 @@ def assert_lerobot_rows(rows, episodes, folder):
         own, spec = [row for row in rows if row["episode_index"] == index], episode.spec
         found = {key: np.array([row[key] for row in own]) for key in own[0]}
         assert found["frame_index"].tolist() == list(range(len(episode)))
-        assert set(found["task"]) == {episode.task or episode.env_id or ""}
+        task = episode.task or episode.env_id or ""
+        assert found["task"].tolist() == [caption or task for caption in episode["caption"]]
         assert {"label_mask", "rewards", "control_source"} <= keys.keys()
         for name, key in keys.items():
             expected, feature = episode[name][: len(episode)], info["features"][key]
@@ -144,9 +160,7 @@ def assert_lerobot_rows(rows, episodes, folder):
         action = np.where(episode["label_mask"][:, None], labels, executed).astype(np.float32)
         np.testing.assert_array_equal(found["action"].reshape(action.shape), action)
         np.testing.assert_array_equal(found["next.reward"], episode["rewards"].astype(np.float32))
-        np.testing.assert_array_equal(
-            found["next.done"], episode["terminated"] | episode["truncated"]
-        )
+        assert np.flatnonzero(found["next.done"]).tolist() == [len(episode) - 1]
         for at, part in enumerate(info["features"].get("observation.state", {}).get("names", [])):
             if part in ("joints_1", "pose_1"):
                 expected = episode[f"obs_{part[:-2]}"][:-1, 1].astype(np.float32)

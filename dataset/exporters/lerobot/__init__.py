@@ -20,7 +20,6 @@ from demoreel.dataset.exporters.lerobot.statistics import Tally
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.mp4_file import frame_rate
 from demoreel.dataset.exporters.parquet import batch_of
-from demoreel.dataset.exporters.reading import captions_at
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
 
@@ -70,7 +69,7 @@ class _Writer:
         files.begin(index, len(episode))
         for block, image_files in features.rows(episode):
             task = episode.task or episode.env_id or ""
-            texts = [caption or task for caption in captions_at(episode, block.steps)]
+            texts = [caption or task for caption in block.values["caption"]]
             own_tasks |= dict.fromkeys(texts)
             values = block.values | {
                 "episode_index": np.full(len(texts), index),

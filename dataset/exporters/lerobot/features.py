@@ -90,13 +90,13 @@ class Features:
         copied = [c for c in stills.values() if is_copied(self.spec, c) and _is_rgb(c)]
         jpegs = {c.name: image_files(episode, c) for c in copied}
         for block in blocks(episode, [*self.cameras.values(), *self.kept.values()]):
-            values, files = self._values(block), {}
+            values, files = self._values(block, len(episode)), {}
             for key, column in stills.items():
                 own = jpegs.get(column.name)
                 files[key] = [next(own) if own else png(frame) for frame in values[key]]
             yield Block(block.steps, values), files
 
-    def _values(self, block: Block) -> dict[str, NDArray[Any]]:
+    def _values(self, block: Block, length: int) -> dict[str, NDArray[Any]]:
         stored, rows = block.values, len(block.steps)
         values: dict[str, NDArray[Any]] = {
             key: np.stack([*map(as_rgb, stored[c.name])]) for key, c in self.cameras.items()
@@ -115,7 +115,7 @@ class Features:
             values[ACTION] = np.where(stored["label_mask"][:, None], labels, executed)
         values |= {
             "next.reward": stored["rewards"].astype(np.float32),
-            "next.done": stored["terminated"] | stored["truncated"],
+            "next.done": block.steps == length - 1,
             "timestamp": (block.steps / self.fps).astype(np.float32),
             "frame_index": block.steps,
         }

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import demoreel
-from demoreel.cli.describe import open_with_hint
-from demoreel.cli.options import json_option, store_argument, where_option
+from demoreel.cli.describe import open_chosen
+from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json
 
 _EXAMPLES = """\b
@@ -20,7 +20,7 @@ Examples:
 @click.command(epilog=_EXAMPLES)
 @store_argument
 @click.argument("dest")
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@ids_argument
 @click.option("--format", required=True, metavar="hf|webdataset|lerobot|minari|mp4")
 @where_option
 @click.option("--validation", type=float, metavar="SHARE", help="Hold out, if no tags say what to.")
@@ -40,9 +40,7 @@ def export(
     DEST is a new folder, which appears only when it is whole. A damaged episode is named, the rest
     are still exported, and the exit status is 1.
     """
-    if ids and where is not None:
-        raise click.UsageError("Give ids or --where, not both.")
-    chosen = open_with_hint(store).select(ids) if ids else open_with_hint(store, where)
+    chosen = open_chosen(store, ids, where)
     report = demoreel.export_episodes(chosen, dest, progress=progress("Exporting"), **options)
     if as_json:
         say_json(report)

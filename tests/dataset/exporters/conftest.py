@@ -19,17 +19,19 @@ def offline(monkeypatch, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stores(tmp_path_factory):
-    """By name: "wood", or a frame codec for the zoo. They must not be changed."""
+    """By name: "wood", or the zoo's frame codec, perhaps "curated". They must not be changed."""
 
     @cache
     def made(name):
         path = tmp_path_factory.mktemp(name) / "store"
+        if name.startswith("curated"):
+            return exports.curated(path, name.split()[1])
         return exports.wood(path) if name == "wood" else exports.zoo(path, name)
 
     return made
 
 
-@pytest.fixture(params=["lossless", "jpeg", "video", "wood"])
+@pytest.fixture(params=["lossless", "curated jpeg", "curated video", "none", "wood"])
 def store(request, stores):
     return stores(request.param)
 

@@ -7,6 +7,7 @@ from PIL import Image
 
 import demoreel
 from demoreel import Decision
+from envs import stamp_policy
 from stores import play
 
 HOSTILE = [
@@ -59,6 +60,16 @@ def test_each_step_counts_for_who_played_it_and_who_labelled_it(path, out):
     assert "Preview" not in found.text
 
 
+def test_labels_given_later_count_for_their_giver_and_not_for_the_player(stamped, out):
+    demoreel.relabel(stamped, expert=stamp_policy)
+    text = card(stamped, out).text
+    assert sorted(who_played(text)[:2]) == [
+        "| expert program | `stamp_policy` | 0 | 18 |",
+        "| policy |  | 18 | 0 |",
+    ]
+    assert "Episodes labelled by an expert after recording: 3." in text
+
+
 def test_many_players_are_summed_by_kind(path, out):
     for number in range(15):
         env = gym.make("tests/Stamp-v0", length=2)
@@ -86,7 +97,7 @@ def test_users_text_stays_text(path, tmp_path, text):
 
 
 def test_the_preview_shows_true_frames_from_start_to_end(stores, out):
-    store = stores("video")
+    store = stores("curated video")
     text = card(store, out).text
     for episode in store:
         for step in (0, len(episode)):
@@ -94,3 +105,5 @@ def test_the_preview_shows_true_frames_from_start_to_end(stores, out):
             shown = Image.open(out / f"preview/{episode.id}-{step}.png")
             np.testing.assert_array_equal(shown, episode["obs_front"][step])
     assert "lossy codec: `obs_Wrist/Cam`, `obs_front`" in text
+    assert "Episodes trimmed after recording: 2." in text
+    assert "| Tag | `clean` (2) |" in text

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 import demoreel
 from demoreel.dataset import tables
 from demoreel.dataset.exporters import hf, parquet, reading
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 from envs import SampleEnv
 from exports import assert_column, card_example, manifest
@@ -26,7 +27,7 @@ def assert_whole(folder, store, streaming=False):
         all_rows = list(steps[split])
         for index, facts in enumerate(table):
             episode = store[facts["id"]]
-            assert tables.row_to_record(facts) == episode.record
+            assert tables.from_row(facts, EpisodeRecord) == episode.record
             rows = all_rows[facts["first_row"] :][: facts["length"]]
             places = [(row["episode_id"], row["episode_index"], row["step"]) for row in rows]
             assert places == [(episode.id, index, step) for step in range(len(episode))]

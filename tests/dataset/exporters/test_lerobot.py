@@ -87,7 +87,7 @@ def test_every_step_is_there_with_its_own_frames(store, out, version, images):
     info, rows = meta(out, "info.json"), list(rows_in(out))
     assert_lerobot_rows(rows, store, out)
     assert (info["total_episodes"], info["total_frames"]) == (len(store), len(rows))
-    assert (out / "videos").exists() != images
+    assert (out / "videos").exists() == (not images and not store.spec.omitted)
     for key, feature in info["features"].items():
         assert list(np.shape(rows[0][key]) or [1]) == feature["shape"], key
 

@@ -31,10 +31,15 @@ def test_minari_reads_back_every_column(store, out, monkeypatch):
     assert data.action_space == store.spec.action_space.to_gym()
     facts = data.storage.get_episode_metadata(range(len(store)))
     for episode, found, fact in zip(store, data, facts, strict=True):
-        assert (fact["episode_id"], fact["seed"]) == (episode.id, episode.seed)
+        assert fact["episode_id"] == episode.id
+        assert fact.get("seed") == (None if episode.offset else episode.seed)
+        assert found.observations.keys() == data.observation_space.keys()
+        assert found.terminations[-1] != found.truncations[-1]
         assert fact["rewards_sum"] == episode["rewards"].sum()
         for name, column in store.spec.columns.items():
             values, expected = at(found, places[name]), episode[name]
+            if name == "truncated":
+                expected[-1] |= not episode["terminated"][-1]
             if places[name].startswith("infos"):
                 assert len(values) == len(episode) + 1
                 values = values[: len(expected)]

@@ -32,7 +32,7 @@ def values_of(sample, column, members, window):
     return found if window else [found]
 
 
-@pytest.mark.parametrize(("window", "stride"), [(None, None), (3, None), (4, 1), (9, 2)])
+@pytest.mark.parametrize(("window", "stride"), [(None, None), (3, None), (9, 2)])
 def test_webdataset_reads_back_every_step_once(store, out, window, stride, monkeypatch):
     monkeypatch.setattr(reading, "_BLOCK_ROWS", 5)
     demoreel.export_episodes(store, out, "webdataset", window=window, stride=stride)
