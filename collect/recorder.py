@@ -1,5 +1,6 @@
 """The wrapper that records any Gymnasium env."""
 
+import logging
 import time
 import weakref
 from collections.abc import Mapping
@@ -16,7 +17,14 @@ from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
 from demoreel.dataset.writer import Writer
-from demoreel.schemas.capabilities import Branches, env_facts, spec_of, state_hasher, wrappers_of
+from demoreel.schemas.capabilities import (
+    Branches,
+    HashesState,
+    env_facts,
+    spec_of,
+    state_hasher,
+    wrappers_of,
+)
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord, checked_seed
 from demoreel.schemas.errors import InputError, describe
@@ -173,6 +181,12 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
 
     def _open(self, spec: Spec) -> Writer:
         self._opened = Writer(self._root, spec, "record", **self._codecs)
+        if self._opened.spec.omitted and not isinstance(self.env.unwrapped, HashesState):
+            logging.getLogger("demoreel").warning(
+                "No frames are kept, so they can be had only if this env replays. Record one "
+                "episode, and try `demoreel replay %s` before you record more.",
+                self._root,
+            )
         weakref.finalize(self, self._opened.release)  # As when a notebook's cell is run again.
         return self._opened
 

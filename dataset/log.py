@@ -1,6 +1,7 @@
 """The commit log: numbered entries that alone say what a store holds."""
 
 import re
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +19,7 @@ from demoreel.schemas.errors import DamageError, InputError, StoreError
 from demoreel.schemas.spec import Spec
 
 CHECKPOINT_EVERY = 100
-_LARGE_EDIT = 1000  # episodes
+_MANY = 1000  # episodes
 
 _ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
 _CHECKPOINT_NAME = re.compile(rf"([0-9]{{12}})\.v{FORMAT}\.([0-9a-f]{{8}})\.parquet")
@@ -127,10 +128,7 @@ class Log:
             if proposed is None:
                 return catalog, None
             if commit := self._put(proposed, catalog.version + 1):
-                catalog = catalog.after([commit])
-                # Every reader would have to apply a large edit again.
-                is_due = _is_due(commit.version) or len(commit.edits) > _LARGE_EDIT
-                return (self._save_checkpoint(catalog) if is_due else catalog), commit
+                return self._settled(catalog.after([commit]), commit), commit
 
     def damaged_checkpoints(self) -> list[str]:
         found = _checkpoints(self._names())
@@ -198,6 +196,16 @@ class Log:
             if checksum(data) == name[2]:
                 return Catalog.from_checkpoint(int(name[1]), data)
         return None
+
+    def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
+        if len(commit.edits) > _MANY:  # Every reader would have to apply them again.
+            return self._save_checkpoint(catalog)
+        if not _is_due(commit.version):
+            return catalog
+        if commit.edits and len(catalog.table) > _MANY:  # A person is waiting.
+            threading.Thread(target=self._save_checkpoint, args=(catalog,), name="demoreel").start()
+            return catalog
+        return self._save_checkpoint(catalog)
 
     def _save_checkpoint(self, catalog: Catalog) -> Catalog:
         catalog = replace(catalog, table=catalog.table.combine_chunks())

@@ -115,7 +115,7 @@ class ShardWriter:
 @contextmanager
 def steps_file(folder: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
     with (folder / tables.STEPS).open("xb") as file:
-        with pq.ParquetWriter(file, schema, compression="zstd") as parquet:
+        with tables.parquet_writer(file, schema) as parquet:
             yield parquet
         file.flush()
         disk.sync_file(file.fileno())

@@ -54,8 +54,15 @@ def episodes_table(records: Iterable[EpisodeRecord]) -> pa.Table:
 
 def to_parquet(table: pa.Table, **metadata: bytes) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd")
+    with parquet_writer(sink, table.schema, write_statistics=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(metadata)
     return bytes(sink.getvalue())
+
+
+def parquet_writer(sink: Any, schema: pa.Schema, **options: Any) -> pq.ParquetWriter:
+    # Parquet's own types say it all, and Arrow's copy of the schema outweighs a short episode.
+    return pq.ParquetWriter(sink, schema, compression="zstd", store_schema=False, **options)
 
 
 def from_parquet(data: bytes) -> pa.Table:
