@@ -17,7 +17,7 @@ from demoreel.collect.window import GameWindow
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
 from demoreel.schemas.bridge import BridgeError
-from demoreel.schemas.capabilities import Policy, env_facts
+from demoreel.schemas.capabilities import Policy, env_facts, window_of
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, choices
@@ -52,7 +52,7 @@ def collect_episodes(
     """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
 
     - "agent": `policy` plays, or else `expert` does.
-    - "human": `human` plays, on a `PlayPage` or at a `GameWindow`.
+    - "human": `human` plays, on a `PlayPage`, or by default at a real game's `GameWindow`.
     - "dagger": `policy` plays. Either `expert` labels every step and acts with probability `beta`,
       or `human` takes over at will.
 
@@ -71,6 +71,8 @@ def collect_episodes(
             raise InputError(f"{name} must be 1 or more, not {count}.")
     first_seed = secrets.randbelow(2**31) if seed is None else checked_seed(seed)
     env = env if max_steps is None else gym.wrappers.TimeLimit(env, int(max_steps))
+    if human is None and expert is None and mode in ("human", "dagger") and window_of(env):
+        human = GameWindow()
     gate, players = _cast(env, mode, policy, expert, human, beta, ask)
     recorder = Recorder(
         env,

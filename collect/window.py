@@ -2,7 +2,7 @@
 
 import logging
 import math
-import time
+from time import sleep
 from typing import Any
 
 import gymnasium as gym
@@ -55,7 +55,7 @@ class GameWindow:
         self._idle_steps = round(self._quiet * TICKS_PER_SECOND / ticks)
         if self._countdown:
             self.announce(f"Switch to the game. Recording starts in {self._countdown:g} seconds.")
-            time.sleep(self._countdown)
+            sleep(self._countdown)
 
     def show(self, observation: Any, status: Status) -> None:
         """The game shows itself."""

@@ -141,7 +141,7 @@ def _without_bridge(
     record: EpisodeRecord, stored: dict[str, Any], overrides: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Only the caller's own arguments may lead to a socket."""
-    if record.bridge is None and stored.get("backend") != "socket":
+    if record.bridge is None and not _names_a_socket(stored.get("backend")):
         for name in stored.keys() & _ADDRESS:
             raise NotReplayableError(
                 f"the env argument {name} is {stored[name]!r}, and replay connects to nothing that "
@@ -154,6 +154,13 @@ def _without_bridge(
             "it was played in a real game, where no seed brings back the same world and mobs"
         )
     return {name: value for name, value in stored.items() if name not in ("backend", *_ADDRESS)}
+
+
+def _names_a_socket(backend: Any) -> bool:
+    try:
+        return isinstance(name := from_plain(backend), str) and name == "socket"
+    except ValueError as error:
+        raise NotReplayableError(f"its backend cannot be read: {error}") from None
 
 
 def lacks_reward_function(record: EpisodeRecord, overrides: Mapping[str, Any]) -> bool:

@@ -242,5 +242,5 @@ class Transition(Done, kw_only=True):
     terminated: bool = False
     truncated: bool = False
     events: list[Event] = []
-    info: Info
+    info: Info | None = None
     state_hash: Name | None = None

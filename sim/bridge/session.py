@@ -3,7 +3,6 @@
 import logging
 import uuid
 from importlib.metadata import version
-from typing import Any, cast
 
 import msgspec
 
@@ -47,10 +46,6 @@ class Session:
                 self._step_id += 1
         return encode(reply | {"ok": True}), after
 
-    def end_episode(self) -> None:
-        self._image = None
-        self._world.close()
-
     def _check_envelope(self, message: Message, body: bytes | bytearray) -> None:
         protocol, kind = message.get("protocol_version"), message.get("type")
         if type(protocol) is not int or protocol not in (1, 2):
@@ -84,7 +79,7 @@ class Session:
             raise
         except Exception as error:
             logging.getLogger("demoreel").exception("The world raised %s.", describe(error))
-            self.end_episode()
+            self._end_episode()
             raise BridgeError(
                 f"The world raised {describe(error)}. Reset.", "game_failed"
             ) from None
@@ -109,7 +104,7 @@ class Session:
             case bridge.Check():
                 world.check_command(request.command)
             case bridge.Close():
-                self.end_episode()
+                self._end_episode()
         return {}, b""
 
     def _greeting(self, protocol: int) -> Message:
@@ -124,7 +119,7 @@ class Session:
             "reset_options": world.reset_options,
             "event_types": list(dict.fromkeys((*bridge.USUAL_EVENTS, *world.event_objects))),
             "item_names": world.item_names,
-            **cast(dict[str, Any], CONTRACTS if protocol == 2 else {}),
+            **(CONTRACTS if protocol == 2 else {}),
         }
 
     def _reset(self, request: bridge.Reset) -> BackendTransition:
@@ -138,6 +133,10 @@ class Session:
         self._image, self._episode_id = image, f"episode:{uuid.uuid4()}"
         transition.info["requested_seed"] = request.seed
         return transition
+
+    def _end_episode(self) -> None:
+        self._image = None
+        self._world.close()
 
     def _require_episode(self) -> None:
         if self._image is None:

@@ -38,7 +38,7 @@ def from_reply(
 ) -> tuple[BackendTransition, str | None]:
     """The transition and the state hash. `read` gives the bytes that follow the message."""
     checked: Transition = typed(reply, Transition)
-    seen, info = checked.observation, reply["info"]
+    seen, info = checked.observation, reply.get("info", {})
     observation = BackendObservation(
         _pixels(seen.rgb, image, read),
         np.array(seen.vitals, np.float32),

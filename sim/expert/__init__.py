@@ -38,5 +38,8 @@ def diamond_expert(
 
 def _built_in(backend: Backend) -> WorldBackend:
     if not isinstance(backend, WorldBackend):
-        raise InputError("The scripted expert reads the built-in world, so it needs that backend.")
+        raise InputError(
+            "The scripted expert reads the built-in world, so it needs that backend. Give a policy "
+            "or an expert of your own, or a human."
+        )
     return backend

@@ -1,6 +1,5 @@
 """The built-in world as a backend."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -93,7 +92,7 @@ class WorldBackend:
         if options.get("biome") not in (None, *BIOMES):
             raise lacking("biome", options["biome"], BIOMES)
         speed = options.get("break_speed", 1.0)
-        if not (isinstance(speed, Real) and 0 < float(speed) < 1e6):
+        if not (isinstance(speed, int | float | np.integer | np.floating) and 0 < speed < 1e6):
             raise InputError(f"break_speed must be a positive number, not {speed!r}.")
 
     def check_command(self, command: str) -> None:

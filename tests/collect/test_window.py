@@ -75,6 +75,15 @@ def test_daggers_rounds_are_taught_at_the_window_and_evaluated_without_it(path, 
     assert "Training after round 0" in caplog.text
 
 
+def test_the_window_is_the_default_human_and_gives_time_to_switch(path, monkeypatch):
+    waits = []
+    monkeypatch.setattr("demoreel.collect.window.sleep", waits.append)
+    with with_window({0: TURN}) as port, socket_env(port) as env:
+        played = demoreel.collect_episodes(env, path, mode="human", max_steps=1, episodes=2)
+    assert [rows(episode, "label_controls") for episode in played] == [[TURN]] * 2
+    assert waits == [3]
+
+
 def test_what_a_window_cannot_do_is_refused(path):
     with pytest.raises(InputError, match="cannot show a call for help"):
         collect(path, {}, mode="dagger", policy=policy, ask=0.5)

@@ -31,6 +31,8 @@ def forged(path, trap, backend, bridge):
     [
         ("socket", None, "not replayable", "real game"),
         ("socket", {"minecraft_version": "1.21"}, "not replayable", "real game"),
+        ({"$str": "c29ja2V0"}, None, "not replayable", "real game"),
+        ({"$str": "c"}, None, "not replayable", "cannot be read"),
         ("socket", {"rules_version": "2"}, "exact", ""),
         ("world", None, "not replayable", "connects to nothing"),
     ],

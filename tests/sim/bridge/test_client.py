@@ -111,7 +111,12 @@ def test_a_refused_command_or_option_leaves_the_episode_running(port):
         tick = env.reset()[1]["tick"]
         with pytest.raises(InputError, match="no item 'unobtainium'"):
             env.unwrapped.run_command("/give @s unobtainium")
-        for options in ({"time": "teatime"}, {"time": object()}, {"break_speed": float("nan")}):
+        for options in (
+            {"time": "teatime"},
+            {"time": object()},
+            {"break_speed": np.nan},
+            {"break_speed": 10**400},
+        ):
             with pytest.raises(InputError):
                 env.reset(options=options)
         with pytest.raises(InputError, match="cannot be sent"):

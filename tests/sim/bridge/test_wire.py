@@ -24,7 +24,7 @@ VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(-1e300, 1e300) | TRICKY,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(TRICKY, inner, max_size=4),
 )
-ODD = [None, True, -1, 0, 2**31, 2**64, -(2**70), 1e38, 1e300, 0.5, "", "é" * 300, [], [[]], {}]
+ODD = [None, True, -1, 0, 2**31, 2**64, -(10**400), 1e38, 1e300, 0.5, "", "é" * 300, [], [[]], {}]
 
 
 def read_reply(kind, body, after):
@@ -140,6 +140,15 @@ def test_fuzzed_requests_are_answered_and_a_refused_one_changes_nothing():
     chance, world, codes = random.Random(0), WorldBackend(), set()
     session = Session(world, "session:golden")
     texts = [each["text"] for case in golden("conversations") for each in case["exchanges"]]
+    options = {
+        "biome": "plains",
+        "time": 5,
+        "weather": "rain",
+        "break_speed": 2,
+        "keep_world": True,
+    }
+    reset = {"type": "reset", "protocol_version": 1, "seed": 0, "image": {"width": 2, "height": 2}}
+    texts += [json.dumps(reset | {"options": options})] * 10
     world.reset(seed=0, options={}, width=2, height=2)
     for _ in range(2500):
         before = world.state_hash()
