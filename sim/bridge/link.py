@@ -78,8 +78,12 @@ class Link:
     def is_open(self) -> bool:
         if self._ended.is_set() or os.getpid() != self._owner:
             return False
-        with self._lock:
+        if not self._lock.acquire(timeout=_GOODBYE_SECONDS):  # A thread may be waiting for good.
+            return False
+        try:
             return self._wire.has_news(0) is False
+        finally:
+            self._lock.release()
 
     def ask(self, kind: str, members: Message | None = None, seconds: float = 0) -> None:
         """A request whose reply says only that it is done."""
@@ -128,8 +132,8 @@ class Link:
         self._protocol, *older = protocols
         try:
             return self.request("hello", {}, self._read_greeting)
-        except BridgeError as error:
-            if self._ended.is_set() or error.code == "busy" or not older:
+        except DemoreelError:
+            if self._ended.is_set() or not older:
                 raise
         return self._greet(tuple(older))
 
@@ -187,7 +191,7 @@ class Link:
         message = f"The game at {self.address} says: {said}. {remedy}".rstrip()
         if code in ("command_failed", "bad_request"):
             return InputError(message)
-        if remedy == _OUT_OF_STEP or code == "bad_message":
+        if remedy == _OUT_OF_STEP or code in ("bad_message", "busy"):
             self._why_ended = message
             self._hang_up()
         return BridgeError(message, code)

@@ -29,7 +29,7 @@ class Mender:
 
     def __init__(self, first: BackendObservation) -> None:
         self._last = first
-        self._yaw: float | None = _yaw_of(first)  # The last observation's, if it is known.
+        self._yaw = 180 * first.pose.item(_YAW)  # As the last step started: the sum of the turns.
         self._ahead: BackendTransition | DemoreelError | None = None
         self._touched = False
 
@@ -44,17 +44,18 @@ class Mender:
             if event.get("vital") == "hunger":
                 event["vital"] = "food"
         sampled = Controls.from_mapping(now.info.get("human_action") or {})
+        self._yaw = _wrapped(self._yaw + sampled.yaw_delta)
         if now.info.get("control_source") != "human":
             self._touched = self._has_interfered(asked, sampled, now.observation)
             now.info["human_action"] = None
-            self._yaw = _yaw_of(now.observation)
         else:
             if by_human and not now.terminated:
                 self._look_ahead(run)
             played = self._played(sampled, now.observation)
             self._touched = played != Controls()
             now.info |= {"human_action": played.to_dict(), "executed_action": played.to_dict()}
-            self._unclamp(now.observation, played.yaw_delta)
+            if _yaw_of(now.observation) is None:
+                now.observation.pose[_YAW] = _wrapped(self._yaw + played.yaw_delta) / 180
         self._last = now.observation
         return now
 
@@ -96,17 +97,13 @@ class Mender:
         )
 
     def _turn(self, now: BackendObservation) -> tuple[float | None, float]:
-        yaw, pitch = _yaw_of(now), _pitch_of(now) - _pitch_of(self._last)
-        return None if yaw is None or self._yaw is None else _wrapped(yaw - self._yaw), pitch
-
-    def _unclamp(self, now: BackendObservation, turn: float) -> None:
-        if (yaw := _yaw_of(now)) is None and self._yaw is not None:
-            yaw = _wrapped(self._yaw + turn)
-            now.pose[_YAW] = yaw / 180
-        self._yaw = yaw
+        was, yaw = _yaw_of(self._last), _yaw_of(now)
+        turn = None if was is None or yaw is None else _wrapped(yaw - was)
+        return turn, _pitch_of(now) - _pitch_of(self._last)
 
 
 def _yaw_of(seen: BackendObservation) -> float | None:
+    """None where it may be stuck."""
     yaw = seen.pose.item(_YAW)
     return 180 * yaw if abs(yaw) < 1 else None
 

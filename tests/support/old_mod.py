@@ -29,10 +29,10 @@ def build(folder):
     if not all(library.exists() for library in LIBRARIES):
         lacking("libgoogle-gson-java or libslf4j-java is not installed")
     (jar,) = Path(str(files("minecraft_gym"))).glob("assets/*.jar")
-    jdk, path = _jdk(), os.pathsep.join(map(str, [folder, jar, *LIBRARIES]))
+    home, path = jdk(), os.pathsep.join(map(str, [folder, jar, *LIBRARIES]))
     source = Path(__file__).with_suffix("") / "BridgeRuntime.java"
-    subprocess.run([jdk / "bin/javac", "-cp", path, "-d", folder, source], check=True, timeout=120)
-    return [jdk / "bin/java", "-cp", path, "dev.minecraftgym.bridge.BridgeRuntime"]
+    subprocess.run([home / "bin/javac", "-cp", path, "-d", folder, source], check=True, timeout=120)
+    return [home / "bin/java", "-cp", path, "dev.minecraftgym.bridge.BridgeRuntime"]
 
 
 @contextmanager
@@ -41,7 +41,8 @@ def started(command):
         yield OldMod(process)
 
 
-def _jdk():
+def jdk():
+    """The home of one that can run the jar."""
     on_path = Path(shutil.which("javac") or "bin/javac").resolve().parents[1]
     for home in (Path(os.getenv("JAVA_HOME", "")), on_path, *Path("/usr/lib/jvm").glob("*")):
         if (home / "bin/javac").exists() and (home / "release").exists():

@@ -10,7 +10,7 @@ from demoreel.sim.bridge.client import SocketBackend
 from demoreel.sim.bridge.conformance import controls, rules
 from demoreel.sim.bridge.conformance.trial import CannotTellError, FaultError, Trial
 
-CHECKS: dict[str, Callable[[Trial], None]] = rules.CHECKS | controls.CHECKS
+CHECKS: dict[str, Callable[[Trial], None]] = rules.CHECKS | controls.CHECKS | rules.AT_THE_WINDOW
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,7 @@ def _modes(trial: Trial) -> None:
 def _real_time(trial: Trial) -> None:
     trial.need("human_input", "real_time")
     trial.begin()
+    trial.do(1, "dagger")  # This one may wait for the person.
     started = monotonic()
     for _ in range(TICKS_PER_SECOND // 2):
         trial.do(2, "dagger")
@@ -142,6 +143,6 @@ CHECKS: dict[str, Callable[[Trial], None]] = {
     "reset": _reset,
     "blocks restored": _restore_blocks,
     "commands": _commands,
-    "modes": _modes,
-    "real time": _real_time,
 }
+# These may wait for a click in the game's window, so they come last.
+AT_THE_WINDOW: dict[str, Callable[[Trial], None]] = {"real time": _real_time, "modes": _modes}

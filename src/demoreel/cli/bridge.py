@@ -35,7 +35,13 @@ def serve(host: str, port: int) -> None:
 @click.option("--host", default=_HOST, show_default=True, help="The game's.")
 @click.option("--port", type=int, default=_PORT, show_default=True)
 @click.option("--protocol", type=click.IntRange(1, 2), help="By default, the newest that it has.")
-@click.option("--timeout", default=30.0, show_default=True, help="Seconds to wait for a reply.")
+@click.option(
+    "--bridge-timeout",
+    "timeout",
+    default=30.0,
+    show_default=True,
+    help="Seconds.",
+)
 @json_option
 def conform(host: str, port: int, protocol: int | None, timeout: float, as_json: bool) -> int:
     """Check a live game's frames, ticks, reset and each of its controls.

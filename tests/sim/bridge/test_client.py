@@ -1,5 +1,7 @@
 import gc
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -174,6 +176,25 @@ def test_a_person_may_pause_the_game_for_longer_than_the_time_out(monkeypatch, c
         env.reset()
         assert env.step(Controls())[4]["control_source"] == "human"
     assert caplog.text.count("Click in it to go on") == 1
+
+
+def test_closing_ends_another_threads_wait_for_a_person(monkeypatch):
+    monkeypatch.setattr(link, "_GOODBYE_SECONDS", 0.05)
+    is_waiting, may_go_on = threading.Event(), threading.Event()
+
+    def pause(request, reply):
+        if request["type"] == "step":
+            is_waiting.set()
+            may_go_on.wait(20)
+        return reply
+
+    with with_window({}, "real_time", alter=pause) as port, ThreadPoolExecutor() as pool:
+        with socket_env(port, control_mode="human") as env:
+            env.reset()
+            step = pool.submit(env.step, Controls())
+            assert is_waiting.wait(20)
+        assert isinstance(step.exception(10), BridgeError)
+        may_go_on.set()
 
 
 def test_an_env_that_was_dropped_gives_way_and_one_that_is_held_does_not(port):

@@ -11,7 +11,6 @@ from bridges import Altered, Peer, framed, golden, scripted, serve_command, serv
 import demoreel
 from demoreel import Controls, RolloutError
 from demoreel.sim import BridgeError
-from demoreel.sim.bridge import link
 
 REPLIES = {case["name"]: case["text"] for case in golden("replies")}
 GOOD = framed(REPLIES["a step in protocol 1"])
@@ -132,7 +131,7 @@ def test_after_ctrl_c_a_late_reply_is_not_taken_for_the_next(port, monkeypatch):
     with socket_env(port) as env:
         env.reset()
         with monkeypatch.context() as patch:
-            patch.setattr(link.Wire, "receive", interrupt)
+            patch.setattr(env.unwrapped.backend._link._wire, "receive", interrupt)
             with pytest.raises(KeyboardInterrupt):
                 env.step(Controls())
         with pytest.raises(BridgeError, match=r"Call reset\(\) to connect again"):

@@ -123,6 +123,12 @@ def test_in_dagger_a_person_takes_over_a_step_later_and_hands_back(touch, game, 
     np.testing.assert_allclose(turns, [150, 20, 0, 0, 0], atol=1e-3)
 
 
+def test_the_yaw_is_found_again_after_a_takeover_that_made_it_stick(game, path):
+    episode = play(game, path, [{"move_z": 1, "yaw_delta": 140}, {"yaw_delta": 9}], policy=turning)
+    assert sources(episode) == "ah"
+    assert 180 * episode["obs_pose"][2, 6] == pytest.approx(47.3 + 140 + 9 - 360, abs=1e-3)
+
+
 def test_the_command_records_a_person_at_the_window(game, path):
     game.arrange(hands=[{"move_z": 1}, {"yaw_delta": 5}])
     env = ("--env", "demoreel/Survival-v0", "--env-arg", "backend=socket")
