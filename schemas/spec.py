@@ -7,6 +7,8 @@ from typing import Any, Literal, Self
 
 import gymnasium as gym
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from demoreel.schemas.codecs import ActionCodec, DiamondCodec, StoredCodec, SurvivalCodec, VptCodec
 from demoreel.schemas.codecs import action_codec as make_codec
@@ -18,7 +20,7 @@ from demoreel.schemas.columns import (
     STREAMS,
     Column,
 )
-from demoreel.schemas.controls import CONTROL_NAMES
+from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
 from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
@@ -168,6 +170,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if name not in self.columns:
             raise UnknownKeyError(f"There is no column {name!r}. {choices(name, self.columns)}")
         return self.columns[name]
+
+    def at_rest(self, controls: NDArray[Any]) -> NDArray[np.bool_]:
+        """For each row of one leaf's controls, whether they do nothing."""
+        rest = Controls().to_array() if self.controls == "minecraft" else 0
+        same = controls == ("" if controls.dtype == object else rest)
+        return np.asarray(same.all(axis=tuple(range(1, same.ndim))))
 
     def differences(self, other: "Spec", ignored: Container[str] = ()) -> list[str]:
         """How the spaces of `other` differ from these, part by part."""

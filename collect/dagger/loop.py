@@ -46,7 +46,7 @@ def run_dagger(
     expert: Policy | str | None = None,
     human: Human | None = None,
     beta: float | None = None,
-    schedule: str | Schedule = "geometric",
+    schedule: str | Schedule | None = None,
     ask: Ask | None = None,
     eval_episodes: int = 20,
     seed: int = 0,
@@ -118,11 +118,11 @@ def _teacher(env: gym.Env[Any, Any], expert: Any, human: Human | None) -> dict[s
 
 
 def _betas(
-    schedule: str | Schedule, beta: float | None, rounds: int, mixes: bool, asks: bool
+    schedule: str | Schedule | None, beta: float | None, rounds: int, mixes: bool, asks: bool
 ) -> list[float] | list[None]:
-    is_chosen = beta is not None or schedule != "geometric"
+    is_chosen = beta is not None or schedule is not None
     if is_chosen and not mixes:
         raise InputError("A human takes over at will, so there is no beta. Leave it out.")
     if is_chosen or (mixes and not asks):
-        return betas_of(schedule, DEFAULT_BETA if beta is None else beta, rounds)
+        return betas_of(schedule or "geometric", DEFAULT_BETA if beta is None else beta, rounds)
     return [None] * rounds

@@ -2,13 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-import numpy as np
-
 from demoreel.schemas.errors import InputError, choices
-
-
-def is_whole(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
 def names_in(argument: str, given: object, example: str) -> list[str]:

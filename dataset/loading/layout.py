@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.loading.arguments import is_whole, names_in
+from demoreel.dataset.loading.arguments import names_in
 from demoreel.dataset.loading.pictures import is_grid
 from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
 from demoreel.dataset.store import Store
+from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import CodecChoice, Spec
@@ -92,11 +93,11 @@ def lay_out(
 
 def _offsets(name: str, given: Any, centred: bool) -> tuple[int, ...]:
     offsets = given.tolist() if isinstance(given, np.ndarray | np.integer) else given
-    if is_whole(offsets) and offsets <= MOST_OFFSETS:
+    if is_integer(offsets) and offsets <= MOST_OFFSETS:
         first = -(offsets // 2) if centred else 0
         offsets = range(first, first + offsets)
     if not isinstance(offsets, Collection) or not (
-        0 < len(offsets) <= MOST_OFFSETS and all(is_whole(n) and abs(n) < 2**31 for n in offsets)
+        0 < len(offsets) <= MOST_OFFSETS and all(is_integer(n) and abs(n) < 2**31 for n in offsets)
     ):
         raise InputError(
             f"{name} is a number of steps, 1 or more, or offsets such as range(-3, 1), and at "

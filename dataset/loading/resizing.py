@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from demoreel.dataset.loading.arguments import is_whole
 from demoreel.dataset.loading.pictures import is_grid, pictures_in
+from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.pictures import any_channel_axis
@@ -52,9 +52,9 @@ def resized_columns(spec: Spec, columns: list[Column], resize: Sizes) -> list[Co
 
 
 def _at_size(column: Column, size: Any) -> Column:
-    size = (size, size) if is_whole(size) else size
+    size = (size, size) if is_integer(size) else size
     is_pair = isinstance(size, Sequence) and len(size) == 2
-    if not (is_pair and all(is_whole(side) and 1 <= side <= _LONGEST_SIDE for side in size)):
+    if not (is_pair and all(is_integer(side) and 1 <= side <= _LONGEST_SIDE for side in size)):
         raise InputError(f"A size is (height, width), from 1 to {_LONGEST_SIDE:,}, not {size!r}.")
     shape, (height, width) = column.shape, map(int, size)
     last = any_channel_axis(shape) == -1

@@ -8,11 +8,11 @@ import numpy as np
 import torch.distributed
 from torch.utils.data import Sampler
 
-from demoreel.dataset.loading.arguments import is_whole
 from demoreel.dataset.loading.batches import Picks
 from demoreel.dataset.loading.sampled import identity_of, require_dataset, warn_if_the_epoch_is_lost
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.shuffling import keys_of, shuffled
+from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.errors import InputError
 
 _BLOCK = 8192  # Positions that are shuffled at once, to spread NumPy's cost for each call.
@@ -32,11 +32,11 @@ class _Resumable(Sampler[list[int]]):
         if world_size is None:
             world_size = torch.distributed.get_world_size() if in_group else 1
         for name, value in {"batch_size": batch_size, "world_size": world_size}.items():
-            if not (is_whole(value) and value >= 1):
+            if not (is_integer(value) and value >= 1):
                 raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-        if not (is_whole(rank) and 0 <= rank < world_size):
+        if not (is_integer(rank) and 0 <= rank < world_size):
             raise InputError(f"rank must be from 0 to {world_size - 1}, not {rank!r}.")
-        if not is_whole(seed):
+        if not is_integer(seed):
             raise InputError(f"seed must be a whole number, the same in every rank, not {seed!r}.")
         self.batch_size, self.rank, self.world_size = int(batch_size), int(rank), int(world_size)
         self.seed = int(seed)
@@ -69,7 +69,7 @@ class _Resumable(Sampler[list[int]]):
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. Without this, each pass is the epoch after the last."""
-        if not is_whole(epoch):
+        if not is_integer(epoch):
             raise InputError(f"epoch must be a whole number, not {epoch!r}.")
         if epoch != self.epoch:
             self._next = (int(epoch), 0)
@@ -81,7 +81,7 @@ class _Resumable(Sampler[list[int]]):
         The count must come from the training loop, since DataLoader's workers read ahead of it.
         """
         epoch, position = self._current or self._next
-        if not (is_whole(batches) and 0 <= batches <= (left := self._batches_from(position))):
+        if not (is_integer(batches) and 0 <= batches <= (left := self._batches_from(position))):
             raise InputError(
                 f"This pass has {self._batches_from(position):,} batches, so {batches!r} cannot "
                 "have been taken. Count from the start of the pass, not of the training."
@@ -94,7 +94,7 @@ class _Resumable(Sampler[list[int]]):
         """Make the next pass go on from a `state_after`, with that state's seed."""
         if not (
             isinstance(state, Mapping)
-            and all(is_whole(state.get(k)) for k in ("epoch", "position", "seed"))
+            and all(is_integer(state.get(k)) for k in ("epoch", "position", "seed"))
         ):
             raise InputError(f"A state comes from state_after(batches). This is {state!r}.")
         self._require_same_order(state)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.loading.arguments import is_whole
 from demoreel.dataset.shard_reader import Cache
 from demoreel.dataset.store import Source, Store, as_store, views_of
+from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
@@ -62,7 +62,7 @@ class Sources:
         return zlib.crc32(",".join(ids).encode())
 
     def _strides(self, ticks: NDArray[Any], stride: int, rate: float | None) -> NDArray[np.int64]:
-        if not (is_whole(stride) and 1 <= stride <= MOST_STRIDE):
+        if not (is_integer(stride) and 1 <= stride <= MOST_STRIDE):
             raise InputError(f"stride is a number of steps, 1 to {MOST_STRIDE:,}, not {stride!r}.")
         known = np.unique(ticks[ticks > 0])
         if rate is None:

@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 from demoreel.dataset.loading.arguments import names_in
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
-from demoreel.schemas.spaces import Text
 
 Around = str | Sequence[str] | Callable[[Any], object] | None
 Skip = str | Iterable[str] | None
@@ -130,9 +128,7 @@ def _idle(episode: Episode, stride: int, steps: Steps) -> NDArray[np.bool_]:
     for leaf in spec.control_leaves:
         done = steps.column(episode, leaf.column("executed_controls"), stride).copy()
         done[labelled] = steps.column(episode, leaf.column("label_controls"), stride)[labelled]
-        rest = Controls().to_array() if spec.controls == "minecraft" else 0
-        same = done == ("" if isinstance(leaf.space, Text) else rest)
-        idle &= same.all(axis=tuple(range(1, same.ndim)))
+        idle &= spec.at_rest(done)
     if spec.keeps_actions:  # Some of those do much with the controls at rest.
         done = steps.column(episode, "executed_actions", stride)
         idle &= np.where(labelled, steps.column(episode, "label_actions", stride), done) == 0

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import Cursor
-from demoreel.schemas.controls import Controls, split_controls
+from demoreel.schemas.controls import split_controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.minecraft import TICKS_PER_SECOND, unpack_pose
 from demoreel.schemas.pictures import as_rgb
@@ -58,8 +58,7 @@ class Evidence:
 
     @cached_property
     def idle(self) -> Mask:
-        rest = Controls().to_array() if self.is_minecraft else 0
-        parts = [(part == ("" if part.dtype == object else rest)).all(1) for part in self.executed]
+        parts = list(map(self.spec.at_rest, self.executed))
         return np.asarray(np.all(parts, axis=0) & ~self.commanded)
 
     @cached_property

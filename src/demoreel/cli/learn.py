@@ -144,7 +144,6 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
 @click.option(
     "--schedule",
     type=click.Choice(["constant", "linear", "geometric"]),
-    default="geometric",
     help="How beta falls from there.  [default: geometric]",
 )
 @ask_option
