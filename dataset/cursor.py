@@ -28,7 +28,7 @@ class Cursor:
     def _read(self, name: str, start: int) -> NDArray[Any]:
         episode, column = self.episode, self.episode.spec.column(name)
         rows = min(max(_BLOCK_BYTES // max(column.nbytes, 1), 1), _BLOCK_ROWS)
-        stop = min(start + rows, len(episode) + column.per_observation)
+        stop = min(start + rows, episode.rows_of(column))
         if column.type == "json" and not self._parse_json:
             return episode._rows.read(column, start, stop)
         return episode.array(name, start, stop)

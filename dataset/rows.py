@@ -3,10 +3,18 @@
 from collections.abc import Container, Iterator
 from typing import Any
 
+import numpy as np
+
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.journal import Ending, Row
 from demoreel.schemas.columns import STREAMS
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.spec import Spec
+
+
+def no_observation(spec: Spec) -> dict[str, Any]:
+    """What is stored for a final one that is lacking, and never served. Zarr has no nulls."""
+    return {column.name: np.zeros(column.shape, column.dtype) for column in spec.framed}
 
 
 class StoredRows:
@@ -18,6 +26,8 @@ class StoredRows:
         self._observed = [c.name for c in episode.spec.observed if c.name not in left_out]
 
     def observation(self, row: int) -> dict[str, Any]:
+        if row == self._stored.episode.observations:
+            return no_observation(self._spec)
         values = {name: self._stored[name, row] for name in self._observed}
         return values | ({"tick": None} if values["tick"] == -1 else {})
 

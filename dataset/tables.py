@@ -27,7 +27,7 @@ _FIELD_TYPES = {
     **dict.fromkeys(("started_at", "beta"), pa.float64()),
     **dict.fromkeys(("wrappers", "lossy_columns", "tags"), pa.list_(pa.string())),
     "seed": pa.uint64(),
-    "success": pa.bool_(),
+    **dict.fromkeys(("success", "lacks_final_observation"), pa.bool_()),
     "captions": pa.list_(pa.struct({"start": pa.int64(), "stop": pa.int64(), "text": pa.string()})),
 }
 EPISODE_FIELDS = [

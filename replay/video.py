@@ -75,7 +75,7 @@ def film(episode: Episode, key: str, path: Path, rate: Fraction) -> None:
 
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
     stored, total = Cursor(episode), 0.0
-    for step in range(len(episode) + 1):
+    for step in range(episode.observations):
         frame = stored[key, step]
         picture = _enlarged(as_rgb(frame[(-1,) * (frame.ndim - 3)]))  # A stack's newest.
         progress = f"step {step} of {len(episode)}    return {total:.4g}"

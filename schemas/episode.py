@@ -62,6 +62,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     parent_id: Id | None = None
     parent_step: Count | None = None  # Counted as the parent was recorded, before any trim.
     imported_from: str | None = None
+    lacks_final_observation: bool = False  # Its source did not have the one after the last step.
     lossy_columns: tuple[str, ...] = ()  # Those that have ever been through a lossy codec.
     metadata: dict[str, Any] = {}  # The user's own.
 
@@ -88,6 +89,11 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     def from_real_game(self) -> bool:
         """The built-in world is the same whether or not it was served, and says so."""
         return self.bridge is not None and "rules_version" not in self.bridge
+
+    @property
+    def observations(self) -> int:
+        """How many it has: one more than its steps, unless its source lacked the last."""
+        return self.length + (not self.lacks_final_observation or self.trimmed_end > 0)
 
     @property
     def recorded_length(self) -> int:
@@ -142,6 +148,16 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         whole = {"length": self.recorded_length, "offset": 0, "trimmed_end": 0, "captions": ()}
         return msgspec.structs.replace(self, **whole, _rows=self._rows.at(0))
 
+    @property
+    def transitions(self) -> "Episode":
+        """The steps whose next observation is known, which as a rule is all."""
+        cut = self.length + 1 - self.observations
+        shorter = {"length": self.length - cut, "trimmed_end": self.trimmed_end + cut}
+        return msgspec.structs.replace(self, **shorter)
+
+    def rows_of(self, column: Column) -> int:
+        return self.observations if column.per_observation else self.length
+
     def keys(self) -> list[str]:
         return list(self.spec.columns)
 
@@ -150,7 +166,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         if not isinstance(key, str):
             raise InputError(f"An episode is indexed by column, as in episode['rewards'][{key}].")
         column = self.spec.column(key)
-        rows = range(self.length + column.per_observation)[start:stop]
+        rows = range(self.rows_of(column))[start:stop]
         start, stop = rows.start, rows.start + len(rows)
         if key.startswith("label_"):
             return self._label(column, start, stop)

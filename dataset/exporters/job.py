@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from demoreel.dataset.check import damage_of
 from demoreel.dataset.exporters.draft import drafting
-from demoreel.dataset.exporters.reading import blocks, episodes_of
+from demoreel.dataset.exporters.reading import episodes_of
 from demoreel.dataset.exporters.splits import splits_of
 from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
@@ -109,12 +110,5 @@ def run(
 
 def _damage_in(store: Store, progress: Progress) -> dict[str, str]:
     """What is wrong, by episode id."""
-    found = {}
-    for _, episode in zip(progress(range(len(store))), episodes_of(store), strict=True):
-        try:
-            for column in store.spec.stored:
-                for _ in blocks(episode, [column], rows=len(episode) + column.per_observation):
-                    pass
-        except DamageError as error:
-            found[episode.id] = str(error)
-    return found
+    episodes = zip(progress(range(len(store))), episodes_of(store), strict=True)
+    return {episode.id: why for _, episode in episodes if (why := damage_of(episode, False))}

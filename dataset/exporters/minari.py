@@ -74,9 +74,12 @@ def write(job: Job) -> None:
         _env_spec(job.store),
         jpeg_encoding=False,
     )
+    lengths: list[int] = []
     # Through a Python file, a full disk is an OSError. HDF5's own driver can crash on it.
     with job.path("data/main_data.hdf5").open("w+b") as raw, h5py.File(raw, "w") as file:
-        for index, (split, episode) in enumerate(job.episodes()):
+        known = ((split, episode.transitions) for split, episode in job.episodes())
+        for index, (split, episode) in enumerate(pair for pair in known if len(pair[1])):
+            lengths.append(len(episode))
             group = file.create_group(f"episode_{index}")
             for name in groups:
                 group.require_group(name)
@@ -86,12 +89,17 @@ def write(job: Job) -> None:
             if not group["terminations"][-1]:
                 group["truncations"][-1] = True
             group.attrs.update(_attributes(episode, index, split))
+    if lost := int(job.store.lengths.sum()) - sum(lengths):
+        job.notes.append(
+            f"Minari needs each episode's final observation. Those that lack it ({lost:,}) end a "
+            "step early."
+        )
     storage.update_metadata(
         {
             "dataset_id": _dataset_id(job.target),
             "minari_version": minari.__version__,
-            "total_episodes": len(job.store),
-            "total_steps": int(job.store.lengths.sum()),
+            "total_episodes": len(lengths),
+            "total_steps": sum(lengths),
             "dataset_size": storage.get_size(),
             "algorithm_name": ", ".join(players_of(job.store).kinds),
             "description": "Exported by demoreel. README.md says who or what played.",

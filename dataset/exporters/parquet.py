@@ -40,12 +40,17 @@ def _with_old_name(feature: dict[str, Any]) -> dict[str, Any]:
 
 
 def batch_of(schema: pa.Schema, values: Mapping[str, Any]) -> pa.RecordBatch:
-    """From a NumPy array or a list for each field. Images are their files' bytes."""
+    """From a NumPy array or a list for each field. Images are their files' bytes.
+
+    None is a single null.
+    """
     arrays = [_array(values[field.name], field.type) for field in schema]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
 def _array(values: Any, kind: pa.DataType) -> pa.Array:
+    if values is None:
+        return pa.nulls(1, kind)
     if kind == datasets.Image.pa_type:
         parts = [pa.array(values, pa.binary()), pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, fields=list(kind))

@@ -42,7 +42,7 @@ def extension(spec: Spec, column: Column) -> str:
 
 def image_files(episode: Episode, column: Column) -> Iterator[bytes]:
     """For each observation. Channels go last, and a stack from top to bottom."""
-    rows, stored = len(episode) + 1, Cursor(episode)
+    rows, stored = episode.observations, Cursor(episode)
     if is_copied(episode.spec, column):
         return _jpegs(reader_of(episode), column, rows)
     return (png(stored[column.name, row]) for row in range(rows))

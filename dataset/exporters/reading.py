@@ -1,6 +1,6 @@
 """Episodes a block of rows at a time, so that memory does not depend on their length."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -64,8 +64,10 @@ def blocks(
 
 def final_observation(
     episode: Episode, columns: Collection[Column], as_files: Collection[Column] = ()
-) -> dict[str, NDArray[Any]]:
-    """The one row that follows the last step, in the form of a block's values."""
+) -> Mapping[str, NDArray[Any] | None]:
+    """The one row that follows the last step, in the form of a block's values, or None."""
+    if episode.observations == len(episode):
+        return dict.fromkeys(column.name for column in columns)
     last, stored = len(episode), Cursor(episode, parse_json=False)
     values = {}
     for column in columns:

@@ -16,6 +16,7 @@ class SourceEpisode:
     record: EpisodeRecord
     first: Row
     steps: Iterator[tuple[Row, Row]]  # Each step, and the observation that it led to.
+    # If the record `lacks_final_observation`, the last is `rows.no_observation`.
     notes: tuple[str, ...] = ()  # What was lacking or repaired.
     ending: Ending | None = None  # By default, what the last step says.
     encoded: tuple[str, ...] = ()  # Columns that come as chunks, as `journal.Header` describes.

@@ -31,10 +31,11 @@ class WindowReader:
         strides, lengths = sources.stride[episodes, None], sources.length[episodes, None]
         for span in self._layout.spans:
             wanted = steps[:, None] + strides * span.offsets
-            rows = np.minimum(np.maximum(wanted, 0), lengths - (not span.has_last_row))
+            last = sources.last_row[episodes, None] if span.has_last_row else lengths - 1
+            rows = np.minimum(np.maximum(wanted, 0), last)
             inside = rows == wanted
             if span.has_last_row:  # The last stride may be a short one, and still leads there.
-                inside |= (wanted > lengths) & (wanted < lengths + strides)
+                inside |= (wanted > lengths) & (wanted < lengths + strides) & (last == lengths)
             self._fill(batch, span, episodes, rows, inside)
             for name in span.masks:
                 batch.put(name, inside.copy())

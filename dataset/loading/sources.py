@@ -39,6 +39,7 @@ class Sources:
         self.store_of = np.repeat(np.arange(len(counts)), counts)
         self.position = np.concatenate([np.arange(count) for count in counts])
         self.length = np.concatenate([store.lengths for store in self.stores])
+        self.last_row = self.length - np.concatenate(list(map(_lacks_last, self.stores)))
         ticks = [store._fact("ticks_per_step").fill_null(0).to_numpy() for store in self.stores]
         self.stride = self._strides(np.concatenate(ticks), stride, rate)
 
@@ -93,6 +94,11 @@ class Sources:
         path = self.stores[self.store_of[number]].path
         rate = f"{TICKS_PER_SECOND / ticks[number]:g} steps a second" if ticks[number] else None
         return f"episode {self.episode(number).id} of {path} has {rate or 'no known rate'}"
+
+
+def _lacks_last(store: Store) -> NDArray[np.bool_]:
+    lacks, cut = (store._fact(k).to_numpy() for k in ("lacks_final_observation", "trimmed_end"))
+    return np.asarray(lacks & (cut == 0))
 
 
 def _remedy_for(ticks: NDArray[Any]) -> str:

@@ -49,9 +49,9 @@ def audit(
     firsts: dict[bytes, str] = {}  # The first episode with each fingerprint.
     findings: list[Finding] = []
     for index in progress(range(len(store))):
-        episode = store[index]
+        episode = store[index].transitions
         try:
-            findings += _examine(episode, skipped, firsts)
+            findings += _examine(episode, skipped, firsts) if len(episode) else []
         except DamageError as error:
             findings.append(_whole(episode, "damaged", str(error)))
     return findings if "shared_seed" in skipped else findings + _shared_seeds(training, held_out)
