@@ -70,10 +70,10 @@ class Trial:
     def begin(self, *commands: str) -> None:
         """Stand still and look ahead: on open, level ground if the game can put it all back."""
         self.reset()
-        self.do(_SETTLING_TICKS)
+        self.do(_SETTLING_TICKS, inventory=self.seen.ui_mode == 1)  # A faulty reset leaves it open.
         has_stage = self.game.offers("commands") and self.game.offers("restore_blocks")
         self.run(*(_STAGE if has_stage else ()), *commands)
-        self.do(2, pitch_delta=-self.view[1].item(), hotbar_slot=0)
+        self.do(_SETTLING_TICKS, pitch_delta=-self.view[1].item(), hotbar_slot=0)
 
     def run(self, *commands: str) -> None:
         for command in commands:

@@ -108,11 +108,11 @@ def test_a_crowd_of_clients_neither_disturbs_the_first_nor_locks_out_the_next(po
 
 
 def test_a_message_that_trickles_in_is_cut_off(port, monkeypatch):
-    monkeypatch.setattr(server, "MESSAGE_SECONDS", 0.1)
+    monkeypatch.setattr(server, "MESSAGE_SECONDS", 0.04)
     with Peer.to(port) as peer:
         for byte in framed(HELLO):
             peer.socket.sendall(bytes([byte]))
-            time.sleep(0.01)
+            time.sleep(0.004)
         assert "Send it whole" in peer.read()["error"]
 
 
