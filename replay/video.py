@@ -76,8 +76,7 @@ def film(episode: Episode, key: str, path: Path, rate: Fraction) -> None:
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
     stored, total = Cursor(episode), 0.0
     for step in range(episode.observations):
-        frame = stored[key, step]
-        picture = _enlarged(as_rgb(frame[(-1,) * (frame.ndim - 3)]))  # A stack's newest.
+        picture = _enlarged(as_rgb(_newest(stored[key, step])))
         progress = f"step {step} of {len(episode)}    return {total:.4g}"
         if step < len(episode):
             source, done = stored["control_source", step], _done(stored, step)
@@ -89,6 +88,12 @@ def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
             legend = Legend("end", progress, "success" if episode.success else episode.end_reason)
         draw_overlay(picture, legend)
         yield picture
+
+
+def _newest(frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Of a stack. Four leading channels are one too, of grey pictures."""
+    frame = np.asarray(frame[(-1,) * (frame.ndim - 3)])
+    return frame[-1:] if channel_axis(frame.shape) == -3 and len(frame) == 4 else frame
 
 
 def _enlarged(rgb: NDArray[np.uint8]) -> Image.Image:

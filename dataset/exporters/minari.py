@@ -186,7 +186,8 @@ def _texts(values: NDArray[Any]) -> list[str]:
 def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
     rewards = episode["rewards"]
     summaries = ("sum", "mean", "std", "min", "max")
-    attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
+    with np.errstate(invalid="ignore"):
+        attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
     # Minari's seed is one that gives the first observation.
     seed = (
         {}

@@ -26,6 +26,12 @@ def training(data):
     return features, data.meta.stats, as_numpy(batch)
 
 
+def merged(data):
+    from lerobot.datasets.dataset_tools import merge_datasets
+
+    return rows(merge_datasets([data, data], "local/merged", "merged"))
+
+
 def as_numpy(row):
     return {key: value.numpy() if torch.is_tensor(value) else value for key, value in row.items()}
 

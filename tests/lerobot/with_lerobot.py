@@ -91,6 +91,14 @@ def test_a_trainer_gets_its_features_statistics_and_batches_of_windows(path, out
     assert batch["action_is_pad"][10].tolist() == [False, False, True]
 
 
+def test_lerobots_own_tool_merges_exports(path, out, ask, version):
+    if version == "v2.1":
+        pytest.skip("that release has no such tool")
+    store = wood(path)
+    demoreel.export_episodes(store, out, "lerobot")
+    assert_lerobot_rows(ask("merged"), [*store, *store], out)
+
+
 class ColourBars(PictureEnv):
     BARS = np.uint8([[r, g, b] for r in (0, 255) for g in (0, 255) for b in (0, 255)])
 

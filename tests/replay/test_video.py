@@ -5,6 +5,7 @@ import pytest
 
 import demoreel
 from demoreel import Controls, write_video
+from envs import PictureEnv, picture
 from stores import flip, record
 
 
@@ -34,6 +35,13 @@ def test_a_key_is_lit_on_the_frame_that_it_was_pressed_at(path, tmp_path):
 def test_any_picture_can_be_filmed(path, tmp_path, shape):
     frames, _ = decode(write_video(record(path, [0], shape=shape)[0], tmp_path / "out.mp4"))
     assert len(frames) == 6
+
+
+@pytest.mark.parametrize("shape", [(4, 16, 16), (2, 16, 16, 3)])
+def test_a_stack_shows_its_newest_picture(path, tmp_path, shape):
+    demoreel.collect_episodes(PictureEnv(1, stack=shape), path, policy="random", seed=0)
+    frames, _ = decode(write_video(demoreel.open(path)[0], tmp_path / "out.mp4"))
+    np.testing.assert_allclose(frames[0, 255, 255], picture(0, 0, shape)[-1, 8, 8], atol=6)
 
 
 def test_a_caption_is_drawn_on_its_own_steps_of_a_trimmed_episode(stamped, tmp_path):

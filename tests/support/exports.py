@@ -151,6 +151,7 @@ def assert_lerobot_rows(rows, episodes, folder):
             elif feature["dtype"] == "string":
                 assert found[key].tolist() == [text or "" for text in expected]
             else:
+                expected = np.nan_to_num(expected)
                 np.testing.assert_allclose(found[key].reshape(expected.shape), expected, 1e-7)
         parts = [leaf for leaf in spec.control_leaves if not isinstance(leaf.space, Text)]
         labels, executed = (

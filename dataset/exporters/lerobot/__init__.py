@@ -1,6 +1,7 @@
 """LeRobot's dataset format, in versions 3.0 and 2.1."""
 
 import json
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from typing import Any
@@ -9,14 +10,14 @@ import numpy as np
 
 from demoreel.dataset.exporters.card import write_card
 from demoreel.dataset.exporters.job import Job
-from demoreel.dataset.exporters.lerobot.features import ACTION, Features
+from demoreel.dataset.exporters.lerobot.features import Features
 from demoreel.dataset.exporters.lerobot.files import (
     EXACT_SECONDS,
     FILES_IN_A_CHUNK,
     VERSIONS,
     Files,
 )
-from demoreel.dataset.exporters.lerobot.statistics import Tally
+from demoreel.dataset.exporters.lerobot.statistics import Stats, Tally
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.mp4_file import frame_rate
 from demoreel.dataset.exporters.parquet import batch_of
@@ -31,7 +32,8 @@ frame = data[0]
 """
 _LAYOUT = (
     "This is LeRobot's format {version}. `action` is the continuous label, or what was executed "
-    "where there is none. `observation.state` joins the small observations."
+    "where there is none. `observation.state` joins the small observations. "
+    "In this format, absent controls are 0."
 )
 
 
@@ -45,13 +47,10 @@ def write(job: Job, version: str = "v3.0", fps: float | None = None, images: boo
         for index, (_, episode) in enumerate(job.episodes()):
             writer.add(episode, index)
         info = _info(job, version, features, len(writer.tasks)) | files.finish(list(writer.tasks))
-    for name, content in {"info": info, "stats": writer.tally.result()}.items():
+    stats = writer.tally.result()
+    for name, content in {"info": info, "stats": stats}.items():
         job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
-    if writer.unlabelled and ACTION in features.columns:
-        job.notes.append(
-            f"Steps with no label: {writer.unlabelled:,}. There `action` is the learner's own, and "
-            "LeRobot's trainers do not read label_mask."
-        )
+    job.notes += _cautions(features, stats, writer.unlabelled)
     _describe(job, version, features)
 
 
@@ -100,6 +99,19 @@ def _frame_rate(job: Job, fps: float | None) -> Fraction:
     if fps is None and job.store[0].ticks_per_step is None:
         job.notes.append(f"The store has no frame rate, so {rate} was written. fps gives another.")
     return rate
+
+
+def _cautions(features: Features, stats: Stats, unlabelled: int) -> Iterator[str]:
+    """What would spoil training without a word."""
+    if unlabelled:
+        yield (
+            f"Steps with no label: {unlabelled:,}. There `action` is the learner's own, and "
+            "LeRobot's trainers do not read label_mask."
+        )
+    if features.spec.keeps_actions:
+        yield "Controls cannot say what to craft, so `action` does not. label_actions does."
+    if spoilt := [key for key, named in stats.items() if not np.isfinite(named["mean"]).all()]:
+        yield f"These hold NaN or infinity, and so do their statistics: {', '.join(spoilt)}."
 
 
 def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, Any]:

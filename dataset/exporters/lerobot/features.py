@@ -101,10 +101,7 @@ class Features:
         values: dict[str, NDArray[Any]] = {
             key: np.stack([*map(as_rgb, stored[c.name])]) for key, c in self.cameras.items()
         }
-        for key, column in self.kept.items():
-            # A batch cannot be collated around a None.
-            texts = None if column.is_numeric else [text or "" for text in stored[column.name]]
-            values[key] = stored[column.name] if texts is None else np.array(texts, object)
+        values |= {key: _filled(column, stored[column.name]) for key, column in self.kept.items()}
         if self._state:
             values[STATE] = _joined([stored[column.name] for column in self._state.values()])
         if self._controls:
@@ -128,6 +125,12 @@ class Features:
         facts = dict(zip(("height", "width", "channels"), column.shape, strict=True))
         coding = {"codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False, "fps": self.fps}
         return {f"video.{name}": v for name, v in (facts | coding).items()} | {"has_audio": False}
+
+
+def may_be_absent(column: Column) -> bool:
+    streams = ("policy_", "human_", "expert_", "label_")
+    is_flag = column.name in ("human_action_present", "expert_action_present", "label_mask")
+    return column.name.startswith((*streams, "tick", "wall_time", "seen_step")) and not is_flag
 
 
 def _columns(spec: Spec, parts: tuple[Leaf, ...], prefix: str) -> dict[Leaf, Column]:
@@ -167,6 +170,13 @@ def _part_names(columns: dict[Leaf, Column]) -> Iterator[str]:
     for leaf, column in columns.items():
         size, name = math.prod(column.shape), leaf.name or "value"
         yield from [name] if size == 1 else (f"{name}_{at}" for at in range(size))
+
+
+def _filled(column: Column, rows: NDArray[Any]) -> NDArray[Any]:
+    """No batch can be collated around a None, and LeRobot's own merging turns NaN into one."""
+    if not column.is_numeric:
+        return np.array([text or "" for text in rows], object)
+    return np.nan_to_num(rows) if may_be_absent(column) else rows
 
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[np.float32]:

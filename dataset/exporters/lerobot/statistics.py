@@ -1,7 +1,6 @@
 """The statistics by which LeRobot's policies normalise, over every step and every pixel."""
 
 import math
-import re
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
@@ -9,12 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.exporters.lerobot.features import Features
+from demoreel.dataset.exporters.lerobot.features import Features, may_be_absent
 from demoreel.dataset.loading.statistics import QUANTILES, Statistics, _Counts, _Sketch
-
-_MAY_BE_ABSENT = re.compile(
-    "(policy|human|expert|label)_(controls|actions).*|tick|wall_time|seen_step", re.DOTALL
-)
 
 Stats = dict[str, dict[str, list[Any]]]  # By feature, and then by statistic.
 
@@ -28,17 +23,19 @@ class Tally:
             key: column.shape or (1,)
             for key, column in features.columns.items()
             if column.is_numeric and key not in features.cameras
-            if not (key in kept and (kept[key].is_frame or _MAY_BE_ABSENT.fullmatch(key)))
+            if not (key in kept and (kept[key].is_frame or may_be_absent(kept[key])))
         }
         self._numbers = _Sketch(sum(map(math.prod, self._shapes.values())))
         self._pixels = {key: _Counts(3) for key in features.cameras}
 
+    @np.errstate(invalid="ignore")
     def add(self, values: Mapping[str, NDArray[Any]]) -> None:
         flat = [values[key].reshape(len(values[key]), -1) for key in self._shapes]
         self._numbers.add(np.concatenate(flat, axis=1, dtype=float))
         for key, counts in self._pixels.items():
             counts.add(values[key].reshape(-1, 3))
 
+    @np.errstate(invalid="ignore")
     def result(self) -> Stats:
         numbers = self._numbers.result(QUANTILES)
         count, found = {"count": [numbers.count]}, {}

@@ -4,6 +4,7 @@ import io
 import json
 
 import av
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -170,6 +171,15 @@ def test_mixed_rates_are_refused_unless_one_is_given(path, out):
     with pytest.raises(demoreel.InputError, match="5 and 20 steps a second"):
         demoreel.export_episodes(path, out, "lerobot")
     assert demoreel.export_episodes(path, out, "lerobot", fps=10).steps == 4
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_statistics_that_are_not_finite_are_named(path, out):
+    env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: np.inf)
+    demoreel.collect_episodes(env, path, policy="random", seed=0)
+    assert demoreel.export_episodes(path, out, "lerobot", fps=50).notes == [
+        "These hold NaN or infinity, and so do their statistics: next.reward, rewards."
+    ]
 
 
 def test_a_long_episode_comes_with_the_tolerance_that_it_needs(path, out):
