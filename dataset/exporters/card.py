@@ -35,8 +35,7 @@ _HUB_LICENSES = re.compile(
 _LABELS = (
     "`*_controls` are continuous and exact, and `*_actions` are the same through the action codec. "
     "Train on `label_controls` or `label_actions` where `label_mask` is true. A label is the "
-    "human's where there is one, else the expert's, else what a policy did when it played alone. "
-    "An absent value is NaN or -1."
+    "human's where there is one, else the expert's, else what a policy did when it played alone."
 )
 
 
@@ -55,9 +54,9 @@ def write_card(
         "Loading": f"```python\n{example}```",
         "Who played": _who_played(players),
         "Licence": code(job.license) if job.license else "None was stated.",
-        "Episodes": "\n\n".join(_episodes(job)),
+        "Episodes": "\n\n".join([_splits(job), *_facts(store)]),
         "Actions": "\n\n".join(_actions(store.spec)),
-        "Columns": f"{layout}\n\n{_LABELS}\n\n{_columns(columns, images)}",
+        "Columns": f"{_LABELS}\n\n{layout}\n\n{_columns(columns, images)}",
     }
     parts = [
         f"---\n{yaml.safe_dump(_header(job, header), sort_keys=False, width=2**20)}---",
@@ -122,12 +121,9 @@ def _who_played(players: Players) -> str:
     for kind in dict.fromkeys(player.kind for player in others):
         group = [player for player in others if player.kind == kind]
         groups.append((kind, f"{len(group):,} more", group))
+    tallies = players.played, players.labelled
     rows = [
-        (
-            kind,
-            name,
-            *(sum(tally[p] for p in group) for tally in (players.played, players.labelled)),
-        )
+        (kind, name, *(sum(tally[player] for player in group) for tally in tallies))
         for kind, name, group in groups
     ]
     lines = [table(["Player", "Name", "Steps played", "Steps labelled"], rows)]
@@ -138,18 +134,18 @@ def _who_played(players: Players) -> str:
     return "\n\n".join(lines)
 
 
-def _episodes(job: Job) -> Iterator[str]:
-    rows = [
-        (split, len(view), int(view.lengths.sum()), *_outcomes(view))
-        for split, view in job.splits.items()
-    ]
-    yield table(["Split", "Episodes", "Steps", "Succeeded", "Failed"], rows)
-    tallies, lossy, curated = (
-        {title: Counter[str]() for title in _FACTS},
-        set[str](),
-        Counter[str](),
-    )
-    for episode in job.store:
+def _splits(job: Job) -> str:
+    rows = []
+    for split, view in job.splits.items():
+        outcomes = Counter(view._fact("success").to_pylist())
+        rows.append((split, len(view), int(view.lengths.sum()), outcomes[True], outcomes[False]))
+    return table(["Split", "Episodes", "Steps", "Succeeded", "Failed"], rows)
+
+
+def _facts(store: Store) -> Iterator[str]:
+    tallies = {title: Counter[str]() for title in _FACTS}
+    lossy, curated = set[str](), Counter[str]()
+    for episode in store:
         for title, fact in _FACTS.items():
             value = getattr(episode, fact)
             tallies[title].update(filter(None, value if fact == "tags" else [value]))
@@ -160,14 +156,9 @@ def _episodes(job: Job) -> Iterator[str]:
     yield table(["Fact", "Episodes with each value"], listed)
     if lossy:
         yield f"These have been through a lossy codec: {', '.join(map(code, sorted(lossy)))}."
-    if omitted := job.store.spec.frames.omitted_columns:
+    if omitted := store.spec.frames.omitted_columns:
         yield f"These were not kept: {', '.join(map(code, omitted))}."
     yield from (f"Episodes {how} after recording: {n:,}." for how, n in curated.items() if n)
-
-
-def _outcomes(store: Store) -> tuple[int, int]:
-    outcomes = Counter(store._fact("success").to_pylist())
-    return outcomes[True], outcomes[False]
 
 
 def _commonest(values: Counter[str]) -> str:
@@ -185,11 +176,9 @@ def _actions(spec: Spec) -> Iterator[str]:
     for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
         if codec:
             settings = msgspec.structs.asdict(codec).items()
-            shown = ", ".join(code(f"{name}={value}") for name, value in settings)
-            choices = code(codec.nvec.tolist())
-            rows.append(
-                (code(leaf.column("label_actions")), code(codec.name), shown or "none", choices)
-            )
+            shown = ", ".join(code(f"{name}={value}") for name, value in settings) or "none"
+            column, choices = code(leaf.column("label_actions")), code(codec.nvec.tolist())
+            rows.append((column, code(codec.name), shown, choices))
     if rows:
         yield table(["Discretised", "Action codec", "Settings", "Choices"], rows)
     yield f"`{MANIFEST}` has the spaces and the codecs' settings in full."

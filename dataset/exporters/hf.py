@@ -44,7 +44,8 @@ labelled = rows.filter(lambda mask: mask, input_columns="label_mask")
 _LAYOUT = (
     "A row of `steps` holds an observation and what was done after seeing it. A row of `episodes` "
     "holds an episode's facts, its `first_row` in that split of `steps`, and its last "
-    "observation, in the columns named `final_*`. Those are null if its source lacked it."
+    "observation, in the columns named `final_*`. Those are null if its source lacked it. "
+    "Otherwise an absent number is NaN or -1."
 )
 
 

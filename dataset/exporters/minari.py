@@ -23,6 +23,7 @@ from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
 from demoreel.dataset.exporters.players import players_of
 from demoreel.dataset.exporters.reading import blocks
+from demoreel.dataset.root import resolve
 from demoreel.dataset.store import Store
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
@@ -56,7 +57,8 @@ for episode in data.iterate_episodes():
 """
 _LAYOUT = (
     "An episode of T steps has T + 1 `observations` and `infos`. Row t of `infos` holds what came "
-    "with observation t and what was done after seeing it, so the last row has no controls."
+    "with observation t and what was done after seeing it, so the last row has no controls. "
+    "An absent number is NaN or -1."
 )
 
 Keys = tuple[str | int, ...]
@@ -75,7 +77,7 @@ def write(job: Job) -> None:
         jpeg_encoding=False,
     )
     lengths: list[int] = []
-    # Through a Python file, a full disk is an OSError. HDF5's own driver can crash on it.
+    # Through a Python file, a full disk is the OSError that it is everywhere else.
     with job.path("data/main_data.hdf5").open("w+b") as raw, h5py.File(raw, "w") as file:
         known = ((split, episode.transitions) for split, episode in job.episodes())
         for index, (split, episode) in enumerate(pair for pair in known if len(pair[1])):
@@ -189,11 +191,8 @@ def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
     with np.errstate(invalid="ignore"):
         attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
     # Minari's seed is one that gives the first observation.
-    seed = (
-        {}
-        if episode.seed is None or episode.offset or episode.parent_id
-        else {"seed": np.uint64(episode.seed)}
-    )
+    began_otherwise = episode.offset or episode.parent_id or episode.reset_options
+    seed = {} if episode.seed is None or began_otherwise else {"seed": np.uint64(episode.seed)}
     own = {"episode_id": episode.id, "split": split}
     return {"id": index, "total_steps": len(episode), **seed, **attributes, **own}
 
@@ -215,9 +214,7 @@ def _env_spec(store: Store) -> EnvSpec | None:
 
 def _dataset_id(target: Path) -> str:
     """Under Minari's own folder it is the path from there, which `load_dataset` takes."""
-    home = Path(
-        os.environ.get("MINARI_DATASETS_PATH") or Path.home() / ".minari/datasets"
-    ).resolve()
+    home = resolve(os.environ.get("MINARI_DATASETS_PATH") or "~/.minari/datasets")
     parts = target.relative_to(home).parts if home in target.parents else [target.name]
     name = "/".join(plain_names([part])[0] for part in parts)
     return name if re.search(r"[^/]-v\d+$", name) else f"{name}-v0"

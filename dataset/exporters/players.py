@@ -13,12 +13,7 @@ from demoreel.schemas.episode import Episode
 
 _READ = ("control_source", "human_action_present", "expert_action_present", "label_mask")
 _KINDS = {"human": "human", "expert": "expert program", "policy": "policy"}
-# Any other expert is the user's own callable, which may be a script or a model.
-_BUILT_IN = {
-    "expert": "scripted expert",
-    "discrete-expert": "scripted expert",
-    "random": "random actions",
-}
+_SCRIPTS = ("expert", "discrete-expert")  # Of the Minecraft envs.
 
 
 class Player(NamedTuple):
@@ -58,4 +53,9 @@ def _player(episode: Episode, source: Source | None, labelling: bool = False) ->
     name = getattr(episode, role)
     if labelling and isinstance(later := episode.relabelled.get(role), dict):
         name = str(later.get("by"))
-    return Player(_KINDS[role] if role == "human" else _BUILT_IN.get(name, _KINDS[role]), name)
+    if role != "human" and name == "random":
+        return Player("random actions", name)
+    # Any other expert is the user's own callable, which may be a script or a model.
+    if role != "human" and name in _SCRIPTS and episode.spec.controls == "minecraft":
+        return Player("scripted expert", name)
+    return Player(_KINDS[role], name)

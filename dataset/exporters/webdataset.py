@@ -44,7 +44,8 @@ for sample in data.shuffle(1000).decode("rgb8"):
 """
 _LAYOUT = (
     "A sample is {what}. `mask.npy` is false for padding, which is never a label. The columns that "
-    "have no member of their own are in the member `json`, where NaN is null."
+    "have no member of their own are in the member `json`, where NaN is null. An absent "
+    "number is NaN or -1."
 )
 
 Step = dict[str, Any]  # By column.

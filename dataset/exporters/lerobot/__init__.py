@@ -33,7 +33,7 @@ frame = data[0]
 _LAYOUT = (
     "This is LeRobot's format {version}. `action` is the continuous label, or what was executed "
     "where there is none. `observation.state` joins the small observations. "
-    "In this format, absent controls are 0."
+    "Absent controls are 0, and absent actions -1."
 )
 
 

@@ -40,7 +40,7 @@ def test_a_scripted_expert_is_called_one(stores, out):
 
 
 def test_each_step_counts_for_who_played_it_and_who_labelled_it(path, out):
-    names = {"policy": "model", "expert": "teacher", "human": "keyboard"}
+    names = {"policy": "model", "expert": "expert", "human": "keyboard"}
     with demoreel.Recorder(gym.make("CartPole-v1"), path, mode="dagger", **names) as env:
         env.reset(seed=0)
         env.step(Decision("agent", policy=0))
@@ -50,7 +50,7 @@ def test_each_step_counts_for_who_played_it_and_who_labelled_it(path, out):
         env.step(Decision("human", policy=0, expert=0, human=1))
     found = card(path, out)
     assert who_played(found.text) == [
-        "| expert program | `teacher` | 1 | 3 |",
+        "| expert program | `expert` | 1 | 3 |",
         "| policy | `model` | 3 | 0 |",
         "| human | `keyboard` | 1 | 1 |",
         "",
