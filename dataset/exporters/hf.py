@@ -86,6 +86,8 @@ def _schemas(spec: Spec) -> tuple[pa.Schema, pa.Schema]:
     facts = datasets.Features.from_arrow_schema(pa.schema(tables.EPISODE_FIELDS))
     places = dict.fromkeys(("episode_index", "first_row"), datasets.Value("int64"))
     final = {f"final_{c.name}": feature for c, feature in features.items() if c.per_observation}
+    # These can be null, which Parquet's readers mishandle in lists of a fixed size.
+    final |= {k: datasets.List(f.feature) for k, f in final.items() if isinstance(f, datasets.List)}
     steps = {column.name: feature for column, feature in features.items()}
     return schema_of(steps), schema_of({**facts, **places, **final})
 

@@ -51,6 +51,12 @@ class Job:
                 next(self.ticks, None)
                 yield split, episode
 
+    def keep(self, wanted: Callable[[Episode], object]) -> None:
+        """Leave the other episodes out."""
+        self.store = self.store.select(wanted)
+        views = {split: view.select(wanted) for split, view in self.splits.items()}
+        self.splits = {split: view for split, view in views.items() if len(view)}
+
     def path(self, relative: str) -> Path:
         """A place for a new file."""
         path = self.folder / relative
@@ -98,8 +104,8 @@ def run(
             shutil.rmtree(folder)
             folder.mkdir()
         next(ticks, None)
-    report.splits = {split: [episode.id for episode in view] for split, view in filled.items()}
-    report.steps = int(store.lengths.sum())
+    report.splits = {split: [episode.id for episode in view] for split, view in job.splits.items()}
+    report.steps = int(job.store.lengths.sum())
     report.notes += [
         f"No episode fell to the {split} split, so there is none. Change the share."
         for split in splits

@@ -65,7 +65,7 @@ Keys = tuple[str | int, ...]
 
 
 def write(job: Job) -> None:
-    spec = job.store.spec
+    spec, steps = job.store.spec, _keep_transitions(job)
     omitted = {leaf.path for leaf in spec.omitted}
     spaces = _fitted(spec.observation_space, omitted), _fitted(spec.action_space)
     places = _places(spec, *spaces)
@@ -76,12 +76,10 @@ def write(job: Job) -> None:
         _env_spec(job.store),
         jpeg_encoding=False,
     )
-    lengths: list[int] = []
     # Through a Python file, a full disk is the OSError that it is everywhere else.
     with job.path("data/main_data.hdf5").open("w+b") as raw, h5py.File(raw, "w") as file:
-        known = ((split, episode.transitions) for split, episode in job.episodes())
-        for index, (split, episode) in enumerate(pair for pair in known if len(pair[1])):
-            lengths.append(len(episode))
+        for index, (split, whole) in enumerate(job.episodes()):
+            episode = whole.transitions
             group = file.create_group(f"episode_{index}")
             for name in groups:
                 group.require_group(name)
@@ -91,17 +89,12 @@ def write(job: Job) -> None:
             if not group["terminations"][-1]:
                 group["truncations"][-1] = True
             group.attrs.update(_attributes(episode, index, split))
-    if lost := int(job.store.lengths.sum()) - sum(lengths):
-        job.notes.append(
-            f"Minari needs each episode's final observation. Those that lack it ({lost:,}) end a "
-            "step early."
-        )
     storage.update_metadata(
         {
             "dataset_id": _dataset_id(job.target),
             "minari_version": minari.__version__,
-            "total_episodes": len(lengths),
-            "total_steps": sum(lengths),
+            "total_episodes": len(job.store),
+            "total_steps": steps,
             "dataset_size": storage.get_size(),
             "algorithm_name": ", ".join(players_of(job.store).kinds),
             "description": "Exported by demoreel. README.md says who or what played.",
@@ -111,6 +104,20 @@ def write(job: Job) -> None:
     write_manifest(job, columns=places)
     example = _EXAMPLE.format(path=f"{job.target.name}/data")
     write_card(job, {}, example, _LAYOUT, {p: spec.column(name) for name, p in places.items()})
+
+
+def _keep_transitions(job: Job) -> int:
+    """Minari has no place for a step whose next observation is unknown. Gives the number left."""
+    lengths = np.array([len(episode.transitions) for episode in job.store])
+    if not lengths.any():
+        raise InputError("No step here has its next observation, as Minari needs. Use hf instead.")
+    if lost := int((job.store.lengths - lengths).sum()):
+        job.notes.append(
+            f"Minari needs each episode's final observation. Those that lack it ({lost:,}) end a "
+            "step early."
+        )
+        job.keep(lambda episode: len(episode.transitions))
+    return int(lengths.sum())
 
 
 def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:

@@ -14,8 +14,8 @@ from demoreel.dataset.exporters import hf, parquet, reading
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 from envs import SampleEnv
-from exports import assert_column, card_example, manifest
-from stores import record
+from exports import assert_column, card_example, manifest, zoo
+from stores import forge, record
 
 
 def assert_whole(folder, store, streaming=False):
@@ -33,6 +33,9 @@ def assert_whole(folder, store, streaming=False):
             assert places == [(episode.id, index, step) for step in range(len(episode))]
             for name, column in store.spec.columns.items():
                 final = [facts[f"final_{name}"]] if column.per_observation else []
+                if episode.lacks_final_observation:
+                    assert final in ([], [None])
+                    final = []
                 assert_column([row[name] for row in rows] + final, episode[name], column)
             seen.append(episode.id)
         assert len(all_rows) == facts["first_row"] + facts["length"]
@@ -43,6 +46,14 @@ def assert_whole(folder, store, streaming=False):
 def test_datasets_reads_back_all_that_the_store_holds(store, out, streaming):
     demoreel.export_episodes(store, out, "hf")
     assert_whole(out, store, streaming)
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_last_observation_that_is_lacking_is_null_in_every_type(path, out, streaming):
+    zoo(path, "jpeg")
+    forge(path, 3, lambda c: c["add"][0]["episodes"][0].update(lacks_final_observation=True))
+    demoreel.export_episodes(path, out, "hf")
+    assert_whole(out, demoreel.open(path), streaming)
 
 
 def test_features_are_typed(stores, out):

@@ -1,3 +1,4 @@
+import json
 import sys
 
 import gymnasium as gym
@@ -13,6 +14,7 @@ from demoreel.sim import SurvivalEnv
 from envs import SampleEnv
 from exports import assert_column, card_example, manifest
 from peers import ScriptedHands
+from stores import forge, record
 
 
 def at(episode, place):
@@ -78,6 +80,17 @@ def test_keys_that_hdf5_cannot_take_are_renamed_in_the_spaces_too(path, out):
     assert set(data[0].observations) == set(data.observation_space) == {"a_b", "7", "_"}
     assert (data.spec.dataset_id, data.env_spec) == ("out_é-v0", None)
     np.testing.assert_array_equal(data[0].observations["a_b"], demoreel.open(path)[0]["obs_a/b"])
+
+
+def test_an_episode_with_no_whole_transition_is_left_out_everywhere(path, out):
+    record(path, [0, 1], length=1)
+    forge(path, 2, lambda c: c["add"][0]["episodes"][0].update(lacks_final_observation=True))
+    lacking, whole = demoreel.open(path)
+    with pytest.raises(demoreel.InputError, match="next observation"):
+        demoreel.export_episodes(lacking, out, "minari")
+    assert demoreel.export_episodes(path, out, "minari").exported == [whole.id]
+    assert json.loads((out / "episodes.jsonl").read_text())["id"] == whole.id
+    assert len(minari.MinariDataset(out / "data")) == 1
 
 
 def test_the_cards_example_runs(path, out, monkeypatch):
