@@ -5,9 +5,10 @@ import hmac
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -38,10 +39,10 @@ class LocalServer:
         self._token = secrets.token_urlsafe(16)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/{self._token}/"
         self._page = f"{page}.html"
-        self._static = {file.name: file for file in (files("demoreel.web") / "static").iterdir()}
+        self._static = dict(_files_under(files("demoreel.web") / "static"))
         app = web.Application(middlewares=[self._guard])
         app.add_routes(web.route(r.method, f"/{{token}}{r.path}", r.handler) for r in routes)
-        app.router.add_get("/{token}/{name:[^/]*}", self._file)
+        app.router.add_get("/{token}/{name:.*}", self._file)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -76,7 +77,10 @@ class LocalServer:
         token = request.match_info.get("token", "").encode(errors="replace")
         if not hmac.compare_digest(token, self._token.encode()):
             raise web.HTTPForbidden(text="Open the whole link that demoreel printed.")
-        return await handler(request)
+        response = await handler(request)
+        if not response.prepared:  # As a WebSocket is.
+            response.headers.update(_HEADERS)
+        return response
 
     async def _file(self, request: web.Request) -> web.Response:
         name = request.match_info["name"] or self._page
@@ -84,7 +88,15 @@ class LocalServer:
         if name not in self._static or kind is None:
             raise web.HTTPNotFound
         text = self._static[name].read_text(encoding="utf-8")
-        return web.Response(text=text, content_type=kind, headers=_HEADERS)
+        return web.Response(text=text, content_type=kind)
+
+
+def _files_under(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, Traversable]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _files_under(entry, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name, entry
 
 
 def _listen(port: int, *others: int) -> socket.socket:

@@ -1,0 +1,1 @@
+"""The server's side of the review page. Its scripts and styles are in static/review/."""

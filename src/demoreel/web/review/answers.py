@@ -1,0 +1,137 @@
+"""Which work answers which question, and in which thread."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from demoreel.dataset.store import Store
+from demoreel.schemas.errors import DemoreelError, InputError
+from demoreel.web.review import questions as q
+from demoreel.web.review.cameras import cameras_of
+from demoreel.web.review.dials import dials_of
+from demoreel.web.review.lanes import findings_of, lanes_of, plots_of
+from demoreel.web.review.library import Library
+from demoreel.web.review.listing import FACTS, SORTABLE, Listings, facts_of, selected
+from demoreel.web.review.overview import histograms_of, overview_of
+from demoreel.web.review.steps import checked_step, pixel_of, step_of, thumbnail_of
+from demoreel.web.review.takeover import Takeovers
+from demoreel.web.review.wording import clipped
+
+# Each group has a thread, so a frame never waits behind a histogram, nor an edit behind an audit.
+_THREADS: dict[str, tuple[type[q.Question], ...]] = {
+    "frames": (q.Setup, q.Facts, q.Step),
+    "table": (q.Rows,),
+    "thumbnails": (q.Thumbnail, q.Pixel),
+    "lanes": (q.Lanes, q.Plots),
+    "figures": (q.Overview, q.Histograms),
+    "audit": (q.Audit,),
+    "log": (q.News, q.History, q.Mark, q.Note, q.Caption, q.Trim, q.Undo),
+    "play": (q.TakeOver, q.StopPlaying),
+}
+
+
+class Answers:
+    def __init__(self, library: Library, takeovers: Takeovers) -> None:
+        self._library, self._listings = library, Listings()
+        self._cameras = cameras_of(library.everything.spec)
+        self._takeovers = takeovers
+        self._threads = {name: ThreadPoolExecutor(1, f"review-{name}") for name in _THREADS}
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post(f"/ask/{kind.__name__}", partial(self._serve, kind, self._threads[thread]))
+            for thread, kinds in _THREADS.items()
+            for kind in kinds
+        ]
+
+    def close(self) -> None:
+        """An edit or a takeover that has begun is finished. What only reads is not waited for."""
+        for name, thread in self._threads.items():
+            thread.shutdown(wait=name in ("log", "play"), cancel_futures=True)
+        self._takeovers.stop()
+
+    async def _serve(
+        self, kind: type[q.Question], thread: ThreadPoolExecutor, request: web.Request
+    ) -> web.Response:
+        work: Callable[[], bytes] = partial(self._reply, kind, await request.read())
+        try:
+            body, status = await asyncio.wrap_future(thread.submit(work)), 200
+        except DemoreelError as error:
+            body, status = msgspec.json.encode({"error": clipped(str(error))}), 400
+        return web.Response(body=body, status=status, content_type="application/json")
+
+    def _reply(self, kind: type[q.Question], body: bytes) -> bytes:
+        try:
+            asked = msgspec.json.decode(body, type=kind)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise InputError(f"The request cannot be read: {error}.") from None
+        return msgspec.json.encode(self._answer(asked))
+
+    def _answer(self, asked: q.Question) -> Any:
+        library = self._library
+        match asked:
+            case q.Setup():
+                return self._setup()
+            case q.News():
+                takeover = self._takeovers.progress  # First, so that its episode is in the news.
+                return library.news(asked) | {"takeover": takeover}
+            case q.History():
+                return library.history()
+            case q.Rows():
+                return self._listings.rows(library.everything, asked)
+            case q.Histograms():
+                return histograms_of(self._counted(asked.selection))
+            case q.Overview():
+                return overview_of(self._counted(asked.selection))
+            case q.Facts():
+                return facts_of(*library.find(asked.id))
+            case q.Lanes() | q.AtStep():
+                return self._about_episode(asked)
+            case q.StopPlaying():
+                return self._takeovers.stop()
+        return library.edit(asked)
+
+    def _about_episode(self, asked: q.Lanes | q.AtStep) -> Any:
+        episode = self._library.as_shown(asked.episode)
+        match asked:
+            case q.Step():
+                return step_of(episode, self._cameras, asked)
+            case q.Thumbnail():
+                return thumbnail_of(episode, self._cameras, asked)
+            case q.Pixel():
+                return pixel_of(episode, self._cameras, asked)
+            case q.TakeOver():
+                self._library.require_writable()
+                return self._takeovers.start(episode, checked_step(episode, asked.step))
+            case q.Plots():
+                return plots_of(episode)
+            case q.Audit():
+                return findings_of(episode)
+        return lanes_of(episode)
+
+    def _counted(self, selection: q.Selection) -> Store:
+        """Figures leave out what is dropped, unless that is all that the table shows."""
+        show = "used" if selection.show == "all" else selection.show
+        return selected(self._library.everything, q.Selection(where=selection.where, show=show))
+
+    def _setup(self) -> dict[str, Any]:
+        library, spec = self._library, self._library.everything.spec
+        return {
+            "name": clipped(library.path.name),
+            "path": clipped(str(library.path)),
+            "why_read_only": library.why_read_only,
+            "is_minecraft": spec.controls == "minecraft",
+            "dials": dials_of(spec),
+            "cameras": [
+                {"column": c.column, "name": c.name, "kind": c.kind, "size": c.size}
+                for c in self._cameras.values()
+            ],
+            "can_render": spec.frames.name == "none",
+            "facts": FACTS,
+            "sortable": SORTABLE,
+        }

@@ -1,0 +1,120 @@
+"""Whatever in an observation can be looked at, as pictures: photos, depths, labels and stacks."""
+
+import colorsys
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.schemas.frames import holds_measurements
+from demoreel.schemas.leaves import Leaf
+from demoreel.schemas.pictures import any_channel_axis, channel_axis
+from demoreel.schemas.spaces import ArraySpace
+from demoreel.schemas.spec import Spec
+
+Kind = Literal["colour", "grey", "depth", "labels"]
+Pixels = NDArray[np.uint8]
+
+_MOST_TILES = 36  # Of a stack, which is shown from its start.
+_FEWEST_PIXELS = 64  # A smaller grid, such as MiniGrid's, is symbols and not a photo.
+_DISTANCE = re.compile("depth|disparity|height", re.IGNORECASE)
+_NEAR_TO_FAR = [(253, 240, 170), (245, 150, 75), (190, 65, 110), (85, 35, 125), (12, 12, 40)]
+_DEPTH_COLOURS = np.stack(
+    [np.interp(np.linspace(0, 4, 256), range(5), part) for part in np.transpose(_NEAR_TO_FAR)], 1
+).astype(np.uint8)
+
+
+def _label_colour(label: int) -> list[float]:
+    """By the golden ratio, so that close numbers have distant hues. 0 is the background."""
+    shade = (0.45 + label % 3 * 0.15, 0.95 - label % 2 * 0.25) if label else (0, 0.1)
+    return [255 * part for part in colorsys.hsv_to_rgb(label * 0.618034 % 1, *shade)]
+
+
+_LABEL_COLOURS = np.array([_label_colour(label) for label in range(256)]).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Camera:
+    column: str
+    name: str
+    kind: Kind
+    shape: tuple[int, ...]
+    bounds: tuple[float, float]
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """The height and width of its picture."""
+        return self._sheet(np.broadcast_to(np.uint8(0), self.shape)).shape[:2]
+
+    def picture(self, frame: NDArray[Any]) -> Pixels:
+        sheet = self._sheet(frame)
+        if self.kind == "labels":
+            return np.asarray(_LABEL_COLOURS.take(sheet.astype(np.uint8), axis=0))
+        if self.kind == "depth":
+            # The root spends more of the colours on what is near.
+            levels = (np.sqrt(self._shares(sheet)) * 255).astype(np.uint8)
+            return np.asarray(_DEPTH_COLOURS.take(levels, axis=0))
+        if sheet.dtype != np.uint8:
+            sheet = np.rint(self._shares(sheet) * 255).astype(np.uint8)
+        return np.ascontiguousarray(sheet if self.kind == "colour" else np.dstack([sheet] * 3))
+
+    def value_at(self, frame: NDArray[Any], x: float, y: float) -> tuple[int, int, NDArray[Any]]:
+        """The column and row of the picture at those shares of it, and what is stored there."""
+        sheet = self._sheet(frame)
+        row, column = (min(int(at * n), n - 1) for at, n in zip((y, x), sheet.shape, strict=False))
+        return column, row, np.asarray(sheet[row, column])
+
+    def _sheet(self, frame: NDArray[Any]) -> NDArray[Any]:
+        """The planes or pictures of a stack, laid out in rows."""
+        if self.kind == "colour":
+            last = np.moveaxis(frame, channel_axis(self.shape) or -1, -1)[..., :3]
+            tiles = last.reshape(-1, *last.shape[-3:])
+        else:
+            first = np.moveaxis(frame, -1, -3) if any_channel_axis(self.shape) == -1 else frame
+            tiles = first.reshape(-1, *first.shape[-2:])
+        if len(tiles := tiles[:_MOST_TILES]) == 1:
+            return np.asarray(tiles[0])
+        across = len(tiles) if len(tiles) <= 3 else math.ceil(math.sqrt(len(tiles)))
+        blanks = [np.zeros_like(tiles[0])] * (-len(tiles) % across)
+        whole = [*tiles, *blanks]
+        return np.vstack(
+            [np.hstack(whole[at : at + across]) for at in range(0, len(whole), across)]
+        )
+
+    def _shares(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """From 0 to 1 between the space's bounds, or where those say nothing, the frame's own."""
+        numbers, (low, high) = values.astype(np.float32), self.bounds
+        if not high - low < 2**15 and (finite := numbers[np.isfinite(numbers)]).size:
+            low, high = float(finite.min()), float(finite.max())
+        with np.errstate(all="ignore"):
+            shares = np.nan_to_num((numbers - low) / (high - low or 1), nan=1)
+        return np.asarray(np.clip(shares, 0, 1))
+
+
+def cameras_of(spec: Spec) -> dict[str, Camera]:
+    """By column, with photos first."""
+    found = []
+    for leaf in spec.observation_leaves:
+        column = spec.columns.get(leaf.column("obs"))
+        if column and column.is_frame and len(column.shape) >= 2:
+            assert isinstance(leaf.space, ArraySpace)
+            low, high = leaf.space.bounds()
+            bounds = float(low.min()), float(high.max())
+            kind = _kind(leaf, column.shape, column.dtype)
+            found.append(Camera(column.name, leaf.name or "obs", kind, column.shape, bounds))
+    order = ("colour", "grey", "depth", "labels")
+    return {camera.column: camera for camera in sorted(found, key=lambda c: order.index(c.kind))}
+
+
+def _kind(leaf: Leaf, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Kind:
+    axis, measures = channel_axis(shape), holds_measurements(leaf)
+    # Four channels that come first are more often a stack of grey frames than RGBA.
+    has_colours = axis is not None and (shape[axis] == 3 or (shape[axis], axis) == (4, -1))
+    if has_colours and dtype == np.uint8:
+        return "colour" if math.prod(shape) >= 3 * _FEWEST_PIXELS else "labels"
+    if not measures:
+        return "colour" if has_colours else "grey"
+    return "depth" if dtype.kind == "f" or _DISTANCE.search(leaf.name) else "labels"

@@ -1,0 +1,165 @@
+"""The store behind a review page: kept up to date, and edited on the tabs' behalf."""
+
+import os
+import threading
+import time
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from cachetools import LRUCache
+
+from demoreel.dataset.curation.curator import Curator
+from demoreel.dataset.log import Log
+from demoreel.dataset.recovery import waiting_journals
+from demoreel.dataset.root import StorePath
+from demoreel.dataset.shard_reader import Cache
+from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.versions import Version
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError
+from demoreel.web.review import questions
+from demoreel.web.review.listing import selected
+
+_CACHE_BYTES = 256 * 2**20
+_MOST_NEWS = 20  # versions
+_JOURNALS_EVERY = 1.0  # seconds
+
+
+class Library:
+    """`everything` and the episodes serve any thread. All else belongs to one."""
+
+    def __init__(self, store: StorePath, read_only: bool) -> None:
+        self._curator = Curator(store)
+        self.everything = self._curator.store._with_dropped()
+        self.path = self.everything.path
+        self.why_read_only = _why_read_only(self.everything, read_only)
+        self._cache = Cache(
+            _CACHE_BYTES
+        )  # One for all versions, so that an edit costs no decoding.
+        self._found: LRUCache[tuple[int, str], tuple[Episode, bool]] = LRUCache(512)
+        self._lock = threading.Lock()
+        log = Log(self.path)
+        self._read_version = lru_cache(2 * _MOST_NEWS)(lambda n: _told(Version.read(log, n)))
+        self._journals, self._journals_at = (0, 0), 0.0
+
+    def find(self, episode_id: str) -> tuple[Episode, bool]:
+        """The episode as it is now, and whether it is dropped."""
+        store = self.everything
+        with self._lock:
+            if (key := (store.version, episode_id)) not in self._found:
+                row = store._position(episode_id, store._find)
+                self._found[key] = (
+                    store._episode(row, self._cache),
+                    store._fact("dropped")[row].as_py(),
+                )
+            return self._found[key]
+
+    def as_shown(self, shown: questions.Shown) -> Episode:
+        """With the steps and the note that a tab has, whoever has changed them since."""
+        whole = self.find(shown.id)[0].untrimmed
+        if (hidden := len(whole) - shown.offset - shown.length) < 0:
+            raise InputError(
+                f"Episode {shown.id} was recorded with {len(whole):,} steps, so it has none from "
+                f"{shown.offset:,} to {shown.offset + shown.length:,}."
+            )
+        facts = msgspec.structs.asdict(shown) | {"trimmed_end": hidden}
+        return msgspec.structs.replace(whole, **facts, _rows=whole._rows.at(shown.offset))
+
+    def news(self, asked: questions.News) -> dict[str, Any]:
+        self._curator.refresh()
+        store = self._publish()
+        if time.monotonic() > self._journals_at + _JOURNALS_EVERY:
+            running, left = waiting_journals(self.path)
+            self._journals, self._journals_at = (len(running), len(left)), time.monotonic()
+        unheard = 0 if asked.since is None else store.version - asked.since
+        return {
+            "version": store.version,
+            "episodes": len(self._curator.store),
+            "running": self._journals[0],
+            "recoverable": self._journals[1],
+            "problems": store.left_out[:5],
+            "versions": self.history(unheard),
+        }
+
+    def history(self, last: int = _MOST_NEWS) -> list[dict[str, Any]]:
+        """The newest first."""
+        numbers = range(self.everything.version, 0, -1)[: min(max(last, 0), _MOST_NEWS)]
+        return list(map(self._read_version, numbers))
+
+    def edit(self, asked: questions.Question) -> list[dict[str, Any]]:
+        """The commits that it took, which are none if nothing changed."""
+        self.require_writable()
+        try:
+            return [_told(version) for version in self._commit(asked) if version]
+        finally:
+            self._publish()
+
+    def require_writable(self) -> None:
+        if self.why_read_only:
+            raise InputError(f"Nothing can be changed here, since {self.why_read_only}.")
+
+    def _commit(self, asked: questions.Question) -> list[Version | None]:
+        curator = self._curator
+        match asked:
+            case questions.Mark():
+                return self._mark(asked)
+            case questions.Note():
+                return [curator.note(self.as_shown(asked.episode), asked.text)]
+            case questions.Caption():
+                return self._caption(asked)
+            case questions.Trim():
+                return [curator.trim(self.as_shown(asked.episode), asked.start, asked.stop)]
+            case questions.Undo():
+                return [curator.undo(number) for number in reversed(asked.versions)]
+        raise AssertionError(asked)
+
+    def _mark(self, asked: questions.Mark) -> list[Version | None]:
+        curator, which = self._curator, self._which(asked)
+        match asked.verb:
+            case "keep":
+                return [curator.undrop(which), curator.tag(which, "keep")]
+            case "drop" | "undrop":
+                return [(curator.drop if asked.verb == "drop" else curator.undrop)(which)]
+            case "tag" | "untag":
+                return [(curator.tag if asked.verb == "tag" else curator.untag)(which, *asked.tags)]
+
+    def _caption(self, asked: questions.Caption) -> list[Version | None]:
+        """The new text goes in first, so that if it is refused the old one is still there."""
+        where, text = (self.as_shown(asked.episode), asked.start, asked.stop), asked.text.strip()
+        if text == asked.replaces:
+            return []
+        done = [self._curator.caption(*where, text)] if text or asked.replaces is None else []
+        if asked.replaces is not None:
+            done.append(self._curator.uncaption(*where, asked.replaces))
+        return done
+
+    def _which(self, asked: questions.Mark) -> str | Store:
+        if asked.id is not None and asked.batch is None:
+            return asked.id
+        if asked.id is not None or asked.batch is None:
+            raise InputError("Give either one episode's id or a batch.")
+        store, version = self.everything, asked.batch.version
+        counted = (
+            store if version == store.version else open_store(self.path, version)._with_dropped()
+        )
+        return selected(counted, asked.batch.selection)
+
+    def _publish(self) -> Store:
+        if (latest := self._curator.store).version != self.everything.version:
+            self.everything = latest._with_dropped()
+        return self.everything
+
+
+def _told(version: Version) -> dict[str, Any]:
+    """An edit may list every episode, and a page needs only their number and the first."""
+    return vars(version) | {
+        "episodes": len(version.episodes),
+        "id": [*version.episodes[:1], None][0],
+    }
+
+
+def _why_read_only(store: Store, asked: bool) -> str | None:
+    if asked:
+        return "the page was opened read-only"
+    return None if os.access(store.path / "log", os.W_OK) else "you may not write to the store"

@@ -1,0 +1,108 @@
+"""The table of episodes: filtered, sorted, and served a few rows at a time."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from demoreel.dataset.store import Store
+from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.plain import from_plain
+from demoreel.web.review.questions import Rows, Selection
+from demoreel.web.review.wording import clipped, show
+
+FACTS = [field.name for field in EPISODE_FIELDS]
+SORTABLE = [name for name in FACTS if name not in JSON_FIELDS]
+
+_IN_A_ROW = ["id", "length", "offset", "dropped", "success", "end_reason", "mode", "round", "tags"]
+_IN_A_ROW += ["started_at", "policy", "expert", "human", "parent_id", "trimmed_end"]
+_SHOWN_APART = ["id", "length", "task", "tags", "note", "captions", "success", "started_at"]
+_SHOWN_APART += ["offset", "trimmed_end"]
+_ALSO_LISTED = ("env_id", "end_reason", "parent_id", "parent_step")
+
+
+class Listings:
+    """Keeps the latest few, since a page asks for the same one each time that it scrolls."""
+
+    def __init__(self) -> None:
+        self._selected: LRUCache[Any, NDArray[np.intp]] = LRUCache(8)
+        self._orders: LRUCache[Any, NDArray[np.intp]] = LRUCache(8)
+
+    def rows(self, everything: Store, asked: Rows) -> dict[str, Any]:
+        chosen = (everything.version, asked.selection)
+        if chosen not in self._selected:
+            self._selected[chosen] = selected(everything, asked.selection)._rows
+        ordered = (*chosen, asked.sort, asked.descending)
+        if ordered not in self._orders:
+            self._orders[ordered] = _sorted(everything, self._selected[chosen], asked)
+        order, catalog = self._orders[ordered], everything._catalog
+        sought = None if asked.find is None else catalog.find(asked.find)
+        found = [] if sought is None else np.flatnonzero(order == sought).tolist()
+        return {
+            "version": everything.version,
+            "total": len(order),
+            "dropped": int(_are_dropped(everything)[order].sum()),
+            "found": found[0] if found else None,
+            "rows": _rows(catalog.table, order[asked.start : asked.start + asked.count]),
+        }
+
+
+def selected(everything: Store, selection: Selection) -> Store:
+    if selection.show != "all":
+        wanted = _are_dropped(everything) == (selection.show == "dropped")
+        everything = everything._view(wanted, "the selection")
+    return everything.where(selection.where) if selection.where.strip() else everything
+
+
+def facts_of(episode: Episode, dropped: bool) -> dict[str, Any]:
+    record = episode.record
+    known = ((name, getattr(record, name)) for name in FACTS if name not in _SHOWN_APART)
+    return {name: getattr(record, name) for name in (*_SHOWN_APART, *_ALSO_LISTED)} | {
+        "dropped": dropped,
+        "rate": TICKS_PER_SECOND / (record.ticks_per_step or 1),
+        "is_timed": bool(record.ticks_per_step),
+        "others": [
+            (name, show(from_plain(value) if name in JSON_FIELDS else value))
+            for name, value in known
+            if value or value == 0
+        ],
+    }
+
+
+def _are_dropped(store: Store) -> NDArray[np.bool_]:
+    return np.asarray(store._fact("dropped").to_numpy())
+
+
+def _sorted(everything: Store, rows: NDArray[np.intp], asked: Rows) -> NDArray[np.intp]:
+    """Ties stay in commit order, and what is unknown comes last either way."""
+    if asked.sort is None:
+        return rows[::-1] if asked.descending else rows
+    if asked.sort not in SORTABLE:
+        raise InputError(f"Cannot sort by {asked.sort!r}. {choices(asked.sort, SORTABLE)}")
+    keys = everything._catalog.column(asked.sort, rows)
+    if pa.types.is_list(keys.type):
+        of_text = pa.types.is_string(keys.type.value_type)
+        lengths = pc.list_value_length(keys)
+        keys = pc.if_else(
+            pc.equal(lengths, 0), None, pc.binary_join(keys, " ") if of_text else lengths
+        )
+    direction = "descending" if asked.descending else "ascending"
+    return np.asarray(rows[pc.array_sort_indices(keys.combine_chunks(), direction).to_numpy()])
+
+
+def _rows(table: pa.Table, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
+    # Taking rows from a table of many chunks would first copy the whole of it.
+    narrow = table.select([*_IN_A_ROW, "seed", "task", "note"])
+    found = [narrow.slice(row, 1).to_pylist()[0] | {"number": row} for row in rows.tolist()]
+    for row in found:
+        row |= {
+            k: None if row[k] is None else clipped(str(row[k]), 200)
+            for k in ("seed", "task", "note")
+        }
+    return found

@@ -1,0 +1,160 @@
+"""A selection of episodes in figures. The log alone gives all but those of the actions."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from demoreel.collect.evaluation import Evaluation
+from demoreel.dataset.store import Store
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import StoreError
+from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.web.review.dials import PLAYERS, Dial, dials_of, minecraft_input, presence, readings
+from demoreel.web.review.wording import show
+
+Values = dict[str, NDArray[Any]]  # By stream.
+
+_LENGTH_BINS, _VALUE_BINS = 24, 21
+_MOST_KINDS, _MOST_ROUNDS = 12, 60
+# The histograms are of whole episodes, spread evenly, up to so many or to about so many steps.
+_SAMPLED_EPISODES, _SAMPLED_STEPS = 200, 500_000
+_TURNS = {"yaw": "Yaw, in turns of 1° or more", "pitch": "Pitch, in turns of 1° or more"}
+
+
+def overview_of(store: Store) -> dict[str, Any]:
+    lengths, outcomes = store.lengths, np.array(store._fact("success").to_pylist(), object)
+    ticks = store._fact("ticks_per_step")
+    seconds = lengths @ ticks.to_numpy().astype(float) / TICKS_PER_SECOND if len(store) else 0
+    rounds = store._fact("round").fill_null(-1).to_numpy()
+    return {
+        "steps": int(lengths.sum()),
+        "seconds": None if ticks.null_count else float(seconds),
+        "median": float(np.median(lengths)) if len(store) else None,
+        **_success(outcomes),
+        "rounds": [
+            {"round": None if number < 0 else number, **_success(outcomes[rounds == number])}
+            for number in np.unique(rounds)[-_MOST_ROUNDS:].tolist()
+        ],
+        "lengths": _lengths(lengths, outcomes),
+        "tallies": {
+            name: _tally(store._fact(name))
+            for name in ("end_reason", "mode", "tags", "task", "policy", "expert", "human")
+        },
+    }
+
+
+def histograms_of(store: Store) -> dict[str, Any]:
+    """For each stream apart, since a policy that differs from its teacher is the thing to see."""
+    affordable = math.ceil(len(store) * _SAMPLED_STEPS / max(store.lengths.sum(), 1))
+    size = min(len(store), _SAMPLED_EPISODES, affordable)
+    chosen = np.linspace(0, len(store) - 1, size).astype(int)
+    parts: dict[str, dict[str, list[NDArray[Any]]]] = defaultdict(lambda: defaultdict(list))
+    sources: Counter[str] = Counter()
+    problems = []
+    for episode in map(store.__getitem__, chosen.tolist()):
+        try:
+            found = list(_values(episode))
+            sources.update(episode["control_source"].tolist())
+        except StoreError as error:
+            problems.append(str(error))
+            continue
+        for name, stream, values in found:
+            parts[name][stream].append(values)
+    joined = {k: {s: np.concatenate(v) for s, v in streams.items()} for k, streams in parts.items()}
+    return {
+        "episodes": len(chosen) - len(problems),
+        "steps": sources.total(),
+        "sources": [(str(source), count) for source, count in sources.most_common()],
+        "charts": list(_charts(store, joined)) if joined else [],
+        "problems": problems[:5],
+    }
+
+
+def _success(outcomes: NDArray[Any]) -> dict[str, Any]:
+    judged = Evaluation(0, (), (), tuple(outcomes))
+    rate, interval = judged.success_rate, judged.success_interval
+    return {"episodes": len(outcomes), "rate": rate, "interval": interval}
+
+
+def _lengths(lengths: NDArray[np.int64], outcomes: NDArray[Any]) -> dict[str, Any]:
+    """In bins of a round width."""
+    low, high = (int(lengths.min()), int(lengths.max())) if len(lengths) else (0, 0)
+    width = int(_round_up(max((high - low + 1) / _LENGTH_BINS, 1)))
+    bins, size = lengths // width - low // width, high // width - low // width + 1
+    counts = {
+        name: np.bincount(bins[outcomes == outcome], minlength=size).tolist()
+        for name, outcome in {"success": True, "failure": False, "no outcome": None}.items()
+    }
+    return {"first": low // width * width, "width": width, "counts": counts}
+
+
+def _round_up(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(step * power for step in (1, 2, 3, 5, 10) if step * power >= least)
+
+
+def _tally(column: Any) -> list[tuple[str, int]]:
+    values = pc.list_flatten(column) if pa.types.is_list(column.type) else column
+    counted = pc.value_counts(values.drop_null())
+    commonest = counted.take(pc.array_sort_indices(counted.field("counts"), "descending"))
+    return [(row["values"], row["counts"]) for row in commonest[:_MOST_KINDS].to_pylist()]
+
+
+def _values(episode: Episode) -> Iterator[tuple[str, str, NDArray[Any]]]:
+    """A name, a stream, and its values at the steps at which it has any."""
+    present = {stream: rows for stream in PLAYERS if (rows := presence(episode, stream)).any()}
+    for stream, rows in (present or {"executed": presence(episode, "executed")}).items():
+        for dial, values in zip(dials_of(episode.spec), readings(episode, stream), strict=True):
+            yield dial.name, stream, values[rows]
+        if episode.spec.controls == "minecraft":
+            keys, moves = minecraft_input(episode[f"{stream}_controls"][rows])
+            yield "keys", stream, np.stack(list(keys.values()), axis=1)
+            # Holding still would dwarf all the rest.
+            yield from ((name, stream, moves[name][abs(moves[name]) >= 1]) for name in _TURNS)
+
+
+def _charts(store: Store, values: dict[str, Values]) -> Iterator[dict[str, Any]]:
+    if store.spec.controls == "minecraft":
+        names = list(minecraft_input(np.zeros(16))[0])
+        shares = {stream: down.mean(axis=0) for stream, down in values["keys"].items()}
+        yield _chart("Keys held down", names, shares)
+        yield from (_numbers(Dial(title, "number"), values[name]) for name, title in _TURNS.items())
+    for dial in dials_of(store.spec):
+        yield (_numbers if dial.kind == "number" else _choices)(dial, values[dial.name])
+
+
+def _choices(dial: Dial, values: Values) -> dict[str, Any]:
+    counts = {stream: Counter(own.tolist()) for stream, own in values.items()}
+    if dial.low is None or dial.high is None:
+        options = [text for text, _ in sum(counts.values(), Counter()).most_common(_MOST_KINDS)]
+    else:
+        options = list(range(int(dial.low), int(dial.high) + 1))
+    shares = {s: np.array([own[o] for o in options]) / own.total() for s, own in counts.items()}
+    return _chart(dial.name, list(dial.names) or [show(option, 40) for option in options], shares)
+
+
+def _numbers(dial: Dial, values: Values) -> dict[str, Any]:
+    """Without bounds, zero is in the middle and the outer bins take the rare extremes."""
+    finite = {stream: own[np.isfinite(own)].astype(float) for stream, own in values.items()}
+    sizes = np.abs(np.concatenate([[0], *finite.values()]))
+    reach = _round_up(np.quantile(sizes, 0.98) or sizes.max() or 1)
+    low, high = (-reach, reach) if dial.low is None or dial.high is None else (dial.low, dial.high)
+    edges = np.linspace(low, high, _VALUE_BINS + 1)[1:-1]
+    shares = {
+        stream: np.bincount(edges.searchsorted(own), minlength=_VALUE_BINS) / max(len(own), 1)
+        for stream, own in finite.items()
+    }
+    within = np.linspace(low, high, _VALUE_BINS)  # A round number in each bin.
+    labels = [f"{value if abs(value) > 1e-9 * (high - low) else 0:.3g}" for value in within]
+    return _chart(dial.name, labels, shares) | {"continuous": True}
+
+
+def _chart(title: str, labels: list[str], shares: Values) -> dict[str, Any]:
+    ordered = [stream for stream in (*PLAYERS, "executed") if stream in shares]
+    return {"title": title, "labels": labels, "shares": {s: shares[s].tolist() for s in ordered}}

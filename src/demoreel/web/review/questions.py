@@ -1,0 +1,144 @@
+"""All that a review page may ask of its server, by the name that it posts to."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from demoreel.schemas.episode import Count
+
+Text = Annotated[str, msgspec.Meta(max_length=200)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Selection(Question, frozen=True):
+    """Which episodes the table lists."""
+
+    where: str = ""
+    show: Literal["all", "used", "dropped"] = "all"
+
+
+class Setup(Question, frozen=True):
+    pass
+
+
+class News(Question, frozen=True):
+    since: Count | None = None  # The version that the tab has heard of.
+
+
+class History(Question, frozen=True):
+    pass
+
+
+class Rows(Question, frozen=True):
+    """Some rows of the table, and where in it the episode `find` is."""
+
+    selection: Selection = Selection()
+    sort: Text | None = None
+    descending: bool = False
+    start: Count = 0
+    count: Annotated[int, msgspec.Meta(ge=0, le=500)] = 100
+    find: Text | None = None
+
+
+class Overview(Question, frozen=True):
+    selection: Selection = Selection()
+
+
+class Histograms(Overview, frozen=True):
+    pass
+
+
+class Facts(Question, frozen=True):
+    id: Text
+
+
+class Shown(Question, frozen=True):
+    """An episode as a tab shows it, which someone else may have edited since."""
+
+    id: Text
+    offset: Count
+    length: Count
+    note: str | None = None
+
+
+class Lanes(Question, frozen=True):
+    episode: Shown
+
+
+class Plots(Lanes, frozen=True):
+    pass
+
+
+class Audit(Lanes, frozen=True):
+    pass
+
+
+class AtStep(Question, frozen=True):
+    episode: Shown
+    step: Count
+
+
+class Step(AtStep, frozen=True):
+    cameras: tuple[Text, ...] = ()
+    exact: bool = False  # However large the pictures are.
+    info: bool = False
+
+
+class Thumbnail(AtStep, frozen=True):
+    is_cover: bool = False  # It stands for the whole episode, so a step near by will do.
+
+
+class Pixel(AtStep, frozen=True):
+    camera: Text
+    x: Share
+    y: Share
+
+
+class TakeOver(AtStep, frozen=True):
+    pass
+
+
+class StopPlaying(Question, frozen=True):
+    pass
+
+
+class Batch(Question, frozen=True):
+    """A whole selection, as it was at the version at which the tab counted it."""
+
+    selection: Selection
+    version: Count
+
+
+class Mark(Question, frozen=True):
+    verb: Literal["keep", "drop", "undrop", "tag", "untag"]
+    id: Text | None = None
+    batch: Batch | None = None
+    tags: tuple[str, ...] = ()
+
+
+class Note(Question, frozen=True):
+    episode: Shown
+    text: str
+
+
+class Stretch(Question, frozen=True):
+    episode: Shown
+    start: int
+    stop: int
+
+
+class Caption(Stretch, frozen=True):
+    text: str
+    replaces: str | None = None  # The text of one with the same steps. Empty `text` removes it.
+
+
+class Trim(Stretch, frozen=True):
+    pass
+
+
+class Undo(Question, frozen=True):
+    versions: tuple[Count, ...]  # Those of one edit, which may have taken several.

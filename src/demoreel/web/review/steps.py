@@ -1,0 +1,163 @@
+"""One step of an episode: its pictures, and all that was seen and done in it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from demoreel.schemas.columns import STREAMS
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError, StoreError, choices
+from demoreel.web.pictures import Picture
+from demoreel.web.review.cameras import Camera
+from demoreel.web.review.dials import minecraft_input, presence, readings
+from demoreel.web.review.lanes import observed_series
+from demoreel.web.review.questions import Pixel, Step, Thumbnail
+from demoreel.web.review.wording import events_of, is_telling, show, show_tree
+
+_EXACT_PIXELS = 2**16  # PNG is too slow for more, until the picture stands still.
+_QUALITY = 90
+_THUMBNAIL = (160, 96)
+_SKETCH_COLOURS = ("#60a5fa", "#4ade80", "#facc15", "#f87171")
+
+
+def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dict[str, Any]:
+    """The pictures and the controls travel together, so a page can never pair them wrongly.
+
+    A file that is damaged costs only what it holds.
+    """
+    step = checked_step(episode, asked.step)
+    pictures, problems, details = {}, [], None
+    for camera in (_camera(cameras, name) for name in asked.cameras):
+        try:
+            rgb = camera.picture(_row(episode, camera.column, step))
+        except StoreError as error:
+            problems.append(str(error))
+            continue
+        is_exact = asked.exact or rgb.size <= 3 * _EXACT_PIXELS
+        picture = Picture(rgb, None if is_exact else _QUALITY)
+        pictures[camera.column] = {"data": picture.encoded, "exact": is_exact}
+    try:
+        details = _seen(episode, cameras, step, asked.info)
+        details |= _done(episode, step) if step < len(episode) else {}
+    except StoreError as error:
+        problems.append(str(error))
+    return {"step": step, "pictures": pictures, "details": details, "problems": problems}
+
+
+def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbnail) -> bytes:
+    """The first camera's frame, or where there is none, a sketch of the observations."""
+    if camera := next(iter(cameras.values()), None):
+        step = checked_step(episode, asked.step)
+        frame = _row(episode, camera.column, _in_world(episode, step) if asked.is_cover else step)
+        image = Image.fromarray(camera.picture(frame))
+        image.thumbnail(_THUMBNAIL, Image.Resampling.BOX)
+    else:
+        image = _sketch(episode)
+    return Picture(np.asarray(image), _QUALITY if camera else None).encoded
+
+
+def pixel_of(episode: Episode, cameras: Mapping[str, Camera], asked: Pixel) -> str:
+    camera = _camera(cameras, asked.camera)
+    frame = _row(episode, camera.column, checked_step(episode, asked.step))
+    x, y, value = camera.value_at(frame, asked.x, asked.y)
+    names = _label_names(episode) if camera.column == "obs_segmentation" else ()
+    name = f" {names[int(value)]}" if not value.shape and 0 <= value < len(names) else ""
+    return f"x {x}, y {y}: {show(value)}{name}"
+
+
+def checked_step(episode: Episode, step: int) -> int:
+    if step > len(episode):
+        raise InputError(f"Episode {episode.id} has steps 0 to {len(episode)}, not {step}.")
+    return step
+
+
+def _camera(cameras: Mapping[str, Camera], name: str) -> Camera:
+    if name not in cameras:
+        raise InputError(f"There is no camera {name!r}. {choices(name, cameras)}")
+    return cameras[name]
+
+
+def _row(episode: Episode, key: str, step: int) -> Any:
+    return episode.array(key, step, step + 1)[0]
+
+
+def _label_names(episode: Episode) -> Sequence[str]:
+    """Only the built-in world's are known."""
+    if not str(episode.env_id).startswith("demoreel/") or episode.bridge:
+        return ()
+    from demoreel.sim.world.view.view import LABELS
+    from demoreel.sim.world.world import RULES_VERSION
+
+    return LABELS if episode.rules_version == RULES_VERSION else ()
+
+
+def _in_world(episode: Episode, step: int) -> int:
+    """The next step that no screen covers, if one is near: all inventories look alike."""
+    has_screens = "obs_ui_mode" in episode and not episode.spec.column("obs_ui_mode").shape
+    modes = episode.array("obs_ui_mode", step, step + 100) if has_screens else np.zeros(1)
+    return step + int(np.argmax(modes == 0))
+
+
+def _seen(episode: Episode, cameras: Mapping[str, Camera], step: int, info: bool) -> dict[str, Any]:
+    parts = ((leaf.name or "obs", leaf.column("obs")) for leaf in episode.spec.observation_leaves)
+    values = [
+        (name, show(_row(episode, key, step)))
+        for name, key in parts
+        if key in episode and key not in cameras
+    ]
+    if (tick := _row(episode, "tick", step)) >= 0:
+        values.append(("tick", str(tick)))
+    return {"observed": values, "info": show_tree(_row(episode, "info", step)) if info else None}
+
+
+def _done(episode: Episode, step: int) -> dict[str, Any]:
+    streams = {
+        stream: _controls(episode, stream, step)
+        for stream in STREAMS
+        if presence(episode, stream, step, step + 1)[0]
+    }
+    events = events_of(_row(episode, "events", step))
+    goal = _row(episode, "goal", step)
+    has_point = isinstance(goal, Mapping) and all(isinstance(goal.get(k), float) for k in "xy")
+    return {
+        "source": _row(episode, "control_source", step),
+        "streams": streams,
+        "notes": list(_notes(episode, step)),
+        "events": [(kind, rest, is_telling(kind)) for kind, rest in events[:50]],
+        "goal": {"x": goal["x"], "y": goal["y"]} if has_point else None,
+    }
+
+
+def _controls(episode: Episode, stream: str, step: int) -> dict[str, Any]:
+    dials = [values.tolist()[0] for values in readings(episode, stream, step, step + 1)]
+    if episode.spec.controls != "minecraft":
+        return {"dials": dials}
+    keys, moves = minecraft_input(_row(episode, f"{stream}_controls", step))
+    down = [name for name, is_down in keys.items() if is_down]
+    return {"dials": dials, "keys": down, **{name: v.item() for name, v in moves.items()}}
+
+
+def _notes(episode: Episode, step: int) -> Iterator[tuple[str, str]]:
+    terms, goal = _row(episode, "reward_terms", step), _row(episode, "goal", step)
+    earned = {k: v for k, v in terms.items() if np.any(v)} if isinstance(terms, Mapping) else None
+    yield "reward", show(_row(episode, "rewards", step)) + (f" ({show(earned)})" if earned else "")
+    for key in ("subgoal", "commands", "commands_after"):
+        if value := _row(episode, key, step):
+            yield key.replace("_", " "), show(value)
+    if isinstance(goal, Mapping):
+        yield "goal", show(goal.get("object") or "a point")
+    if _row(episode, "help_asked", step):
+        yield "help", "the policy asked for it"
+
+
+def _sketch(episode: Episode) -> Image.Image:
+    width, height = _THUMBNAIL
+    image = Image.new("RGB", _THUMBNAIL, "#1a1f29")
+    for colour, (_, values) in zip(_SKETCH_COLOURS, observed_series(episode), strict=False):
+        some = np.nan_to_num(values[:: len(values) // width + 1].astype(float), posinf=0, neginf=0)
+        ys = (height - 8) - (some - some.min()) / (np.ptp(some) or 1) * (height - 16)
+        points = zip(np.linspace(0, width, len(some)).tolist(), ys.tolist(), strict=True)
+        ImageDraw.Draw(image).line(list(points), colour, 3)
+    return image

@@ -1,0 +1,106 @@
+"""Take over from here: a play page on a branch of an episode, which records into the same store."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import gymnasium as gym
+
+from demoreel.collect.rollout import collect_episodes
+from demoreel.replay.branching import branch
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DemoreelError, InputError, describe
+from demoreel.web.play import PlayPage
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What review pages are told of the latest takeover."""
+
+    parent: str
+    step: int
+    url: str
+    state: Literal["playing", "recorded", "stopped", "failed"] = "playing"
+    episode: str | None = None
+    problem: str | None = None
+
+
+class Takeovers:
+    """One at a time. `make_page` takes `on_ready`, as `PlayPage` does."""
+
+    def __init__(
+        self, path: Path, make_page: Callable[..., PlayPage], env_args: Mapping[str, Any]
+    ) -> None:
+        self._path, self._make_page, self._env_args = path, make_page, env_args
+        self._latest: _Takeover | None = None
+
+    @property
+    def progress(self) -> Progress | None:
+        return self._latest.progress if self._latest else None
+
+    def start(self, episode: Episode, step: int) -> Progress:
+        """Returns once there is a picture to play by, and raises if there can be none."""
+        if (last := self.progress) and last.state == "playing":
+            raise InputError(
+                f"Episode {last.parent} is being played on from step {last.step}. "
+                "End that on the play page first, or stop it."
+            )
+        self.stop()
+        has_picture = any(column.is_image for column in episode.spec.observed)
+        draws = has_picture or episode.spec.controls == "minecraft"
+        env_args = {**({} if draws else {"render_mode": "rgb_array"}), **self._env_args}
+        # A whole limit anew, since what is worth correcting has often used up most of its own.
+        env = branch(episode, step, max_steps=episode.max_steps, env_args=env_args)
+        takeover = _Takeover(env, self._path, self._make_page, episode, step)
+        takeover.ready.wait()
+        if takeover.progress.problem:
+            takeover.stop()
+            raise InputError(takeover.progress.problem)
+        self._latest = takeover
+        return takeover.progress
+
+    def stop(self) -> None:
+        """Whatever was played is kept."""
+        if self._latest:
+            self._latest.stop()
+
+
+class _Takeover:
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        path: Path,
+        make_page: Callable[..., PlayPage],
+        parent: Episode,
+        step: int,
+    ) -> None:
+        self.ready, self._stopping = threading.Event(), False
+        self._page = make_page(on_ready=lambda url: self.ready.set())
+        self.progress = Progress(parent.id, step, self._page.url)
+        self._thread = threading.Thread(target=self._play, args=(env, path, parent), daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._page.close()
+        self._thread.join()
+
+    def _play(self, env: gym.Env[Any, Any], path: Path, parent: Episode) -> None:
+        try:
+            with env:
+                played = collect_episodes(
+                    env, path, mode="human", human=self._page, task=parent.task
+                )
+            self.progress = replace(self.progress, state="recorded", episode=played[0].id)
+            self._page.announce("Recorded. Go back to the review page.")
+        except Exception as error:  # noqa: BLE001  (nothing above this thread could report it)
+            if self._stopping:
+                self.progress = replace(self.progress, state="stopped")
+                return
+            problem = str(error) if isinstance(error, DemoreelError) else describe(error)
+            self.progress = replace(self.progress, state="failed", problem=problem)
+            self._page.announce(problem)
+        finally:
+            self.ready.set()

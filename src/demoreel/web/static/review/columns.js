@@ -1,0 +1,63 @@
+// The table's columns. table.css says how many fit.
+
+import { make } from "../dom.js";
+import { thumbnail } from "./thumbnails.js";
+import { moment, outcomeOf, shortId, whole } from "./words.js";
+
+// For each, the fact that it sorts by, its heading, and what a row shows.
+export const COLUMNS = [
+  ["", "Episode", describe],
+  ["length", "Steps", (row) => whole(row.length)],
+  ["success", "Outcome", outcome],
+  ["round", "Round", (row) => String(row.round ?? "")],
+  ["mode", "Played by", players],
+  ["seed", "Seed", (row) => row.seed ?? ""],
+  ["started_at", "Started", (row) => moment(row.started_at)],
+  ["task", "Task", (row) => row.task ?? ""],
+];
+
+export function rowOf(row) {
+  const cells = COLUMNS.map(([, , show]) => make("span", { role: "gridcell" }, show(row)));
+  const made = make("div", { className: "row", role: "row" }, ...cells);
+  made.classList.toggle("dropped", row.dropped);
+  made.dataset.id = row.id;
+  return made;
+}
+
+export function chip(tag, ...more) {
+  const className = tag === "keep" ? "chip good" : "chip";
+  return make("span", { className }, make("bdi", {}, tag), ...more);
+}
+
+function describe(row) {
+  const marks = [row.parent_id && "branch", (row.offset || row.trimmed_end) && "trimmed"];
+  const round = row.round !== null && `round ${row.round}`;
+  const aside = row.note ?? [row.mode, round, ...marks].filter(Boolean).join(", ");
+  const name = [make("b", {}, whole(row.number)), make("code", {}, shortId(row.id))];
+  const below = [
+    ...(row.dropped ? [make("span", { className: "chip bad" }, "dropped")] : []),
+    ...row.tags.slice(0, 8).map((tag) => chip(tag)),
+    make("bdi", { className: row.note ? "noted" : "" }, aside),
+  ];
+  return make(
+    "span",
+    {
+      className: "episode",
+      title: [row.id, row.tags.join(", "), row.note ?? ""].join("\n").trim(),
+    },
+    thumbnail(row),
+    make("span", {}, ...name),
+    make("small", {}, ...below),
+  );
+}
+
+function outcome(row) {
+  const [word, className] = outcomeOf(row);
+  return make("span", { className }, word);
+}
+
+function players(row) {
+  const named = ["policy", "expert", "human"].filter((who) => row[who] !== null);
+  const names = named.map((who) => make("bdi", { className: `${who} who`, title: who }, row[who]));
+  return make("span", { className: "players" }, ...names);
+}

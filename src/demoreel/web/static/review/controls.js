@@ -1,0 +1,124 @@
+// What the policy, the human and the expert each did or proposed at a step, side by side.
+
+import { element, make } from "../dom.js";
+import { clamp, figure, streamOf } from "./words.js";
+
+const PLAYERS = ["policy", "human", "expert"];
+// As on the play page, in the order in which controls.css lays them out.
+const KEYS = { drop: "Q", forward: "W", inventory: "E", sprint: "R", left: "A", back: "S" };
+Object.assign(KEYS, { right: "D", slot: "", sneak: "⇧", jump: "space" });
+const FULL_TURN = 40; // The degrees, and the percent of the screen, that reach the pad's edge.
+const MOST_CELLS = 10; // With more choices than this, only the chosen one is named.
+
+export class Controls {
+  #panels;
+
+  constructor({ is_minecraft, dials }) {
+    this.#panels = [...PLAYERS, "executed"].map((stream) => new Panel(stream, is_minecraft, dials));
+    element("controls").replaceChildren(...this.#panels.map(({ box }) => box));
+    this.streams = [];
+  }
+
+  // Those that the episode has. What was executed gets a panel only if nobody proposed it.
+  set streams(streams) {
+    this.#panels.at(-1).box.hidden = !streams.includes("executed");
+  }
+
+  show(details) {
+    for (const panel of this.#panels) {
+      const inControl = streamOf(details?.source) === panel.stream;
+      panel.show(details?.streams?.[panel.stream], inControl);
+    }
+  }
+}
+
+class Panel {
+  #role = make("small", {});
+  #parts;
+
+  constructor(stream, isMinecraft, dials) {
+    this.stream = stream;
+    const gauges = dials.map((dial, at) => gauge(dial, (given) => given?.dials[at]));
+    this.#parts = [...(isMinecraft ? [keyboard(), mouse()] : []), ...gauges];
+    const body = make("div", {}, ...this.#parts.map(({ box }) => box));
+    const title = make("h3", {}, stream, this.#role);
+    this.box = make("section", { className: `panel ${stream}`, ariaLabel: stream }, title, body);
+  }
+
+  show(given, inControl) {
+    const role = { policy: "proposed", executed: "" }[this.stream] ?? "label";
+    if (!given && this.box.classList.contains("absent")) return;
+    this.#role.textContent = inControl ? "in control" : given ? role : "none";
+    this.box.classList.toggle("in-control", inControl);
+    this.box.classList.toggle("absent", !given);
+    for (const part of this.#parts) part.show(given);
+  }
+}
+
+const lamp = (name, text = "") => make("span", { className: `lamp ${name}`, title: name }, text);
+
+function keyboard() {
+  const keys = Object.entries(KEYS).map(([name, text]) => lamp(name, text));
+  const show = (given) => {
+    for (const key of keys) {
+      const isSlot = key.title === "slot";
+      key.classList.toggle(
+        "on",
+        Boolean(isSlot ? given?.slot >= 0 : given?.keys.includes(key.title)),
+      );
+      if (isSlot) key.textContent = given?.slot >= 0 ? given.slot + 1 : "#";
+    }
+  };
+  return { box: make("div", { className: "keyboard" }, ...keys), show };
+}
+
+function mouse() {
+  const buttons = [lamp("attack"), lamp("use")];
+  const stroke = make("i", {});
+  const pad = make("span", { className: "pad" }, stroke);
+  const words = make("small", {});
+  const show = (given) => {
+    for (const key of buttons) key.classList.toggle("on", Boolean(given?.keys.includes(key.title)));
+    const { yaw = 0, pitch = 0, across = 0, down = 0 } = given ?? {};
+    const [x, y, unit] = across || down ? [across * 100, down * 100, "%"] : [yaw, pitch, "°"];
+    // By the root, so that a nudge shows as well as a spin.
+    const reach = Math.min(Math.sqrt(Math.hypot(x, y) / FULL_TURN), 1);
+    Object.assign(stroke.style, { width: `${reach * 46}%`, rotate: `${Math.atan2(y, x)}rad` });
+    const both = [signed(x, "←→", unit), signed(y, "↑↓", unit)];
+    words.replaceChildren(...both.map((text) => make("span", {}, text)));
+  };
+  const body = make("div", { className: "shell" }, ...buttons, pad);
+  return { box: make("div", { className: "mouse" }, body, words), show };
+}
+
+function signed(value, arrows, unit) {
+  const size = Math.abs(value);
+  return size < 0.05
+    ? ""
+    : `${arrows[Number(value > 0)]}${size.toFixed(size < 9.95 ? 1 : 0)}${unit}`;
+}
+
+// One value of any other action: a lamp for each choice, a bar between its bounds, or its text.
+function gauge(dial, read) {
+  const { name, kind, low, high, names } = dial;
+  const choices =
+    kind === "choice" && high - low < MOST_CELLS && !names.length ? high - low + 1 : 0;
+  const lamps = Array.from({ length: choices }, (_, at) => lamp("choice", String(low + at)));
+  const bar = kind === "number" && low !== null && high > low ? make("i", {}) : null;
+  const text = make("output", {});
+  const show = (given) => {
+    const value = read(given);
+    lamps.forEach((each, at) => each.classList.toggle("on", Number(value) === low + at));
+    const words = kind === "text" ? value : (names[value] ?? figure(Number(value ?? NaN)));
+    text.textContent = given && !choices ? words : "";
+    if (!bar) return;
+    const [zero, tip] = [0, value ?? 0].map((at) => clamp((at - low) / (high - low), 0, 1) * 100);
+    Object.assign(bar.style, {
+      left: `${Math.min(zero, tip)}%`,
+      width: `${Math.abs(tip - zero)}%`,
+    });
+  };
+  const meter = bar ? [make("span", { className: "meter" }, bar)] : lamps;
+  const label = make("bdi", { title: name }, name);
+  return { box: make("div", { className: "gauge" }, label, ...meter, text), show };
+}

@@ -1,0 +1,145 @@
+// An episode's frames: fetched by step, kept for a while, and played.
+//
+// A frame is a step's pictures together with all that was done in it, so the two are always shown
+// as a pair. Nothing here goes by time but the pace of playing.
+
+import { asShown, ask, bitmapOf, explain, unhurried } from "./ask.js";
+import { clamp } from "./words.js";
+
+const MOST_KEPT = 64;
+const AHEAD = 8; // Frames that are fetched before they are due, which hides a tunnel's delay.
+const MOST_RATE = 30; // Frames a second. Faster play passes over steps.
+const STILL_MS = 150; // Then a picture that came as a JPEG is replaced by the exact one.
+
+export class Reel {
+  step = 0; // The one that is wanted. The screen may be a moment behind.
+  speed = 1;
+  isPlaying = false;
+  #episode = null;
+  #cameras;
+  #withInfo = false;
+  #listener;
+  #frames = new Map(); // Promises, by step.
+  #run = 0; // Counts the times that play has started or stopped.
+  #stillTimer;
+
+  // `listener` has moved(), shown(frame) and toggled().
+  constructor(cameras, listener) {
+    this.#cameras = cameras.map(({ column }) => column);
+    this.#listener = listener;
+  }
+
+  load(episode, step) {
+    this.#episode = episode;
+    this.#frames = new Map();
+    this.#moveTo(step);
+    this.#setPlaying(this.isPlaying);
+    this.#catchUp();
+  }
+
+  set withInfo(wanted) {
+    this.#withInfo = wanted;
+    if (this.#episode) this.load(this.#episode, this.step);
+  }
+
+  seek(step) {
+    this.pause();
+    this.#moveTo(step);
+    this.#catchUp();
+  }
+
+  pause() {
+    if (!this.isPlaying) return;
+    this.#setPlaying(false);
+    this.#catchUp();
+  }
+
+  // If the playhead is within `loop`, that stretch is played over and over.
+  toggle(loop) {
+    if (this.isPlaying) return this.pause();
+    const isWithin = loop && loop.start <= this.step && this.step <= loop.stop;
+    if (!isWithin && this.step === this.#episode.length) this.seek(0);
+    this.#setPlaying(true, isWithin ? loop : null);
+  }
+
+  #setPlaying(isPlaying, loop = null) {
+    this.isPlaying = isPlaying;
+    this.#run += 1;
+    this.#listener.toggled();
+    if (isPlaying) this.#play(this.#run, loop);
+  }
+
+  #moveTo(step) {
+    clearTimeout(this.#stillTimer);
+    this.step = clamp(step, 0, this.#episode.length);
+    this.#listener.moved();
+  }
+
+  // While the mouse is dragged, each frame that comes is shown, and then the latest is asked for.
+  #catchUp = unhurried(async () => {
+    const [frames, run] = [this.#frames, this.#run];
+    const frame = await this.#frame(this.step);
+    if (frames !== this.#frames || (this.isPlaying && frame.step !== this.step)) return;
+    this.#listener.shown(frame);
+    if (run === this.#run && !this.isPlaying && frame.step === this.step && !frame.isExact) {
+      clearTimeout(this.#stillTimer);
+      this.#stillTimer = setTimeout(() => this.#sharpen(), STILL_MS);
+    }
+  });
+
+  async #sharpen() {
+    const [frames, step] = [this.#frames, this.step];
+    const frame = await this.#fetch(step, true);
+    frames.set(step, frame);
+    if (frames === this.#frames && step === this.step) this.#listener.shown(frame);
+  }
+
+  // A slow server makes play slower, and never makes it skip.
+  async #play(run, loop) {
+    const last = loop?.stop ?? this.#episode.length;
+    let due = performance.now();
+    while (this.step < last || loop) {
+      const rate = this.#episode.rate * this.speed;
+      const stride = Math.ceil(rate / MOST_RATE);
+      const next = this.step < last ? Math.min(this.step + stride, last) : loop.start;
+      for (let n = 0; n < AHEAD; n++) this.#frame(Math.min(next + n * stride, last));
+      const frame = await this.#frame(next);
+      due = Math.max(due + (1000 * stride) / rate, performance.now());
+      await new Promise((resolve) => setTimeout(resolve, due - performance.now()));
+      if (run !== this.#run) return;
+      this.#moveTo(next);
+      this.#listener.shown(frame);
+    }
+    this.pause();
+  }
+
+  #frame(step) {
+    const frames = this.#frames;
+    const frame = frames.get(step) ?? this.#fetch(step, false);
+    frames.delete(step);
+    frames.set(step, frame);
+    if (frames.size > MOST_KEPT) frames.delete(frames.keys().next().value);
+    return frame;
+  }
+
+  async #fetch(step, exact) {
+    const [frames, episode] = [this.#frames, asShown(this.#episode)];
+    try {
+      const fields = { episode, step, exact, cameras: this.#cameras, info: this.#withInfo };
+      const frame = await ask("Step", fields);
+      const pictures = Object.entries(frame.pictures);
+      const decode = async ([column, { data }]) => [column, await bitmapOf(data)];
+      const isExact = pictures.every(([, picture]) => picture.exact);
+      return { ...frame, isExact, pictures: new Map(await Promise.all(pictures.map(decode))) };
+    } catch (error) {
+      frames.delete(step); // So that it is tried again.
+      return {
+        step,
+        isExact: true,
+        pictures: new Map(),
+        details: null,
+        problems: [explain(error)],
+      };
+    }
+  }
+}

@@ -1,0 +1,139 @@
+// Every camera at once: one large, and the others beside it.
+
+import { element, make } from "../dom.js";
+import { asShown, ask, unhurried } from "./ask.js";
+import { tip } from "./toast.js";
+
+const MOST_IN_COLUMN = 3;
+const WORTH_MOVING = 1.15;
+const GAP = 0.012; // Of the large picture's height.
+
+export class Stage {
+  #tiles;
+  #shown = null; // The episode and the step on the screen.
+  #pointer = null;
+  #isAlone = false;
+  #playersSize; // A goal was clicked in the first camera, and holds in those that are like it.
+
+  constructor({ cameras, can_render }) {
+    this.#playersSize = String(cameras[0]?.size);
+    this.#tiles = cameras.map((camera) => this.#tile(camera));
+    element("cameras").replaceChildren(...this.#tiles.map(({ figure }) => figure));
+    element("player").classList.toggle("blind", !cameras.length);
+    element("no-frames").hidden = !can_render;
+    if (cameras.length) new ResizeObserver(() => this.#arrange()).observe(element("screen"));
+  }
+
+  nextCamera() {
+    if (this.#tiles.length < 2) return;
+    this.#tiles.push(this.#tiles.shift());
+    this.#arrange();
+  }
+
+  toggleAlone() {
+    this.#isAlone = !this.#isAlone;
+    if (this.#tiles.length) this.#arrange();
+  }
+
+  show(episode, { step, pictures, details }) {
+    this.#shown = { episode: asShown(episode), step };
+    for (const { camera, canvas, figure, marker } of this.#tiles) {
+      const picture = pictures.get(camera.column);
+      figure.classList.toggle("missing", !picture);
+      if (picture) canvas.getContext("2d", { alpha: false }).drawImage(picture, 0, 0);
+      marker.hidden = !details?.goal || String(camera.size) !== this.#playersSize;
+      if (!marker.hidden) place(marker, { left: details.goal.x, top: details.goal.y });
+    }
+    if (this.#pointer) this.#probe();
+  }
+
+  #tile(camera) {
+    const [height, width] = camera.size;
+    const canvas = make("canvas", { width, height, ariaLabel: camera.name });
+    const marker = make("span", { className: "marker", hidden: true });
+    const caption = make("figcaption", {}, camera.name, make("small", {}, ` ${width}×${height}`));
+    const tile = { camera, canvas, marker, figure: make("figure", {}, canvas, marker, caption) };
+    canvas.dataset.camera = camera.column;
+    canvas.onclick = () => {
+      if (tile === this.#tiles[0]) return this.toggleAlone();
+      this.#tiles = [tile, ...this.#tiles.filter((other) => other !== tile)];
+      this.#arrange();
+    };
+    canvas.onpointermove = (event) => this.#point({ camera, canvas, event });
+    canvas.onpointerleave = () => this.#point(null);
+    return tile;
+  }
+
+  // The controls go below the cameras, unless beside them they leave a much larger picture.
+  #arrange() {
+    const { classList } = element("screen");
+    classList.remove("abreast");
+    const above = this.#bestLayout();
+    classList.add("abreast");
+    const abreast = this.#bestLayout();
+    const { scrollHeight, clientHeight } = element("controls");
+    const isBetter = abreast.size > above.size * WORTH_MOVING && scrollHeight <= clientHeight;
+    classList.toggle("abreast", isBetter);
+    const { width, height, boxes } = isBetter ? abreast : above;
+    element("cameras").style.setProperty("--aspect", width / height);
+    this.#tiles.forEach(({ figure }, at) => {
+      figure.hidden = !boxes[at];
+      figure.classList.toggle("large", at === 0);
+      if (figure.hidden) return;
+      place(figure, { left: boxes[at].left / width, width: boxes[at].width / width });
+      place(figure, { top: boxes[at].top / height, height: boxes[at].height / height });
+    });
+  }
+
+  // The other cameras go beside the large one or below it, whichever leaves it larger.
+  #bestLayout() {
+    const shown = this.#isAlone ? this.#tiles.slice(0, 1) : this.#tiles;
+    const aspects = shown.map(({ canvas }) => canvas.width / canvas.height);
+    const { clientWidth, clientHeight } = element("stage");
+    const layouts = [beside(aspects), turned(beside(aspects.map((aspect) => 1 / aspect)))];
+    const [wide, tall] = layouts.map(({ width, height, boxes }) => {
+      const size = boxes[0].height * Math.min(clientWidth / width, clientHeight / height);
+      return { width, height, boxes, size };
+    });
+    return tall.size > wide.size ? tall : wide;
+  }
+
+  #point(pointer) {
+    this.#pointer = pointer;
+    if (pointer) this.#probe();
+    else tip("");
+  }
+
+  // Colours stand for depths and labels, so the stored value comes from the server.
+  #probe = unhurried(async () => {
+    if (!this.#pointer || !this.#shown) return;
+    const { camera, canvas, event } = this.#pointer;
+    const box = canvas.getBoundingClientRect();
+    const [x, y] = [(event.x - box.x) / box.width, (event.y - box.y) / box.height];
+    const text = await ask("Pixel", { ...this.#shown, camera: camera.column, x, y }).catch(
+      () => "",
+    );
+    if (this.#pointer) tip(text, this.#pointer.event);
+  });
+}
+
+// In units of the large picture's height.
+function beside([large, ...others]) {
+  const rows = Math.min(others.length, MOST_IN_COLUMN);
+  const height = (1 - GAP * (rows - 1)) / rows;
+  const column = rows && Math.max(...others) * height + GAP;
+  const small = others.map((aspect, at) => {
+    const left = large + GAP + column * Math.floor(at / rows);
+    return { left, top: (at % rows) * (height + GAP), width: aspect * height, height };
+  });
+  const width = large + column * Math.ceil(others.length / MOST_IN_COLUMN);
+  return { width, height: 1, boxes: [{ left: 0, top: 0, width: large, height: 1 }, ...small] };
+}
+
+function turned({ left, top, width, height, boxes }) {
+  return { left: top, top: left, width: height, height: width, boxes: boxes?.map(turned) };
+}
+
+function place(box, shares) {
+  for (const [side, share] of Object.entries(shares)) box.style[side] = `${share * 100}%`;
+}

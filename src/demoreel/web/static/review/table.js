@@ -1,0 +1,166 @@
+// The table of episodes. Only the rows in view are on the page, and only those near it are fetched.
+
+import { element, make, write } from "../dom.js";
+import { ask, unhurried } from "./ask.js";
+import { COLUMNS, rowOf } from "./columns.js";
+import { clamp, count, whole } from "./words.js";
+
+const ROW_PIXELS = 52;
+const MARGIN = 40; // Rows that are fetched beyond each end of the view.
+const MOST_PIXELS = 15e6; // Browsers allow no taller element, so past this a pixel scrolls further.
+
+const scroller = element("scroller");
+
+export class Table {
+  query = { selection: { where: "", show: "all" }, sort: null, descending: false };
+  listed = { version: 0, total: 0, dropped: 0, start: 0, rows: [] };
+  #current = { id: null, index: 0, isListed: false };
+  #made = new Map(); // The rows on the page, by all that they show.
+  #asked = 0;
+
+  // `page` has open(id) and sortBy(fact).
+  constructor(page) {
+    const heads = COLUMNS.map(([fact, title]) => {
+      const button = make("button", { value: fact, onclick: () => page.sortBy(fact) }, title);
+      return make("span", { role: "columnheader" }, button);
+    });
+    element("heads").replaceChildren(...heads);
+    element("rows").onclick = ({ target }) => page.open(target.closest(".row").dataset.id);
+    scroller.onscroll = () => this.#draw();
+    new ResizeObserver(() => this.#draw()).observe(scroller);
+  }
+
+  // If the server refuses the query, the table stays as it was.
+  async list(query) {
+    const listed = await this.#fetch(query, 0);
+    this.#asked += 1;
+    this.query = query;
+    this.#current.index = 0;
+    this.#take(listed);
+    this.#scrollTo(0);
+    for (const head of element("heads").children) {
+      const order = query.descending ? "descending" : "ascending";
+      head.ariaSort = head.firstChild.value === (query.sort ?? "") ? order : null;
+    }
+  }
+
+  // After a scroll or a commit. What is being looked at stays put as rows come and go above it.
+  refresh = unhurried(async () => {
+    const [asked, { id }] = [this.#asked, this.#current];
+    const listed = await this.#fetch(this.query, Math.floor(this.#top));
+    if (asked !== this.#asked) return;
+    const [top, { index, isListed }] = [this.#top, this.#current];
+    this.#take(listed, id);
+    const moved = isListed ? this.#current.index - index : 0;
+    if (moved && top > 0) this.#scrollTo(top + moved);
+    else this.#draw();
+  });
+
+  async reach(version) {
+    if (this.listed.version < version) await this.refresh();
+  }
+
+  async mark(id) {
+    const at = this.listed.rows.findIndex((row) => row.id === id);
+    const index = at < 0 ? this.#current.index : this.listed.start + at;
+    this.#current = { id, index, isListed: at >= 0 };
+    if (at < 0) await this.refresh();
+    if (!this.#current.isListed) return this.#draw();
+    const row = this.#current.index;
+    this.#scrollTo(clamp(this.#top, row + 1 - this.#fitting, row));
+  }
+
+  // The id of the episode so many rows away. One that has left the table still has its place.
+  async neighbour(rows) {
+    const { index, isListed } = this.#current;
+    return this.idAt(clamp(index + rows - (!isListed && rows > 0), 0, this.listed.total - 1));
+  }
+
+  async idAt(index) {
+    const { rows, start } = this.listed;
+    const row = rows[index - start];
+    return (row ?? (await ask("Rows", { ...this.query, start: index, count: 1 })).rows[0])?.id;
+  }
+
+  get listsCurrent() {
+    return this.#current.isListed;
+  }
+
+  get #fitting() {
+    return scroller.clientHeight / ROW_PIXELS;
+  }
+
+  get #pixelsPerRow() {
+    const { total } = this.listed;
+    if (total * ROW_PIXELS <= MOST_PIXELS) return ROW_PIXELS;
+    return (MOST_PIXELS - scroller.clientHeight) / (total - this.#fitting);
+  }
+
+  get #top() {
+    return Math.max(scroller.scrollTop, 0) / this.#pixelsPerRow;
+  }
+
+  #scrollTo(row) {
+    scroller.scrollTop = row * this.#pixelsPerRow;
+    this.#draw();
+  }
+
+  async #fetch(query, top) {
+    const start = Math.max(top - MARGIN, 0);
+    const rows = Math.min(Math.ceil(this.#fitting) + 2 * MARGIN, 500);
+    return {
+      start,
+      ...(await ask("Rows", { ...query, start, count: rows, find: this.#current.id })),
+    };
+  }
+
+  #take(listed, sought = this.#current.id) {
+    const { total, dropped, found } = (this.listed = listed);
+    if (sought === this.#current.id) {
+      this.#current = { id: sought, index: found ?? this.#current.index, isListed: found !== null };
+    }
+    element("extent").style.height = `${Math.min(total * ROW_PIXELS, MOST_PIXELS)}px`;
+    element("table").ariaRowCount = total + 1;
+    write("count", describeCount(total - dropped, dropped));
+    write("no-rows", whyEmpty(this.query.selection));
+    element("no-rows").hidden = total > 0;
+  }
+
+  #draw() {
+    const { start, rows, total } = this.listed;
+    const first = Math.floor(this.#top);
+    const last = Math.min(Math.ceil(this.#top + this.#fitting), total);
+    // The banner of a lost connection says all that a failure here could.
+    if (first < last && (first < start || last > start + rows.length))
+      this.refresh().catch(() => {});
+    const from = Math.max(first, start);
+    const shown = rows.slice(from - start, Math.max(last - start, 0)).map((row) => {
+      const key = JSON.stringify(row);
+      const made = this.#made.get(key) ?? rowOf(row);
+      made.ariaSelected = row.id === this.#current.id;
+      return [key, made];
+    });
+    this.#made = new Map(shown);
+    element("rows").style.top = `${scroller.scrollTop + (from - this.#top) * ROW_PIXELS}px`;
+    replaceChanged(element("rows"), [...this.#made.values()]);
+  }
+}
+
+// A row that is taken off the page and put back would lose a click that has begun on it.
+function replaceChanged(parent, children) {
+  for (const child of [...parent.children]) if (!children.includes(child)) child.remove();
+  children.forEach((child, at) => {
+    if (parent.children[at] !== child) parent.insertBefore(child, parent.children[at] ?? null);
+  });
+}
+
+function describeCount(used, dropped) {
+  if (!dropped) return count(used, "episode");
+  return `${used ? `${whole(used)} + ` : ""}${whole(dropped)} dropped`;
+}
+
+function whyEmpty({ where, show }) {
+  if (where) return "No episode passes this filter.";
+  if (show === "dropped") return "No episode has been dropped.";
+  return "No episodes yet. They appear here as they are collected.";
+}
