@@ -93,7 +93,9 @@ class Catalog:
         return sum(file.size for place in distinct for file in place.files.values())
 
     def to_checkpoint(self) -> bytes:
-        shards = {name: " ".join(getattr(self, name)).encode() for name in ("former", "removed")}
+        shards = {
+            name: " ".join(sorted(getattr(self, name))).encode() for name in ("former", "removed")
+        }
         return tables.to_parquet(self.table, spec=msgspec.json.encode(self.spec), **shards)
 
     @classmethod

@@ -10,7 +10,7 @@ from demoreel.dataset.drafts import drafts_of
 from demoreel.dataset.locks import folders_in
 from demoreel.dataset.log import Log
 from demoreel.dataset.recovery import waiting_journals
-from demoreel.dataset.root import StorePath, read_catalog, resolve
+from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.store import Store, reader_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError
@@ -43,7 +43,7 @@ def check(path: StorePath, progress: Callable[[range], Iterable[int]] = iter) ->
 
     `progress` may wrap the range of episodes, as `tqdm` does.
     """
-    root = resolve(path)
+    root = locate(path)
     pending.settle(root)
     # A live writer makes a journal, then a shard, then an entry, and then drops the journal.
     # Looking in this order, a shard with neither is no commit in progress.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demoreel.dataset import disk
+from demoreel.dataset.hub.snapshots import require_own
 from demoreel.dataset.journal import JournalReader, remove_journal
 from demoreel.dataset.log import Log
 from demoreel.dataset.root import read_catalog
@@ -25,6 +26,7 @@ class Committer:
     """Each step can be repeated, so committing the journal again puts any kill right."""
 
     def __init__(self, root: Path) -> None:
+        require_own(root)
         self.root = root
         self.catalog = read_catalog(root)
         assert self.catalog.spec

@@ -12,12 +12,14 @@ from pathlib import Path
 import filelock
 
 from demoreel.dataset import disk
+from demoreel.dataset.hub.snapshots import require_own
 
 ID = re.compile("[0-9a-f]{16}")
 
 
 def new_writer(root: Path) -> tuple[Path, filelock.BaseFileLock]:
     """A folder of its own in the journal, and its lock, held."""
+    require_own(root)
     folder = disk.inside(root, "journal") / disk.new_id()
     with disk.writing(root):
         lock = _lock_of(folder)

@@ -14,6 +14,7 @@ import msgspec
 from demoreel.dataset import disk
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.checksums import UNREADABLE, CorruptError, checksum, reason
+from demoreel.dataset.hub.snapshots import require_own, snapshot_at, stored_file
 from demoreel.schemas.commit import FORMAT, Commit, Operation, Shard
 from demoreel.schemas.errors import DamageError, InputError, StoreError
 from demoreel.schemas.spec import Spec
@@ -44,6 +45,11 @@ def entry_name(version: int) -> str:
 def encode_entry(commit: Commit) -> bytes:
     body = msgspec.json.encode(commit)
     return b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body)
+
+
+def checkpoint_of(catalog: Catalog) -> tuple[str, bytes]:
+    data = catalog.to_checkpoint()
+    return f"log/{catalog.version:012}.v{FORMAT}.{checksum(data)}.parquet", data
 
 
 def _is_due(version: int) -> bool:
@@ -136,6 +142,7 @@ class Log:
         return [name for name in bad if (self.root / name).exists()]  # Or it was just replaced.
 
     def _put(self, proposed: Commit, version: int) -> Commit | None:
+        require_own(self.root)
         commit = msgspec.structs.replace(proposed, version=version, time=time.time())
         path = disk.inside(self.root, entry_name(version))
         return commit if disk.put_if_absent(path, encode_entry(commit)) else None
@@ -149,6 +156,8 @@ class Log:
 
     def _advance(self, catalog: Catalog, between: list[int], last: int) -> Catalog:
         """Apply the entries up to `last`. One that cannot be read costs only what it did."""
+        if snapshot := snapshot_at(self.root):
+            snapshot.fetch_all(map(entry_name, range(catalog.version + 1, last + 1)))
         commits, unreadable, reached = [], list(catalog.unreadable), catalog.version
         for version in [*between, last] if last > reached else []:
             # A listing made while others commit can lack an entry that is there.
@@ -180,7 +189,7 @@ class Log:
         return commit
 
     def _read(self, name: str) -> bytes:
-        with disk.open_regular(disk.inside(self.root, name)) as file:
+        with disk.open_regular(stored_file(self.root, name)) as file:
             return file.readall()
 
     def _load_checkpoint(self, saved: list[re.Match[str]], version: int) -> Catalog:
@@ -212,10 +221,9 @@ class Log:
         if catalog.unreadable:  # It would hide the damage, and outlive the repair.
             return catalog
         with suppress(OSError):  # The commit stands without it.
-            data = catalog.to_checkpoint()
-            name = f"{catalog.version:012}.v{FORMAT}.{checksum(data)}.parquet"
-            disk.put_if_absent(self.root / "log" / name, data)
+            name, data = checkpoint_of(catalog)
+            disk.put_if_absent(self.root / name, data)
             for older in _checkpoints(self._names()):
-                if older[0] < name:
+                if f"log/{older[0]}" < name:
                     (self.root / "log" / older[0]).unlink()
         return catalog

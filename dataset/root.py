@@ -11,6 +11,8 @@ import msgspec
 from demoreel.dataset import disk, tables
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.checksums import UNREADABLE, VerifiedFile
+from demoreel.dataset.hub.repos import SCHEME
+from demoreel.dataset.hub.snapshots import open_snapshot, require_own, stored_file
 from demoreel.dataset.log import Log
 from demoreel.schemas.errors import DamageError, InputError, StoreError
 from demoreel.schemas.spec import Spec
@@ -22,9 +24,19 @@ _FOLDERS = ("log", "shards", "journal")
 def resolve(path: StorePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"A store is named by the path of its folder, not {reprlib.repr(path)}.")
+    if os.fspath(path).startswith(SCHEME):
+        raise InputError(f"{path} can only be read. Write to a folder, and `demoreel push` that.")
     if "://" in os.fspath(path):
-        raise InputError(f"{path} is a URL, and a store must be a folder. Download it first.")
+        raise InputError(
+            f"{path} is a URL. A store is a folder, or {SCHEME}datasets/USER/NAME on the Hub."
+        )
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111  (keeps "~nobody")
+
+
+def locate(path: StorePath) -> Path:
+    """The folder of a store that is only to be read, and so may be on the Hub."""
+    is_published = isinstance(path, str) and path.startswith(SCHEME)
+    return open_snapshot(str(path)) if is_published else resolve(path)
 
 
 def read_catalog(root: Path, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
@@ -58,6 +70,7 @@ def require_room(root: Path) -> None:
 
 
 def create_if_absent(root: Path, spec: Spec) -> None:
+    require_own(root)
     with disk.writing(root):
         if not is_store(root):
             require_room(root)
@@ -91,7 +104,7 @@ def _spec_from_shards(root: Path, catalog: Catalog) -> Spec:
     for index in range(len(catalog.table)):
         place = catalog.place(index)
         with suppress(*UNREADABLE):
-            path = disk.inside(root, f"shards/{place.shard}/{tables.EPISODES}")
+            path = stored_file(root, f"shards/{place.shard}/{tables.EPISODES}")
             with VerifiedFile(path, place.files[tables.EPISODES]) as file:
                 metadata = tables.from_parquet(file.readall()).schema.metadata
             return msgspec.json.decode(metadata[b"spec"], type=Spec)

@@ -27,6 +27,7 @@ from demoreel.dataset.checksums import (
     reason,
 )
 from demoreel.dataset.frames import coder_for
+from demoreel.dataset.hub.snapshots import snapshot_at, stored_file
 from demoreel.schemas.columns import STEP_NOTES, Column
 from demoreel.schemas.commit import Place
 from demoreel.schemas.errors import DamageError, StoreError
@@ -150,7 +151,7 @@ class EpisodeReader:
             return pa.Table.from_arrays(table.select(schema.names).columns, schema=schema)
 
     def path(self, name: str) -> Path:
-        return disk.inside(self.root, f"shards/{self.place.shard}/{name}")
+        return stored_file(self.root, f"shards/{self.place.shard}/{name}")
 
     def _read_frames(self, column: Column, start: int, out: NDArray[Any]) -> None:
         name = arrays.chunks_path(column)
@@ -220,7 +221,9 @@ class EpisodeReader:
             if disk.is_refusal(error):
                 raise StoreError(f"Cannot read episode {self.episode_id} ({where}).") from error
             remedy = "Restore that file from a copy. Other episodes still read"
-            if not (self.root / "shards" / self.place.shard).exists():
+            if snapshot_at(self.root):
+                remedy = "Other episodes still read"
+            elif not (self.root / "shards" / self.place.shard).exists():
                 remedy += f". If gc has run since version {self.version}, open the store again"
             raise DamageError(
                 f"Episode {self.episode_id} is damaged ({where}). {remedy}."

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.filters import matching
-from demoreel.dataset.root import StorePath, read_catalog, resolve
+from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
 from demoreel.dataset.versions import read_version
@@ -171,7 +171,7 @@ def open_store(path: StorePath, version: int | None = None) -> Store:
 
     Every episode that this process has finished recording is included.
     """
-    root = resolve(path)
+    root = locate(path)
     pending.settle(root)
     catalog = read_catalog(root) if version is None else read_version(root, version)
     if catalog.unreadable:

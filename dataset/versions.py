@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.log import Log
-from demoreel.dataset.root import StorePath, read_catalog, resolve
+from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.commit import Commit, Edit
 from demoreel.schemas.errors import DamageError, StoreError, some_of
@@ -43,7 +43,7 @@ class Version:
 
 def history(path: StorePath, last: int | None = None) -> list[Version]:
     """A store's versions, or its `last` few, from the oldest."""
-    root = resolve(path)
+    root = locate(path)
     pending.settle(root)
     log, latest = Log(root), read_catalog(root).version
     first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)

@@ -1,5 +1,15 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+# No test may reach the real Hub.
+os.environ |= {
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_UPDATE_CHECK": "1",
+}
+os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0"}
 
 pytest.register_assert_rewrite("machine", "stores")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from demoreel.dataset import disk, locks, pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.drafts import clear_drafts, drafts_of
+from demoreel.dataset.hub.snapshots import require_own
 from demoreel.dataset.log import Log, proposal
 from demoreel.dataset.root import StorePath, read_catalog, resolve
 from demoreel.schemas.commit import Commit
@@ -67,7 +68,7 @@ def find_garbage(path: StorePath, keep_days: float = USUAL_DAYS) -> Garbage:
     """
     if not (isinstance(keep_days, Real) and 0 <= keep_days < math.inf):
         raise InputError(f"keep_days is a number of days, from 0 up, not {keep_days!r}.")
-    root = resolve(path)
+    require_own(root := resolve(path))
     pending.settle(root)
     abandoned = _abandoned_drafts(root)  # Before the log is read, which may list them.
     latest, log = read_catalog(root), Log(root)

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from demoreel.collect.evaluation import evaluate
     from demoreel.collect.recorder import Recorder
     from demoreel.collect.rollout import collect_episodes
+    from demoreel.collect.window import GameWindow
     from demoreel.dataset.check import check
     from demoreel.dataset.convert import convert
     from demoreel.dataset.curation.compaction import compact
     from demoreel.dataset.curation.curator import Curator
     from demoreel.dataset.curation.garbage import find_garbage
     from demoreel.dataset.curation.merging import merge
+    from demoreel.dataset.hub.pushing import push
     from demoreel.dataset.importers import import_episodes
     from demoreel.dataset.loading.samplers import StreamSampler, WindowSampler
     from demoreel.dataset.loading.weights import StepWeights
@@ -58,6 +60,7 @@ _HOMES = {
     "Decision": "collect.decision",
     "DemoreelError": "schemas.errors",
     "Episode": "schemas.episode",
+    "GameWindow": "collect.window",
     "InputError": "schemas.errors",
     "PlayPage": "web.play",
     "Recorder": "collect.recorder",
@@ -84,6 +87,7 @@ _HOMES = {
     "load_policy": "collect.baseline.policy",
     "merge": "dataset.curation.merging",
     "open": "dataset.store",
+    "push": "dataset.hub.pushing",
     "recover": "dataset.recovery",
     "relabel": "relabelling",
     "render": "replay.rendering",
@@ -101,6 +105,7 @@ __all__ = [
     "Decision",
     "DemoreelError",
     "Episode",
+    "GameWindow",
     "InputError",
     "PlayPage",
     "Recorder",
@@ -127,6 +132,7 @@ __all__ = [
     "load_policy",
     "merge",
     "open",
+    "push",
     "recover",
     "relabel",
     "render",

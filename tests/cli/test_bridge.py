@@ -2,9 +2,9 @@ import json
 import signal
 
 import pytest
-from bridges import Peer, serve_command, serving
 
 import demoreel
+from bridges import Peer, serve_command, serving
 from demoreel.cli.play import PlayOptions, opened_for_playing
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.sim.bridge.session import Session

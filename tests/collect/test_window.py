@@ -5,9 +5,9 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
-from bridges import serving, socket_env, with_window
 
 import demoreel
+from bridges import serving, socket_env, with_window
 from demoreel import Controls, InputError
 from demoreel.collect.window import GameWindow
 

@@ -4,9 +4,9 @@ import socket
 
 import gymnasium as gym
 import pytest
-from bridges import serving
 
 import demoreel
+from bridges import serving
 from stores import forge
 
 

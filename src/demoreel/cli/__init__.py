@@ -17,6 +17,7 @@ from demoreel.cli.exchange import convert, import_, merge
 from demoreel.cli.export import export
 from demoreel.cli.learn import dagger, eval_, train
 from demoreel.cli.output import say
+from demoreel.cli.push import push
 from demoreel.cli.redo import branch, relabel, render
 from demoreel.cli.replay import replay
 from demoreel.cli.tidy import compact, gc
@@ -30,6 +31,7 @@ from demoreel.cli.verify import audit, check, recover
         import_,
         convert,
         export,
+        push,
         info,
         ls,
         check,

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import gymnasium as gym
 import numpy as np
 import pytest
-from bridges import Altered, Peer, serving, socket_env, with_window
 
 import demoreel
+from bridges import Altered, Peer, serving, socket_env, with_window
 from demoreel import Controls, InputError
 from demoreel.sim import BridgeError, SurvivalEnv
 from demoreel.sim import callbacks as cb

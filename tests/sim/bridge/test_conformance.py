@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bridges import Altered, WorldWithWindow, serving, with_window
 
+from bridges import Altered, WorldWithWindow, serving, with_window
 from demoreel import Controls
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.sim import BridgeError

@@ -6,9 +6,9 @@ import socket
 import time
 
 import pytest
-from bridges import Altered, Peer, framed, golden, scripted, serve_command, serving, socket_env
 
 import demoreel
+from bridges import Altered, Peer, framed, golden, scripted, serve_command, serving, socket_env
 from demoreel import Controls, RolloutError
 from demoreel.sim import BridgeError
 

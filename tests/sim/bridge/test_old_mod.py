@@ -5,11 +5,11 @@ import time
 
 import minecraft_gym
 import numpy as np
-import old_mod
 import pytest
-from bridges import Peer, socket_env
 
 import demoreel
+import old_mod
+from bridges import Peer, socket_env
 from demoreel import Controls, RolloutError
 from demoreel.collect.window import GameWindow
 from demoreel.schemas.controls import split_controls

@@ -6,11 +6,11 @@ import gymnasium as gym
 import minecraft_gym
 import numpy as np
 import pytest
-from bridges import Peer, framed, golden, serving
 from minecraft_gym.recording import TrajectoryRecorder
 from minecraft_gym.transport import BridgeProtocolError
 
 import demoreel
+from bridges import Peer, framed, golden, serving
 from demoreel.sim.bridge import server
 from demoreel.sim.bridge.session import Session
 from demoreel.sim.world.backend import WorldBackend

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import jsonschema
 import pytest
-from bridges import golden
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridges import golden
 from demoreel.schemas import bridge
 from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.published import FOLDER

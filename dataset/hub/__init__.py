@@ -1,0 +1,1 @@
+"""The Hugging Face Hub: publishing there, and reading stores from there."""

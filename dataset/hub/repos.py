@@ -1,0 +1,77 @@
+"""Naming a dataset on the Hub, and saying what went wrong there."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from demoreel.schemas.errors import DemoreelError, InputError, StoreError, describe
+
+SCHEME = "hf://"
+LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN"
+
+_NAME = re.compile(
+    r"(?:(?:hf:/|https://(?:huggingface|hf)\.co)/datasets/)?"
+    r"(?P<repo>\w[\w.-]{0,95}/\w[\w.-]{0,95})(?:@(?P<revision>[\w./-]{1,200}?))?/?",
+    re.ASCII,
+)
+# The client retries these for a file, but not for a commit. 412 is a commit that came second.
+_PASSING = (408, 412, 429, 500, 502, 503, 504)
+
+
+class HubError(StoreError):
+    def __init__(self, message: str, may_pass: bool = False) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
+
+def parse(name: object) -> tuple[str, str | None]:
+    """USER/NAME, and the branch, tag or commit if one follows an @."""
+    match = _NAME.fullmatch(name.strip()) if isinstance(name, str) else None
+    if not match or "--" in match["repo"] or ".." in match[0]:
+        raise InputError(f"{name!r} names no dataset. Write it as in {SCHEME}datasets/USER/NAME.")
+    return match["repo"], match["revision"]
+
+
+@contextmanager
+def talking_about(repo: str) -> Iterator[None]:
+    """The client's failures are OSErrors, which a reader would take for damage."""
+    try:
+        yield
+    except DemoreelError:
+        raise
+    except Exception as error:
+        raise _explained(repo, error) from error
+
+
+def _explained(repo: str, error: BaseException) -> HubError:
+    from huggingface_hub import errors
+
+    # It wraps a failed upload, and a failed look-up of a file that is not cached.
+    while error.__cause__ and isinstance(error, RuntimeError | errors.LocalEntryNotFoundError):
+        error = error.__cause__
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    said = (getattr(error, "server_message", None) or describe(error)).strip().rstrip(".")
+    match error:
+        case errors.GatedRepoError():
+            return HubError(f"{repo} is gated. Ask for access on its page. {LOG_IN}.")
+        case errors.RepositoryNotFoundError():
+            return HubError(
+                f"The Hub has no dataset {repo} that you may see. If private: {LOG_IN}."
+            )
+        case errors.RevisionNotFoundError():
+            return HubError(f"{repo} has no such branch, tag or commit. Check what follows the @.")
+        case errors.OfflineModeIsEnabled():
+            return HubError(f"This needs the Hub for {repo}, but HF_HUB_OFFLINE is set. Unset it.")
+    if status in (401, 403):
+        return HubError(
+            f"The Hub refuses you {repo} ({said}). {LOG_IN}, with the right to do that."
+        )
+    if status in _PASSING or (status is None and _is_of_network(error)):
+        return HubError(f"The Hub did not serve {repo} ({said}). Try again later.", may_pass=True)
+    return HubError(f"The work on {repo} failed ({said}). Put that right, and try again.")
+
+
+def _is_of_network(error: BaseException) -> bool:
+    # Which HTTP library the client uses depends on its version.
+    names = {kind.__name__ for kind in type(error).__mro__}
+    return bool(names & {"TransportError", "ConnectionError", "Timeout", "TimeoutError"})

@@ -1,0 +1,105 @@
+"""A published store is read in the client's own cache, and each file is fetched when first needed.
+
+The cache keeps a folder for each commit, so its path alone says what to fetch. No store can make a
+reader call the network by what it holds.
+"""
+
+import errno
+import os
+import re
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from demoreel.dataset import disk
+from demoreel.dataset.hub.repos import SCHEME, HubError, parse, talking_about
+from demoreel.schemas.errors import StoreError
+
+FIRST_ENTRY = "log/000000000001.json"
+
+_SNAPSHOT = re.compile(r"datasets--([\w.-]+?)--([\w.-]+)/snapshots/([0-9a-f]{40})")
+_LOG_FILE = re.compile(r"log/[0-9]{12}\.(json|v[0-9]+\.[0-9a-f]{8}\.parquet)")
+_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    root: Path
+    repo: str
+    commit: str
+
+    def fetch(self, relative: str) -> Path:
+        if {"", ".", ".."} & {*relative.split("/")} or "\\" in relative:
+            raise OSError(errno.EXDEV, "it leads out of the folder", relative)
+        path = self.root / relative
+        if not path.exists() and not _download(self.repo, relative, self.commit):
+            raise OSError(errno.EINVAL, "it was not published", relative)
+        return path
+
+    def fetch_all(self, names: Iterable[str]) -> None:
+        """Those that there are."""
+        lacking = [name for name in names if not (self.root / name).exists()]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(lambda name: _download(self.repo, name, self.commit), lacking))
+
+
+def open_snapshot(url: str) -> Path:
+    """The folder of a published store, with enough of its log to open its latest version."""
+    from huggingface_hub import HfApi
+
+    repo, revision = parse(url)
+    if not (first := _download(repo, FIRST_ENTRY, revision)):
+        raise HubError(
+            f"{repo} holds no demoreel store. If it holds an export, fetch it with `hf download "
+            f"{repo} --repo-type dataset --local-dir FOLDER`, and `demoreel import` that."
+        )
+    snapshot = Snapshot(first.parents[1].resolve(), repo, first.parents[1].name)
+    # The checkpoint is fetched last, so if it is here, so is the latest entry.
+    if not any(name.endswith(".parquet") for name in disk.visible_names(snapshot.root / "log")):
+        with talking_about(repo):
+            tree = HfApi().list_repo_tree(
+                repo, "log", revision=snapshot.commit, repo_type="dataset"
+            )
+            names = sorted(file.path for file in tree if _LOG_FILE.fullmatch(file.path))
+        for ending in (".json", ".parquet"):
+            snapshot.fetch_all([name for name in names if name.endswith(ending)][-1:])
+    return snapshot.root
+
+
+@lru_cache(maxsize=256)
+def snapshot_at(root: Path) -> Snapshot | None:
+    if match := _SNAPSHOT.fullmatch("/".join(root.parts[-3:])):
+        from huggingface_hub import constants
+
+        if root.parents[2] == Path(os.path.realpath(constants.HF_HUB_CACHE)):
+            return Snapshot(root, f"{match[1]}/{match[2]}", match[3])
+    return None
+
+
+def stored_file(root: Path, relative: str) -> Path:
+    """Where to read a file of any store."""
+    snapshot = snapshot_at(root)
+    return snapshot.fetch(relative) if snapshot else disk.inside(root, relative)
+
+
+def require_own(root: Path) -> None:
+    if snapshot := snapshot_at(root):
+        raise StoreError(
+            f"{snapshot.repo} is on the Hub, where it can only be read. Make a copy to change: "
+            f"demoreel merge FOLDER {SCHEME}datasets/{snapshot.repo}"
+        )
+
+
+def _download(repo: str, name: str, revision: str | None) -> Path | None:
+    """None if the Hub has no such file."""
+    from huggingface_hub import errors, hf_hub_download
+
+    with talking_about(repo):
+        try:
+            return Path(hf_hub_download(repo, name, repo_type="dataset", revision=revision))
+        except errors.LocalEntryNotFoundError:  # That is, it could not ask.
+            raise
+        except errors.EntryNotFoundError:
+            return None

@@ -1,0 +1,239 @@
+"""Pushing with the real client, to a stand-in for the Hub."""
+
+import itertools
+import json
+import shutil
+import threading
+
+import datasets
+import pytest
+
+import demoreel
+from demoreel import Curator, InputError, StoreError
+from demoreel.dataset.hub import parcels, pushing
+from hub import RefusalError
+from machine import command, run, running
+from stores import assert_same, flip, record
+
+URL = "hf://datasets/me/wood"
+
+
+def commits(hub):
+    return [path for _, path in hub.changes() if "/commit/" in path]
+
+
+def failing(status, message, when):
+    """For `before` or `after`: refuses the commits whose numbers `when` accepts."""
+    numbers = itertools.count()
+
+    def check(method, path):
+        if "/commit/" in path and when(next(numbers)):
+            raise RefusalError(status, message)
+
+    return check
+
+
+def test_a_store_is_private_unless_told_and_public_only_once_whole(stamped, hub):
+    demoreel.push(stamped, "me/wood")
+    assert hub.repos["me/wood"].private
+    assert_same(demoreel.open(URL), demoreel.open(stamped))
+    demoreel.push(stamped, "https://huggingface.co/datasets/me/open", public=True)
+    assert hub.changes()[-1] == ("PUT", "/api/datasets/me/open/settings")
+    assert not hub.repos["me/open"].private
+    with pytest.raises(InputError, match=r"me/open is public.*--public"):
+        demoreel.push(stamped, "me/open")
+
+
+def test_a_dry_run_lists_what_a_push_then_does_and_changes_nothing(stamped, hub):
+    said = run("push", stamped, "me/wood", "--dry-run").stdout
+    assert (hub.changes(), hub.repos) == ([], {})
+    done = json.loads(run("push", stamped, "me/wood", "--json").stdout)
+    assert [line[2:] for line in said.splitlines() if line[0] == "+"] == done["uploaded"]
+    files = hub.repos["me/wood"].files
+    assert sorted(done["uploaded"]) == sorted(files.keys() - {".gitattributes"})
+    assert done["bytes"] == sum(len(files[name]) for name in done["uploaded"])
+
+
+def test_only_what_is_new_is_sent_and_dropped_episodes_are_not(stamped, hub):
+    first, second, _ = demoreel.open(stamped)
+    Curator(stamped).drop(first)
+    assert not any(first.id in name for name in demoreel.push(stamped, "me/wood").uploaded)
+    hub.requests.clear()
+    assert (demoreel.push(stamped, "me/wood").uploaded, hub.changes()) == ([], [])
+    new = record(stamped, [3])[-1]
+    Curator(stamped).drop(second)
+    result = demoreel.push(stamped, "me/wood")
+    assert {name.split("/")[1][:16] for name in result.uploaded if "log/" not in name} == {new.id}
+    assert not any(second.id in name for name in hub.repos["me/wood"].files)
+    assert_same(demoreel.open(URL), demoreel.open(stamped))
+
+
+def test_it_says_what_goes_along_unseen(stamped):
+    demoreel.compact(stamped)
+    (curator := Curator(stamped)).drop(curator.store[0])
+    curator.trim(curator.store[0], 2)
+    shared, trimmed = demoreel.push(stamped, "me/wood", dry_run=True).notes
+    assert ("demoreel compact" in shared, "hidden steps" in trimmed) == (True, True)
+
+
+def test_a_reader_sees_the_old_store_or_the_new_after_every_commit(stamped, hub, monkeypatch):
+    monkeypatch.setattr(pushing, "FILES_IN_A_COMMIT", 3)
+    demoreel.push(stamped, "me/wood")
+    old, pushed = demoreel.open(stamped), set(hub.repos["me/wood"].commits)
+    record(stamped, range(3, 8))
+    demoreel.compact(stamped)
+    demoreel.push(stamped, "me/wood")
+    new, seen = demoreel.open(stamped), []
+    for commit in (commit for commit in hub.repos["me/wood"].commits if commit not in pushed):
+        store = demoreel.open(f"{URL}@{commit}")
+        assert_same(store, old if store.version == old.version else new)
+        seen.append(store.version)
+    assert seen == sorted(seen)
+    assert (seen[0], seen[-1]) == (old.version, new.version)
+
+
+def test_a_killed_push_goes_on_with_nothing_sent_twice(path, hub):
+    store, reached, killed = record(path, range(25)), threading.Event(), threading.Event()
+
+    def hold(method, path):
+        if len(commits(hub)) == 2 and not killed.is_set():
+            reached.set()
+            killed.wait(60)
+            raise RefusalError(500, "Too late")
+
+    hub.before = hold
+    with running(command("push", path, "me/wood")) as process:
+        assert reached.wait(60)
+        process.kill()
+        killed.set()
+    with pytest.raises(StoreError, match="holds no demoreel store"):
+        demoreel.open(URL)
+    assert len(demoreel.push(path, "me/wood").uploaded) == 25 * 5 - 100 + 26 + 2
+    blobs = [path for method, path in hub.changes() if method == "PUT"]
+    assert len(blobs) == len(set(blobs))
+    assert_same(demoreel.open(URL)[::6], store[::6])
+
+
+@pytest.mark.parametrize(
+    ("hook", "status"), [("before", 503), ("before", 429), ("before", 412), ("after", 504)]
+)
+def test_a_commit_that_fails_or_whose_reply_is_lost_is_made_once(stamped, hub, hook, status):
+    setattr(hub, hook, failing(status, "Busy", lambda number: number == 1))
+    demoreel.push(stamped, "me/wood")
+    assert len(hub.repos["me/wood"].commits) == 4
+    assert demoreel.check(URL).ok
+
+
+def test_a_failure_that_lasts_is_named(stamped, hub):
+    hub.before = failing(503, "Busy", lambda number: number > 0)
+    with pytest.raises(StoreError, match=r"\(Busy\). Try again later. What was uploaded stays"):
+        demoreel.push(stamped, "me/wood")
+    hub.before = failing(403, "Private repository storage limit reached", lambda number: True)
+    hub.requests.clear()
+    with pytest.raises(StoreError, match="storage limit reached"):
+        demoreel.push(stamped, "me/wood")
+    assert len(commits(hub)) == 1
+
+
+@pytest.mark.parametrize("token", [None, "hf_wrong"])
+def test_a_missing_or_wrong_token_gives_the_remedy(stamped, monkeypatch, token):
+    monkeypatch.setenv("HF_TOKEN", token) if token else monkeypatch.delenv("HF_TOKEN")
+    with pytest.raises(StoreError, match="hf auth login"):
+        demoreel.push(stamped, "me/wood")
+
+
+def test_a_repository_that_holds_something_else_is_left_alone(stamped, tmp_path, hub):
+    older = shutil.copytree(stamped, tmp_path / "older")
+    forked = shutil.copytree(stamped, tmp_path / "forked")
+    for path, seed in ((stamped, 3), (forked, 4)):
+        record(path, [seed])
+    demoreel.export_episodes(stamped, export := tmp_path / "export", "hf")
+    demoreel.push(stamped, "me/wood")
+    demoreel.push(export, "me/steps")
+    hub.requests.clear()
+    for path, repo in ((older, "wood"), (forked, "wood"), (export, "wood"), (stamped, "steps")):
+        with pytest.raises(InputError, match="Push to a new repository"):
+            demoreel.push(path, f"me/{repo}")
+    assert not hub.changes()
+
+
+def test_damage_is_not_published(stamped, hub):
+    episode = demoreel.open(stamped)[1]
+    flip(next(stamped.glob(f"shards/{episode.id}/arrays.zarr/*/c.*")), 400)
+    with pytest.raises(demoreel.DamageError, match=f"{episode.id}.*Nothing was pushed"):
+        demoreel.push(stamped, "me/wood")
+    assert not hub.repos
+
+
+@pytest.mark.parametrize(
+    ("limit", "most", "words"),
+    [
+        ("MOST_FILES", 18, "19 files"),
+        ("MOST_IN_A_FOLDER", 3, "4 entries in log/"),
+        ("MOST_BYTES", 999, "bytes in shards/"),
+    ],
+)
+def test_what_the_hub_would_not_take_is_refused_first(
+    stamped, hub, monkeypatch, limit, most, words
+):
+    monkeypatch.setattr(parcels, limit, most)
+    with pytest.raises(InputError, match=f"{words}.*demoreel merge"):
+        demoreel.push(stamped, "me/wood")
+    assert not hub.changes()
+
+
+@pytest.mark.parametrize("name", ["wood", "me/a/b", "me/../x", "me/a--b", "me/wood@v1", ""])
+def test_a_wrong_name_reaches_no_server(stamped, hub, name):
+    with pytest.raises(InputError):
+        demoreel.push(stamped, name)
+    assert not hub.requests
+
+
+def test_a_card_is_written_once_and_the_stores_own_comes_first(stamped, hub):
+    demoreel.push(stamped, "me/wood")
+    repo = hub.repos["me/wood"]
+    assert f'demoreel.open("{URL}")' in repo.files["README.md"].decode()
+    repo.commit(repo.at()[1] | {"README.md": (b"Edited on the Hub", False)})
+    assert not demoreel.push(stamped, "me/wood").uploaded
+    (stamped / "README.md").write_text("Our own")
+    demoreel.push(stamped, "me/wood")
+    assert repo.files["README.md"] == b"Our own"
+
+
+def test_an_export_is_pushed_whole_and_its_stale_files_go(stamped, tmp_path, hub):
+    Curator(stamped).split(0.4)
+    run("push", stamped, "me/steps", "--format", "hf", "--license", "mit")
+    repo = hub.repos["me/steps"]
+    assert b"load_dataset('me/steps', " in repo.files["README.md"]
+    assert (
+        "Nothing is new" in run("push", stamped, "me/steps", "--format=hf", "--license=mit").stdout
+    )
+    repo.commit(repo.at()[1] | {"paper/figure.txt": (b"Theirs", False)})
+    chosen = demoreel.open(stamped).where("'train' in tags")
+    demoreel.export_episodes(chosen, export := tmp_path / "steps", "hf")
+    (export / ".DS_Store").touch()
+    assert "data/validation-00000.parquet" in demoreel.push(export, "me/steps").deleted
+    for name, data in repo.files.items():
+        (tmp_path / "fetched" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "fetched" / name).write_bytes(data)
+    own = {str(file.relative_to(export)) for file in export.rglob("*") if file.is_file()}
+    assert repo.files.keys() ^ own == {".DS_Store", ".gitattributes", "paper/figure.txt"}
+    steps = datasets.load_dataset(str(tmp_path / "fetched"), cache_dir=tmp_path / "read")
+    assert steps.num_rows == {"train": chosen.lengths.sum()}
+
+
+def test_a_lerobot_export_has_its_versions_tag_on_the_last_commit(stamped, tmp_path, hub):
+    for name in ("first", "second"):
+        demoreel.export_episodes(record(stamped, [9]), tmp_path / name, "lerobot", version="v2.1")
+        demoreel.push(tmp_path / name, "me/robot")
+        refs = hub.repos["me/robot"].refs
+        assert refs["v2.1"] == refs["main"]
+
+
+def test_a_link_out_of_an_export_is_not_followed(stamped, tmp_path, hub):
+    demoreel.export_episodes(stamped, export := tmp_path / "steps", "hf")
+    (tmp_path / "secret").write_text("secret")
+    (export / "data/more.parquet").symlink_to(tmp_path / "secret")
+    with pytest.raises(InputError, match="leads out of the folder"):
+        demoreel.push(export, "me/steps")
+    assert not hub.changes()

@@ -1,0 +1,164 @@
+"""Reading a published store with the real client, from a stand-in for the Hub."""
+
+import shutil
+
+import pytest
+import torch
+from huggingface_hub import constants
+from torch.utils.data import DataLoader
+
+import demoreel
+from demoreel import Curator, StoreError
+from hub import RefusalError
+from machine import run
+from stores import assert_same, assert_stamped, forge, record
+
+URL = "hf://datasets/me/wood"
+
+
+@pytest.fixture
+def local(stamped, hub):
+    demoreel.push(stamped, "me/wood")
+    hub.requests.clear()
+    return demoreel.open(stamped)
+
+
+def test_each_file_is_fetched_when_first_needed_and_only_once(local, hub):
+    store = demoreel.open(URL)
+    assert [name.split(".")[-1] for name in hub.downloaded()] == ["json", "json", "parquet"]
+    assert list(store) == list(local)
+    hub.requests.clear()
+    store[1]["rewards"]
+    assert hub.downloaded() == [f"shards/{store[1].id}/steps.parquet"]
+    assert_stamped(store[1])
+    assert len(hub.downloaded()) == 2
+    hub.requests.clear()
+    assert_stamped(demoreel.open(URL)[1])
+    assert [method for method, _ in hub.requests] == ["HEAD"]
+
+
+def test_a_later_push_costs_only_its_new_files_and_disturbs_no_reader(local, hub):
+    pinned = demoreel.open(URL)
+    assert_stamped(pinned[0])
+    Curator(local).drop(local[2])
+    new = record(local.path, [5])[-1]
+    demoreel.push(local.path, "me/wood")
+    hub.requests.clear()
+    latest = demoreel.open(URL)
+    assert_same(latest[::2], [local[0], new])
+    assert {name.split("/")[1] for name in hub.downloaded() if "shards" in name} == {new.id}
+    assert_stamped(pinned[2])
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_the_loaders_workers_fetch_only_the_keys_asked_for(local, hub, start):
+    for keys, files in ((["label_actions"], 3), (["obs_rgb"], 6)):
+        data, wanted = (demoreel.WindowDataset(s, window=2, keys=keys) for s in (URL, local))
+        workers = {"num_workers": 2, "multiprocessing_context": start} if files == 6 else {}
+        served = torch.cat([batch[keys[0]] for batch in DataLoader(data, 4, **workers)])
+        assert torch.equal(served, torch.stack([wanted[at][keys[0]] for at in range(len(wanted))]))
+        assert len([name for name in hub.downloaded() if "shards" in name]) == files
+
+
+def test_what_has_been_fetched_reads_offline_and_the_rest_is_not_called_damage(local, monkeypatch):
+    assert_stamped(demoreel.open(URL)[0])
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    store = demoreel.open(URL)
+    assert_stamped(store[0])
+    with pytest.raises(StoreError, match="HF_HUB_OFFLINE is set") as raised:
+        store[1]["rewards"]
+    assert not isinstance(raised.value, demoreel.DamageError)
+
+
+def test_the_commands_read_it(local, tmp_path):
+    assert "no damage" in run("check", URL).stdout
+    assert "3 exact" in run("replay", URL, "--import", "envs").stdout
+    assert [version.operation for version in demoreel.history(URL)] == ["create", *["record"] * 3]
+    demoreel.merge(URL, tmp_path / "mine")
+    shutil.rmtree(tmp_path / "cache")
+    assert_same(demoreel.open(tmp_path / "mine"), local)
+
+
+def test_an_earlier_version_opens_but_for_what_was_not_published(stamped):
+    Curator(stamped).drop(dropped := demoreel.open(stamped)[0])
+    demoreel.push(stamped, "me/wood")
+    earlier = demoreel.open(URL, version=3)
+    assert_stamped(earlier[1])
+    with pytest.raises(demoreel.DamageError, match=f"{dropped.id}.*not published"):
+        earlier[0]["rewards"]
+
+
+def test_a_folder_uploaded_by_other_means_opens_too(local, hub):
+    files = (file for file in local.path.rglob("*") if file.is_file())
+    hub.repos["me/wood"].commit(
+        {str(file.relative_to(local.path)): (file.read_bytes(), False) for file in files}
+    )
+    assert_same(demoreel.open(URL), local)
+
+
+def test_it_cannot_be_changed(local):
+    store = demoreel.open(URL)
+    for attempt in (
+        lambda: Curator(URL).drop(store[0]),
+        lambda: demoreel.compact(URL),
+        lambda: demoreel.relabel(URL, reward=lambda episode: episode["rewards"]),
+        lambda: demoreel.find_garbage(store.path),
+        lambda: demoreel.recover(store.path),
+        lambda: record(store.path, [7]),
+    ):
+        with pytest.raises(StoreError, match=f"can only be read.*demoreel merge FOLDER {URL}"):
+            attempt()
+    with pytest.raises(demoreel.InputError, match="demoreel push"):
+        record(URL, [7])
+    assert {file.name for file in store.path.iterdir()} == {"log"}
+
+
+def test_bytes_that_the_hub_gets_wrong_are_damage(local, hub):
+    repo, name = hub.repos["me/wood"], f"shards/{local[1].id}/steps.parquet"
+    repo.commit(repo.at()[1] | {name: (repo.files[name][:-1] + b"?", True)})
+    assert [problem.episode_id for problem in demoreel.check(URL).problems] == [local[1].id]
+
+
+def test_a_name_in_its_log_cannot_leave_the_folder(stamped, hub):
+    def add_file(commit):
+        commit["add"][0]["files"]["../../../../secret"] = {"size": 1, "checksums": []}
+
+    forge(stamped, 4, add_file)
+    demoreel.push(record(stamped.parent / "any", [0]).path, "me/wood")
+    files = (file for file in stamped.rglob("*") if file.is_file())
+    hub.repos["me/wood"].commit(
+        {str(f.relative_to(stamped)): (f.read_bytes(), False) for f in files}
+    )
+    (problem,) = demoreel.check(URL).problems
+    assert "leads out of the folder" in problem.message
+    assert not any("secret" in path for _, path in hub.requests)
+
+
+def test_a_folder_that_only_looks_like_the_caches_calls_no_server(local, hub, tmp_path):
+    copy = shutil.copytree(local.path, tmp_path / "datasets--me--wood/snapshots" / ("a" * 40))
+    shutil.rmtree(copy / "shards" / local[0].id)
+    assert [problem.episode_id for problem in demoreel.check(copy).problems] == [local[0].id]
+    assert not hub.requests
+
+
+def test_each_refusal_gives_its_remedy(local, hub, tmp_path, monkeypatch):
+    demoreel.export_episodes(local, tmp_path / "steps", "hf")
+    demoreel.push(tmp_path / "steps", "me/steps")
+    for url, words in {
+        "hf://datasets/me/steps": "holds no demoreel store.*demoreel import",
+        "hf://datasets/me/nothing": "has no dataset me/nothing",
+        f"{URL}@nowhere": "no such branch, tag or commit",
+        "hf://me/wood": "hf://datasets/USER/NAME",
+    }.items():
+        with pytest.raises(demoreel.DemoreelError, match=words):
+            demoreel.open(url)
+    monkeypatch.delenv("HF_TOKEN")
+    with pytest.raises(StoreError, match="If private: Log in"):
+        demoreel.open(URL)
+
+    def gated(method, path):
+        raise RefusalError(403, "Restricted", "GatedRepo")
+
+    hub.before = gated
+    with pytest.raises(StoreError, match="is gated"):
+        demoreel.open(URL)
