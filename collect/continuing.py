@@ -33,6 +33,9 @@ def begin_branch(writer: Writer, record: EpisodeRecord, branch: Branches, seen: 
     journal = writer.begin(record, next(observations))
     try:
         for step, observation in stored.steps(observations):
+            # Replay through wrappers reads what an expert submitted from its label.
+            if "expert" in parent.relabelled and parent.spec.controls == "minecraft":
+                step = {**step, "expert_controls": step["executed_controls"]}
             writer.append(journal, step, observation, None)
     except BaseException:
         writer.abandon(journal)

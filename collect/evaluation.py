@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from demoreel.collect.decision import Decision, Streams
 from demoreel.collect.naming import blame
 from demoreel.collect.provenance import provenance
 from demoreel.collect.recorder import require_env
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy, spec_of
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import DemoreelError, InputError
@@ -74,7 +74,7 @@ def evaluate(
     episodes: int = 100,
     seed: int = UNSEEN_SEED,
     max_steps: int | None = None,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> Evaluation:
     """Play episodes, and record nothing. Episode i has the seed `seed` + i.
 

@@ -29,7 +29,7 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord, checked_seed
 from demoreel.schemas.errors import InputError, describe
 from demoreel.schemas.frames import FrameCodec
-from demoreel.schemas.infos import observation_extras, step_extras, success_of
+from demoreel.schemas.infos import changed_by_callbacks, observation_extras, step_extras, success_of
 from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import CodecChoice, Spec
@@ -97,7 +97,9 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         started_at = time.time()
         observation, info = self.env.reset(seed=seed, options=options)
         if not self._opened:
-            self._open(self._spec.widened_for(observation))
+            # Replay runs no callback, so what one draws could not be drawn again.
+            spec = self._spec.widened_for(observation).keeping(changed_by_callbacks(info))
+            self._open(spec)
         facts = vars(env_facts(self.env))
         record = msgspec.structs.replace(
             self._template,

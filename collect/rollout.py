@@ -1,7 +1,7 @@
 """The one rollout loop, and the three modes on top of it."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from demoreel.collect.recorder import Recorder, require_env
 from demoreel.collect.window import GameWindow
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.bridge import BridgeError
 from demoreel.schemas.capabilities import Policy, env_facts, window_of
 from demoreel.schemas.columns import Mode
@@ -47,7 +48,7 @@ def collect_episodes(
     action_codec: CodecChoice = None,
     task: str | None = None,
     metadata: Mapping[str, Any] | None = None,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> list[Episode]:
     """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
 

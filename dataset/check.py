@@ -1,6 +1,6 @@
 """Reads every byte of a store, and names what is damaged."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from demoreel.dataset.log import Log
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.store import Store, reader_of
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError
 
@@ -38,7 +39,7 @@ class Check:
         return not self.problems
 
 
-def check(path: StorePath, progress: Callable[[range], Iterable[int]] = iter) -> Check:
+def check(path: StorePath, progress: Progress = iter) -> Check:
     """Verify the log and every file of every episode, and decode every frame and column.
 
     `progress` may wrap the range of episodes, as `tqdm` does.

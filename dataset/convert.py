@@ -1,6 +1,6 @@
 """Copies episodes into a store that has other codecs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 
 from demoreel.dataset.importers.intake import ImportReport, Intake
@@ -8,6 +8,7 @@ from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.rows import StoredRows
 from demoreel.dataset.store import Source, Store, as_store, reader_of
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.frames import LOSSLESS, FrameCodec
@@ -20,7 +21,7 @@ def convert(
     *,
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> ImportReport:
     """Copy episodes, with their ids, into a store that has another frame codec or action codec.
 
@@ -36,7 +37,7 @@ def convert(
     return report
 
 
-def copy_episodes(store: Store, intake: Intake, progress: Callable[[range], Iterable[int]]) -> None:
+def copy_episodes(store: Store, intake: Intake, progress: Progress) -> None:
     require_frames(store, store.spec.with_codecs(frames=intake.frames))
     with closing(intake):
         spec = intake.open(store.spec).spec

@@ -133,8 +133,19 @@ class Log:
                 proposed, planned_at = plan(catalog), catalog.version
             if proposed is None:
                 return catalog, None
+            if not proposed.add:
+                self.require_sound(catalog)
             if commit := self._put(proposed, catalog.version + 1):
                 return self._settled(catalog.after([commit]), commit), commit
+
+    def require_sound(self, catalog: Catalog) -> None:
+        """An edit states whole facts, so one made without a lost entry would outlive its repair."""
+        if catalog.unreadable:
+            raise DamageError(
+                f"The log of {self.root} is damaged ({catalog.unreadable[0]}), so nothing was "
+                "changed. Restore that file from a copy, or go on in a copy of what still reads: "
+                f"demoreel merge NEW {self.root}"
+            )
 
     def damaged_checkpoints(self) -> list[str]:
         found = _checkpoints(self._names())

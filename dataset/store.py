@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 
 from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.curation.splits import side_of, sides_of
 from demoreel.dataset.filters import matching
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
 from demoreel.dataset.versions import read_version
+from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, UnknownKeyError
 from demoreel.schemas.plain import from_plain
-
-_HELD_OUT = "'validation' in tags or 'test' in tags"
 
 
 class Store:
@@ -103,22 +103,36 @@ class Store:
     def split(self, validation: float | None = None, seed: int = 0) -> tuple[Self, Self]:
         """Training and validation episodes, with about that share in the second.
 
-        Its id alone decides an episode's side, so none changes sides as the store grows. With no
-        share, the sides are those that `Curator.split` has tagged, or else a tenth is held out.
+        Its id alone decides an episode's side, so none changes sides as the store grows. A branch
+        has its parent's. With no share, the sides are those that `Curator.split` has tagged, or
+        else a tenth is held out.
         """
         if validation is None and self._is_split():
-            return self.where(f"not ({_HELD_OUT})"), self.where("'validation' in tags")
+            sides = np.array([side or "train" for side in sides_of(self._fact)])
+            return (
+                self._view(sides == "train", "the training side of its split"),
+                self._view(sides == "validation", "the validation side of its split"),
+            )
         validation = 0.1 if validation is None else validation
         if not (isinstance(validation, Real) and 0 <= validation <= 1):
             raise InputError(f"validation is a share, from 0 to 1, not {validation!r}.")
-        held_out = lot_of(self._fact("id").to_pylist(), seed) < validation
+        held_out = lot_of(self._lineages(), seed) < validation
         return (
             self._view(~held_out, f"the training side of split({validation})"),
             self._view(held_out, f"the validation side of split({validation})"),
         )
 
     def _is_split(self) -> bool:
-        return bool(len(self.where(_HELD_OUT)))
+        return any(map(side_of, self._fact("tags").to_pylist()))
+
+    def _lineages(self) -> list[str]:
+        """For each episode, its own id, or for a branch, its first ancestor's."""
+        table, firsts = self._catalog.table, dict[str, str]()
+        for key, parent in zip(
+            table["id"].to_pylist(), table["parent_id"].to_pylist(), strict=True
+        ):
+            firsts[key] = firsts.get(parent, parent or key)
+        return [firsts[key] for key in self._fact("id").to_pylist()]
 
     def _view(self, chosen: NDArray[np.bool_], filter_name: str) -> Self:
         view = copy.copy(self)
@@ -202,16 +216,24 @@ def as_store(source: Source) -> Store:
 
 
 def views_of(episodes: Iterable[Any]) -> list[Store]:
-    """One for each store that they are from, at the latest version that any was read from."""
-    readers: dict[Path, list[EpisodeReader]] = {}
+    """One for each store that they are from. It shows them as they are, whatever it has become."""
+    by_root: dict[Path, list[Episode]] = {}
     for episode in episodes:
-        readers.setdefault(episode._rows.root, []).append(episode._rows)
-    return [
-        open_store(root, max(reader.version for reader in own))
-        ._with_dropped()
-        .select(reader.episode_id for reader in own)
-        for root, own in readers.items()
-    ]
+        by_root.setdefault(reader_of(episode).root, []).append(episode)
+    return [_view_of(open_store(root), own) for root, own in by_root.items()]
+
+
+def _view_of(latest: Store, episodes: list[Episode]) -> Store:
+    catalog = latest._catalog
+    rows = catalog.rows_of([episode.id for episode in episodes])
+    labels = {state.id: state.relabelled for state in catalog.states(rows)}
+    edits = []
+    for episode in episodes:
+        place = reader_of(episode).place
+        has_moved = place.shard in catalog.removed and labels.get(episode.id) == episode.relabelled
+        edit = msgspec.convert(episode, Edit, from_attributes=True)
+        edits.append(edit if has_moved else msgspec.structs.replace(edit, place=place))
+    return Store(latest.path, catalog.with_edits(edits))._with_dropped().select(episodes)
 
 
 def reader_of(episode: Episode) -> EpisodeReader:

@@ -1,6 +1,7 @@
 """A store's earlier versions: what each did, and where its episodes are now."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +14,7 @@ from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.log import Log
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.schemas.arguments import whole
-from demoreel.schemas.commit import Commit, Edit
+from demoreel.schemas.commit import Commit, Edit, Place
 from demoreel.schemas.errors import DamageError, StoreError, some_of
 
 
@@ -58,30 +59,48 @@ def read_version(root: Path, version: int) -> Catalog:
     past = read_catalog(root, version)
     rows = past.rows()
     shards = past.column("shard", rows).to_pylist() if latest.removed else []
-    moved = recall(latest, past, rows[np.flatnonzero([s in latest.removed for s in shards])])
+    moved = recall(
+        Log(root), latest, past, rows[np.flatnonzero([s in latest.removed for s in shards])]
+    )
     now = latest.rows_of([edit.id for edit in moved])
     places = dict(zip(latest.column("id", now).to_pylist(), map(latest.place, now), strict=True))
-    return past.with_edits([msgspec.structs.replace(e, place=places[e.id]) for e in moved])
+    return past.with_edits(
+        [msgspec.structs.replace(e, place=e.place or places[e.id]) for e in moved]
+    )
 
 
-def recall(latest: Catalog, past: Catalog, rows: NDArray[np.intp]) -> list[Edit]:
+def recall(log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp]) -> list[Edit]:
     """The edits that would make these episodes of `past` what they were."""
     states = past.states(rows)
     now = latest.rows_of([state.id for state in states])
     kept = zip(latest.states(now), latest.column("shard", now).to_pylist(), strict=True)
     # Compaction moves an episode but keeps its steps. Only relabelling changes them.
     labels = {state.id: state.relabelled for state, shard in kept if shard not in latest.removed}
-    edits, lost = [], []
-    for row, state in zip(rows.tolist(), states, strict=True):
-        if labels.get(state.id) == state.relabelled:
-            edits.append(state)
-        elif (place := past.place(row)).shard in latest.removed:
-            lost.append(state.id)
-        else:
-            edits.append(msgspec.structs.replace(state, place=place))
-    if lost:
+    moved = {s.id: s for s in states if labels.get(s.id) != s.relabelled}
+    places = _last_places(log, latest, past, moved) if moved else {}
+    if lost := [key for key in moved if key not in places]:
         raise StoreError(
             f"Version {past.version} cannot be had whole, since gc has deleted what it held of "
             f"{some_of(lost)}. Choose a later version, or restore other episodes by id."
         )
-    return edits
+    return [msgspec.structs.replace(state, place=places.get(state.id)) for state in states]
+
+
+def _last_places(
+    log: Log, latest: Catalog, past: Catalog, wanted: dict[str, Edit]
+) -> dict[str, Place]:
+    """For each, a place that gc has spared, where it has had those labels since `past`."""
+    places: dict[str, Place] = {}
+    later = map(log.commit, range(past.version + 1, latest.version + 1))
+    changing = ([commit] for commit in later if commit.repack or commit.edits)
+    for catalog in accumulate(changing, Catalog.after, initial=past):
+        rows = catalog.rows_of(wanted.keys() - places.keys())
+        for state, place in zip(catalog.states(rows), map(catalog.place, rows), strict=True):
+            if (
+                state.relabelled == wanted[state.id].relabelled
+                and place.shard not in latest.removed
+            ):
+                places[state.id] = place
+        if len(places) == len(wanted):
+            break
+    return places

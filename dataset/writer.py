@@ -23,6 +23,8 @@ from demoreel.schemas.commit import FORMAT, Operation
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError, MismatchError, StoreError
 from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.infos import changed_by_callbacks
+from demoreel.schemas.plain import from_json
 from demoreel.schemas.spec import CodecChoice, Spec
 
 SYNC_INTERVAL = 0.25  # seconds; a power cut may cost one
@@ -87,11 +89,8 @@ class Writer:
         self, record: EpisodeRecord, observation: Row, encoded: tuple[str, ...] = ()
     ) -> Journal:
         self._raise_if_unusable()
-        if self.spec.omitted and (record.imported_from or record.from_real_game):
-            raise InputError(
-                f"{self.root} keeps no frames, and those of an imported episode or of the real "
-                "game could never be drawn again. Use a store with another frame codec."
-            )
+        if self.spec.omitted:
+            self._require_redrawable(record, observation)
         lossy = {*record.lossy_columns, *self.spec.frames.lossy_columns}
         record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
         # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
@@ -154,6 +153,19 @@ class Writer:
                 else "Leave the codec out, use a new store, or make one with `demoreel convert`"
             )
             raise MismatchError(f"{self.root} {has}. {remedy}.")
+
+    def _require_redrawable(self, record: EpisodeRecord, observation: Row) -> None:
+        changed = changed_by_callbacks(from_json(observation.get("info") or "null"))
+        if record.imported_from or record.from_real_game:
+            whose = "an imported episode or of the real game"
+        elif self.spec.keeping(changed) != self.spec:
+            whose = f"a callback ({', '.join(sorted(changed))})"
+        else:
+            return
+        raise InputError(
+            f"{self.root} keeps no frames, and those of {whose} could never be drawn again. Use a "
+            "store with another frame codec, or name the columns to leave out with --lossy."
+        )
 
     def _recover(self) -> None:
         recovery = recover_with(self._committer)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from demoreel.dataset.store import Source, as_store
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Execution
-from demoreel.replay.workers import Progress, for_each
+from demoreel.replay.workers import for_each
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.decoding import decoded
 from demoreel.schemas.episode import Episode
@@ -76,6 +78,8 @@ class _Rounder:
             return Drift(episode.id, episode.success, problem=f"the env raised {describe(error)}")
 
     def _run(self, episode: Episode) -> Drift:
+        # Its outcome is that of its last recorded step.
+        episode = replace(episode, length=len(episode) + episode.trimmed_end, trimmed_end=0)
         env, actions = self._envs.of(episode), self._discretised(episode)
         execution = Execution(episode, env, False, set())
         seen, total = execution.begin(), 0.0

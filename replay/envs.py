@@ -8,10 +8,11 @@ from typing import Any
 import gymnasium as gym
 import msgspec
 
-from demoreel.replay.execution import Execution, changed_by_callbacks
+from demoreel.replay.execution import Execution
 from demoreel.schemas.capabilities import RunsCommands, SkipsFrames, spec_of
 from demoreel.schemas.episode import Episode, EpisodeRecord
 from demoreel.schemas.errors import DemoreelError, InputError, describe
+from demoreel.schemas.infos import changed_by_callbacks
 from demoreel.schemas.plain import from_plain, is_whole
 
 # This argument is the user's code, but it changes rewards alone, so the rest can be verified.

@@ -10,13 +10,13 @@ import gymnasium as gym
 from demoreel.dataset.checksums import frame_checksum
 from demoreel.dataset.cursor import Cursor
 from demoreel.replay.compare import difference
-from demoreel.schemas.capabilities import RunsCommands, controls_taker, state_hasher
+from demoreel.schemas.capabilities import RunsCommands, controls_taker, env_facts, state_hasher
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, DemoreelError, describe
-from demoreel.schemas.infos import CHANGED
+from demoreel.schemas.infos import changed_by_callbacks
 from demoreel.schemas.leaves import as_reward, assemble
 from demoreel.schemas.plain import from_plain
 
@@ -37,7 +37,7 @@ class DivergedError(DemoreelError):
 
 
 class Execution:
-    """`as_recorded` says that the env has the wrappers and callbacks that it had at first.
+    """`as_recorded` says that the env has the wrappers that it had at first.
 
     Steps are counted as the episode shows them. Those hidden before them are run but not compared.
     """
@@ -119,10 +119,14 @@ class Execution:
                 # A hash is never nearly right, so it only rules out being exact.
                 is_hash = field == "state_hash" or field.startswith("checksum")
                 size = (math.inf if tolerance is None else 0.0) if is_hash else gap.size
-                found = Difference(row, field, size, gap.detail)
+                found = Difference(row, field, size, gap.detail + self._hint())
                 if tolerance is None or size > tolerance:
                     raise DivergedError(found)
                 self.largest = self.largest if self.largest and size <= self.largest.size else found
+
+    def _hint(self) -> str:
+        twice = self._bare and env_facts(self._env).start is not None
+        return ". Replay repeats what its callbacks did, so give an env without them" * twice
 
     def _left_out(self, row: int) -> set[str]:
         changed = changed_by_callbacks(self._at("info", row)) if self._bare else set()
@@ -159,8 +163,3 @@ class Execution:
                 action = submitted
         self.queue_commands(step, but_the_last=runs_its_own)
         return action
-
-
-def changed_by_callbacks(info: Any) -> set[str]:
-    listed = info.get(CHANGED) if isinstance(info, dict) else None
-    return {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()

@@ -16,8 +16,7 @@ from demoreel.dataset.rows import StoredRows
 from demoreel.dataset.store import Source, as_store
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import DivergedError
-from demoreel.replay.workers import Progress
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
@@ -38,6 +37,7 @@ def render(
     size: int | Sequence[int] | None = None,
     depth: bool = False,
     segmentation: bool = False,
+    new_look: bool = False,
     frames: str | FrameCodec | None = None,
     env: gym.Env[Any, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
@@ -48,7 +48,7 @@ def render(
     `size` is a side, or (width, height). Ids, labels, rewards and edits stay as they are. An
     episode that does not replay is named in the report, and the others are still rendered.
     Rendering again, or after a kill, adds nothing twice. `env` and `env_args` are as for
-    `replay_episodes`.
+    `replay_episodes`. Frames whose size stays must come back as they were, unless `new_look`.
     """
     store = as_store(source)
     if resolve(target) == store.path:
@@ -59,8 +59,6 @@ def render(
     if env is not None and (size is not None or layers or env_args):
         raise InputError("The env that you give decides what is drawn. Make it as you want it.")
     width_height, report = _checked(size), ImportReport("demoreel", skipped=store.left_out)
-    # Other arguments may change how things look, and then the old frames prove nothing.
-    looks_alike = env is None and not env_args
     made: dict[str | None, Envs] = {}
     with ExitStack() as stack:
         intake = stack.enter_context(closing(Intake(target, "render", None, frames, report)))
@@ -71,7 +69,7 @@ def render(
                 envs = Envs(env, {} if env else arguments, frames=True, any_observations=True)
                 made[episode.env_id] = stack.enter_context(closing(envs))
             try:
-                rendered = _rendered(episode, made[episode.env_id], looks_alike)
+                rendered = _rendered(episode, made[episode.env_id], new_look)
                 _require_size(rendered.spec, width_height, episode)
                 intake.add(rendered, episode.id)
             except DamageError as error:
@@ -112,7 +110,7 @@ def _require_size(spec: Spec, size: tuple[int, int] | None, episode: Episode) ->
         )
 
 
-def _rendered(episode: Episode, envs: Envs, looks_alike: bool) -> SourceEpisode:
+def _rendered(episode: Episode, envs: Envs, new_look: bool) -> SourceEpisode:
     env = envs.of(episode)
     old = {leaf.path: leaf for leaf in episode.spec.given_leaves}
     given = spec_of(env)
@@ -122,7 +120,7 @@ def _rendered(episode: Episode, envs: Envs, looks_alike: bool) -> SourceEpisode:
 
     drawn = [leaf for leaf in given.given_leaves if is_frame(leaf) or not is_unchanged(leaf)]
     compared = {leaf.path for leaf in given.given_leaves if is_unchanged(leaf)}
-    compared -= set() if looks_alike else {leaf.path for leaf in drawn}
+    compared -= {leaf.path for leaf in drawn} if new_look else set()
     skip = {"rewards", *(leaf.column("obs") for path, leaf in old.items() if path not in compared)}
     # What callbacks added to the observations is carried over.
     space, was = given.observation_space, episode.spec.observation_space

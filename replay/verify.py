@@ -14,7 +14,8 @@ from demoreel.dataset.store import Source, as_store
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Difference, Execution
 from demoreel.replay.pictures import save_comparison
-from demoreel.replay.workers import Progress, for_each
+from demoreel.replay.workers import for_each
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import env_facts
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import signal
-from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
@@ -12,12 +11,11 @@ import cloudpickle
 import gymnasium as gym
 
 from demoreel.dataset.store import Store
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, RolloutError, describe
 
 T = TypeVar("T", covariant=True)
-Progress = Callable[[range], Iterable[int]]
 
 _own: tuple[Store, "Job[Any]"]  # In a worker.
 

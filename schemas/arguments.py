@@ -1,10 +1,13 @@
 """Checks on what callers give."""
 
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
 
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.errors import InputError, choices
+
+Progress = Callable[[Any], Iterable[Any]]  # Wraps a range or a list of work, as tqdm does.
 
 
 def is_integer(value: object) -> bool:
@@ -18,3 +21,16 @@ def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
         allowed = f"{least:,} or more" if most is None else f"from {least:,} to {most:,}"
         raise InputError(f"{name} must be {allowed}, not {value:,}.")
     return int(value)
+
+
+def names_in(argument: str, given: object, example: str) -> list[str]:
+    """One name, or several."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{argument} is a name such as {example!r}, or a list, not {given!r}.")
+    return list(map(str, names))
+
+
+def require_one_of(argument: str, value: object, known: Collection[str]) -> None:
+    if not (isinstance(value, str) and value in known):
+        raise InputError(f"{argument} cannot be {value!r}. {choices(value, known)}")

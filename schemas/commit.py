@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from demoreel.schemas.episode import Caption, Count, EndReason, EpisodeRecord, Id
+from demoreel.schemas.episode import Caption, Count, EndReason, EpisodeRecord, Id, Steps
 from demoreel.schemas.spec import Spec
 
 FORMAT = 1  # The store format's version, which is apart from the package's.
@@ -42,7 +42,7 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
 
     shard: Id
     first_row: Count
-    shard_rows: Count
+    shard_rows: Annotated[int, msgspec.Meta(ge=1)]
     files: dict[str, File]
     padding: tuple[Count, Count] = (0, 0)  # Empty video frames: before it, and in all the shard.
 
@@ -51,14 +51,14 @@ class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """All that a later commit can change about an episode. Its last edit stands."""
 
     id: Id
-    length: Count
+    length: Steps
     end_reason: EndReason
     dropped: bool = False
     tags: tuple[str, ...] = ()
     note: str | None = None
     captions: tuple[Caption, ...] = ()
-    offset: Count = 0
-    trimmed_end: Count = 0
+    offset: Steps = 0
+    trimmed_end: Steps = 0
     relabelled: dict[str, Any] = {}
     place: Place | None = None  # It stays where it is, unless this is given.
 

@@ -15,6 +15,7 @@ EndReason = Literal["terminated", "truncated", "interrupted", "error"]
 # Ids name folders, so their form is all that stands between a store and paths outside it.
 Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+Steps = Annotated[int, msgspec.Meta(ge=0, le=2**48)]  # So that their sums fit too.
 
 
 def checked_seed(seed: Any) -> int:
@@ -26,8 +27,8 @@ def checked_seed(seed: Any) -> int:
 class Caption(msgspec.Struct, frozen=True, order=True):
     """A text for the steps from `start` up to `stop`."""
 
-    start: Count
-    stop: Count
+    start: Steps
+    stop: Steps
     text: str
 
 
@@ -35,7 +36,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The facts about one episode. Unknown ones are null."""
 
     id: Id
-    length: Count = 0  # In steps. There is one more observation.
+    length: Steps = 0  # In steps. There is one more observation.
     mode: Mode = "agent"
     task: str | None = None
     started_at: float | None = None  # Unix time
@@ -74,9 +75,9 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     note: str | None = None
     captions: tuple[Caption, ...] = ()
-    offset: Count = 0  # Steps that are stored, but hidden, before the first.
-    trimmed_end: Count = 0  # Likewise, after the last.
-    relabelled: dict[str, Any] = {}  # For "expert" and "rewards": `by` what, and `at` what time.
+    offset: Steps = 0  # Steps that are stored, but hidden, before the first.
+    trimmed_end: Steps = 0  # Likewise, after the last.
+    relabelled: dict[str, Any] = {}  # For "expert" and "rewards": `by` what, `at`, and `steps`.
 
     def __post_init__(self) -> None:
         if self.seed is not None:

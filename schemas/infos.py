@@ -40,5 +40,10 @@ def human_controls_of(info: Any) -> Controls | None:
     return Controls.from_mapping(played) if by_human else None
 
 
+def changed_by_callbacks(info: Any) -> set[str]:
+    listed = _get(info, CHANGED)
+    return {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()
+
+
 def _get(info: Any, key: str) -> Any:
     return info.get(key) if isinstance(info, Mapping) else None

@@ -95,6 +95,13 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             changes["frames"] = as_frame_codec(frames).applied_to(self.given_leaves)
         return self._but(**changes)
 
+    def keeping(self, roots: Container[str]) -> Self:
+        """With the frames under those keys stored, though the codec is "none"."""
+        if self.frames.name != "none":
+            return self
+        columns = tuple(p.column("obs") for p in self.omitted if p.root("obs") not in roots)
+        return self._but(frames=msgspec.structs.replace(self.frames, columns=columns))
+
     def widened_for(self, observation: Any) -> Self:
         """Many envs declare float32 and give float64. This keeps what they give."""
         parts = (leaf.widened_for(observation) for leaf in self.given_leaves)

@@ -117,6 +117,7 @@ def test_a_compaction_meanwhile_costs_no_label(stamped, monkeypatch):
         ({"reward": lambda episode: np.zeros(5)}, "must give 6 finite numbers"),
         ({"reward": lambda episode: [np.nan] * 5}, "must give 5 finite numbers"),
         ({"reward": lambda episode: 1 / 0}, "ZeroDivisionError"),
+        ({"reward": max}, "is indexed by column"),
         ({"reward": 3}, "reward is a function"),
     ],
 )

@@ -3,7 +3,7 @@
 import copy
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -16,7 +16,7 @@ from demoreel.collect.baseline.network import Batch, Network
 from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.store import Source, Store, as_store
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import InputError, choices
@@ -36,7 +36,7 @@ def train_baseline(
     seed: int = 0,
     start: Baseline | str | os.PathLike[str] | None = None,
     device: str | None = None,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> Baseline:
     """Clone the labelled behaviour of a store, or of a view of one.
 
@@ -59,9 +59,7 @@ def train_baseline(
     return Baseline(network.cpu())  # For one step at a time, a GPU is no quicker.
 
 
-def _fit(
-    network: Network, examples: "Examples", updates: int, progress: Callable[[range], Iterable[int]]
-) -> None:
+def _fit(network: Network, examples: "Examples", updates: int, progress: Progress) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     for update in progress(range(updates)):
         done = (update + 0.5) / updates

@@ -10,14 +10,14 @@ import gymnasium as gym
 from demoreel.collect.actors import Actor
 from demoreel.collect.asking import Ask, checked_ask
 from demoreel.collect.dagger.ledger import Round, opened_ledger
-from demoreel.collect.dagger.rounds import Progress, Run, Train
+from demoreel.collect.dagger.rounds import Run, Train
 from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
 from demoreel.collect.provenance import provenance
 from demoreel.collect.recorder import require_env
 from demoreel.collect.rollout import DEFAULT_BETA
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import InputError
@@ -56,7 +56,7 @@ def run_dagger(
     action_codec: CodecChoice = None,
     folder: StorePath | None = None,
     on_round: Callable[[Round], object] = lambda _: None,
-    progress: Progress = lambda _: iter,
+    progress: Callable[[str], Progress] = lambda _: iter,
 ) -> DaggerRun:
     """Run DAgger until there are so many rounds. Called again, it goes on from where it stopped.
 

@@ -21,12 +21,12 @@ from demoreel.dataset.disk import replace_durably
 from demoreel.dataset.recovery import recover
 from demoreel.dataset.root import is_store
 from demoreel.dataset.store import Store, open_store
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import DemoreelError, InputError, RolloutError
+from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, StoreError
 
 Train = Callable[[Store, int], Policy]
-Progress = Callable[[str], Callable[[range], Iterable[int]]]  # Given what is being done.
 
 _RUN_KEY = "dagger_run"
 
@@ -39,7 +39,7 @@ class Run:
     seed: int
     eval_episodes: int
     settings: dict[str, Any]  # For `collect_episodes`.
-    progress: Progress
+    progress: Callable[[str], Progress]  # Given what is being done.
     _labels: dict[bytes, int] = field(default_factory=dict)  # By record, which an edit changes.
 
     def resume(self, learn: Train) -> Policy | None:
@@ -54,13 +54,20 @@ class Run:
             )
         if not (rounds and rounds[-1].labels):
             return None
-        return _trained(learn, open_store(self.root, rounds[-1].version), rounds[-1].index)
+        try:
+            store = open_store(self.root, rounds[-1].version)
+        except StoreError:  # gc has deleted episodes that a curator did not want trained on.
+            store = open_store(self.root)
+        return _trained(learn, _for_training(store), rounds[-1].index)
 
     def play_round(
         self, index: int, episodes: int, helped: dict[str, Any], learn: Train
     ) -> Policy | str:
         started, human = time.monotonic(), self.settings.get("human")
-        collected, store = self._collect(index, episodes, helped), open_store(self.root)
+        collected, store = (
+            self._collect(index, episodes, helped),
+            _for_training(open_store(self.root)),
+        )
         if human:
             human.announce(f"Training after round {index}")
         labels = self._labels_in(store)
@@ -135,6 +142,10 @@ class Run:
     def _own_episodes(self, index: int | None = None) -> list[Episode]:
         own = (e for e in self._episodes() if e.metadata.get(_RUN_KEY) == self.ledger.id)
         return [e for e in own if index in (None, e.round) and e.end_reason != "error"]
+
+
+def _for_training(store: Store) -> Store:
+    return store.split()[0] if store._is_split() else store
 
 
 def _trained(learn: Train, store: Store, index: int) -> Policy:

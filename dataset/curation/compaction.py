@@ -1,7 +1,7 @@
 """Packs small shards into larger ones."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,7 +13,7 @@ from demoreel.dataset.drafts import drafting
 from demoreel.dataset.log import Log, proposal
 from demoreel.dataset.root import StorePath
 from demoreel.dataset.store import Store, open_store, reader_of
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.commit import Commit, Shard
 from demoreel.schemas.episode import Episode
 
@@ -32,7 +32,7 @@ def compact(
     path: StorePath,
     *,
     steps: int = packing.USUAL_STEPS,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> Compaction:
     """Pack small shards, and those that hold dropped episodes, into shards of up to `steps` steps.
 
@@ -41,6 +41,7 @@ def compact(
     """
     store, steps = open_store(path), whole("steps", steps, 1, 2**20)
     catalog, log = store._catalog, Log(store.path)
+    log.require_sound(catalog)
     result = Compaction(shards_before=_shards_in(store))
     loose = _loose(store, steps)
     with drafting(store.path, catalog) as new_folder:

@@ -16,7 +16,7 @@ from demoreel.dataset.log import Log, proposal
 from demoreel.dataset.root import StorePath, read_catalog
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.versions import Version, recall
-from demoreel.schemas.arguments import whole
+from demoreel.schemas.arguments import names_in, whole
 from demoreel.schemas.commit import Commit, Edit, Operation
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, some_of
@@ -53,7 +53,7 @@ class Curator:
 
     @property
     def dropped(self) -> Store:
-        """The episodes that have been dropped. They can be read until gc takes them."""
+        """The episodes that have been dropped. They can be read, until gc takes them away."""
         return self._view(dropped=True)
 
     def refresh(self) -> None:
@@ -63,7 +63,7 @@ class Curator:
 
     def tag(self, which: Which, *tags: str, remove: str | Iterable[str] = ()) -> Version | None:
         added = list(map(checked_tag, tags))
-        taken = list(map(checked_tag, [remove] if isinstance(remove, str) else remove))
+        taken = list(map(checked_tag, names_in("remove", remove or (), "keep")))
         if not (added or taken):
             raise InputError("Give one tag or more, such as 'keep'.")
         summary = " ".join([*(f"+{tag}" for tag in added), *(f"-{tag}" for tag in taken)])
@@ -106,6 +106,13 @@ class Curator:
         summary = f"kept steps {start} up to {span[1] - seen.offset}, of {len(seen)}"
         return self._edit("trim", summary, seen, lambda state: edits.trimmed(state, *span))
 
+    def untrim(self, episode: One) -> Version | None:
+        """Show all its steps again. A branch still hides its parent's."""
+        seen = self._seen(episode)
+        first = 0 if seen.imported_from else seen.parent_step or 0
+        ended = bool(seen.untrimmed.array("terminated", -1)[0])
+        return self._edit("trim", "undone", seen, lambda s: edits.untrimmed(s, first, ended))
+
     def split(
         self, validation: float = 0.1, test: float = 0.0, *, seed: int = 0, again: bool = False
     ) -> Version | None:
@@ -117,8 +124,10 @@ class Curator:
 
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
             states = latest.states(latest.rows())
-            had = [None if again else _side(state) for state in states]
-            sides = splits.share_out(splits.worlds_of(Store(self._root, latest)), had, shares, seed)
+            had = [None if again else splits.side_of(state.tags) for state in states]
+            sides = splits.share_out(
+                splits.worlds_of(Store(self._root, latest)._fact), had, shares, seed
+            )
             tally = Counter(sides)
             return ", ".join(f"{tally[s]:,} {s}" for s in splits.SIDES if tally[s]), [
                 edits.tagged(state, [side], splits.SIDES)
@@ -127,36 +136,40 @@ class Curator:
 
         return self._commit("split", plan)
 
-    def restore(self, version: int, which: Which | None = None) -> Version | None:
+    def restore(self, version: int | Version, which: Which | None = None) -> Version | None:
         """Make all the episodes, or some, what they were. Those added since then are dropped."""
-        past = read_catalog(self._root, version)
+        past = self._earlier(self._number(version, 1))
         ids = None if which is None else self._ids(which)
 
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
             rows = latest.rows_of(ids) if ids is not None else np.arange(len(latest.table))
             now = latest.states(rows)
             then = np.intersect1d(past.rows_of([state.id for state in now]), past.rows())
-            was = _by_id(recall(latest, past, then))
-            return f"version {version}", [was.get(s.id) or replace(s, dropped=True) for s in now]
+            was = _by_id(recall(self._log, latest, past, then))
+            later = sum(not (state.dropped or state.id in was) for state in now)
+            summary = f"version {past.version}" + f", which drops {later:,}" * bool(later)
+            return summary, [was.get(s.id) or replace(s, dropped=True) for s in now]
 
         return self._commit("restore", plan)
 
-    def undo(self, version: int | None = None) -> Version | None:
+    def undo(self, version: int | Version | None = None) -> Version | None:
         """Take back one commit, by default this curator's last. Edits made since then stand."""
         if version is None and not self._undoable:
             return None
-        self.refresh()
-        version = self._undoable[-1] if version is None else version
-        version = whole("The version to undo", version, 2, self._catalog.version)
+        version = self._number(self._undoable[-1] if version is None else version, 2)
         commit = self._log.commit(version)
-        before = self._befores.get(version) or read_catalog(self._root, version - 1)
+        if commit.operation in ("compact", "gc"):
+            raise InputError(f"Version {version} is a {commit.operation}, which edits no episode.")
+        before = self._befores.get(version) or self._earlier(version - 1)
         added = [record.id for shard in commit.add for record in shard.episodes]
         after = _by_id(commit.edits)
         states = before.states(before.rows_of(after))
-        relabelled = [s.id for s in states if s.relabelled != after[s.id].relabelled]
+        relabelled = before.rows_of(
+            [s.id for s in states if s.relabelled != after[s.id].relabelled]
+        )
 
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
-            was = _by_id(states) | _by_id(recall(latest, before, before.rows_of(relabelled)))
+            was = _by_id(states) | _by_id(recall(self._log, latest, before, relabelled))
             return f"version {commit.version}, {commit.operation}", [
                 edits.reverted(s, was[s.id], after[s.id])
                 if s.id in was
@@ -168,10 +181,22 @@ class Curator:
         self._undoable = [own for own in self._undoable if own != version]
         return undone
 
+    def _number(self, version: int | Version, least: int) -> int:
+        self.refresh()
+        number = version.number if isinstance(version, Version) else version
+        return whole("The version", number, least, self._catalog.version)
+
+    def _earlier(self, version: int) -> Catalog:
+        self._log.require_sound(catalog := read_catalog(self._root, version))
+        return catalog
+
     def _view(self, dropped: bool) -> Store:
         view = self._views.get(dropped)
         if view is None or view._catalog is not self._catalog:
-            rows = self._catalog.rows(dropped=dropped)
+            rows, removed = self._catalog.rows(dropped=dropped), self._catalog.removed
+            if dropped and removed:
+                shards = self._catalog.column("shard", rows).to_pylist()
+                rows = rows[np.flatnonzero([shard not in removed for shard in shards])]
             view = self._views[dropped] = Store(self._root, self._catalog, rows)
         return view
 
@@ -236,6 +261,8 @@ def _changes(latest: Catalog, wanted: Sequence[Edit]) -> tuple[Edit, ...]:
     shards = latest.column("shard", rows).to_pylist()
     now = {s.id: (s, shard) for s, shard in zip(latest.states(rows), shards, strict=True)}
     changes = tuple(edit for edit in wanted if edit != now[edit.id][0])
+    for edit in changes:
+        edits.require_even_labels(edit, now[edit.id][0])
     revived = (edit.id for edit in changes if not (edit.dropped or edit.place))
     if gone := [key for key in revived if now[key][1] in latest.removed]:
         raise StoreError(f"gc has deleted {some_of(gone)}, which only a copy can bring back.")
@@ -258,7 +285,3 @@ def _id_of(one: object) -> str:
 
 def _by_id(states: Iterable[Edit]) -> dict[str, Edit]:
     return {state.id: state for state in states}
-
-
-def _side(state: Edit) -> str | None:
-    return next((side for side in reversed(splits.SIDES) if side in state.tags), None)

@@ -37,6 +37,12 @@ def trimmed(state: Edit, start: int, stop: int) -> Edit:
     return replace(spanned, end_reason="truncated") if cut_short else spanned
 
 
+def untrimmed(state: Edit, first: int, terminated: bool) -> Edit:
+    """From step `first` to the last that was recorded, which may have ended it."""
+    whole = _spanning(state, first, _shown(state).stop + state.trimmed_end, _captions(state))
+    return replace(whole, end_reason="terminated") if terminated and state.trimmed_end else whole
+
+
 def captioned(state: Edit, start: int, stop: int, text: str) -> Edit:
     shown = _shown(state)
     if max(start, shown.start) >= min(stop, shown.stop):
@@ -66,23 +72,37 @@ def reverted(state: Edit, before: Edit, after: Edit) -> Edit:
     start, stop = _back(*(s.start for s in spans)), _back(*(s.stop for s in spans))
     if start >= stop:
         raise _cut_meanwhile(state)
-    captions = _back_each(_captions(state), _captions(before), _captions(after))
-    takes_labels = state.relabelled == after.relabelled != before.relabelled
+    # A later trim may have clipped what was added.
+    added = _clipped(_captions(after) - _captions(before), spans[0])
+    captions = _captions(state) - added | (_captions(before) - _captions(after))
+    takes_labels = after.relabelled != before.relabelled
+    if takes_labels and state.relabelled not in (before.relabelled, after.relabelled):
+        raise InputError(f"Episode {state.id} has been relabelled again since. Undo that first.")
+    tags = {*state.tags} - ({*after.tags} - {*before.tags}) | ({*before.tags} - {*after.tags})
     return replace(
         _spanning(state, start, stop, captions),
         **{name: value(name) for name in ("dropped", "note", "relabelled")},
-        tags=tuple(sorted(_back_each({*state.tags}, {*before.tags}, {*after.tags}))),
+        tags=tuple(sorted(tags)),
         end_reason=before.end_reason if stop == spans[1].stop else state.end_reason,
-        place=before.place if takes_labels else None,
+        place=before.place if state.relabelled != before.relabelled else None,
     )
+
+
+def require_even_labels(state: Edit, was: Edit) -> None:
+    """Steps that were hidden from a relabelling still have their old values."""
+    shown = _shown(state)
+    widens = shown.start < was.offset or shown.stop > _shown(was).stop
+    for what, stamp in state.relabelled.items() if widens else ():
+        match stamp:
+            case {"steps": [int(start), int(stop)]} if shown.start < start or shown.stop > stop:
+                raise InputError(
+                    f"Episode {state.id} was trimmed when it got new labels ({what}), which its "
+                    "hidden steps lack. Undo the relabelling first."
+                )
 
 
 def _back(now: T, before: T, after: T) -> T:
     return before if now == after else now
-
-
-def _back_each(now: set[T], before: set[T], after: set[T]) -> set[T]:
-    return now - (after - before) | (before - after)
 
 
 def _shown(state: Edit) -> range:
@@ -93,17 +113,20 @@ def _captions(state: Edit) -> set[Caption]:
     return {Caption(c.start + state.offset, c.stop + state.offset, c.text) for c in state.captions}
 
 
+def _clipped(captions: set[Caption], steps: range) -> set[Caption]:
+    inside = (Caption(max(c.start, steps.start), min(c.stop, steps.stop), c.text) for c in captions)
+    return {caption for caption in inside if caption.start < caption.stop}
+
+
 def _spanning(state: Edit, start: int, stop: int, captions: set[Caption]) -> Edit:
     """Showing those steps, with what falls on them of these captions."""
-    clipped = {
-        Caption(max(c.start, start) - start, min(c.stop, stop) - start, c.text) for c in captions
-    }
+    kept = sorted(_clipped(captions, range(start, stop)))
     return replace(
         state,
         offset=start,
         length=stop - start,
         trimmed_end=_shown(state).stop + state.trimmed_end - stop,
-        captions=tuple(sorted(c for c in clipped if c.start < c.stop)),
+        captions=tuple(Caption(c.start - start, c.stop - start, c.text) for c in kept),
     )
 
 

@@ -16,7 +16,7 @@ from demoreel.dataset.hub.snapshots import require_own
 from demoreel.dataset.log import Log, proposal
 from demoreel.dataset.root import StorePath, read_catalog, resolve
 from demoreel.schemas.commit import Commit
-from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.errors import InputError
 
 USUAL_DAYS = 7.0
 
@@ -39,7 +39,7 @@ class Garbage:
         seen = read_catalog(self.path, self.version)
 
         def plan(latest: Catalog) -> Commit | None:
-            _require_sound(self.path, latest)
+            log.require_sound(latest)
             later = map(log.commit, range(self.version + 1, latest.version + 1))
             doomed.difference_update(_brought_in(later, seen))
             new = tuple(sorted(doomed - latest.removed))
@@ -72,13 +72,13 @@ def find_garbage(path: StorePath, keep_days: float = USUAL_DAYS) -> Garbage:
     pending.settle(root)
     abandoned = _abandoned_drafts(root)  # Before the log is read, which may list them.
     latest, log = read_catalog(root), Log(root)
-    _require_sound(root, latest)
+    log.require_sound(latest)
     since, first, recent = time.time() - keep_days * 86_400, latest.version, []
     while first > 1 and (commit := log.commit(first)).time > since:
         recent.append(commit)
         first -= 1
     oldest = latest if first == latest.version else read_catalog(root, first)
-    _require_sound(root, oldest)
+    log.require_sound(oldest)
     needed = {*oldest.column("shard", oldest.rows()).to_pylist(), *_brought_in(recent, oldest)}
     listed, on_disk = latest.shards(), set(disk.visible_names(root / "shards"))
     shards, drafts = (listed - needed) & on_disk, (abandoned - listed) & on_disk
@@ -115,11 +115,3 @@ def _freed(folders: Iterable[Path]) -> int:
                 status = path.lstat()
                 names[status.st_ino, status.st_nlink, status.st_size] += 1
     return sum(size for (_, links, size), count in names.items() if count == links)
-
-
-def _require_sound(root: Path, catalog: Catalog) -> None:
-    if catalog.unreadable:
-        raise DamageError(
-            f"The log of {root} is damaged ({catalog.unreadable[0]}), so what it needs cannot be "
-            "known, and nothing was deleted. Restore that file from a copy."
-        )

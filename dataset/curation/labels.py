@@ -2,10 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +14,8 @@ from demoreel.dataset.curation.compaction import have_stayed
 from demoreel.dataset.drafts import drafting
 from demoreel.dataset.log import Log, proposal
 from demoreel.dataset.store import Store, open_store
-from demoreel.schemas.commit import Commit, Shard
+from demoreel.schemas.arguments import Progress
+from demoreel.schemas.commit import Commit, Edit, Shard
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, DemoreelError
 
@@ -44,11 +44,14 @@ def commit_labels(
     store: Store,
     by: dict[str, str],
     label: Callable[[Episode], packing.Columns],
-    progress: Callable[[list[Any]], Iterable[Any]],
+    progress: Progress,
 ) -> Relabelling:
     """Each shard's table is written again, beside the same frames. `by` goes in the records."""
     log, result = Log(store.path), Relabelling()
     catalog, waiting = open_store(store.path)._catalog, set(store._fact("id").to_pylist())
+    log.require_sound(catalog)
+    dropped = catalog.column("id", catalog.rows(dropped=True)).to_pylist()
+    result.skipped += [f"{key}: it has been dropped." for key in dropped if key in waiting]
     with drafting(store.path, catalog) as new_folder:
         while waiting:  # Again for those that a rival has moved meanwhile.
             latest, drafts = Store(store.path, catalog), []
@@ -94,9 +97,15 @@ def _labels(
 def _plan(drafts: list[_Draft], by: dict[str, str], latest: Catalog) -> Commit | None:
     if not have_stayed([episode for draft in drafts for episode in draft.members], latest):
         drafts = [draft for draft in drafts if have_stayed(draft.members, latest)]
-    stamp = {what: {"by": name, "at": time.time()} for what, name in by.items()}
+    read = {episode.id: episode for draft in drafts for episode in draft.members}
+
+    def stamped(state: Edit) -> Edit:
+        steps = [read[state.id].offset, read[state.id].offset + len(read[state.id])]
+        stamp = {what: {"by": name, "at": time.time(), "steps": steps} for what, name in by.items()}
+        return replace(state, relabelled=state.relabelled | stamp)
+
     states = latest.states(latest.rows_of([key for draft in drafts for key in draft.labelled]))
-    edits = tuple(replace(state, relabelled=state.relabelled | stamp) for state in states)
+    edits = tuple(map(stamped, states))
     summary = ", ".join(f"{what} by {name}" for what, name in by.items())
     shards = tuple(draft.shard for draft in drafts)
     return proposal("relabel", summary, repack=shards, edits=edits) if edits else None

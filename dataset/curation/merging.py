@@ -1,8 +1,9 @@
 """Adds other stores' episodes to a store."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.convert import copy_episodes, require_frames
 from demoreel.dataset.curation import packing
 from demoreel.dataset.drafts import drafting
@@ -10,10 +11,9 @@ from demoreel.dataset.importers.intake import ImportReport, Intake
 from demoreel.dataset.log import Log
 from demoreel.dataset.root import StorePath, create_if_absent, is_store, read_catalog, resolve
 from demoreel.dataset.store import Source, Store, as_store, open_store
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, MismatchError
-
-Progress = Callable[[range], Iterable[int]]
 
 
 def merge(
@@ -45,7 +45,10 @@ def merge(
         if store.spec == like.spec:
             _copy_shards(store, root, report, progress)
         else:
-            report.notes.append(f"{store.path} has other codecs, so its episodes were converted.")
+            report.notes.append(
+                f"{store.path} has other codecs, so its episodes were converted. {root} keeps "
+                f"frames as {like.spec.frames}."
+            )
             copy_episodes(store, Intake(root, "merge", None, None, report), progress)
     return report
 
@@ -55,19 +58,20 @@ def _copy_shards(store: Store, root: Path, report: ImportReport, progress: Progr
     with drafting(root, catalog) as new_folder:
         episodes = (store[index] for index in progress(range(len(store))))
         for batch in packing.in_batches(episodes, packing.USUAL_STEPS):
-            while batch:  # Again if a rival adds some of them first.
-                rows = catalog.rows_of([episode.id for episode in batch])
-                there = catalog.column("id", rows).to_pylist()
-                report.already_there += there
-                batch = [episode for episode in batch if episode.id not in there]
-                shard = packing.pack_sound(new_folder(), batch, report.skipped)
-                if shard is None:
+            while batch := _lacking(batch, catalog, report):
+                if not (shard := packing.pack_sound(new_folder(), batch, report.skipped)):
                     break
-                catalog, packed = (
-                    log.append(catalog, "merge", shard),
-                    [r.id for r in shard.episodes],
-                )
+                packed = [record.id for record in shard.episodes]
+                catalog = log.append(catalog, "merge", shard)
                 if catalog.has_shard(shard.id):
                     report.imported += packed
                     break
+                # A rival added some of them first.
                 batch = [episode for episode in batch if episode.id in packed]
+
+
+def _lacking(batch: list[Episode], catalog: Catalog, report: ImportReport) -> list[Episode]:
+    there = catalog.column("id", catalog.rows_of([episode.id for episode in batch])).to_pylist()
+    report.already_there += there
+    known = set(there)
+    return [episode for episode in batch if episode.id not in known]

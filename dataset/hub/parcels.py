@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,6 +18,7 @@ from demoreel.dataset.hub.repos import SCHEME
 from demoreel.dataset.hub.snapshots import FIRST_ENTRY, stored_file
 from demoreel.dataset.log import checkpoint_of, entry_name
 from demoreel.dataset.store import Store
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import DamageError, InputError
 
 # The Hub's limits.
@@ -47,7 +48,6 @@ data = demoreel.WindowDataset(store, window=16)
 
 Content = Path | bytes
 Remote = Mapping[str, Any]  # The client's RepoFile, by path.
-Progress = Callable[[list[Any]], Iterable[Any]]
 
 
 @dataclass

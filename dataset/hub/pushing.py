@@ -13,10 +13,11 @@ from huggingface_hub.hf_api import RepoFile
 
 from demoreel.dataset.exporters.manifest import MANIFEST
 from demoreel.dataset.hub import parcels
-from demoreel.dataset.hub.parcels import Content, Parcel, Progress, Remote, size_of
+from demoreel.dataset.hub.parcels import Content, Parcel, Remote, size_of
 from demoreel.dataset.hub.repos import LOG_IN, HubError, parse, talking_about
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import InputError
 
 FILES_IN_A_COMMIT = 100  # More may outlast the Hub's time limit.

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.loading.arguments import names_in
 from demoreel.dataset.loading.pictures import is_grid
 from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
 from demoreel.dataset.store import Store
-from demoreel.schemas.arguments import is_integer
+from demoreel.schemas.arguments import is_integer, names_in
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import CodecChoice, Spec

@@ -58,9 +58,10 @@ class Sources:
 
     @cached_property
     def fingerprint(self) -> int:
-        """Of the episodes' ids, in order."""
+        """Of the episodes' ids and first steps, in order."""
         ids = ("".join(store._fact("id").to_pylist()) for store in self.stores)
-        return zlib.crc32(",".join(ids).encode())
+        offsets = np.concatenate([store._fact("offset").to_numpy() for store in self.stores])
+        return zlib.crc32(",".join(ids).encode() + offsets.astype("<i8").tobytes())
 
     def _strides(self, ticks: NDArray[Any], stride: int, rate: float | None) -> NDArray[np.int64]:
         if not (is_integer(stride) and 1 <= stride <= MOST_STRIDE):

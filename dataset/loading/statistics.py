@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.loading.arguments import names_in
 from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.layout import Layout, Span
 from demoreel.dataset.loading.pictures import pictures_in
 from demoreel.dataset.loading.resizing import Resized
+from demoreel.schemas.arguments import names_in
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.pictures import any_channel_axis

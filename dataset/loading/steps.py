@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.loading.arguments import require_one_of
 from demoreel.dataset.loading.layout import WEIGHT
 from demoreel.dataset.loading.merging import (
     MERGES,
@@ -19,6 +18,7 @@ from demoreel.dataset.loading.merging import (
     usual_merge,
 )
 from demoreel.dataset.loading.weights import StepWeights
+from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.columns import STREAMS, Column

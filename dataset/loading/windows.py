@@ -7,7 +7,6 @@ from typing import Any, Literal, SupportsIndex, cast
 import numpy as np
 from torch.utils.data import Dataset, default_collate
 
-from demoreel.dataset.loading.arguments import require_one_of
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
 from demoreel.dataset.loading.layout import Keys, Offsets, lay_out
 from demoreel.dataset.loading.reader import WindowReader
@@ -20,6 +19,7 @@ from demoreel.dataset.loading.steps import MergeChoice, Steps
 from demoreel.dataset.loading.transforms import SeededTransform, Transform
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.dataset.shuffling import keys_of
+from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.spec import CodecChoice
 

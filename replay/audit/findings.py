@@ -1,7 +1,7 @@
 """Runs the checks over a store, with those that compare its episodes."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import cast
@@ -10,6 +10,7 @@ from demoreel.dataset.curation.splits import worlds_of
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
 from demoreel.replay.audit.evidence import Evidence
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
 
@@ -32,7 +33,7 @@ def audit(
     *,
     validation: float | Source | None = None,
     skip: str | Iterable[str] = (),
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Progress = iter,
 ) -> list[Finding]:
     """Look for data that would teach the wrong thing. docs/audit.md lists the kinds.
 
@@ -81,11 +82,11 @@ def _fingerprint(seen: Evidence) -> bytes:
 def _shared_seeds(training: Store, held_out: Store) -> list[Finding]:
     held_ids = set(held_out._fact("id").to_pylist()) if held_out.path == training.path else set()
     ids = training._fact("id").to_pylist()
-    pairs = zip(worlds_of(training), ids, strict=True)
+    pairs = zip(worlds_of(training._fact), ids, strict=True)
     trained = {world: key for world, key in pairs if key not in held_ids}
     return [
         _whole(episode, "shared_seed", f"It is for validation, but {other} trains on its seed.")
-        for episode, world in zip(held_out, worlds_of(held_out), strict=True)
+        for episode, world in zip(held_out, worlds_of(held_out._fact), strict=True)
         if (other := trained.get(world))
     ]
 

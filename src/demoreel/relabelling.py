@@ -2,7 +2,7 @@
 
 import inspect
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -19,6 +19,7 @@ from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.store import Source, as_store
 from demoreel.replay.envs import REWARD_FUNCTION, Envs, NotReplayableError
 from demoreel.replay.execution import DivergedError
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.decoding import decoded
 from demoreel.schemas.episode import Episode
@@ -37,7 +38,7 @@ def relabel(
     reward: Callable[..., Any] | str | None = None,
     env: gym.Env[Any, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
-    progress: Callable[[list[Any]], Iterable[Any]] = iter,
+    progress: Progress = iter,
 ) -> Relabelling:
     """Replace the expert's labels, the rewards, or both, in one commit that copies no frame.
 
@@ -137,8 +138,7 @@ class _Rewards:
             raise InputError(f"reward is a function, or MODULE:NAME of one. It is {reward!r}.")
         kind = self._function if inspect.isroutine(self._function) else type(self._function)
         self.name = reward if isinstance(reward, str) else kind.__qualname__
-        parameters = inspect.signature(self._function).parameters.values()
-        self._is_for_env = sum(p.default is p.empty for p in parameters) == 2
+        self._is_for_env = _needs_two(self._function)
         if self._is_for_env and env is not None:
             raise InputError("A reward function of two arguments goes to an env that is made here.")
         self.envs = Envs(env, {**env_args, REWARD_FUNCTION: self._function}, frames=True)
@@ -166,6 +166,14 @@ class _Rewards:
         execution = self.envs.execution(episode, self.envs.of(episode), {"rewards"})
         _, *steps = ((execution.reward, execution.info) for _ in execution.observations())
         return [r for r, _ in steps], [step_extras(info).get("reward_terms") for _, info in steps]
+
+
+def _needs_two(function: Any) -> bool:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # A built-in need not say.
+        return False
+    return sum(parameter.default is parameter.empty for parameter in parameters) == 2
 
 
 def _as_arrow(spec: Spec, name: str, values: list[Any]) -> pa.Array:

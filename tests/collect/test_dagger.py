@@ -177,3 +177,18 @@ def test_a_run_keeps_to_its_env_and_out_of_the_store(path):
     dagger(path, rounds=1, max_steps=5)
     with pytest.raises(InputError, match="the step limit was 5"):
         dagger(path)
+
+
+def test_a_run_goes_on_after_curation_and_trains_on_nothing_held_out(path):
+    dagger(path, rounds=2)
+    (curator := demoreel.Curator(path)).drop(curator.store[:3])
+    curator.tag(curator.store[0], "validation")
+    demoreel.find_garbage(path, keep_days=0).delete()
+    sizes = []
+    dagger(path, train=lambda store, n: sizes.append(len(store)) or stay_still(store, n))
+    assert (sizes, len(demoreel.open(path))) == ([4, 8], 9)
+
+
+def test_a_schedule_that_is_named_mixes_in_the_expert_though_the_policy_can_ask(path):
+    rounds = dagger(path, rounds=2, ask=lambda picture: False, schedule="geometric").rounds
+    assert rounds[-1].beta == 0.5

@@ -114,3 +114,20 @@ def test_a_wrong_step_or_a_parent_that_diverges_records_nothing(stamped):
     with pytest.raises(demoreel.RolloutError, match="diverged at step 2, in obs_state"):
         demoreel.collect_episodes(env, stamped, policy=stamp_policy)
     assert demoreel.open(stamped).version == 4
+
+
+def test_a_branch_of_a_relabelled_episode_replays_through_its_wrappers(path):
+    def wrapped():
+        return gym.wrappers.ClipReward(gym.make("demoreel/Wood-v0"), -1, 1)
+
+    demoreel.collect_episodes(wrapped(), path, policy="expert", seed=3, max_steps=30)
+    demoreel.relabel(path, expert=lambda observation: demoreel.Controls(jump=True))
+    env = demoreel.branch(demoreel.open(path)[0], 20, env=wrapped())
+    demoreel.collect_episodes(env, path, policy="expert")
+    assert [r.status for r in demoreel.replay_episodes(path, env=wrapped())] == ["exact"] * 2
+
+
+def test_rounded_actions_are_judged_by_the_whole_attempt(stamped):
+    (curator := Curator(stamped)).trim(curator.store[0], 1, 3)
+    (result,) = demoreel.replay_actions(curator.store[0])
+    assert (result.stored_success, result.success) == (True, True)

@@ -6,7 +6,12 @@ import pytest
 
 import demoreel
 from demoreel import Curator, InputError
-from demoreel.sim.callbacks import CommandsCallback, PrevActionCallback
+from demoreel.sim.callbacks import (
+    CommandsCallback,
+    PrevActionCallback,
+    SummonMobsCallback,
+    VoxelsCallback,
+)
 from envs import StampEnv, stamp_policy
 from machine import run
 from stores import assert_same, assert_sound, forge, record
@@ -70,6 +75,22 @@ def test_the_checksums_catch_an_env_that_now_draws_otherwise(stamped, tmp_path, 
     report = demoreel.render(bare, tmp_path / "drawn")
     assert "diverged at step 3, in checksum_rgb" in report.skipped[0]
     assert not len(demoreel.open(tmp_path / "drawn"))
+    assert demoreel.render(bare, tmp_path / "drawn", env=Repainted()).skipped
+    assert demoreel.render(bare, tmp_path / "drawn", new_look=True).imported
+
+
+def test_what_a_callback_draws_is_kept_though_no_other_frame_is(path, tmp_path):
+    callbacks = [VoxelsCallback([-4, 4] * 3), SummonMobsCallback([{"name": "cow", "number": 2}])]
+    bare = wood(path, frames="none", callbacks=callbacks)
+    assert ("obs_voxels" in bare, "obs_rgb" in bare) == (True, False)
+    demoreel.render(path, tmp_path / "drawn")
+    whole = wood(tmp_path / "whole", callbacks=callbacks)
+    for key in ("obs_rgb", "obs_voxels"):
+        np.testing.assert_array_equal(demoreel.open(tmp_path / "drawn")[0][key], whole[key])
+    with pytest.raises(InputError, match=r"a callback \(obs_voxels\) could never be drawn"):
+        demoreel.convert(whole, tmp_path / "bare", frames="none")
+    (result,) = demoreel.replay_episodes(whole, env=gym.make(whole.env_id, callbacks=callbacks))
+    assert "give an env without them" in result.detail
 
 
 def test_frames_that_could_never_be_drawn_again_are_not_thrown_away(stamped, tmp_path):

@@ -84,13 +84,17 @@ def drop(store: str, ids: tuple[str, ...], where: str | None, undo: bool, as_jso
 @click.argument("id")
 @_start_option
 @_stop_option
+@click.option("--undo", is_flag=True, help="Show all its steps again.")
 @json_option
-def trim(store: str, id: str, start: int | None, stop: int | None, as_json: bool) -> None:
+def trim(
+    store: str, id: str, start: int | None, stop: int | None, undo: bool, as_json: bool
+) -> None:
     """Keep only some of an episode's steps. It keeps its id, and still replays."""
-    if start is None and stop is None:
-        raise click.UsageError("Give --start, --stop or both.")
-    done = demoreel.Curator(store).trim(id, start or 0, stop)
-    _conclude(store, done, "Trimmed {}", as_json)
+    if undo != (start is None and stop is None):
+        raise click.UsageError("Give --start, --stop or both, or else --undo.")
+    curator = demoreel.Curator(store)
+    done = curator.untrim(id) if undo else curator.trim(id, start or 0, stop)
+    _conclude(store, done, "Changed the trim of {}", as_json)
 
 
 @click.command(epilog="Example: demoreel split data/wood --validation 0.1 --test 0.1")
@@ -143,7 +147,7 @@ def restore(store: str, version: int, ids: tuple[str, ...], as_json: bool) -> No
     Episodes added since then are dropped. It is a commit like any other, so it can be undone.
     """
     done = demoreel.Curator(store).restore(version, ids or None)
-    _conclude(store, done, "Restored {}", as_json)
+    _conclude(store, done, "Changed {}", as_json)
 
 
 @click.command(epilog="Example: demoreel undo data/wood 22")
@@ -152,7 +156,8 @@ def restore(store: str, version: int, ids: tuple[str, ...], as_json: bool) -> No
 @json_option
 def undo(store: str, version: int, as_json: bool) -> None:
     """Take back the commit that made a version. Edits made since then stand."""
-    _conclude(store, demoreel.Curator(store).undo(version), "Changed {} back", as_json)
+    unchanged = "Later edits have left nothing of it to take back."
+    _conclude(store, demoreel.Curator(store).undo(version), "Changed {} back", as_json, unchanged)
 
 
 def _chosen(

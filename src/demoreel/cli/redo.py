@@ -39,6 +39,7 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option("--size", metavar="WIDTHxHEIGHT", callback=_size, help="By default, as recorded.")
 @click.option("--depth", is_flag=True, help="Add obs_depth.")
 @click.option("--segmentation", is_flag=True, help="Add obs_segmentation.")
+@click.option("--new-look", is_flag=True, help="Let frames of the same size differ.")
 @frame_options
 @replay_options
 @json_option

@@ -196,6 +196,27 @@ def test_versions_from_before_a_compaction_outlive_their_shards(stamped):
     assert assert_sound(stamped).lengths.tolist() == [5, 6]
 
 
+def test_old_labels_are_found_wherever_they_were_packed(stamped):
+    before = [episode["rewards"].tolist() for episode in demoreel.open(stamped)]
+    demoreel.compact(stamped)
+    clear_out(stamped)
+    demoreel.relabel(stamped, reward=lambda episode: episode["rewards"] + 1)
+    assert [episode["rewards"].tolist() for episode in demoreel.open(stamped, 4)] == before
+    Curator(stamped).restore(4)
+    assert [episode["rewards"].tolist() for episode in assert_sound(stamped)] == before
+
+
+def test_gc_takes_nothing_from_the_episodes_that_it_spares(stamped):
+    first, second, third = demoreel.open(stamped)
+    (curator := Curator(stamped)).drop(first)
+    demoreel.compact(stamped)
+    clear_out(stamped)
+    assert demoreel.replay_episodes(second)[0].exact
+    curator.drop(third)
+    curator.undrop(curator.dropped)
+    assert list(assert_sound(stamped)) == [second, third]
+
+
 def test_a_dropped_episode_leaves_a_packed_shard_by_compaction(stamped):
     demoreel.compact(stamped)
     (curator := Curator(stamped)).drop(gone := curator.store[1])
@@ -232,7 +253,7 @@ def test_gc_deletes_nothing_while_the_log_is_damaged(stamped):
     (curator := Curator(stamped)).drop(curator.store[0])
     curator.undo()
     flip(stamped / "log/000000000006.json", 50)
-    with pytest.raises(demoreel.DamageError, match="nothing was deleted"):
+    with pytest.raises(demoreel.DamageError, match="nothing was changed"):
         clear_out(stamped)
 
 

@@ -9,7 +9,7 @@ import victims
 from demoreel import Curator, InputError
 from demoreel.dataset import log
 from machine import processes
-from stores import assert_sound, assert_stamped, files_of, flip, record
+from stores import assert_same, assert_sound, assert_stamped, files_of, flip, forge, record
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_an_edit_that_changes_nothing_commits_nothing(curator, path):
         (lambda c, key: c.note(key, "x" * 10_001), "up to 10,000 characters"),
         (lambda c, key: c.caption(key, 0, 1, "\udcff"), "not valid Unicode"),
         (lambda c, key: c.split(0.7, 0.3), "between 0 and 1"),
-        (lambda c, key: c.restore(99), "has versions 1 to 4"),
+        (lambda c, key: c.restore(99), "from 1 to 4, not 99"),
         (lambda c, key: c.undo(1), "from 2 to 4"),
     ],
 )
@@ -284,3 +284,83 @@ def test_a_split_has_the_shares_asked_for_and_keeps_a_seed_on_one_side(path):
     assert curator.split(0.5) is None
     curator.split(0.5, again=True)
     assert [len(side) for side in curator.store.split()] == [15, 15]
+
+
+def test_an_episode_joins_the_side_of_its_seed_and_a_branch_its_parents(path):
+    record(path, range(12))
+    (curator := Curator(path)).split(0.5)
+    late = record(path, [curator.store.split()[1][0].seed])[-1]
+    assert late in demoreel.open(path).split()[1]
+    for parent in curator.store[:6]:
+        demoreel.collect_episodes(demoreel.branch(parent, 2), path, policy="random")
+    for side in demoreel.open(path).split(0.5):
+        assert all(episode.parent_id in side for episode in side if episode.parent_id)
+
+
+def test_nothing_is_edited_or_packed_while_the_log_is_damaged(curator, path):
+    curator.drop(curator.store[0])
+    flip(entry := path / "log/000000000005.json", 50)
+    for attempt in (
+        lambda: Curator(path).split(),
+        lambda: demoreel.compact(path),
+        lambda: demoreel.relabel(path, reward=lambda episode: episode["rewards"]),
+    ):
+        with pytest.warns(UserWarning, match="damaged"), pytest.raises(demoreel.DamageError):
+            attempt()
+    flip(entry, 50)
+    assert (demoreel.open(path).version, len(assert_sound(path))) == (5, 2)
+
+
+def test_damage_behind_a_checkpoint_stops_a_restore(curator, path, monkeypatch):
+    monkeypatch.setattr(log, "CHECKPOINT_EVERY", 6)
+    for tag in "ab":
+        curator.tag(curator.store, tag)
+    flip(path / "log/000000000002.json", 50)
+    for attempt in (lambda: Curator(path).restore(5), lambda: Curator(path).undo(5)):
+        with pytest.raises(demoreel.DamageError, match="nothing was changed"):
+            attempt()
+
+
+def test_a_trim_can_be_lifted_even_in_a_copy(curator, path, tmp_path):
+    whole = curator.store[0]
+    curator.trim(whole, 3, 9)
+    assert len(demoreel.WindowDataset(curator.store[0].untrimmed)) == 20
+    (child,) = demoreel.collect_episodes(demoreel.branch(whole, 4), path, policy="random")
+    curator.trim(child, 2, 6)
+    demoreel.merge(path, tmp_path / "copy")
+    for episode in (whole, child):
+        (copy := Curator(tmp_path / "copy")).untrim(episode.id)
+        assert copy.store[episode.id] == episode
+
+
+def test_undo_finds_a_caption_that_a_trim_has_clipped(curator):
+    key = curator.store[0].id
+    written = curator.caption(key, 2, 10, "walks")
+    curator.trim(key, 5)
+    curator.undo(written)
+    assert (len(curator.store[0]), spans(curator.store[0])) == (15, [])
+
+
+def test_what_cannot_be_undone_says_why(curator, path):
+    key = curator.store[0].id
+    trim = curator.trim(key, 5)
+    first = demoreel.relabel(path, reward=lambda episode: episode["rewards"] + 1).version
+    second = demoreel.relabel(path, expert=lambda observation: [0, 0]).version
+    demoreel.compact(path)
+    for version, words in (
+        (trim, "hidden steps lack. Undo the relabelling first"),
+        (first, "relabelled again since"),
+        (second + 1, "is a compact"),
+    ):
+        with pytest.raises(InputError, match=words):
+            curator.undo(version)
+    for version in (second, np.int64(first), trim):
+        curator.undo(version)
+    assert_same(curator.store, demoreel.open(path, 4))
+
+
+@pytest.mark.parametrize("fact", ["length", "offset", "trimmed_end"])
+def test_an_edit_with_an_absurd_count_is_damage(curator, path, fact):
+    curator.trim(curator.store[0], 5)
+    forge(path, 5, lambda commit: commit["edits"][0].update({fact: 2**63 - 1}))
+    assert "The log is damaged" in demoreel.check(path).problems[0].message
