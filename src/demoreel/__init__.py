@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     )
     from demoreel.schemas.frames import frame_codec
     from demoreel.web.play import PlayPage
+    from demoreel.web.review.page import ReviewPage
 
 _HOMES = {
     "Controls": "schemas.controls",
@@ -64,6 +65,7 @@ _HOMES = {
     "InputError": "schemas.errors",
     "PlayPage": "web.play",
     "Recorder": "collect.recorder",
+    "ReviewPage": "web.review.page",
     "RolloutError": "schemas.errors",
     "StepWeights": "dataset.loading.weights",
     "Store": "dataset.store",
@@ -109,6 +111,7 @@ __all__ = [
     "InputError",
     "PlayPage",
     "Recorder",
+    "ReviewPage",
     "RolloutError",
     "StepWeights",
     "Store",

@@ -22,6 +22,7 @@ from demoreel.cli.redo import branch, relabel, render
 from demoreel.cli.replay import replay
 from demoreel.cli.tidy import compact, gc
 from demoreel.cli.verify import audit, check, recover
+from demoreel.cli.view import view
 
 
 @click.group(
@@ -34,6 +35,7 @@ from demoreel.cli.verify import audit, check, recover
         push,
         info,
         ls,
+        view,
         check,
         recover,
         audit,
