@@ -1,0 +1,22 @@
+package demoreel.core.game;
+
+/** Something that leaves no sure trace in a snapshot. Names are as in {@code minecraft:stone}. */
+public sealed interface Deed {
+    record Mined(String block) implements Deed {}
+
+    record Killed(String entity) implements Deed {}
+
+    record Handled(Verb verb, String item, int count) implements Deed {}
+
+    record Unlocked(String recipe, String result) implements Deed {}
+
+    record Died() implements Deed {}
+
+    enum Verb {
+        CRAFT_ITEM,
+        PICKUP,
+        DROP,
+        USE_ITEM,
+        PLACE_BLOCK
+    }
+}

@@ -1,0 +1,131 @@
+package demoreel.core.play;
+
+import demoreel.core.game.Cursor;
+import demoreel.core.game.Key;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.EnumSet;
+import java.util.Set;
+
+/**
+ * What the person has done that no step has taken yet. Only the window's own events come here, so
+ * nothing that a policy does can look like theirs. It is used on the game's thread alone.
+ */
+public final class Input {
+    /** Far more than fingers make in a step. It bounds what piles up while no step is asked for. */
+    static final int MOST_GESTURES = 64;
+
+    /** Input whose order matters. */
+    sealed interface Gesture {}
+
+    record Point(Cursor to) implements Gesture {}
+
+    record Click(boolean primary, boolean shifted) implements Gesture {}
+
+    record Select(int slot) implements Gesture {}
+
+    record Scroll(int notches) implements Gesture {}
+
+    record Drop() implements Gesture {}
+
+    record Toggle() implements Gesture {}
+
+    private final Deque<Gesture> gestures = new ArrayDeque<>();
+    private final Set<Key> down = EnumSet.noneOf(Key.class);
+    private final Set<Key> tapped = EnumSet.noneOf(Key.class);
+    private double yaw;
+    private double pitch;
+    private double wheel;
+
+    public void press(Key key) {
+        down.add(key);
+        tapped.add(key);
+    }
+
+    public void release(Key key) {
+        down.remove(key);
+    }
+
+    /** In degrees, to the right and down. */
+    public void turn(double yaw, double pitch) {
+        this.yaw += yaw;
+        this.pitch += pitch;
+    }
+
+    public void point(Cursor to) {
+        if (gestures.peekLast() instanceof Point) {
+            gestures.removeLast();
+        }
+        add(new Point(to));
+    }
+
+    public void click(boolean primary) {
+        add(new Click(primary, down.contains(Key.SNEAK)));
+    }
+
+    public void select(int slot) {
+        add(new Select(slot));
+    }
+
+    /** In slots to the right. A touchpad gives fractions, which add up. */
+    public void scroll(double notches) {
+        wheel += notches;
+        int whole = (int) wheel;
+        if (whole != 0) {
+            wheel -= whole;
+            add(new Scroll(whole));
+        }
+    }
+
+    public void drop() {
+        add(new Drop());
+    }
+
+    public void toggleInventory() {
+        add(new Toggle());
+    }
+
+    boolean touched() {
+        return hasGesture() || !down.isEmpty() || !tapped.isEmpty() || yaw != 0 || pitch != 0;
+    }
+
+    /** The keys that are down, or have been since the last call, however briefly. */
+    Controls takeKeys() {
+        tapped.addAll(down);
+        Controls keys = Controls.holding(tapped);
+        tapped.clear();
+        return keys;
+    }
+
+    Controls takeTurn() {
+        Controls turn = Controls.IDLE.with(Control.YAW_DELTA, yaw).with(Control.PITCH_DELTA, pitch);
+        yaw = pitch = 0;
+        return turn;
+    }
+
+    boolean hasGesture() {
+        return !gestures.isEmpty();
+    }
+
+    Gesture takeGesture() {
+        return gestures.removeFirst();
+    }
+
+    /** Drops all that is past. A key that is still down stays so. */
+    void forget() {
+        gestures.clear();
+        tapped.clear();
+        yaw = pitch = wheel = 0;
+    }
+
+    void releaseAll() {
+        forget();
+        down.clear();
+    }
+
+    private void add(Gesture gesture) {
+        if (gestures.size() < MOST_GESTURES) {
+            gestures.addLast(gesture);
+        }
+    }
+}
