@@ -1,0 +1,3 @@
+package com.mojang.brigadier;
+
+public abstract class ParseResults<S> {}

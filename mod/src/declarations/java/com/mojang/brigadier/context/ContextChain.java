@@ -1,0 +1,3 @@
+package com.mojang.brigadier.context;
+
+public abstract class ContextChain<S> {}

@@ -1,0 +1,5 @@
+package com.mojang.datafixers.util;
+
+public abstract class Pair<F, S> {
+    public native F getFirst();
+}

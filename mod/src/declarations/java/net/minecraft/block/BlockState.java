@@ -1,0 +1,3 @@
+package net.minecraft.block;
+
+public abstract class BlockState {}

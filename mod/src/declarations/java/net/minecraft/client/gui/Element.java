@@ -1,0 +1,3 @@
+package net.minecraft.client.gui;
+
+public interface Element {}

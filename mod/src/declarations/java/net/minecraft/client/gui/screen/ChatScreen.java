@@ -1,0 +1,3 @@
+package net.minecraft.client.gui.screen;
+
+public abstract class ChatScreen extends Screen {}

@@ -1,0 +1,5 @@
+package net.minecraft.client.render;
+
+public abstract class LightmapTextureManager {
+    public native void tick();
+}

@@ -1,0 +1,6 @@
+package net.minecraft.client.util;
+
+public abstract class Window {
+    public native int getHeight();
+    public native int getWidth();
+}

@@ -1,0 +1,3 @@
+package net.minecraft.entity.mob;
+
+public interface Monster {}

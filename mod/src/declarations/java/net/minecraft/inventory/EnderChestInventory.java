@@ -1,0 +1,3 @@
+package net.minecraft.inventory;
+
+public abstract class EnderChestInventory implements Inventory {}

@@ -1,0 +1,3 @@
+package net.minecraft.item;
+
+public abstract class BlockItem extends Item {}

@@ -1,0 +1,3 @@
+package net.minecraft.nbt;
+
+public abstract class NbtCompound {}

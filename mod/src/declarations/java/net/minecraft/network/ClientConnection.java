@@ -1,0 +1,5 @@
+package net.minecraft.network;
+
+public abstract class ClientConnection {
+    public native boolean isOpen();
+}

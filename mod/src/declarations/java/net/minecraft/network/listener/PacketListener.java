@@ -1,0 +1,3 @@
+package net.minecraft.network.listener;
+
+public interface PacketListener {}

@@ -1,0 +1,3 @@
+package net.minecraft.recipe.input;
+
+public interface RecipeInput {}

@@ -1,0 +1,3 @@
+package net.minecraft.registry;
+
+public interface DynamicRegistryManager extends RegistryWrapper.WrapperLookup {}

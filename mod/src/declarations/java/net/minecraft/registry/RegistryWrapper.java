@@ -1,0 +1,5 @@
+package net.minecraft.registry;
+
+public interface RegistryWrapper<T> {
+    interface WrapperLookup {}
+}

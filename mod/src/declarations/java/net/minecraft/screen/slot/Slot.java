@@ -1,0 +1,5 @@
+package net.minecraft.screen.slot;
+
+public abstract class Slot {
+    public int id;
+}

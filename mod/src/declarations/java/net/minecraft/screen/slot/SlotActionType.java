@@ -1,0 +1,5 @@
+package net.minecraft.screen.slot;
+
+public enum SlotActionType {
+    SWAP, THROW
+}

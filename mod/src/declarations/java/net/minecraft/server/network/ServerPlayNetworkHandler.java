@@ -1,0 +1,5 @@
+package net.minecraft.server.network;
+
+public abstract class ServerPlayNetworkHandler extends ServerCommonNetworkHandler {
+    public ChunkDataSender chunkDataSender;
+}

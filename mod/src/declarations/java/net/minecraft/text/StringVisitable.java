@@ -1,0 +1,3 @@
+package net.minecraft.text;
+
+public interface StringVisitable {}

@@ -1,0 +1,3 @@
+package net.minecraft.util;
+
+public enum ActionResult {}

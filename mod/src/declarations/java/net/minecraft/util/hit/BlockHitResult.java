@@ -1,0 +1,7 @@
+package net.minecraft.util.hit;
+
+import net.minecraft.util.math.BlockPos;
+
+public abstract class BlockHitResult {
+    public native BlockPos getBlockPos();
+}

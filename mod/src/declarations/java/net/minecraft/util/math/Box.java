@@ -1,0 +1,5 @@
+package net.minecraft.util.math;
+
+public abstract class Box {
+    public native Box expand(double value);
+}

@@ -1,0 +1,3 @@
+package net.minecraft.util.math;
+
+public abstract class Vec3i {}

@@ -1,0 +1,6 @@
+package net.minecraft.world;
+
+public enum GameMode {
+    ;
+    public static native GameMode byName(String name);
+}

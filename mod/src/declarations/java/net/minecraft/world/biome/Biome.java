@@ -1,0 +1,3 @@
+package net.minecraft.world.biome;
+
+public abstract class Biome {}

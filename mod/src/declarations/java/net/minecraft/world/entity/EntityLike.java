@@ -1,0 +1,3 @@
+package net.minecraft.world.entity;
+
+public interface EntityLike {}

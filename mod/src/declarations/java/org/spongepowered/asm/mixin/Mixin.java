@@ -1,0 +1,5 @@
+package org.spongepowered.asm.mixin;
+
+public @interface Mixin {
+    Class<?>[] value();
+}

@@ -1,0 +1,5 @@
+package org.spongepowered.asm.mixin.injection;
+
+public @interface At {
+    String value();
+}

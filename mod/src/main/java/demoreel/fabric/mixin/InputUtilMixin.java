@@ -1,0 +1,20 @@
+package demoreel.fabric.mixin;
+
+import demoreel.fabric.Bridge;
+import net.minecraft.client.util.InputUtil;
+import org.spongepowered.asm.mixin.Mixin;
+import org.spongepowered.asm.mixin.injection.At;
+import org.spongepowered.asm.mixin.injection.Inject;
+import org.spongepowered.asm.mixin.injection.callback.CallbackInfoReturnable;
+
+@Mixin(InputUtil.class)
+abstract class InputUtilMixin {
+    /** Screens ask the keyboard itself whether a click is shifted. */
+    @Inject(method = "isKeyPressed(JI)Z", at = @At("HEAD"), cancellable = true)
+    private static void demoreel$hideKeys(
+            long window, int key, CallbackInfoReturnable<Boolean> info) {
+        if (Bridge.AVATAR.isPlaying()) {
+            info.setReturnValue(key == InputUtil.GLFW_KEY_LEFT_SHIFT && Bridge.AVATAR.holdsShift());
+        }
+    }
+}
