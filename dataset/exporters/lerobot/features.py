@@ -127,12 +127,6 @@ class Features:
         return {f"video.{name}": v for name, v in (facts | coding).items()} | {"has_audio": False}
 
 
-def may_be_absent(column: Column) -> bool:
-    streams = ("policy_", "human_", "expert_", "label_")
-    is_flag = column.name in ("human_action_present", "expert_action_present", "label_mask")
-    return column.name.startswith((*streams, "tick", "wall_time", "seen_step")) and not is_flag
-
-
 def _columns(spec: Spec, parts: tuple[Leaf, ...], prefix: str) -> dict[Leaf, Column]:
     """Of the leaves that hold numbers."""
     found = {leaf: spec.columns.get(leaf.column(prefix)) for leaf in parts}
@@ -176,7 +170,8 @@ def _filled(column: Column, rows: NDArray[Any]) -> NDArray[Any]:
     """No batch can be collated around a None, and LeRobot's own merging turns NaN into one."""
     if not column.is_numeric:
         return np.array([text or "" for text in rows], object)
-    return np.nan_to_num(rows) if may_be_absent(column) else rows
+    is_absent_if_nan = "_controls" in column.name or column.name == "wall_time"
+    return np.nan_to_num(rows) if is_absent_if_nan else rows
 
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[np.float32]:

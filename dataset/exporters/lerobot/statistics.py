@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.exporters.lerobot.features import Features, may_be_absent
+from demoreel.dataset.exporters.lerobot.features import Features
 from demoreel.dataset.loading.statistics import QUANTILES, Statistics, _Counts, _Sketch
 
 Stats = dict[str, dict[str, list[Any]]]  # By feature, and then by statistic.
@@ -18,12 +18,11 @@ class Tally:
     """Of one episode or of all. Quantiles cannot be put together from those of parts."""
 
     def __init__(self, features: Features) -> None:
-        kept = features.kept
+        # No policy takes the store's other columns, and each would cost memory here.
         self._shapes = {
             key: column.shape or (1,)
             for key, column in features.columns.items()
-            if column.is_numeric and key not in features.cameras
-            if not (key in kept and (kept[key].is_frame or may_be_absent(kept[key])))
+            if key not in features.cameras and key not in features.kept
         }
         self._numbers = _Sketch(sum(map(math.prod, self._shapes.values())))
         self._pixels = {key: _Counts(3) for key in features.cameras}

@@ -178,7 +178,7 @@ def test_statistics_that_are_not_finite_are_named(path, out):
     env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: np.inf)
     demoreel.collect_episodes(env, path, policy="random", seed=0)
     assert demoreel.export_episodes(path, out, "lerobot", fps=50).notes == [
-        "These hold NaN or infinity, and so do their statistics: next.reward, rewards."
+        "These hold NaN or infinity, and so do their statistics: next.reward."
     ]
 
 
