@@ -114,6 +114,31 @@ def test_a_batch_spares_episodes_that_came_after_it_was_counted(stamped, serve):
     assert [episode.seed for episode in demoreel.open(stamped)] == [3]
 
 
+def test_keeping_and_dropping_each_reverse_the_other_and_undo_as_one(stamped, serve):
+    server, key = serve(), demoreel.open(stamped)[0].id
+
+    def state():
+        facts = server.ask("Facts", id=key)
+        return facts["dropped"], facts["tags"]
+
+    server.ask("Mark", verb="keep", id=key)
+    versions = server.ask("Mark", verb="drop", id=key)
+    assert state() == (True, [])
+    server.ask("Undo", versions=[version["number"] for version in versions])
+    assert state() == (False, ["keep"])
+
+
+def test_the_page_follows_a_store_through_compaction_and_gc(stamped, serve):
+    server, (gone, kept, _) = serve(), demoreel.open(stamped)
+    server.ask("Mark", verb="drop", id=gone.id)
+    demoreel.compact(stamped)
+    assert gone.id in demoreel.find_garbage(stamped, keep_days=0).delete()
+    server.ask("News")
+    assert listed(server) == [1, 2]
+    frame = server.ask("Step", episode=kept, step=4, cameras=["obs_rgb"])["pictures"]["obs_rgb"]
+    np.testing.assert_array_equal(decoded(frame["data"]), stamp(1, 4))
+
+
 @pytest.mark.parametrize("frames", ["lossless", "jpeg", "video"])
 def test_a_frame_is_the_one_that_the_store_gives_in_any_order(frames, path, serve):
     env = PictureEnv(9, rgb=(32, 48, 3))

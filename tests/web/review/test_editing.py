@@ -98,13 +98,15 @@ def test_a_stretch_is_captioned_and_trimmed_to_the_frames_that_were_marked(path,
 def test_a_refused_edit_keeps_what_was_typed(stamped, review):
     reviewer, store = review(), demoreel.open(stamped)
     reviewer.shows(store[0])
-    reviewer.press("t")
+    reviewer.tab.get_by_role("button", name="Tag").click()
     reviewer.tab.keyboard.insert_text("x" * 101)
     reviewer.press("Enter")
     reviewer.sees(prompt_error="up to 100 characters")
     assert demoreel.open(stamped).version == store.version
     reviewer.press("Backspace", "Enter")
     reviewer.sees(tags="x" * 100)
+    reviewer.press("Space")  # Which the button that was clicked must not take.
+    reviewer.shows(store[0], 5)
 
 
 def test_all_that_a_filter_lists_are_dropped_at_once_after_a_question(stamped, review):
@@ -117,6 +119,8 @@ def test_all_that_a_filter_lists_are_dropped_at_once_after_a_question(stamped, r
     reviewer.sees(count="2 dropped")
     assert demoreel.open(stamped).version == store.version + 1
     assert list(demoreel.open(stamped)) == [store[0]]
+    reviewer.press("Shift+K")
+    reviewer.sees(prompt_title="Keep the 0 episodes")
     reviewer.tab.reload()
     reviewer.shows(store[1])
     reviewer.press("v")
@@ -140,7 +144,11 @@ def test_two_people_lose_no_edit_and_see_each_others(stamped, review, serve):
     other.enter("t", "b")
     for reviewer in (one, other):
         reviewer.sees(note="mine\ntheirs", tags="a×b×")  # noqa: RUF001
-    one.press("u")
+    other.press("ArrowRight", "ArrowRight", "i", "ArrowRight", "o")
+    other.sees(stretch_text="2 to 3")
+    one.press("ArrowRight", "i", "x")
+    other.sees(stretch_text="1 to 2")  # The same frames.
+    one.press("u", "u")
     expect(other.tab.locator("#tags .chip")).to_have_count(1)
     assert demoreel.open(stamped)[0].tags == ("b",)
 

@@ -149,6 +149,7 @@ def test_the_table_sorts_filters_and_shows_a_filters_error(stamped, review):
     reviewer.enter("/", "length < 7")
     reviewer.lists(middling, short)
     reviewer.shows(middling)
+    expect(reviewer.tab.locator("#hints")).to_be_hidden()
     reviewer.enter("/", "lenght < 6")
     reviewer.sees(filter_error="Did you mean 'length'?")
     reviewer.press("Escape", "ArrowDown")
@@ -158,6 +159,8 @@ def test_the_table_sorts_filters_and_shows_a_filters_error(stamped, review):
     reviewer.tab.get_by_role("button", name="6 steps").click()
     reviewer.lists(middling)
     expect(reviewer.tab.locator("#where")).to_have_value("length < 7 and 6 <= length < 7")
+    for example in reviewer.tab.locator("#examples code").all_text_contents():
+        demoreel.open(stamped).where(example)  # It raises for one that the language has outgrown.
 
 
 def test_a_long_table_puts_only_the_rows_in_view_on_the_page(path, review):

@@ -119,10 +119,14 @@ class Library:
         match asked.verb:
             case "keep":
                 return [curator.undrop(which), curator.tag(which, "keep")]
-            case "drop" | "undrop":
-                return [(curator.drop if asked.verb == "drop" else curator.undrop)(which)]
-            case "tag" | "untag":
-                return [(curator.tag if asked.verb == "tag" else curator.untag)(which, *asked.tags)]
+            case "drop":
+                return [curator.drop(which), curator.untag(which, "keep")]
+            case "undrop":
+                return [curator.undrop(which)]
+            case "tag":
+                return [curator.tag(which, *asked.tags)]
+            case "untag":
+                return [curator.untag(which, *asked.tags)]
 
     def _caption(self, asked: questions.Caption) -> list[Version | None]:
         """The new text goes in first, so that if it is refused the old one is still there."""

@@ -54,10 +54,15 @@ class Listings:
 
 
 def selected(everything: Store, selection: Selection) -> Store:
-    if selection.show != "all":
-        wanted = _are_dropped(everything) == (selection.show == "dropped")
-        everything = everything._view(wanted, "the selection")
-    return everything.where(selection.where) if selection.where.strip() else everything
+    """Those that gc has deleted are not among the dropped: there is nothing left to look at."""
+    dropped, removed = _are_dropped(everything), everything._catalog.removed
+    readable = dropped.copy()
+    if removed:
+        shards = everything._catalog.column("shard", np.flatnonzero(dropped)).to_pylist()
+        readable[dropped] = [shard not in removed for shard in shards]
+    wanted = {"used": ~dropped, "dropped": readable, "all": ~dropped | readable}[selection.show]
+    shown = everything._view(wanted, "the selection")
+    return shown.where(selection.where) if selection.where.strip() else shown
 
 
 def facts_of(episode: Episode, dropped: bool) -> dict[str, Any]:
@@ -70,7 +75,7 @@ def facts_of(episode: Episode, dropped: bool) -> dict[str, Any]:
         "others": [
             (name, show(from_plain(value) if name in JSON_FIELDS else value))
             for name, value in known
-            if value or value == 0
+            if value or (value == 0 and value is not False)
         ],
     }
 

@@ -3,7 +3,7 @@
 import { asShown, ask, Refusal } from "./ask.js";
 import { prompt } from "./prompt.js";
 import { toast } from "./toast.js";
-import { count, describeVersion, shortId, whole } from "./words.js";
+import { count, describeVersion, longestFirst, shortId, whole } from "./words.js";
 
 export class Editor {
   own = new Set(); // The versions that this tab has made.
@@ -47,35 +47,19 @@ export class Editor {
     }));
   }
 
-  // The marked stretch, or else the caption under the playhead, or else the whole episode.
   caption() {
     const { timeline, reel } = this.#page.player;
     this.#ask("caption", (episode) => {
-      const { stretch } = timeline;
-      const isMeant = ({ start, stop }) =>
-        stretch
-          ? start === stretch.start && stop === stretch.stop
-          : start <= reel.step && reel.step < stop;
-      const [old] = episode.captions
-        .filter(isMeant)
-        .sort((a, b) => a.stop - a.start - (b.stop - b.start));
-      const { start, stop } = old ?? stretch ?? { start: 0, stop: episode.length };
+      const { start, stop, text: old } = captionMeant(episode, timeline.stretch, reel.step);
       const steps = `steps ${whole(start)} to ${whole(stop)}`;
       const submit = async (text) => {
-        const fields = { episode: asShown(episode), start, stop, text, replaces: old?.text };
-        await this.#commit(
-          "Caption",
-          fields,
-          text.trim() ? `Captioned ${steps}` : "Removed the caption",
-        );
+        const fields = { episode: asShown(episode), start, stop, text, replaces: old };
+        const done = text.trim() ? `Captioned ${steps}` : "Removed the caption";
+        await this.#commit("Caption", fields, done);
         timeline.mark(null);
       };
-      const hint = old
-        ? "Leave it empty to remove it."
-        : stretch
-          ? ""
-          : "I and O mark a shorter stretch.";
-      return { title: `A caption for ${steps}`, hint, text: old?.text, submit };
+      const hint = old ? "Leave it empty to remove it." : "I and O mark the steps.";
+      return { title: `A caption for ${steps}`, hint, text: old, submit };
     });
   }
 
@@ -86,13 +70,15 @@ export class Editor {
     await this.#commit("Trim", { episode: asShown(this.#episode), ...stretch }, done);
   }
 
-  // For all that the table lists, as it was when the question was put.
+  // For all that the table listed when the question was put. Dropped ones are left alone, unless
+  // they are all that it shows.
   markAll(verb) {
     this.#ask(verb === "tag" ? "tag" : "yes", () => {
       const { query, listed } = this.#page.table;
-      const batch = { selection: query.selection, version: listed.version };
-      const { where } = query.selection;
-      const which = count(listed.total, "episode");
+      const { where, show } = query.selection;
+      const isBin = show === "dropped";
+      const batch = { selection: { where, show: isBin ? show : "used" }, version: listed.version };
+      const which = count(listed.total - (isBin ? 0 : listed.dropped), "episode");
       const all = where ? `the ${which} where ${where}` : `all ${which}`;
       if (verb === "tag") return this.#tagging(all, { batch });
       const [doing, done] = { keep: ["Keep", "Kept"], drop: ["Drop", "Dropped"] }[verb];
@@ -138,7 +124,7 @@ export class Editor {
         .filter(Boolean);
       const isRemoval = words[0]?.startsWith("-");
       const tags = isRemoval ? words.map((word) => word.replace(/^-\s*/, "")) : words;
-      if (isRemoval !== undefined && words.some((word) => word.startsWith("-") !== isRemoval)) {
+      if (words.some((word) => word.startsWith("-") !== isRemoval)) {
         throw new Refusal("Either add tags or remove them, but not both at once.");
       }
       const done = `${isRemoval ? "Untagged" : "Tagged"} ${what}: ${tags.join(", ")}`;
@@ -164,8 +150,7 @@ export class Editor {
   // Redoing is undoing an undo.
   async #takeBack(from, to, [verb, done]) {
     const last = from.pop();
-    if (!last)
-      return toast(`This tab has nothing to ${verb}. The overview's history has every edit.`);
+    if (!last) return toast(`This tab has nothing to ${verb}. The overview has the history.`);
     const numbers = last.versions.map(({ number }) => number);
     const versions = await this.#send("Undo", { versions: numbers }).catch((error) => {
       if (!(error instanceof Refusal)) from.push(last);
@@ -192,4 +177,14 @@ export class Editor {
       console.error(error);
     }
   }
+}
+
+// The marked stretch, or else the shortest caption under the playhead, or else the whole episode.
+function captionMeant({ captions, length }, stretch, step) {
+  if (stretch) {
+    const isSame = ({ start, stop }) => start === stretch.start && stop === stretch.stop;
+    return captions.find(isSame) ?? stretch;
+  }
+  const under = captions.filter(({ start, stop }) => start <= step && step < stop);
+  return longestFirst(under).at(-1) ?? { start: 0, stop: length };
 }

@@ -29,7 +29,10 @@ export class Filter {
       this.choose({ where: input.value });
     };
     input.oninput = () => input.value || this.#apply({}, { where: "" });
-    input.onblur = () => this.#complain("");
+    input.onblur = () => {
+      this.#complain("");
+      this.#showUnapplied();
+    };
     input.onkeydown = (event) => {
       if (event.key !== "Escape") return;
       event.preventDefault();
@@ -87,6 +90,12 @@ export class Filter {
     element("show").value = selection.show;
     element("sort").value = sort ?? "";
     write("direction", descending ? "↓" : "↑");
+    this.#showUnapplied();
+  }
+
+  #showUnapplied() {
+    const isApplied = input.value === this.#page.query.selection.where;
+    element("filter").classList.toggle("unapplied", !isApplied);
   }
 
   #complain(text) {

@@ -74,10 +74,8 @@ export function listenForKeys(perform) {
     if (!event.repeat || REPEATING.test(name)) perform(name);
   });
   // What the mouse has worked must not keep the focus, or it would take Space and the arrows.
-  addEventListener(
-    "click",
-    ({ detail, target }) => detail && target.closest("button, summary")?.blur(),
-  );
+  const letGo = ({ detail, target }) => detail && target.closest("button, summary")?.blur();
+  addEventListener("click", letGo, { capture: true });
   addEventListener("change", ({ target }) => target.matches("select") && target.blur());
   for (const button of document.querySelectorAll("button[name]")) {
     const [name, [key], title, label] = COMMANDS.find(([name]) => name === button.name);

@@ -22,6 +22,7 @@ class Page {
   #version = null;
   #turns = Promise.resolve();
   #rowsToBrowse = null;
+  #addressed = null; // The episode and the step that the address names, until they are shown.
 
   constructor(setup) {
     showSetup(setup);
@@ -86,7 +87,10 @@ class Page {
 
   // The presses of a held key are added up, so that the table stops when the key does.
   browse(rows) {
-    if (this.#rowsToBrowse) return (this.#rowsToBrowse.rows += rows);
+    if (this.#rowsToBrowse?.rows * rows > 0) {
+      this.#rowsToBrowse.rows += rows;
+      return;
+    }
     const wanted = { rows };
     this.attempt(async () => {
       if (this.#rowsToBrowse === wanted) this.#rowsToBrowse = null;
@@ -102,9 +106,10 @@ class Page {
       await this.table.list(change(before));
       const isSorted =
         before.sort !== this.query.sort || before.descending !== this.query.descending;
-      if (isSorted || !this.table.listsCurrent) await this.#showFirst();
+      if (isSorted || this.#addressed || !this.table.listsCurrent) await this.#showFirst();
       else await this.table.mark(this.player.episode.id);
-      this.view = this.view;
+      if (this.view === "overview") this.overview.refresh();
+      this.moved();
     });
   }
 
@@ -131,6 +136,13 @@ class Page {
   }
 
   async #showFirst() {
+    const addressed = this.#addressed;
+    this.#addressed = null;
+    try {
+      if (addressed) return await this.show(...addressed);
+    } catch (error) {
+      toast(explain(error), "refused");
+    }
     const id = await this.table.idAt(0);
     if (id) await this.show(id);
   }
@@ -138,13 +150,9 @@ class Page {
   async #followAddress() {
     const { selection, order, view, id, step } = readAddress();
     document.body.dataset.view = view;
-    if (!(await this.filter.choose(selection, order))) await this.attempt(() => this.#listAll());
-    if (id) await this.attempt(() => this.show(id, step));
-  }
-
-  async #listAll() {
-    await this.table.list(this.query);
-    await this.#showFirst();
+    this.#addressed = id && [id, step];
+    const isTaken = await this.filter.choose(selection, order);
+    if (!isTaken) await this.list((query) => query).catch(console.error);
   }
 
   async #poll() {
@@ -153,8 +161,8 @@ class Page {
       await this.table.reach(news.version); // This may take a while, so no key waits for it.
       await this.inTurn(() => this.#take(news));
       say("lost", "");
-    } catch {
-      say("lost", LOST);
+    } catch (error) {
+      say("lost", error instanceof Refusal ? error.message : LOST);
     }
   }
 

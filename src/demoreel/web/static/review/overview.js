@@ -16,19 +16,18 @@ export class Overview {
   #page;
   #drawn = new Map(); // By part, the figures that it shows.
   #selection = null;
+  #wake = null; // Ends the rest.
 
   // `page` has query, narrow(condition), open(id) and undoVersion(version).
   constructor(page) {
     this.#page = page;
   }
 
-  // `selection` tells a new filter, which is shown at once, from a new version, which can wait.
+  // A new filter is shown at once, but a new version can wait.
   refresh() {
     if (this.#selection !== JSON.stringify(this.#page.query.selection)) this.#wake?.();
     this.#refresh().catch((error) => toast(explain(error), "refused"));
   }
-
-  #wake = null;
 
   #refresh = unhurried(async () => {
     const [{ selection }, started] = [this.#page.query, performance.now()];

@@ -10,7 +10,7 @@ import { Reel } from "./reel.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 import { toast } from "./toast.js";
-import { clamp, count, shortId, whole } from "./words.js";
+import { clamp, count, longestFirst, shortId, whole } from "./words.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 64];
 const TALL = 1000; // A window of more pixels has room for the lanes of the actions.
@@ -55,11 +55,12 @@ export class Player {
     const step = (recordedStep ?? 0) - episode.offset;
     const isNew = !sameSteps(before, episode);
     if (isNew) {
-      this.#fetched = {};
       this.#frame = null;
       write("total", "");
       write("last-step", `/ ${whole(episode.length)}`);
+      const stretch = before?.id === episode.id && this.timeline.stretch;
       this.timeline.load(episode);
+      if (stretch) this.timeline.mark(carriedOver(stretch, before, episode));
     }
     if (isNew || String(before.others) !== String(episode.others)) {
       this.#fetched = {}; // It may have been relabelled.
@@ -176,9 +177,7 @@ export class Player {
 
   #showLanes() {
     const fetched = this.#fetched;
-    const captions = this.episode.captions.toSorted(
-      (a, b) => b.stop - b.start - (a.stop - a.start),
-    );
+    const captions = longestFirst(this.episode.captions);
     const runs = captions.map(({ start, stop, text }) => [start, stop, text]);
     const group = (name) => {
       const isOpen = this.#open.has(name);
@@ -196,6 +195,13 @@ export class Player {
       ...group("observations"),
     ];
   }
+}
+
+// What is left of it after a trim, unless that is all of the episode.
+function carriedOver(stretch, before, { offset, length }) {
+  const moved = (step) => clamp(step + before.offset - offset, 0, length);
+  const [start, stop] = [moved(stretch.start), moved(stretch.stop)];
+  return stop - start < length ? { start, stop } : null;
 }
 
 function describeStretch(stretch) {

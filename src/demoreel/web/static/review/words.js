@@ -46,3 +46,6 @@ export function describeVersion({ operation, summary, episodes, id }) {
   const which = episodes > 1 ? count(episodes, "episode") : id && shortId(id);
   return [[operation, which].filter(Boolean).join(" "), summary].filter(Boolean).join(": ");
 }
+
+export const longestFirst = (spans) =>
+  spans.toSorted((a, b) => b.stop - b.start - (a.stop - a.start));
