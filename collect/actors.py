@@ -38,6 +38,8 @@ class Actor:
         kind = policy if inspect.isroutine(policy) else type(policy)
         own_name = getattr(self._policy, "policy_id", None)
         given_name = policy if isinstance(policy, str) else kind.__qualname__
+        if given_name in ENVS_OWN and not isinstance(policy, str):  # It must not pass for those.
+            given_name = f"{kind.__module__}:{given_name}"
         self.name = own_name if isinstance(own_name, str) else given_name
 
     def reset(self, seed: int) -> None:

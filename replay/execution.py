@@ -125,8 +125,9 @@ class Execution:
                 self.largest = self.largest if self.largest and size <= self.largest.size else found
 
     def _hint(self) -> str:
-        twice = self._bare and env_facts(self._env).start is not None
-        return ". Replay repeats what its callbacks did, so give an env without them" * twice
+        if self._bare and env_facts(self._env).start is not None:
+            return ". Replay repeats what its callbacks did, so give an env without them"
+        return ""
 
     def _left_out(self, row: int) -> set[str]:
         changed = changed_by_callbacks(self._at("info", row)) if self._bare else set()

@@ -147,7 +147,7 @@ class Curator:
             then = np.intersect1d(past.rows_of([state.id for state in now]), past.rows())
             was = _by_id(recall(self._log, latest, past, then))
             later = sum(not (state.dropped or state.id in was) for state in now)
-            summary = f"version {past.version}" + f", which drops {later:,}" * bool(later)
+            summary = f"version {past.version}" + (f", which drops {later:,}" if later else "")
             return summary, [was.get(s.id) or replace(s, dropped=True) for s in now]
 
         return self._commit("restore", plan)

@@ -12,8 +12,8 @@ import numpy as np
 import yaml
 
 from demoreel.dataset.checksums import list_file
+from demoreel.dataset.exporters.contents import CARD, MANIFEST
 from demoreel.dataset.exporters.job import Job
-from demoreel.dataset.exporters.manifest import MANIFEST
 from demoreel.dataset.exporters.markdown import code, printable, table
 from demoreel.dataset.exporters.pictures import extension, image_file, pictures_of
 from demoreel.dataset.exporters.players import Players, players_of
@@ -65,7 +65,7 @@ def write_card(
         f"Steps: {store.lengths.sum():,}. Played by: {', '.join(players.kinds)}.",
         *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
     ]
-    job.path("README.md").write_bytes("\n\n".join(parts).encode() + b"\n")
+    job.path(CARD).write_bytes("\n\n".join(parts).encode() + b"\n")
 
 
 def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from demoreel.dataset.check import damage_of
+from demoreel.dataset.exporters.contents import list_contents
 from demoreel.dataset.exporters.draft import drafting
 from demoreel.dataset.exporters.reading import episodes_of
 from demoreel.dataset.exporters.splits import splits_of
@@ -103,6 +104,7 @@ def run(
             store = store.select([episode.id for episode in store if episode.id not in damage])
             shutil.rmtree(folder)
             folder.mkdir()
+        list_contents(folder, target.name, store.path)
         next(ticks, None)
     report.splits = {split: [episode.id for episode in view] for split, view in job.splits.items()}
     report.steps = int(job.store.lengths.sum())

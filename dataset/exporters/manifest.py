@@ -4,9 +4,9 @@ from typing import Any
 
 import msgspec
 
+from demoreel.dataset.exporters.contents import MANIFEST
 from demoreel.dataset.exporters.job import Job
 
-MANIFEST = "demoreel.json"
 EPISODES = "episodes.jsonl"
 VERSION = 1  # Of the exports' layouts.
 

@@ -210,7 +210,9 @@ def _env_spec(store: Store) -> EnvSpec | None:
     facts = ("env_id", "env_args", "wrappers", "max_steps")
     alike = all(getattr(e, fact) == getattr(first, fact) for e in store for fact in facts)
     registered = gym.registry.get(first.env_id or "")
-    if registered and alike and not first.wrappers and is_whole(first.env_args):
+    # A reader's env would connect to their own game, and reset it.
+    is_local = first.bridge is None and not first.env_args.keys() & {"host", "port"}
+    if registered and alike and is_local and not first.wrappers and is_whole(first.env_args):
         arguments = registered.kwargs | from_plain(first.env_args)
         made = replace(registered, kwargs=arguments, max_episode_steps=first.max_steps)
         with suppress(TypeError, ValueError):  # An entry point or argument that is not JSON.

@@ -11,14 +11,15 @@ from typing import Any
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
 from huggingface_hub.hf_api import RepoFile
 
-from demoreel.dataset.exporters.manifest import MANIFEST
-from demoreel.dataset.hub import parcels
+from demoreel.dataset.exporters.contents import MANIFEST
+from demoreel.dataset.hub.exports import export_parcel
 from demoreel.dataset.hub.parcels import Content, Parcel, Remote, size_of
 from demoreel.dataset.hub.repos import LOG_IN, HubError, parse, talking_about
-from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.hub.stores import store_parcel
+from demoreel.dataset.root import StorePath, locate
 from demoreel.dataset.store import open_store
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.errors import InputError, some_of
 
 FILES_IN_A_COMMIT = 100  # More may outlast the Hub's time limit.
 WAITS = (1, 4, 16, 60)  # Seconds before each new attempt.
@@ -44,6 +45,7 @@ def push(
     repo: str,
     *,
     public: bool = False,
+    replace: bool = False,
     dry_run: bool = False,
     progress: Progress = iter,
 ) -> Push:
@@ -51,15 +53,16 @@ def push(
 
     The repository is made if need be, and is private unless `public`. Only what it lacks is sent,
     so pushing again goes on after any failure. The token is that of `hf auth login`, or HF_TOKEN.
+    `replace` lets an export take the place of one from another store, or in another format.
     """
-    (repo, revision), folder = parse(repo), resolve(path)
+    (repo, revision), folder = parse(repo), locate(path)
     if revision:
         raise InputError(f"A push goes to the main branch. Leave out @{revision}.")
     plan: Callable[[Remote], Parcel]
     if (folder / MANIFEST).is_file():
-        plan = partial(parcels.export_parcel, folder, repo, progress=progress)
+        plan = partial(export_parcel, folder, repo, replace=replace, progress=progress)
     else:
-        plan = partial(parcels.store_parcel, open_store(folder), repo, progress=progress)
+        plan = partial(store_parcel, open_store(folder), repo, progress=progress)
     if not (dry_run or get_token()):
         raise HubError(f"Pushing needs a token that may write. {LOG_IN}.")
     api = HfApi(library_name="demoreel")
@@ -71,10 +74,8 @@ def push(
             break
         except HubError as error:
             if not error.may_pass or attempt == len(WAITS):
-                kept = " What was uploaded stays, and the next push goes on." * bool(
-                    result.uploaded
-                )
-                raise HubError(f"{error}{kept}") from error
+                kept = " What was uploaded stays, and the next push goes on."
+                raise HubError(f"{error}{kept if result.uploaded else ''}") from error
             time.sleep(WAITS[attempt])
     return result
 
@@ -88,10 +89,15 @@ def _attempt(
         raise InputError(
             f"{result.repo} is public. To publish there, give --public. Or name a new repository."
         )
+    if head and is_private and result.public:
+        raise InputError(
+            f"{result.repo} is private, and opening it would open its history, with all that has "
+            "been dropped since. Push to a new repository, or open this one in its settings."
+        )
     parcel = plan(remote)
     result.notes = parcel.notes
     if head is None and not dry_run:
-        api.create_repo(**repo, private=True, exist_ok=True)
+        api.create_repo(**repo, private=not result.public, exist_ok=True)
     for files, stale in progress(list(_commits(parcel))):
         if not dry_run:
             operations: list[Any] = [CommitOperationAdd(*file) for file in files.items()]
@@ -103,12 +109,19 @@ def _attempt(
         result.uploaded += files
         result.bytes += sum(map(size_of, files.values()))
         result.deleted += stale
-    if parcel.tag and not dry_run:
+    if dry_run:
+        return
+    if parcel.files and (
+        lacking := sorted(parcel.files.keys() - _look_at(api, result.repo)[2].keys())
+    ):
+        raise HubError(
+            f"The Hub has passed over {some_of(lacking)}. Take them out of the .gitignore of "
+            f"{result.repo}, and push again."
+        )
+    if parcel.tag:
         with suppress(errors.RevisionNotFoundError):
             api.delete_tag(**repo, tag=parcel.tag)
         api.create_tag(**repo, tag=parcel.tag, revision=head)
-    if result.public and is_private and not dry_run:  # Only now that it is whole.
-        api.update_repo_settings(**repo, private=False)
 
 
 def _look_at(api: HfApi, repo: str) -> tuple[str | None, bool, Remote]:
@@ -128,9 +141,9 @@ def _commits(parcel: Parcel) -> Iterator[tuple[Mapping[str, Content], list[str]]
     yield from ((batch, []) for batch in _batches(parcel.first))
     if parcel.at_once:
         yield parcel.at_once, []
-    yield from ((batch, []) for batch in _batches(parcel.last))
     for start in range(0, len(parcel.stale), FILES_IN_A_COMMIT):
         yield {}, parcel.stale[start : start + FILES_IN_A_COMMIT]
+    yield from ((batch, []) for batch in _batches(parcel.last))
 
 
 def _batches(files: Mapping[str, Content]) -> Iterator[dict[str, Content]]:

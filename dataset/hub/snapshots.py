@@ -7,6 +7,7 @@ reader call the network by what it holds.
 import errno
 import os
 import re
+import warnings
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Snapshot:
         if {"", ".", ".."} & {*relative.split("/")} or "\\" in relative:
             raise OSError(errno.EXDEV, "it leads out of the folder", relative)
         path = self.root / relative
-        if not path.exists() and not _download(self.repo, relative, self.commit):
+        if not path.exists() and not download(self.repo, relative, self.commit):
             raise OSError(errno.EINVAL, "it was not published", relative)
         return path
 
@@ -42,7 +43,7 @@ class Snapshot:
         """Those that there are."""
         lacking = [name for name in names if not (self.root / name).exists()]
         with ThreadPoolExecutor(_THREADS) as pool:
-            list(pool.map(lambda name: _download(self.repo, name, self.commit), lacking))
+            list(pool.map(lambda name: download(self.repo, name, self.commit), lacking))
 
 
 def open_snapshot(url: str) -> Path:
@@ -50,7 +51,8 @@ def open_snapshot(url: str) -> Path:
     from huggingface_hub import HfApi
 
     repo, revision = parse(url)
-    if not (first := _download(repo, FIRST_ENTRY, revision)):
+    _ask_after(repo, revision)
+    if not (first := download(repo, FIRST_ENTRY, revision)):
         raise HubError(
             f"{repo} holds no demoreel store. If it holds an export, fetch it with `hf download "
             f"{repo} --repo-type dataset --local-dir FOLDER`, and `demoreel import` that."
@@ -92,7 +94,22 @@ def require_own(root: Path) -> None:
         )
 
 
-def _download(repo: str, name: str, revision: str | None) -> Path | None:
+def _ask_after(repo: str, revision: str | None) -> None:
+    """Whatever goes wrong, the client would serve what it has cached, and not say so."""
+    from huggingface_hub import HfApi, constants
+
+    try:
+        if not constants.HF_HUB_OFFLINE:
+            with talking_about(repo):
+                wait = constants.HF_HUB_ETAG_TIMEOUT
+                HfApi().dataset_info(repo, revision=revision, expand=["sha"], timeout=wait)
+    except HubError as error:
+        if not error.may_pass:
+            raise
+        warnings.warn(f"{error} What is cached of it may be out of date.", stacklevel=2)
+
+
+def download(repo: str, name: str, revision: str | None) -> Path | None:
     """None if the Hub has no such file."""
     from huggingface_hub import errors, hf_hub_download
 

@@ -94,7 +94,7 @@ class _Tally:
             self._axis = any_channel_axis(spec.columns[column.name].shape)
             self._shape = (column.shape[self._axis],) if self._axis else ()
         width = int(np.prod(self._shape))
-        self._spread = _Counts(width) if column.type == "uint8" else _Sketch(width)
+        self._spread = Counts(width) if column.type == "uint8" else Sketch(width)
 
     def add(self, rows: Array) -> None:
         rows = np.moveaxis(rows, self._axis, -1) if self._axis else rows
@@ -111,7 +111,7 @@ class _Tally:
         return replace(found, **shaped, quantiles=cuts)
 
 
-class _Counts:
+class Counts:
     """Bytes have so few values that they can be counted exactly."""
 
     def __init__(self, width: int) -> None:
@@ -130,7 +130,7 @@ class _Counts:
         return Statistics(count, mean, std, cuts[0], cuts[1], {q: cuts[q] for q in quantiles})
 
 
-class _Sketch:
+class Sketch:
     """Moments by Chan's pairwise update, and quantiles by Munro and Paterson's halving.
 
     A full level is sorted, and every other row moves up to count double. Each level errs in rank

@@ -124,13 +124,15 @@ class SocketBackend:
 
     def step(self, control: Controls, *, frame_skip: int, control_mode: Mode) -> BackendTransition:
         image, request = self._running(), {"frame_skip": frame_skip, "action": control.to_dict()}
+        if control_mode == "human":
+            self.require("human_input", "control_mode='human'")
 
         def run(mode: Mode) -> BackendTransition:
             may_pause = mode != "agent" and self.offers("real_time")
             seconds = math.inf if may_pause else frame_skip / TICKS_PER_SECOND
             transition = self._transition("step", request | {"control_mode": mode}, image, seconds)
             source = transition.info.get("control_source")
-            if mode == "human" and source != "human" and self.offers("human_input"):
+            if mode == "human" and source != "human":
                 raise BridgeError(
                     f"The game at {self.address} did not give the person control. Run "
                     "`demoreel conform` against it."

@@ -3,6 +3,7 @@
 import socket
 
 import gymnasium as gym
+import minari
 import pytest
 
 import demoreel
@@ -49,3 +50,17 @@ def test_the_callers_own_address_is_used(trap, path):
     with serving() as port:
         given = {"backend": "socket", "port": port, "bridge_timeout": 20}
         assert demoreel.replay_episodes(path, env_args=given)[0].exact
+
+
+def test_a_minari_export_gives_its_readers_no_address(trap, path, tmp_path):
+    forged(path, trap, "socket", {"rules_version": "2"})
+    demoreel.export_episodes(path, tmp_path / "out", "minari")
+    assert minari.MinariDataset(tmp_path / "out/data").env_spec is None
+
+
+def test_nobody_can_play_at_a_server_that_has_no_window():
+    with serving() as port:
+        env = gym.make("demoreel/Wood-v0", backend="socket", port=port, control_mode="human")
+        env.reset(seed=0)
+        with env, pytest.raises(demoreel.InputError, match="human_input"):
+            env.step(env.action_space.sample())

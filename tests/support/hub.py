@@ -132,11 +132,6 @@ class Handler(BaseHTTPRequestHandler):
         siblings = [{"rfilename": path} for path in files]
         return {"id": name, "sha": commit, "private": repo.private, "siblings": siblings}
 
-    def settings(self, repo):
-        asked = json.loads(self.body)
-        repo.private = asked.get("private", asked.get("visibility") == "private")
-        return {}
-
     def tree(self, repo, revision, folder):
         entries = [
             {"type": "file", "path": path, "size": len(data), "oid": git_id(b"" if lfs else data)}
@@ -150,13 +145,15 @@ class Handler(BaseHTTPRequestHandler):
         return 200, entries[start : start + PAGE], link
 
     def preupload(self, repo):
+        ignored = tuple(repo.files.get(".gitignore", b"").decode().split())
+
         def answer(file):
             is_binary = b"\0" in base64.b64decode(file["sample"]) or ".parquet" in file["path"]
             data, lfs = repo.at()[1].get(file["path"], (None, False))
             return {
                 "path": file["path"],
                 "uploadMode": "lfs" if is_binary else "regular",
-                "shouldIgnore": False,
+                "shouldIgnore": file["path"].startswith(ignored),
                 "oid": data and (sha256 if lfs else git_id)(data),
             }
 
@@ -214,7 +211,6 @@ ROUTES = {
     "POST /api/repos/create": Handler.create,
     "POST /api/validate-yaml": lambda handler: {},
     rf"GET /api/datasets/{REPO}(?:/revision/(?P<revision>.+))?": Handler.info,
-    rf"PUT /api/datasets/{REPO}/settings": Handler.settings,
     rf"GET /api/datasets/{REPO}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.+))?": Handler.tree,
     rf"POST /api/datasets/{REPO}/preupload/main": Handler.preupload,
     rf"POST /datasets/{REPO}\.git/info/lfs/objects/batch": Handler.batch,

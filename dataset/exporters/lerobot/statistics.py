@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.exporters.lerobot.features import Features
-from demoreel.dataset.loading.statistics import QUANTILES, Statistics, _Counts, _Sketch
+from demoreel.dataset.loading.statistics import QUANTILES, Counts, Sketch, Statistics
 
 Stats = dict[str, dict[str, list[Any]]]  # By feature, and then by statistic.
 
@@ -24,8 +24,8 @@ class Tally:
             for key, column in features.columns.items()
             if key not in features.cameras and key not in features.kept
         }
-        self._numbers = _Sketch(sum(map(math.prod, self._shapes.values())))
-        self._pixels = {key: _Counts(3) for key in features.cameras}
+        self._numbers = Sketch(sum(map(math.prod, self._shapes.values())))
+        self._pixels = {key: Counts(3) for key in features.cameras}
 
     @np.errstate(invalid="ignore")
     def add(self, values: Mapping[str, NDArray[Any]]) -> None:

@@ -9,6 +9,7 @@ from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.sim.bridge.conformance.trial import CannotTellError, Trial, expect
 
 _UPWARDS = 4  # That velocity, in the pose.
+_JUMP = 0.75  # Blocks, after two ticks. After one it is 0.42, and after three 1.0.
 _PAUSE = 0.3  # Seconds: six ticks of a game that is not frozen.
 
 
@@ -45,6 +46,12 @@ def _tick_count(trial: Trial) -> None:
         before = trial.seen.tick
         trial.do(ticks)
         expect((passed := trial.seen.tick - before) == ticks, f"{passed} passed, not {ticks}")
+    # The count is the server's own word, but a jump is a clock that it cannot set.
+    trial.begin()
+    ground = trial.place[1]
+    trial.do(2, jump=True)
+    risen = trial.place[1] - ground
+    expect(abs(risen - _JUMP) < 0.1, f"a jump rose {risen:.2f} blocks in 2 ticks, not {_JUMP}")
 
 
 def _frozen(trial: Trial) -> None:

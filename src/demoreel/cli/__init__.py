@@ -85,7 +85,7 @@ def _run() -> int:
         error.show()
         return error.exit_code
     except click.Abort:
-        say("Stopped. Whatever was recorded is kept.", err=True)
+        say("Stopped. Whatever was recorded or committed is kept.", err=True)
         return 130
     except demoreel.DemoreelError as error:
         say(f"Error: {error}", err=True)

@@ -8,7 +8,7 @@ import click
 from demoreel.cli.options import json_option
 from demoreel.cli.output import say, say_json
 
-_HOST, _PORT = "127.0.0.1", 25570
+_HOST, _PORT = "127.0.0.1", 25570  # As in schemas.bridge, which is too slow to load for help.
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +11,9 @@ import demoreel
 from demoreel.cli.describe import open_with_hint
 from demoreel.cli.options import json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json, size
+
+if TYPE_CHECKING:
+    from demoreel.dataset.hub.pushing import Push
 
 _EXAMPLES = """\b
 Examples:
@@ -26,6 +30,7 @@ Examples:
 @where_option
 @click.option("--license", metavar="NAME", help="For the export's card, such as cc-by-4.0.")
 @click.option("--public", is_flag=True, help="Let anyone read it.")
+@click.option("--replace", is_flag=True, help="Replace an export of another store or format.")
 @click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
 @json_option
 def push(
@@ -34,10 +39,9 @@ def push(
     format: str | None,
     where: str | None,
     license: str | None,
-    public: bool,
-    dry_run: bool,
     as_json: bool,
-) -> bool:
+    **options: Any,
+) -> None:
     """Upload a store, or an export's folder, to the Hugging Face Hub.
 
     It is private unless you say otherwise. Only what is new is sent, so after any failure, run it
@@ -47,27 +51,28 @@ def push(
 
     if not format and (where is not None or license):
         raise click.UsageError("--where and --license are for an export. Give --format too.")
-    name, skipped = parse(repo)[0].partition("/")[2], []
+    name = parse(repo)[0].partition("/")[2]
     with ExitStack() as stack:
-        folder = Path(store)
         if format:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), name)
             chosen, bar = open_with_hint(store, where), progress("Exporting")
-            report = demoreel.export_episodes(chosen, folder, format, license=license, progress=bar)
-            skipped = report.skipped
-        bar = progress("Pushing", "part")
-        result = demoreel.push(folder, repo, public=public, dry_run=dry_run, progress=bar)
-    result.notes += [f"Skipped: {line}" for line in skipped]
+            store = str(Path(stack.enter_context(tempfile.TemporaryDirectory()), name))
+            report = demoreel.export_episodes(chosen, store, format, license=license, progress=bar)
+            if report.skipped:
+                raise demoreel.DamageError(f"{report.skipped[0]} Or drop it. Nothing was pushed.")
+        result = demoreel.push(store, repo, progress=progress("Pushing", "part"), **options)
     if as_json:
         say_json(result)
-        return bool(skipped)
+    else:
+        _describe(result, options["dry_run"])
+
+
+def _describe(result: "Push", dry_run: bool) -> None:
     listed = [*(f"+ {name}" for name in result.uploaded), *(f"- {name}" for name in result.deleted)]
     for line in (*(listed if dry_run else ()), *result.notes):
         say(line)
-    sent = f"{count(len(result.uploaded), 'file')} ({size(result.bytes)})"
-    sent += f", and {'delete' if dry_run else 'deleted'} {len(result.deleted):,}" * bool(
-        result.deleted
-    )
-    done = f"{'Would upload' if dry_run else 'Uploaded'} {sent}" if listed else "Nothing is new"
-    say(f"{done}: {result.url} ({'public' if public else 'private'}).")
-    return bool(skipped)
+    upload, delete = ("Would upload", "delete") if dry_run else ("Uploaded", "deleted")
+    done = f"{upload} {count(len(result.uploaded), 'file')} ({size(result.bytes)})"
+    if result.deleted:
+        done += f", and {delete} {len(result.deleted):,}"
+    access = "public" if result.public else "private"
+    say(f"{done if listed else 'Nothing is new'}: {result.url} ({access}).")

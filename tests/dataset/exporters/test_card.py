@@ -107,3 +107,13 @@ def test_the_preview_shows_true_frames_from_start_to_end(stores, out):
     assert "lossy codec: `obs_Wrist/Cam`, `obs_front`" in text
     assert "Episodes trimmed after recording: 2." in text
     assert "| Tag | `clean` (2) |" in text
+
+
+def test_a_users_function_does_not_pass_for_a_built_in_of_the_same_name(path, out):
+    def expert(observation):
+        return demoreel.Controls()
+
+    expert.__qualname__ = "expert"
+    demoreel.collect_episodes(gym.make("demoreel/Wood-v0"), path, policy=expert, max_steps=3)
+    demoreel.export_episodes(path, out, "hf")
+    assert "Played by: policy." in (out / "README.md").read_text()

@@ -33,12 +33,13 @@ def failing(status, message, when):
     return check
 
 
-def test_a_store_is_private_unless_told_and_public_only_once_whole(stamped, hub):
+def test_a_store_is_private_unless_told_and_its_history_is_never_opened(stamped, hub):
     demoreel.push(stamped, "me/wood")
     assert hub.repos["me/wood"].private
     assert_same(demoreel.open(URL), demoreel.open(stamped))
     demoreel.push(stamped, "https://huggingface.co/datasets/me/open", public=True)
-    assert hub.changes()[-1] == ("PUT", "/api/datasets/me/open/settings")
+    with pytest.raises(InputError, match="would open its history"):
+        demoreel.push(stamped, "me/wood", public=True)
     assert not hub.repos["me/open"].private
     with pytest.raises(InputError, match=r"me/open is public.*--public"):
         demoreel.push(stamped, "me/open")
@@ -162,6 +163,7 @@ def test_damage_is_not_published(stamped, hub):
     flip(next(stamped.glob(f"shards/{episode.id}/arrays.zarr/*/c.*")), 400)
     with pytest.raises(demoreel.DamageError, match=f"{episode.id}.*Nothing was pushed"):
         demoreel.push(stamped, "me/wood")
+    assert "Nothing was pushed" in run("push", stamped, "me/wood", "--format=hf", status=1).stderr
     assert not hub.repos
 
 
@@ -195,7 +197,10 @@ def test_a_card_is_written_once_and_the_stores_own_comes_first(stamped, hub):
     assert f'demoreel.open("{URL}")' in repo.files["README.md"].decode()
     repo.commit(repo.at()[1] | {"README.md": (b"Edited on the Hub", False)})
     assert not demoreel.push(stamped, "me/wood").uploaded
-    (stamped / "README.md").write_text("Our own")
+    (stamped / "README.md").write_text("Caf\u00e9", "latin-1")
+    with pytest.raises(InputError, match=r"README\.md is not UTF-8"):
+        demoreel.push(stamped, "me/wood")
+    (stamped / "README.md").write_text("Our own", "utf-16")
     demoreel.push(stamped, "me/wood")
     assert repo.files["README.md"] == b"Our own"
 
@@ -212,12 +217,20 @@ def test_an_export_is_pushed_whole_and_its_stale_files_go(stamped, tmp_path, hub
     chosen = demoreel.open(stamped).where("'train' in tags")
     demoreel.export_episodes(chosen, export := tmp_path / "steps", "hf")
     (export / ".DS_Store").touch()
-    assert "data/validation-00000.parquet" in demoreel.push(export, "me/steps").deleted
+    (export / "data/private.txt").touch()
+    result = demoreel.push(export, "me/steps")
+    assert "data/validation-00000.parquet" in result.deleted
+    assert result.notes == ["Left out, as no part of the export: data/private.txt."]
     for name, data in repo.files.items():
         (tmp_path / "fetched" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "fetched" / name).write_bytes(data)
     own = {str(file.relative_to(export)) for file in export.rglob("*") if file.is_file()}
-    assert repo.files.keys() ^ own == {".DS_Store", ".gitattributes", "paper/figure.txt"}
+    assert repo.files.keys() ^ own == {
+        ".DS_Store",
+        "data/private.txt",
+        ".gitattributes",
+        "paper/figure.txt",
+    }
     steps = datasets.load_dataset(str(tmp_path / "fetched"), cache_dir=tmp_path / "read")
     assert steps.num_rows == {"train": chosen.lengths.sum()}
 
@@ -230,10 +243,51 @@ def test_a_lerobot_export_has_its_versions_tag_on_the_last_commit(stamped, tmp_p
         assert refs["v2.1"] == refs["main"]
 
 
-def test_a_link_out_of_an_export_is_not_followed(stamped, tmp_path, hub):
+@pytest.mark.parametrize(("format", "files"), [("mp4", 1), ("webdataset", 2)])
+def test_what_an_earlier_export_had_does_not_stay(stamped, tmp_path, hub, format, files):
+    for name, episodes, readers in (("all", slice(3), 4), ("one", slice(1), 2)):
+        options = {"readers": readers} if format == "webdataset" else {}
+        demoreel.export_episodes(
+            demoreel.open(stamped)[episodes], tmp_path / name, format, **options
+        )
+        demoreel.push(tmp_path / name, "me/wood")
+    pushed = hub.repos["me/wood"].files
+    assert sum(name.endswith((".mp4", ".tar")) for name in pushed) == files
+    assert format == "mp4" or b"--repo-type dataset --local-dir one`" in pushed["README.md"]
+
+
+def test_another_stores_export_is_replaced_only_when_told(stamped, tmp_path, hub):
+    demoreel.export_episodes(stamped, tmp_path / "first", "hf")
+    demoreel.export_episodes(record(tmp_path / "other", [7]), tmp_path / "second", "hf")
+    demoreel.export_episodes(stamped, tmp_path / "third", "mp4")
+    demoreel.push(tmp_path / "first", "me/wood")
+    for name in ("second", "third"):
+        with pytest.raises(InputError, match="--replace"):
+            demoreel.push(tmp_path / name, "me/wood")
+    demoreel.push(tmp_path / "third", "me/wood", replace=True)
+    repo = hub.repos["me/wood"]
+    assert not any("/" in name for name in repo.files)
+    repo.commit({"data/train-00000.parquet": (b"Not ours", True)})
+    with pytest.raises(InputError, match="holds something else"):
+        demoreel.push(tmp_path / "first", "me/wood", replace=True)
+
+
+@pytest.mark.parametrize("fault", ["missing", "has changed", "leads out of the folder"])
+def test_an_export_that_is_not_as_it_was_written_is_refused(stamped, tmp_path, hub, fault):
     demoreel.export_episodes(stamped, export := tmp_path / "steps", "hf")
-    (tmp_path / "secret").write_text("secret")
-    (export / "data/more.parquet").symlink_to(tmp_path / "secret")
-    with pytest.raises(InputError, match="leads out of the folder"):
+    moved = (file := export / "data/train-00000.parquet").rename(tmp_path / "moved")
+    if fault == "has changed":
+        file.write_bytes(moved.read_bytes()[:100])
+    elif fault != "missing":
+        file.symlink_to(moved)
+    with pytest.raises(InputError, match=f"train-00000.parquet: .*{fault}"):
         demoreel.push(export, "me/steps")
     assert not hub.changes()
+
+
+def test_files_that_the_hub_passes_over_are_not_called_uploaded(stamped, hub):
+    demoreel.push(stamped, "me/wood")
+    repo = hub.repos["me/wood"]
+    repo.commit(repo.at()[1] | {".gitignore": (b"shards/", False)})
+    with pytest.raises(StoreError, match=r"passed over shards/.*\.gitignore"):
+        demoreel.push(record(stamped, [3]).path, "me/wood")

@@ -34,7 +34,8 @@ def test_each_file_is_fetched_when_first_needed_and_only_once(local, hub):
     assert len(hub.downloaded()) == 2
     hub.requests.clear()
     assert_stamped(demoreel.open(URL)[1])
-    assert [method for method, _ in hub.requests] == ["HEAD"]
+    assert [method for method, _ in hub.requests] == ["GET", "HEAD"]
+    assert not hub.downloaded()
 
 
 def test_a_later_push_costs_only_its_new_files_and_disturbs_no_reader(local, hub):
@@ -68,6 +69,16 @@ def test_what_has_been_fetched_reads_offline_and_the_rest_is_not_called_damage(l
     with pytest.raises(StoreError, match="HF_HUB_OFFLINE is set") as raised:
         store[1]["rewards"]
     assert not isinstance(raised.value, demoreel.DamageError)
+
+
+def test_a_hub_that_is_down_is_warned_of_and_the_cache_is_served(local, hub):
+    def down(method, path):
+        raise RefusalError(503, "Down")
+
+    demoreel.open(URL)
+    hub.before = down
+    with pytest.warns(UserWarning, match="may be out of date"):
+        assert len(demoreel.open(URL)) == 3
 
 
 def test_the_commands_read_it(local, tmp_path):

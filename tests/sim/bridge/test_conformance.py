@@ -52,6 +52,15 @@ class OneTickMore(WorldBackend):
         return super().step(control, frame_skip=frame_skip + 1, control_mode=control_mode)
 
 
+class TicksTwice(WorldBackend):
+    """And counts as if it did not."""
+
+    def step(self, control, *, frame_skip, control_mode):
+        transition = super().step(control, frame_skip=2 * frame_skip, control_mode=control_mode)
+        transition.observation.tick //= 2
+        return transition
+
+
 class EveryTick(WorldBackend):
     """What should happen once a step happens at each tick."""
 
@@ -128,6 +137,7 @@ def test_an_axis_that_goes_the_wrong_way(name):
         ("frame is upright", drawing(np.flipud)),
         ("frame is current", StaleFrames),
         ("tick count", OneTickMore),
+        ("tick count", TicksTwice),
         ("frozen between steps", NeverFrozen),
         *((name, EveryTick) for name in ("inventory", "drop", "yaw_delta", "pitch_delta")),
         ("yaw_delta", ClampedYaw),
