@@ -99,7 +99,7 @@ def test_a_stopped_collection_keeps_its_steps(path, how):
     else:
         assert (process.returncode, said.strip()) == (
             130,
-            "Stopped. Whatever was recorded is kept.",
+            "Stopped. Whatever was recorded or committed is kept.",
         )
     (episode,) = assert_sound(path)
     assert (episode.end_reason, len(episode) > 50) == ("interrupted", True)
