@@ -1,5 +1,7 @@
 """`import`, `convert` and `merge`: episodes that were recorded elsewhere."""
 
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,21 +14,47 @@ from demoreel.cli.output import count, progress, say, say_json
 if TYPE_CHECKING:
     from demoreel.dataset.importers.intake import ImportReport
 
+_MOST_ALIKE = 5
 
-@click.command("import", epilog="Example: demoreel import datasets/demonstrations data/mine")
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    from demoreel.cli import redo  # It imports this module.
+
+    return redo._size(context, option, text)
+
+
+@click.command("import", epilog="Example: demoreel import downloads/vpt data/vpt --size 128")
 @click.argument("source")
 @store_argument
 @click.option("--format", metavar="NAME", help="By default it is detected.")
+@click.option("--size", metavar="WIDTHxHEIGHT", callback=_size, help="Scale video to this.")
+@click.option("--no-video", is_flag=True, help="Import actions and state alone.")
+@click.option("--played-by", metavar="human|expert|policy", help="Where the source does not say.")
 @codec_options
 @json_option
-def import_(source: str, store: str, as_json: bool, **options: Any) -> int:
-    """Add minecraft-gym's recordings to a store.
+def import_(source: str, store: str, no_video: bool, as_json: bool, **options: Any) -> int:
+    """Add VPT, MineStudio, LeRobot, Minari or other data to a store.
 
-    SOURCE is one recording, or a folder that holds some. Importing again adds nothing twice. A
-    file that cannot be read is named, the rest still import, and the exit status is 1.
+    SOURCE is one recording or dataset, or a folder that holds some. The formats are vpt,
+    minestudio, minestudio-lmdb, minecraft-gym, lerobot, minari, and demoreel's own hf. Importing
+    again adds nothing twice. What cannot be read is named, the rest still imports, and the exit
+    status is 1.
     """
-    report = demoreel.import_episodes(source, store, progress=progress("Importing"), **options)
-    return conclude(report, f"Imported {{}} from {report.format}", as_json)
+    bar = progress("Importing")
+    report = demoreel.import_episodes(source, store, video=not no_video, progress=bar, **options)
+    return conclude(report, f"Imported {{}} from {report.format}", as_json, _abridged)
+
+
+def _abridged(lines: Iterable[str]) -> Iterator[str]:
+    """A dataset of thousands can have one fault in all of them."""
+    alike: dict[str, list[str]] = {}
+    for line in lines:
+        cause = re.sub(r"\S*[\d/]\S*|\S+\.\w+", "", line.split(": ", 1)[-1])
+        alike.setdefault(cause, []).append(line)
+    for found in alike.values():
+        yield from found[:_MOST_ALIKE]
+        if len(found) > _MOST_ALIKE:
+            yield f"{len(found) - _MOST_ALIKE:,} more like that. --json lists them all."
 
 
 @click.command(epilog="Example: demoreel convert data/wood data/wood-small --frames video")
@@ -59,11 +87,16 @@ def merge(store: str, sources: tuple[str, ...], where: str | None, as_json: bool
     return conclude(report, "Merged {}", as_json)
 
 
-def conclude(report: "ImportReport", done: str, as_json: bool) -> int:
+def conclude(
+    report: "ImportReport",
+    done: str,
+    as_json: bool,
+    shown: Callable[[Iterable[str]], Iterable[str]] = iter,
+) -> int:
     if as_json:
         say_json(report)
     else:
-        for line in (*report.notes, *(f"Skipped: {skipped}" for skipped in report.skipped)):
+        for line in (*shown(report.notes), *(f"Skipped: {why}" for why in shown(report.skipped))):
             say(line)
         others = {"already there": report.already_there, "skipped": report.skipped}
         tally = "".join(f"; {len(found):,} {what}" for what, found in others.items() if found)

@@ -4,20 +4,23 @@ import hashlib
 import json
 import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
 import gymnasium as gym
-import msgspec
-import numpy as np
 
-from demoreel.dataset.disk import open_regular
-from demoreel.dataset.importers.npz import NpzArray, npz_arrays
+from demoreel.dataset.importers.files.folder import Folder, cut_short, reading
+from demoreel.dataset.importers.files.npz import NpzArray, npz_arrays
+from demoreel.dataset.importers.files.text import JsonFile, number
+from demoreel.dataset.importers.request import Recording, Request
 from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.importers.steps import any_box
 from demoreel.dataset.journal import Row
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
@@ -41,45 +44,49 @@ _STEP_SHAPES = {
     "infos_json": (),
 }
 _OWN_FACTS = {"episode_id", "transition_count", "reset_info", "archive", "started_at_unix"}
-_MOST_JSON_BYTES = 2**24
-_LFS_POINTER = b"version https://git-lfs"
-
-Files = tuple[Path | None, Path | None]  # The .npz and the .json.
 
 
-def find(paths: list[Path]) -> dict[Path, Files]:
-    """Pair the files up, by a path that names the episode in messages."""
-    by_suffix = {
-        suffix: {path.with_suffix(""): path for path in paths if path.suffix.lower() == suffix}
-        for suffix in (".npz", ".json")
+def find(folder: Folder) -> list[Path]:
+    """Each episode's .npz, even where that is the half that is missing."""
+    archives = {path.with_suffix(""): path for path in folder.below(folder.root, ".npz")}
+    found = {
+        s: path for s, path in archives.items() if _NAME.search(s.name) or _is_ours(folder, path)
     }
-    archives, facts = by_suffix[".npz"], by_suffix[".json"]
-    orphans = [stem for stem in facts.keys() - archives.keys() if _NAME.fullmatch(stem.name)]
-    return {
-        archives.get(stem) or facts[stem]: (archives.get(stem), facts.get(stem))
-        for stem in sorted([*archives, *orphans])
-    }
+    for path in folder.below(folder.root, ".json"):
+        if _NAME.fullmatch(path.stem):
+            found.setdefault(path.with_suffix(""), path.with_suffix(".npz"))
+    return sorted(found.values())
+
+
+def _is_ours(folder: Folder, path: Path) -> bool:
+    """One that was renamed."""
+    try:
+        with folder.open(path) as file, zipfile.ZipFile(file) as archive:
+            return "infos_json.npy" in archive.namelist()
+    except (InputError, OSError, zipfile.BadZipFile):
+        return folder.has(path.with_suffix(".json"))
+
+
+def recordings(path: Path, request: Request) -> list[Recording]:
+    return [Recording(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager
-def read(files: Files) -> Iterator[SourceEpisode]:
-    archive_path, facts_path = files
-    if archive_path is None:
-        raise InputError("its .npz file, which holds the steps, is missing")
-    facts = _read_facts(facts_path) if facts_path else {}
-    with open_regular(archive_path) as file:
-        start = file.read(len(_LFS_POINTER))
-        if start == _LFS_POINTER:
-            raise InputError("it is a Git LFS pointer. Run `git lfs pull`")
+def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
+    name, has_facts = request.folder.label(path), request.folder.has(path.with_suffix(".json"))
+    with request.folder.open(path) as file:
+        facts = _read_facts(request.json(path.with_suffix(".json"))) if has_facts else {}
+        if not b"PK".startswith(file.read(2)):
+            raise InputError("it is no .npz archive")
         if not zipfile.is_zipfile(file):
-            cut = b"PK".startswith(start[:2])
-            raise InputError("it is cut short. Copy it again" if cut else "it is no .npz archive")
-        with zipfile.ZipFile(file) as archive:
+            raise cut_short(name)
+        failures = (zipfile.BadZipFile, zlib.error)
+        with reading(name, "Copy it again", *failures), zipfile.ZipFile(file) as archive:
             arrays = npz_arrays(archive)
             length = _checked_length(arrays, facts)
             observed = {name: array for name, array in arrays.items() if name.startswith("obs_")}
             observations = _by_row(observed)
-            record = _record(_episode_id(archive_path, archive), arrays, facts, length)
+            record = _record(_episode_id(path, archive), arrays, facts, length)
             yield SourceEpisode(
                 Spec.of(
                     _space(observed), minecraft.action_space(), minecraft_codec=SurvivalCodec()
@@ -87,27 +94,18 @@ def read(files: Files) -> Iterator[SourceEpisode]:
                 record,
                 next(observations) | observation_extras(facts.get("reset_info")),
                 _steps(arrays, observations, record.mode),
-                () if facts_path else ("it has no .json file, so its seed is unknown",),
+                () if has_facts else ("it has no .json file, so its seed is unknown",),
             )
 
 
-def _read_facts(path: Path) -> dict[str, Any]:
-    with open_regular(path) as file:
-        data = file.read(_MOST_JSON_BYTES + 1)
-    remedy = "Repair it, or move it away to import the steps without it"
-    if len(data) > _MOST_JSON_BYTES:
-        raise InputError(f"{path.name} is over the limit of 16 MiB. {remedy}")
-    if data.startswith(_LFS_POINTER):
-        raise InputError(f"{path.name} is a Git LFS pointer. Run `git lfs pull`")
+def _read_facts(file: JsonFile) -> dict[str, Any]:
+    remedy = "move it away to import the steps without it"
     try:
-        try:
-            facts = json.loads(data)  # This knows UTF-16 and byte-order marks.
-        except UnicodeDecodeError:
-            facts = json.loads(data.decode("cp1252"))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid JSON ({error}). {remedy}") from error
+        facts = file.whole()
+    except InputError as error:
+        raise InputError(f"{error}, or {remedy}") from error
     if not isinstance(facts, dict) or not isinstance(facts.get("reset_info") or {}, dict):
-        raise InputError(f"{path.name} does not describe an episode. {remedy}")
+        raise InputError(f"{file.name} does not describe an episode. Repair it, or {remedy}")
     return facts
 
 
@@ -122,7 +120,7 @@ def _checked_length(arrays: Mapping[str, NpzArray], facts: Mapping[str, Any]) ->
             raise InputError(f"{name} has {len(array)} rows, though there are {length} steps")
     if not any(name.startswith("obs_") for name in arrays):
         raise InputError("it holds no observations")
-    if (count := _number(facts.get("transition_count"), int)) not in (None, length):
+    if (count := number(facts.get("transition_count"), int)) not in (None, length):
         raise InputError(f"it has {length} steps but its .json says {count}, so they are no pair")
     return length
 
@@ -145,17 +143,10 @@ def _space(observed: Mapping[str, NpzArray]) -> gym.spaces.Dict:
         if key in known and (known[key].shape, known[key].dtype) == (shape, dtype):
             parts[key] = known[key]
         elif dtype.kind in "biuf":
-            low, high = _widest(dtype)
-            parts[key] = gym.spaces.Box(low, high, shape, dtype.type)
+            parts[key] = any_box(shape, dtype)
         else:
             raise InputError(f"{name} holds {dtype} values, not numbers")
     return gym.spaces.Dict(parts)
-
-
-def _widest(dtype: np.dtype[Any]) -> tuple[float, float]:
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).min, np.iinfo(dtype).max
-    return (0, 1) if dtype.kind == "b" else (-np.inf, np.inf)
 
 
 def _record(
@@ -171,12 +162,12 @@ def _record(
     mode: Mode = modes.pop() if len(modes) == 1 and modes <= set(get_args(Mode)) else "dagger"
     # Only the mock backend makes its world from the seed. The game keeps the one it has.
     given = reset.get("requested_seed", reset.get("world_seed") if "backend" in reset else None)
-    seed = _number(given, int)
+    seed = number(given, int)
     return EpisodeRecord(
         id=episode_id,
         length=length,
         mode=mode,
-        started_at=_number(facts.get("started_at_unix"), float),
+        started_at=number(facts.get("started_at_unix"), float),
         env_id="minecraft_gym/MinecraftSurvival-v0",
         ticks_per_step=gaps.most_common(1)[0][0] if gaps else None,
         seed=seed if seed is not None and 0 <= seed < 2**64 else None,
@@ -184,14 +175,6 @@ def _record(
         metadata={key: to_plain(value) for key, value in facts.items() if key not in _OWN_FACTS}
         | {"source_episode_id": to_plain(facts.get("episode_id"))},
     )
-
-
-def _number(value: Any, kind: Any) -> Any:
-    """However an editor has spelled it: 7, 7.0 or "7". None if it is no such number."""
-    try:
-        return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError:
-        return None
 
 
 def _steps(

@@ -29,11 +29,6 @@ def write(folder, seeds, steps=6, backend="mock", width=16, **arguments):
     return [by_seed[seed].with_suffix(".npz") for seed in seeds]
 
 
-@pytest.fixture
-def source(tmp_path):
-    return tmp_path / "mes démos"
-
-
 def test_every_array_arrives_unchanged(source, path):
     (file,) = write(source, [0])
     assert len(demoreel.import_episodes(source, path).imported) == 1
@@ -76,7 +71,8 @@ def test_empty_and_unfinished_episodes(source, path):
     write(source, [0], steps=0)
     write(source, [1], steps=2)
     report = demoreel.import_episodes(source, path)
-    assert (report.skipped, len(report.notes)) == ([], 1)
+    assert report.skipped == []
+    assert "it has no steps" in report.notes[0] + report.notes[1]
     assert [(len(e), e.end_reason) for e in demoreel.open(path)] == [(2, "interrupted")]
 
 
@@ -112,7 +108,7 @@ def flip_a_frame(file):
         (lambda f: f.write_bytes(f.read_bytes()[:900]), "cut short"),
         (lambda f: f.write_text("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull"),
         (lambda f: f.unlink(), "is missing"),
-        (lambda f: f.with_suffix(".json").write_text("{"), "not valid JSON"),
+        (lambda f: f.with_suffix(".json").write_text("{,}"), "not valid JSON"),
         (lambda f: rewrite(f, rewards=lambda a: a.astype(object)), "pickled"),
         (lambda f: rewrite(f, obs_pose=lambda a: a[:-1]), "obs_pose has 6 rows"),
         (lambda f: rewrite(f, executed_controls=lambda a: a * np.nan), "must be finite"),

@@ -1,0 +1,1 @@
+"""Recordings of Minecraft, whose actions become the 16 controls."""

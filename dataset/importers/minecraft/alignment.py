@@ -1,0 +1,37 @@
+"""A recorded turn must equal the change of yaw to the next observation, which can be checked."""
+
+import numpy as np
+
+from demoreel.dataset.importers.minecraft.keys import Play
+
+TAG = "misaligned"
+
+_LAGS = (0, 1, -1, 2, -2, 3, -3)
+_CLOSE = 0.05  # Degrees. The least turn is 0.15, and the game keeps its yaw as a float32.
+_FEWEST_TURNS = 10
+_AGREEING = 0.9  # Boats, beds and respawning turn the view too.
+
+
+def check_turns(play: Play) -> tuple[list[int], str | None, bool]:
+    """How many turns agree and how many there are, a note, and whether they seem shifted."""
+    if play.location is None:
+        return [0, 0], None, False
+    asked, turned = play.camera[:, 1], np.diff(play.location[:, 3])
+    in_game = ~play.in_screen & ~np.append(play.in_screen[1:], False)
+    steps = np.flatnonzero((in_game & (asked != 0))[: len(turned)] & np.isfinite(turned))
+    agreeing = {}
+    for lag in _LAGS:
+        own = steps[(steps + lag >= 0) & (steps + lag < len(turned))]
+        errors = (turned[own + lag] - asked[own] + 180) % 360 - 180
+        agreeing[lag] = int((abs(errors) < _CLOSE).sum())
+    counts, lag = [agreeing[0], len(steps)], max(agreeing, key=agreeing.__getitem__)
+    if len(steps) < _FEWEST_TURNS or agreeing[0] >= _AGREEING * len(steps):
+        return counts, None, False
+    note = f"only {agreeing[0]:,} of {len(steps):,} turns equal the change of yaw that follows"
+    if lag and agreeing[lag] > len(steps) / 2:
+        how = f"{abs(lag)} step{'s' * (abs(lag) > 1)} {'later' if lag > 0 else 'earlier'}"
+        note += (
+            f", and {agreeing[lag]:,} equal that {how}. It has the tag {TAG}, and is not shifted"
+        )
+        return counts, note, True
+    return counts, f"{note}. The mouse's sensitivity may have been changed", False

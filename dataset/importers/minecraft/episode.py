@@ -1,0 +1,77 @@
+"""An episode of play at a keyboard, with the spaces that Survival-v0 has for the same things."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
+from typing import Any
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.importers.minecraft import alignment
+from demoreel.dataset.importers.minecraft.keys import Play, controls_of
+from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.importers.steps import any_box, episode_of, mode_of, played, results_of
+from demoreel.dataset.journal import Row
+from demoreel.schemas import minecraft
+from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.columns import Source
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.spec import Spec
+
+
+@dataclass(frozen=True)
+class Footage:
+    size: tuple[int, int]
+    frames: Iterator[NDArray[np.uint8]]
+
+
+def minecraft_episode(
+    record: EpisodeRecord,
+    play: Play,
+    footage: Footage | None,
+    extras: Iterable[Row],
+    sources: Sequence[Source | None],
+    notes: list[str],
+) -> SourceEpisode:
+    """`extras` has a row for each observation, and `sources` says who played each step."""
+    turns, doubt, is_shifted = alignment.check_turns(play)
+    record = msgspec.structs.replace(
+        record,
+        length=len(play),
+        mode=mode_of(sources),
+        ticks_per_step=1,
+        lossy_columns=("obs_rgb",) if footage else (),
+        tags=(alignment.TAG,) * is_shifted,
+        metadata=record.metadata | {"turns_agreeing": turns[0], "turns_checked": turns[1]},
+    )
+    known = minecraft.observation_space(*(footage.size if footage else (1, 1))).spaces
+    known["location"] = any_box((5,), np.dtype(float))
+    given = {
+        "rgb": footage.frames if footage else None,
+        "ui_mode": play.ui_mode,
+        "equipped_slot": play.slot,
+        "location": play.location,
+    }
+    parts = {key: values for key, values in given.items() if values is not None}
+    space = gym.spaces.Dict({key: known[key] for key in parts})
+    spec = Spec.of(space, minecraft.action_space(), minecraft_codec=SurvivalCodec())
+    observations = _observations(parts, extras, record.observations)
+    steps = _steps(controls_of(play), sources)
+    return episode_of(spec, record, observations, steps, [*notes, doubt] if doubt else notes)
+
+
+def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> Iterator[Row]:
+    columns = [f"obs_{key}" for key in parts]
+    rows = zip(*parts.values(), strict=False) if parts else repeat(())
+    for values, extra in zip(islice(rows, count), extras, strict=True):
+        yield {**dict(zip(columns, values, strict=True)), **extra}
+
+
+def _steps(controls: NDArray[np.float32], sources: Sequence[Source | None]) -> Iterator[Row]:
+    results = results_of(np.zeros(len(controls)), np.zeros(len(controls), bool))
+    actions = SurvivalCodec().encode(controls)
+    for own, action, source, result in zip(controls, actions, sources, results, strict=True):
+        yield {"actions": action, **played({"": own}, source), **result}

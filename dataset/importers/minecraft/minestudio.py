@@ -1,0 +1,121 @@
+"""What MineStudio's RecordCallback writes: NAME.mp4, NAME_action.json and NAME_info.json.
+
+If recording began at a reset, the actions start with {} for the first frame. Otherwise they start
+after it. If it was stopped by a key, the frame after the last action was not kept.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from demoreel.dataset.importers.files.folder import Folder
+from demoreel.dataset.importers.files.text import JsonFile, number
+from demoreel.dataset.importers.files.video import fitted
+from demoreel.dataset.importers.minecraft import env_actions, keys
+from demoreel.dataset.importers.minecraft.episode import Footage, minecraft_episode
+from demoreel.dataset.importers.request import Recording, Request, id_from
+from demoreel.dataset.importers.source import SourceEpisode
+from demoreel.dataset.importers.steps import player_of
+from demoreel.dataset.journal import Row
+from demoreel.schemas.columns import Source
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.plain import to_json, to_plain
+
+_ACTIONS, _INFOS = "_action.json", "_info.json"
+_VIDEO = re.compile(r"episode_\d{1,5}\.mp4", re.IGNORECASE)
+_STATE = np.dtype([("screen", bool), ("switch", "i1"), ("location", float, 5)])
+_SWITCHES: tuple[Source | None, ...] = (None, "human", "agent")  # What PlayCallback calls them.
+
+
+def find(folder: Folder) -> list[Path]:
+    """Each recording's actions, even where that is the half that is missing."""
+    found = {
+        path.with_name(path.name[: -len(_ACTIONS)]): path
+        for path in folder.paths
+        if path.name.lower().endswith(_ACTIONS)
+    }
+    for path in folder.paths:
+        if _VIDEO.fullmatch(path.name) and not folder.has(path.with_suffix(".jsonl")):
+            found.setdefault(path.with_suffix(""), path.with_name(path.stem + _ACTIONS))
+    return sorted(found.values())
+
+
+def recordings(path: Path, request: Request) -> list[Recording]:
+    return [Recording(request.folder.label(path), partial(_read, path, request))]
+
+
+@contextmanager
+def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
+    stem, actions = path.name[: -len(_ACTIONS)], request.json(path)
+    if not request.folder.has(path):
+        raise InputError("it is missing. RecordCallback writes it if given record_actions=True")
+    table = env_actions.action_table(_actions(actions), actions.name)
+    steps, notes = len(table), actions.notes
+    infos = request.json(own) if request.folder.has(own := path.with_name(stem + _INFOS)) else None
+    states = np.fromiter(map(_state, infos.items()), _STATE) if infos else None
+    video = request.video(path.with_name(f"{stem}.mp4")) if request.with_video else None
+    seen = len(states) if states is not None else steps + (len(video) > steps) if video else steps
+    if infos and seen not in (steps, steps + 1):
+        raise InputError(f"it has {steps:,} actions, but {infos.name} has {seen:,} infos")
+    footage = None
+    if video:
+        notes += fitted(video.name, len(video), seen) + video.notes
+        footage = Footage(video.size, video.frames(0, seen))
+    if seen == steps and (video or infos):
+        notes.append("there is no frame after the last action, as when a key stops the recorder")
+    if states is None:
+        request.note(env_actions.NO_SCREENS)
+        play = env_actions.play_of(table)
+    else:
+        ui_mode = np.where(states["screen"], keys.OTHER_SCREEN, keys.GAME)
+        play = env_actions.play_of(table, ui_mode=ui_mode, location=states["location"])
+    # Different runs can have the same actions, and all are called episode_0 and so on.
+    seen_in = video.content(0, seen) if video else stem.lower()
+    record = EpisodeRecord(
+        id=id_from(["minestudio", table.tobytes(), seen_in, play.location]),
+        imported_from="minestudio",
+        lacks_final_observation=seen == steps,
+        metadata={"source_name": to_plain(stem)},
+    )
+    sources = _sources(states, steps, request)
+    yield minecraft_episode(record, play, footage, _extras(actions, infos, seen), sources, notes)
+
+
+def _actions(file: JsonFile) -> Iterator[dict[str, Any]]:
+    items = file.items()
+    return chain(filter(None, islice(items, 1)), items)
+
+
+def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
+    place = found if isinstance(found := info.get("player_pos"), dict) else {}
+    location = (number(place.get(key), float) for key in ("x", "y", "z", "yaw", "pitch"))
+    return (
+        bool(np.any(info.get("is_gui_open", info.get("isGuiOpen")))),
+        _SWITCHES.index(info["switch"]) if info.get("switch") in _SWITCHES[1:] else 0,
+        tuple(math.nan if value is None else value for value in location),
+    )
+
+
+def _sources(states: Any, steps: int, request: Request) -> list[Source | None]:
+    """An info says who took the step that led to it, if PlayCallback came before the recorder."""
+    switches = [] if states is None else states["switch"].tolist()
+    if len(switches) == steps:  # The key that stops the recorder does not hand over control.
+        switches += switches[-1:]
+    return [_SWITCHES[at] or player_of(request) for at in switches[1:] or [0] * steps]
+
+
+def _extras(actions: JsonFile, infos: JsonFile | None, seen: int) -> Iterator[Row]:
+    given: Iterator[dict[str, Any]] = infos.items() if infos else repeat({})
+    for info, action in islice(zip(given, chain(_actions(actions), [{}]), strict=False), seen):
+        # With frame_type="obs", each info also spells out its frame.
+        kept = {key: value for key, value in info.items() if key != "pov"}
+        kept |= env_actions.unfitting(action)
+        yield {"info": to_json(kept) if kept else None}
