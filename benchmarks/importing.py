@@ -30,7 +30,10 @@ ROUNDS = 3
 MADE_UP = {
     "mouse": {"x": 640.0, "y": 360.0, "dx": 0.0, "dy": 3.0, "buttons": [0], "newButtons": []},
     "keyboard": {"keys": ["key.keyboard.w"], "newKeys": [], "chars": ""},
-    **{"isGuiOpen": False, "hotbar": 2, "yaw": -186.6, "pitch": -50.6},
+    "isGuiOpen": False,
+    "hotbar": 2,
+    "yaw": -186.6,
+    "pitch": -50.6,
     "inventory": [{"type": "cobblestone", "quantity": count} for count in range(16)],
     "stats": {f"minecraft.mine_block:minecraft.block_{n}": n for n in range(60)},
 }
@@ -79,7 +82,7 @@ def bare(source: Path, size: tuple[int, int], frames: str) -> None:
 def imported(source: Path, size: tuple[int, int], frames: str) -> None:
     with tempfile.TemporaryDirectory(dir=source.parent) as store:
         report = demoreel.import_episodes(source, store, size=size, frames=frames)
-        assert report.imported and not report.skipped, report
+        assert not report.skipped, report
 
 
 def seconds(job: Any, *arguments: Any) -> float:

@@ -12,7 +12,8 @@ import numpy as np
 
 from demoreel.dataset import tables
 from demoreel.dataset.checksums import with_checksum
-from demoreel.dataset.exporters.manifest import MANIFEST, VERSION
+from demoreel.dataset.exporters.contents import MANIFEST
+from demoreel.dataset.exporters.manifest import VERSION
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.frames.sheet import Sheet
 from demoreel.dataset.importers.files.folder import Folder, reading

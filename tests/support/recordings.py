@@ -12,9 +12,8 @@ import demoreel
 SIZE = (64, 36)
 SEGMENT = "lovely-persimmon-angora-02e496ce4abb-20220421-092639"
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"
-BARS = np.array(
-    [[255] * 3, [191, 191, 0], [0, 191, 191], [0, 191, 0], [191, 0, 191], [191, 0, 0], [64] * 3, [0] * 3]
-)  # fmt: skip
+BARS = np.array([[255] * 3, [191, 191, 0], [0, 191, 191], [0, 191, 0]])
+BARS = np.concatenate([BARS, [[191, 0, 191], [191, 0, 0], [64] * 3, [0] * 3]])
 
 
 def bars(size):
@@ -32,10 +31,10 @@ def numbers_in(frames):
     return ((frames[:, 0, width // 2 :: width, 1] > 120) @ (1 << np.arange(8))).tolist()
 
 
-def mp4(frames, rate=20, container_options=None, **options):
+def mp4(frames, rate=20, **options):
     """With x264's defaults, as the tools use it: B-frames, and no colour tags."""
     file, frames = io.BytesIO(), list(frames)
-    with av.open(file, "w", "mp4", container_options=container_options) as container:
+    with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", **options})
         stream.height, stream.width = frames[0].shape[:2]
         for frame in frames:
@@ -45,7 +44,7 @@ def mp4(frames, rate=20, container_options=None, **options):
 
 
 def vpt_lines(steps, began=1_650_000_000_000):
-    """From what is done in each step: keys, buttons, dx, dy, dwheel, and the screen that is open."""
+    """From what is done in each step: keys, buttons, dx, dy, dwheel, and any open screen."""
     lines, yaw, slot, x, held, clicked = [], 0.0, 2, 640.0, [], []
     for tick, step in enumerate(steps):
         keys = [f"key.keyboard.{key}" for key in step.get("keys", ())]
@@ -57,16 +56,17 @@ def vpt_lines(steps, began=1_650_000_000_000):
             {
                 "mouse": mouse,
                 "keyboard": {"keys": keys, "newKeys": new, "chars": step.get("chars", "")},
-                **{"isGuiOpen": bool(screen), "isGuiInventory": screen == "inventory"},
-                **{
-                    "hotbar": slot,
-                    "yaw": yaw,
-                    "pitch": 0.0,
-                    "xpos": 1.5,
-                    "ypos": 64.0,
-                    "zpos": 2.5,
-                },
-                **{"tick": tick, "milli": began + 50 * tick, "stats": {"jump": 4}},
+                "isGuiOpen": bool(screen),
+                "isGuiInventory": screen == "inventory",
+                "hotbar": slot,
+                "yaw": yaw,
+                "pitch": 0.0,
+                "xpos": 1.5,
+                "ypos": 64.0,
+                "zpos": 2.5,
+                "tick": tick,
+                "milli": began + 50 * tick,
+                "stats": {"jump": 4},
             }
         )
         held, clicked = keys, buttons

@@ -163,7 +163,7 @@ def _read(
     if infos:
         states = np.fromiter(map(_state, infos.rows()), _STATE)
         play = env_actions.play_of(table, **{key: states[key] for key in _STATE.names or ()})
-        notes += _drop_late_slots(play)
+        notes += _drop_late_slots(play) + _unlabelled_closings(play)
     else:
         request.note(env_actions.NO_SCREENS)
         play = env_actions.play_of(table)
@@ -198,6 +198,13 @@ def _drop_late_slots(play: keys.Play) -> list[str]:
         dropped += int(late.sum())
     moved = f"presses of the slot that was selected already ({dropped:,}) are not labels"
     return [f"{moved}. The step that changed the slot has the label"] * bool(dropped)
+
+
+def _unlabelled_closings(play: keys.Play) -> list[str]:
+    """The converter may also drop the step itself, as idle, so no label can be put back."""
+    closings = play.in_screen[:-1] & ~play.in_screen[1:]
+    count = int((closings & ~(play.down["inventory"] | play.down["ESC"])[:-1]).sum())
+    return [f"screens that close with no key ({count:,}) have no label for that"] * bool(count)
 
 
 def _footage(chunks: _Chunks, request: Request) -> Footage:

@@ -106,12 +106,14 @@ def link_out(file):
 
 def cut_after_its_index(file):
     # FFmpeg moves the index to the front only in a file that it can open again by name.
-    with av.open(io.BytesIO(video_of(file).read_bytes())) as old:
-        with av.open(video_of(file), "w", options={"movflags": "faststart"}) as new:
-            stream = new.add_stream_from_template(old.streams.video[0])
-            for packet in (packet for packet in old.demux() if packet.size):
-                packet.stream = stream
-                new.mux(packet)
+    with (
+        av.open(io.BytesIO(video_of(file).read_bytes())) as old,
+        av.open(video_of(file), "w", options={"movflags": "faststart"}) as new,
+    ):
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in (packet for packet in old.demux() if packet.size):
+            packet.stream = stream
+            new.mux(packet)
     video_of(file).write_bytes(video_of(file).read_bytes()[:-5])
 
 
