@@ -23,6 +23,11 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/world.py
 	$(BIN)/python benchmarks/expert.py
 	$(BIN)/python benchmarks/replaying.py
+	$(BIN)/python benchmarks/curating.py
+	$(BIN)/python benchmarks/reviewing.py
+	$(BIN)/python benchmarks/bridge.py
+	$(BIN)/python benchmarks/importing.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/exporting.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py
