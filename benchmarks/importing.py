@@ -10,7 +10,6 @@ import argparse
 import json
 import resource
 import shutil
-import statistics
 import tempfile
 import time
 from itertools import cycle, islice
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.video.reformatter import VideoReformatter
 
 import demoreel
@@ -85,26 +85,27 @@ def imported(source: Path, size: tuple[int, int], frames: str) -> None:
         assert not report.skipped, report
 
 
-def seconds(job: Any, *arguments: Any) -> float:
-    started = time.perf_counter()
+def seconds(job: Any, *arguments: Any) -> tuple[float, float]:
+    """On the clock, and of the processor in all threads."""
+    clock, processor = time.perf_counter(), time.process_time()
     job(*arguments)
-    return time.perf_counter() - started
+    return time.perf_counter() - clock, time.process_time() - processor
 
 
 def compare(source: Path, count: int, size: tuple[int, int], frames: str) -> list[str]:
     rounds = [
         [seconds(job, source, size, frames) for job in (bare, imported)] for _ in range(ROUNDS)
     ]
-    least, ours = (statistics.median(times) for times in zip(*rounds, strict=True))
-    rates = (f"{count / time:,.0f}" for time in (least, ours))
-    return ["{}x{}".format(*size), f"`{frames}`", *rates, f"{least / ours:.0%}"]
+    least, ours = np.median(rounds, axis=0)
+    rates = (f"{count / clock:,.0f}" for clock, _ in (least, ours))
+    return ["{}x{}".format(*size), f"`{frames}`", *rates, *(f"{r:.0%}" for r in least / ours)]
 
 
-def cost(warm_up: Path, source: Path) -> tuple[float, float]:
-    """Seconds, and the process's peak in MB."""
+def cost(warm_up: Path, source: Path) -> tuple[float, float, float]:
+    """Both kinds of seconds, and the process's peak in MB."""
     imported(warm_up, (128, 128), "jpeg")
     taken = seconds(imported, source, (128, 128), "jpeg")
-    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return *taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def frames_in(source: Path) -> int:
@@ -126,21 +127,21 @@ def main() -> None:
         folder = Path(name)
         small = write_source(folder / "small", clips[:1], 1, lines)
         sources = {
-            "One segment": write_source(folder / "one", clips[:1], 5, lines),
-            "Ten of them": write_source(folder / "ten", clips[:1] * 10, 5, lines),
-            "One, ten times as long": write_source(folder / "long", clips[:1], 50, lines),
+            "One segment": write_source(folder / "one", clips[:1], 10, lines),
+            "Ten of them": write_source(folder / "ten", clips[:1] * 10, 10, lines),
+            "One, ten times as long": write_source(folder / "long", clips[:1], 100, lines),
         }
         costs = {name: in_new_process(cost, small, source) for name, source in sources.items()}
         rows = (
-            [name, f"{frames_in(sources[name]):,}", f"{taken:.1f}", f"{peak:.0f}"]
-            for name, (taken, peak) in costs.items()
+            [name, f"{frames_in(sources[name]):,}", *(f"{value:.1f}" for value in values)]
+            for name, values in costs.items()
         )
-        print_table(["Source", "Frames", "Seconds", "Peak MB"], rows)
+        print_table(["Source", "Frames", "Seconds", "Of the processor", "Peak MB"], rows)
         for source in sources.values():
             shutil.rmtree(source)
         source = write_source(folder / "all", clips, 1, lines)
         imported(small, *CASES[0])
-        header = ["Size", "Codec", "Bare, frames a second", "Import", "Ratio"]
+        header = ["Size", "Codec", "Bare, frames a second", "Import", "Ratio", "By processor time"]
         print_table(header, [compare(source, frames_in(source), *case) for case in CASES])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from demoreel.dataset.exporters.contents import MANIFEST
 from demoreel.dataset.importers import hf, lerobot, minari
 from demoreel.dataset.importers.files.folder import Folder
 from demoreel.dataset.importers.minecraft import gym, minestudio, minestudio_lmdb, vpt
@@ -32,7 +33,7 @@ FORMATS = {
     "vpt": _Format(vpt, _OF_VIDEO),
 }
 # A path in a dataset that people give in its place, and how many levels down it lies.
-_ENTRANCES = {"info.json": 2, "metadata.json": 1, "main_data.hdf5": 1, "demoreel.json": 1}
+_ENTRANCES = {"info.json": 2, "metadata.json": 1, "main_data.hdf5": 1, MANIFEST: 1}
 _HALF = re.compile(r"(_action|_info)?\.\w+$", re.IGNORECASE)
 
 
@@ -53,6 +54,11 @@ class Found:
 
     def recordings(self, request: Request) -> list[Recording]:
         found: list[Recording] = []
+        if self.name in ("lerobot", "minari") and self.folder.named(MANIFEST):
+            request.note(
+                "demoreel exported this, and every action in it now counts as a label. Only an "
+                "`hf` export comes back with its label masks, ids and tags."
+            )
         for path in self.paths:
             with request.skipping(self.folder.label(path)):
                 found += FORMATS[self.name].module.recordings(path, request)

@@ -140,4 +140,4 @@ def assert_same(found, expected):
 def assert_same_columns(found, expected):
     for ours, theirs in zip(found, expected, strict=True):
         for key in theirs.keys():  # noqa: SIM118
-            np.testing.assert_equal(ours[key].tolist(), theirs[key].tolist(), key)
+            np.testing.assert_array_equal(ours[key], theirs[key], key, strict=True)

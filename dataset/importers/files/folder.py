@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from io import FileIO
 from pathlib import Path
 
@@ -27,6 +28,13 @@ class Folder:
         self._partial = {_folded(p.with_suffix("")): p for p in found if _is_unfinished(p)}
         self.paths = sorted({p.with_suffix("") if _is_unfinished(p) else p for p in found})
 
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in self.paths:
+            found.setdefault(path.name.lower(), []).append(path)
+        return found
+
     def label(self, path: Path) -> str:
         return self.root.name if path == self.root else os.path.relpath(path, self.root)
 
@@ -34,7 +42,7 @@ class Folder:
         return _folded(path) in self._whole or _folded(path) in self._partial
 
     def named(self, name: str) -> list[Path]:
-        return [path for path in self.paths if path.name.lower() == name]
+        return self._by_name.get(name.lower(), [])
 
     def below(self, parent: Path, *suffixes: str) -> list[Path]:
         start = _folded(parent).rstrip(os.sep) + os.sep

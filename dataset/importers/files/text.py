@@ -13,6 +13,7 @@ import msgspec
 
 from demoreel.dataset.importers.files.folder import Folder, cut_short
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.plain import to_json
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ class JsonFile:
     def __init__(self, folder: Folder, path: Path) -> None:
         self.name = folder.label(path)
         self._folder, self._path = folder, path
-        self._mended = False
+        self._mended, self._is_standard = False, True
 
     @property
     def notes(self) -> list[str]:
@@ -44,13 +45,14 @@ class JsonFile:
 
     def lines(self) -> Iterator[tuple[str, Any]]:
         """The value on each line that is not blank, after words that say where it is."""
-        with self._open() as file:
-            for number, line in enumerate(iter(partial(file.readline, MOST_LINE + 1), ""), 1):
-                where = f"line {number:,} of {self.name}"
-                if len(line) > MOST_LINE:
-                    raise _too_long(where, MOST_LINE)
-                if not line.isspace():
-                    yield where, self._parse(self._mend(line), where, is_last=line[-1] != "\n")
+        for where, line in self._lines():
+            yield where, self._parse(line, where, is_last=line[-1] != "\n")
+
+    def lines_again(self) -> Iterator[str]:
+        """Those that `lines` has read, as a store keeps JSON. Most are that as they stand."""
+        for where, line in self._lines():
+            is_plain = self._is_standard and "$" not in line and "\\" not in line
+            yield line.strip() if is_plain else to_json(self._parse(line, where, is_last=False))
 
     def items(self) -> Iterator[dict[str, Any]]:
         """The objects of a file that is one list of them."""
@@ -66,6 +68,15 @@ class JsonFile:
                     yield item
                 text, expected = (text, ",") if expected == "{" else (text[1:], "{")
         raise cut_short(self.name)
+
+    def _lines(self) -> Iterator[tuple[str, str]]:
+        with self._open() as file:
+            for number, line in enumerate(iter(partial(file.readline, MOST_LINE + 1), ""), 1):
+                where = f"line {number:,} of {self.name}"
+                if len(line) > MOST_LINE:
+                    raise _too_long(where, MOST_LINE)
+                if not line.isspace():
+                    yield where, self._mend(line)
 
     def _next_word(self, file: io.TextIOBase, text: str) -> str:
         while not (text := text.lstrip()) and (text := self._mend(file.read(_BLOCK))):
@@ -110,7 +121,7 @@ class JsonFile:
             try:
                 value = msgspec.json.decode(text)
             except msgspec.DecodeError:  # Python also writes NaN, and Java half a character.
-                value = json.loads(text, strict=False)
+                value, self._is_standard = json.loads(text, strict=False), False
         except (json.JSONDecodeError, RecursionError) as error:
             raise self._failure(error, where, is_last) from error
         return _shallow(value, text, where)
@@ -124,9 +135,11 @@ class JsonFile:
 
 
 def typed(value: Any, kind: type[T], where: str, strict: bool = False) -> T:
-    """Unless it is strict, a number may be spelt 7, 7.0 or "7"."""
+    """Unless it is strict, a number may be spelt 7, 7.0 or "7", or be NaN."""
     try:
-        return msgspec.convert(value, kind, strict=strict)
+        if strict:
+            return msgspec.json.decode(msgspec.json.encode(value), type=kind)
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{where} is not as the format has it: {error}. Repair it") from error
 

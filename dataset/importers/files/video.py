@@ -1,10 +1,12 @@
 """An mp4's frames by their numbers, each checked against the file's own index."""
 
+import math
 import zlib
 from array import array
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import chain, islice
 from typing import IO, Any
 
 import av
@@ -21,6 +23,7 @@ INTERPOLATION = "AREA"
 _UNTAGGED, _LIMITED, _FULL = 0, 1, 2
 _BEYOND_LIMITED = (4, 250)  # Limited range is from 16 to 235, and compression overshoots it.
 _SHARE_BEYOND = 0.01
+_AHEAD, _AHEAD_BYTES = 32, 2**23
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide")
 
 
@@ -77,7 +80,18 @@ class Video:
         return int(np.searchsorted(self._times, seconds / self._seconds))
 
     def frames(self, start: int, stop: int) -> Iterator[NDArray[Any]]:
-        """As RGB."""
+        """As RGB. A thread decodes the next few while the caller stores these."""
+        frames, count = (
+            self._frames(start, stop),
+            min(max(_AHEAD_BYTES // math.prod(self.shape), 1), _AHEAD),
+        )
+        with closing(frames), ThreadPoolExecutor(1, "demoreel") as thread:
+            coming = thread.submit(lambda: list(islice(frames, count)))
+            while ready := coming.result():
+                coming = thread.submit(lambda: list(islice(frames, count)))
+                yield from ready
+
+    def _frames(self, start: int, stop: int) -> Generator[NDArray[Any], None, None]:
         scaler, (width, height) = VideoReformatter(), self.size
         with self._open() as (container, stream):
             decoded = self._decoded_from(container, stream, start)

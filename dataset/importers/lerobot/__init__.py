@@ -1,5 +1,6 @@
 """LeRobot's datasets, in versions 2.0, 2.1 and 3.0. They have no final observations."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -166,8 +167,8 @@ class _Dataset:
                 codecs[key if len(features.actions) > 1 else ""] = codec
             else:
                 self._request.note(
-                    f"The source has no statistics of {name}, so a new store discretises it from "
-                    "-10 to 10. The continuous values are kept."
+                    f"The source has no usable bounds of {name}, so a new store discretises it "
+                    "from -10 to 10. The continuous values are kept."
                 )
         return Spec.of(observed, features.action_space(values)).with_codecs(codecs)
 
@@ -211,4 +212,5 @@ def _column(data: pa.Table, name: str) -> NDArray[Any]:
 
 
 def _text(task: Any) -> str:
-    return "" if task is None else str(task).encode(errors="replace").decode()
+    text = "" if task is None else str(task).encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", text)

@@ -29,7 +29,7 @@ class Feature(msgspec.Struct):
 
 class Info(msgspec.Struct):
     codebase_version: str
-    fps: Annotated[float, msgspec.Meta(gt=0)]
+    fps: Annotated[float, msgspec.Meta(gt=0, le=10**6)]
     features: dict[str, Feature]
     data_path: str
     video_path: str | None = None

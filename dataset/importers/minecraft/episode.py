@@ -21,6 +21,8 @@ from demoreel.schemas.columns import Source
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 
+_BLOCK = 1024  # Steps. Encoding takes many times the memory of its result.
+
 
 @dataclass(frozen=True)
 class Footage:
@@ -72,6 +74,7 @@ def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> I
 
 def _steps(controls: NDArray[np.float32], sources: Sequence[Source | None]) -> Iterator[Row]:
     results = results_of(np.zeros(len(controls)), np.zeros(len(controls), bool))
-    actions = SurvivalCodec().encode(controls)
+    blocks = (controls[at : at + _BLOCK] for at in range(0, len(controls), _BLOCK))
+    actions = (action for block in blocks for action in SurvivalCodec().encode(block))
     for own, action, source, result in zip(controls, actions, sources, results, strict=True):
         yield {"actions": action, **played({"": own}, source), **result}

@@ -26,7 +26,7 @@ from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import control_array
-from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import observation_extras, step_extras
 from demoreel.schemas.plain import to_plain
@@ -86,13 +86,14 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
             length = _checked_length(arrays, facts)
             observed = {name: array for name, array in arrays.items() if name.startswith("obs_")}
             observations = _by_row(observed)
+            reset = facts.get("reset_info")
             record = _record(_episode_id(path, archive), arrays, facts, length)
             yield SourceEpisode(
                 Spec.of(
                     _space(observed), minecraft.action_space(), minecraft_codec=SurvivalCodec()
                 ),
                 record,
-                next(observations) | observation_extras(facts.get("reset_info")),
+                next(observations) | observation_extras(reset) | {"tick": _first_tick(reset)},
                 _steps(arrays, observations, record.mode),
                 () if has_facts else ("it has no .json file, so its seed is unknown",),
             )
@@ -154,7 +155,7 @@ def _record(
 ) -> EpisodeRecord:
     reset = facts.get("reset_info") or {}
     modes: set[Mode] = set()
-    ticks = [reset.get("tick")]
+    ticks = [_first_tick(reset)]
     for info in map(_parse_info, arrays["infos_json"]):
         modes.add(info.get("control_mode") or "agent")
         ticks.append(info.get("tick"))
@@ -175,6 +176,10 @@ def _record(
         metadata={key: to_plain(value) for key, value in facts.items() if key not in _OWN_FACTS}
         | {"source_episode_id": to_plain(facts.get("episode_id"))},
     )
+
+
+def _first_tick(reset: Mapping[str, Any] | None) -> Any:
+    return number((reset or {}).get("tick"), Count)
 
 
 def _steps(

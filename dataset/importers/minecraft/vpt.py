@@ -24,7 +24,7 @@ from demoreel.dataset.journal import Row
 from demoreel.schemas.controls import HOTBAR_SLOTS
 from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.plain import to_json, to_plain
+from demoreel.schemas.plain import to_plain
 
 _NAME = re.compile(r"(?P<alias>.+)-[0-9a-f]{12}-\d{8}-\d{6}", re.IGNORECASE)
 _DEGREES_PER_PIXEL = 0.15
@@ -50,7 +50,7 @@ _BITS: dict[str | int, int] = {
 # What the controls need of a line.
 _SUMMARY = np.dtype(
     [
-        *((name, "<i8") for name in ("down", "new", "ui_mode", "slot")),
+        *((name, "<i8") for name in ("down", "new", "ui_mode", "slot", "tick")),
         *((name, "<f8") for name in ("x", "dx", "dy", "wheel", "milli")),
         ("location", "<f8", 5),
     ]
@@ -93,8 +93,14 @@ def find(folder: Folder) -> list[Path]:
     ours = {s for s, path in lines.items() if _NAME.match(s.name) or _is_ours(folder, path, videos)}
     # A video of any name is half of a pair if it lies among others.
     places = {stem.parent for stem in ours}
-    ours |= {s for s in videos - lines.keys() if _NAME.match(s.name) or s.parent in places}
+    alone = (s for s in videos - lines.keys() if not _apart(folder, s.name, ".jsonl"))
+    ours |= {stem for stem in alone if _NAME.match(stem.name) or stem.parent in places}
     return [lines.get(stem) or Path(f"{stem}.jsonl") for stem in sorted(ours)]
+
+
+def _apart(folder: Folder, stem: str, suffix: str) -> Path | None:
+    """The other half, in any folder. Only a contractor's names are sure to differ."""
+    return next(iter(folder.named(stem + suffix)), None) if _NAME.match(stem) else None
 
 
 def _is_ours(folder: Folder, path: Path, videos: set[Path]) -> bool:
@@ -120,7 +126,9 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         raise InputError(f"{file.name} is empty. Copy it again")
     notes, footage = file.notes, None
     if request.with_video:
-        video = request.video(path.with_suffix(".mp4"))
+        beside = path.with_suffix(".mp4")
+        apart = None if request.folder.has(beside) else _apart(request.folder, path.stem, ".mp4")
+        video = request.video(apart or beside)
         notes += fitted(video.name, len(video), len(lines)) + video.notes
         footage = Footage(video.size, video.frames(0, len(lines)))
     source, named = request.played_by or "human", _NAME.match(path.stem)
@@ -134,7 +142,9 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         metadata={"source_name": to_plain(path.stem)},
     )
     play = _play(lines, notes)
-    yield minecraft_episode(record, play, footage, _extras(file), [source] * len(lines), notes)
+    yield minecraft_episode(
+        record, play, footage, _extras(file, lines), [source] * len(lines), notes
+    )
 
 
 def _summary(given: Any, where: str) -> tuple[Any, ...]:
@@ -149,6 +159,7 @@ def _summary(given: Any, where: str) -> tuple[Any, ...]:
         _bits(keyboard.new_keys) | _bits(mouse.new_buttons),
         screen if line.is_gui_open else keys.GAME,
         -1 if line.hotbar is None else line.hotbar,
+        -1 if line.tick is None else line.tick,
         *(_or_nan(mouse.x), mouse.dx or 0, mouse.dy or 0, mouse.dwheel or 0, _or_nan(line.milli)),
         tuple(map(_or_nan, place)),
     )
@@ -197,8 +208,8 @@ def _cursor_scale(lines: NDArray[Any], notes: list[str]) -> float:
     return scale
 
 
-def _extras(file: JsonFile) -> Iterator[Row]:
-    for where, given in file.lines():
-        line = typed(given, _Line, where)
-        time = None if line.milli is None else line.milli / 1000
-        yield {"tick": line.tick, "wall_time": time, "info": to_json(given)}
+def _extras(file: JsonFile, lines: NDArray[Any]) -> Iterator[Row]:
+    for info, tick, time in zip(
+        file.lines_again(), lines["tick"], lines["milli"] / 1000, strict=True
+    ):
+        yield {"tick": None if tick < 0 else tick, "wall_time": time, "info": info}

@@ -57,6 +57,11 @@ def litter(file):
     (file.parent / f"{file.stem}.mp4.part").write_text("an earlier try")
 
 
+def sort_by_kind(file):
+    (file.parent / "videos").mkdir()
+    video_of(file).rename(file.parent / "videos" / video_of(file).name)
+
+
 def bury(file):
     folder = file.parent.rename(file.parent.with_name("moved"))
     (file.parent / "a b").mkdir(parents=True)
@@ -75,6 +80,7 @@ def bury(file):
         resave(change=str.rstrip),
         shout,
         litter,
+        sort_by_kind,
         bury,
         lambda file: video_of(file).write_bytes(mp4(map(numbered, range(13)), qp="0")),
     ],

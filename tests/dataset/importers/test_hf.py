@@ -110,5 +110,7 @@ def test_every_split_comes_back_and_a_newer_export_is_refused(source, path, tmp_
     store = demoreel.open(store.path)
     assert_same(imported(exported(store, source), path), [store[at] for at in (1, 2, 3, 4, 0)])
     manifest = source / "demoreel.json"
+    manifest.write_text(manifest.read_text().replace("255", "NaN"))
+    assert "got `null`" in demoreel.import_episodes(source, tmp_path / "other").skipped[0]
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
     assert "Upgrade demoreel" in demoreel.import_episodes(source, path).skipped[0]

@@ -90,6 +90,8 @@ def test_files_as_people_leave_them_give_the_same(wild, path, tmp_path):
     for name, encoding in encodings.items():
         file = wild / "meta" / name
         file.write_text(file.read_text("utf-8").replace("\n", "\n\n"), encoding, newline="\r\n")
+    tasks = wild / "meta/tasks.jsonl"
+    tasks.write_bytes(tasks.read_bytes().replace(b"th\xe9", rb"the\u0301"))
     for file in (data_of(wild, 0), video_of(wild, 1)):
         file.rename(file.with_suffix(file.suffix.upper()))
         file.with_name(f"._{file.name}").write_bytes(b"\0\5")
@@ -151,7 +153,8 @@ def test_metadata_that_cannot_be_followed_is_refused(wild, path, tmp_path, chang
 def test_our_exports_come_back(source, path, tmp_path, version):
     store = zoo(tmp_path / "zoo")
     demoreel.export_episodes(store, source, "lerobot", version=version)
-    for found, episode in zip(imported(source, path), store, strict=True):
+    assert "every action in it now counts" in demoreel.import_episodes(source, path).notes[0]
+    for found, episode in zip(demoreel.open(path), store, strict=True):
         np.testing.assert_array_equal(found["obs_odd"], episode["obs_odd"][:-1])
         assert abs(found["obs_front"].astype(int) - episode["obs_front"][:-1]).mean() < 7
         np.testing.assert_allclose(found["rewards"], episode["rewards"], 1e-6)

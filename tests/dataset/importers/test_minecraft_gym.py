@@ -86,7 +86,8 @@ def test_files_as_editors_and_file_managers_leave_them(source, path, encoding):
     for litter in (".DS_Store", f"._{file.name}", f".{file.stem}.tmp.npz", "notes.json"):
         (source / litter).write_bytes(b"\0\5")
     assert demoreel.import_episodes(source, path).skipped == []
-    assert [(e.seed, e.metadata["note"]) for e in demoreel.open(path)] == [(5, "café")]
+    (episode,) = demoreel.open(path)
+    assert (episode.seed, episode.metadata["note"], episode["tick"][0]) == (5, "café", 0)
 
 
 def rewrite(file, **changes):

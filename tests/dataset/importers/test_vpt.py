@@ -96,6 +96,14 @@ def test_each_frame_has_its_line_and_none_is_invented(source, path, frames):
     assert demoreel.replay_episodes(path)[0].status == "not replayable"
 
 
+@pytest.mark.parametrize("odd", [float("inf"), {"$float": "1"}, "\\ \ud83d"])
+def test_a_value_that_plain_json_cannot_hold_is_kept(source, path, odd):
+    file = write_vpt(source, lines := vpt_lines(PLAY[:2]))
+    lines[1]["stats"] = odd
+    file.write_text("\n".join(map(json.dumps, lines)))
+    assert imported(file, path)[0]["info"].tolist() == lines
+
+
 def test_a_contractor_is_a_human_unless_the_user_says_otherwise(source, path, tmp_path):
     file = write_vpt(source, vpt_lines(PLAY))
     (episode,) = imported(file, path)
