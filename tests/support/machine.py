@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parents[2]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "BROWSER": "true"}
+IMPORTED_FROM = os.pathsep.join([str(Path(__file__).parent), str(PROJECT / "src")])
+ENVIRONMENT = os.environ | {"PYTHONPATH": IMPORTED_FROM, "BROWSER": "true"}
 
 # Processes that start in milliseconds, from a parent that has no threads.
 processes = multiprocessing.get_context("forkserver")
