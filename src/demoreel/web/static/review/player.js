@@ -132,6 +132,7 @@ export class Player {
   #show(frame) {
     this.#frame = frame;
     this.stage.show(this.episode, frame);
+    this.timeline.showStep();
     this.#controls.show(frame.details);
     showStep(this.episode, frame);
     this.#showProblems();

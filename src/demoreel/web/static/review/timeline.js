@@ -8,6 +8,8 @@ import { clamp, figure, whole } from "./words.js";
 
 const FEWEST_STEPS = 8; // In view.
 const SLACK_PIXELS = 3;
+// The playhead moves with its frame, unless that is so late. Drawing it first would delay the frame.
+const LATE_MS = 60;
 const FILM_MS = 120; // The film waits for a zoom or a held key to come to rest.
 
 const track = element("track");
@@ -20,6 +22,7 @@ export class Timeline {
   #rows = [];
   #film = make("div", { className: "film" });
   #filmTimer;
+  #lateTimer = null;
   #aspect;
   #listener;
 
@@ -52,7 +55,7 @@ export class Timeline {
     element("sheet").style.minHeight = `${element("sheet").offsetHeight}px`;
     element("lanes").replaceChildren(...this.#rows.map(({ box }) => box));
     this.#paintLanes();
-    this.#showStep();
+    this.showStep();
   }
 
   shrink() {
@@ -63,7 +66,7 @@ export class Timeline {
     this.#step = step;
     const { start, stop } = this.#view;
     if (step < start || step > stop) this.#look(step - (stop - start) / 2, stop - start);
-    this.#showStep();
+    this.#lateTimer ??= setTimeout(() => this.showStep(), LATE_MS);
   }
 
   mark(stretch) {
@@ -116,7 +119,7 @@ export class Timeline {
 
   #paint() {
     this.#paintLanes();
-    this.#showStep();
+    this.showStep();
     this.#showStretch();
     clearTimeout(this.#filmTimer);
     if (this.#aspect) this.#filmTimer = setTimeout(() => this.#showFilm(), FILM_MS);
@@ -135,7 +138,9 @@ export class Timeline {
     this.#film.replaceChildren(...Array.from({ length: cells }, cell));
   }
 
-  #showStep() {
+  showStep() {
+    clearTimeout(this.#lateTimer);
+    this.#lateTimer = null;
     const share = this.#shareOf(this.#step);
     Object.assign(element("playhead"), { hidden: share < 0 || share > 1 });
     element("playhead").style.left = `${share * 100}%`;
