@@ -1,6 +1,6 @@
 """Importing VPT-sized video, against the least that any importer must do.
 
-python benchmarks/importing.py FOOTAGE [--lines SEGMENT.jsonl]
+python benchmarks/importing.py --footage FOOTAGE [--lines SEGMENT.jsonl]
 
 FOOTAGE is a folder of 640x360 mp4 clips. Each becomes a segment, with the lines of a real VPT
 segment in a loop, or without one, with made-up lines of the same size.
@@ -114,7 +114,7 @@ def frames_in(source: Path) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("footage", type=Path)
+    parser.add_argument("--footage", type=Path, required=True)
     parser.add_argument("--lines", type=Path)
     given = parser.parse_args()
     if not (clips := sorted(given.footage.glob("*.mp4"))):
