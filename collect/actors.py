@@ -11,7 +11,8 @@ from typing import Any
 import gymnasium as gym
 
 from demoreel.collect.naming import blame, find_named
-from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker
+from demoreel.schemas.adapters import installed_expert
+from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker, core_of
 from demoreel.schemas.errors import InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_numbers
 
@@ -109,10 +110,13 @@ class RandomPolicy:
 def _envs_own(name: str, env: gym.Env[Any, Any]) -> Any:
     if name == "random":
         return RandomPolicy(env.action_space)
-    inner = env.unwrapped
+    inner = core_of(env)
     if not isinstance(inner, HasExpert):
+        if (installed := installed_expert(env)) is not None:
+            return installed
+        made = env.unwrapped.spec
         raise InputError(
-            f"{inner.spec.id if inner.spec else 'This env'} has no scripted expert. "
+            f"{made.id if made else 'This env'} has no scripted expert. "
             "Give one of your own, as MODULE:NAME."
         )
     if not controls_taker(env) and env.action_space != inner.action_space:

@@ -12,7 +12,7 @@ from demoreel.collect.actors import Actor
 from demoreel.collect.decision import Decision, Streams
 from demoreel.collect.naming import blame
 from demoreel.collect.provenance import provenance
-from demoreel.collect.recorder import require_env
+from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy, spec_of
 from demoreel.schemas.episode import checked_seed
@@ -80,7 +80,7 @@ def evaluate(
 
     `policy` is as for `collect_episodes`, and so is `max_steps`.
     """
-    require_env(env)
+    env = adapted(env)
     seed, episodes = checked_seed(seed), whole("episodes", episodes, 1)
     if max_steps is not None:
         env = gym.wrappers.TimeLimit(env, whole("max_steps", max_steps, 1))

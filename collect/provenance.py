@@ -4,11 +4,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from demoreel.schemas.capabilities import Branches, wrappers_of
+from demoreel.schemas.capabilities import AdapterWrapper, Branches, wrappers_of
 from demoreel.schemas.plain import to_plain
 
-# These change no observation, action, reward or ending.
+# These change no observation, action, reward or ending, or else replay adds them itself.
 _BYSTANDERS = (
+    AdapterWrapper,
     gym.wrappers.HumanRendering,
     gym.wrappers.OrderEnforcing,
     gym.wrappers.PassiveEnvChecker,

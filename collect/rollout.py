@@ -12,10 +12,11 @@ from demoreel.collect.asking import Ask, Learner
 from demoreel.collect.gates import AgentGate, ExpertGate, Gate, HumanGate, TakeoverGate
 from demoreel.collect.human import Human, Status, Verdict
 from demoreel.collect.naming import blame
-from demoreel.collect.recorder import Recorder, require_env
+from demoreel.collect.recorder import Recorder
 from demoreel.collect.window import GameWindow
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.store import open_store
+from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.bridge import BridgeError
 from demoreel.schemas.capabilities import Policy, env_facts, window_of
@@ -65,7 +66,7 @@ def collect_episodes(
     env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
     fails, the steps so far are kept. The env is left open.
     """
-    require_env(env)
+    env = adapted(env)
     store = resolve(store)  # An env may change the current folder.
     for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
         if count is not None and not count >= 1:

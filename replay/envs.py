@@ -9,7 +9,8 @@ import gymnasium as gym
 import msgspec
 
 from demoreel.replay.execution import Execution
-from demoreel.schemas.capabilities import RunsCommands, SkipsFrames, spec_of
+from demoreel.schemas.adapters import adapted, find_env
+from demoreel.schemas.capabilities import RunsCommands, SkipsFrames, core_of, spec_of
 from demoreel.schemas.episode import Episode, EpisodeRecord
 from demoreel.schemas.errors import DemoreelError, InputError, describe
 from demoreel.schemas.infos import changed_by_callbacks
@@ -37,6 +38,7 @@ class Envs:
         frames: bool,
         any_observations: bool = False,
     ) -> None:
+        given = None if given is None else adapted(given)
         self.given, self.overrides = given, overrides
         self.undrawn: set[str] = set()  # The columns that the last env does not give.
         self._frames, self._any_observations = frames, any_observations
@@ -47,7 +49,7 @@ class Envs:
             self._make(episode)
         assert self._env
         _require_same_spaces(episode, self._env, self._any_observations)
-        if self.given is None and not isinstance(self._env.unwrapped, RunsCommands):
+        if self.given is None and not isinstance(core_of(self._env), RunsCommands):
             remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
             require_harmless("its reset options", episode.reset_options, remedy)
         if self.given is not None and episode.max_steps:
@@ -84,7 +86,7 @@ class Envs:
         if recipe != self._made_from:
             self.close()
             self._env, self._made_from = make_env(episode, self.overrides), recipe
-            inner = self._env.unwrapped
+            inner = core_of(self._env)
             skips = not self._frames and isinstance(inner, SkipsFrames)
             self.undrawn = {f"obs_{key}" for key in inner.skip_frames()} if skips else set()  # type: ignore[attr-defined]
 
@@ -113,7 +115,10 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
             "its env did not come from gymnasium.make. Give one to demoreel.replay_episodes(env=)"
         )
     # Given an id as text, gymnasium.make would import whatever stands before a colon.
-    registered = gym.registry.get(record.env_id)
+    try:
+        registered = find_env(record.env_id)
+    except InputError as error:
+        raise NotReplayableError(str(error)) from error
     if registered is None:
         raise NotReplayableError(
             f"the env {record.env_id!r} is not registered, and replay imports nothing that a "
@@ -133,7 +138,7 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
         arguments = {name: from_plain(value) for name, value in stored.items()}
         kwargs = {**registered.kwargs, **arguments, **overrides}
         spec = replace(registered, kwargs=kwargs, max_episode_steps=record.max_steps)
-        return gym.make(spec, disable_env_checker=True)
+        return adapted(gym.make(spec, disable_env_checker=True))
     except Exception as error:
         raise NotReplayableError(f"making its env raised {describe(error)}") from error
 

@@ -10,7 +10,13 @@ import gymnasium as gym
 from demoreel.dataset.checksums import frame_checksum
 from demoreel.dataset.cursor import Cursor
 from demoreel.replay.compare import difference
-from demoreel.schemas.capabilities import RunsCommands, controls_taker, env_facts, state_hasher
+from demoreel.schemas.capabilities import (
+    RunsCommands,
+    controls_taker,
+    core_of,
+    env_facts,
+    state_hasher,
+)
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import Controls
@@ -47,7 +53,7 @@ class Execution:
     ) -> None:
         self._episode, self._env, self._stored = episode, env, Cursor(episode.untrimmed)
         self._taker, self._state_hash = controls_taker(env), state_hasher(env)
-        inner = env.unwrapped
+        inner = core_of(env)
         self._commanded = inner if isinstance(inner, RunsCommands) else None
         self._through_wrappers = as_recorded and bool(episode.wrappers)
         self._bare = episode.start is not None and self._commanded is not None

@@ -16,7 +16,7 @@ from demoreel.replay.execution import Difference, Execution
 from demoreel.replay.pictures import save_comparison
 from demoreel.replay.workers import for_each
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.capabilities import env_facts
+from demoreel.schemas.capabilities import declaration_of, env_facts
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.frames import LOSSLESS
@@ -64,8 +64,8 @@ def replay_episodes(
     Each env is made from Gymnasium's registry, with `env_args` in place of the stored arguments of
     the same names. For one that was wrapped or is not registered, give `env`.
 
-    Numbers may be off by `tolerance`. With `frames=False`, an env that hashes its state draws
-    nothing. `pictures` is a folder for both frames of each divergence.
+    Numbers may be off by `tolerance`, or else by what the env declares. With `frames=False`, an env
+    that hashes its state draws nothing. `pictures` is a folder for both frames of each divergence.
     """
     store = as_store(store)
     if not (tolerance is None or (isinstance(tolerance, Real) and 0 <= tolerance < math.inf)):
@@ -91,8 +91,11 @@ class _Replayer:
         try:
             env = self._envs.of(episode)
             execution = self._envs.execution(episode, env)
-            if found := execution.first_difference(self._tolerance):
-                return self._diverged(episode, execution, found, env_facts(env).rules_version)
+            tolerance = (
+                declaration_of(env).tolerance if self._tolerance is None else self._tolerance
+            )
+            if found := execution.first_difference(tolerance):
+                return self._diverged(episode, execution, found, env)
         except NotReplayableError as error:
             return Replay(episode.id, "not replayable", detail=self._explained(episode, str(error)))
         except DamageError as error:
@@ -112,9 +115,9 @@ class _Replayer:
         return Replay(episode.id, "exact", detail="; ".join(notes) or None)
 
     def _diverged(
-        self, episode: Episode, execution: Execution, found: Difference, rules: str | None
+        self, episode: Episode, execution: Execution, found: Difference, env: gym.Env[Any, Any]
     ) -> Replay:
-        picture, detail = None, found.detail
+        picture, detail, rules = None, found.detail, env_facts(env).rules_version
         if self._pictures and execution.observation is not None:
             picture = save_comparison(
                 episode, execution.step, execution.observation, self._pictures
@@ -124,6 +127,8 @@ class _Replayer:
                 f". The simulator has changed: the episode needs rules {episode.rules_version}, "
                 f"and these are {rules}"
             )
+        if why := declaration_of(env).why_inexact:
+            detail += f". This env is not promised to replay: {why}"
         return Replay(
             episode.id,
             "diverged",

@@ -1,6 +1,10 @@
 """The types that the rest of demoreel shares, and what an env can offer beyond Gymnasium."""
 
+from demoreel.schemas.adapters import Adapter
 from demoreel.schemas.capabilities import (
+    AdapterWrapper,
+    Declaration,
+    Declares,
     DescribesItself,
     DrawsForPlayer,
     EnvFacts,
@@ -21,6 +25,10 @@ from demoreel.schemas.spec import Spec
 __all__ = [
     "CONTROL_NAMES",
     "ActionCodec",
+    "Adapter",
+    "AdapterWrapper",
+    "Declaration",
+    "Declares",
     "DescribesItself",
     "DrawsForPlayer",
     "EnvFacts",

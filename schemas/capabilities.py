@@ -1,7 +1,7 @@
 """What an env can offer beyond Gymnasium. Any env may implement any of these."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 import gymnasium as gym
@@ -12,7 +12,7 @@ from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.spec import Spec
+from demoreel.schemas.spec import CodecChoice, Spec
 
 Policy = Callable[[Any], Any]
 
@@ -130,36 +130,79 @@ class DescribesItself(Protocol):
         """The facts of the episode that the last `reset` began."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    """What an env, or its adapter, says of its actions and of how exactly it replays."""
+
+    # Of each choice of a Discrete space, or of each value of an array.
+    action_names: Sequence[str] = ()
+    action_codec: CodecChoice = None  # For a new store.
+    tolerance: float | None = None  # How far numbers may be off in replay.
+    why_inexact: str | None = None  # If it is not promised to replay at all.
+
+
+@runtime_checkable
+class Declares(Protocol):
+    declaration: Declaration
+
+
+class AdapterWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Offers capabilities on behalf of the env inside. Replay puts it there again by itself."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+
+
 def wrappers_of(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
     """The wrappers round an env, from the outside in."""
     return [env, *wrappers_of(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
+def core_of(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """What has the capabilities: the env's adapter, or else the env inside all wrappers."""
+    return next((w for w in wrappers_of(env) if isinstance(w, AdapterWrapper)), env.unwrapped)
+
+
+def remaps_actions(env: gym.Env[Any, Any]) -> bool:
+    """Whether a wrapper gives actions another meaning than they have to its core."""
+    wrapped = any(isinstance(wrapper, gym.ActionWrapper) for wrapper in wrappers_of(env))
+    return wrapped or (env is not core_of(env) and env.action_space != core_of(env).action_space)
+
+
 def controls_taker(env: gym.Env[Any, Any]) -> TakesControls | None:
-    """The env inside, if it takes controls and no wrapper gives actions another meaning."""
-    inner = env.unwrapped
-    remapped = any(isinstance(wrapper, gym.ActionWrapper) for wrapper in wrappers_of(env))
-    if isinstance(inner, TakesControls) and not remapped and env.action_space == inner.action_space:
-        return inner
-    return None
+    core = core_of(env)
+    return core if isinstance(core, TakesControls) and not remaps_actions(env) else None
 
 
 def window_of(env: gym.Env[Any, Any]) -> HasWindow | None:
-    inner = env.unwrapped
-    return inner if isinstance(inner, HasWindow) and inner.has_window() else None
+    core = core_of(env)
+    return core if isinstance(core, HasWindow) and core.has_window() else None
+
+
+def declaration_of(env: gym.Env[Any, Any]) -> Declaration:
+    core = core_of(env)
+    declared = core.declaration if isinstance(core, Declares) else Declaration()
+    if remaps_actions(env):
+        return replace(declared, action_names=(), action_codec=None)
+    return declared
 
 
 def spec_of(env: gym.Env[Any, Any]) -> Spec:
-    taker = controls_taker(env)
-    codec = taker.action_codec if taker else None
-    return Spec.of(env.observation_space, env.action_space, minecraft_codec=codec)
+    taker, declared = controls_taker(env), declaration_of(env)
+    return Spec.of(
+        env.observation_space,
+        env.action_space,
+        minecraft_codec=taker.action_codec if taker else None,
+        action_names=declared.action_names,
+    ).with_codecs(declared.action_codec)
 
 
 def state_hasher(env: gym.Env[Any, Any]) -> Callable[[], str | None]:
-    inner = env.unwrapped
-    return inner.state_hash if isinstance(inner, HashesState) else lambda: None
+    core = core_of(env)
+    return core.state_hash if isinstance(core, HashesState) else lambda: None
 
 
 def env_facts(env: gym.Env[Any, Any]) -> EnvFacts:
-    inner = env.unwrapped
-    return inner.facts() if isinstance(inner, DescribesItself) else EnvFacts()
+    core = core_of(env)
+    return core.facts() if isinstance(core, DescribesItself) else EnvFacts()

@@ -34,11 +34,11 @@ class RolloutError(DemoreelError):
     """A policy or an env failed while collecting. The steps before the failure are kept."""
 
 
-def choices(wrong: object, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, and all of them if they are few."""
+def choices(wrong: object, known: Iterable[str], near: int = 1) -> str:
+    """The remedy for an unknown name: the nearest known ones, and all of them if they are few."""
     names = list(known)
-    near = difflib.get_close_matches(str(wrong), names, n=1)
-    sentences = [f"Did you mean {name!r}?" for name in near]
+    nearest = difflib.get_close_matches(str(wrong), names, n=near)
+    sentences = [f"Did you mean {' or '.join(map(repr, nearest))}?"] if nearest else []
     if 0 < len(names) <= 50:
         sentences.append(f"Choose from: {', '.join(names)}.")
     return " ".join(sentences)

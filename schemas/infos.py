@@ -33,6 +33,14 @@ def success_of(info: Any) -> bool | None:
     return None
 
 
+def backend_error_of(info: Any) -> str | None:
+    """Some envs answer their simulator's failure with a last step that looks like a death."""
+    said = _get(info, "backend_error")
+    if isinstance(said, bool | np.bool_):
+        return "The simulator failed." if said else None
+    return str(said) if isinstance(said, str | BaseException) and said else None
+
+
 def human_controls_of(info: Any) -> Controls | None:
     """What a human did at a backend's own window, if they were in control."""
     played = _get(info, "human_action")

@@ -1,8 +1,10 @@
 """What all the episodes of a store have in common."""
 
+import math
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal, Self
 
 import gymnasium as gym
@@ -24,7 +26,16 @@ from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
 from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
-from demoreel.schemas.spaces import Box, LeafSpace, Space, Text, describe_space
+from demoreel.schemas.spaces import (
+    Box,
+    Dict,
+    Discrete,
+    LeafSpace,
+    Space,
+    Text,
+    Tuple,
+    describe_space,
+)
 
 _MINECRAFT_CONTROLS = Box((len(CONTROL_NAMES),), "float32", ("-inf",), ("inf",))
 
@@ -42,12 +53,19 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     # One for each leaf of the controls. Text has none: it is discrete as it stands.
     action_codecs: tuple[StoredCodec | None, ...]
     frames: FrameCodec
+    # Of each choice of a Discrete action, or of each value of an array. Or none.
+    action_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.frames != self.frames.applied_to(self.given_leaves):
             raise InputError("The frame codec does not say which columns it applies to.")
         if not self.action_leaves:
             raise InputError("The action space is empty, so there is nothing to demonstrate.")
+        if self.action_names and not _names_fit(self.action_names, self.action_space):
+            raise InputError(
+                f"{len(self.action_names)} action names do not fit {self.action_space}. Give one "
+                "for each choice of a Discrete space or each value of an array, or none."
+            )
         for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
             if not _suits(codec, leaf.space, self.controls):
                 what = "Minecraft's controls" if self.controls == "minecraft" else leaf.space
@@ -69,6 +87,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         action_space: gym.Space[Any],
         *,
         minecraft_codec: ActionCodec | None = None,
+        action_names: Iterable[str] = (),
     ) -> Self:
         """With the default codecs. An env that takes Minecraft's controls gives its own."""
         actions = describe_space(action_space)
@@ -82,6 +101,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                 )
             ),
             frames=LOSSLESS,
+            action_names=tuple(map(str, action_names)),
         )
 
     def with_codecs(
@@ -197,7 +217,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if self.controls != other.controls:
             kinds = {"minecraft": "Minecraft's 16", "action": "the env's own action"}
             found.append(f"the controls are {kinds[other.controls]}, not {kinds[self.controls]}")
-        return found
+        # The same numbers would mean other actions.
+        pairs = enumerate(zip(self.action_names, other.action_names, strict=False))
+        renamed = (f"action {at} is {new!r}, not {old!r}" for at, (old, new) in pairs if old != new)
+        return [*found, *islice(renamed, 1)]
 
     def _but(self, **changes: Any) -> Self:
         return type(self)(**msgspec.structs.asdict(self) | changes)
@@ -221,6 +244,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         yield from self._controls_columns("label")
         yield Column("label_mask", "bool")
         yield CAPTION
+
+
+def _names_fit(names: tuple[str, ...], space: Space) -> bool:
+    if isinstance(space, Dict | Tuple | Text):
+        return False
+    return len(names) == (space.n if isinstance(space, Discrete) else math.prod(space.shape))
 
 
 def _choose_codecs(parts: tuple[Leaf, ...], choice: CodecChoice) -> tuple[Any, ...]:

@@ -14,9 +14,9 @@ from demoreel.collect.dagger.rounds import Run, Train
 from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
 from demoreel.collect.provenance import provenance
-from demoreel.collect.recorder import require_env
 from demoreel.collect.rollout import DEFAULT_BETA
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
+from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
@@ -63,7 +63,7 @@ def run_dagger(
     `train(store, round)` gives a policy. Without it the baseline is trained, and `baseline` holds
     arguments for `train_baseline`. docs/dagger.md describes the rest.
     """
-    require_env(env)
+    env = adapted(env)
     root, rounds, episodes = (
         resolve(store),
         whole("rounds", rounds, 1),

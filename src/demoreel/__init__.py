@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from demoreel.collect.baseline.training import train_baseline
     from demoreel.collect.dagger.loop import run_dagger
     from demoreel.collect.decision import Decision
+    from demoreel.collect.envs import make_env
     from demoreel.collect.evaluation import evaluate
     from demoreel.collect.recorder import Recorder
     from demoreel.collect.rollout import collect_episodes
@@ -87,6 +88,7 @@ _HOMES = {
     "history": "dataset.versions",
     "import_episodes": "dataset.importers",
     "load_policy": "collect.baseline.policy",
+    "make_env": "collect.envs",
     "merge": "dataset.curation.merging",
     "open": "dataset.store",
     "push": "dataset.hub.pushing",
@@ -133,6 +135,7 @@ __all__ = [
     "history",
     "import_episodes",
     "load_policy",
+    "make_env",
     "merge",
     "open",
     "push",

@@ -35,7 +35,7 @@ def opened_env(
     env_id: str, env_args: dict[str, Any], max_steps: int | None
 ) -> Iterator["gym.Env[Any, Any]"]:
     limit = {} if max_steps is None else {"max_episode_steps": max_steps}
-    env = _make_env(env_id, env_args | limit)
+    env = demoreel.make_env(env_id, **env_args | limit)
     try:
         yield env
     finally:
@@ -49,28 +49,3 @@ def _close(env: "gym.Env[Any, Any]") -> None:
         env.close()
     except Exception as error:  # noqa: BLE001  (the episodes are committed by now)
         say(f"Warning: {blame('Closing the env', error)}", err=True)
-
-
-def _make_env(env_id: str, arguments: dict[str, Any]) -> "gym.Env[Any, Any]":
-    import gymnasium as gym
-
-    from demoreel.collect.naming import import_users_module
-    from demoreel.schemas.errors import choices, describe
-
-    module, _, name = env_id.rpartition(":")
-    if module:
-        import_users_module(module)
-    try:
-        return gym.make(name, **arguments)
-    except demoreel.DemoreelError:
-        raise
-    except gym.error.UnregisteredEnv as error:
-        raise demoreel.InputError(
-            f"There is no env {name!r}. {choices(name, gym.registry)} "
-            "For one that a module of yours registers, give --env MODULE:ID."
-        ) from error
-    except Exception as error:
-        cause = describe(error).split(" was raised from the environment creator")[0]
-        raise demoreel.InputError(
-            f"Making {name} raised {cause.rstrip('.')}. Check --env and --env-arg."
-        ) from error

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from demoreel.schemas.capabilities import FindsObjects, PlayerView, RunsCommands, env_facts
+from demoreel.schemas.capabilities import FindsObjects, PlayerView, RunsCommands, core_of, env_facts
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.web.input import Gathered
@@ -31,7 +31,7 @@ class Game:
         self.period = 1 / rate if rate else (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
         self.picture: Picture | None = None
         self.goal: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
-        self._inner = env.unwrapped
+        self._inner = core_of(env)
         self._keys = key_map(env, keys, self.period)
         self._camera = Camera(env)
         self._view = PlayerView()

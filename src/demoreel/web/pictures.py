@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from demoreel.collect.naming import blame
-from demoreel.schemas.capabilities import DrawsForPlayer, PlayerView, spec_of
+from demoreel.schemas.capabilities import DrawsForPlayer, PlayerView, core_of, spec_of
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.pictures import as_rgb, is_image
 from demoreel.web.messages import Display
@@ -47,7 +47,7 @@ class Camera:
     """Prefers the env's view for a player, then its `render()`, then the observation's picture."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
-        inner = env.unwrapped
+        inner = core_of(env)
         self._env = env
         self._drawer = inner if isinstance(inner, DrawsForPlayer) else None
         self._aspect = 1.0  # Of what it drew last.

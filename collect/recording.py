@@ -1,0 +1,197 @@
+"""Turns the resets and steps of an env into episodes of a store, whoever's loop makes them."""
+
+import logging
+import time
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+
+from demoreel.collect.continuing import begin_branch
+from demoreel.collect.decision import Decision, Streams
+from demoreel.collect.provenance import provenance
+from demoreel.dataset.disk import new_id
+from demoreel.dataset.journal import Ending, Journal, Row
+from demoreel.dataset.root import StorePath, is_store, require_room, resolve
+from demoreel.dataset.writer import Writer
+from demoreel.schemas.capabilities import (
+    Branches,
+    HashesState,
+    core_of,
+    env_facts,
+    spec_of,
+    state_hasher,
+    wrappers_of,
+)
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError, describe
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.infos import (
+    backend_error_of,
+    changed_by_callbacks,
+    observation_extras,
+    step_extras,
+    success_of,
+)
+from demoreel.schemas.leaves import as_reward
+from demoreel.schemas.plain import to_plain
+from demoreel.schemas.spec import CodecChoice, Spec
+
+
+class Destination:
+    """A store to record into. A new one is made at the first reset, which shows what envs give."""
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any],
+        store: StorePath,
+        action_codec: CodecChoice = None,
+        frames: str | FrameCodec | None = None,
+    ) -> None:
+        self.root = resolve(store)
+        self._codecs: dict[str, Any] = {"action_codec": action_codec, "frames": frames}
+        self.spec = spec_of(env).with_codecs(**self._codecs)
+        self._hashed = isinstance(core_of(env), HashesState)
+        self._opened: Writer | None = None
+        if is_store(self.root):
+            self._open(self.spec)
+        else:
+            require_room(self.root)
+
+    @property
+    def writer(self) -> Writer:
+        return self._opened or self._open(self.spec)
+
+    def writer_for(self, observation: Any, info: Any) -> Writer:
+        # Replay runs no callback, so what one draws could not be drawn again.
+        return self._opened or self._open(
+            self.spec.widened_for(observation).keeping(changed_by_callbacks(info))
+        )
+
+    def _open(self, spec: Spec) -> Writer:
+        self._opened = Writer(self.root, spec, "record", **self._codecs)
+        if self._opened.spec.omitted and not self._hashed:
+            logging.getLogger("demoreel").warning(
+                "No frames are kept, so they can be had only if this env replays. Record one "
+                "episode, and try `demoreel replay %s` before you record more.",
+                self.root,
+            )
+        weakref.finalize(self, self._opened.release)  # As when a notebook's cell is run again.
+        return self._opened
+
+
+class Recording:
+    """One env's episodes: `begin` after each reset, `propose` before each step, `add` after it.
+
+    It asks the env about itself, and never resets or steps it.
+    """
+
+    def __init__(
+        self, env: gym.Env[Any, Any], destination: Destination, template: EpisodeRecord
+    ) -> None:
+        self._env, self._destination = env, destination
+        self._branch = next((w for w in wrappers_of(env) if isinstance(w, Branches)), None)
+        task = template.task or (self._branch.parent.task if self._branch else None)
+        self._template = msgspec.structs.replace(template, task=task, **provenance(env))
+        self._streams = Streams(env, destination.spec)
+        self._state_hash = state_hasher(env)
+        self._journal: Journal | None = None
+        self._row: dict[str, Any] = {}  # Of the step that has been proposed.
+        self.episode_id: str | None = None  # Of the last that began.
+
+    @property
+    def is_running(self) -> bool:
+        return self._journal is not None
+
+    def begin(self, observation: Any, info: Any, **known: Any) -> None:
+        """`known` is what only the caller knows of the record: its `seed`, and so on."""
+        self.interrupt()
+        writer = self._destination.writer_for(observation, info)
+        facts = {"id": new_id(), "started_at": time.time(), **vars(env_facts(self._env))}
+        facts |= {"task": self._template.task or facts["task"], "start": to_plain(facts["start"])}
+        record = msgspec.structs.replace(self._template, **facts | known)
+        seen = self._observed(observation, info)
+        if self._branch:
+            self._journal = begin_branch(writer, record, self._branch, seen)
+        else:
+            self._journal = writer.begin(record, seen)
+        self.episode_id = record.id
+
+    def propose(self, action: Any) -> Any:
+        """What to give the env. A refused action has not reached it, so the episode can go on."""
+        if self._journal is None:
+            raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
+        if not isinstance(action, Decision):
+            by_human = self._template.mode == "human"
+            action = Decision("human", human=action) if by_human else Decision("agent", action)
+        for_env, self._row = self._streams.before_step(action)
+        if self._branch and action.seen_step is not None:  # It is stored as recorded.
+            self._row["seen_step"] = action.seen_step + self._branch.parent_step
+        return for_env
+
+    def add(
+        self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
+    ) -> None:
+        """What the proposed step brought."""
+        assert self._journal
+        if failure := backend_error_of(info):
+            # The env made this step up, so neither its observation nor its ending is true.
+            self._finish(Ending("error", error=_storable(failure)))
+            return
+        row = self._row | self._streams.after_step(info) | step_extras(info)
+        row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
+        ending = Ending.after(terminated, truncated, success_of(info))
+        seen = self._observed(observation, info)
+        self._destination.writer.append(self._journal, row, seen, ending)
+        if ending:
+            self._finish(ending)
+
+    def end(self, success: bool | None = None) -> None:
+        self._finish(Ending("truncated", None if success is None else bool(success)))
+
+    def interrupt(self) -> None:
+        self._finish(Ending("interrupted"))
+
+    def fail(self, error: BaseException) -> None:
+        if isinstance(error, Exception):
+            self._finish(Ending("error", error=_storable(describe(error))))
+        else:
+            self.interrupt()
+
+    def discard(self) -> None:
+        journal, self._journal = self._journal, None
+        if journal:
+            self._destination.writer.abandon(journal)
+
+    def stop(self) -> None:
+        """Close the store's writer, and wait for its commits."""
+        self._journal = None
+        self._destination.writer.close()
+
+    def _finish(self, ending: Ending) -> None:
+        journal, self._journal = self._journal, None
+        if journal:
+            self._destination.writer.finish(journal, ending)
+
+    def _observed(self, observation: Any, info: Any) -> Row:
+        leaves = self._destination.writer.spec.given_leaves
+        row: dict[str, Any] = {leaf.column("obs"): leaf.observed(observation) for leaf in leaves}
+        extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
+        return row | observation_extras(info) | extras
+
+
+def template_of(metadata: Mapping[str, Any] | None = None, **facts: Any) -> EpisodeRecord:
+    """Checks the facts now, since a wrong one would otherwise be found only when committing."""
+    plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in facts.items()}
+    plain |= {"id": new_id(), "metadata": to_plain(dict(metadata or {}))}
+    try:
+        return msgspec.json.decode(msgspec.json.encode(plain), type=EpisodeRecord)
+    except (ValueError, TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"An argument of Recorder cannot be stored: {error}.") from None
+
+
+def _storable(message: str) -> str:
+    return message[:2000].encode(errors="replace").decode()

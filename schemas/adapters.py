@@ -1,0 +1,128 @@
+"""Finds the adapter for an outside simulator, among those that installed packages offer.
+
+An env id or a class only chooses among entry points. Neither ever names what is imported.
+"""
+
+import importlib
+import importlib.metadata
+import importlib.util
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
+
+from demoreel.schemas.capabilities import AdapterWrapper, Policy, core_of, remaps_actions
+from demoreel.schemas.errors import InputError, describe
+
+ADAPTERS, EXPERTS = "demoreel.adapters", "demoreel.experts"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """Says which envs a module adapts, so that it is imported only for those.
+
+    The module has `register(env_id)`, which puts one of `env_ids` in Gymnasium's registry if there
+    is such an env, and `adapt(simulator)`, which turns an instance of one of `classes` into a
+    `gymnasium.Env`.
+    """
+
+    name: str
+    module: str
+    env_ids: tuple[str, ...] = ()  # `*` stands for any text.
+    classes: tuple[str, ...] = ()  # As in "package.module.Class". Their subclasses count too.
+    needs: tuple[str, ...] = ()  # Top-level modules.
+    install: str = ""  # The command that brings them.
+
+    def load(self) -> Any:
+        remedy = f" Install it with: {self.install}" if self.install else ""
+        for needed in self.needs:
+            if importlib.util.find_spec(needed) is None:
+                raise InputError(f"{self.name} needs {needed}, which is not installed.{remedy}")
+        try:
+            return importlib.import_module(self.module)
+        except ImportError as error:
+            raise InputError(f"{self.name} cannot be loaded: {describe(error)}.{remedy}") from error
+
+
+def find_env(env_id: str) -> EnvSpec | None:
+    """From Gymnasium's registry, once an adapter that claims the id has had its turn."""
+    for adapter in installed_adapters() if env_id not in gym.registry else ():
+        if any(fnmatchcase(env_id, pattern) for pattern in adapter.env_ids):
+            adapter.load().register(env_id)
+            break
+    return gym.registry.get(env_id)
+
+
+def known_env_ids() -> list[str]:
+    claimed = (name for adapter in installed_adapters() for name in adapter.env_ids)
+    return list(dict.fromkeys([*gym.registry, *(name for name in claimed if "*" not in name)]))
+
+
+def adapted(simulator: Any) -> gym.Env[Any, Any]:
+    """With its adapter, if it has one and is not adapted yet."""
+    is_env = isinstance(simulator, gym.Env)
+    # What an adapter says of actions would be untrue through a wrapper that changes them.
+    if is_env and (isinstance(core_of(simulator), AdapterWrapper) or remaps_actions(simulator)):
+        return simulator  # type: ignore[no-any-return]
+    adapter = _adapter_for(type(simulator.unwrapped if is_env else simulator))
+    env = adapter.load().adapt(simulator) if adapter else simulator
+    if not isinstance(env, gym.Env):
+        raise InputError(
+            f"This needs one gymnasium.Env, not a {type(simulator).__name__}. "
+            "Make one with gymnasium.make."
+        )
+    return env
+
+
+def installed_expert(env: gym.Env[Any, Any]) -> Policy | None:
+    """An entry point's name is an env id, and its value makes an expert from the env."""
+    made = env.unwrapped.spec
+    for point in importlib.metadata.entry_points(group=EXPERTS) if made else ():
+        if made and fnmatchcase(made.id, point.name):
+            try:
+                expert: Policy = point.load()(env)
+            except Exception as error:
+                raise InputError(
+                    f"The expert {point.value} raised {describe(error).rstrip('.')}. Mend or "
+                    "remove its package, or give another as MODULE:NAME."
+                ) from error
+            return expert
+    return None
+
+
+@cache
+def installed_adapters() -> tuple[Adapter, ...]:
+    """Others' come first, so that one can take the place of ours."""
+    points = importlib.metadata.entry_points(group=ADAPTERS)
+    ordered = sorted(points, key=lambda point: (point.name == "demoreel", point.name))
+    return tuple(adapter for point in ordered for adapter in _offered_by(point))
+
+
+def _offered_by(point: importlib.metadata.EntryPoint) -> Iterator[Adapter]:
+    try:
+        found = point.load()
+        for adapter in found if isinstance(found, tuple | list) else [found]:
+            if not isinstance(adapter, Adapter):
+                raise TypeError(f"{adapter!r} is not a demoreel.schemas.Adapter")
+            yield adapter
+    except Exception as error:  # noqa: BLE001  (one broken package must not stop all recording)
+        logging.getLogger("demoreel").warning(
+            "The adapter %s is left out: %s. Mend or remove it.", point.value, describe(error)
+        )
+
+
+def _adapter_for(kind: type) -> Adapter | None:
+    """The nearest class decides. An adapter of `builtins.object` gets all but Gymnasium's envs."""
+    for base in kind.__mro__:
+        if base is gym.Env:
+            break
+        name = f"{base.__module__}.{base.__qualname__}"
+        for adapter in installed_adapters():
+            if any(fnmatchcase(name, pattern) for pattern in adapter.classes):
+                return adapter
+    return None
