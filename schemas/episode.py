@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.columns import CAPTION, Column, Mode
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.plain import from_json, to_plain
 from demoreel.schemas.spec import Spec
 
@@ -90,6 +91,14 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     def from_real_game(self) -> bool:
         """The built-in world is the same whether or not it was served, and says so."""
         return self.bridge is not None and "rules_version" not in self.bridge
+
+    @property
+    def steps_per_second(self) -> float | None:
+        """From Minecraft's ticks, or else from `fps` in its metadata, which importing fills in."""
+        if self.ticks_per_step:
+            return TICKS_PER_SECOND / self.ticks_per_step
+        fps: Any = self.metadata.get("fps")
+        return float(fps) if type(fps) in (int, float) and 0.01 <= fps <= 1000 else None
 
     @property
     def observations(self) -> int:
