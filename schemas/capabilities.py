@@ -1,6 +1,6 @@
 """What an env can offer beyond Gymnasium. Any env may implement any of these."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -76,6 +76,7 @@ class PlayerView:
     picture: NDArray[np.uint8] | None = None  # RGB, or None to go by the observation's.
     in_screen: bool = False  # So that the mouse is a cursor.
     slot: int = 0  # Of the hotbar.
+    words: Mapping[str, Sequence[str]] | None = None  # Lines by heading, in place of any picture.
 
 
 @runtime_checkable
@@ -136,6 +137,7 @@ class Declaration:
 
     # Of each choice of a Discrete space, or of each value of an array.
     action_names: Sequence[str] = ()
+    action_notes: Sequence[str] = ()  # A line on each choice, for a human who picks from a list.
     action_codec: CodecChoice = None  # For a new store.
     tolerance: float | None = None  # How far numbers may be off in replay.
     why_inexact: str | None = None  # If it is not promised to replay at all.

@@ -2,4 +2,29 @@
 
 from demoreel.schemas.adapters import Adapter
 
-ADAPTERS: tuple[Adapter, ...] = ()
+ADAPTERS = (
+    Adapter(
+        name="hcraft",
+        module="demoreel.sim.adapters.hcraft",
+        env_ids=("*Hcraft*", "MiniHCraft*", "Treasure-v1"),
+        classes=("hcraft.env.HcraftEnv",),
+        needs=("hcraft",),
+        install="pip install 'demoreel[hcraft]'",
+    ),
+    Adapter(
+        name="robosuite",
+        module="demoreel.sim.adapters.robots.suite",
+        env_ids=("demoreel/Robosuite-v0",),
+        classes=("robosuite.environments.base.MujocoEnv",),
+        needs=("robosuite",),
+        install="pip install 'demoreel[robosuite]'",
+    ),
+    Adapter(
+        name="RoboCasa",
+        module="demoreel.sim.adapters.robots.casa",
+        env_ids=("demoreel/RoboCasa-v0",),
+        classes=("opentau.envs.robocasa.RoboCasaEnv",),
+        needs=("opentau", "robocasa"),
+        install="the commands under RoboCasa in docs/robots.md",
+    ),
+)
