@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint benchmark schemas
+.PHONY: demo test faults lint benchmark schemas
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2
+
+faults: .venv/installed-dev
+	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
