@@ -36,7 +36,7 @@ from demoreel.schemas.infos import (
     step_extras,
     success_of,
 )
-from demoreel.schemas.leaves import as_reward
+from demoreel.schemas.leaves import as_reward, require_declared
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import CodecChoice, Spec
 
@@ -177,8 +177,9 @@ class Recording:
             self._destination.writer.finish(journal, ending)
 
     def _observed(self, observation: Any, info: Any) -> Row:
-        leaves = self._destination.writer.spec.given_leaves
-        row: dict[str, Any] = {leaf.column("obs"): leaf.observed(observation) for leaf in leaves}
+        spec = self._destination.writer.spec
+        require_declared(spec.observation_space, observation)
+        row: dict[str, Any] = {p.column("obs"): p.observed(observation) for p in spec.given_leaves}
         extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
         return row | observation_extras(info) | extras
 

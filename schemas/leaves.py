@@ -1,7 +1,7 @@
 """Nested observations and actions, taken apart into one value a column and put together again."""
 
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -45,7 +45,7 @@ class Leaf:
         if (array.dtype, array.shape) == self._layout:
             return array
         cast = _cast(array, self.space)
-        if not np.array_equal(cast, array, equal_nan=True):
+        if not _is_exact(cast, array):
             raise InputError(
                 f"{self._name('observation')} holds {array.dtype} values that its space, "
                 f"{self.space}, cannot keep exactly. Correct the env's observation_space, or "
@@ -132,6 +132,25 @@ def leaves(space: Space, path: tuple[str | int, ...] = ()) -> tuple[Leaf, ...]:
     return (Leaf(path, space),)
 
 
+def require_declared(space: Space, observation: Any, name: str = "The observation") -> None:
+    """A part that the space lacks would have no column."""
+    parts: dict[Any, Space]
+    if isinstance(space, Dict) and isinstance(observation, Mapping):
+        parts, given = dict(space.items), observation.keys()
+    elif isinstance(space, Tuple) and isinstance(observation, tuple | list):
+        parts, given = dict(enumerate(space.spaces)), dict(enumerate(observation)).keys()
+    else:
+        return
+    for key in given:
+        if key not in parts:
+            raise InputError(
+                f"{name} has [{key!r}], which its space lacks, so it would be lost. Add it to the "
+                "env's observation_space, or leave it out with a wrapper."
+            )
+        if isinstance(parts[key], Dict | Tuple):
+            require_declared(parts[key], observation[key], f"{name}[{key!r}]")
+
+
 def holds(wide: LeafSpace | None, narrow: LeafSpace | None) -> bool:
     """Whether they are equal, but that the first may have a wider float type."""
     if isinstance(wide, Box) and isinstance(narrow, Box) and narrow.dtype.startswith("float"):
@@ -184,6 +203,13 @@ def as_reward(reward: Any) -> float:
     if array is None or array.size != 1:
         raise InputError(f"A reward must be one number, but the env gave {reprlib.repr(reward)}.")
     return float(array.item())
+
+
+def _is_exact(cast: NDArray[Any], array: NDArray[Any]) -> bool:
+    # Comparing the two types alone would round a large integer on both sides.
+    with np.errstate(invalid="ignore", over="ignore"):
+        back = cast.astype(array.dtype)
+    return all(np.array_equal(each, array, equal_nan=True) for each in (cast, back))
 
 
 def _cast(array: NDArray[Any], space: ArraySpace) -> NDArray[Any]:

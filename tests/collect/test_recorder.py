@@ -237,3 +237,43 @@ def test_bad_arguments_make_no_store(path, env, arguments, message):
     with pytest.raises(InputError, match=message):
         Recorder(env, path, **arguments)
     assert not path.exists()
+
+
+def giving(space, observation):
+    return gym.wrappers.TransformObservation(SampleEnv(space), lambda _: observation, space)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [(np.float64, np.int64(2**53 + 1)), (np.float32, np.int32(2**24 + 1)), (np.uint8, np.int8(-1))],
+)
+def test_an_integer_that_its_space_would_round_is_refused(path, dtype, value):
+    env = giving(spaces.Box(0, 1, (1,), dtype), np.array([value]))
+    with Recorder(env, path) as recording, pytest.raises(InputError, match="cannot keep exactly"):
+        recording.reset()
+
+
+def test_a_part_that_the_space_lacks_is_refused_by_name(path):
+    space = spaces.Dict(arm=spaces.Tuple([spaces.Discrete(2)]))
+    for given, name in (
+        ({"arm": (0,), "leg": 1}, r"has \['leg'\]"),
+        ({"arm": (0, 1)}, r"\] has \[1"),
+    ):
+        with Recorder(giving(space, given), path) as env, pytest.raises(InputError, match=name):
+            env.reset()
+
+
+def test_a_failed_backend_is_an_error_and_its_made_up_step_is_left_out(path):
+    class Flaky(StampEnv):
+        def step(self, action):
+            *result, info = super().step(action)
+            if (self._seed, self._step) == (1, 3):
+                return result[0], -1.0, True, False, {"backend_error": "the game hung"}
+            return *result, info
+
+    episodes = demoreel.collect_episodes(Flaky(), path, policy="random", episodes=3, seed=0)
+    assert [(len(e), e.end_reason, e.error) for e in episodes] == [
+        (5, "terminated", None),
+        (2, "error", "the game hung"),
+        (7, "terminated", None),
+    ]
