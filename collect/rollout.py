@@ -7,9 +7,10 @@ from typing import Any
 
 import gymnasium as gym
 
-from demoreel.collect.actors import Actor
-from demoreel.collect.asking import Ask, Learner
-from demoreel.collect.gates import AgentGate, ExpertGate, Gate, HumanGate, TakeoverGate
+from demoreel.collect.asking import Ask
+from demoreel.collect.casting import DEFAULT_BETA as DEFAULT_BETA
+from demoreel.collect.casting import cast_roles
+from demoreel.collect.gates import Gate
 from demoreel.collect.human import Human, Status, Verdict
 from demoreel.collect.naming import blame
 from demoreel.collect.recorder import Recorder
@@ -22,13 +23,11 @@ from demoreel.schemas.bridge import BridgeError
 from demoreel.schemas.capabilities import Policy, env_facts, window_of
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import Episode, checked_seed
-from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, choices
+from demoreel.schemas.errors import DemoreelError, InputError, RolloutError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.infos import success_of
 from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.spec import CodecChoice
-
-DEFAULT_BETA = 0.5
 
 
 def collect_episodes(
@@ -75,7 +74,7 @@ def collect_episodes(
     env = env if max_steps is None else gym.wrappers.TimeLimit(env, int(max_steps))
     if human is None and expert is None and mode in ("human", "dagger") and window_of(env):
         human = GameWindow()
-    gate, players = _cast(env, mode, policy, expert, human, beta, ask)
+    gate, players = cast_roles(env, mode, policy, expert, human, beta, ask)
     recorder = Recorder(
         env,
         store,
@@ -152,60 +151,3 @@ def _from_env(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         raise
     except Exception as error:
         raise blame("The env", error) from error
-
-
-def _cast(
-    env: gym.Env[Any, Any],
-    mode: Mode,
-    policy: Policy | str | None,
-    expert: Policy | str | None,
-    human: Human | None,
-    beta: float | None,
-    ask: Ask | None,
-) -> tuple[Gate, dict[str, Any]]:
-    """The gate for a mode, and the facts about who plays."""
-    _check_roles(mode, policy=policy, expert=expert, human=human, beta=beta)
-    if ask is not None and mode != "dagger":
-        raise InputError(f"Only in the dagger mode can a policy ask for help, not in {mode}.")
-    if human is not None:
-        if not hasattr(human, "act"):
-            raise InputError(f"human must be a demoreel.PlayPage or GameWindow, not {human!r}.")
-        if ask is not None and isinstance(human, GameWindow):
-            raise InputError("A game's window cannot show a call for help. Leave ask out.")
-        human.join(env, with_policy=policy is not None)
-        if policy is None:
-            return HumanGate(human), {"human": human.name}
-        learner = Actor("policy", policy, env)
-        gate = TakeoverGate(Learner(learner, ask), human)
-        return gate, {"policy": learner.name, "human": human.name}
-    if policy is not None and expert is not None:
-        learner, teacher = Actor("policy", policy, env), Actor("expert", expert, env)
-        beta = DEFAULT_BETA if beta is None and ask is None else beta
-        players = {"policy": learner.name, "expert": teacher.name, "beta": beta}
-        return ExpertGate(Learner(learner, ask), teacher, beta), players
-    player = expert if policy is None else policy
-    assert player is not None
-    role = "expert" if policy is None or policy in ("expert", "discrete-expert") else "policy"
-    actor = Actor(role, player, env)
-    return AgentGate(actor, role == "expert"), {role: actor.name}
-
-
-_ROLES: dict[str, tuple[list[set[str]], str]] = {
-    "agent": ([{"policy"}, {"expert"}], "one policy, such as 'expert' or 'random'"),
-    "human": ([{"human"}], "a human alone"),
-    "dagger": (
-        [{"policy", "expert"}, {"policy", "expert", "beta"}, {"policy", "human"}],
-        "a policy, and either an expert with an optional beta or a human",
-    ),
-}
-
-
-def _check_roles(mode: str, **roles: Any) -> None:
-    if mode not in _ROLES:
-        raise InputError(f"There is no mode {mode!r}. {choices(mode, _ROLES)}")
-    allowed, needs = _ROLES[mode]
-    given = [role for role, value in roles.items() if value is not None]
-    if set(given) not in allowed:
-        raise InputError(f"The {mode} mode takes {needs}. Given: {', '.join(given) or 'none'}.")
-    if "beta" in given and not 0 <= roles["beta"] <= 1:
-        raise InputError(f"beta is a probability, from 0 to 1, not {roles['beta']}.")

@@ -18,8 +18,8 @@ _BT601, _LIMITED_RANGE = 6, 1  # What FFmpeg converts RGB to. Untagged, players 
 
 
 def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
-    """The game's own, unless `fps` is given."""
-    fps = TICKS_PER_SECOND / (episode.ticks_per_step or 1) if fps is None else fps
+    """The episode's own, unless `fps` is given."""
+    fps = (episode.steps_per_second or TICKS_PER_SECOND) if fps is None else fps
     if not (isinstance(fps, int | float) and 0.01 <= fps <= 1000):
         raise InputError(f"fps must be from 0.01 to 1000, not {fps!r}.")
     return Fraction(fps).limit_denominator(1001)

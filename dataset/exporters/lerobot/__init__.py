@@ -93,10 +93,10 @@ def _frame_rate(job: Job, fps: float | None) -> Fraction:
         raise InputError(
             "A LeRobot dataset has one frame rate, but these episodes have "
             f"{' and '.join(f'{float(rate):g}' for rate in sorted(rates))} steps a second. "
-            "Export them apart, by a filter on ticks_per_step, or give fps."
+            "Export them apart, as by a filter on ticks_per_step, or give fps."
         )
     (rate,) = rates
-    if fps is None and job.store[0].ticks_per_step is None:
+    if fps is None and job.store[0].steps_per_second is None:
         job.notes.append(f"The store has no frame rate, so {rate} was written. fps gives another.")
     return rate
 

@@ -58,6 +58,8 @@ class Features:
         self._parts = {STATE: [*_part_names(self._state)], ACTION: [*_part_names(self._controls)]}
         if spec.controls == "minecraft":
             self._parts[ACTION] = list(CONTROL_NAMES)
+        elif len(self._controls) == 1 and len(spec.action_names) == len(self._parts[ACTION]):
+            self._parts[ACTION] = list(spec.action_names)
         self.columns = {
             **{k: Column(k, "uint8", (*sides(c.shape), 3)) for k, c in self.cameras.items()},
             **{k: Column(k, "float32", _fitted((len(p),))) for k, p in self._parts.items() if p},
