@@ -17,7 +17,12 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": IMPORTED_FROM, "BROWSER": "true"}
 
 # Processes that start in milliseconds, from a parent that has no threads.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["demoreel.collect.recorder", "zarr", "pytest", "numpy.ma"])
+processes.set_forkserver_preload(
+    [
+        *("demoreel.collect.recorder", "demoreel.relabelling", "demoreel.dataset.curation.curator"),
+        *("demoreel.dataset.frames.for_zarr", "pandas", "pyseccomp", "pytest", "numpy.ma"),
+    ]
+)
 
 
 def lacking(what):
