@@ -5,50 +5,59 @@ import inspect
 import os
 import reprlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from demoreel.collect.naming import blame, find_named
 from demoreel.schemas.adapters import installed_expert
 from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker, core_of
 from demoreel.schemas.errors import InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_numbers
+from demoreel.schemas.masks import ACTION_MASK, Mask, playable
 
 ENVS_OWN = ("expert", "discrete-expert", "random")  # The names of policies that need the env.
 
 
 class Actor:
-    """Any callable as a policy. If it has a `reset` method, that is called before each episode."""
+    """Any callable as a policy.
+
+    If it has a `reset` method, that is called before each episode. If it has a parameter named
+    `action_mask`, that is given the legal actions, or None where the env does not say.
+    """
 
     def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any] | None) -> None:
         self._role = role
         policy = os.fspath(policy) if isinstance(policy, os.PathLike) else policy
         if env is not None and policy in ENVS_OWN:
-            self._policy = _envs_own(str(policy), env)
+            self.policy = _envs_own(str(policy), env)
         else:
-            self._policy = _load(policy) if isinstance(policy, str) else policy
-        if not callable(self._policy):
+            self.policy = _load(policy) if isinstance(policy, str) else policy
+        if not callable(self.policy):
             raise InputError(
                 f"The {role} must be callable, taking an observation and returning an action. "
-                f"It is a {type(self._policy).__name__}."
+                f"It is a {type(self.policy).__name__}."
             )
-        if env is not None and callable(check_env := getattr(self._policy, "check_env", None)):
+        if env is not None and callable(check_env := getattr(self.policy, "check_env", None)):
             check_env(env)
         kind = policy if inspect.isroutine(policy) else type(policy)
-        own_name = getattr(self._policy, "policy_id", None)
+        own_name = getattr(self.policy, "policy_id", None)
         given_name = policy if isinstance(policy, str) else kind.__qualname__
         if given_name in ENVS_OWN and not isinstance(policy, str):  # It must not pass for those.
             given_name = f"{kind.__module__}:{given_name}"
         self.name = own_name if isinstance(own_name, str) else given_name
+        self._takes_mask = takes_parameter(self.policy, ACTION_MASK)
 
     def reset(self, seed: int) -> None:
-        if callable(reset := getattr(self._policy, "reset", None)):
-            self._call(reset, **({"seed": seed} if _takes_seed(reset) else {}))
+        if callable(reset := getattr(self.policy, "reset", None)):
+            self._call(reset, **({"seed": seed} if takes_parameter(reset, "seed") else {}))
 
-    def __call__(self, observation: Any) -> Any:
-        action = self._call(self._policy, observation)
+    def __call__(self, observation: Any, action_mask: Mask | None = None) -> Any:
+        masks = {ACTION_MASK: copy.copy(action_mask)} if self._takes_mask else {}
+        action = self._call(self.policy, observation, **masks)
         if action is None:
             raise RolloutError(f"The {self._role} returned None. It must return an action.")
         return _snapshot(action)
@@ -56,13 +65,13 @@ class Actor:
     @property
     def subgoal(self) -> str | None:
         """What it says that its last action was for."""
-        subgoal = getattr(self._policy, "subgoal", None)
+        subgoal = getattr(self.policy, "subgoal", None)
         return subgoal if isinstance(subgoal, str) else None
 
     @property
     def uncertainty(self) -> float:
         """How unsure it says that it was of its last action."""
-        said = getattr(self._policy, "uncertainty", None)
+        said = getattr(self.policy, "uncertainty", None)
         number = as_numbers(said)
         if number is None or number.size != 1 or not 0 <= number.item() <= 1:
             raise RolloutError(
@@ -79,11 +88,13 @@ class Actor:
             raise blame(f"The {self._role}", error) from error
 
 
-def _takes_seed(function: Any) -> bool:
-    try:
-        return "seed" in inspect.signature(function).parameters
-    except (ValueError, TypeError):  # Such as a TorchScript method.
-        return False
+def takes_parameter(function: Any, parameter: str) -> bool:
+    """A torch module's own signature says nothing, so that of its `forward` counts too."""
+    for called in (function, getattr(function, "forward", None)):
+        with suppress(ValueError, TypeError):  # Such as a TorchScript method.
+            if called is not None and parameter in inspect.signature(called).parameters:
+                return True
+    return False
 
 
 def _snapshot(action: Any) -> Any:
@@ -103,8 +114,14 @@ class RandomPolicy:
     def reset(self, seed: int) -> None:
         self._space.seed(seed)
 
-    def __call__(self, observation: Any) -> Any:
-        return self._space.sample()
+    def __call__(self, observation: Any, action_mask: Mask | None = None) -> Any:
+        space = self._space
+        if action_mask is None:
+            return space.sample()
+        if isinstance(space, gym.spaces.MultiDiscrete):
+            parts = playable(action_mask, space.nvec.tolist())
+            return space.sample(tuple(part.astype(np.int8) for part in parts))
+        return space.sample(playable(action_mask, [len(action_mask)])[0].astype(np.int8))
 
 
 def _envs_own(name: str, env: gym.Env[Any, Any]) -> Any:

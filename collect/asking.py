@@ -8,6 +8,7 @@ from typing import Any
 from demoreel.collect.actors import Actor
 from demoreel.collect.naming import blame, find_named
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.masks import Mask
 
 # A function of the observation, or its MODULE:NAME, or a threshold on the policy's uncertainty.
 Ask = Callable[[Any], object] | str | float
@@ -21,13 +22,13 @@ class Learner:
         self._actor = actor
         self._ask = None if ask is None else checked_ask(ask)
 
-    def __call__(self, observation: Any) -> tuple[Any, bool]:
+    def __call__(self, observation: Any, action_mask: Mask | None = None) -> tuple[Any, bool]:
         """Its proposal, and whether it asks."""
         if not callable(self._ask):
-            proposal = self._actor(observation)
+            proposal = self._actor(observation, action_mask)
             return proposal, self._ask is not None and self._actor.uncertainty > self._ask
         # The policy goes first, so that the function can look at what it found.
-        proposal = self._actor(copy.deepcopy(observation))
+        proposal = self._actor(copy.deepcopy(observation), action_mask)
         try:
             return proposal, bool(self._ask(observation))
         except Exception as error:

@@ -97,10 +97,12 @@ def evaluate(
 def _play(env: gym.Env[Any, Any], actor: Actor, seed: int) -> tuple[float, int, bool | None]:
     observation, info = env.reset(seed=seed)
     actor.reset(seed)
-    streams, total, steps, done = Streams(env, spec_of(env)), 0.0, 0, False
+    spec = spec_of(env)
+    streams, total, steps, done = Streams(env, spec), 0.0, 0, False
     while not done:
+        proposal = actor(observation, spec.action_mask_in(info))
         # Checked and converted just as it would be for recording.
-        action, _ = streams.before_step(Decision("agent", actor(observation)))
+        action, _ = streams.before_step(Decision("agent", proposal))
         observation, reward, terminated, truncated, info = env.step(action)
         total, steps, done = total + as_reward(reward), steps + 1, terminated or truncated
         if steps == _ENDLESS and not (done or provenance(env)["max_steps"]):

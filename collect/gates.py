@@ -10,12 +10,13 @@ from demoreel.collect.asking import Learner
 from demoreel.collect.decision import Decision
 from demoreel.collect.human import Duty, Human, Move, Verdict
 from demoreel.schemas.columns import Source
+from demoreel.schemas.masks import Mask
 
 
 class Gate(Protocol):
     def reset(self, seed: int) -> None: ...
 
-    def decide(self, observation: Any) -> Decision | Verdict: ...
+    def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision | Verdict: ...
 
 
 class AgentGate:
@@ -28,8 +29,8 @@ class AgentGate:
     def reset(self, seed: int) -> None:
         self._actor.reset(seed)
 
-    def decide(self, observation: Any) -> Decision:
-        action = self._actor(observation)
+    def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision:
+        action = self._actor(observation, action_mask)
         if self._is_expert:
             return Decision("expert", expert=action, subgoal=self._actor.subgoal)
         return Decision("agent", action, subgoal=self._actor.subgoal)
@@ -42,8 +43,8 @@ class HumanGate:
     def reset(self, seed: int) -> None:
         pass
 
-    def decide(self, observation: Any) -> Decision | Verdict:
-        move = self._human.act("play")
+    def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision | Verdict:
+        move = self._human.act("play", action_mask, None)
         return move if isinstance(move, Verdict) else _decision("human", move)
 
 
@@ -65,11 +66,12 @@ class ExpertGate:
         self._learner.reset(seed)
         self._expert.reset(seed)
 
-    def decide(self, observation: Any) -> Decision:
-        proposal, asked = self._learner(copy.deepcopy(observation))  # It may normalise in place.
+    def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision:
+        # It may normalise in place.
+        proposal, asked = self._learner(copy.deepcopy(observation), action_mask)
         if self._beta is None and not asked:
             return Decision("agent", proposal)
-        label = self._expert(observation)
+        label = self._expert(observation, action_mask)
         by_chance = self._beta is not None and self._coin.random() < self._beta
         source: Source = "expert" if asked or by_chance else "agent"
         return Decision(
@@ -94,12 +96,12 @@ class TakeoverGate:
         self._learner.reset(seed)
         self._steps_left, self._declined = 0, False
 
-    def decide(self, observation: Any) -> Decision | Verdict:
-        proposal, asked = self._learner(observation)
+    def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision | Verdict:
+        proposal, asked = self._learner(observation, action_mask)
         self._declined &= asked
         needed = asked and not self._declined
         duty: Duty = "play" if self._steps_left > 0 else "help" if needed else "watch"
-        move = self._human.act(duty)
+        move = self._human.act(duty, action_mask, proposal)
         if isinstance(move, Verdict):
             return move
         by_human = move.touched or (duty == "play" and not move.hands_back)

@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol
 
 import gymnasium as gym
 
+from demoreel.schemas.masks import Mask
+
 # To act, to look on while the policy does, or to answer its call.
 Duty = Literal["play", "watch", "help"]
 
@@ -56,10 +58,10 @@ class Human(Protocol):
     def show(self, observation: Any, status: Status) -> None:
         """Called with every observation. Step 0 begins an episode."""
 
-    def act(self, duty: Duty) -> Move | Verdict:
+    def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move | Verdict:
         """Wait until the step is due, and give all the input since the last one.
 
-        Unless they only watch, a move has an action or hands back.
+        Unless they only watch, a move has an action or hands back. `proposal` is the policy's.
         """
 
     def finish(self, verdict: Verdict) -> None:

@@ -27,6 +27,8 @@ from demoreel.schemas.errors import DemoreelError, InputError, RolloutError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.infos import success_of
 from demoreel.schemas.leaves import as_reward
+from demoreel.schemas.masks import choice_counts, mask_in
+from demoreel.schemas.spaces import describe_space
 from demoreel.schemas.spec import CodecChoice
 
 
@@ -105,14 +107,15 @@ def _roll_out(
     """Play one attempt, and say whether it was kept."""
     step, total = 0, 0.0
     verdict: Verdict | None = None
+    counts = choice_counts(describe_space(recorder.action_space))
     try:
-        observation, _ = _from_env(recorder.reset, seed=seed)
+        observation, info = _from_env(recorder.reset, seed=seed)
         status = replace(status, task=status.task or env_facts(recorder).task)
         gate.reset(seed)
         if human:
             human.show(observation, status)
         while verdict is None:
-            decision = gate.decide(observation)
+            decision = gate.decide(observation, mask_in(info, counts))
             if isinstance(decision, Verdict):
                 verdict = _carry_out(decision, recorder, step)
                 break

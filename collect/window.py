@@ -11,6 +11,7 @@ from demoreel.collect.human import Duty, Move, Status, Verdict
 from demoreel.schemas.capabilities import HasWindow, env_facts, window_of
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.masks import Mask
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 
 logger = logging.getLogger("demoreel")
@@ -60,7 +61,7 @@ class GameWindow:
     def show(self, observation: Any, status: Status) -> None:
         """The game shows itself."""
 
-    def act(self, duty: Duty) -> Move:
+    def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move:
         """The game takes their input during the step, and reports it in place of this move's."""
         assert self._window
         touched = self._idle_steps > 0 and self._window.human_controls not in (None, Controls())

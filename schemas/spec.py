@@ -26,7 +26,9 @@ from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
 from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
+from demoreel.schemas.masks import ACTION_MASK, Mask, MaskColumn, choice_counts, mask_in
 from demoreel.schemas.spaces import (
+    MOST_VALUES,
     Box,
     Dict,
     Discrete,
@@ -55,6 +57,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     frames: FrameCodec
     # Of each choice of a Discrete action, or of each value of an array. Or none.
     action_names: tuple[str, ...] = ()
+    has_action_mask: bool = False  # Whether the env says which actions are legal.
 
     def __post_init__(self) -> None:
         if self.frames != self.frames.applied_to(self.given_leaves):
@@ -66,6 +69,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                 f"{len(self.action_names)} action names do not fit {self.action_space}. Give one "
                 "for each choice of a Discrete space or each value of an array, or none."
             )
+        if self.has_action_mask and not 0 < sum(self.choice_counts) <= MOST_VALUES:
+            raise InputError(f"The action space {self.action_space} cannot have a mask.")
         for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
             if not _suits(codec, leaf.space, self.controls):
                 what = "Minecraft's controls" if self.controls == "minecraft" else leaf.space
@@ -127,6 +132,17 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         parts = (leaf.widened_for(observation) for leaf in self.given_leaves)
         return self._but(observation_space=with_leaves(self.observation_space, parts))
 
+    def masked_as(self, info: Any) -> Self:
+        """With a column of legal actions, if the info of a reset has them."""
+        return self._but(has_action_mask=self.action_mask_in(info) is not None)
+
+    def action_mask_in(self, info: Any) -> Mask | None:
+        return mask_in(info, self.choice_counts)
+
+    @cached_property
+    def choice_counts(self) -> tuple[int, ...]:
+        return choice_counts(self.action_space)
+
     @cached_property
     def given_leaves(self) -> tuple[Leaf, ...]:
         """Of the observations that the env gives."""
@@ -158,7 +174,9 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def observed(self) -> tuple[Column, ...]:
         """The columns that a writer fills for each observation."""
         parts = (Column.of(p.column("obs"), p.space, True) for p in self.observation_leaves)
-        return (*parts, *OBSERVATION_EXTRAS, *self.omitted.values())
+        mask = MaskColumn(ACTION_MASK, "bool", (sum(self.choice_counts),), per_observation=True)
+        masks = [mask] if self.has_action_mask else []
+        return (*parts, *OBSERVATION_EXTRAS, *self.omitted.values(), *masks)
 
     @cached_property
     def framed(self) -> dict[Column, FrameCodec]:

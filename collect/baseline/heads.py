@@ -46,7 +46,7 @@ class Dice:
 
 
 class ChoiceHead(nn.Module):
-    """A softmax for each component of a discrete action."""
+    """A softmax for each component of a discrete action, over the choices that are `legal`."""
 
     places: Tensor
 
@@ -64,9 +64,11 @@ class ChoiceHead(nn.Module):
         places = np.where(choice < sizes[:, None], firsts + choice, sizes.sum())
         self.register_buffer("places", torch.from_numpy(places), persistent=False)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, legal: Tensor | None = None) -> Tensor:
         """Log-probabilities, by sample, component and choice."""
-        logits = nn.functional.pad(self.logits(features).float(), (0, 1), value=-math.inf)
+        logits: Tensor = self.logits(features).float()
+        logits = logits if legal is None else logits.masked_fill(~legal, -math.inf)
+        logits = nn.functional.pad(logits, (0, 1), value=-math.inf)
         return logits[:, self.places].log_softmax(-1)
 
     def calibrate(self, labels: Tensor) -> None:
@@ -76,13 +78,16 @@ class ChoiceHead(nn.Module):
         """Labels that it could not tell apart are equal here."""
         return labels
 
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
-        chosen: Tensor = self(features).gather(-1, labels.reshape(len(labels), -1, 1))
+    def loss(self, features: Tensor, labels: Tensor, legal: Tensor | None) -> Tensor:
+        labels = labels.reshape(len(labels), -1)
+        if legal is not None:  # A teacher who tried an illegal action must not make it infinite.
+            legal = legal.scatter(1, self.places[:, 0] + labels, True)
+        chosen: Tensor = self(features, legal).gather(-1, labels[..., None])
         return -chosen.sum((1, 2))
 
-    def act(self, features: Tensor, dice: Dice) -> tuple[NDArray[Any], float]:
+    def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
         """For one sample. The uncertainty is the chance that the likeliest action is wrong."""
-        logs = self(features)[0].cpu().numpy()
+        logs = self(features, legal)[0].cpu().numpy()
         best = logs.max(-1, keepdims=True)
         odds = np.exp((logs - best) / dice.temperature)
         running = np.where(odds >= _CONTENDERS, odds, 0).cumsum(-1)
@@ -106,7 +111,7 @@ class ControlsHead(ChoiceHead):
     def classes(self, labels: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(np.abs(labels[..., None] - _PADDED_LEVELS).argmin(-1))
 
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, features: Tensor, labels: Tensor, legal: Tensor | None) -> Tensor:
         last = (self.levels.isfinite().sum(-1) - 1)[:, None]
         upper = (labels[..., None] >= self.levels).sum(-1, keepdim=True).minimum(last).clamp(min=1)
         pair, levels = torch.cat([upper - 1, upper], -1), self.levels.expand(len(labels), -1, -1)
@@ -115,8 +120,8 @@ class ControlsHead(ChoiceHead):
         below, above = self(features).gather(-1, pair).unbind(-1)
         return -torch.lerp(below, above, share).sum(-1)
 
-    def act(self, features: Tensor, dice: Dice) -> tuple[NDArray[Any], float]:
-        choices, uncertainty = super().act(features, dice)
+    def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
+        choices, uncertainty = super().act(features, dice, None)
         controls = _PADDED_LEVELS[np.arange(len(choices)), choices]
         # Doing nothing changes nothing, so it would go on for ever.
         dice.temperature = min(dice.temperature + 0.1, 3.0) if (controls == _IDLE).all() else 1.0
@@ -144,13 +149,13 @@ class ValueHead(nn.Module):
     def classes(self, labels: NDArray[Any]) -> NDArray[Any]:
         return labels
 
-    def loss(self, features: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, features: Tensor, labels: Tensor, legal: Tensor | None) -> Tensor:
         wanted = (labels.reshape(len(labels), -1).float() - self.mean) / self.spread
         error: Tensor = (self.values(features) - wanted).abs().mean(-1)
         guessed: Tensor = self.errors(features.detach())[:, 0]
         return error + (guessed - error.detach()).square()
 
-    def act(self, features: Tensor, dice: Dice) -> tuple[NDArray[Any], float]:
+    def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
         """The uncertainty is the error that it expects, in the labels' standard deviations."""
         values = (self.values(features)[0] * self.spread + self.mean).cpu().numpy()
         action = np.clip(values.reshape(self._space.shape), *self._space.bounds())

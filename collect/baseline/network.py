@@ -10,6 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from demoreel.collect.baseline.encoders import FEATURES, encoder_for, leaves_to_read
 from demoreel.collect.baseline.heads import heads_for
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import Spec
 
 Batch = Mapping[str, Tensor]
@@ -59,5 +60,6 @@ class Network(nn.Module):
 
     def loss(self, batch: Batch) -> Tensor:
         """For each sample."""
-        features = self(batch)
-        return torch.stack([head.loss(features, batch[head.column]) for head in self.heads]).sum(0)
+        features, legal = self(batch), batch.get(ACTION_MASK)
+        losses = [head.loss(features, batch[head.column], legal) for head in self.heads]
+        return torch.stack(losses).sum(0)

@@ -9,18 +9,15 @@ from typing import Any
 
 import gymnasium as gym
 import msgspec
-import numpy as np
 import safetensors
 import safetensors.torch
 import torch
 
-from demoreel.collect.baseline.heads import Dice, ValueHead
 from demoreel.collect.baseline.network import Network
+from demoreel.collect.baseline.playing import Players
 from demoreel.dataset.disk import replace_durably
 from demoreel.schemas.capabilities import env_facts, spec_of
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.leaves import assemble
 from demoreel.schemas.spec import Spec
 
 _FORMAT = 1
@@ -38,13 +35,14 @@ class _Blueprint(msgspec.Struct):
 class Baseline:
     """A policy, from `train_baseline` or `load_policy`.
 
-    After each call, `uncertainty` is from 0 to 1.
+    It takes an observation, and the `action_mask` if the env has one. After each call,
+    `uncertainty` is from 0 to 1.
     """
 
     def __init__(self, network: Network) -> None:
         self.network, self._player = network.eval(), network.for_playing()
         self.uncertainty = 0.0
-        self.reset()
+        self._alone = self.for_envs(1)
 
     @cached_property
     def policy_id(self) -> str:
@@ -52,18 +50,16 @@ class Baseline:
         return f"baseline-{_checksum(self._weights())}"
 
     def reset(self, seed: int | None = None) -> None:
-        self._dice = Dice(np.random.default_rng(seed))
+        self._alone.reset(0, seed)
 
-    @torch.inference_mode()
-    def __call__(self, observation: Any) -> Any:
-        network = self._player
-        seen = {key: np.array(leaf.observed(observation)) for key, leaf in network.leaves.items()}
-        features = network({k: torch.from_numpy(v[None]) for k, v in seen.items()})
-        parts, doubts = zip(
-            *(head.act(features, self._dice) for head in network.heads), strict=True
-        )
-        self.uncertainty = max(doubts)
-        return self._action(parts)
+    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
+        (action,) = self._alone([observation], [action_mask])
+        self.uncertainty = float(self._alone.uncertainty[0])
+        return action
+
+    def for_envs(self, count: int) -> Players:
+        """For playing so many envs at once."""
+        return Players(self._player, count)
 
     def check_env(self, env: gym.Env[Any, Any]) -> None:
         """Raise InputError unless it can play there."""
@@ -85,17 +81,6 @@ class Baseline:
 
     def _weights(self) -> dict[str, torch.Tensor]:
         return {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
-
-    def _action(self, parts: tuple[Any, ...]) -> Any:
-        spec = self.network.spec
-        if spec.controls == "minecraft":
-            return int(parts[0]) if spec.keeps_actions else Controls.from_array(parts[0])
-        codecs: tuple[Any, ...] = spec.action_codecs
-        decoded = [
-            part if isinstance(head, ValueHead) else codec.decode(part)
-            for head, codec, part in zip(self.network.heads, codecs, parts, strict=True)
-        ]
-        return assemble(spec.action_space, decoded)
 
 
 def load_policy(path: str | os.PathLike[str]) -> Baseline:

@@ -20,6 +20,7 @@ from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.masks import ACTION_MASK
 
 UPDATES = 2000
 
@@ -95,8 +96,9 @@ class Examples:
     def __init__(
         self, store: Store, network: Network, device: torch.device, rng: np.random.Generator
     ) -> None:
-        self._data, self._device = WindowDataset(store, keys=network.columns), device
-        self._columns, self._rng = network.columns, rng
+        self._columns = network.columns + ([ACTION_MASK] if store.spec.has_action_mask else [])
+        self._data = WindowDataset(store, keys=self._columns)
+        self._device, self._rng = device, rng
         self._running = np.concatenate([_weights(e, network.heads) for e in store]).cumsum()
         if not self._running[-1]:
             raise InputError(

@@ -28,6 +28,7 @@ from demoreel.schemas.arguments import whole
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import Spec
 
 TAR_BYTES = 512 * 2**20
@@ -125,7 +126,7 @@ class _Packer:
 
 
 def _is_trained_on(name: str) -> bool:
-    return name.startswith(("obs", "label_")) or name == "rewards"
+    return name.startswith(("obs", "label_")) or name in ("rewards", ACTION_MASK)
 
 
 def _plain(column: Column, rows: NDArray[Any]) -> Any:

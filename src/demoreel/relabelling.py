@@ -26,6 +26,7 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.schemas.infos import step_extras
 from demoreel.schemas.leaves import as_numbers, assemble
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import Spec
 
 Values = dict[str, list[Any]]  # By column, with one for each step.
@@ -87,12 +88,13 @@ class _Expert:
             env = self.envs.of(episode)
             actor = actor or Actor("expert", self._expert, env)
             observations = self.envs.execution(episode, env).observations(stop=len(episode) - 1)
-        rows = []
+        rows, stored = [], Cursor(episode)
         for step, observation in enumerate(observations):
+            mask = stored[ACTION_MASK, step] if spec.has_action_mask else None
             if not step:
                 actor.reset(episode.seed or 0)
             try:
-                row = _label(spec, actor(observation), observation)
+                row = _label(spec, actor(observation, mask), observation)
             except InputError as error:
                 raise InputError(
                     f"The expert gave an unusable action at step {step} of episode {episode.id}, "

@@ -32,7 +32,7 @@ class ScriptedHuman:
     def show(self, observation, status):
         self.step = status.step
 
-    def act(self, duty):
+    def act(self, duty, action_mask, proposal):
         self.duties.append(duty)
         return self.scripts[0].get(self.step, Move(IDLE, False))
 

@@ -18,6 +18,7 @@ from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.frames import holds_measurements
 from demoreel.schemas.leaves import Leaf
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.pictures import SHORTEST_SIDE, as_rgb, sides
 from demoreel.schemas.spec import Spec
 
@@ -154,6 +155,8 @@ def _is_kept(column: Column) -> bool:
 def _harmless(column: Column) -> str:
     """LeRobot also takes whatever has "image" in its name for one."""
     name = column.name.replace("image", "img")
+    if name == ACTION_MASK:
+        return f"legal_{name}"
     return f"submitted_{name}" if name.startswith("action") else name
 
 
