@@ -8,7 +8,17 @@ from dataclasses import dataclass
 
 from demoreel.schemas.errors import RolloutError
 from demoreel.web.input import Gathered, Input
-from demoreel.web.messages import Display, Drawn, HandBack, Hold, Message, Motion, Request, Run
+from demoreel.web.messages import (
+    Choose,
+    Display,
+    Drawn,
+    HandBack,
+    Hold,
+    Message,
+    Motion,
+    Request,
+    Run,
+)
 
 _MOST_REQUESTS = 16
 _MOST_LAG = 0.5  # Seconds that the game may run ahead of the picture.
@@ -79,6 +89,8 @@ class Desk:
                 if timeout <= 0:
                     return self._take(step, once)
                 self._changed.wait(min(timeout, _WAKE))
+            if isinstance(self._requests[0], Choose):
+                self._rest()
             return self._requests.popleft()
 
     def _clear(self) -> None:
@@ -87,15 +99,22 @@ class Desk:
         self._playing = self._hands_back = self._redraw = False
         self._drawn = None
         self._touched_at = None
-        self._due = self._repeats_at = 0.0
+        self._due = self._repeats_at = self._rests_until = 0.0
         self._on_beat = False  # Not after a wait that was the player's own choice.
+
+    def _rest(self) -> None:
+        """So that a policy's next move can be read before it is made."""
+        self._rests_until = time.monotonic() + self._period
 
     def _heed(self, message: Message, drawn: int) -> None:
         if isinstance(message, Run):
             self._playing = message.playing
             self._input.release_all()
+            if self._stepwise:
+                self._rest()
         elif isinstance(message, Request):
-            if len(self._requests) < _MOST_REQUESTS:
+            is_timely = self._playing or not isinstance(message, Choose)
+            if is_timely and len(self._requests) < _MOST_REQUESTS:
                 self._requests.append(message)
         elif self._playing and isinstance(message, HandBack):
             self._hands_back = True
@@ -111,10 +130,14 @@ class Desk:
         # A link can be dead for seconds before that is known. Nobody is playing those steps.
         if step - (self._drawn or 0) > max(_MOST_LAG / self._period, 1):
             return _WAKE
-        now = time.monotonic()
-        if for_touch and now < self._repeats_at and not self._input.has_presses:
+        if self._stepwise and self._hands_back:
             self._on_beat = False
-            return self._repeats_at - now
+            return 0
+        now = time.monotonic()
+        held_until = self._repeats_at if for_touch else self._rests_until
+        if now < held_until and not self._input.has_presses:
+            self._on_beat = False
+            return held_until - now
         return self._due - now
 
     def _take(self, step: int, once: Container[str]) -> Turn:

@@ -1,6 +1,6 @@
 """An env as its player meets it: a picture, keys, commands and goals."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -11,6 +11,8 @@ from demoreel.schemas.errors import InputError
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.web.input import Gathered
 from demoreel.web.keymaps import key_map
+from demoreel.web.keymaps.spaces import ChoiceKeys
+from demoreel.web.menu import PERIOD, Menu, wants_menu
 from demoreel.web.messages import Display
 from demoreel.web.pictures import Camera, Picture, png
 from demoreel.web.scene import Goal, Setup
@@ -28,11 +30,13 @@ class Game:
         rate: float | None,
         with_policy: bool,
     ) -> None:
-        self.period = 1 / rate if rate else (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
+        self.menu = Menu(env) if not keys and wants_menu(env) else None
+        usual = PERIOD if self.menu else (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
+        self.period = 1 / rate if rate else usual
         self.picture: Picture | None = None
         self.goal: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
         self._inner = core_of(env)
-        self._keys = key_map(env, keys, self.period)
+        self._keys = ChoiceKeys((), {}, None) if self.menu else key_map(env, keys, self.period)
         self._camera = Camera(env)
         self._view = PlayerView()
         self._observation: Any = None
@@ -43,11 +47,16 @@ class Game:
             waits_for_keys=self.action(Gathered()) is None,
             takes_commands=isinstance(self._inner, RunsCommands),
             with_policy=with_policy,
+            options=self.menu.options if self.menu else (),
         )
 
     @property
     def once(self) -> Container[str]:
         return self._keys.once(self._view)
+
+    @property
+    def words(self) -> Mapping[str, Sequence[str]] | None:
+        return None if self.picture else self._view.words
 
     def see(self, observation: Any, display: Display) -> None:
         self._observation, self._commanded, self.goal = observation, False, None

@@ -78,7 +78,19 @@ class ClearGoal(_Message, frozen=True):
     pass
 
 
-Request = Display | End | Command | Point | ClearGoal  # These need the game's own thread.
+class Choose(_Message, frozen=True):
+    """An action from the menu."""
+
+    option: Count
+    step: Count  # Whose menu it was.
+
+
+class Consider(_Message, frozen=True):
+    """The player has begun to choose, so the policy must wait."""
+
+
+# These need the game's own thread.
+Request = Display | End | Command | Point | ClearGoal | Choose | Consider
 Message = Hold | Motion | Drawn | Run | HandBack | Claim | Request
 
 decode = msgspec.json.Decoder(Message).decode

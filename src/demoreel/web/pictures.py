@@ -59,11 +59,14 @@ class Camera:
                 "env with render_mode='rgb_array', as with --env-arg render_mode=rgb_array."
             )
 
-    def look(self, observation: Any, display: Display) -> tuple[PlayerView, Picture]:
+    def look(self, observation: Any, display: Display) -> tuple[PlayerView, Picture | None]:
+        """There is no picture where the env tells its state in words."""
         recorded = next(_pictures_in(observation), None)
         as_recorded = display.picture == "recorded" and recorded is not None
         try:
             view = self._view(observation, display)
+            if view.picture is None and view.words:
+                return view, None
             if view.picture is None and self._renders and not as_recorded:
                 view = replace(view, picture=next(_pictures_in(self._env.render()), None))
         except Exception as error:

@@ -11,9 +11,10 @@ from aiohttp import web
 
 from demoreel.collect.human import Duty, Move, Status, Verdict
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.masks import Mask
 from demoreel.web.desk import Desk, Turn
 from demoreel.web.game import Game
-from demoreel.web.messages import ClearGoal, Command, Display, End, Point, Request
+from demoreel.web.messages import Choose, ClearGoal, Command, Consider, Display, End, Point, Request
 from demoreel.web.scene import Ended, Reply, Scene
 from demoreel.web.server import LocalServer
 from demoreel.web.tabs import Tabs
@@ -93,7 +94,9 @@ class PlayPage:
     def show(self, observation: Any, status: Status) -> None:
         self._game.see(observation, self._desk.display)
         if status.step:
-            self._tell(status=status, goal=None)
+            self._scene = replace(self._scene, status=status, goal=None)
+            if not self._game.menu:  # Else it goes with the legal actions, which `act` brings.
+                self._tell()
             return
         self._desk.begin(self._game.period, self._game.setup.waits_for_keys)
         duty: Duty = "watch" if self._game.setup.with_policy else "play"
@@ -104,27 +107,33 @@ class PlayPage:
             self._on_ready = None
             on_ready(self.url)
 
-    def act(self, duty: Duty) -> Move | Verdict:
+    def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move | Verdict:
         game, status = self._game, self._scene.status
         assert status
-        if duty != self._scene.duty:
+        if game.menu:
+            self._tell(duty=duty, offer=game.menu.offer(status.step, action_mask, proposal))
+        elif duty != self._scene.duty:
             self._tell(duty=duty)
         for_touch = duty == "help" or (duty == "play" and game.setup.waits_for_keys)
         while True:
             given = self._desk.wait(status.step, for_touch, game.once)
             if isinstance(given, End):
                 return Verdict(given.keep, given.success)
-            if not isinstance(given, Turn):
-                self._grant(given, status.step)
-            elif move := self._move(given, for_touch):
-                self._scene = replace(self._scene, late=self._scene.late + given.late)
+            if isinstance(given, Consider) and game.menu:
+                for_touch = True
+                self._tell(duty="play")
+            elif isinstance(given, Turn):
+                if move := self._move(given, for_touch):
+                    return move
+            elif move := self._grant(given, status.step):
                 return move
 
     def finish(self, verdict: Verdict) -> None:
         self._desk.end()
         if self._scene.running and (status := self._scene.status):
             ended = Ended(verdict, status.step) if status.step else self._scene.ended
-            self._tell(running=False, goal=None, kept=self._scene.kept + verdict.keep, ended=ended)
+            kept = self._scene.kept + verdict.keep
+            self._tell(running=False, goal=None, offer=None, kept=kept, ended=ended)
 
     @property
     def _game(self) -> Game:
@@ -138,12 +147,18 @@ class PlayPage:
         hands_back = turn.hands_back and self._game.setup.with_policy
         if must_touch and not (touched or hands_back):
             return None
+        if self._game.menu:
+            self._game.menu.leave_to_policy()
+        self._scene = replace(self._scene, late=self._scene.late + turn.late)
         return Move(action, touched, hands_back, turn.seen_step, self._game.goal)
 
-    def _grant(self, request: Request, step: int) -> None:
+    def _grant(self, request: Request, step: int) -> Move | None:
+        """Only a choice from the menu is a move."""
         game = self._game
         try:
             match request:
+                case Choose(option, seen) if game.menu:
+                    return Move(game.menu.choose(option), True, False, min(seen, step), game.goal)
                 case Command(text):
                     game.run(text)
                     self._reply(f"Ran {text}")
@@ -159,13 +174,15 @@ class PlayPage:
                     self._tell()
         except InputError as error:
             self._reply(str(error), refused=True)
+        return None
 
     def _reply(self, text: str, refused: bool = False) -> None:
         last = self._scene.reply
         self._tell(reply=Reply(last.number + 1 if last else 0, text, refused))
 
     def _tell(self, **changes: Any) -> None:
-        self._scene, game = replace(self._scene, **changes), self._joined
+        game = self._joined
+        self._scene = replace(self._scene, words=game.words if game else None, **changes)
         setup, picture = (game.setup, game.picture) if game else (None, None)
         if not self._closed:
             self._server.soon(partial(self._tabs.show, self._scene, setup, picture))

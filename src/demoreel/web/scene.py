@@ -1,10 +1,28 @@
 """What the server tells a play page, beside the picture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from demoreel.collect.human import Duty, Status, Verdict
 from demoreel.web.keymaps.base import Control
+
+
+@dataclass(frozen=True)
+class Option:
+    """An action in a menu."""
+
+    name: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The options at one step, by their places in the menu."""
+
+    step: int
+    legal: Sequence[int]
+    proposed: int | None  # By the policy.
+    history: Sequence[str] = ()  # The latest first.
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,7 @@ class Setup:
     waits_for_keys: bool  # No action stands for doing nothing.
     takes_commands: bool
     with_policy: bool
+    options: Sequence[Option]  # If it is played from a menu.
 
 
 @dataclass(frozen=True)
@@ -49,6 +68,8 @@ class Scene:
     kept: int = 0  # Episodes, since the page was made.
     late: int = 0  # Steps of this attempt.
     duty: Duty = "play"
+    offer: Offer | None = None
+    words: Mapping[str, Sequence[str]] | None = None  # In place of a picture.
     goal: Goal | None = None
     reply: Reply | None = None
     ended: Ended | None = None  # The last attempt.

@@ -10,14 +10,14 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.capabilities import PlayerView, spec_of
+from demoreel.schemas.capabilities import PlayerView, declaration_of, spec_of
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import assemble
 from demoreel.web.input import Gathered
 from demoreel.web.keymaps.base import Control
 
 IDLE = "idle"  # In place of a key: the action when none is down.
-_MOST_LISTED = 64
+MOST_LISTED = 64
 
 _NAMED_KEYS = {
     **{way: f"Arrow{way.title()}" for way in ("left", "right", "up", "down")},
@@ -100,7 +100,7 @@ def given_keys(env: gym.Env[Any, Any], keys: Mapping[str, Any]) -> ChoiceKeys | 
     if not actions:
         raise InputError("The key map has no key. Give some beside idle, as in left=0.")
     chords = {tuple(map(_code, str(name).split("+"))): action for name, action in actions.items()}
-    names = _action_names(env)
+    names = action_names(env)
     labels = {
         chord: names.get(action, f"Action {action}") if isinstance(action, int) else str(action)
         for chord, action in chords.items()
@@ -113,11 +113,11 @@ def given_keys(env: gym.Env[Any, Any], keys: Mapping[str, Any]) -> ChoiceKeys | 
 
 def usual_keys(env: gym.Env[Any, Any]) -> ChoiceKeys | BoxKeys:
     space = env.action_space
-    if isinstance(space, gym.spaces.Discrete) and space.n <= _MOST_LISTED:
+    if isinstance(space, gym.spaces.Discrete) and space.n <= MOST_LISTED:
         return _discrete_keys(
-            range(int(space.start), int(space.start + space.n)), _action_names(env)
+            range(int(space.start), int(space.start + space.n)), action_names(env)
         )
-    if isinstance(space, gym.spaces.Box) and 2 * space.low.size <= _MOST_LISTED:
+    if isinstance(space, gym.spaces.Box) and 2 * space.low.size <= MOST_LISTED:
         return _box_keys(space)
     raise InputError(
         f"There are no usual keys for the action space {space}. Say which action each key is, "
@@ -172,12 +172,13 @@ def _chord_meaning(name: str) -> tuple[str, ...]:
     return tuple(_code(_WORDS.get(w, w)) for w in found.groups() if w) if found else ()
 
 
-def _action_names(env: gym.Env[Any, Any]) -> dict[int, str]:
+def action_names(env: gym.Env[Any, Any]) -> dict[int, str]:
     inner, space = env.unwrapped, env.action_space
     if not (isinstance(space, gym.spaces.Discrete) and space == inner.action_space):
         return {}
     meanings = getattr(inner, "get_action_meanings", None)
-    names = meanings() if meanings else getattr(inner, "action_names", ())
+    own = meanings() if meanings else getattr(inner, "action_names", ())
+    names = declaration_of(env).action_names or own
     return dict(enumerate(map(str, names), int(space.start))) if len(names) == space.n else {}
 
 

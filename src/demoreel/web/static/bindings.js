@@ -12,6 +12,7 @@ const PAGE_CONTROLS = [
   { name: "goal", label: "Point at a goal", keys: ["KeyG"] },
   { name: "command", label: "Game command", keys: ["KeyT", "Slash"], needs: "takes_commands" },
 ];
+const MENU_KEYS = { handback: ["Tab", "Pad2"] }; // There, letters are typed.
 
 const PAD_BUTTONS = "A,B,X,Y,LB,RB,LT,RT,Back,Start,L press,R press,Pad ↑,Pad ↓,Pad ←,Pad →".split(
   ",",
@@ -55,9 +56,10 @@ export class Bindings {
 
   constructor(setup) {
     const taken = setup.controls.flatMap(({ keys }) => keys);
+    const inMenu = setup.options.length ? MENU_KEYS : {};
     const own = PAGE_CONTROLS.filter(({ needs }) => !needs || setup[needs]).map((control) => ({
       ...control,
-      keys: control.keys.filter((key) => !taken.includes(key)),
+      keys: (inMenu[control.name] ?? control.keys).filter((key) => !taken.includes(key)),
       ofPage: true,
     }));
     this.#usual = [...own, ...setup.controls];

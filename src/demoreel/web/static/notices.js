@@ -61,13 +61,14 @@ export function describeOutcome({ verdict, steps: count }) {
 function whilePlaying({ duty, status }, setup, keyOf) {
   if (duty === "help") {
     const decline = keyOf("handback") && `, or press ${keyOf("handback")} to let it go on`;
+    const how = setup.options.length ? "Choose an action" : "Touch the controls";
     return {
       strip: true,
       headline: "The policy asks for help",
-      advice: `The game waits. Touch the controls to take over${decline}.`,
+      advice: `The game waits. ${how} to take over${decline}.`,
     };
   }
-  if (duty === "play" && setup.waits_for_keys && !status.step) {
+  if (duty === "play" && setup.waits_for_keys && !setup.options.length && !status.step) {
     return { strip: true, headline: "Your move", advice: "This game steps when you press a key." };
   }
   return null;
@@ -82,7 +83,8 @@ function paused() {
 }
 
 function ready({ status }, setup) {
-  const role = setup.with_policy ? "The policy plays until you touch the controls." : "";
+  const until = setup.options.length ? "you begin to choose" : "you touch the controls";
+  const role = setup.with_policy ? `The policy plays until ${until}.` : "";
   return {
     outcome: true,
     headline: "Click to play",

@@ -7,9 +7,10 @@ import { element } from "./dom.js";
 import { watchGamepad } from "./gamepad.js";
 import { Hands } from "./hands.js";
 import { Link } from "./link.js";
+import { Menu } from "./menu.js";
 import { noticeFor } from "./notices.js";
 import { Panel } from "./panel.js";
-import { showFacts, showGoal, showNotice, showPicture, toast } from "./screen.js";
+import { showFacts, showGoal, showNotice, showPicture, showWords, toast } from "./screen.js";
 
 const SETTLE_MS = 600; // A player who was clicking as an episode ended must not start the next.
 const ENDINGS = { success: true, failure: false, next: null };
@@ -29,6 +30,14 @@ const link = new Link({ opened, updated, closed });
 const hands = new Hands((type, fields) => link.send(type, fields));
 const panel = new Panel({ perform, pause, changed: settingsChanged });
 const commandLine = new Console((text) => link.send("command", { text }), play);
+const menu = new Menu({
+  choose(option, step) {
+    toast("");
+    link.send("choose", { option, step });
+  },
+  consider: () => scene.duty === "watch" && link.send("consider"),
+  refuse: (text) => toast(text, true),
+});
 
 function state() {
   if (connection !== "open") return connection;
@@ -41,6 +50,8 @@ function render() {
   showFacts(state(), scene);
   showNotice(noticeFor(state(), scene, setup, keyOf), scene.ended, keyOf, perform);
   showGoal(scene.goal);
+  showWords(scene);
+  menu.show(scene.offer, state() === "playing");
   panel.enable(isPossible);
 }
 
@@ -75,7 +86,9 @@ function closed(why) {
 function setUp(given) {
   [setup, bindings] = [given, new Bindings(given)];
   panel.setUp(bindings, setup.uses_mouse);
+  menu.setUp(setup.options);
   document.body.classList.add("set-up");
+  document.body.classList.toggle("with-menu", setup.options.length > 0);
   document.body.classList.toggle("with-policy", setup.with_policy);
 }
 
@@ -87,7 +100,7 @@ function seat(given) {
 }
 
 function replied({ text, refused }) {
-  if (mode !== "command" && mode !== "goal") return;
+  if (mode !== "command" && mode !== "goal" && !(refused && setup.options.length)) return;
   if (!refused) play();
   toast(text, refused);
 }
@@ -132,6 +145,7 @@ async function play({ byPad = false } = {}) {
 function isPossible(name) {
   if (state() !== mode) return name === "claim" && state() === "heir";
   if (name === "handback") return mode === "playing";
+  if (name === "goal") return !scene.words;
   return !(name in ENDINGS || name === "discard") || scene.status.step > 0;
 }
 
@@ -162,8 +176,11 @@ function perform(name, how) {
 function onKey(key, amount, event) {
   const isPress = amount === 1 && !event?.repeat;
   if (!event?.repeat && panel.capture(key, amount)) return true;
-  if (isPress && (key === "Escape" || (mode === "playing" && LEAVING_KEYS.includes(key)))) pause();
   const control = bindings?.controlOf(key);
+  const mayType = state() === "playing" && control?.name !== "handback";
+  const usedByMenu = mayType ? menu.onKey(key, amount, event) : null;
+  if (usedByMenu !== null) return usedByMenu;
+  if (isPress && (key === "Escape" || (mode === "playing" && LEAVING_KEYS.includes(key)))) pause();
   if (!control || !isMeantForGame(key, amount, event)) return false;
   if (control.ofPage) {
     if (isPress) perform(control.name, { byPad: isPad(key) });
@@ -179,6 +196,7 @@ function isMeantForGame(key, amount, event) {
   if (mode === "command") return false;
   if (event instanceof MouseEvent) return Boolean(document.pointerLockElement) || !amount;
   const worksButton = ["Enter", "Space"].includes(key) && event.target.matches("button, select");
+  if (key === "Tab" && setup.options.length) return mode === "playing";
   return mode === "playing" || !(worksButton || event.ctrlKey || event.metaKey || event.altKey);
 }
 
@@ -210,6 +228,11 @@ function sendDisplay() {
   });
 }
 
+// Keys that are released in another window would stay down. A menu holds none, and waits anyway.
+function lookAway() {
+  if (mode === "playing" && (!setup.options.length || scene.duty === "watch")) pause();
+}
+
 function settingsChanged() {
   sendDisplay();
   render();
@@ -222,11 +245,11 @@ watchGamepad(onKey, (present) => {
   render();
 });
 element("stage").addEventListener("click", onClick);
+element("menu").addEventListener("click", () => state() === "paused" && play());
 new ResizeObserver(sendDisplay).observe(element("stage"));
 
 document.addEventListener("pointerlockchange", () => {
   if (!document.pointerLockElement && (mode === "playing" || mode === "command")) pause();
 });
-// Keys that are released in another window would otherwise stay down.
-addEventListener("blur", () => mode === "playing" && pause());
-document.addEventListener("visibilitychange", () => mode === "playing" && pause());
+addEventListener("blur", lookAway);
+document.addEventListener("visibilitychange", lookAway);

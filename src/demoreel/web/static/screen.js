@@ -9,6 +9,7 @@ const TITLES = { paused: "Your turn", waiting: "Waiting", finished: "Finished" }
 
 const canvas = element("picture");
 let shownChoices = "";
+let shownWords = { text: "", lines: [] };
 let toastTimer;
 
 export function showPicture(picture) {
@@ -19,6 +20,24 @@ export function showPicture(picture) {
     element("frame").style.setProperty("--aspect", width / height);
   }
   canvas.getContext("2d", { alpha: false }).drawImage(picture, 0, 0);
+}
+
+// For an env that has no picture. What the last step has changed stands out.
+export function showWords({ words, offer, status }) {
+  const parts = Object.entries(words ?? {});
+  element("words").hidden = !parts.length;
+  document.body.classList.toggle("in-words", parts.length > 0);
+  const text = JSON.stringify([words, offer?.history]);
+  if (text === shownWords.text) return;
+  const before = new Set(shownWords.lines);
+  shownWords = { text, lines: parts.flatMap(([title, lines]) => lines.map((l) => title + l)) };
+  const part = (title, lines, className = "") => {
+    const isNew = (line) => status.step && !before.has(title + line);
+    const items = lines.map((line) => make("li", { className: isNew(line) ? "new" : "" }, line));
+    return make("section", { className }, make("h3", {}, title), make("ul", {}, ...items));
+  };
+  const history = offer?.history.length ? [part("Last steps", offer.history, "history")] : [];
+  element("words").replaceChildren(...parts.map(([title, lines]) => part(title, lines)), ...history);
 }
 
 export function showFacts(state, { status, running, kept, late, duty }) {

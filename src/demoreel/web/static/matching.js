@@ -1,0 +1,26 @@
+// Finds names by what is typed: "wood pick", "pick wood" and "cwp" all find craft-wood_pickaxe.
+
+export const wordsOf = (text) => text.toLowerCase().match(/\p{L}+|\p{N}+/gu) ?? [];
+
+// Lower is better, and Infinity is no match. Of names that match alike, the shortest comes first.
+export function distance(typed, words) {
+  const misfit = typed.reduce((sum, part) => sum + misfitOf(part, words), 0);
+  return misfit * 1000 + words.join(" ").length;
+}
+
+function misfitOf(part, words) {
+  if (words.includes(part)) return 0;
+  if (words.some((word) => word.startsWith(part))) return 1;
+  if (isMadeOfBeginnings(part, words)) return 2;
+  return words.some((word) => word.includes(part)) ? 3 : Infinity;
+}
+
+function isMadeOfBeginnings(part, words) {
+  const reached = new Set([0]); // How much of it the words so far can make.
+  for (const word of words) {
+    for (const from of [...reached]) {
+      for (let n = 0; n < word.length && word[n] === part[from + n]; n++) reached.add(from + n + 1);
+    }
+  }
+  return reached.has(part.length);
+}
