@@ -11,13 +11,13 @@ from gymnasium import Space, spaces
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import ActionCodec, SurvivalCodec, VptCodec, action_codec
 from demoreel.schemas.codecs.vpt import SCREEN_HEIGHT_DEGREES, SCREEN_WIDTH_DEGREES
-from demoreel.schemas.controls import HOTBAR_SLOTS, MOVE_THRESHOLD, Controls
+from demoreel.schemas.controls import MOVE_THRESHOLD, Controls
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.keys import SLOT_KEYS
 from demoreel.schemas.leaves import as_numbers
 
-_HOTBAR = tuple(f"hotbar.{slot + 1}" for slot in range(HOTBAR_SLOTS))
 _HELD = ("jump", "sneak", "sprint", "attack", "use", "inventory")
-BUTTONS = ("forward", "back", "left", "right", *_HELD, *_HOTBAR)
+BUTTONS = ("forward", "back", "left", "right", *_HELD, *SLOT_KEYS)
 _CAMERA_SETTINGS = {
     "camera_binsize": "bin_size",
     "camera_maxval": "maximum",
@@ -115,7 +115,9 @@ class EnvActions:
         named = {key: down[key] for key in _HELD} | {
             "move_x": down["right"] - down["left"],
             "move_z": down["forward"] - down["back"],
-            "hotbar_slot": max((slot for slot, key in enumerate(_HOTBAR) if down[key]), default=-1),
+            "hotbar_slot": max(
+                (slot for slot, key in enumerate(SLOT_KEYS) if down[key]), default=-1
+            ),
         }
         if in_screen:
             named |= {"primary_click": named.pop("attack"), "secondary_click": named.pop("use")}
@@ -141,7 +143,7 @@ def as_buttons(controls: Controls) -> dict[str, Any]:
         "right": c.move_x > MOVE_THRESHOLD,
         "attack": c.attack or c.primary_click,
         "use": c.use or c.secondary_click,
-        **{key: c.hotbar_slot == slot for slot, key in enumerate(_HOTBAR)},
+        **{key: c.hotbar_slot == slot for slot, key in enumerate(SLOT_KEYS)},
     }
     pitch = c.pitch_delta + c.cursor_y_delta * SCREEN_HEIGHT_DEGREES
     camera = np.clip([pitch, c.yaw_delta + c.cursor_x_delta * SCREEN_WIDTH_DEGREES], -180, 180)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from demoreel.dataset.importers.minecraft.keys import Play
+from demoreel.schemas.keys import Play
 
 TAG = "misaligned"
 

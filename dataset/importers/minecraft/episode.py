@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.importers.minecraft import alignment
-from demoreel.dataset.importers.minecraft.keys import Play, controls_of
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import any_box, episode_of, mode_of, played, results_of
 from demoreel.dataset.journal import Row
@@ -19,7 +18,13 @@ from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Source
 from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.keys import Play, controls_of
 from demoreel.schemas.spec import Spec
+
+NO_SCREENS = (
+    "Without MineStudio's infos, nothing says when a screen is open, so there the cursor and the "
+    "clicks are labelled as turns, attack and use."
+)
 
 _BLOCK = 1024  # Steps. Encoding takes many times the memory of its result.
 

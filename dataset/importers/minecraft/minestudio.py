@@ -4,7 +4,6 @@ If recording began at a reset, the actions start with {} for the first frame. Ot
 after it. If it was stopped by a key, the frame after the last action was not kept.
 """
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,14 +15,14 @@ from typing import Any
 import numpy as np
 
 from demoreel.dataset.importers.files.folder import Folder
-from demoreel.dataset.importers.files.text import JsonFile, number
+from demoreel.dataset.importers.files.text import JsonFile
 from demoreel.dataset.importers.files.video import fitted
-from demoreel.dataset.importers.minecraft import env_actions, keys
-from demoreel.dataset.importers.minecraft.episode import Footage, minecraft_episode
+from demoreel.dataset.importers.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import player_of
 from demoreel.dataset.journal import Row
+from demoreel.schemas import minestudio
 from demoreel.schemas.columns import Source
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -31,7 +30,7 @@ from demoreel.schemas.plain import to_json, to_plain
 
 _ACTIONS, _INFOS = "_action.json", "_info.json"
 _VIDEO = re.compile(r"episode_\d{1,5}\.mp4", re.IGNORECASE)
-_STATE = np.dtype([("screen", bool), ("switch", "i1"), ("location", float, 5)])
+_STATE = np.dtype([("ui_mode", np.int64), ("switch", "i1"), ("location", float, 5)])
 _SWITCHES: tuple[Source | None, ...] = (None, "human", "agent")  # What PlayCallback calls them.
 
 
@@ -57,7 +56,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     stem, actions = path.name[: -len(_ACTIONS)], request.json(path)
     if not request.folder.has(path):
         raise InputError("it is missing. RecordCallback writes it if given record_actions=True")
-    table = env_actions.action_table(_actions(actions), actions.name)
+    table = minestudio.action_table(_actions(actions), actions.name)
     steps, notes = len(table), actions.notes
     infos = request.json(own) if request.folder.has(own := path.with_name(stem + _INFOS)) else None
     states = np.fromiter(map(_state, infos.items()), _STATE) if infos else None
@@ -72,11 +71,10 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     if seen == steps and (video or infos):
         notes.append("there is no frame after the last action, as when a key stops the recorder")
     if states is None:
-        request.note(env_actions.NO_SCREENS)
-        play = env_actions.play_of(table)
+        request.note(NO_SCREENS)
+        play = minestudio.play_of(table)
     else:
-        ui_mode = np.where(states["screen"], keys.OTHER_SCREEN, keys.GAME)
-        play = env_actions.play_of(table, ui_mode=ui_mode, location=states["location"])
+        play = minestudio.play_of(table, ui_mode=states["ui_mode"], location=states["location"])
     # Different runs can have the same actions, and all are called episode_0 and so on.
     seen_in = video.content(0, seen) if video else stem.lower()
     record = EpisodeRecord(
@@ -95,13 +93,8 @@ def _actions(file: JsonFile) -> Iterator[dict[str, Any]]:
 
 
 def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
-    place = found if isinstance(found := info.get("player_pos"), dict) else {}
-    location = (number(place.get(key), float) for key in ("x", "y", "z", "yaw", "pitch"))
-    return (
-        bool(np.any(info.get("is_gui_open", info.get("isGuiOpen")))),
-        _SWITCHES.index(info["switch"]) if info.get("switch") in _SWITCHES[1:] else 0,
-        tuple(math.nan if value is None else value for value in location),
-    )
+    switch = _SWITCHES.index(info["switch"]) if info.get("switch") in _SWITCHES[1:] else 0
+    return minestudio.ui_mode_in(info), switch, minestudio.location_in(info)
 
 
 def _sources(states: Any, steps: int, request: Request) -> list[Source | None]:
@@ -117,5 +110,5 @@ def _extras(actions: JsonFile, infos: JsonFile | None, seen: int) -> Iterator[Ro
     for info, action in islice(zip(given, chain(_actions(actions), [{}]), strict=False), seen):
         # With frame_type="obs", each info also spells out its frame.
         kept = {key: value for key, value in info.items() if key != "pov"}
-        kept |= env_actions.unfitting(action)
+        kept |= minestudio.unfitting(action)
         yield {"info": to_json(kept) if kept else None}

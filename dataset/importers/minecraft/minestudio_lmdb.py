@@ -17,12 +17,12 @@ from demoreel.dataset.importers.files.folder import Folder, cut_short, reading
 from demoreel.dataset.importers.files.pickles import plain_pickle
 from demoreel.dataset.importers.files.text import number, typed
 from demoreel.dataset.importers.files.video import Video
-from demoreel.dataset.importers.minecraft import env_actions, keys
-from demoreel.dataset.importers.minecraft.episode import Footage, minecraft_episode
+from demoreel.dataset.importers.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import player_of
 from demoreel.dataset.journal import Row
+from demoreel.schemas import keys, minestudio
 from demoreel.schemas.controls import HOTBAR_SLOTS
 from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -153,7 +153,7 @@ def _read(
     if request.with_video and "image" not in kinds:
         raise request.lacks_video("its part of image/")
     actions, infos = kinds["action"], kinds.get("meta_info")
-    table, notes = env_actions.action_table(actions.rows(), "it"), []
+    table, notes = minestudio.action_table(actions.rows(), "it"), []
     for kind, chunks in kinds.items():
         # Only whole chunks are kept, so one frame more in the source can make one chunk more.
         if kind == "image" and len(chunks) == len(table) + chunks.size:
@@ -162,11 +162,12 @@ def _read(
             raise InputError(f"it has {len(table):,} actions, but {len(chunks):,} rows in {kind}/")
     if infos:
         states = np.fromiter(map(_state, infos.rows()), _STATE)
-        play = env_actions.play_of(table, **{key: states[key] for key in _STATE.names or ()})
+        known = {key: states[key] for key in _STATE.names or ()}
+        play = minestudio.play_of(table, **known, may_type=True)  # These are VPT's contractors.
         notes += _drop_late_slots(play) + _unlabelled_closings(play)
     else:
-        request.note(env_actions.NO_SCREENS)
-        play = env_actions.play_of(table)
+        request.note(NO_SCREENS)
+        play = minestudio.play_of(table)
     record = EpisodeRecord(
         id=id_from(["minestudio-lmdb", name, table.tobytes()]),
         imported_from="minestudio",
@@ -225,5 +226,5 @@ def _footage(chunks: _Chunks, request: Request) -> Footage:
 def _extras(actions: _Chunks, infos: _Chunks | None) -> Iterator[Row]:
     given = infos.rows() if infos else repeat({})
     for action, info in zip(actions.rows(), islice(given, len(actions)), strict=True):
-        kept = {**info, **env_actions.unfitting(action)}
+        kept = {**info, **minestudio.unfitting(action)}
         yield {"info": to_json(kept) if kept else None}

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from demoreel.dataset.importers.files.folder import Folder
 from demoreel.dataset.importers.files.text import JsonFile, typed
 from demoreel.dataset.importers.files.video import fitted
-from demoreel.dataset.importers.minecraft import keys
 from demoreel.dataset.importers.minecraft.episode import Footage, minecraft_episode
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.journal import Row
+from demoreel.schemas import keys
 from demoreel.schemas.controls import HOTBAR_SLOTS
 from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -193,7 +193,9 @@ def _play(lines: NDArray[Any], notes: list[str]) -> keys.Play:
     pixels = np.stack([lines["dy"], lines["dx"]], axis=1)
     pixels[lines["ui_mode"] != keys.GAME] *= _cursor_scale(lines, notes)
     camera = pixels * _DEGREES_PER_PIXEL
-    return keys.Play(down, pressed, camera, lines["ui_mode"], slots, lines["location"])
+    return keys.Play(
+        down, pressed, camera, lines["ui_mode"], slots, lines["location"], may_type=True
+    )
 
 
 def _cursor_scale(lines: NDArray[Any], notes: list[str]) -> float:

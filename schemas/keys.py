@@ -32,6 +32,7 @@ class Play:
     ui_mode: NDArray[np.int64] | None = None
     slot: NDArray[np.int64] | None = None  # -1 where it is unknown.
     location: NDArray[np.float64] | None = None  # x, y, z, yaw and pitch, or NaN.
+    may_type: bool = False  # Whether keys could also write text, as at a real keyboard.
 
     def __len__(self) -> int:
         return len(self.camera)
@@ -81,7 +82,7 @@ def _toggles(play: Play) -> Mask:
     """Escape closes a screen as E does. An E after which the screen stays open was typed text."""
     screen = play.in_screen
     toggles = play.pressed["inventory"] | (play.pressed["ESC"] & screen)
-    if play.ui_mode is not None:
+    if play.may_type and play.ui_mode is not None:
         for step in np.flatnonzero(toggles & screen):
             later = play.ui_mode[step + 1 : step + 1 + _CLOSES_WITHIN]
             toggles[step] = len(later) < _CLOSES_WITHIN or GAME in later
