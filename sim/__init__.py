@@ -1,6 +1,7 @@
-"""The Minecraft envs, and the seams for a backend or a reward function of your own."""
+"""The Minecraft envs, seams for your own backend or rewards, and the orders of robots' actions."""
 
 from demoreel.schemas.bridge import BridgeError
+from demoreel.sim.adapters.robots.actions import reorder_actions
 from demoreel.sim.backend import (
     Backend,
     BackendObservation,
@@ -30,4 +31,5 @@ __all__ = [
     "SurvivalEnv",
     "TakesCommands",
     "WoodEnv",
+    "reorder_actions",
 ]

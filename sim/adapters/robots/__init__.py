@@ -1,0 +1,1 @@
+"""robosuite (`suite`) and RoboCasa (`casa`). Only those two modules need the simulators."""
