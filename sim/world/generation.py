@@ -66,15 +66,17 @@ def _smoothed(values: Columns, radius: int) -> Columns:
     return values / side**2
 
 
-@compiled
 def _lay_strata(blocks: Blocks, ground: Columns, top: Columns, below: Columns) -> None:
-    for x in range(SIZE):
-        for y in range(blocks.shape[1]):
-            for z in range(SIZE):
-                depth = ground[x, z] - y
-                soil = top[x, z] if depth == 0 else below[x, z] if depth < 4 else _STONE
-                above = WATER if y <= SEA_LEVEL else AIR
-                blocks[x, y, z] = _BEDROCK if y == 0 else above if depth < 0 else soil
+    lowest = ground.min()
+    blocks[:, 0], blocks[:, 1:lowest] = _BEDROCK, _STONE
+    blocks[:, lowest:] = AIR
+    blocks[:, lowest : SEA_LEVEL + 1] = WATER
+    for y in range(lowest, ground.max()):
+        blocks[:, y][y < ground] = _STONE
+    x, z = np.ogrid[:SIZE, :SIZE]
+    surface = np.ravel_multi_index((x, ground, z), blocks.shape)
+    for depth, soil in enumerate((top, below, below, below)):
+        blocks.put(surface - depth * SIZE, soil)
 
 
 def _scatter_ores(blocks: Blocks, seed: int) -> None:
@@ -84,8 +86,8 @@ def _scatter_ores(blocks: Blocks, seed: int) -> None:
         spread = chance(seed, "ore", block, veins[..., None], *np.ogrid[: ore.size, :3]) - 0.5
         cells = middles[:, None] + np.array([0, low, 0]) + spread * (1 + ore.size / 10)
         x, y, z = np.clip(cells.reshape(-1, 3).astype(int), 0, SIZE - 1).T
-        in_stone = blocks[x, y, z] == _STONE
-        blocks[x[in_stone], y[in_stone], z[in_stone]] = block
+        places = np.ravel_multi_index((x, y, z), blocks.shape)
+        blocks.put(places[blocks.take(places) == _STONE], block)
 
 
 @compiled
