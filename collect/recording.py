@@ -37,6 +37,7 @@ from demoreel.schemas.infos import (
     success_of,
 )
 from demoreel.schemas.leaves import as_reward, require_declared
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import CodecChoice, Spec
 
@@ -68,7 +69,7 @@ class Destination:
     def writer_for(self, observation: Any, info: Any) -> Writer:
         # Replay runs no callback, so what one draws could not be drawn again.
         return self._opened or self._open(
-            self.spec.widened_for(observation).keeping(changed_by_callbacks(info))
+            self.spec.widened_for(observation).keeping(changed_by_callbacks(info)).masked_as(info)
         )
 
     def _open(self, spec: Spec) -> Writer:
@@ -180,6 +181,7 @@ class Recording:
         spec = self._destination.writer.spec
         require_declared(spec.observation_space, observation)
         row: dict[str, Any] = {p.column("obs"): p.observed(observation) for p in spec.given_leaves}
+        row[ACTION_MASK] = spec.action_mask_in(info)
         extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
         return row | observation_extras(info) | extras
 
