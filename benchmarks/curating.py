@@ -44,7 +44,7 @@ def lengthen(path: Path, episodes: int) -> None:
         shard = replace(first.add[0], id=new_id(), episodes=tuple(records))
         entry = encode_entry(replace(first, version=version, add=(shard,)))
         (path / entry_name(version)).write_bytes(entry)
-    log._save_checkpoint(log.read())
+    log.checkpoints.save(log.read())
 
 
 def edit_times(path: Path) -> dict[str, list[float]]:

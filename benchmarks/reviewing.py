@@ -120,7 +120,7 @@ def build(path: Path, episodes: int) -> None:
     for first in range(DISTINCT, episodes, A_COMMIT):
         added = tuple(map(copy, range(first, min(first + A_COMMIT, episodes))))
         catalog, _ = log.transact(catalog, lambda _, added=added: proposal("import", add=added))
-    log._save_checkpoint(catalog)  # As a store of one commit an episode would have.
+    log.checkpoints.save(catalog)  # As a store of one commit an episode would have.
 
 
 def browse(tab: Page, store: Path) -> dict[str, float]:

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from demoreel.dataset import disk
-from demoreel.dataset.checksums import CorruptError, checksum, is_intact, open_listed, with_checksum
+from demoreel.dataset.checksums import CorruptError, StoredFile, checksum, is_intact, with_checksum
 from demoreel.dataset.frames import Coder, coder_for
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import File
@@ -111,7 +111,7 @@ def transcode(
 ) -> "array[int]":
     """Write a journal's chunks, of one frame each, in another codec. Returns the new seals."""
 
-    def frames(file: FileIO) -> Iterator[NDArray[Any]]:
+    def frames(file: StoredFile) -> Iterator[NDArray[Any]]:
         offset, frame = 0, np.empty((1, *column.shape), column.dtype)
         for step, seal in enumerate(seals):
             read_frames(coder_for(was, column.shape), [file], [[offset, seal, 0]], frame, step)
@@ -122,11 +122,12 @@ def transcode(
         return array("Q", append_chunks(new, coder_for(to, column.shape), frames(old)))
 
 
-def read_addresses(path: Path, listed: File, rows: int, group: int, wanted: range) -> Addresses:
+def read_addresses(
+    file: StoredFile, listed: File, rows: int, group: int, wanted: range
+) -> Addresses:
     chunks = math.ceil(rows / group)
     start = listed.size - 20 * chunks - 4
-    with open_listed(path, listed) as file:
-        data = disk.read_at(file, listed.size - start, start) if start >= 0 else b""
+    data = file.read_at(listed.size - start, start) if start >= 0 else b""
     if not is_intact(data[4 * chunks :]) or (checksum(data[:-4]),) != listed.checksums:
         raise CorruptError("its index fails its checksum")
     chunk, within = np.divmod(np.arange(wanted.start, wanted.stop, dtype=np.uint64), group)
@@ -137,9 +138,14 @@ def read_addresses(path: Path, listed: File, rows: int, group: int, wanted: rang
     return np.stack([offsets, seals, within], axis=1)
 
 
-def read_chunk(file: FileIO, offset: int, seal: int, step: int) -> bytes:
+def spans_of(addresses: Iterable[list[int]]) -> Iterator[tuple[int, int]]:
+    """The offset and size of each frame's chunk."""
+    return ((offset, size_of(seal)) for offset, seal, _ in addresses)
+
+
+def read_chunk(file: StoredFile, offset: int, seal: int, step: int) -> bytes:
     """Verified, and with its checksum. `step` is its first frame's, for messages."""
-    chunk = disk.read_at(file, size_of(seal), offset)
+    chunk = file.read_at(size_of(seal), offset)
     if not is_intact(chunk) or _seal(chunk) != seal:
         raise CorruptError(f"the frame of step {step} fails its checksum")
     return chunk
@@ -147,18 +153,18 @@ def read_chunk(file: FileIO, offset: int, seal: int, step: int) -> bytes:
 
 def read_frames(
     coder: Coder,
-    files: Iterable[FileIO],
+    files: Iterable[StoredFile],
     addresses: Iterable[list[int]],
     frames: Iterable[NDArray[Any]],
     first: int = 0,
 ) -> None:
     """Verify and decode into each of `frames`. `first` is the step of the first, for messages."""
-    decode, read_at = coder.decode, disk.read_at
+    decode = coder.decode
     last_file, last_offset, chunk, step = None, -1, b"", first
     try:
         for out, file, (offset, seal, within) in zip(frames, files, addresses, strict=False):
             if offset != last_offset or file is not last_file:
-                chunk, last_file, last_offset = read_at(file, seal >> 32, offset), file, offset
+                chunk, last_file, last_offset = file.read_at(seal >> 32, offset), file, offset
                 if not is_intact(chunk) or _seal(chunk) != seal:
                     raise CorruptError("fails its checksum")
             decode(chunk, within, out)

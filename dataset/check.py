@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from demoreel.dataset import arrays, disk, pending
+from demoreel.dataset import arrays, pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.drafts import drafts_of
-from demoreel.dataset.locks import folders_in
-from demoreel.dataset.log import Log
+from demoreel.dataset.fetching import fetched
+from demoreel.dataset.locks import writers_of
+from demoreel.dataset.log import Log, how_to_mend
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath, locate, read_catalog
+from demoreel.dataset.storage import Root, storage_of
 from demoreel.dataset.store import Store, reader_of
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
@@ -48,15 +49,23 @@ def check(path: StorePath, progress: Progress = iter) -> Check:
     pending.settle(root)
     # A live writer makes a journal, then a shard, then an entry, and then drops the journal.
     # Looking in this order, a shard with neither is no commit in progress.
-    shards = set(disk.visible_names(root / "shards"))
+    storage = storage_of(root)
+    shards = set(storage.names("shards"))
+    uploads = storage.uploads()
     running, recoverable = waiting_journals(root)
-    drafts = [name for writer in folders_in(root / "journal") for name in drafts_of(writer)]
+    drafts = [name for writer in writers_of(root) for name in drafts_of(writer)]
     catalog = read_catalog(root, checkpoints=False)
-    unlisted = shards - {*running, *recoverable, *drafts, *catalog.shards()}
+    unlisted = shards - {
+        *running,
+        *recoverable,
+        *drafts,
+        *uploads,
+        *catalog.shards(),
+        *catalog.removed,
+    }
     problems = [*_log_problems(root, catalog, unlisted)]
     store, sound = Store(root, catalog), set[str]()
-    for index in progress(range(len(store))):
-        episode = store[index]
+    for episode in fetched((store[index] for index in progress(range(len(store)))), anew=True):
         if why := damage_of(episode, with_files=reader_of(episode).place.shard not in sound):
             problems.append(Problem(why, episode.id))
         else:
@@ -64,13 +73,13 @@ def check(path: StorePath, progress: Progress = iter) -> Check:
     return Check(len(store), problems, running, recoverable)
 
 
-def _log_problems(root: Path, catalog: Catalog, unlisted: set[str]) -> Iterator[Problem]:
+def _log_problems(root: Root, catalog: Catalog, unlisted: set[str]) -> Iterator[Problem]:
     for why in catalog.unreadable:
-        yield Problem(f"The log is damaged ({why}). Restore that file from a copy.")
-    for name in Log(root).damaged_checkpoints():
+        yield Problem(f"The log is damaged ({why}). {how_to_mend(root)}")
+    for name in Log(root).checkpoints.damaged():
         yield Problem(f"{name} is damaged. Delete it: it only makes opening faster.")
     for shard in sorted(unlisted):
-        if (root / "shards" / shard).is_dir():
+        if storage_of(root).is_folder(f"shards/{shard}"):
             yield Problem(
                 f"No log entry that can be read lists shards/{shard}, so its episode is left out. "
                 "Restore the entry from a copy.",

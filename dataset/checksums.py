@@ -3,16 +3,16 @@
 import io
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import google_crc32c
 import msgspec
 import pyarrow as pa
 
-from demoreel.dataset.disk import open_regular
 from demoreel.schemas.commit import File
 
 BLOCK = 256 * 1024
+_AHEAD = 64 * BLOCK
 _RESIDUE = 0x48674BC7  # The CRC of any message followed by its own CRC.
 
 
@@ -31,6 +31,20 @@ UNREADABLE = (
     msgspec.DecodeError,
     pa.ArrowException,
 )
+
+
+class StoredFile(Protocol):
+    """A shard's file, opened for reading."""
+
+    def read_at(self, size: int, offset: int, /) -> bytes: ...
+
+    def expect(self, spans: Iterable[tuple[int, int]]) -> None:
+        """Begin to fetch these offsets and sizes, which are read next."""
+
+    def wait(self) -> None:
+        """Until they have come."""
+
+    def close(self) -> None: ...
 
 
 def reason(error: Exception) -> str:
@@ -63,21 +77,16 @@ def list_file(path: Path) -> File:
         return File(path.stat().st_size, tuple(map(checksum, blocks)))
 
 
-def open_listed(path: Path, listed: File) -> io.FileIO:
-    file = open_regular(path)
-    size = file.seek(0, io.SEEK_END)
+def require_size(size: int, listed: File) -> None:
     if size != listed.size:
-        file.close()
         raise CorruptError(f"it has {size:,} bytes, not {listed.size:,}")
-    return file
 
 
 class VerifiedFile(io.RawIOBase):
     """Reads any part of a listed file, and verifies each block that it touches."""
 
-    def __init__(self, path: Path, listed: File) -> None:
-        self._file: io.FileIO | None = None
-        self._file = open_listed(path, listed)
+    def __init__(self, file: StoredFile, listed: File) -> None:
+        self._file = file
         self._listed = listed
         self._position = 0
         self._last = (-1, b"")
@@ -95,6 +104,8 @@ class VerifiedFile(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         start = self._position
         stop = min(start + len(buffer), self._listed.size)
+        if stop - start > BLOCK:
+            self._file.expect([(start - start % BLOCK, stop - start + 2 * BLOCK)])
         while self._position < stop:
             number, offset = divmod(self._position, BLOCK)
             part = memoryview(self._block(number))[offset : offset + stop - self._position]
@@ -104,18 +115,17 @@ class VerifiedFile(io.RawIOBase):
 
     def verify(self) -> None:
         for start in range(0, self._listed.size, BLOCK):
+            if not start % _AHEAD:
+                self._file.expect([(start, _AHEAD)])
             self._block(start // BLOCK)
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        self._file.close()
         super().close()
 
     def _block(self, number: int) -> bytes:
         if self._last[0] != number:
-            assert self._file
-            self._file.seek(number * BLOCK)
-            block = self._file.read(BLOCK)
+            block = self._file.read_at(BLOCK, number * BLOCK)
             if not block or (checksum(block),) != self._listed.checksums[number : number + 1]:
                 raise CorruptError(f"the bytes from {number * BLOCK:,} on fail their checksum")
             self._last = (number, block)

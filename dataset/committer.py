@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demoreel.dataset import disk
-from demoreel.dataset.hub.snapshots import require_own
 from demoreel.dataset.journal import JournalReader, remove_journal
-from demoreel.dataset.log import Log
+from demoreel.dataset.log import Log, TakenError
 from demoreel.dataset.root import read_catalog
 from demoreel.dataset.shard_writer import ShardWriter
-from demoreel.schemas.commit import Operation
+from demoreel.dataset.storage import Root, storage_of
+from demoreel.schemas.commit import Operation, Shard
 from demoreel.schemas.episode import EpisodeRecord
 
 
@@ -25,45 +25,52 @@ class Committed:
 class Committer:
     """Each step can be repeated, so committing the journal again puts any kill right."""
 
-    def __init__(self, root: Path) -> None:
-        require_own(root)
+    def __init__(self, root: Root) -> None:
         self.root = root
         self.catalog = read_catalog(root)
         assert self.catalog.spec
         self.spec = self.catalog.spec
+        self._storage = storage_of(root)
+        self._storage.require_writable()
         self._log = Log(root)
         self._shards = ShardWriter(self.spec)
 
     def commit(self, journal: Path, operation: Operation) -> Committed:
-        reader = JournalReader(journal, self.spec, verify_frames=operation == "recover")
-        if reader.header is None:
-            result = Committed(None, self._set_aside(journal, reader))
-        else:
-            result = self._commit(journal, reader, reader.header.record, operation)
+        try:
+            result = self._commit(journal, operation, again=operation == "recover")
+        except TakenError:
+            result = self._commit(journal, operation, again=True)
+        if not result.record:  # Whoever committed it may have died before that was durable.
+            self._storage.sync("log")
         remove_journal(journal)
         return result
 
-    def _commit(
-        self, journal: Path, reader: JournalReader, record: EpisodeRecord, operation: Operation
-    ) -> Committed:
-        folder = disk.inside(self.root, f"shards/{journal.name}")
-        self.catalog = self._log.catch_up(self.catalog)
-        result = Committed()
-        if not self.catalog.has_shard(folder.name) and self.catalog.find(record.id) is None:
-            result = self._add(folder, journal, reader, record, operation)
-        if self.catalog.has_shard(folder.name):
-            return result
-        disk.remove_folder(folder)  # It was empty, or a rival added the same episode first.
-        return Committed(None, result.damaged_copy)
+    def close(self) -> None:
+        self._log.checkpoints.wait()
 
-    def _add(
-        self,
-        folder: Path,
-        journal: Path,
-        reader: JournalReader,
-        record: EpisodeRecord,
-        operation: Operation,
-    ) -> Committed:
+    def _commit(self, journal: Path, operation: Operation, again: bool) -> Committed:
+        reader = JournalReader(journal, self.spec, verify_frames=operation == "recover")
+        if reader.header is None:
+            return Committed(None, self._set_aside(journal, reader))
+        self.catalog = self._log.catch_up(self.catalog)
+        shard, copy, record = None, None, reader.header.record
+        if not self.catalog.has_shard(journal.name) and self.catalog.find(record.id) is None:
+            shard, copy = self._make_shard(journal, reader, record)
+        if shard:
+            shard = self._storage.publish(shard, again=again)
+            self.catalog = self._log.append(self.catalog, operation, shard)
+        # One that is not listed was empty, or a rival added the same episode first.
+        names = [journal.name, shard.id] if shard else [journal.name]
+        listed = {name: self.catalog.has_shard(name) for name in names}
+        for name, is_listed in listed.items():
+            self._storage.release(name, listed=is_listed)
+        return Committed(shard.episodes[0] if shard and listed[shard.id] else None, copy)
+
+    def _make_shard(
+        self, journal: Path, reader: JournalReader, record: EpisodeRecord
+    ) -> tuple[Shard | None, Path | None]:
+        """None if there is no episode to keep. With it, the copy of a damaged journal."""
+        folder = disk.inside(self._storage.workplace, f"shards/{journal.name}")
         disk.remove_folder(folder)  # What an earlier attempt left.
         try:
             folder.mkdir(parents=True)
@@ -71,21 +78,22 @@ class Committer:
             copy = self._set_aside(journal, reader)
             assert reader.header
             if not record.length or not (reader.ending or reader.header.keep_unfinished):
-                return Committed(None, copy)
-            shard = self._shards.finish(folder, journal, reader.header.encoded, record, seals)
+                return None, copy
+            return self._shards.finish(folder, journal, reader.header.encoded, record, seals), copy
         except OSError:
             disk.remove_folder(folder)  # The disk may be full.
             raise
-        self.catalog = self._log.append(self.catalog, operation, shard)
-        return Committed(record, copy)
 
     def _set_aside(self, journal: Path, reader: JournalReader) -> Path | None:
         """Steps may lie beyond the damage, so keep the bytes for whoever wants to dig."""
         if not reader.damaged:
             return None
-        copy = disk.inside(self.root, f"damaged/{journal.name}")
+        copy = disk.inside(self._storage.workplace, f"damaged/{journal.name}")
         if not copy.exists():
             draft = copy.with_name(f".{disk.new_id()}.tmp")
-            shutil.copytree(journal, draft)
+            shutil.copytree(journal, draft, copy_function=disk.copy_durably)
+            disk.sync_folder(draft)
             draft.rename(copy)
+        for folder in copy.parents[:2]:
+            disk.sync_folder(folder)
         return copy

@@ -2,18 +2,23 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 import stat
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from pathlib import Path
 
+import filelock
+
 from demoreel.schemas.errors import StoreError
+
+ID = re.compile("[0-9a-f]{16}")
 
 _REMEDIES = {
     errno.ENOSPC: "Free some space",
@@ -23,6 +28,21 @@ _REMEDIES = {
     errno.EACCES: "Correct the folder's permissions",
     errno.EMFILE: "Raise the limit on open files",
 }
+_NO_LINKS = {errno.EPERM, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL, errno.EMLINK}
+_MOUNTED_BUCKET = re.compile(
+    r"(fuse\.)?(s3fs|gcsfuse|rclone|goofys|geesefs|mountpoint-s3|blobfuse2?)"
+)
+
+
+class UnreachableError(StoreError):
+    """A server failed or refused, which says nothing of the store's bytes."""
+
+
+class QuietFile(FileIO):
+    """Closes without a warning when the last reference goes."""
+
+    def __del__(self) -> None:
+        self.close()
 
 
 def new_id() -> str:
@@ -40,11 +60,11 @@ def inside(root: Path, relative: str) -> Path:
     return path
 
 
-def open_regular(path: Path, mode: str = "rb") -> FileIO:
+def open_regular(path: Path, mode: str = "rb") -> "LocalFile":
     """Open an existing file, unbuffered. A pipe or a device would hang a reader."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "it is not a regular file", str(path))
-    return FileIO(path, mode)
+    return LocalFile(path, mode)
 
 
 def all_names(folder: Path) -> list[str]:
@@ -90,6 +110,18 @@ else:  # Forked workers share a file's position, so these never use it.
             data, offset = data[written:], offset + written
 
 
+class LocalFile(QuietFile):
+    """A `StoredFile` that needs no notice of what will be read."""
+
+    read_at = read_at
+
+    def expect(self, spans: Iterable[tuple[int, int]]) -> None:
+        pass
+
+    def wait(self) -> None:
+        pass
+
+
 def sync_file(descriptor: int) -> None:
     if sys.platform == "darwin":  # There, fsync leaves the data in the drive's cache.
         import fcntl
@@ -109,10 +141,25 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def make_folder(folder: Path) -> None:
+    """Durably, with its parents, unless it is there."""
+    new = list(takewhile(lambda each: not each.exists(), (folder, *folder.parents)))
+    folder.mkdir(parents=True, exist_ok=True)
+    for each in new:
+        sync_folder(each.parent)
+
+
 def write_durably(path: Path, data: bytes) -> None:
     with FileIO(path, "xb") as file:
         write_all(file, data)
         sync_file(file.fileno())
+
+
+def copy_durably(source: Path | str, target: Path | str) -> None:
+    with open_regular(Path(source)) as old, Path(target).open("xb") as new:
+        shutil.copyfileobj(old, new)
+        new.flush()
+        sync_file(new.fileno())
 
 
 def replace_durably(path: Path, data: bytes) -> None:
@@ -130,12 +177,27 @@ def replace_durably(path: Path, data: bytes) -> None:
         raise StoreError(f"Cannot write {path}: {error.strerror}. {remedy}.") from error
 
 
+def link(source: Path, target: Path) -> bool:
+    """False where the file system has no hard links."""
+    try:
+        os.link(source, target)
+    except OSError as error:
+        # NFS sends a request again if its reply is lost, and then meets its own link.
+        if error.errno == errno.EEXIST and os.path.samestat(source.lstat(), target.lstat()):
+            return True
+        if error.errno in _NO_LINKS:
+            return False
+        raise
+    return True
+
+
 def put_if_absent(path: Path, data: bytes) -> bool:
     """Create a file whole, unless it exists. A rename would overwrite a rival; a link cannot."""
     draft = path.with_name(f".{new_id()}.tmp")
     try:
         write_durably(draft, data)
-        os.link(draft, path)
+        if not link(draft, path):
+            _rename_if_absent(draft, path)
     except FileExistsError:
         return False
     finally:
@@ -144,13 +206,41 @@ def put_if_absent(path: Path, data: bytes) -> bool:
     return True
 
 
+def _rename_if_absent(draft: Path, path: Path) -> None:
+    """Rivals take turns, by a lock that the operating system drops if its holder dies."""
+    if _is_in_mounted_bucket(path):
+        raise StoreError(
+            f"{path.parent} is in a mounted bucket, where no lock reaches other machines, so one "
+            "commit could overwrite another. Give the store's s3:// URL, or a folder on a disk."
+        )
+    with filelock.FileLock(inside(path.parent, ".lock")):
+        if os.path.lexists(path):
+            raise FileExistsError(path)
+        draft.rename(path)
+
+
+def _is_in_mounted_bucket(path: Path) -> bool:
+    holding = [mount for mount in _mounts() if path.is_relative_to(mount[1].replace(r"\040", " "))]
+    source, _, kind, *_ = max(reversed(holding), key=lambda m: len(m[1]), default=["", "", ""])
+    return kind.startswith("fuse") and any(map(_MOUNTED_BUCKET.fullmatch, (source, kind)))
+
+
+def _mounts() -> list[list[str]]:
+    """The source, place and kind of each, where the system tells."""
+    with suppress(OSError):
+        return [
+            line.split() for line in os.fsdecode(Path("/proc/mounts").read_bytes()).splitlines()
+        ]
+    return []
+
+
 def remove_folder(folder: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.rmtree(folder)
 
 
 @contextmanager
-def writing(root: Path) -> Iterator[None]:
+def writing(root: Path | str) -> Iterator[None]:
     """Turn the operating system's refusal into an error that says what is safe and what to do."""
     try:
         yield
@@ -160,13 +250,22 @@ def writing(root: Path) -> Iterator[None]:
 
 def is_refusal(error: BaseException) -> bool:
     """Whether the machine is at fault, rather than the data."""
-    return isinstance(error, OSError) and error.errno in _REMEDIES
+    is_local = isinstance(error, OSError) and error.errno in _REMEDIES
+    return is_local or isinstance(error, UnreachableError)
 
 
-def write_failure(root: Path, error: OSError) -> StoreError:
+def read_failure(root: Path | str, error: OSError) -> StoreError:
+    remedy = _REMEDIES[errno.EMFILE] if error.errno == errno.EMFILE else "Check its permissions"
+    return StoreError(f"Cannot read {root}: {error.strerror}. {remedy}.")
+
+
+def write_failure(root: Path | str, error: OSError) -> StoreError:
     remedy = _REMEDIES.get(error.errno or 0, "Put that right")
-    if error.errno in (errno.EPERM, errno.EOPNOTSUPP) and error.filename2:
-        remedy = "Use a file system that has hard links"
+    if not isinstance(root, Path):
+        return StoreError(
+            f"Cannot write to this machine's journal of {root}: {error}. {remedy}, or name another "
+            f"folder in DEMOREEL_JOURNAL. `demoreel recover {root}` commits what the journal holds."
+        )
     kept = any((root / "journal").glob("*/*/*"))
     then = (
         f"then run `demoreel recover {root}`: what was recorded is kept in the journal"

@@ -11,15 +11,18 @@ from pathlib import Path
 from demoreel.dataset import disk, locks
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.log import Log
+from demoreel.dataset.storage import Root, storage_of
+from demoreel.schemas.errors import StoreError
 
 
 @contextmanager
-def drafting(root: Path, catalog: Catalog) -> Iterator[Callable[[], Path]]:
-    """Gives a maker of shard folders. Those that the log does not list by the end are removed."""
+def drafting(root: Root, catalog: Catalog) -> Iterator[Callable[[], Path]]:
+    """Gives a maker of shard folders. Those that the log does not list by the end are given up."""
     writer, lock = locks.new_writer(root)
+    workplace = storage_of(root).workplace
 
     def new_folder() -> Path:
-        folder = disk.inside(root, f"shards/{disk.new_id()}")
+        folder = disk.inside(workplace, f"shards/{disk.new_id()}")
         disk.write_durably(writer / f"{folder.name}.draft", b"")
         disk.sync_folder(writer)
         folder.mkdir(parents=True)
@@ -29,24 +32,24 @@ def drafting(root: Path, catalog: Catalog) -> Iterator[Callable[[], Path]]:
         with disk.writing(root):
             yield new_folder
     finally:
-        with suppress(OSError):  # Recovery or gc will do it.
+        with suppress(OSError, StoreError):  # Recovery or gc will do it.
             clear_drafts(root, writer, catalog)
         lock.release()
         locks.remove_if_empty(writer)
 
 
-def clear_drafts(root: Path, writer: Path, catalog: Catalog) -> None:
+def clear_drafts(root: Root, writer: Path, catalog: Catalog) -> None:
     """Only with the writer's lock."""
     drafts = drafts_of(writer)
     latest = Log(root).catch_up(catalog)
     if drafts and not latest.unreadable:  # A damaged entry may be the one that lists them.
-        listed = latest.shards()
+        storage, listed = storage_of(root), latest.shards()
+        storage.sync("log")  # Their writer may have died before it did.
         for name in drafts:
-            if name not in listed:
-                disk.remove_folder(disk.inside(root, f"shards/{name}"))
+            storage.release(name, listed=name in listed)
             (writer / f"{name}.draft").unlink()
 
 
 def drafts_of(writer: Path) -> list[str]:
     names = (name.partition(".") for name in disk.visible_names(writer))
-    return [stem for stem, _, kind in names if kind == "draft" and locks.ID.fullmatch(stem)]
+    return [stem for stem, _, kind in names if kind == "draft" and disk.ID.fullmatch(stem)]

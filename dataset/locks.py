@@ -4,7 +4,6 @@ Each writer holds a lock for as long as it lives, and the operating system drops
 process dies. So whoever gets the lock knows that the owner is gone, and is alone in clearing up.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,16 +11,15 @@ from pathlib import Path
 import filelock
 
 from demoreel.dataset import disk
-from demoreel.dataset.hub.snapshots import require_own
-
-ID = re.compile("[0-9a-f]{16}")
+from demoreel.dataset.storage import Root, storage_of
 
 
-def new_writer(root: Path) -> tuple[Path, filelock.BaseFileLock]:
+def new_writer(root: Root) -> tuple[Path, filelock.BaseFileLock]:
     """A folder of its own in the journal, and its lock, held."""
-    require_own(root)
-    folder = disk.inside(root, "journal") / disk.new_id()
+    (storage := storage_of(root)).require_writable()
     with disk.writing(root):
+        folder = disk.inside(storage.workplace, "journal") / disk.new_id()
+        disk.make_folder(folder.parent)
         lock = _lock_of(folder)
         lock.acquire()
         folder.mkdir()
@@ -48,10 +46,15 @@ def remove_if_empty(writer: Path) -> None:
         writer.with_suffix(".lock").unlink()
 
 
+def writers_of(root: Root) -> list[Path]:
+    """Their folders. For a bucket, they are this machine's alone."""
+    return folders_in(storage_of(root).workplace / "journal")
+
+
 def folders_in(parent: Path) -> list[Path]:
     """The writers of a journal, or the episodes of a writer."""
     names = [] if parent.is_symlink() else sorted(disk.visible_names(parent))
-    paths = [parent / name for name in names if ID.fullmatch(name)]
+    paths = [parent / name for name in names if disk.ID.fullmatch(name)]
     return [path for path in paths if path.is_dir() and not path.is_symlink()]
 
 

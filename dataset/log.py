@@ -1,29 +1,27 @@
 """The commit log: numbered entries that alone say what a store holds."""
 
 import re
-import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from demoreel.dataset import disk
 from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.checkpoints import Checkpoints, newest_in
 from demoreel.dataset.checksums import UNREADABLE, CorruptError, checksum, reason
-from demoreel.dataset.hub.snapshots import require_own, snapshot_at, stored_file
+from demoreel.dataset.storage import Root, storage_of
 from demoreel.schemas.commit import FORMAT, Commit, Operation, Shard
 from demoreel.schemas.errors import DamageError, InputError, StoreError
 from demoreel.schemas.spec import Spec
 
 CHECKPOINT_EVERY = 100
+MOST_ENTRY_BYTES = 2**28
 _MANY = 1000  # episodes
 
 _ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
-_CHECKPOINT_NAME = re.compile(rf"([0-9]{{12}})\.v{FORMAT}\.([0-9a-f]{{8}})\.parquet")
 _ENVELOPE = re.compile(rb'\{"checksum":"([0-9a-f]{8})","commit":(.*)\}', re.DOTALL)
 
 
@@ -31,6 +29,10 @@ class _Stamp(msgspec.Struct):
     """The part of a commit that every format will have."""
 
     format: int
+
+
+class TakenError(StoreError):
+    """gc took a shard for abandoned, before its writer came to commit it."""
 
 
 def proposal(operation: Operation, summary: str | None = None, **parts: Any) -> Commit:
@@ -47,9 +49,8 @@ def encode_entry(commit: Commit) -> bytes:
     return b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body)
 
 
-def checkpoint_of(catalog: Catalog) -> tuple[str, bytes]:
-    data = catalog.to_checkpoint()
-    return f"log/{catalog.version:012}.v{FORMAT}.{checksum(data)}.parquet", data
+def how_to_mend(root: Root) -> str:
+    return f"Restore that file from a copy, or run `demoreel repair {root}`."
 
 
 def _is_due(version: int) -> bool:
@@ -64,15 +65,11 @@ def _versions_from(first: int, names: list[str]) -> list[int]:
     return sorted(int(match[1]) for match in matches if match)
 
 
-def _checkpoints(names: list[str]) -> list[re.Match[str]]:
-    """The newest first."""
-    likely = sorted([name for name in names if ".parquet" in name], reverse=True)
-    return list(filter(None, map(_CHECKPOINT_NAME.fullmatch, likely)))
-
-
 class Log:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Root) -> None:
         self.root = root
+        self._storage = storage_of(root)
+        self.checkpoints = Checkpoints(self._storage)
 
     def exists(self) -> bool:
         # Listing a long log is slow, and is needed only if its first entry is lost.
@@ -80,33 +77,51 @@ class Log:
 
     def read(self, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
         """The catalog at a version, or at the latest."""
-        names = self._names()
-        saved = _checkpoints(names)
-        newest = int(saved[0][1]) if saved else 0
-        latest = (_versions_from(newest, names) or _versions_from(0, names))[-1]
+        since = self._storage.bookmark() if checkpoints else 0
+        names = self._names(since)
+        start = self.checkpoints.load(names, version) if checkpoints else Catalog()
+        if start.version < since:  # The listing lacks some of what follows it.
+            names = self._names()
+            start = self.checkpoints.load(names, version)
+        newest = newest_in(names)  # Its number was taken, even if that entry is lost.
+        latest = max([newest, *_versions_from(newest, names)[-1:]])
         if version is None:
             version = latest
         elif not (isinstance(version, int) and 1 <= version <= latest):
             raise InputError(f"{self.root} has versions 1 to {latest}, not {version!r}.")
-        start = self._load_checkpoint(saved, version) if checkpoints else Catalog()
-        between = [v for v in _versions_from(start.version + 1, names) if v < version]
-        return self._advance(start, between, version)
+        listed = [v for v in _versions_from(start.version + 1, names) if v < version]
+        present, gaps = self._present(start.version, [*listed, version])
+        return self._applied(start, list(zip(present, self._read(present), strict=True)), gaps)
 
     def catch_up(self, catalog: Catalog) -> Catalog:
         """The latest catalog, at a cost that does not grow with the log."""
-        latest = catalog.version
-        while self._has(latest + 1):
-            latest += 1
-        return self._advance(catalog, list(range(catalog.version + 1, latest)), latest)
+        found: list[tuple[int, Commit | Exception]] = []
+        while self._has(first := catalog.version + len(found) + 1):
+            ahead = range(first, first + min(4 + 2 * len(found), 256))
+            for version, entry in zip(ahead, self._read(ahead), strict=True):
+                if version > first and isinstance(entry, FileNotFoundError):
+                    break
+                found.append((version, entry))
+        return self._applied(catalog, found, [])
+
+    def entries(self, versions: Sequence[int]) -> Iterator[Commit | DamageError]:
+        for version, entry in zip(versions, self._read(versions), strict=True):
+            if isinstance(entry, Commit):
+                yield entry
+            else:
+                yield DamageError(
+                    f"The log of {self.root} is damaged ({entry_name(version)}: {reason(entry)}). "
+                    f"{how_to_mend(self.root)}"
+                )
+
+    def commits(self, versions: Sequence[int]) -> Iterator[Commit]:
+        for entry in self.entries(versions):
+            if isinstance(entry, DamageError):
+                raise entry
+            yield entry
 
     def commit(self, version: int) -> Commit:
-        try:
-            return self._read_entry(version)
-        except UNREADABLE as error:
-            raise DamageError(
-                f"The log of {self.root} is damaged ({entry_name(version)}: {reason(error)}). "
-                "Restore that file from a copy."
-            ) from error
+        return next(self.commits([version]))
 
     def create(self, spec: Spec) -> None:
         """Write the first entry, unless a rival just has."""
@@ -135,6 +150,11 @@ class Log:
                 return catalog, None
             if not proposed.add:
                 self.require_sound(catalog)
+            if any(shard.id in catalog.removed for shard in (*proposed.add, *proposed.repack)):
+                raise TakenError(
+                    f"This work on {self.root} took so long that gc has deleted its new shards as "
+                    "abandoned. It changed nothing more. Run it again, and gc only after that."
+                )
             if commit := self._put(proposed, catalog.version + 1):
                 return self._settled(catalog.after([commit]), commit), commit
 
@@ -143,49 +163,72 @@ class Log:
         if catalog.unreadable:
             raise DamageError(
                 f"The log of {self.root} is damaged ({catalog.unreadable[0]}), so nothing was "
-                "changed. Restore that file from a copy, or go on in a copy of what still reads: "
-                f"demoreel merge NEW {self.root}"
+                f"changed. {how_to_mend(self.root)}"
             )
 
-    def damaged_checkpoints(self) -> list[str]:
-        found = _checkpoints(self._names())
-        bad = [f"log/{match[0]}" for match in found if not self._read_checkpoint(match)]
-        return [name for name in bad if (self.root / name).exists()]  # Or it was just replaced.
-
     def _put(self, proposed: Commit, version: int) -> Commit | None:
-        require_own(self.root)
         commit = msgspec.structs.replace(proposed, version=version, time=time.time())
-        path = disk.inside(self.root, entry_name(version))
-        return commit if disk.put_if_absent(path, encode_entry(commit)) else None
+        if len(entry := encode_entry(commit)) > MOST_ENTRY_BYTES:
+            raise InputError(
+                f"That change would take {len(entry):,} bytes in the log, and the limit for one is "
+                f"{MOST_ENTRY_BYTES:,}. Make it to fewer episodes at a time."
+            )
+        return commit if self._storage.put_if_absent(entry_name(version), entry) else None
 
-    def _names(self) -> list[str]:
-        return disk.all_names(self.root / "log")
+    def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
+        is_large = len(commit.edits) > _MANY  # Every reader would have to apply them again.
+        if is_large or _is_due(commit.version):
+            catalog = replace(catalog, table=catalog.table.combine_chunks())
+            if is_large or len(catalog.table) <= _MANY:
+                self.checkpoints.save(catalog)
+            else:  # The next commit should not wait.
+                self.checkpoints.begin_saving(catalog)
+        return catalog
+
+    def _names(self, since: int = 0) -> list[str]:
+        return self._storage.names("log", f"{since:012}" if since else "")
 
     def _has(self, version: int) -> bool:
-        path = self.root / entry_name(version)
-        return path.exists() or path.is_symlink()
+        return self._storage.exists(entry_name(version))
 
-    def _advance(self, catalog: Catalog, between: list[int], last: int) -> Catalog:
-        """Apply the entries up to `last`. One that cannot be read costs only what it did."""
-        if snapshot := snapshot_at(self.root):
-            snapshot.fetch_all(map(entry_name, range(catalog.version + 1, last + 1)))
-        commits, unreadable, reached = [], list(catalog.unreadable), catalog.version
-        for version in [*between, last] if last > reached else []:
+    def _present(self, reached: int, listed: list[int]) -> tuple[list[int], list[str]]:
+        """The versions to read after `reached`, and a line for each gap among them."""
+        present, gaps = [], []
+        for version in listed:
             # A listing made while others commit can lack an entry that is there.
             while reached < version:
                 reached += 1
                 if reached < version and not self._has(reached):
                     span = "" if reached == version - 1 else f" to {entry_name(version - 1)}"
-                    unreadable.append(f"{entry_name(reached)}{span}: missing")
+                    gaps.append(f"{entry_name(reached)}{span}: missing")
                     reached = version
-                try:
-                    commits.append(self._read_entry(reached))
-                except UNREADABLE as error:
-                    unreadable.append(f"{entry_name(reached)}: {reason(error)}")
-        return replace(catalog.after(commits), version=last, unreadable=tuple(unreadable))
+                present.append(reached)
+        return present, gaps
 
-    def _read_entry(self, version: int) -> Commit:
-        envelope = _ENVELOPE.fullmatch(self._read(entry_name(version)))
+    def _applied(
+        self, catalog: Catalog, found: list[tuple[int, Commit | Exception]], gaps: list[str]
+    ) -> Catalog:
+        """An entry that cannot be read costs only what it did."""
+        if not found:
+            return catalog
+        commits = [entry for _, entry in found if isinstance(entry, Commit)]
+        damage = [f"{entry_name(v)}: {reason(e)}" for v, e in found if isinstance(e, Exception)]
+        unreadable = (*catalog.unreadable, *sorted(gaps + damage))
+        return replace(catalog.after(commits), version=found[-1][0], unreadable=unreadable)
+
+    def _read(self, versions: Sequence[int]) -> Iterator[Commit | Exception]:
+        """Each entry, or what is wrong with it."""
+        contents = self._storage.read_all(map(entry_name, versions), MOST_ENTRY_BYTES)
+        for version, content in zip(versions, contents, strict=True):
+            if isinstance(content, OSError) and disk.is_refusal(content):
+                raise disk.read_failure(self.root, content)
+            try:
+                yield self._parse(version, content) if isinstance(content, bytes) else content
+            except UNREADABLE as error:
+                yield error
+
+    def _parse(self, version: int, data: bytes) -> Commit:
+        envelope = _ENVELOPE.fullmatch(data)
         if not envelope or envelope[1].decode() != checksum(envelope[2]):
             raise CorruptError("it fails its checksum")
         found = msgspec.json.decode(envelope[2], type=_Stamp).format
@@ -198,43 +241,3 @@ class Log:
         if commit.version != version:
             raise CorruptError(f"it holds version {commit.version}")
         return commit
-
-    def _read(self, name: str) -> bytes:
-        with disk.open_regular(stored_file(self.root, name)) as file:
-            return file.readall()
-
-    def _load_checkpoint(self, saved: list[re.Match[str]], version: int) -> Catalog:
-        for match in saved:
-            if int(match[1]) <= version and (catalog := self._read_checkpoint(match)):
-                return catalog
-        return Catalog()
-
-    def _read_checkpoint(self, name: re.Match[str]) -> Catalog | None:
-        # A checkpoint only saves time, so the entries stand in for one that cannot be read.
-        with suppress(*UNREADABLE):
-            data = self._read(f"log/{name[0]}")
-            if checksum(data) == name[2]:
-                return Catalog.from_checkpoint(int(name[1]), data)
-        return None
-
-    def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
-        if len(commit.edits) > _MANY:  # Every reader would have to apply them again.
-            return self._save_checkpoint(catalog)
-        if not _is_due(commit.version):
-            return catalog
-        if commit.edits and len(catalog.table) > _MANY:  # A person is waiting.
-            threading.Thread(target=self._save_checkpoint, args=(catalog,), name="demoreel").start()
-            return catalog
-        return self._save_checkpoint(catalog)
-
-    def _save_checkpoint(self, catalog: Catalog) -> Catalog:
-        catalog = replace(catalog, table=catalog.table.combine_chunks())
-        if catalog.unreadable:  # It would hide the damage, and outlive the repair.
-            return catalog
-        with suppress(OSError):  # The commit stands without it.
-            name, data = checkpoint_of(catalog)
-            disk.put_if_absent(self.root / name, data)
-            for older in _checkpoints(self._names()):
-                if f"log/{older[0]}" < name:
-                    (self.root / "log" / older[0]).unlink()
-        return catalog

@@ -9,8 +9,9 @@ from demoreel.dataset.checksums import UNREADABLE, CorruptError, reason
 from demoreel.dataset.committer import Committer
 from demoreel.dataset.drafts import clear_drafts
 from demoreel.dataset.journal import ENTRIES
-from demoreel.dataset.locks import claimed, folders_in, remove_if_empty
+from demoreel.dataset.locks import claimed, folders_in, remove_if_empty, writers_of
 from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.storage import Root
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import StoreError
 
@@ -35,7 +36,7 @@ def recover(path: StorePath) -> Recovery:
 def recover_with(committer: Committer) -> Recovery:
     recovery = Recovery()
     with disk.writing(committer.root):
-        for writer in folders_in(committer.root / "journal"):
+        for writer in writers_of(committer.root):
             with claimed(writer) as dead:
                 if dead:
                     for journal in sorted(folders_in(writer), key=_last_written):
@@ -48,10 +49,10 @@ def recover_with(committer: Committer) -> Recovery:
     return recovery
 
 
-def waiting_journals(root: Path) -> tuple[list[str], list[str]]:
+def waiting_journals(root: Root) -> tuple[list[str], list[str]]:
     """The names of the journals of live writers, and of those of dead ones."""
     found: tuple[list[str], list[str]] = ([], [])
-    for writer in folders_in(root / "journal"):
+    for writer in writers_of(root):
         names = [journal.name for journal in folders_in(writer)]
         try:
             with claimed(writer) as dead:

@@ -4,11 +4,10 @@ import os
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, repeat
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -22,18 +21,22 @@ from demoreel.dataset.checksums import (
     BLOCK,
     UNREADABLE,
     CorruptError,
+    StoredFile,
     VerifiedFile,
-    open_listed,
     reason,
 )
 from demoreel.dataset.frames import coder_for
-from demoreel.dataset.hub.snapshots import snapshot_at, stored_file
+from demoreel.dataset.storage import Root, storage_of
+from demoreel.dataset.storage.snapshot import Snapshot
 from demoreel.schemas.columns import STEP_NOTES, Column
 from demoreel.schemas.commit import Place
 from demoreel.schemas.errors import DamageError, StoreError
 from demoreel.schemas.frames import FrameCodec
 
 T = TypeVar("T")
+
+_CHUNKS_AHEAD = 256
+_LARGE = 2**24  # bytes
 
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):  # Or a worker could be forked with it held, for ever.
@@ -81,7 +84,7 @@ class _Steps:
 class EpisodeReader:
     """Its row 0 is the stored row `offset`."""
 
-    root: Path
+    root: Root
     version: int  # Of the store.
     episode_id: str
     place: Place
@@ -94,6 +97,8 @@ class EpisodeReader:
         return replace(self, offset=offset)
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
+        if (stop - start) * max(column.nbytes, 8) > _LARGE:
+            self._require_rows(column)
         out = np.empty((stop - start, *column.shape), column.dtype)
         if len(out):
             (self._read_frames if column.is_frame else self._read_steps)(column, start, out)
@@ -115,7 +120,8 @@ class EpisodeReader:
             if first + self.stored_rows > rows:
                 raise CorruptError("the log gives the episode more rows than it has")
             wanted = range(first, first + self.stored_rows)
-            found = arrays.read_addresses(self.path(name), place.files[name], rows, group, wanted)
+            with self._stored(name) as file:
+                found = arrays.read_addresses(file, place.files[name], rows, group, wanted)
             return found, found.nbytes
 
         with self._naming(name):
@@ -125,8 +131,10 @@ class EpisodeReader:
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
         """For each frame, the chunk that it begins, if any, still encoded."""
         name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
-        with self._naming(name), open_listed(self.path(name), self.place.files[name]) as file:
+        with self._naming(name), self._stored(name) as file:
             for step, (offset, seal, within) in enumerate(addresses):
+                if not step % _CHUNKS_AHEAD:
+                    file.expect(arrays.spans_of(addresses[step : step + _CHUNKS_AHEAD]))
                 yield None if within else arrays.read_chunk(file, offset, seal, step)
 
     def table(self, schema: pa.Schema) -> pa.Table:
@@ -150,14 +158,24 @@ class EpisodeReader:
                     table = table.append_column(column.name, nulls)
             return pa.Table.from_arrays(table.select(schema.names).columns, schema=schema)
 
-    def path(self, name: str) -> Path:
-        return stored_file(self.root, f"shards/{self.place.shard}/{name}")
+    def in_store(self, name: str) -> str:
+        return f"shards/{self.place.shard}/{name}"
+
+    def _require_rows(self, column: Column) -> None:
+        """Before room is made for as many as the log says."""
+        if column.is_frame:
+            self.addresses(column, 0, 0)
+            return
+        with self._naming(tables.STEPS):
+            if self.place.first_row + self.stored_rows > self._steps().group_starts[-1]:
+                raise CorruptError("the log gives the episode more rows than it has")
 
     def _read_frames(self, column: Column, start: int, out: NDArray[Any]) -> None:
         name = arrays.chunks_path(column)
         addresses = self.addresses(column, start, start + len(out)).tolist()
         coder = coder_for(self.frames.for_column(column.name), column.shape)
-        with self._naming(name), open_listed(self.path(name), self.place.files[name]) as file:
+        with self._naming(name), self._stored(name) as file:
+            file.expect(arrays.spans_of(addresses))
             arrays.read_frames(coder, repeat(file), addresses, out, start)
 
     def _read_steps(self, column: Column, start: int, out: NDArray[Any]) -> None:
@@ -210,20 +228,27 @@ class EpisodeReader:
         return table
 
     def _open(self, name: str) -> VerifiedFile:
-        return VerifiedFile(self.path(name), self.place.files[name])
+        listed = self.place.files[name]
+        return VerifiedFile(storage_of(self.root).open(self.in_store(name), listed), listed)
+
+    def _stored(self, name: str) -> closing[StoredFile]:
+        return closing(storage_of(self.root).open(self.in_store(name), self.place.files[name]))
 
     @contextmanager
     def _naming(self, name: str) -> Iterator[None]:
         try:
             yield
         except UNREADABLE as error:
-            where = f"shards/{self.place.shard}/{name}: {reason(error)}"
+            where = f"{self.in_store(name)}: {reason(error)}"
             if disk.is_refusal(error):
                 raise StoreError(f"Cannot read episode {self.episode_id} ({where}).") from error
+            storage = storage_of(self.root)
+            with suppress(*UNREADABLE):  # Or a restored file would still be damaged here.
+                storage.forget(self.in_store(name), self.place.files[name])
             remedy = "Restore that file from a copy. Other episodes still read"
-            if snapshot_at(self.root):
+            if isinstance(storage, Snapshot):
                 remedy = "Other episodes still read"
-            elif not (self.root / "shards" / self.place.shard).exists():
+            elif not storage.is_folder(f"shards/{self.place.shard}"):
                 remedy += f". If gc has run since version {self.version}, open the store again"
             raise DamageError(
                 f"Episode {self.episode_id} is damaged ({where}). {remedy}."

@@ -1,6 +1,6 @@
 """Turns a journal into a durable shard."""
 
-import os
+import shutil
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -159,10 +159,10 @@ def _write_frames(
 ) -> File:
     """The journal stays whole until the commit is in the log."""
     target.parent.mkdir(parents=True)
-    if waiting == codec:
-        os.link(source, target)
-    else:
+    if waiting != codec:
         seals = arrays.transcode(source, seals, waiting, column, target, codec)
+    elif not disk.link(source, target):
+        shutil.copyfile(source, target)
     return arrays.finish_chunks(target, seals)
 
 

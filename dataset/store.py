@@ -5,7 +5,6 @@ import operator
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real
-from pathlib import Path
 from typing import Any, Self, SupportsIndex, cast, overload
 
 import msgspec
@@ -16,9 +15,11 @@ from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.curation.splits import side_of, sides_of
 from demoreel.dataset.filters import matching
+from demoreel.dataset.log import how_to_mend
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
+from demoreel.dataset.storage import Root
 from demoreel.dataset.versions import read_version
 from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode
@@ -33,7 +34,7 @@ class Store:
     `select` and `split` give views of some of its episodes, which serve wherever a store does.
     """
 
-    def __init__(self, path: Path, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> None:
+    def __init__(self, path: Root, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> None:
         assert catalog.spec
         self.path = path
         self.version = catalog.version
@@ -191,7 +192,7 @@ def open_store(path: StorePath, version: int | None = None) -> Store:
     if catalog.unreadable:
         warnings.warn(
             f"The log of {root} is damaged ({catalog.unreadable[0]}), so episodes or edits may be "
-            f"left out. `demoreel check {root}` names them.",
+            f"left out. `demoreel check {root}` names them. {how_to_mend(root)}",
             stacklevel=2,
         )
     return Store(root, catalog)
@@ -217,7 +218,7 @@ def as_store(source: Source) -> Store:
 
 def views_of(episodes: Iterable[Any]) -> list[Store]:
     """One for each store that they are from. It shows them as they are, whatever it has become."""
-    by_root: dict[Path, list[Episode]] = {}
+    by_root: dict[Root, list[Episode]] = {}
     for episode in episodes:
         by_root.setdefault(reader_of(episode).root, []).append(episode)
     return [_view_of(open_store(root), own) for root, own in by_root.items()]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -13,6 +12,7 @@ from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.log import Log
 from demoreel.dataset.root import StorePath, locate, read_catalog
+from demoreel.dataset.storage import Root
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.commit import Commit, Edit, Place
 from demoreel.schemas.errors import DamageError, StoreError, some_of
@@ -36,10 +36,13 @@ class Version:
 
     @classmethod
     def read(cls, log: Log, number: int) -> Self:
-        try:
-            return cls.of(log.commit(number))
-        except DamageError as error:
-            return cls(number, None, "damaged", str(error), ())
+        return cls.told(number, next(log.entries([number])))
+
+    @classmethod
+    def told(cls, number: int, entry: Commit | DamageError) -> Self:
+        if isinstance(entry, DamageError):
+            return cls(number, None, "damaged", str(entry), ())
+        return cls.of(entry)
 
 
 def history(path: StorePath, last: int | None = None) -> list[Version]:
@@ -48,10 +51,11 @@ def history(path: StorePath, last: int | None = None) -> list[Version]:
     pending.settle(root)
     log, latest = Log(root), read_catalog(root).version
     first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)
-    return [Version.read(log, number) for number in range(first, latest + 1)]
+    numbers = range(first, latest + 1)
+    return list(map(Version.told, numbers, log.entries(numbers)))
 
 
-def read_version(root: Path, version: int) -> Catalog:
+def read_version(root: Root, version: int) -> Catalog:
     """An earlier catalog. If gc has taken a shard, its episodes are read from where they went."""
     latest = read_catalog(root)
     if isinstance(version, int) and version == latest.version:
@@ -91,7 +95,7 @@ def _last_places(
 ) -> dict[str, Place]:
     """For each, a place that gc has spared, where it has had those labels since `past`."""
     places: dict[str, Place] = {}
-    later = map(log.commit, range(past.version + 1, latest.version + 1))
+    later = log.commits(range(past.version + 1, latest.version + 1))
     changing = ([commit] for commit in later if commit.repack or commit.edits)
     for catalog in accumulate(changing, Catalog.after, initial=past):
         rows = catalog.rows_of(wanted.keys() - places.keys())

@@ -86,15 +86,20 @@ class Writer:
         return self._committer.catalog.find(episode_id) is not None
 
     def begin(
-        self, record: EpisodeRecord, observation: Row, encoded: tuple[str, ...] = ()
+        self,
+        record: EpisodeRecord,
+        observation: Row,
+        encoded: tuple[str, ...] = (),
+        repeatable: bool = False,
     ) -> Journal:
+        """A `repeatable` recording is treated as an import is: a kill leaves no part of it."""
         self._raise_if_unusable()
         if self.spec.omitted:
             self._require_redrawable(record, observation)
         lossy = {*record.lossy_columns, *self.spec.frames.lossy_columns}
         record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
         # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
-        recording = self._operation == "record"
+        recording = self._operation == "record" and not repeatable
         folder = self._folder / (record.id if recording else disk.new_id())
         with disk.writing(self.root):
             journal = Journal(folder, self.spec, Header(FORMAT, record, recording, encoded))
@@ -116,6 +121,12 @@ class Writer:
             self._commits.append(self._submit(journal, ending))
             if len(self._commits) > _MOST_WAITING:
                 self._commits.popleft().result()
+
+    def flush(self) -> None:
+        """Wait until every finished episode is committed."""
+        while self._commits:
+            self._commits.popleft().result()
+        self._raise_failure()
 
     def abandon(self, journal: Journal) -> None:
         """Throw a running episode away."""
@@ -192,6 +203,7 @@ class Writer:
             for journal, commit in iter(self._queue.get, None):
                 self._commit(journal)
                 commit.set_result(None)
+            self._committer.close()
             self._lock.release()
             remove_if_empty(self._folder)
         finally:
@@ -207,7 +219,9 @@ class Writer:
             finally:
                 self._unsynced.discard(journal)
                 journal.close()
-            self._committer.commit(journal.folder, self._operation)
+            # Each would wait out its own retries. Recovery commits them.
+            if not isinstance(self._failure, disk.UnreachableError):
+                self._committer.commit(journal.folder, self._operation)
         except Exception as error:  # noqa: BLE001  (the caller's thread raises it)
             self._failure = self._failure or error
 
@@ -231,6 +245,11 @@ class Writer:
             self._failure_seen = True
             if isinstance(self._failure, OSError):
                 raise disk.write_failure(self.root, self._failure) from self._failure
+            if isinstance(self._failure, disk.UnreachableError):
+                raise disk.UnreachableError(
+                    f"{self._failure} Then run `demoreel recover {self.root}` on this machine: "
+                    f"what was recorded is kept in {self._folder}."
+                ) from self._failure
             raise self._failure
 
     def _close_at_exit(self) -> None:

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from demoreel.dataset.exporters.job import ExportReport, Progress, run
-from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.root import StorePath, resolve_folder
 from demoreel.dataset.store import Source, as_store
 from demoreel.schemas.errors import InputError, choices
 
@@ -52,7 +52,7 @@ def export_episodes(
         raise InputError(f"The {format} format has no option {name!r}. {remedy}")
     if not (license is None or (isinstance(license, str) and license.isprintable())):
         raise InputError(f"license is one line of text, such as 'cc-by-4.0', not {license!r}.")
-    store, target = as_store(source), resolve(dest)
+    store, target = as_store(source), resolve_folder(dest)
     if target.is_relative_to(store.path):
         raise InputError(f"{target} is inside the store. Give a folder outside it.")
     report = ExportReport(format, str(target), skipped=store.left_out)

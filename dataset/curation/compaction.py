@@ -49,7 +49,7 @@ def compact(
         for batch in packing.in_batches(episodes, steps):
             if packing.is_one_shard(batch):
                 continue
-            if shard := packing.pack_sound(new_folder(), batch, result.skipped):
+            if shard := packing.pack_sound(store.path, new_folder(), batch, result.skipped):
                 catalog, commit = log.transact(catalog, partial(_plan, batch, shard))
                 result.episodes += len(shard.episodes) if commit else 0
     result.shards_after = _shards_in(Store(store.path, catalog))

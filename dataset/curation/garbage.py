@@ -2,19 +2,18 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from numbers import Real
-from pathlib import Path
 
 from demoreel.dataset import disk, locks, pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.drafts import clear_drafts, drafts_of
-from demoreel.dataset.hub.snapshots import require_own
 from demoreel.dataset.log import Log, proposal
 from demoreel.dataset.root import StorePath, read_catalog, resolve
+from demoreel.dataset.storage import Root, storage_of
 from demoreel.schemas.commit import Commit
 from demoreel.schemas.errors import InputError
 
@@ -25,7 +24,7 @@ USUAL_DAYS = 7.0
 class Garbage:
     """What `delete` would remove from a store, as it was at `version`."""
 
-    path: Path
+    path: Root
     version: int
     kept_from: int  # This version and all later ones stay whole.
     shards: list[str]
@@ -35,12 +34,15 @@ class Garbage:
 
     def delete(self) -> list[str]:
         """Delete it, less what has been restored meanwhile. Gives the shards that went."""
-        log, doomed = Log(self.path), set(self.shards)
+        log, storage = Log(self.path), storage_of(self.path)
+        uploads = storage.uploads().keys()
+        # No lock says that an upload's writer is dead, so the log must forbid its commit.
+        doomed = {*self.shards, *(uploads & self.drafts)}
         seen = read_catalog(self.path, self.version)
 
         def plan(latest: Catalog) -> Commit | None:
             log.require_sound(latest)
-            later = map(log.commit, range(self.version + 1, latest.version + 1))
+            later = log.commits(range(self.version + 1, latest.version + 1))
             doomed.difference_update(_brought_in(later, seen))
             new = tuple(sorted(doomed - latest.removed))
             return (
@@ -50,15 +52,17 @@ class Garbage:
         with disk.writing(self.path):
             # Once the log says so, nobody can restore what is in them.
             latest, _ = log.transact(seen, plan)
-            for shard in doomed:
-                disk.remove_folder(disk.inside(self.path, f"shards/{shard}"))
-            for writer in locks.folders_in(self.path / "journal"):
+            storage.sync("log")  # An earlier gc may have died before it did.
+            storage.remove_shards(doomed)
+            for shard in (uploads & latest.shards()) - doomed:  # Its writer may have died.
+                storage.release(shard, listed=True)
+            for writer in locks.writers_of(self.path):
                 with locks.claimed(writer) as dead:
                     if dead:
                         clear_drafts(self.path, writer, latest)
                 if dead:
                     locks.remove_if_empty(writer)
-        return sorted(doomed)
+        return sorted(doomed.intersection(self.shards))
 
 
 def find_garbage(path: StorePath, keep_days: float = USUAL_DAYS) -> Garbage:
@@ -68,23 +72,27 @@ def find_garbage(path: StorePath, keep_days: float = USUAL_DAYS) -> Garbage:
     """
     if not (isinstance(keep_days, Real) and 0 <= keep_days < math.inf):
         raise InputError(f"keep_days is a number of days, from 0 up, not {keep_days!r}.")
-    require_own(root := resolve(path))
+    storage = storage_of(root := resolve(path))
     pending.settle(root)
     abandoned = _abandoned_drafts(root)  # Before the log is read, which may list them.
     latest, log = read_catalog(root), Log(root)
+    storage.require_writable()
     log.require_sound(latest)
     since, first, recent = time.time() - keep_days * 86_400, latest.version, []
-    while first > 1 and (commit := log.commit(first)).time > since:
+    for commit in takewhile(lambda each: each.time > since, log.commits(range(first, 1, -1))):
         recent.append(commit)
         first -= 1
     oldest = latest if first == latest.version else read_catalog(root, first)
     log.require_sound(oldest)
     needed = {*oldest.column("shard", oldest.rows()).to_pylist(), *_brought_in(recent, oldest)}
-    listed, on_disk = latest.shards(), set(disk.visible_names(root / "shards"))
-    shards, drafts = (listed - needed) & on_disk, (abandoned - listed) & on_disk
+    listed, stored = latest.shards(), {*storage.names("shards"), *storage.uploads()}
+    shards, drafts = (
+        ((listed | latest.removed) - needed) & stored,
+        (abandoned - listed - latest.removed) & stored,
+    )
     dropped = (latest.column(k, latest.rows(dropped=True)).to_pylist() for k in ("id", "shard"))
     lost = [episode_id for episode_id, shard in zip(*dropped, strict=True) if shard in shards]
-    freed = _freed(root / "shards" / shard for shard in shards | drafts)
+    freed = storage.room_of(shards | drafts)
     return Garbage(root, latest.version, first, sorted(shards), sorted(drafts), lost, freed)
 
 
@@ -98,20 +106,9 @@ def _brought_in(commits: Iterable[Commit], before: Catalog) -> set[str]:
     return shards.union(before.column("shard", before.rows_of(shown)).to_pylist())
 
 
-def _abandoned_drafts(root: Path) -> set[str]:
-    found = set[str]()
-    for writer in locks.folders_in(root / "journal"):
+def _abandoned_drafts(root: Root) -> set[str]:
+    found = {shard for shard, is_abandoned in storage_of(root).uploads().items() if is_abandoned}
+    for writer in locks.writers_of(root):
         with suppress(OSError), locks.claimed(writer) as dead:
             found.update(drafts_of(writer) if dead else ())
     return found
-
-
-def _freed(folders: Iterable[Path]) -> int:
-    """A file that has a name elsewhere too takes no room of its own."""
-    names: Counter[tuple[int, int, int]] = Counter()
-    for path in (path for folder in folders for path in folder.rglob("*")):
-        with suppress(OSError):
-            if path.is_file():
-                status = path.lstat()
-                names[status.st_ino, status.st_nlink, status.st_size] += 1
-    return sum(size for (_, links, size), count in names.items() if count == links)

@@ -58,8 +58,11 @@ def commit_labels(
             for positions in progress(_by_shard(latest, waiting)):
                 members = [latest[position] for position in positions]
                 columns = _labels([e for e in members if e.id in waiting], label, result.skipped)
-                if columns and (
-                    shard := packing.pack_sound(new_folder(), members, result.skipped, columns)
+                if not columns:
+                    continue
+                folder = new_folder()
+                if shard := packing.pack_sound(
+                    store.path, folder, members, result.skipped, columns
                 ):
                     labelled = [record.id for record in shard.episodes if record.id in columns]
                     drafts.append(_Draft(shard, members, labelled))

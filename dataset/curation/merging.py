@@ -1,7 +1,6 @@
 """Adds other stores' episodes to a store."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.convert import copy_episodes, require_frames
@@ -10,6 +9,7 @@ from demoreel.dataset.drafts import drafting
 from demoreel.dataset.importers.intake import ImportReport, Intake
 from demoreel.dataset.log import Log
 from demoreel.dataset.root import StorePath, create_if_absent, is_store, read_catalog, resolve
+from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store, open_store
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
@@ -53,13 +53,13 @@ def merge(
     return report
 
 
-def _copy_shards(store: Store, root: Path, report: ImportReport, progress: Progress) -> None:
+def _copy_shards(store: Store, root: Root, report: ImportReport, progress: Progress) -> None:
     catalog, log = read_catalog(root), Log(root)
     with drafting(root, catalog) as new_folder:
         episodes = (store[index] for index in progress(range(len(store))))
         for batch in packing.in_batches(episodes, packing.USUAL_STEPS):
             while batch := _lacking(batch, catalog, report):
-                if not (shard := packing.pack_sound(new_folder(), batch, report.skipped)):
+                if not (shard := packing.pack_sound(root, new_folder(), batch, report.skipped)):
                     break
                 packed = [record.id for record in shard.episodes]
                 catalog = log.append(catalog, "merge", shard)

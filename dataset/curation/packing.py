@@ -1,6 +1,5 @@
 """Writes stored episodes into a new shard. Frames are copied as they are, never encoded again."""
 
-import os
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import FileIO
@@ -10,7 +9,9 @@ import pyarrow as pa
 
 from demoreel.dataset import arrays, disk, tables
 from demoreel.dataset.check import damage_of
+from demoreel.dataset.fetching import fetched
 from demoreel.dataset.shard_writer import GROUP_BYTES, GROUP_ROWS, seal_shard, steps_file
+from demoreel.dataset.storage import Root, storage_of
 from demoreel.dataset.store import reader_of
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import File, Place, Shard
@@ -55,14 +56,20 @@ def is_one_shard(episodes: Sequence[Episode]) -> bool:
 
 
 def pack_sound(
+    root: Root,
     folder: Path,
     episodes: Sequence[Episode],
     skipped: list[str],
     replaced: Mapping[str, Columns] | None = None,
 ) -> Shard | None:
-    """Those that can be read, with `replaced` columns by id. The others are named in `skipped`."""
+    """Those that can be read, with `replaced` columns by id. The others are named in `skipped`.
+
+    The shard is made in `folder`, and is then ready for a commit to `root`.
+    """
+    if not episodes:
+        return None
     try:
-        return _pack(folder, episodes, replaced or {}) if episodes else None
+        return storage_of(root).publish(_pack(root, folder, episodes, replaced or {}))
     except DamageError:
         damage = {episode.id: why for episode in episodes if (why := damage_of(episode))}
         if not damage:
@@ -70,26 +77,29 @@ def pack_sound(
     skipped += damage.values()
     disk.remove_folder(folder)
     folder.mkdir()
-    return pack_sound(folder, [e for e in episodes if e.id not in damage], skipped, replaced)
+    return pack_sound(root, folder, [e for e in episodes if e.id not in damage], skipped, replaced)
 
 
-def _pack(folder: Path, episodes: Sequence[Episode], replaced: Mapping[str, Columns]) -> Shard:
+def _pack(
+    root: Root, folder: Path, episodes: Sequence[Episode], replaced: Mapping[str, Columns]
+) -> Shard:
     spec = episodes[0].spec
     schema = tables.steps_schema(spec)
     with steps_file(folder, schema) as parquet:
-        parts = (_steps(episode, schema, replaced.get(episode.id, {})) for episode in episodes)
+        parts = (
+            _steps(episode, schema, replaced.get(episode.id, {}))
+            for episode in fetched(episodes, [tables.STEPS])
+        )
         for group in _regrouped(parts):
             parquet.write_table(group)
     # Within a store, a second name for the same frames costs nothing.
-    can_link = is_one_shard(episodes) and folder.is_relative_to(reader_of(episodes[0]).root)
+    can_link = is_one_shard(episodes) and reader_of(episodes[0]).root == root
     chunks = {}
     for column in spec.framed:
         name = arrays.chunks_path(column)
         (folder / name).parent.mkdir(parents=True)
-        if can_link:
-            chunks[name] = _link(episodes[0], column, folder / name)
-        else:
-            chunks[name] = _copy(episodes, column, folder / name)
+        linked = _link(episodes[0], column, folder / name) if can_link else None
+        chunks[name] = linked or _copy(episodes, column, folder / name)
     return seal_shard(folder, spec, [episode.record for episode in episodes], chunks)
 
 
@@ -118,17 +128,17 @@ def _regrouped(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
     yield pa.concat_tables(waiting).combine_chunks()
 
 
-def _link(episode: Episode, column: Column, target: Path) -> File:
+def _link(episode: Episode, column: Column, target: Path) -> File | None:
     reader, name = reader_of(episode), arrays.chunks_path(column)
     reader.addresses(column, 0, 1)  # It names a file that is missing or cut short.
-    os.link(reader.path(name), target)
-    return reader.place.files[name]
+    listed = reader.place.files[name]
+    return listed if storage_of(reader.root).link(reader.in_store(name), listed, target) else None
 
 
 def _copy(episodes: Sequence[Episode], column: Column, target: Path) -> File:
     seals = array("Q")
     with FileIO(target, "xb") as file:
-        for episode in episodes:
+        for episode in fetched(episodes, [arrays.chunks_path(column)]):
             chunks = reader_of(episode.untrimmed).chunks(column, episode.recorded_length + 1)
             seals.extend(arrays.append_chunk(file, chunk) for chunk in chunks if chunk)
     return arrays.finish_chunks(target, seals)

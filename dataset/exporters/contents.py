@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from demoreel.dataset.log import entry_name
+from demoreel.dataset.storage import Root, storage_of
 
 MANIFEST = "demoreel.json"
 CARD = "README.md"  # People edit it, so it is not listed.
@@ -19,13 +20,14 @@ class Contents(msgspec.Struct, frozen=True):
     files: dict[str, str]  # SHA-256, by path.
 
 
-def list_contents(folder: Path, name: str, store: Path) -> None:
+def list_contents(folder: Path, name: str, store: Root) -> None:
     """Add them to the manifest, once all else has been written."""
     paths = sorted(filter(Path.is_file, folder.rglob("*")))
     files = {path.relative_to(folder).as_posix(): path for path in paths}
-    first_entry = store / entry_name(1)
+    (first_entry,) = storage_of(store).read_all([entry_name(1)])
+    source = hashlib.sha256(first_entry).hexdigest() if isinstance(first_entry, bytes) else ""
     manifest: dict[str, Any] = msgspec.json.decode(files.pop(MANIFEST).read_bytes())
-    manifest |= {"name": name, "source": sha256_of(first_entry) if first_entry.is_file() else ""}
+    manifest |= {"name": name, "source": source}
     manifest["files"] = {key: sha256_of(path) for key, path in files.items() if key != CARD}
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 

@@ -23,7 +23,7 @@ from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
 from demoreel.dataset.exporters.players import players_of
 from demoreel.dataset.exporters.reading import blocks
-from demoreel.dataset.root import resolve
+from demoreel.dataset.root import resolve_folder
 from demoreel.dataset.store import Store
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
@@ -223,7 +223,7 @@ def _env_spec(store: Store) -> EnvSpec | None:
 
 def _dataset_id(target: Path) -> str:
     """Under Minari's own folder it is the path from there, which `load_dataset` takes."""
-    home = resolve(os.environ.get("MINARI_DATASETS_PATH") or "~/.minari/datasets")
+    home = resolve_folder(os.environ.get("MINARI_DATASETS_PATH") or "~/.minari/datasets")
     parts = target.relative_to(home).parts if home in target.parents else [target.name]
     name = "/".join(plain_names([part])[0] for part in parts)
     return name if re.search(r"[^/]-v\d+$", name) else f"{name}-v0"

@@ -12,7 +12,7 @@ from demoreel.dataset.exporters.contents import CARD, MANIFEST, Contents, read_c
 from demoreel.dataset.exporters.markdown import code
 from demoreel.dataset.hub import parcels
 from demoreel.dataset.hub.parcels import Content, Parcel, Remote
-from demoreel.dataset.hub.snapshots import download
+from demoreel.dataset.storage.snapshot import download
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import InputError, some_of
 

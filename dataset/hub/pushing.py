@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
@@ -58,6 +59,11 @@ def push(
     (repo, revision), folder = parse(repo), locate(path)
     if revision:
         raise InputError(f"A push goes to the main branch. Leave out @{revision}.")
+    if not isinstance(folder, Path):
+        raise InputError(
+            f"A store is pushed from a folder. Make one with `demoreel merge FOLDER {folder}`, or "
+            "give --format to push an export."
+        )
     plan: Callable[[Remote], Parcel]
     if (folder / MANIFEST).is_file():
         plan = partial(export_parcel, folder, repo, replace=replace, progress=progress)

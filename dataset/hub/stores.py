@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from demoreel.dataset.check import damage_of
+from demoreel.dataset.checkpoints import checkpoint_of
 from demoreel.dataset.exporters.contents import CARD
 from demoreel.dataset.hub.parcels import (
     Content,
@@ -15,8 +17,10 @@ from demoreel.dataset.hub.parcels import (
     require_within_limits,
 )
 from demoreel.dataset.hub.repos import SCHEME
-from demoreel.dataset.hub.snapshots import FIRST_ENTRY, stored_file
-from demoreel.dataset.log import checkpoint_of, entry_name
+from demoreel.dataset.log import entry_name, how_to_mend
+from demoreel.dataset.storage import storage_of
+from demoreel.dataset.storage.folder import Folder
+from demoreel.dataset.storage.snapshot import FIRST_ENTRY
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import DamageError, InputError
@@ -45,7 +49,7 @@ data = demoreel.WindowDataset(store, window=16)
 def store_parcel(store: Store, repo: str, remote: Remote, progress: Progress) -> Parcel:
     """Shards first. The latest entry and its checkpoint then switch readers over, all at once."""
     if store.left_out:
-        raise DamageError(f"{store.left_out[0]} Restore that file from a copy, and push again.")
+        raise DamageError(f"{store.left_out[0]} {how_to_mend(store.path)} Then push again.")
     entries = [entry_name(version) for version in range(1, store.version + 1)]
     _require_same_store(store, repo, remote, entries)
     places = [store._catalog.place(row) for row in store._rows.tolist()]
@@ -63,7 +67,7 @@ def store_parcel(store: Store, repo: str, remote: Remote, progress: Progress) ->
             raise DamageError(f"{why} Or drop it. Nothing was pushed.")
 
     def located(names: Iterable[str]) -> dict[str, Content]:
-        return {name: stored_file(store.path, name) for name in names}
+        return {name: _file_of(store, name) for name in names}
 
     lacking = [name for name in entries if name not in remote]
     needed = [name for name in lacking if name in (FIRST_ENTRY, entries[-1])]
@@ -81,10 +85,16 @@ def store_parcel(store: Store, repo: str, remote: Remote, progress: Progress) ->
     return parcel
 
 
+def _file_of(store: Store, name: str) -> Path:
+    folder = storage_of(store.path)
+    assert isinstance(folder, Folder)
+    return folder.path(name)
+
+
 def _store_card(store: Store, repo: str, remote: Remote) -> dict[str, Content]:
     """The store's own README, if it has one. A card that was written on the Hub is left alone."""
-    if (store.path / CARD).is_file():
-        own = card_of(stored_file(store.path, CARD)).encode()
+    if Path(store.path, CARD).is_file():
+        own = card_of(_file_of(store, CARD)).encode()
         return {} if CARD in remote and is_same(own, remote[CARD]) else {CARD: own}
     card = _STORE_CARD.format(repo=repo, url=f"{SCHEME}datasets/{repo}")
     return {} if CARD in remote else {CARD: card.encode()}
@@ -107,7 +117,7 @@ def _require_same_store(store: Store, repo: str, remote: Remote, entries: list[s
     if not theirs:
         require_empty(repo, (name for name in remote if not name.startswith("shards/")))
     elif theirs[-1] > entries[-1] or not all(
-        is_same(stored_file(store.path, name), remote[name]) for name in (theirs[0], theirs[-1])
+        is_same(_file_of(store, name), remote[name]) for name in (theirs[0], theirs[-1])
     ):
         raise InputError(
             f"{repo} holds versions that {store.path} does not, so it is another store or a later "

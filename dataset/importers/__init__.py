@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from demoreel.dataset.importers.intake import ImportReport, Intake
-from demoreel.dataset.root import StorePath, resolve
+from demoreel.dataset.root import StorePath, resolve_folder
 from demoreel.schemas import codecs
 from demoreel.schemas.arguments import Progress, require_one_of
 from demoreel.schemas.columns import Source
@@ -49,7 +49,7 @@ def import_episodes(
     if isinstance(action_codec, str) and action_codec not in ("uniform", "discrete"):
         codecs.action_codec(action_codec)  # Those two need the source's spaces.
     scaled = None if size is None else checked_size(size)
-    found = detection.detect(resolve(source), format)
+    found = detection.detect(resolve_folder(source), format)
     found.require_options(size=size, no_video=not video, played_by=played_by)
     report = ImportReport(found.name, skipped=found.folder.unlisted)
     with closing(Intake(store, "import", action_codec, frames, report)) as intake:

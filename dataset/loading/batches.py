@@ -26,6 +26,7 @@ class Picks(list[int]):
 
     seed = epoch = 0
     first: list[bool] | None = None  # Which begin a run of consecutive windows.
+    upcoming: tuple[tuple[int, ...], ...] = ()  # The next batches, if fetching them early helps.
 
     @classmethod
     def of(cls, indices: Sequence[int]) -> "Picks":

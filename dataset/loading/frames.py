@@ -1,23 +1,23 @@
 """Decodes frames from many episodes straight into a batch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from io import FileIO
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset import arrays
-from demoreel.dataset.checksums import UNREADABLE
+from demoreel.dataset import arrays, disk
+from demoreel.dataset.checksums import UNREADABLE, StoredFile
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.loading.resizing import resize_frames
-from demoreel.dataset.loading.scratch import QuietFile
 from demoreel.dataset.loading.sources import Indices, Sources
+from demoreel.dataset.s3.urls import Url
+from demoreel.dataset.storage import storage_of
+from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.frames import holds_measurements
-from demoreel.schemas.spec import Spec
 
 _OPEN_FILES = 64  # For each dataset. macOS allows a process 256.
 
@@ -25,7 +25,9 @@ _OPEN_FILES = 64  # For each dataset. macOS allows a process 256.
 class FrameReader:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._open: Callable[[str, int], FileIO] = lru_cache(_OPEN_FILES)(partial(_open, sources))
+        self._open: Callable[[str, int], disk.LocalFile] = lru_cache(_OPEN_FILES)(
+            partial(_open, sources)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrameReader, (self._sources,)
@@ -43,7 +45,7 @@ class FrameReader:
         store_of = self._sources.store_of[episodes[needed]]
         for number, store in enumerate(self._sources.stores):
             places, stored = needed[store_of == number], store.spec.columns[column.name]
-            wanted = (store.spec, stored, episodes[places], rows[places], addresses[places])
+            wanted = (store, stored, episodes[places], rows[places], addresses[places])
             if stored.shape == column.shape:
                 self._decode(*wanted, [out[place] for place in places.tolist()])
             elif len(places):
@@ -52,17 +54,41 @@ class FrameReader:
                 leaf = store.spec.observation_leaves[store.spec.observed.index(stored)]
                 out[places] = resize_frames(frames, column.shape, not holds_measurements(leaf))
 
+    def ask_for(
+        self, column: Column, episodes: Indices, addresses: arrays.Addresses
+    ) -> dict[int, StoredFile]:
+        """The files of those episodes that are in a bucket, which begin to fetch the frames."""
+        sources, files = self._sources, dict[int, StoredFile]()
+        spans: dict[int, set[tuple[int, int]]] = {}
+        for number, span in zip(
+            episodes.tolist(), arrays.spans_of(addresses.tolist()), strict=True
+        ):
+            spans.setdefault(number, set()).add(span)
+        for number, own in spans.items():
+            store = sources.stores[sources.store_of[number]]
+            if isinstance(store.path, Url):
+                place = store._catalog.place(store._rows[sources.position[number]])
+                name = arrays.chunks_path(store.spec.columns[column.name])
+                file = storage_of(store.path).open(
+                    f"shards/{place.shard}/{name}", place.files[name]
+                )
+                file.expect(own)
+                files[number] = file
+        return files
+
     def _decode(
         self,
-        spec: Spec,
+        store: Store,
         column: Column,
         episodes: Indices,
         rows: Indices,
         addresses: arrays.Addresses,
         targets: Sequence[NDArray[Any]],
     ) -> None:
-        coder = coder_for(spec.framed[column], column.shape)
-        files = map(self._open, repeat(column.name), episodes.tolist())
+        coder = coder_for(store.spec.framed[column], column.shape)
+        files: Iterable[StoredFile] = map(self._open, repeat(column.name), episodes.tolist())
+        if isinstance(store.path, Url):  # The first are decoded while the rest are on their way.
+            files = map(self.ask_for(column, episodes, addresses).__getitem__, episodes.tolist())
         try:
             arrays.read_frames(coder, files, addresses.tolist(), targets)
         except UNREADABLE:
@@ -72,8 +98,10 @@ class FrameReader:
                 target[...] = self._sources.episode(number).array(column.name, row, row + 1)[0]
 
 
-def _open(sources: Sources, name: str, number: int) -> FileIO:
+def _open(sources: Sources, name: str, number: int) -> disk.LocalFile:
     # The path was checked when the frames' addresses were read.
     store = sources.stores[sources.store_of[number]]
     shard = store._catalog.table["shard"][store._rows[sources.position[number]]].as_py()
-    return QuietFile(f"{store.path}/shards/{shard}/{arrays.chunks_path(store.spec.columns[name])}")
+    return disk.LocalFile(
+        f"{store.path}/shards/{shard}/{arrays.chunks_path(store.spec.columns[name])}"
+    )

@@ -1,10 +1,14 @@
 """Fills a batch with the windows that start at given steps."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.checksums import StoredFile
+from demoreel.dataset.loading.ahead import at_once
 from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.frames import FrameReader
 from demoreel.dataset.loading.layout import WEIGHT, Layout, Span
@@ -28,14 +32,9 @@ class WindowReader:
 
     def read(self, episodes: Indices, steps: Indices) -> Batch:
         batch, sources = Batch(), self._sources
-        strides, lengths = sources.stride[episodes, None], sources.length[episodes, None]
-        for span in self._layout.spans:
-            wanted = steps[:, None] + strides * span.offsets
-            last = sources.last_row[episodes, None] if span.has_last_row else lengths - 1
-            rows = np.minimum(np.maximum(wanted, 0), last)
-            inside = rows == wanted
-            if span.has_last_row:  # The last stride may be a short one, and still leads there.
-                inside |= (wanted > lengths) & (wanted < lengths + strides) & (last == lengths)
+        if sources.is_remote:
+            self._meet(episodes)
+        for span, rows, inside in self._spans(episodes, steps):
             self._fill(batch, span, episodes, rows, inside)
             for name in span.masks:
                 batch.put(name, inside.copy())
@@ -44,6 +43,39 @@ class WindowReader:
         if len(sources.stores) > 1:
             batch.put("store_index", sources.store_of[episodes])
         return batch
+
+    def fetch(self, episodes: Indices, steps: Indices) -> None:
+        """Bring what these windows need into the cache, and decode no frame."""
+        self._meet(episodes)
+        files: list[StoredFile] = []
+        for span, rows, _ in self._spans(episodes, steps):
+            for column in (column for column in span.columns if column.is_frame):
+                addresses = self._records.read(episodes, rows, self._make_records)[column.name]
+                owners = episodes.repeat(rows.shape[1])
+                files += self._frames.ask_for(column, owners, addresses.reshape(-1, 3)).values()
+        for file in files:
+            file.wait()
+
+    def _meet(self, episodes: Indices) -> None:
+        """Make the records of new episodes side by side, since each waits for a few requests."""
+        if self._dtype.itemsize:
+            ensure = partial(self._records.ensure, make=self._make_records)
+            list(at_once(ensure, self._records.unknown(episodes)))
+
+    def _spans(
+        self, episodes: Indices, steps: Indices
+    ) -> Iterator[tuple[Span, Indices, NDArray[np.bool_]]]:
+        """Each, with the nearest rows that there are, and which of those were the ones wanted."""
+        sources = self._sources
+        strides, lengths = sources.stride[episodes, None], sources.length[episodes, None]
+        for span in self._layout.spans:
+            wanted = steps[:, None] + strides * span.offsets
+            last = sources.last_row[episodes, None] if span.has_last_row else lengths - 1
+            rows = np.minimum(np.maximum(wanted, 0), last)
+            inside = rows == wanted
+            if span.has_last_row:  # The last stride may be a short one, and still leads there.
+                inside |= (wanted > lengths) & (wanted < lengths + strides) & (last == lengths)
+            yield span, rows, inside
 
     def _fill(
         self, batch: Batch, span: Span, episodes: Indices, rows: Indices, inside: NDArray[np.bool_]

@@ -8,6 +8,7 @@ import numpy as np
 import torch.distributed
 from torch.utils.data import Sampler
 
+from demoreel.dataset.loading.ahead import foretold
 from demoreel.dataset.loading.batches import Picks
 from demoreel.dataset.loading.sampled import identity_of, require_dataset, warn_if_the_epoch_is_lost
 from demoreel.dataset.loading.windows import WindowDataset
@@ -53,7 +54,9 @@ class _Resumable(Sampler[list[int]]):
         # A generator, since DataLoader makes an iterator that it never uses.
         epoch, position = self._current = self._next
         self._next = (epoch + 1, 0)
-        for picks in self._batches(epoch, position):
+        batches = self._batches(epoch, position)
+        is_remote = isinstance(self._data, WindowDataset) and self._data._sources.is_remote
+        for picks in foretold(batches) if is_remote else batches:
             picks.seed, picks.epoch = self.seed, epoch
             yield picks
 

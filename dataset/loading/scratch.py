@@ -4,7 +4,6 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from io import FileIO
 from multiprocessing import context, reduction
 from typing import Any, cast
 
@@ -17,13 +16,6 @@ from demoreel.schemas.errors import StoreError
 _WORTH_READING_PAST = 4096  # bytes; a larger gap between two rows is better spent on another read
 
 
-class QuietFile(FileIO):
-    """Closes without a warning when the last reference goes."""
-
-    def __del__(self) -> None:
-        self.close()
-
-
 class SharedFile:
     """A file with no name, so that not even a kill leaves it behind.
 
@@ -33,10 +25,10 @@ class SharedFile:
     def __init__(self, mode: str, inherited: Any = None) -> None:
         self._mode = mode
         if inherited:
-            self.file = QuietFile(inherited.detach(), mode)
+            self.file = disk.QuietFile(inherited.detach(), mode)
         else:
             with tempfile.TemporaryFile(mode, buffering=0, prefix="demoreel-") as made:
-                self.file = QuietFile(os.dup(made.fileno()), mode)
+                self.file = disk.QuietFile(os.dup(made.fileno()), mode)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if sys.platform != "win32" and context.get_spawning_popen():
@@ -79,8 +71,8 @@ class Records:
         self, episodes: NDArray[np.int64], rows: NDArray[np.int64], make: Callable[[int], Any]
     ) -> NDArray[Any]:
         """The records at `rows`, which has a line for each of `episodes`."""
-        for episode in episodes[~self._known[episodes]].tolist():
-            self._ensure(episode, make)
+        for episode in self.unknown(episodes):
+            self.ensure(episode, make)
         size, file, head = self._dtype.itemsize, self._shared.file, len(self._known)
         wanted = (self._firsts[episodes, None] + rows).ravel()
         # Rows that follow closely on each other are read together.
@@ -94,7 +86,10 @@ class Records:
         records = np.frombuffer(data, f"V{size}").take(places)  # Far quicker without the fields.
         return np.asarray(records.view(self._dtype).reshape(rows.shape))
 
-    def _ensure(self, episode: int, make: Callable[[int], Any]) -> None:
+    def unknown(self, episodes: NDArray[np.int64]) -> list[int]:
+        return list(dict.fromkeys(episodes[~self._known[episodes]].tolist()))
+
+    def ensure(self, episode: int, make: Callable[[int], Any]) -> None:
         file = self._shared.file
         if disk.read_at(file, 1, episode) != b"\1":
             offset = len(self._known) + int(self._firsts[episode]) * self._dtype.itemsize

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.s3.urls import Url
 from demoreel.dataset.shard_reader import Cache
 from demoreel.dataset.store import Source, Store, as_store, views_of
 from demoreel.schemas.arguments import is_integer
@@ -35,6 +36,7 @@ class Sources:
         for store in self.stores:
             if not len(store):
                 raise InputError(f"{store.path} {store._why_empty}.")
+        self.is_remote = any(isinstance(store.path, Url) for store in self.stores)
         counts = [len(store) for store in self.stores]
         self.store_of = np.repeat(np.arange(len(counts)), counts)
         self.position = np.concatenate([np.arange(count) for count in counts])

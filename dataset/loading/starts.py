@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.fetching import fetched
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
+from demoreel.dataset.tables import STEPS
 from demoreel.schemas.arguments import names_in
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
@@ -99,8 +101,10 @@ def _scan(
     runs = []
     for at, store in enumerate(sources.stores):
         left = np.zeros(len(filters), np.int64)  # After each filter.
-        for number in np.flatnonzero(sources.store_of == at).tolist():
-            episode, stride = sources.episode(number), int(sources.stride[number])
+        numbers = np.flatnonzero(sources.store_of == at).tolist()
+        episodes = fetched(map(sources.episode, numbers), [STEPS])
+        for number, episode in zip(numbers, episodes, strict=True):
+            stride = int(sources.stride[number])
             try:
                 kept = np.logical_and.accumulate([f(episode, stride) for f in filters.values()])
             except DamageError as error:
@@ -117,8 +121,8 @@ def _scan(
             before = left[emptied - 1] if emptied else store.lengths.sum()
             remedy = culprit.remedy() if isinstance(culprit, _Events) else "Leave it out."
             raise InputError(f"{name} kept none of the {before:,} steps in {store.path}. {remedy}")
-    episodes, firsts, counts = np.concatenate(runs, axis=1)
-    return episodes, firsts, counts
+    owners, firsts, counts = np.concatenate(runs, axis=1)
+    return owners, firsts, counts
 
 
 def _idle(episode: Episode, stride: int, steps: Steps) -> NDArray[np.bool_]:

@@ -1,12 +1,15 @@
 """A PyTorch Dataset of windows of steps."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Literal, SupportsIndex, cast
 
 import numpy as np
 from torch.utils.data import Dataset, default_collate
 
+from demoreel.dataset.checksums import UNREADABLE
+from demoreel.dataset.loading.ahead import ReadAhead
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
 from demoreel.dataset.loading.layout import Keys, Offsets, lay_out
 from demoreel.dataset.loading.reader import WindowReader
@@ -90,6 +93,7 @@ class WindowDataset(Dataset[Any]):
         self._skipped = Tally() if on_damage == "skip" else None
         self._starts = Starts(sources, filters_for(around, skip, steps), self._count_or_raise)
         self._reader = WindowReader(sources, self._layout, steps, pad == "edge")
+        self._ahead = ReadAhead() if sources.is_remote else None
         self.stores = sources.stores
         self.spec = self._layout.spec  # With the codec that the actions are served in.
 
@@ -141,6 +145,8 @@ class WindowDataset(Dataset[Any]):
 
     def _serve(self, indices: Sequence[int], picks: Picks | None = None) -> list[Any]:
         wanted, picks = self._in_range(indices), picks or Picks.of(indices)
+        if self._ahead:
+            self._ahead.reach(picks, self._fetch)
         if picks.first is None:
             batch = self._read(self._reader, wanted)
         else:
@@ -148,14 +154,20 @@ class WindowDataset(Dataset[Any]):
         return self._transform(batch, wanted.tolist(), picks) if self._transform else Samples(batch)
 
     def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
-        samples = []
-        for pick in Picks.of(indices).apart():
+        samples, picks = [], Picks.of(indices)
+        if self._ahead and not self._ahead.reach(picks, self._fetch):
+            with suppress(*UNREADABLE, DamageError):  # The subclass may count windows otherwise.
+                self._fetch(picks)
+        for pick in picks.apart():
             token = _serving.set(pick)
             try:
                 samples.append(self[pick[0]])
             finally:
                 _serving.reset(token)
         return samples
+
+    def _fetch(self, indices: Sequence[int]) -> None:
+        self._reader.fetch(*self._starts.locate(self._in_range(indices)))
 
     def _in_range(self, indices: Sequence[int]) -> Indices:
         wanted, size = np.asarray(indices), len(self._starts)

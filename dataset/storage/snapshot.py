@@ -8,14 +8,15 @@ import errno
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from demoreel.dataset import disk
+from demoreel.dataset.checksums import CorruptError
 from demoreel.dataset.hub.repos import SCHEME, HubError, parse, talking_about
+from demoreel.dataset.storage.folder import Folder
 from demoreel.schemas.errors import StoreError
 
 FIRST_ENTRY = "log/000000000001.json"
@@ -23,21 +24,43 @@ FIRST_ENTRY = "log/000000000001.json"
 _SNAPSHOT = re.compile(r"datasets--([\w.-]+?)--([\w.-]+)/snapshots/([0-9a-f]{40})")
 _LOG_FILE = re.compile(r"log/[0-9]{12}\.(json|v[0-9]+\.[0-9a-f]{8}\.parquet)")
 _THREADS = 8
+_MOST_ENTRIES = 100_000  # More than the Hub keeps in a folder.
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    root: Path
-    repo: str
-    commit: str
+class Snapshot(Folder):
+    def __init__(self, root: Path, repo: str, commit: str) -> None:
+        super().__init__(root)
+        self.repo, self.commit = repo, commit
 
-    def fetch(self, relative: str) -> Path:
-        if {"", ".", ".."} & {*relative.split("/")} or "\\" in relative:
-            raise OSError(errno.EXDEV, "it leads out of the folder", relative)
-        path = self.root / relative
-        if not path.exists() and not download(self.repo, relative, self.commit):
-            raise OSError(errno.EINVAL, "it was not published", relative)
+    def path(self, name: str) -> Path:
+        if {"", ".", ".."} & {*name.split("/")} or "\\" in name:
+            raise OSError(errno.EXDEV, "it leads out of the folder", name)
+        path = self.root / name
+        if not path.exists() and not download(self.repo, name, self.commit):
+            raise OSError(errno.EINVAL, "it was not published", name)
         return path
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        """Those that have been fetched, and every log entry before the latest."""
+        names = super().names(folder)
+        numbers = [int(name[:12]) for name in names if _LOG_FILE.fullmatch(f"{folder}/{name}")]
+        earlier = range(1, min(max(numbers, default=0), _MOST_ENTRIES))
+        return list({*names, *(f"{number:012}.json" for number in earlier)})
+
+    def read_all(
+        self, names: Iterable[str], most: int | None = None
+    ) -> Iterator[bytes | OSError | CorruptError]:
+        self.fetch_all(names := list(names))
+        return super().read_all(names, most)
+
+    def may_write(self) -> bool:
+        return False
+
+    def require_writable(self) -> None:
+        raise StoreError(
+            f"{self.repo} is on the Hub, where it can only be read. Make a copy to change: "
+            f"demoreel merge FOLDER {SCHEME}datasets/{self.repo}"
+        )
 
     def fetch_all(self, names: Iterable[str]) -> None:
         """Those that there are."""
@@ -78,20 +101,6 @@ def snapshot_at(root: Path) -> Snapshot | None:
         if root.parents[2] == Path(os.path.realpath(constants.HF_HUB_CACHE)):
             return Snapshot(root, f"{match[1]}/{match[2]}", match[3])
     return None
-
-
-def stored_file(root: Path, relative: str) -> Path:
-    """Where to read a file of any store."""
-    snapshot = snapshot_at(root)
-    return snapshot.fetch(relative) if snapshot else disk.inside(root, relative)
-
-
-def require_own(root: Path) -> None:
-    if snapshot := snapshot_at(root):
-        raise StoreError(
-            f"{snapshot.repo} is on the Hub, where it can only be read. Make a copy to change: "
-            f"demoreel merge FOLDER {SCHEME}datasets/{snapshot.repo}"
-        )
 
 
 def _ask_after(repo: str, revision: str | None) -> None:

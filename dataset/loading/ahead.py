@@ -1,0 +1,62 @@
+"""Fetches coming batches from a bucket into the cache, while this one is decoded."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from torch.utils.data import get_worker_info
+
+from demoreel.dataset.loading.batches import Picks
+
+_FORETOLD = 64  # batches, which all the workers share
+_MOST_BATCHES = 8  # For each worker.
+_WINDOWS = 128  # Enough to be decoding for longer than a few requests take.
+_EPISODES_AT_ONCE = 32
+
+
+def foretold(batches: Iterator[Picks]) -> Iterator[Picks]:
+    """Each, knowing those that follow it."""
+    coming = list(islice(batches, _FORETOLD))
+    while coming:
+        picks, coming = coming[0], [*coming[1:], *islice(batches, 1)]
+        picks.upcoming = tuple(map(tuple, coming))
+        yield picks
+
+
+class ReadAhead:
+    """A failure is passed over here. Reading the batch meets it again, and names it."""
+
+    def __init__(self) -> None:
+        self._begun: dict[tuple[int, ...], Future[Any]] = {}
+        self._pid = os.getpid()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReadAhead, ()
+
+    def reach(self, picks: Picks, fetch: Callable[[tuple[int, ...]], object]) -> bool:
+        """Begin on this worker's next batches, and wait for this one. False if it is not begun."""
+        if self._pid != os.getpid():
+            self._begun, self._pid = {}, os.getpid()
+        own, begun = self._begun.pop(tuple(picks), None), self._begun
+        if picks.upcoming:
+            workers = worker.num_workers if (worker := get_worker_info()) else 1
+            depth = min(max(_WINDOWS // len(picks), 2), _MOST_BATCHES)
+            coming = picks.upcoming[workers - 1 :: workers][:depth]  # Workers take turns.
+            submit = _threads(_MOST_BATCHES, self._pid).submit
+            self._begun = {batch: begun.get(batch) or submit(fetch, batch) for batch in coming}
+        if own:
+            wait([own])
+        return bool(own)
+
+
+def at_once(function: Callable[[int], None], episodes: Iterable[int]) -> Iterator[None]:
+    """Like `map`, for work that mostly waits for a server."""
+    return _threads(_EPISODES_AT_ONCE, os.getpid()).map(function, episodes)
+
+
+@lru_cache
+def _threads(count: int, pid: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, "demoreel")

@@ -1,0 +1,1 @@
+"""Talking to an S3 server."""

@@ -1,0 +1,153 @@
+"""The only code that calls obstore. What it takes, gives and raises can be pickled."""
+
+import errno
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+_THREADS = 64
+_DENIED = re.compile(r"\b40[13] (Forbidden|Unauthorized)")
+
+
+class Client:
+    """A request names a method of `_Requests`. It fails with an OSError."""
+
+    def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
+        self._requests = _Requests(bucket, options, allow_http, retry_seconds)
+        self._threads = ThreadPoolExecutor(_THREADS, "demoreel")
+
+    def submit(self, method: str, *arguments: Any) -> Future[Any]:
+        request = getattr(self._requests, method)
+        with suppress(RuntimeError):
+            return self._threads.submit(_translated, request, *arguments)
+        # Python is exiting and starts no more work, but the last episodes must still be committed.
+        reply: Future[Any] = Future()
+        try:
+            reply.set_result(_translated(request, *arguments))
+        except OSError as error:
+            reply.set_exception(error)
+        return reply
+
+
+def _translated(request: Callable[..., Any], *arguments: Any) -> Any:
+    from obstore import exceptions
+
+    try:
+        return request(*arguments)
+    except (FileNotFoundError, exceptions.BaseError) as error:
+        text = str(error)
+        if "NoSuchBucket" in text:
+            raise ConnectionError(errno.ENXIO, "it has no such bucket") from None
+        if isinstance(error, FileNotFoundError):
+            raise FileNotFoundError(errno.ENOENT, "missing") from None
+        denials = (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError)
+        is_denied = isinstance(error, denials) or _DENIED.search(text)
+        raise ConnectionError(errno.EACCES if is_denied else errno.EIO, _gist(text)) from None
+
+
+def _gist(text: str) -> str:
+    """obstore's messages are pages long."""
+    patterns = (
+        r"<Message>(.*?)\.?</Message>",
+        r"status code: (\d+ [\w ]+)",
+        r'message: "(.*?)"',
+        r"HTTP error: (.*)",
+        r"(.*)",
+    )
+    found = next(filter(None, (re.search(pattern, text) for pattern in patterns)))
+    return "".join(filter(str.isprintable, found[1][:200]))
+
+
+class _Requests:
+    def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
+        from obstore.store import S3Store
+
+        self._retry_seconds = retry_seconds
+        self._store = S3Store(
+            bucket,
+            config=options | {"conditional_put": "etag"},
+            # A large file may take any time, as long as bytes move.
+            client_options={"allow_http": allow_http, "timeout": "10m", "read_timeout": "30s"},
+            retry_config={
+                "max_retries": 1000,
+                "retry_timeout": timedelta(seconds=retry_seconds),
+                "backoff": {
+                    "init_backoff": timedelta(milliseconds=50),
+                    "max_backoff": timedelta(seconds=3),
+                    "base": 2,
+                },
+            },
+        )
+
+    def size(self, key: str) -> int:
+        return self._store.head(key)["size"]
+
+    def get(self, key: str, most: int | None) -> tuple[bytes, int]:
+        """The bytes, unless there are over `most`, and how many there are."""
+        reply = self._store.get(key)
+        size = reply.meta["size"]
+        return bytes(reply.bytes()) if most is None or size <= most else b"", size
+
+    def get_range(self, key: str, start: int, stop: int) -> tuple[bytes, int]:
+        """Those of the bytes that there are, and the size of the whole."""
+        from obstore.exceptions import GenericError
+
+        try:
+            reply = self._store.get(key, options={"range": (start, stop)})
+        except GenericError as error:
+            if "Range" in str(error) and (size := self.size(key)) <= start:
+                return b"", size
+            raise
+        size = reply.meta["size"]
+        return bytes(reply.bytes()), size
+
+    def children(self, folder: str) -> list[str]:
+        found = self._store.list_with_delimiter(folder or None)
+        keys = [*found["common_prefixes"], *(each["path"] for each in found["objects"])]
+        return [key.rpartition("/")[2] for key in keys if key != folder]
+
+    def objects(self, folder: str, after: str = "") -> dict[str, tuple[int, float]]:
+        """The size and time of all that is below a folder, by its name from there."""
+        found = self._store.list(folder, offset=f"{folder}/{after}" if after else None).collect()
+        return {
+            each["path"][len(folder) + 1 :]: (each["size"], each["last_modified"].timestamp())
+            for each in found
+            if each["path"] != folder
+        }
+
+    def put(self, key: str, content: bytes | Path) -> None:
+        self._store.put(key, content, chunk_size=8 * 2**20, max_concurrency=4)
+
+    def create(self, key: str, data: bytes) -> bool:
+        """False if it exists, which may be by an earlier try whose reply was lost."""
+        from obstore.exceptions import AlreadyExistsError, GenericError
+
+        deadline = time.monotonic() + self._retry_seconds
+        while True:
+            try:
+                self._store.put(key, data, mode="create")
+            except AlreadyExistsError:
+                return False
+            except GenericError as error:
+                # obstore does not repeat one that may have arrived.
+                if "status code" in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+            else:
+                return True
+
+    def copy(self, key: str, source: str) -> None:
+        self._store.copy(source, key)
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._store.delete(key)
+
+    def delete_folder(self, folder: str) -> None:
+        if keys := [f"{folder}/{name}" for name in self.objects(folder)]:
+            self._store.delete(keys)
