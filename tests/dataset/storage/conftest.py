@@ -1,0 +1,1 @@
+from minio import bucket, minio_port, proxy  # noqa: F401
