@@ -1,0 +1,85 @@
+"""HierarchyCraft: its examples, and any world that is built with it."""
+
+import hashlib
+import importlib.metadata
+import warnings
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+from hcraft.examples import RandomHcraftEnv  # Importing hcraft registers its examples.
+
+from demoreel.schemas.capabilities import AdapterWrapper, Declaration, EnvFacts, PlayerView
+from demoreel.schemas.masks import ACTION_MASK
+from demoreel.sim.adapters.hcraft.expert import Expert, goals_of
+from demoreel.sim.adapters.hcraft.wording import recipe_of, state_in_words
+
+_RULES = f"hcraft {importlib.metadata.version('hcraft')}"
+_UNSEEDED = "RandomHcraft-v1 draws a new world each time, unless it is made with --env-arg seed=N"
+
+
+def register(env_id: str) -> None:
+    """Gymnasium's checker would warn, at length, of whole numbers in a space of floats."""
+    for spec in gym.registry.values():
+        if str(spec.entry_point).startswith("hcraft."):
+            spec.disable_env_checker = True
+
+
+class Hcraft(AdapterWrapper):
+    """Adds to the info, and changes nothing else."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self._game: Any = env.unwrapped
+        # hcraft builds its spaces anew at each access, which is slow and forgets their seeds.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*precision lowered")
+            self.observation_space, self.action_space = env.observation_space, env.action_space
+        transformations = self._game.world.transformations
+        is_unseeded = isinstance(self._game, RandomHcraftEnv) and self._game.seed is None
+        self.declaration = Declaration(
+            action_names=[transformation.name for transformation in transformations],
+            action_notes=[recipe_of(transformation) for transformation in transformations],
+            why_inexact=_UNSEEDED if is_unseeded else None,
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return observation, self._completed(info)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated, truncated, self._completed(info)
+
+    def make_expert(self) -> Expert:
+        return Expert(self._game)
+
+    def facts(self) -> EnvFacts:
+        # Sorted, since some examples take their tasks from a set.
+        task = ", ".join(sorted(goal.name for goal in goals_of(self._game)))
+        return EnvFacts(task=task or None, rules_version=_RULES)
+
+    def state_hash(self) -> str:
+        """The observation leaves out what lies in other zones."""
+        state = self._game.state
+        parts = (state.player_inventory, state.position, state.zones_inventories)
+        content = b"".join(part.astype("<i8").tobytes() for part in parts)
+        return hashlib.blake2b(content, digest_size=8).hexdigest()
+
+    def player_view(self, width: int, height: int) -> PlayerView:
+        return PlayerView(words=state_in_words(self._game))
+
+    def _completed(self, info: dict[str, Any]) -> dict[str, Any]:
+        added = {ACTION_MASK: info["action_is_legal"]}
+        if endings := self._game.purpose.terminal_groups:
+            added["is_success"] = any(end.terminated and _is_wanted(end) for end in endings)
+        return added | info
+
+
+def _is_wanted(ending: Any) -> bool:
+    """A world may also end badly, as in lava. The reward of a task has no public name."""
+    return bool(sum(getattr(task, "_reward", 0) for task in ending.tasks) >= 0)
+
+
+adapt = Hcraft
