@@ -15,7 +15,7 @@ from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
 from demoreel.collect.provenance import provenance
 from demoreel.collect.rollout import DEFAULT_BETA
-from demoreel.dataset.root import StorePath, is_store, require_room, resolve
+from demoreel.dataset.root import StorePath, is_store, require_room, resolve, resolve_folder
 from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
@@ -82,7 +82,8 @@ def run_dagger(
     if max_steps is not None:
         env = gym.wrappers.TimeLimit(env, whole("max_steps", max_steps, 1))
     settings = {"max_steps": attempt_steps, "frames": frames, "action_codec": action_codec}
-    place = resolve(folder or root.with_name(f"{root.name}-dagger"))
+    beside = root.parent if isinstance(root, Path) else Path()
+    place = resolve_folder(folder or beside / f"{root.name}-dagger")
     if place.is_relative_to(root):
         raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
     with opened_ledger(place, _facts_of(env)) as ledger:

@@ -4,7 +4,6 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -20,6 +19,7 @@ from demoreel.collect.rollout import collect_episodes
 from demoreel.dataset.disk import replace_durably
 from demoreel.dataset.recovery import recover
 from demoreel.dataset.root import is_store
+from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Store, open_store
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
@@ -34,7 +34,7 @@ _RUN_KEY = "dagger_run"
 @dataclass
 class Run:
     env: gym.Env[Any, Any]
-    root: Path
+    root: Root
     ledger: Ledger
     seed: int
     eval_episodes: int
