@@ -29,13 +29,14 @@ class Hcraft(AdapterWrapper):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
-        self._game: Any = env.unwrapped
+        game: Any = env.unwrapped
+        self._game = game
         # hcraft builds its spaces anew at each access, which is slow and forgets their seeds.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*precision lowered")
             self.observation_space, self.action_space = env.observation_space, env.action_space
-        transformations = self._game.world.transformations
-        is_unseeded = isinstance(self._game, RandomHcraftEnv) and self._game.seed is None
+        transformations = game.world.transformations
+        is_unseeded = isinstance(game, RandomHcraftEnv) and game.seed is None
         self.declaration = Declaration(
             action_names=[transformation.name for transformation in transformations],
             action_notes=[recipe_of(transformation) for transformation in transformations],

@@ -37,7 +37,7 @@ export class Menu {
     this.#line.disabled = !isOpen;
     if (isOpen) this.#line.focus();
     if (JSON.stringify(offer) === JSON.stringify(this.#offer)) return;
-    if (!offer?.step && offer?.step !== this.#offer?.step) [this.#last, this.#line.value] = [null, ""];
+    if (!offer?.step) [this.#last, this.#picked, this.#line.value] = [null, null, ""];
     this.#offer = offer;
     this.#narrow(this.#picked);
   }
@@ -56,10 +56,14 @@ export class Menu {
     return true;
   }
 
-  // With nothing typed, Enter does nothing but what has been proposed or was done last.
   get #current() {
-    const usual = this.#typed.length ? this.#legal[0] : (this.#offer?.proposed ?? this.#last);
-    return [this.#picked, usual].find((option) => this.#legal.includes(option)) ?? null;
+    const first = this.#typed.length ? this.#legal[0] : this.#usual;
+    return [this.#picked, first].find((option) => this.#legal.includes(option)) ?? null;
+  }
+
+  // With nothing typed, this comes first, and Enter chooses no other.
+  get #usual() {
+    return this.#offer?.proposed ?? this.#last;
   }
 
   get #typed() {
@@ -67,19 +71,18 @@ export class Menu {
   }
 
   #choose(option) {
-    if (option === null) {
-      const [nearest] = this.#illegal;
-      if (nearest !== undefined) this.#page.refuse(`${this.#options[nearest].name} is not legal now.`);
-      return;
+    if (option !== null) {
+      this.#page.choose((this.#last = option), this.#offer.step);
+      this.#clear();
+    } else if (this.#illegal.length) {
+      this.#page.refuse(`${this.#options[this.#illegal[0]].name} is not legal now.`);
     }
-    this.#page.choose((this.#last = option), this.#offer.step);
-    this.#clear();
   }
 
   #move(way) {
     this.#page.consider();
     const shown = this.#legal.slice(0, MOST_ROWS);
-    const from = this.#current === null ? (way > 0 ? -1 : shown.length) : shown.indexOf(this.#current);
+    const from = this.#current === null && way < 0 ? shown.length : shown.indexOf(this.#current);
     this.#picked = shown[Math.min(Math.max(from + way, 0), shown.length - 1)] ?? null;
     this.#mark();
   }
@@ -93,13 +96,14 @@ export class Menu {
     const [typed, legal] = [this.#typed, new Set(this.#offer?.legal)];
     // What is illegal shows only when it is looked for, to say what it takes.
     const found = typed.length && this.#offer ? this.#ranked(typed) : [...legal];
-    const isProposed = (option) => Number(!typed.length && option === this.#offer.proposed);
-    this.#legal = found.filter((o) => legal.has(o)).sort((a, b) => isProposed(b) - isProposed(a));
+    const leads = (option) => Number(!typed.length && option === this.#usual);
+    this.#legal = found.filter((option) => legal.has(option)).sort((a, b) => leads(b) - leads(a));
     this.#illegal = found.filter((option) => !legal.has(option));
     this.#picked = picked;
     const rows = [...this.#legal, ...this.#illegal].slice(0, MOST_ROWS);
     element("options").replaceChildren(...rows.map((o) => this.#row(o, legal.has(o))));
     element("options").dataset.step = this.#offer?.step ?? "";
+    element("options").scrollTop = 0;
     write("tally", this.#tally(legal.size, found.length));
     this.#mark();
   }

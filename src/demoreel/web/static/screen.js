@@ -36,8 +36,8 @@ export function showWords({ words, offer, status }) {
     const items = lines.map((line) => make("li", { className: isNew(line) ? "new" : "" }, line));
     return make("section", { className }, make("h3", {}, title), make("ul", {}, ...items));
   };
-  const history = offer?.history.length ? [part("Last steps", offer.history, "history")] : [];
-  element("words").replaceChildren(...parts.map(([title, lines]) => part(title, lines)), ...history);
+  element("words").replaceChildren(...parts.map(([title, lines]) => part(title, lines)));
+  if (offer?.history.length) element("words").append(part("Last steps", offer.history, "history"));
 }
 
 export function showFacts(state, { status, running, kept, late, duty }) {
