@@ -6,7 +6,12 @@ ADAPTERS = (
     Adapter(
         name="hcraft",
         module="demoreel.sim.adapters.hcraft",
-        env_ids=("*Hcraft*", "MiniHCraft*", "Treasure-v1"),
+        env_ids=(
+            *("MineHcraft-*", "MineHcraft-Diamond-v1", "MineHcraft-v1", "Treasure-v1"),
+            *(f"{kind}Hcraft-v1" for kind in ("Tower", "Random", "Recursive", "LightRecursive")),
+            *("Empty-v1", "FourRooms-v1", "MultiRoom-v1", "Crossing-v1", "DoorKey-v1"),
+            *("Unlock-v1", "UnlockPickup-v1", "BlockedUnlockPickup-v1", "KeyCorridor-v1"),
+        ),
         classes=("hcraft.env.HcraftEnv",),
         needs=("hcraft",),
         install="pip install 'demoreel[hcraft]'",
