@@ -65,6 +65,11 @@ def known_env_ids() -> list[str]:
 
 def adapted(simulator: Any) -> gym.Env[Any, Any]:
     """With its adapter, if it has one and is not adapted yet."""
+    if isinstance(simulator, gym.vector.VectorEnv):
+        raise InputError(
+            "This needs one env, not a vector of them. Those are for demoreel.VectorRecorder and "
+            "demoreel.collect_episodes."
+        )
     is_env = isinstance(simulator, gym.Env)
     # What an adapter says of actions would be untrue through a wrapper that changes them.
     if is_env and (isinstance(core_of(simulator), AdapterWrapper) or remaps_actions(simulator)):

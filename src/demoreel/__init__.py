@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from demoreel.collect.evaluation import evaluate
     from demoreel.collect.recorder import Recorder
     from demoreel.collect.rollout import collect_episodes
+    from demoreel.collect.vector.recorder import VectorRecorder
     from demoreel.collect.window import GameWindow
     from demoreel.dataset.check import check
     from demoreel.dataset.convert import convert
@@ -72,6 +73,7 @@ _HOMES = {
     "Store": "dataset.store",
     "StoreError": "schemas.errors",
     "StreamSampler": "dataset.loading.samplers",
+    "VectorRecorder": "collect.vector.recorder",
     "WindowDataset": "dataset.loading.windows",
     "WindowSampler": "dataset.loading.samplers",
     "action_codec": "schemas.codecs",
@@ -119,6 +121,7 @@ __all__ = [
     "Store",
     "StoreError",
     "StreamSampler",
+    "VectorRecorder",
     "WindowDataset",
     "WindowSampler",
     "action_codec",
