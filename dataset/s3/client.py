@@ -7,10 +7,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 _THREADS = 64
+_LONGEST_PAUSE = 3  # seconds
 _DENIED = re.compile(r"\b40[13] (Forbidden|Unauthorized)")
 
 
@@ -19,10 +21,11 @@ class Client:
 
     def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
         self._requests = _Requests(bucket, options, allow_http, retry_seconds)
+        self._retry_seconds = retry_seconds
         self._threads = ThreadPoolExecutor(_THREADS, "demoreel")
 
     def submit(self, method: str, *arguments: Any) -> Future[Any]:
-        request = getattr(self._requests, method)
+        request = partial(_retried, self._retry_seconds, getattr(self._requests, method))
         with suppress(RuntimeError):
             return self._threads.submit(_translated, request, *arguments)
         # Python is exiting and starts no more work, but the last episodes must still be committed.
@@ -32,6 +35,23 @@ class Client:
         except OSError as error:
             reply.set_exception(error)
         return reply
+
+
+def _retried(seconds: float, request: Callable[..., Any], *arguments: Any) -> Any:
+    """obstore gives up on a listing that is cut short, and on a write that may have arrived."""
+    from obstore.exceptions import GenericError
+
+    started, pause = time.monotonic(), 0.0
+    while True:
+        try:
+            return request(*arguments)
+        except GenericError as error:
+            # A server may close an idle connection at any time, so one more try is always due.
+            patience = seconds if pause else max(seconds, 5)
+            if "HTTP error" not in str(error) or time.monotonic() - started >= patience:
+                raise
+        time.sleep(pause)
+        pause = min(2 * pause + 0.05, _LONGEST_PAUSE)
 
 
 def _translated(request: Callable[..., Any], *arguments: Any) -> Any:
@@ -67,7 +87,6 @@ class _Requests:
     def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
         from obstore.store import S3Store
 
-        self._retry_seconds = retry_seconds
         self._store = S3Store(
             bucket,
             config=options | {"conditional_put": "etag"},
@@ -78,7 +97,7 @@ class _Requests:
                 "retry_timeout": timedelta(seconds=retry_seconds),
                 "backoff": {
                     "init_backoff": timedelta(milliseconds=50),
-                    "max_backoff": timedelta(seconds=3),
+                    "max_backoff": timedelta(seconds=_LONGEST_PAUSE),
                     "base": 2,
                 },
             },
@@ -125,21 +144,13 @@ class _Requests:
 
     def create(self, key: str, data: bytes) -> bool:
         """False if it exists, which may be by an earlier try whose reply was lost."""
-        from obstore.exceptions import AlreadyExistsError, GenericError
+        from obstore.exceptions import AlreadyExistsError
 
-        deadline = time.monotonic() + self._retry_seconds
-        while True:
-            try:
-                self._store.put(key, data, mode="create")
-            except AlreadyExistsError:
-                return False
-            except GenericError as error:
-                # obstore does not repeat one that may have arrived.
-                if "status code" in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.05)
-            else:
-                return True
+        try:
+            self._store.put(key, data, mode="create")
+        except AlreadyExistsError:
+            return False
+        return True
 
     def copy(self, key: str, source: str) -> None:
         self._store.copy(source, key)

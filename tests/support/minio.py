@@ -221,6 +221,8 @@ class Proxy:
             return True
         outgoing.write(head + body)
         head, body = await _message(replies, has_body=method != "HEAD")
+        if head.startswith(b"HTTP/1.1 412"):  # MinIO then hangs up without saying so.
+            head = head.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)
         if fault != LOSE_REPLY:
             answers.write(head + (body[: len(body) // 2] if fault == CUT_REPLY else body))
         return fault not in (LOSE_REPLY, CUT_REPLY) and _header(head, "connection") != "close"
