@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from demoreel.schemas.capabilities import controls_taker
+from demoreel.schemas.capabilities import RunsCommands, controls_taker, core_of, remaps_actions
 from demoreel.schemas.codecs import DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
@@ -62,6 +62,11 @@ class Streams:
     def __init__(self, env: gym.Env[Any, Any], spec: Spec) -> None:
         self._spec = spec
         self._taker = controls_taker(env)
+        # An env may know other forms of its actions, such as one-hot vectors.
+        own = None if remaps_actions(env) else getattr(core_of(env), "as_action", None)
+        self._as_action = own or (lambda action: action)
+        self._keeps = bool(self._taker and isinstance(self._taker.action_codec, DiamondCodec))
+        self._rounds = self._keeps and not isinstance(self._taker, RunsCommands)  # As MineRL does.
 
     def before_step(self, decision: Decision) -> tuple[Any, dict[str, Any]]:
         """What to give the env, and the step's row so far."""
@@ -105,15 +110,17 @@ class Streams:
         taker, leaves = self._taker, self._spec.action_leaves
         if taker and (controls := as_controls(proposed)) is not None:
             action = taker.to_action(controls)
-            return _Proposal(controls, [p.acted(action) for p in leaves], [controls.to_array()])
+            values = [leaf.acted(action) for leaf in leaves]
+            kept = values[0] if self._rounds else None
+            return _Proposal(controls, values, [controls.to_array()], kept)
         if isinstance(proposed, Controls):
             raise InputError("This env does not take Controls. Give an action of its space.")
-        proposed = taker.as_action(proposed) if taker else proposed
+        proposed = self._as_action(proposed)
         values = [leaf.acted(proposed) for leaf in leaves]
         action = assemble(self._spec.action_space, values)
         if not taker:
             return _Proposal(action, values, values)
-        kept = values[0] if isinstance(taker.action_codec, DiamondCodec) else None
+        kept = values[0] if self._keeps else None
         return _Proposal(action, values, [taker.to_controls(action).to_array()], kept)
 
     def _named(self, prefix: str, values: list[Value]) -> dict[str, Value]:

@@ -1,5 +1,6 @@
 """Makes an episode's env again, from a record that may have come from anyone."""
 
+import inspect
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import msgspec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from demoreel.replay.execution import Execution
 from demoreel.schemas.adapters import adapted, find_env
@@ -45,6 +47,11 @@ class Envs:
         self._env, self._made_from = given, b""
 
     def of(self, episode: Episode) -> gym.Env[Any, Any]:
+        if episode.seed is None and not episode.imported_from:
+            raise NotReplayableError(
+                "it has no seed, as when a vector env simulates its envs together, or a reset "
+                "keeps the last world"
+            )
         if self.given is None:
             self._make(episode)
         assert self._env
@@ -132,13 +139,18 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
         stored.pop(CALLBACKS, None)
     if stored.get("render_mode") == "human":
         del stored["render_mode"]
+    if stored.get("control_mode") in ("human", "dagger"):  # What they did is stored.
+        del stored["control_mode"]
     for name, value in stored.items():
         require_harmless(f"the env argument {name}", value, f"Give it yourself: --env-arg {name}=")
     try:
         arguments = {name: from_plain(value) for name, value in stored.items()}
         kwargs = {**registered.kwargs, **arguments, **overrides}
         spec = replace(registered, kwargs=kwargs, max_episode_steps=record.max_steps)
+        _refuse_default_address(spec, overrides)
         return adapted(gym.make(spec, disable_env_checker=True))
+    except NotReplayableError:
+        raise
     except Exception as error:
         raise NotReplayableError(f"making its env raised {describe(error)}") from error
 
@@ -160,6 +172,26 @@ def _without_bridge(
             "it was played in a real game, where no seed brings back the same world and mobs"
         )
     return {name: value for name, value in stored.items() if name not in ("backend", *_ADDRESS)}
+
+
+def _refuse_default_address(spec: EnvSpec, overrides: Mapping[str, Any]) -> None:
+    """A store can also lead to a socket by saying nothing: minecraft-gym's default is one."""
+    entry: Any = spec.entry_point
+    parameters = inspect.signature(load_env_creator(entry) if isinstance(entry, str) else entry)
+    defaults = {name: p.default for name, p in parameters.parameters.items()}
+    used = defaults | spec.kwargs
+    if "backend" in used:
+        connects = isinstance(backend := used["backend"], str) and backend == "socket"
+        connects &= "backend" not in overrides
+        remedy = "--env-arg backend=socket --env-arg port=PORT"
+    else:
+        connects = bool(used.get("port")) and "port" not in overrides
+        remedy = "--env-arg port=PORT"
+    if connects:
+        raise NotReplayableError(
+            "its env would connect to a game, and replay connects only where you say. To replay "
+            f"it in a game of yours, which is then reset, give {remedy}"
+        )
 
 
 def _names_a_socket(backend: Any) -> bool:

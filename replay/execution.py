@@ -154,13 +154,14 @@ class Execution:
 
     def _action(self, step: int) -> Any:
         spec, taker = self._episode.spec, self._taker
-        if taker and not self._through_wrappers:
+        # Only with the commands are the executed controls all that happened.
+        if taker and self._commanded and not self._through_wrappers:
             self.queue_commands(step)
             return Controls.from_array(self._at("executed_controls", step))
         parts = [self._at(leaf.column("actions"), step) for leaf in spec.action_leaves]
         action, runs_its_own = assemble(spec.action_space, parts), False
         if taker:
-            # Wrappers must get what they got before, and may know nothing of Controls.
+            # Wrappers and outside simulators must get what they got before.
             stream = STREAM_OF_SOURCE[self._at("control_source", step)]
             stream = "executed" if stream in self._episode.relabelled else stream
             submitted = Controls.from_array(self._at(f"{stream}_controls", step))

@@ -100,6 +100,9 @@ class HasWindow(Protocol):
 
     human_controls: Controls | None  # Of the last step, if they were in control.
 
+    @property
+    def control_mode(self) -> Mode: ...
+
     def has_window(self) -> bool: ...
 
     def set_control_mode(self, mode: Mode) -> None:
@@ -141,6 +144,7 @@ class Declaration:
     action_codec: CodecChoice = None  # For a new store.
     tolerance: float | None = None  # How far numbers may be off in replay.
     why_inexact: str | None = None  # If it is not promised to replay at all.
+    seed: int | None = None  # That it was made with. The first episode has it, unless given one.
 
 
 @runtime_checkable

@@ -12,6 +12,7 @@ from demoreel.schemas.controls import HOTBAR_SLOTS
 INVENTORY_SLOTS = 36
 ITEM_REGISTRY_SIZE = 4096
 TICKS_PER_SECOND = 20
+REAL_GAME = "in the real game, no seed brings back the same mobs and timing"  # Why none replays.
 
 
 def action_space() -> spaces.MultiDiscrete:

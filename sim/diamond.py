@@ -33,6 +33,7 @@ MILESTONES = (
     "log", "planks", "stick", "crafting_table", "wooden_pickaxe", "cobblestone",
     "stone_pickaxe", "iron_ore", "furnace", "iron_ingot", "iron_pickaxe", "diamond",
 )  # fmt: skip
+TASK_TEXTS = {"diamond": "Obtain a diamond.", "wood": "Collect logs."}
 _HEALTH_SCALE = 0.01
 _CONTROLS = [controls for controls, _ in ACTIONS.values()]
 _COMMANDS = [(command,) if command else () for _, command in ACTIONS.values()]
@@ -94,8 +95,8 @@ class DiamondEnv(MinecraftEnv):
         segmentation: bool = False,
         voxels: int | Sequence[int] | None = None,
     ) -> None:
-        if task not in ("diamond", "wood"):
-            raise InputError(f"There is no task {task!r}. {choices(task, ['diamond', 'wood'])}")
+        if task not in TASK_TEXTS:
+            raise InputError(f"There is no task {task!r}. {choices(task, TASK_TEXTS)}")
         if not (np.shape(pitch_limit) == (2,) and pitch_limit[0] <= 0 <= pitch_limit[1]):
             raise InputError(
                 f"pitch_limit is degrees up and down, such as (-60, 60), not {pitch_limit!r}."
@@ -117,7 +118,7 @@ class DiamondEnv(MinecraftEnv):
         names: NamesItems = self.require(NamesItems, "Diamond-v0")
         self.item_names = list(names.item_names)
         self._numbers = {name: number for number, name in enumerate(self.item_names)}
-        self.task = "Collect logs." if task == "wood" else "Obtain a diamond."
+        self.task = TASK_TEXTS[task]
         self._is_wood, self._stops = task == "wood", stop_on_success
         self._pitch_limit = (float(pitch_limit[0]), float(pitch_limit[1]))
         self._kind, self._is_slow = task, False

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from demoreel.dataset.store import Store
     from demoreel.dataset.store import open_store as open
     from demoreel.dataset.versions import history
+    from demoreel.minestudio import MineStudioCallback
     from demoreel.relabelling import relabel
     from demoreel.replay.audit.findings import audit
     from demoreel.replay.branching import branch
@@ -65,6 +66,7 @@ _HOMES = {
     "Episode": "schemas.episode",
     "GameWindow": "collect.window",
     "InputError": "schemas.errors",
+    "MineStudioCallback": "minestudio",
     "PlayPage": "web.play",
     "Recorder": "collect.recorder",
     "ReviewPage": "web.review.page",
@@ -113,6 +115,7 @@ __all__ = [
     "Episode",
     "GameWindow",
     "InputError",
+    "MineStudioCallback",
     "PlayPage",
     "Recorder",
     "ReviewPage",

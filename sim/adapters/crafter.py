@@ -1,0 +1,54 @@
+"""crafter, which has the old Gym API, and takes a seed only when it is made."""
+
+from dataclasses import replace
+from typing import Any
+
+import crafter
+import gymnasium as gym
+import numpy as np
+
+from demoreel.sim.adapters.making import note_making
+from demoreel.sim.adapters.old_gym import OldGymEnv, is_bare
+
+_IDS = {True: "CrafterReward-v1", False: "CrafterNoReward-v1"}  # Its own, by whether it rewards.
+_USUAL = {"area": (64, 64), "view": (9, 9), "size": (64, 64), "length": 10_000}
+
+
+class CrafterEnv(OldGymEnv):
+    def __init__(self, simulator: Any) -> None:
+        super().__init__(simulator)
+        if is_bare(simulator):  # It declares its picture's sides the other way round.
+            width, height = map(int, self._inner._size)
+            self.observation_space = gym.spaces.Box(0, 255, (height, width, 3), np.uint8)
+        self.declaration = replace(
+            self.declaration,
+            seed=self._inner._seed,
+            why_inexact="crafter picks the creatures that it removes by their place in memory",
+        )
+
+    def _seed(self, seed: int) -> dict[str, Any]:
+        # It mixes a count of episodes in. So the world is the first of crafter.Env(seed=seed).
+        self._inner._seed, self._inner._episode = seed, 0
+        return {}
+
+
+def make(**arguments: Any) -> CrafterEnv:
+    return CrafterEnv(crafter.Env(**arguments))
+
+
+def register(env_id: str) -> None:
+    if env_id not in gym.registry:
+        gym.register(env_id, f"{__name__}:make", kwargs={"reward": env_id == _IDS[True]})
+
+
+def adapt(simulator: Any) -> CrafterEnv:
+    env = CrafterEnv(simulator)
+    game = env._inner
+    if type(game) is crafter.Env and is_bare(simulator):
+        sizes = {
+            name: tuple(map(int, getattr(game, f"_{name}"))) for name in ("area", "view", "size")
+        }
+        given = sizes | {"length": game._length}
+        register(env_id := _IDS[bool(game._reward)])
+        note_making(env, env_id, **{k: value for k, value in given.items() if value != _USUAL[k]})
+    return env

@@ -1,0 +1,32 @@
+"""Shows an adapter what passes between a simulator and its engine, which no simulator reports."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+
+@contextmanager
+def intercepted(thing: Any, method: str, around: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile, a call of this one object's method is `around(the method, *its arguments)`."""
+    members = vars(thing)
+    own = members.get(method)
+    members[method] = partial(around, getattr(thing, method))
+    try:
+        yield
+    finally:
+        del members[method]
+        if own is not None:
+            members[method] = own
+
+
+@contextmanager
+def actions_sent_to(engine: Any) -> Iterator[list[Any]]:
+    sent: list[Any] = []
+
+    def note(step: Any, action: Any) -> Any:
+        sent.append(action)
+        return step(action)
+
+    with intercepted(engine, "step", note):
+        yield sent

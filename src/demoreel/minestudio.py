@@ -1,0 +1,167 @@
+"""A callback for MineStudio's own list. It joins `sim` to `collect`, and so lies above both."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from demoreel.collect.decision import Decision
+from demoreel.collect.recorder import Seeds
+from demoreel.collect.recording import Destination, Recording, template_of
+from demoreel.dataset.root import StorePath, resolve
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.spec import CodecChoice
+from demoreel.sim.adapters.intercepting import intercepted
+from demoreel.sim.adapters.minestudio import adapt, next_seed
+
+
+class MineStudioCallback:
+    """Records a MinecraftSim into a store. It may stand anywhere among the sim's callbacks.
+
+    Under a PlayCallback, each step says whether the person or the agent had control. `mode` is then
+    "dagger" if that has an agent, and else "human". The other arguments are `Recorder`'s.
+    """
+
+    def __init__(
+        self,
+        store: StorePath,
+        *,
+        frames: str | FrameCodec | None = None,
+        action_codec: CodecChoice = None,
+        mode: Mode | None = None,
+        task: str | None = None,
+        policy: str | None = None,
+        human: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._destination = resolve(store), action_codec, frames
+        self._mode = mode
+        self._facts: dict[str, Any] = {"task": task, "policy": policy, "human": human}
+        self._facts["metadata"] = metadata
+        template_of(**self._facts, mode=mode or "agent")  # Before a game takes a minute to start.
+        self._followers: dict[int, _Follower] = {}  # Several sims may share one list.
+
+    def __repr__(self) -> str:
+        return f"MineStudioCallback({str(self._destination[0])!r})"  # The sim prints it.
+
+    def before_reset(self, sim: Any, reset_flag: bool) -> bool:
+        if id(sim) not in self._followers:
+            env, play = adapt(sim), next(_play_callbacks(sim), None)
+            usual = "agent" if play is None else "human" if play.agent is None else "dagger"
+            template = template_of(**self._facts, mode=self._mode or usual)
+            recording = Recording(env, Destination(env, *self._destination), template)
+            self._followers[id(sim)] = _Follower(env, recording, play, self._mode == "human")
+        self._followers[id(sim)].before_reset()
+        return reset_flag
+
+    def before_close(self, sim: Any) -> None:
+        if follower := self._followers.pop(id(sim), None):
+            follower.stop()
+
+    def after_reset(self, sim: Any, obs: Any, info: Any) -> tuple[Any, Any]:
+        return obs, info
+
+    def before_step(self, sim: Any, action: Any) -> Any:
+        return action
+
+    def after_step(self, sim: Any, *result: Any) -> tuple[Any, ...]:
+        return result
+
+    def before_render(self, sim: Any, image: Any) -> Any:
+        return image
+
+    def after_render(self, sim: Any, image: Any) -> Any:
+        return image
+
+    def after_close(self, sim: Any) -> None:
+        pass
+
+
+class _Follower:
+    """Watches one sim's `step`, and its engine's.
+
+    A callback's hooks would not do. They see only what the callbacks before them have done, never
+    an exception, and lose a frame where PlayCallback takes a step from inside another.
+    """
+
+    def __init__(self, env: Any, recording: Recording, play: Any, by_human: bool) -> None:
+        self._env, self._sim, self._recording = env, env.simulator, recording
+        self._play, self._by_human = play, by_human and play is None
+        self._seeds = Seeds()
+        self._seed: int | None = None  # Of the world that has just been made.
+        self._submitted: list[Any] = []  # To the sim, and not yet passed on to the engine.
+        self._answered: tuple[Any, Any] | None = None  # By the engine, and not yet recorded.
+        self._watching = ExitStack()
+        for thing, method, around in (
+            (self._sim, "step", self._step),
+            (self._sim.env, "step", self._engine_step),
+            (self._sim.env, "reset", self._engine_reset),
+        ):
+            self._watching.enter_context(intercepted(thing, method, around))
+
+    def before_reset(self) -> None:
+        self._recording.interrupt()
+        self._seed = None  # It stays so if a callback keeps the world.
+
+    def stop(self) -> None:
+        self._watching.close()
+        self._recording.stop()
+
+    def _engine_reset(self, reset: Callable[[], Any]) -> Any:
+        given = next_seed(self._sim)
+        self._seed = self._seeds.choose(given)
+        if given is None:  # The world is as random as it would have been, but can be made again.
+            self._sim.env.seed(self._seed)
+        return reset()
+
+    def _step(self, step: Callable[[Any], Any], action: Any) -> Any:
+        self._add_as_the_engine_answered()
+        if not self._recording.is_running:  # Only now has every callback had its turn at the reset.
+            self._recording.begin(*self._env.began(self._sim.obs, self._sim.info), seed=self._seed)
+            self._seed = None
+        self._submitted = [dict(action) if isinstance(action, Mapping) else None]
+        try:
+            result = step(action)
+            self._add(result)
+        except BaseException as error:
+            self._add_as_the_engine_answered()
+            self._recording.fail(error)
+            raise
+        finally:
+            self._submitted = []
+        return result
+
+    def _engine_step(self, step: Callable[[Any], Any], action: Any) -> Any:
+        if not self._submitted:  # A reset's empty frames, or a callback's command.
+            return step(action)
+        self._recording.propose(self._decision(self._submitted.pop(), action))
+        self._answered = action, (answer := step(action))
+        return answer
+
+    def _decision(self, submitted: Any, sent: Any) -> Decision:
+        """PlayCallback chooses the action only if the caller gives none."""
+        chosen = sent if submitted is None else submitted
+        action = {key: chosen[key] for key in self._env.action_space.keys() & chosen.keys()}
+        at_window = submitted is None and self._play is not None and self._play.switch != "agent"
+        if at_window or self._by_human:
+            return Decision("human", human=action)
+        return Decision("agent", action)
+
+    def _add(self, result: Any) -> None:
+        if self._answered:
+            (sent, _), self._answered = self._answered, None
+            self._recording.add(*self._env.stepped(sent, result))
+
+    def _add_as_the_engine_answered(self) -> None:
+        """For a step whose callbacks will not hand its result back."""
+        if self._answered:
+            observation, reward, done, info = self._answered[1]
+            observation, info = self._sim._wrap_obs_info(observation, info)  # As callbacks do.
+            self._add((observation, reward, done, done, info))
+
+
+def _play_callbacks(holder: Any) -> Iterator[Any]:
+    for callback in getattr(holder, "callbacks", ()):  # A Compose has some too.
+        if any(kind.__name__ == "PlayCallback" for kind in type(callback).__mro__):
+            yield callback
+        yield from _play_callbacks(callback)
