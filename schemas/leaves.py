@@ -15,6 +15,8 @@ from demoreel.schemas.spaces import ArraySpace, Box, Dict, Discrete, LeafSpace, 
 
 Value = NDArray[Any] | str
 
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
 
 @dataclass(frozen=True)
 class Leaf:
@@ -39,6 +41,10 @@ class Leaf:
         value = self._pick(observation, "observation")
         if type(value) is np.ndarray and (value.dtype, value.shape) == self._layout:
             return value
+        if self._is_few_counts(value):  # Python compares a whole number and a float exactly.
+            floats: NDArray[Any] = value.astype(self.space.dtype)  # type: ignore[union-attr]
+            if floats.tolist() == value.tolist():
+                return floats
         if isinstance(self.space, Text):
             return self._text(value, "observation")
         array = self._array(value, self.space, "observation")
@@ -58,6 +64,8 @@ class Leaf:
         value, space = self._pick(action, "action"), self.space
         if isinstance(space, Text):
             return self._text(value, "action")
+        if type(value) is int and type(space) is Discrete and 0 <= value - space.start < space.n:
+            return np.array(value, space.dtype)
         array = self._array(value, space, "action")
         cast = _cast(array, space)
         if cast.dtype.kind == "f":
@@ -92,6 +100,12 @@ class Leaf:
     def _bounds(self) -> tuple[NDArray[Any], NDArray[Any]]:
         assert not isinstance(self.space, Text)
         return self.space.bounds()
+
+    def _is_few_counts(self, value: Any) -> bool:
+        """Whether it is a short array of whole numbers for a space of floats, as many envs give."""
+        if type(value) is not np.ndarray or value.dtype.kind != "i" or value.size > 256:
+            return False
+        return self._layout in ((_FLOAT32, value.shape), (_FLOAT64, value.shape))
 
     def _name(self, whole: str) -> str:
         return f"The {whole}" + "".join(f"[{key!r}]" for key in self.path)
@@ -199,6 +213,8 @@ def as_numbers(value: Any) -> NDArray[Any] | None:
 
 
 def as_reward(reward: Any) -> float:
+    if type(reward) is float:
+        return reward
     array = as_numbers(reward)
     if array is None or array.size != 1:
         raise InputError(f"A reward must be one number, but the env gave {reprlib.repr(reward)}.")
