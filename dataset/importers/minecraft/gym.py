@@ -59,12 +59,12 @@ def find(folder: Folder) -> list[Path]:
 
 
 def _is_ours(folder: Folder, path: Path) -> bool:
-    """One that was renamed."""
+    """One that was renamed. No other format has an .npz, so one that is damaged may be ours."""
     try:
         with folder.open(path) as file, zipfile.ZipFile(file) as archive:
             return "infos_json.npy" in archive.namelist()
     except (InputError, OSError, zipfile.BadZipFile):
-        return folder.has(path.with_suffix(".json"))
+        return True
 
 
 def recordings(path: Path, request: Request) -> list[Recording]:
