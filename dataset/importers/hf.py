@@ -45,7 +45,14 @@ class _Manifest(msgspec.Struct):
 
 
 def find(folder: Folder) -> list[Path]:
-    return [path.parent for path in folder.named(MANIFEST) if not _is_another_export(folder, path)]
+    """Each export, even one whose manifest is missing."""
+    found = {path.parent for path in folder.named(MANIFEST) if not _is_another_export(folder, path)}
+    for path in folder.below(folder.root, ".parquet"):
+        root = path.parent.parent
+        is_listing = path.parent.name == "episodes" and root.is_relative_to(folder.root)
+        if is_listing and folder.has(root / "data" / path.name):
+            found.add(root)
+    return sorted(found)
 
 
 def _is_another_export(folder: Folder, path: Path) -> bool:

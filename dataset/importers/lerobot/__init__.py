@@ -1,5 +1,6 @@
 """LeRobot's datasets, in versions 2.0, 2.1 and 3.0. They have no final observations."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -37,6 +38,8 @@ from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json, to_plain
 from demoreel.schemas.spec import Spec
 
+_INSIDE = re.compile(r"(?P<dataset>.*/)?(meta/info\.json|data/chunk-\d+/[^/]+)", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class _Camera:
@@ -47,8 +50,12 @@ class _Camera:
 
 
 def find(folder: Folder) -> list[Path]:
-    infos = (path for path in folder.named("info.json") if path.parent != folder.root)
-    return [path.parents[1] for path in infos if path.parent.name.lower() == "meta"]
+    """Each dataset, even where a download has stopped before it came to meta/."""
+    found = set()
+    for path in (*folder.named("info.json"), *folder.below(folder.root, ".parquet")):
+        if match := _INSIDE.fullmatch(path.relative_to(folder.root).as_posix()):
+            found.add(folder.root / (match["dataset"] or ""))
+    return sorted(found)
 
 
 def recordings(root: Path, request: Request) -> list[Recording]:

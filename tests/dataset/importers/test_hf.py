@@ -104,6 +104,12 @@ def test_a_bad_file_costs_only_its_own_episodes(source, path, tmp_path, monkeypa
     assert_same(demoreel.open(path), store.select([0, 2]))
 
 
+def test_an_export_without_its_manifest_is_named(source, path, tmp_path):
+    (exported(zoo(tmp_path / "zoo"), source) / "demoreel.json").unlink()
+    (skipped,) = demoreel.import_episodes(source, path).skipped
+    assert "demoreel.json is missing" in skipped
+
+
 def test_every_split_comes_back_and_a_newer_export_is_refused(source, path, tmp_path):
     store = zoo(tmp_path / "zoo", episodes=5)
     demoreel.Curator(store.path).tag([store[0].id], "validation")

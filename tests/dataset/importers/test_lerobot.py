@@ -123,6 +123,13 @@ def test_a_bad_episode_is_named_and_the_rest_imports(wild, path, harm, message):
     assert demoreel.open(path).lengths.tolist() == [5, 3]
 
 
+def test_a_download_that_stopped_before_its_metadata_is_named_among_whole_ones(wild, path):
+    shutil.copytree(wild / "data", wild.with_name("unfinished") / "data")
+    report = demoreel.import_episodes(wild.parent, path)
+    assert report.skipped == ["unfinished: unfinished/meta/info.json is missing."]
+    assert len(report.imported) == 3
+
+
 def test_times_that_disagree_with_the_frames_are_named(wild, path):
     rewrite(data_of(wild, 0), lambda t: t.set_column(2, "timestamp", [np.arange(5) / 20]))
     assert "4 timestamps are nearer to another" in demoreel.import_episodes(wild, path).notes[1]
