@@ -122,7 +122,7 @@ final class Minecraft implements Game {
     @Override
     public void tickServer() {
         link.run(player -> {
-            link.tick(player.server);
+            link.tick(player);
             changes.markSent();
         });
     }

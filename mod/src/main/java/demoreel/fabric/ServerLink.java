@@ -69,13 +69,15 @@ public final class ServerLink {
     }
 
     /** Call this from within {@link #run}. */
-    void tick(MinecraftServer server) {
+    void tick(ServerPlayerEntity player) {
         long deadline = System.nanoTime() + SPARE_NANOS;
         ticking = true;
         try {
-            server.tick(() -> System.nanoTime() - deadline < 0);
+            player.server.tick(() -> System.nanoTime() - deadline < 0);
         } finally {
             ticking = false;
+            // A tick holds packets back until it ends. After one that threw, no mark would arrive.
+            player.networkHandler.enableFlush();
         }
     }
 

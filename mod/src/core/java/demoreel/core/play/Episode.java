@@ -16,7 +16,7 @@ final class Episode {
     /** Enough for the player to land, and for the hand and the camera to come to rest. */
     static final int SETTLING_TICKS = 10;
     /** Terrain is built a little in each frame, and may seem done between two batches. */
-    private static final int CALM_FRAMES = 3;
+    static final int CALM_FRAMES = 3;
     private static final long LONGEST_LOADING = TimeUnit.SECONDS.toNanos(10);
 
     private final Game game;
@@ -177,19 +177,19 @@ final class Episode {
 
     /** Waits, with no tick passing, until the picture shows the world as it now is. */
     private final class Loading implements BooleanSupplier {
-        private final int framesNeeded;
-        private int calm;
+        private int framesLeft;
         private Long since;
 
-        Loading(int framesNeeded) {
-            this.framesNeeded = framesNeeded;
+        /** That many are enough only if none of them shows terrain loading. */
+        Loading(int frames) {
+            this.framesLeft = frames;
         }
 
         @Override
         public boolean getAsBoolean() {
             since = since == null ? (Long) clock.getAsLong() : since;
-            calm = game.catchUp() ? calm + 1 : 0;
-            return calm >= framesNeeded || clock.getAsLong() - since > LONGEST_LOADING;
+            framesLeft = game.catchUp() ? framesLeft - 1 : CALM_FRAMES;
+            return framesLeft == 0 || clock.getAsLong() - since > LONGEST_LOADING;
         }
     }
 }

@@ -152,6 +152,17 @@ class LockstepTest extends Bench {
     }
 
     @Test
+    void terrainThatBeganToLoadMustSeemDoneForSeveralFrames() {
+        reset();
+        game.framesOfLoading = 0;
+        finish(lockstep.observe());
+        assertEquals(-1, game.framesOfLoading);
+        game.framesOfLoading = 2; // As after a teleport.
+        finish(lockstep.observe());
+        assertEquals(-Episode.CALM_FRAMES, game.framesOfLoading);
+    }
+
+    @Test
     void theTitleScreenIsRefused() {
         game.inWorld = false;
         String why = assertRefused(NO_WORLD, lockstep.reset(START));
