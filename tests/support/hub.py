@@ -6,11 +6,18 @@ It has the routes that the client's source calls, with Git LFS in place of Xet.
 import base64
 import hashlib
 import json
+import os
 import re
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from huggingface_hub import constants
+
+from demoreel.dataset.hub import pushing
+from machine import ENVIRONMENT
 
 TOKEN = "hf_stand_in"
 PAGE = 7  # Entries in a page of a listing.
@@ -219,3 +226,25 @@ ROUTES = {
     rf"(?:POST|DELETE) /api/datasets/{REPO}/tag/(?P<revision>.+)": Handler.tag,
     rf"(?:GET|HEAD) /datasets/{REPO}/resolve/(?P<revision>[^/]+)/(?P<path>.+)": Handler.resolve,
 }
+
+
+@contextmanager
+def standing_in(monkeypatch, folder):
+    """The real client, here and in commands, is pointed at the stand-in and at an empty cache."""
+    server, cache = Hub(), str(folder / "cache")
+    variables = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": cache, "HF_TOKEN": TOKEN}
+    variables |= {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_XET": "1", "no_proxy": "127.0.0.1"}
+    for name, value in variables.items():
+        for environment in (os.environ, ENVIRONMENT):
+            monkeypatch.setitem(environment, name, value)
+    # It has read those once, as it was imported.
+    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    settings = {"ENDPOINT": server.url, "HUGGINGFACE_CO_URL_TEMPLATE": template}
+    settings |= {"HF_HUB_CACHE": cache, "HF_HUB_OFFLINE": False, "HF_HUB_DISABLE_XET": True}
+    settings |= {"HF_TOKEN_PATH": str(folder / "no-token")}
+    for name, value in settings.items():
+        monkeypatch.setattr(constants, name, value)
+    monkeypatch.setattr(pushing, "WAITS", (0, 0))
+    yield server
+    server.shutdown()
+    server.server_close()

@@ -85,7 +85,7 @@ class Answers:
             case q.Rows():
                 return self._listings.rows(library.everything, asked)
             case q.Histograms():
-                return histograms_of(self._counted(asked.selection))
+                return histograms_of(self._counted(asked.selection), bool(library.published))
             case q.Overview():
                 return overview_of(self._counted(asked.selection))
             case q.Facts():
@@ -122,8 +122,9 @@ class Answers:
     def _setup(self) -> dict[str, Any]:
         library, spec = self._library, self._library.everything.spec
         return {
-            "name": clipped(library.path.name),
+            "name": clipped(library.published.repo if library.published else library.path.name),
             "path": clipped(str(library.path)),
+            "has_covers": not library.published,  # Each would download an episode's frames.
             "why_read_only": library.why_read_only,
             "is_minecraft": spec.controls == "minecraft",
             "dials": dials_of(spec),

@@ -11,11 +11,13 @@ from demoreel.schemas.codecs.diamond import ACTIONS
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import MOVE_THRESHOLD, split_controls
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.spaces import Box, Text
+from demoreel.schemas.spaces import Box, Discrete, Text
 from demoreel.schemas.spec import Spec
+from demoreel.web.review.wording import clipped
 
 MOST_DIALS = 32
-_MOST_CHOICES = 64
+MOST_CHOICES = 64
+_LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,20 @@ class Dial:
     high: float | None = None
     names: tuple[str, ...] = ()  # Of the choices, if they have any.
 
+    def word_for(self, value: Any) -> Any:
+        """Its name, if it has one."""
+        at = value - (self.low or 0) if self.names else -1
+        return self.names[int(at)] if 0 <= at < len(self.names) else value
+
 
 def dials_of(spec: Spec) -> list[Dial]:
     """For Minecraft, only an action that says more than the keys and the mouse do."""
     if spec.controls == "minecraft":
         names = tuple(ACTIONS)[: int(spec.action_codecs[0].nvec)] if spec.keeps_actions else ()  # type: ignore[union-attr]
         return [Dial("action", "choice", 0, len(names) - 1, names)] if names else []
+    names = tuple(clipped(name, _LONGEST_NAME) for name in spec.action_names)
+    if names and isinstance(space := spec.action_space, Discrete):
+        return [Dial("action", "choice", space.start, space.start + space.n - 1, names)]
     dials = []
     for leaf in spec.control_leaves:
         name = leaf.name or "action"
@@ -42,9 +52,9 @@ def dials_of(spec: Spec) -> list[Dial]:
             continue
         lows, highs = (bound.flat[:MOST_DIALS].tolist() for bound in leaf.space.bounds())
         for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
-            is_choice = not isinstance(leaf.space, Box) and high - low < _MOST_CHOICES
+            is_choice = not isinstance(leaf.space, Box) and high - low < MOST_CHOICES
             least, most = (float(bound) if abs(bound) < 1e30 else None for bound in (low, high))
-            own = part_name(name, index, leaf.space.shape)
+            own = names[index] if names else part_name(name, index, leaf.space.shape)
             dials.append(Dial(own, "choice" if is_choice else "number", least, most))
     return dials[:MOST_DIALS]
 

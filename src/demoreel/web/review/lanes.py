@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, pairwise
 from typing import Any
 
@@ -70,16 +70,16 @@ def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
     parts = [(leaf, spec.columns.get(leaf.column("obs"))) for leaf in spec.observation_leaves]
     plain = [(leaf, c) for leaf, c in parts if c and c.is_numeric and not c.is_frame]
     for leaf, column in sorted(plain, key=lambda part: math.prod(part[1].shape) > _WIDEST_PLOTTED):
-        values = episode[column.name].reshape(len(episode) + 1, math.prod(column.shape))
+        values = episode[column.name].reshape(episode.observations, math.prod(column.shape))
         for index in np.flatnonzero((values != values[0]).any(axis=0)).tolist():
             yield part_name(leaf.name or "obs", index, column.shape), values[:, index]
 
 
-def runs_of(values: NDArray[Any]) -> list[Run]:
+def runs_of(values: NDArray[Any], word_for: Callable[[Any], Any] = str) -> list[Run]:
     """The stretches over which a value stays the same, and is not None."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     spans = pairwise(edges) if len(values) else ()
-    return [(a, b, show(values[a], 200)) for a, b in spans if values[a] is not None]
+    return [(a, b, show(word_for(values[a]), 200)) for a, b in spans if values[a] is not None]
 
 
 def _action_lanes(episode: Episode) -> Iterator[Lane]:
@@ -88,8 +88,7 @@ def _action_lanes(episode: Episode) -> Iterator[Lane]:
         if dial.kind == "number":
             yield _curve(dial.name, values)
         else:
-            named = np.array([*dial.names, None], object)[values] if dial.names else values
-            yield _runs(dial.name, "texts", runs_of(named))
+            yield _runs(dial.name, "texts", runs_of(values, dial.word_for))
     if episode.spec.controls == "minecraft":
         keys, moves = minecraft_input(episode["executed_controls"])
         yield from (_runs(k, "keys", _flagged(down)) for k, down in keys.items() if down.any())

@@ -4,12 +4,13 @@ import os
 import threading
 import time
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from cachetools import LRUCache
 
 from demoreel.dataset.curation.curator import Curator
+from demoreel.dataset.hub.snapshots import snapshot_at
 from demoreel.dataset.log import Log
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath
@@ -26,6 +27,12 @@ _MOST_NEWS = 20  # versions
 _JOURNALS_EVERY = 1.0  # seconds
 
 
+class Found(NamedTuple):
+    episode: Episode
+    is_dropped: bool
+    is_deleted: bool  # By gc, which leaves only its facts.
+
+
 class Library:
     """`everything` and the episodes serve any thread. All else belongs to one."""
 
@@ -33,31 +40,33 @@ class Library:
         self._curator = Curator(store)
         self.everything = self._curator.store._with_dropped()
         self.path = self.everything.path
-        self.why_read_only = _why_read_only(self.everything, read_only)
-        self._cache = Cache(
-            _CACHE_BYTES
-        )  # One for all versions, so that an edit costs no decoding.
-        self._found: LRUCache[tuple[int, str], tuple[Episode, bool]] = LRUCache(512)
+        self.published = snapshot_at(self.path)  # Then a file is downloaded whole to be read.
+        self.why_read_only = self._why_read_only(read_only)
+        self._cache = Cache(_CACHE_BYTES)  # One for all versions, so an edit costs no decoding.
+        self._found: LRUCache[tuple[int, str], Found] = LRUCache(512)
         self._lock = threading.Lock()
         log = Log(self.path)
         self._read_version = lru_cache(2 * _MOST_NEWS)(lambda n: _told(Version.read(log, n)))
         self._journals, self._journals_at = (0, 0), 0.0
 
-    def find(self, episode_id: str) -> tuple[Episode, bool]:
-        """The episode as it is now, and whether it is dropped."""
+    def find(self, episode_id: str) -> Found:
+        """The episode as it is now."""
         store = self.everything
         with self._lock:
             if (key := (store.version, episode_id)) not in self._found:
                 row = store._position(episode_id, store._find)
-                self._found[key] = (
+                self._found[key] = Found(
                     store._episode(row, self._cache),
                     store._fact("dropped")[row].as_py(),
+                    store._catalog.place(row).shard in store._catalog.removed,
                 )
             return self._found[key]
 
     def as_shown(self, shown: questions.Shown) -> Episode:
         """With the steps and the note that a tab has, whoever has changed them since."""
-        whole = self.find(shown.id)[0].untrimmed
+        if (found := self.find(shown.id)).is_deleted:
+            raise InputError(f"gc has deleted {shown.id}, which only a copy can bring back.")
+        whole = found.episode.untrimmed
         if (hidden := len(whole) - shown.offset - shown.length) < 0:
             raise InputError(
                 f"Episode {shown.id} was recorded with {len(whole):,} steps, so it has none from "
@@ -98,6 +107,15 @@ class Library:
     def require_writable(self) -> None:
         if self.why_read_only:
             raise InputError(f"Nothing can be changed here, since {self.why_read_only}.")
+
+    def _why_read_only(self, asked: bool) -> str | None:
+        if asked:
+            return "the page was opened read-only"
+        if self.published:
+            return "the store is on the Hub. `demoreel merge` makes a copy"
+        if self.everything.left_out:
+            return "the log is damaged"
+        return None if os.access(self.path / "log", os.W_OK) else "you may not write to the store"
 
     def _commit(self, asked: questions.Question) -> list[Version | None]:
         curator = self._curator
@@ -161,9 +179,3 @@ def _told(version: Version) -> dict[str, Any]:
         "episodes": len(version.episodes),
         "id": [*version.episodes[:1], None][0],
     }
-
-
-def _why_read_only(store: Store, asked: bool) -> str | None:
-    if asked:
-        return "the page was opened read-only"
-    return None if os.access(store.path / "log", os.W_OK) else "you may not write to the store"

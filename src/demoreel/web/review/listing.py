@@ -65,13 +65,15 @@ def selected(everything: Store, selection: Selection) -> Store:
     return shown.where(selection.where) if selection.where.strip() else shown
 
 
-def facts_of(episode: Episode, dropped: bool) -> dict[str, Any]:
+def facts_of(episode: Episode, dropped: bool, deleted: bool) -> dict[str, Any]:
     record = episode.record
     known = ((name, getattr(record, name)) for name in FACTS if name not in _SHOWN_APART)
     return {name: getattr(record, name) for name in (*_SHOWN_APART, *_ALSO_LISTED)} | {
         "dropped": dropped,
-        "rate": TICKS_PER_SECOND / (record.ticks_per_step or 1),
-        "is_timed": bool(record.ticks_per_step),
+        "deleted": deleted,
+        "observations": record.observations,
+        "rate": record.steps_per_second or TICKS_PER_SECOND,
+        "is_timed": record.steps_per_second is not None,
         "others": [
             (name, show(from_plain(value) if name in JSON_FIELDS else value))
             for name, value in known

@@ -15,7 +15,15 @@ from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import StoreError
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
-from demoreel.web.review.dials import PLAYERS, Dial, dials_of, minecraft_input, presence, readings
+from demoreel.web.review.dials import (
+    MOST_CHOICES,
+    PLAYERS,
+    Dial,
+    dials_of,
+    minecraft_input,
+    presence,
+    readings,
+)
 from demoreel.web.review.wording import show
 
 Values = dict[str, NDArray[Any]]  # By stream.
@@ -24,6 +32,7 @@ _LENGTH_BINS, _VALUE_BINS = 24, 21
 _MOST_KINDS, _MOST_ROUNDS = 12, 60
 # The histograms are of whole episodes, spread evenly, up to so many or to about so many steps.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 200, 500_000
+_DOWNLOADED_EPISODES = 20
 _TURNS = {"yaw": "Yaw, in turns of 1° or more", "pitch": "Pitch, in turns of 1° or more"}
 
 
@@ -49,10 +58,10 @@ def overview_of(store: Store) -> dict[str, Any]:
     }
 
 
-def histograms_of(store: Store) -> dict[str, Any]:
+def histograms_of(store: Store, is_published: bool) -> dict[str, Any]:
     """For each stream apart, since a policy that differs from its teacher is the thing to see."""
     affordable = math.ceil(len(store) * _SAMPLED_STEPS / max(store.lengths.sum(), 1))
-    size = min(len(store), _SAMPLED_EPISODES, affordable)
+    size = min(len(store), _DOWNLOADED_EPISODES if is_published else _SAMPLED_EPISODES, affordable)
     chosen = np.linspace(0, len(store) - 1, size).astype(int)
     parts: dict[str, dict[str, list[NDArray[Any]]]] = defaultdict(lambda: defaultdict(list))
     sources: Counter[str] = Counter()
@@ -70,7 +79,7 @@ def histograms_of(store: Store) -> dict[str, Any]:
     return {
         "episodes": len(chosen) - len(problems),
         "steps": sources.total(),
-        "sources": [(str(source), count) for source, count in sources.most_common()],
+        "sources": [(source or "not recorded", count) for source, count in sources.most_common()],
         "charts": list(_charts(store, joined)) if joined else [],
         "problems": problems[:5],
     }
@@ -131,12 +140,12 @@ def _charts(store: Store, values: dict[str, Values]) -> Iterator[dict[str, Any]]
 
 def _choices(dial: Dial, values: Values) -> dict[str, Any]:
     counts = {stream: Counter(own.tolist()) for stream, own in values.items()}
-    if dial.low is None or dial.high is None:
-        options = [text for text, _ in sum(counts.values(), Counter()).most_common(_MOST_KINDS)]
+    if dial.low is None or dial.high is None or dial.high - dial.low >= MOST_CHOICES:
+        options = [option for option, _ in sum(counts.values(), Counter()).most_common(_MOST_KINDS)]
     else:
         options = list(range(int(dial.low), int(dial.high) + 1))
     shares = {s: np.array([own[o] for o in options]) / own.total() for s, own in counts.items()}
-    return _chart(dial.name, list(dial.names) or [show(option, 40) for option in options], shares)
+    return _chart(dial.name, [show(dial.word_for(option), 40) for option in options], shares)
 
 
 def _numbers(dial: Dial, values: Values) -> dict[str, Any]:

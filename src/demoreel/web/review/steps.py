@@ -29,6 +29,8 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     """
     step = checked_step(episode, asked.step)
     pictures, problems, details = {}, [], None
+    if step == episode.observations:  # The end can be marked, though its source has no frame there.
+        return {"step": step, "pictures": pictures, "details": details, "problems": problems}
     for camera in (_camera(cameras, name) for name in asked.cameras):
         try:
             rgb = camera.picture(_row(episode, camera.column, step))
@@ -49,7 +51,7 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
 def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbnail) -> bytes:
     """The first camera's frame, or where there is none, a sketch of the observations."""
     if camera := next(iter(cameras.values()), None):
-        step = checked_step(episode, asked.step)
+        step = _seen_step(episode, asked.step)
         frame = _row(episode, camera.column, _in_world(episode, step) if asked.is_cover else step)
         image = Image.fromarray(camera.picture(frame))
         image.thumbnail(_THUMBNAIL, Image.Resampling.BOX)
@@ -60,7 +62,7 @@ def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbna
 
 def pixel_of(episode: Episode, cameras: Mapping[str, Camera], asked: Pixel) -> str:
     camera = _camera(cameras, asked.camera)
-    frame = _row(episode, camera.column, checked_step(episode, asked.step))
+    frame = _row(episode, camera.column, _seen_step(episode, asked.step))
     x, y, value = camera.value_at(frame, asked.x, asked.y)
     names = _label_names(episode) if camera.column == "obs_segmentation" else ()
     name = f" {names[int(value)]}" if not value.shape and 0 <= value < len(names) else ""
@@ -70,6 +72,12 @@ def pixel_of(episode: Episode, cameras: Mapping[str, Camera], asked: Pixel) -> s
 def checked_step(episode: Episode, step: int) -> int:
     if step > len(episode):
         raise InputError(f"Episode {episode.id} has steps 0 to {len(episode)}, not {step}.")
+    return step
+
+
+def _seen_step(episode: Episode, step: int) -> int:
+    if checked_step(episode, step) == episode.observations:
+        raise InputError(f"The source of episode {episode.id} has no final observation.")
     return step
 
 

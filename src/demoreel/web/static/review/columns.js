@@ -16,9 +16,10 @@ export const COLUMNS = [
   ["task", "Task", (row) => row.task ?? ""],
 ];
 
-export function rowOf(row) {
+export function rowOf(row, hasCover) {
   const cells = COLUMNS.map(([, , show]) => make("span", { role: "gridcell" }, show(row)));
   const made = make("div", { className: "row", role: "row" }, ...cells);
+  if (hasCover) made.querySelector(".episode").prepend(thumbnail(row));
   made.classList.toggle("dropped", row.dropped);
   made.dataset.id = row.id;
   return made;
@@ -45,7 +46,6 @@ function describe(row) {
       className: "episode",
       title: [row.id, row.tags.join(", "), row.note ?? ""].join("\n").trim(),
     },
-    thumbnail(row),
     make("span", {}, ...name),
     make("small", {}, ...below),
   );

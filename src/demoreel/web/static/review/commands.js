@@ -32,7 +32,7 @@ export function performer(page, whyReadOnly) {
     lastEvent: watching(() => reel.seek(timeline.landmark(-1))),
     nextEvent: watching(() => reel.seek(timeline.landmark(1))),
     first: watching(() => reel.seek(0)),
-    last: watching(() => reel.seek(Infinity)),
+    last: watching(() => reel.seek(reel.lastSeen)),
     go: () => element("step").focus(),
     slower: () => player.changeSpeed(-1),
     faster: () => player.changeSpeed(1),

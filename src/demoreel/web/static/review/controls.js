@@ -109,7 +109,7 @@ function gauge(dial, read) {
   const show = (given) => {
     const value = read(given);
     lamps.forEach((each, at) => each.classList.toggle("on", Number(value) === low + at));
-    const words = kind === "text" ? value : (names[value] ?? figure(Number(value ?? NaN)));
+    const words = kind === "text" ? value : (names[value - low] ?? figure(Number(value ?? NaN)));
     text.textContent = given && !choices ? words : "";
     if (!bar) return;
     const [zero, tip] = [0, value ?? 0].map((at) => clamp((at - low) / (high - low), 0, 1) * 100);

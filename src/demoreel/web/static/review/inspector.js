@@ -24,8 +24,9 @@ export function showEpisode(episode, page) {
   });
   const remover = (tag) =>
     make("button", { ariaLabel: `Remove the tag ${tag}`, onclick: () => page.untag(tag) }, "×");
+  const gone = episode.deleted ? "deleted by gc" : "dropped";
   element("tags").replaceChildren(
-    ...(episode.dropped ? [make("span", { className: "chip bad" }, "dropped")] : []),
+    ...(episode.dropped ? [make("span", { className: "chip bad" }, gone)] : []),
     ...episode.tags.map((tag) => chip(tag, remover(tag))),
   );
   Object.assign(element("note"), { hidden: !note, textContent: note });
@@ -36,8 +37,8 @@ export function showEpisode(episode, page) {
 
 export function showStep(episode, { step, details }) {
   const time = episode.is_timed ? ` · ${clock(step / episode.rate)}` : "";
-  const title = step < episode.length ? `Step ${whole(step)}` : "The last observation";
-  write("this-step", title + time);
+  const end = step < episode.observations ? "The last observation" : "The end";
+  write("this-step", (step < episode.length ? `Step ${whole(step)}` : end) + time);
   const captions = episode.captions.filter(({ start, stop }) => start <= step && step < stop);
   list("notes", [...(details?.notes ?? []), ...captions.map(({ text }) => ["caption", text])]);
   const events = (details?.events ?? []).toSorted((a, b) => b[2] - a[2]);

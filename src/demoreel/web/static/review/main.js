@@ -26,7 +26,7 @@ class Page {
 
   constructor(setup) {
     showSetup(setup);
-    this.table = new Table(this);
+    this.table = new Table(this, setup);
     this.filter = new Filter(this, setup);
     this.player = new Player(setup, this);
     this.overview = new Overview(this);

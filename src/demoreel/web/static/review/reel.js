@@ -37,6 +37,11 @@ export class Reel {
     this.#catchUp();
   }
 
+  // The end itself, unless the episode's source had no observation there.
+  get lastSeen() {
+    return this.#episode.observations - 1;
+  }
+
   set withInfo(wanted) {
     this.#withInfo = wanted;
     if (this.#episode) this.load(this.#episode, this.step);
@@ -58,7 +63,7 @@ export class Reel {
   toggle(loop) {
     if (this.isPlaying) return this.pause();
     const isWithin = loop && loop.start <= this.step && this.step <= loop.stop;
-    if (!isWithin && this.step === this.#episode.length) this.seek(0);
+    if (!isWithin && this.step >= this.lastSeen) this.seek(0);
     this.#setPlaying(true, isWithin ? loop : null);
   }
 
@@ -96,7 +101,7 @@ export class Reel {
 
   // A slow server makes play slower, and never makes it skip.
   async #play(run, loop) {
-    const last = loop?.stop ?? this.#episode.length;
+    const last = Math.min(loop?.stop ?? Infinity, this.lastSeen);
     let due = performance.now();
     while (this.step < last || loop) {
       const rate = this.#episode.rate * this.speed;

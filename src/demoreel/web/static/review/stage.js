@@ -37,6 +37,7 @@ export class Stage {
 
   show(episode, { step, pictures, details }) {
     this.#shown = { episode: asShown(episode), step };
+    element("cameras").classList.toggle("unseen", step === episode.observations);
     for (const { camera, canvas, figure, marker } of this.#tiles) {
       const picture = pictures.get(camera.column);
       figure.classList.toggle("missing", !picture);

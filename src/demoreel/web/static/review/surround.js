@@ -5,6 +5,8 @@ import { recall, remember } from "../settings.js";
 import { clamp, count, whole } from "./words.js";
 
 const ADDRESS_MS = 300; // Browsers limit how often a page may change it.
+const DAMAGED =
+  "Episodes or edits may be left out. Restore that from a copy, and start demoreel view again.";
 let addressTimer;
 
 export function showSetup({ name, path, why_read_only }) {
@@ -21,7 +23,8 @@ export function showNews({ version, episodes, running, recoverable, problems }) 
   write("version", whole(version));
   say("recording", running ? `${whole(running)} being recorded` : "");
   const left = `A writer died and left ${count(recoverable, "episode")}. Run: demoreel recover`;
-  say("troubles", [...problems, ...(recoverable ? [left] : [])].join("\n"));
+  const damage = problems.length ? [...problems, DAMAGED] : [];
+  say("troubles", [...damage, ...(recoverable ? [left] : [])].join("\n"));
 }
 
 export function say(id, text) {

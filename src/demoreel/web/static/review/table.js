@@ -17,9 +17,11 @@ export class Table {
   #current = { id: null, index: 0, isListed: false };
   #made = new Map(); // The rows on the page, by all that they show.
   #asked = 0;
+  #hasCovers;
 
   // `page` has open(id) and sortBy(fact).
-  constructor(page) {
+  constructor(page, { has_covers }) {
+    this.#hasCovers = has_covers;
     const heads = COLUMNS.map(([fact, title]) => {
       const button = make("button", { value: fact, onclick: () => page.sortBy(fact) }, title);
       return make("span", { role: "columnheader" }, button);
@@ -136,7 +138,7 @@ export class Table {
     const from = Math.max(first, start);
     const shown = rows.slice(from - start, Math.max(last - start, 0)).map((row) => {
       const key = JSON.stringify(row);
-      const made = this.#made.get(key) ?? rowOf(row);
+      const made = this.#made.get(key) ?? rowOf(row, this.#hasCovers);
       made.ariaSelected = row.id === this.#current.id;
       return [key, made];
     });
