@@ -123,15 +123,18 @@ class JsonFile:
             except msgspec.DecodeError:  # Python also writes NaN, and Java half a character.
                 value, self._is_standard = json.loads(text, strict=False), False
         except (json.JSONDecodeError, RecursionError) as error:
-            raise self._failure(error, where, is_last) from error
+            raise self._failure(error, where, is_last, has_lines=where == self.name) from error
         return _shallow(value, text, where)
 
-    def _failure(self, error: Exception, where: str, is_last: bool) -> InputError:
+    def _failure(
+        self, error: Exception, where: str, is_last: bool, has_lines: bool = False
+    ) -> InputError:
         if not isinstance(error, json.JSONDecodeError):
             return _too_deep(where)
         if is_last and _stops_early(error):
             return cut_short(self.name)
-        return InputError(f"{where} is not valid JSON ({error.msg}). Repair it")
+        line = f", on line {error.lineno:,}" if has_lines else ""
+        return InputError(f"{where} is not valid JSON ({error.msg}{line}). Repair it")
 
 
 def typed(value: Any, kind: type[T], where: str, strict: bool = False) -> T:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, repeat
@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from demoreel.dataset.checksums import UNREADABLE
 from demoreel.dataset.importers.files.folder import Folder
 from demoreel.dataset.importers.files.parquet import Table, numbers
 from demoreel.dataset.importers.files.pictures import is_jpeg, picture
@@ -77,8 +76,10 @@ class _Dataset:
         self.layout = layout_of(root, request)
         self.features = Features(self.layout.info, request.with_video)
         self._bounds = {}
-        with suppress(*UNREADABLE):  # They only choose the levels of the discrete actions.
-            self._bounds = bounds_of(self.features.actions, self.layout.statistics())
+        if path := self.layout.statistics_file():
+            # They only choose the levels of the discrete actions, so the episodes can do without.
+            with request.skipping(request.folder.label(path)):
+                self._bounds = bounds_of(self.features.actions, self.layout.statistics(path))
 
     @contextmanager
     def read(self, listed: Listed, facts: Mapping[str, Any]) -> Iterator[SourceEpisode]:
@@ -177,7 +178,8 @@ class _Dataset:
                     f"The source has no usable bounds of {name}, so a new store discretises it "
                     "from -10 to 10. The continuous values are kept."
                 )
-        return Spec.of(observed, features.action_space(values)).with_codecs(codecs)
+        space, names = features.action_space(values), features.action_names(values)
+        return Spec.of(observed, space, action_names=names).with_codecs(codecs)
 
     def _metadata(self, index: int) -> Any:
         info = self.layout.info

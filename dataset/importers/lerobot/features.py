@@ -52,19 +52,28 @@ class Features:
         }
         return gym.spaces.Dict(parts) if len(parts) > 1 else parts.popitem()[1]
 
+    def action_names(self, values: dict[str, NDArray[Any]]) -> list[str]:
+        """Of its values, if the action is one feature and the source names each."""
+        name, *others = self.actions
+        names = _texts_in(self._all[name].names)
+        return names if not others and len(names) == math.prod(values[name].shape[1:]) else []
+
     def names(self) -> dict[str, Any]:
         """Of the parts of each vector, in whatever form the source has them."""
         return {name: self._all[name].names for name in (*self.states, *self.actions)}
 
 
 def bounds_of(names: Iterable[str], statistics: Iterable[Any]) -> dict[str, NDArray[np.float64]]:
-    """The least and the greatest of each of those features."""
+    """The least and the greatest of each of those features, or nothing if any are lacking."""
     found: dict[str, NDArray[np.float64]] = {}
     for part in statistics:
-        for name in names:
-            own = np.array([np.ravel(part[name][side]) for side in ("min", "max")], float)
-            low, high = found.get(name, own)
-            found[name] = np.array([np.minimum(low, own[0]), np.maximum(high, own[1])])
+        try:
+            for name in names:
+                own = np.array([np.ravel(part[name][side]) for side in ("min", "max")], float)
+                low, high = found.get(name, own)
+                found[name] = np.array([np.minimum(low, own[0]), np.maximum(high, own[1])])
+        except (LookupError, TypeError, ValueError):
+            return {}
     return found
 
 
@@ -75,6 +84,14 @@ def codec_over(bounds: NDArray[np.float64] | None, values: NDArray[Any]) -> Acti
         return None
     low, high = np.sort(bounds, axis=0).astype(values.dtype).reshape(2, *shape)
     return action_codec("uniform", space=gym.spaces.Box(low, high, shape, values.dtype.type))
+
+
+def _texts_in(names: Any) -> list[str]:
+    """They come as a list, as a list of lists, or as lists by what they are of."""
+    if isinstance(names, str):
+        return [names.encode(errors="replace").decode()]
+    parts = names.values() if isinstance(names, dict) else names if isinstance(names, list) else ()
+    return [text for part in parts for text in _texts_in(part)]
 
 
 def _head(name: str) -> str:

@@ -26,6 +26,7 @@ from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import observation_extras, success_of
 from demoreel.schemas.leaves import Leaf, assemble
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spaces import Space, Text
 from demoreel.schemas.spec import Spec
@@ -96,6 +97,7 @@ class _Dataset:
                 **self._provenance(stored, index),
             )
             infos = _infos(stored.infos, steps, count, notes)
+            spec = spec.masked_as(_first_mask(stored))
             rows = _observations(spec, observations() if seen else repeat({}, count), infos)
             yield episode_of(
                 spec,
@@ -167,7 +169,14 @@ def _as_content(value: Any) -> Any:
 def _observations(spec: Spec, observations: Iterator[Any], infos: Iterator[Any]) -> Iterator[Row]:
     for observation, info in zip(observations, infos, strict=True):
         row = {leaf.column("obs"): leaf.observed(observation) for leaf in spec.given_leaves}
-        yield row | observation_extras(info or None)
+        mask = {ACTION_MASK: spec.action_mask_in(info)} if spec.has_action_mask else {}
+        yield row | mask | observation_extras(info or None)
+
+
+def _first_mask(stored: Stored) -> dict[str, Any]:
+    """As an info."""
+    masks = stored.infos.get((ACTION_MASK,))
+    return {ACTION_MASK: next(masks.rows(), None)} if masks else {}
 
 
 def _results(results: Sequence[Values]) -> Iterator[Row]:

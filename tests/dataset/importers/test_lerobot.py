@@ -130,6 +130,40 @@ def test_a_download_that_stopped_before_its_metadata_is_named_among_whole_ones(w
     assert len(report.imported) == 3
 
 
+@pytest.mark.parametrize(
+    ("harm", "skipped"),
+    [
+        (cut, "it is cut short. Copy it again"),
+        (lambda file: file.write_text(LFS_POINTER), "it is a Git LFS pointer. Run `git lfs pull`"),
+        (lambda file: file.write_text('{"stats": {}}'), None),
+        (lambda file: file.unlink(), None),
+    ],
+)
+def test_statistics_can_be_done_without_but_a_bad_file_is_named(wild, path, harm, skipped):
+    harm(wild / "meta/episodes_stats.jsonl")
+    report = demoreel.import_episodes(wild, path)
+    assert report.skipped == [f"meta/episodes_stats.jsonl: {skipped}."] * bool(skipped)
+    assert "no usable bounds of action" in report.notes[0]
+    assert len(report.imported) == 3
+
+
+@pytest.mark.parametrize(
+    ("names", "fit"),
+    [(["x", "y"], 1), ([["x", "y"]], 1), ({"motors": ["x", "y"]}, 1), (["x"], 0), (None, 0)],
+)
+def test_the_actions_names_are_kept_in_any_form_that_fits(wild, path, names, fit):
+    info = json.loads((file := wild / "meta/info.json").read_text())
+    info["features"]["action"]["names"] = names
+    file.write_text(json.dumps(info))
+    assert imported(wild, path, video=False).spec.action_names == ("x", "y") * fit
+
+
+def test_the_line_of_a_mistake_in_the_metadata_is_named(wild, path):
+    file = wild / "meta/info.json"
+    file.write_text(file.read_text().replace('"fps": 30,', '"fps": 30,,'))
+    assert "on line 3)" in demoreel.import_episodes(wild, path).skipped[0]
+
+
 def test_times_that_disagree_with_the_frames_are_named(wild, path):
     rewrite(data_of(wild, 0), lambda t: t.set_column(2, "timestamp", [np.arange(5) / 20]))
     assert "4 timestamps are nearer to another" in demoreel.import_episodes(wild, path).notes[1]

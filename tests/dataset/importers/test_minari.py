@@ -183,6 +183,16 @@ def test_infos_of_another_length_are_placed_in_the_open(source, path):
     assert ([info.get("each") for info in infos], infos[0]["once"]) == ([None, *range(5)], [2.5])
 
 
+def test_legal_actions_become_a_column(source, path):
+    source.mkdir()
+    storage = MinariStorage.new(source / "data", spaces.Discrete(4), spaces.Discrete(3))
+    masks, steps = np.int8([[1, 0, 1], [0, 1, 0], [0, 0, 1]]), np.arange(2)
+    ends = {"terminations": [False, True], "truncations": [False, False]}
+    played = {"observations": np.arange(3), "actions": steps, "rewards": [0.0, 1.0]}
+    storage.update_episodes([EpisodeBuffer(**played, **ends, infos={"action_mask": masks})])
+    np.testing.assert_array_equal(imported(source, path)[0]["action_mask"], masks == 1)
+
+
 def test_our_export_comes_back(source, path, tmp_path):
     store = zoo(tmp_path / "zoo")
     demoreel.export_episodes(store, source, "minari")
