@@ -95,6 +95,19 @@ def test_a_stretch_is_captioned_and_trimmed_to_the_frames_that_were_marked(path,
     assert (len(restored), restored["caption"].tolist().count("walk on")) == (40, 10)
 
 
+def test_a_trim_from_before_the_page_was_opened_is_undone_from_the_history(path, review):
+    episode = record(path, [0], length=40)[0]
+    demoreel.Curator(path).trim(episode, 15, 30)
+    reviewer = review("#view=overview")
+    reviewer.tab.locator("#history").get_by_role("button", name="Undo").click()
+    reviewer.sees(toast="Undid trim")
+    reviewer.press("v")
+    reviewer.shows(episode, 15)  # The same frame as before.
+    reviewer.press("End")
+    reviewer.shows(episode, 40)
+    assert demoreel.open(path)[0] == episode
+
+
 def test_a_refused_edit_keeps_what_was_typed(stamped, review):
     reviewer, store = review(), demoreel.open(stamped)
     reviewer.shows(store[0])

@@ -94,8 +94,8 @@ def test_a_damaged_log_is_named_and_what_still_reads_can_be_watched(stamped, rev
     reviewer.sees(history="damaged", sample="2 episodes")
 
 
-def record_named(path, space, names, actions):
-    env = SampleEnv(action_space=space)
+def record_named(path, space, names, actions, info=dict):
+    env = SampleEnv(action_space=space, info=info)
     env.declaration = Declaration(action_names=names)
     with demoreel.Recorder(env, path) as recorder:
         recorder.reset(seed=0)
@@ -125,3 +125,26 @@ def test_each_value_of_an_array_is_shown_by_its_name(path, review):
     panel = review().tab.locator(".panel.policy")
     expect(panel.locator(".gauge bdi")).to_have_text(["lift", "grip"])
     expect(panel.locator("output")).to_have_text(["0.5", "-1"])
+
+
+@pytest.mark.parametrize(
+    ("space", "names", "mask", "words"),
+    [
+        (spaces.Discrete(3, start=1), "abc", [0, 1, 0], "b"),
+        (spaces.Discrete(3, start=1), "", [0, 1, 1], "all but 1"),
+        (spaces.MultiDiscrete([2, 3]), "xy", [1, 1, 0, 0, 0], "x: all; y: none"),
+    ],
+)
+def test_the_legal_actions_are_listed(space, names, mask, words, path, serve):
+    info = {"action_mask": np.array(mask)}.copy
+    episode = record_named(path, space, list(names), [space.sample()], info)
+    assert ["legal", words] in serve().ask("Step", episode=episode, step=0)["details"]["notes"]
+
+
+def test_many_unbounded_values_get_the_room_and_their_own_range(path, review, serve):
+    actions = [np.full(6, angle, np.float32) for angle in (90, 91, 92)]
+    record_named(path, spaces.Box(-np.inf, np.inf, (6,)), [], actions)
+    expect(review().tab.locator(".panel:visible h3")).to_have_text(["policyin control"])
+    chart = serve().ask("Histograms")["charts"][0]
+    assert chart["labels"][::10] == ["90", "91", "92"]
+    assert chart["shares"]["policy"][::10] == pytest.approx([1 / 3] * 3)

@@ -71,6 +71,27 @@ def test_playing_shows_every_frame_in_order_and_loops_in_a_stretch(path, review)
     assert set(reviewer.tab.evaluate("seen")[13:]) == {9, 10, 11}
 
 
+def test_the_playhead_is_at_its_frame_and_does_not_wait_for_a_late_one(path, review):
+    episode = record(path, [1], length=20)[0]
+    reviewer, held = review(), []
+    reviewer.shows(episode)
+    reviewer.tab.evaluate("""() => {
+      const [player, playhead] = ["player", "playhead"].map((id) => document.getElementById(id));
+      const note = () => (window.withFrame = playhead.style.left);
+      new MutationObserver(note).observe(player, { attributeFilter: ["data-shown"] });
+    }""")
+    reviewer.press("Shift+ArrowRight")
+    reviewer.shows(episode, 10)
+    assert reviewer.tab.evaluate("withFrame") == "50%"
+    reviewer.tab.route("**/ask/Step", lambda route: held.append(route))
+    with reviewer.tab.expect_request("**/ask/Step"):
+        reviewer.press("End")
+    expect(reviewer.tab.locator("#playhead")).to_have_attribute("style", "left: 100%;")
+    reviewer.shows(episode, 10)
+    held[0].continue_()
+    reviewer.shows(episode, 20)
+
+
 def test_a_large_picture_becomes_exact_once_it_stands_still(path, review):
     env = PictureEnv(3, rgb=(240, 320, 3), side=(16, 16, 3))
     (episode,) = demoreel.collect_episodes(env, path, policy="random")

@@ -59,6 +59,18 @@ def dials_of(spec: Spec) -> list[Dial]:
     return dials[:MOST_DIALS]
 
 
+def describe_legal(spec: Spec, mask: NDArray[np.bool_]) -> str:
+    """The choices that are legal, or those that are not, whichever are fewer."""
+    dials, told = dials_of(spec), []
+    for dial, legal in zip(dials, np.split(mask, np.cumsum(spec.choice_counts)), strict=False):
+        are_most = 2 * legal.sum() > len(legal)
+        listed = np.flatnonzero(legal != are_most) + int(dial.low or 0)
+        names = ", ".join(str(dial.word_for(choice)) for choice in listed.tolist())
+        words = (f"all but {names}" if names else "all") if are_most else names or "none"
+        told.append(f"{dial.name}: {words}" if len(dials) > 1 else words)
+    return "; ".join(told)
+
+
 def part_name(name: str, index: int, shape: tuple[int, ...]) -> str:
     """That of one value of an array, by its place in C order."""
     if math.prod(shape) == 1:

@@ -86,7 +86,7 @@ def _action_lanes(episode: Episode) -> Iterator[Lane]:
     """Of what was executed."""
     for dial, values in zip(dials_of(episode.spec), readings(episode, "executed"), strict=True):
         if dial.kind == "number":
-            yield _curve(dial.name, values)
+            yield _curve(dial.name, values) | {"is_level": True}
         else:
             yield _runs(dial.name, "texts", runs_of(values, dial.word_for))
     if episode.spec.controls == "minecraft":

@@ -149,11 +149,10 @@ def _choices(dial: Dial, values: Values) -> dict[str, Any]:
 
 
 def _numbers(dial: Dial, values: Values) -> dict[str, Any]:
-    """Without bounds, zero is in the middle and the outer bins take the rare extremes."""
     finite = {stream: own[np.isfinite(own)].astype(float) for stream, own in values.items()}
-    sizes = np.abs(np.concatenate([[0], *finite.values()]))
-    reach = _round_up(np.quantile(sizes, 0.98) or sizes.max() or 1)
-    low, high = (-reach, reach) if dial.low is None or dial.high is None else (dial.low, dial.high)
+    low, high = dial.low, dial.high
+    if low is None or high is None:
+        low, high = _range_for(np.concatenate(list(finite.values())))
     edges = np.linspace(low, high, _VALUE_BINS + 1)[1:-1]
     shares = {
         stream: np.bincount(edges.searchsorted(own), minlength=_VALUE_BINS) / max(len(own), 1)
@@ -162,6 +161,16 @@ def _numbers(dial: Dial, values: Values) -> dict[str, Any]:
     within = np.linspace(low, high, _VALUE_BINS)  # A round number in each bin.
     labels = [f"{value if abs(value) > 1e-9 * (high - low) else 0:.3g}" for value in within]
     return _chart(dial.name, labels, shares) | {"continuous": True}
+
+
+def _range_for(values: NDArray[np.float64]) -> tuple[float, float]:
+    """Zero is in the middle, unless they keep clear of it, as a joint's angles may."""
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0, 0)
+    if 0 < low < high or low < high < 0:
+        return low, high
+    sizes = np.abs(np.append(values, 0))
+    reach = _round_up(np.quantile(sizes, 0.98) or sizes.max() or 1)  # The outer bins take the rest.
+    return -reach, reach
 
 
 def _chart(title: str, labels: list[str], shares: Values) -> dict[str, Any]:

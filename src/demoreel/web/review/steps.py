@@ -9,12 +9,13 @@ from PIL import Image, ImageDraw
 from demoreel.schemas.columns import STREAMS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, choices
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.web.pictures import Picture
 from demoreel.web.review.cameras import Camera
-from demoreel.web.review.dials import minecraft_input, presence, readings
+from demoreel.web.review.dials import describe_legal, minecraft_input, presence, readings
 from demoreel.web.review.lanes import observed_series
 from demoreel.web.review.questions import Pixel, Step, Thumbnail
-from demoreel.web.review.wording import events_of, is_telling, show, show_tree
+from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree
 
 _EXACT_PIXELS = 2**16  # PNG is too slow for more, until the picture stands still.
 _QUALITY = 90
@@ -28,9 +29,9 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     A file that is damaged costs only what it holds.
     """
     step = checked_step(episode, asked.step)
-    pictures, problems, details = {}, [], None
     if step == episode.observations:  # The end can be marked, though its source has no frame there.
-        return {"step": step, "pictures": pictures, "details": details, "problems": problems}
+        return {"step": step, "pictures": {}, "details": None, "problems": []}
+    pictures, problems, details = {}, [], None
     for camera in (_camera(cameras, name) for name in asked.cameras):
         try:
             rgb = camera.picture(_row(episode, camera.column, step))
@@ -156,6 +157,8 @@ def _notes(episode: Episode, step: int) -> Iterator[tuple[str, str]]:
             yield key.replace("_", " "), show(value)
     if isinstance(goal, Mapping):
         yield "goal", show(goal.get("object") or "a point")
+    if episode.spec.has_action_mask:
+        yield "legal", clipped(describe_legal(episode.spec, _row(episode, ACTION_MASK, step)))
     if _row(episode, "help_asked", step):
         yield "help", "the policy asked for it"
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ import gymnasium as gym
 
 from demoreel.collect.rollout import collect_episodes
 from demoreel.replay.branching import branch
+from demoreel.schemas.capabilities import DrawsForPlayer, core_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError, describe
 from demoreel.web.play import PlayPage
@@ -48,12 +50,9 @@ class Takeovers:
                 "End that on the play page first, or stop it."
             )
         self.stop()
-        has_picture = any(column.is_image for column in episode.spec.observed)
-        draws = has_picture or episode.spec.controls == "minecraft"
-        env_args = {**({} if draws else {"render_mode": "rgb_array"}), **self._env_args}
-        # A whole limit anew, since what is worth correcting has often used up most of its own.
-        env = branch(episode, step, max_steps=episode.max_steps, env_args=env_args)
-        takeover = _Takeover(env, self._path, self._make_page, episode, step)
+        takeover = _Takeover(
+            self._branch(episode, step), self._path, self._make_page, episode, step
+        )
         takeover.ready.wait()
         if takeover.progress.problem:
             takeover.stop()
@@ -65,6 +64,17 @@ class Takeovers:
         """Whatever was played is kept."""
         if self._latest:
             self._latest.stop()
+
+    def _branch(self, episode: Episode, step: int) -> gym.Env[Any, Any]:
+        # A whole limit anew, since what is worth correcting has often used up most of its own.
+        make = partial(branch, episode, step, max_steps=episode.max_steps)
+        env = make(env_args=self._env_args)
+        has_picture = any(column.is_image for column in episode.spec.observed)
+        can_render = "rgb_array" in env.metadata.get("render_modes", ())
+        if has_picture or isinstance(core_of(env), DrawsForPlayer) or not can_render:
+            return env
+        env.close()  # Only an env that has been made can say whether it takes this argument.
+        return make(env_args={"render_mode": "rgb_array", **self._env_args})
 
 
 class _Takeover:

@@ -9,19 +9,24 @@ const KEYS = { drop: "Q", forward: "W", inventory: "E", sprint: "R", left: "A", 
 Object.assign(KEYS, { right: "D", slot: "", sneak: "⇧", jump: "space" });
 const FULL_TURN = 40; // The degrees, and the percent of the screen, that reach the pad's edge.
 const MOST_CELLS = 10; // With more choices than this, only the chosen one is named.
+const FEW_DIALS = 4; // With more, a player who has no part in the episode leaves the others its room.
 
 export class Controls {
   #panels;
+  #isCrowded;
 
   constructor({ is_minecraft, dials }) {
     this.#panels = [...PLAYERS, "executed"].map((stream) => new Panel(stream, is_minecraft, dials));
     element("controls").replaceChildren(...this.#panels.map(({ box }) => box));
-    this.streams = [];
+    this.#isCrowded = dials.length > FEW_DIALS;
+    this.streams = PLAYERS;
   }
 
   // Those that the episode has. What was executed gets a panel only if nobody proposed it.
   set streams(streams) {
-    this.#panels.at(-1).box.hidden = !streams.includes("executed");
+    for (const { box, stream } of this.#panels) {
+      box.hidden = !streams.includes(stream) && (this.#isCrowded || stream === "executed");
+    }
   }
 
   show(details) {
