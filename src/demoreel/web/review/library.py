@@ -1,6 +1,5 @@
 """The store behind a review page: kept up to date, and edited on the tabs' behalf."""
 
-import os
 import threading
 import time
 from functools import lru_cache
@@ -10,11 +9,12 @@ import msgspec
 from cachetools import LRUCache
 
 from demoreel.dataset.curation.curator import Curator
-from demoreel.dataset.hub.snapshots import snapshot_at
 from demoreel.dataset.log import Log
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath
 from demoreel.dataset.shard_reader import Cache
+from demoreel.dataset.storage import storage_of
+from demoreel.dataset.storage.snapshot import Snapshot
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.versions import Version
 from demoreel.schemas.episode import Episode
@@ -40,7 +40,9 @@ class Library:
         self._curator = Curator(store)
         self.everything = self._curator.store._with_dropped()
         self.path = self.everything.path
-        self.published = snapshot_at(self.path)  # Then a file is downloaded whole to be read.
+        self._storage = storage_of(self.path)
+        # On the Hub, a file is downloaded whole to be read.
+        self.published = self._storage if isinstance(self._storage, Snapshot) else None
         self.why_read_only = self._why_read_only(read_only)
         self._cache = Cache(_CACHE_BYTES)  # One for all versions, so an edit costs no decoding.
         self._found: LRUCache[tuple[int, str], Found] = LRUCache(512)
@@ -115,7 +117,7 @@ class Library:
             return "the store is on the Hub. `demoreel merge` makes a copy"
         if self.everything.left_out:
             return "the log is damaged"
-        return None if os.access(self.path / "log", os.W_OK) else "you may not write to the store"
+        return None if self._storage.may_write() else "you may not write to the store"
 
     def _commit(self, asked: questions.Question) -> list[Version | None]:
         curator = self._curator

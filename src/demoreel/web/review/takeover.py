@@ -4,12 +4,12 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import gymnasium as gym
 
 from demoreel.collect.rollout import collect_episodes
+from demoreel.dataset.storage import Root
 from demoreel.replay.branching import branch
 from demoreel.schemas.capabilities import DrawsForPlayer, core_of
 from demoreel.schemas.episode import Episode
@@ -33,7 +33,7 @@ class Takeovers:
     """One at a time. `make_page` takes `on_ready`, as `PlayPage` does."""
 
     def __init__(
-        self, path: Path, make_page: Callable[..., PlayPage], env_args: Mapping[str, Any]
+        self, path: Root, make_page: Callable[..., PlayPage], env_args: Mapping[str, Any]
     ) -> None:
         self._path, self._make_page, self._env_args = path, make_page, env_args
         self._latest: _Takeover | None = None
@@ -81,7 +81,7 @@ class _Takeover:
     def __init__(
         self,
         env: gym.Env[Any, Any],
-        path: Path,
+        path: Root,
         make_page: Callable[..., PlayPage],
         parent: Episode,
         step: int,
@@ -97,7 +97,7 @@ class _Takeover:
         self._page.close()
         self._thread.join()
 
-    def _play(self, env: gym.Env[Any, Any], path: Path, parent: Episode) -> None:
+    def _play(self, env: gym.Env[Any, Any], path: Root, parent: Episode) -> None:
         try:
             with env:
                 played = collect_episodes(
