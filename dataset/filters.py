@@ -44,8 +44,11 @@ _SPELLINGS |= {
     **{word: word for word in ("and", "or", "not", "in", "is")},
 }
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_UNCLOSED = "[\"'\u201c\u2018].*"  # All the rest, or each later quote would search it again.
 _TOKEN = re.compile(
-    rf"({_QUOTED})|[\u201c\u2018]([^\u201d\u2019]*)[\u201d\u2019]|(\.?\w+|[<>=!&|]+|\s+)"
+    rf"({_QUOTED})|[\u201c\u2018]([^\u201d\u2019]*)[\u201d\u2019]"
+    rf"|(\.?\w+|[<>=!&|]+|\s+|{_UNCLOSED})",
+    re.DOTALL,
 )
 _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 
