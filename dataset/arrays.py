@@ -122,12 +122,19 @@ def transcode(
         return array("Q", append_chunks(new, coder_for(to, column.shape), frames(old)))
 
 
+def index_span(size: int, chunks: int) -> tuple[int, int]:
+    """The offset and size of what the log's checksum covers, in a file of that size."""
+    if size < 20 * chunks + 4:
+        raise CorruptError("it is too short for its index")
+    return size - 20 * chunks - 4, 20 * chunks
+
+
 def read_addresses(
     file: StoredFile, listed: File, rows: int, group: int, wanted: range
 ) -> Addresses:
     chunks = math.ceil(rows / group)
-    start = listed.size - 20 * chunks - 4
-    data = file.read_at(listed.size - start, start) if start >= 0 else b""
+    start, size = index_span(listed.size, chunks)
+    data = file.read_at(size + 4, start)
     if not is_intact(data[4 * chunks :]) or (checksum(data[:-4]),) != listed.checksums:
         raise CorruptError("its index fails its checksum")
     chunk, within = np.divmod(np.arange(wanted.start, wanted.stop, dtype=np.uint64), group)

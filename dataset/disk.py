@@ -248,6 +248,14 @@ def writing(root: Path | str) -> Iterator[None]:
         raise write_failure(root, error) from error
 
 
+@contextmanager
+def reading(root: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise read_failure(root, error) from error
+
+
 def is_refusal(error: BaseException) -> bool:
     """Whether the machine is at fault, rather than the data."""
     is_local = isinstance(error, OSError) and error.errno in _REMEDIES

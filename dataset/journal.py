@@ -149,7 +149,7 @@ class JournalReader:
     """Reads a journal up to its end, or up to the first thing that is torn or damaged."""
 
     def __init__(self, folder: Path, spec: Spec, verify_frames: bool) -> None:
-        self.damaged = False  # Not just cut short: bytes are there that fail their checksum.
+        self.damaged: str | None = None  # A file that is not just cut short, but fails a checksum.
         self.ending: Ending | None = None
         self.bytes_read = 0
         self._folder = folder
@@ -195,7 +195,7 @@ class JournalReader:
             return False
         with disk.open_regular(path) as file:
             file.seek(offset)
-            return self._intact(file.read(size))
+            return self._intact(file.read(size), path.name)
 
     def _read_payloads(self) -> Iterator[bytes]:
         path = self._folder / ENTRIES
@@ -210,8 +210,9 @@ class JournalReader:
                     return
                 yield payload[:-4]
 
-    def _intact(self, data: bytes) -> bool:
-        self.damaged |= not is_intact(data)
+    def _intact(self, data: bytes, name: str = ENTRIES) -> bool:
+        if not is_intact(data):
+            self.damaged = name
         return not self.damaged
 
     def _read_header(self, payload: bytes) -> Header:

@@ -45,7 +45,10 @@ def entry_name(version: int) -> str:
 
 
 def encode_entry(commit: Commit) -> bytes:
-    body = msgspec.json.encode(commit)
+    return enveloped(msgspec.json.encode(commit))
+
+
+def enveloped(body: bytes) -> bytes:
     return b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body)
 
 
@@ -93,6 +96,12 @@ class Log:
         present, gaps = self._present(start.version, [*listed, version])
         return self._applied(start, list(zip(present, self._read(present), strict=True)), gaps)
 
+    def extent(self) -> tuple[list[int], int]:
+        """The versions whose entries are there, and the latest that there has been."""
+        names = self._names()
+        present = _versions_from(1, names)
+        return present, max([newest_in(names), *present[-1:]])
+
     def catch_up(self, catalog: Catalog) -> Catalog:
         """The latest catalog, at a cost that does not grow with the log."""
         found: list[tuple[int, Commit | Exception]] = []
@@ -122,6 +131,21 @@ class Log:
 
     def commit(self, version: int) -> Commit:
         return next(self.commits([version]))
+
+    def parse(self, version: int, data: bytes) -> Commit:
+        envelope = _ENVELOPE.fullmatch(data)
+        if not envelope or envelope[1].decode() != checksum(envelope[2]):
+            raise CorruptError("it fails its checksum")
+        found = msgspec.json.decode(envelope[2], type=_Stamp).format
+        if found > FORMAT:
+            raise StoreError(
+                f"{self.root} uses store format {found}, and this demoreel reads up to format "
+                f"{FORMAT}. Upgrade demoreel to open it."
+            )
+        commit = msgspec.json.decode(envelope[2], type=Commit)
+        if commit.version != version:
+            raise CorruptError(f"it holds version {commit.version}")
+        return commit
 
     def create(self, spec: Spec) -> None:
         """Write the first entry, unless a rival just has."""
@@ -223,21 +247,6 @@ class Log:
             if isinstance(content, OSError) and disk.is_refusal(content):
                 raise disk.read_failure(self.root, content)
             try:
-                yield self._parse(version, content) if isinstance(content, bytes) else content
+                yield self.parse(version, content) if isinstance(content, bytes) else content
             except UNREADABLE as error:
                 yield error
-
-    def _parse(self, version: int, data: bytes) -> Commit:
-        envelope = _ENVELOPE.fullmatch(data)
-        if not envelope or envelope[1].decode() != checksum(envelope[2]):
-            raise CorruptError("it fails its checksum")
-        found = msgspec.json.decode(envelope[2], type=_Stamp).format
-        if found > FORMAT:
-            raise StoreError(
-                f"{self.root} uses store format {found}, and this demoreel reads up to format "
-                f"{FORMAT}. Upgrade demoreel to open it."
-            )
-        commit = msgspec.json.decode(envelope[2], type=Commit)
-        if commit.version != version:
-            raise CorruptError(f"it holds version {commit.version}")
-        return commit

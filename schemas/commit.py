@@ -13,7 +13,7 @@ Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
 Operation = Literal[
     "create", "record", "recover", "import", "convert", "merge", "render",
     "tag", "note", "caption", "drop", "undrop", "trim", "split", "undo", "restore",
-    "relabel", "compact", "gc",
+    "relabel", "compact", "gc", "repair",
 ]  # fmt: skip
 
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from demoreel.dataset.loading.weights import StepWeights
     from demoreel.dataset.loading.windows import WindowDataset
     from demoreel.dataset.recovery import recover
+    from demoreel.dataset.repair import repair
     from demoreel.dataset.store import Store
     from demoreel.dataset.store import open_store as open
     from demoreel.dataset.versions import history
@@ -99,6 +100,7 @@ _HOMES = {
     "recover": "dataset.recovery",
     "relabel": "relabelling",
     "render": "replay.rendering",
+    "repair": "dataset.repair",
     "replay_actions": "replay.drift",
     "replay_episodes": "replay.verify",
     "run_dagger": "collect.dagger.loop",
@@ -148,6 +150,7 @@ __all__ = [
     "recover",
     "relabel",
     "render",
+    "repair",
     "replay_actions",
     "replay_episodes",
     "run_dagger",

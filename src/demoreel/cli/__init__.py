@@ -21,7 +21,7 @@ from demoreel.cli.push import push
 from demoreel.cli.redo import branch, relabel, render
 from demoreel.cli.replay import replay
 from demoreel.cli.tidy import compact, gc
-from demoreel.cli.verify import audit, check, recover
+from demoreel.cli.verify import audit, check, recover, repair
 from demoreel.cli.view import view
 
 
@@ -38,6 +38,7 @@ from demoreel.cli.view import view
         view,
         check,
         recover,
+        repair,
         audit,
         replay,
         render,

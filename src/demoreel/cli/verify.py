@@ -1,4 +1,4 @@
-"""`check`, `recover` and `audit`: is it all there, and is it true?"""
+"""`check`, `recover`, `repair` and `audit`: is it all there, and is it true?"""
 
 from dataclasses import asdict
 
@@ -49,6 +49,28 @@ def recover(store: str, as_json: bool) -> int:
     say(f"Recovered {count(len(result.episodes), 'episode')}.")
     if result.running:
         say(f"Being recorded now, and left alone: {count(len(result.running), 'episode')}.")
+    return bool(result.problems)
+
+
+@click.command(epilog="Example: demoreel repair data/wood")
+@store_argument
+@json_option
+def repair(store: str, as_json: bool) -> int:
+    """Rebuild a damaged or missing log entry, and keep the episodes.
+
+    An edit that only a lost entry had is lost with it, so if you have a copy of that file, restore
+    it instead. Damaged entries are saved in damaged/. Recorders may work meanwhile.
+    """
+    result = demoreel.repair(store, progress=progress("Reading", "shard"))
+    if as_json:
+        say_json(result)
+        return bool(result.problems)
+    for line in (*result.done, *result.problems):
+        say(line)
+    if result.done:
+        say(f"The log is whole again. Brought back {count(len(result.episodes), 'episode')}.")
+    elif not result.problems:
+        say("The log needs no repair.")
     return bool(result.problems)
 
 
