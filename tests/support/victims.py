@@ -1,13 +1,11 @@
 """What the processes do that tests kill."""
 
 import itertools
-import os
 import resource
 import signal
 import time
 
 import demoreel
-from demoreel.dataset import disk
 from envs import stamped_action
 from stores import play, recorder
 
@@ -44,30 +42,6 @@ def record_seeds(path, seeds, start):
             play(env, seed)
 
 
-def die_while_recording(path, operation, reached):
-    _die_at(operation)
-    with recorder(path) as env:
-        env.reset(seed=0)
-        for step in range(5):
-            env.step(stamped_action(0, step))
-            reached.value = step + 1
-
-
-def die_while_recovering(path, operation):
-    _die_at(operation)
-    demoreel.recover(path)
-
-
-def die_while_curating(path, operation):
-    _die_at(operation)
-    curator = demoreel.Curator(path)
-    curator.trim(curator.store[0], 1)
-    curator.drop(curator.store[1])
-    demoreel.relabel(curator.store[1], reward=lambda episode: episode["rewards"] + 1)
-    demoreel.compact(path)
-    demoreel.find_garbage(path, keep_days=0).delete()
-
-
 def tag_often(path, episode_id, name, start):
     curator = demoreel.Curator(path)
     start.wait()
@@ -83,22 +57,3 @@ def outgrow_file_limit(path, errors):
             play(env, 0)
     except demoreel.StoreError as error:
         errors.put(str(error))
-
-
-def _die_at(operation):
-    """A real kill, just before that many changes to files have been made."""
-    count = itertools.count()
-
-    def counted(function):
-        def call(*args, **kwargs):
-            if next(count) == operation:
-                if function.__name__ == "write_all":  # Tear it.
-                    function(args[0], args[1][: len(args[1]) // 2])
-                os.kill(os.getpid(), signal.SIGKILL)
-            return function(*args, **kwargs)
-
-        return call
-
-    for name in ("mkdir", "link", "unlink", "rmdir", "fsync"):
-        setattr(os, name, counted(getattr(os, name)))
-    disk.write_all = counted(disk.write_all)

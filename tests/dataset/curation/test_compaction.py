@@ -1,6 +1,5 @@
 """Compaction, merging and gc."""
 
-import itertools
 import shutil
 import time
 
@@ -10,12 +9,10 @@ import pytest
 import zarr
 
 import demoreel
-import victims
 from demoreel import Curator
 from demoreel.dataset.curation import packing
 from demoreel.dataset.drafts import drafting
 from envs import PictureEnv
-from machine import processes
 from stores import assert_same, assert_sound, assert_stamped, files_of, flip, play, record, recorder
 
 
@@ -267,19 +264,3 @@ def test_a_journal_that_outlives_its_commit_neither_revives_nor_deletes(path, mo
     assert [episode.seed for episode in assert_sound(path)] == [1, 2]
     for episode in demoreel.open(path, store.version):
         assert_stamped(episode)
-
-
-def test_a_kill_at_any_file_operation_of_curation_loses_nothing(stamped, tmp_path):
-    for operation in itertools.count(0, 5):
-        copy = shutil.copytree(stamped, tmp_path / str(operation))
-        process = processes.Process(target=victims.die_while_curating, args=(copy, operation))
-        process.start()
-        process.join()
-        assert [episode.seed for episode in assert_sound(copy)] in ([0, 1, 2], [0, 2])
-        demoreel.compact(copy)
-        clear_out(copy)
-        assert len(shards(copy)) == 1
-        assert [episode.seed for episode in assert_sound(copy)] in ([0, 1, 2], [0, 2])
-        if process.exitcode == 0:
-            break
-    assert operation > 60

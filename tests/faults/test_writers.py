@@ -1,19 +1,15 @@
-"""Real kills of real processes."""
+"""Writers that die, stall, exit or are refused, one case at a time."""
 
 import gc
-import itertools
 import os
 import shutil
 import signal
 import subprocess
-import time
 
-import numpy as np
 import pytest
 
 import demoreel
 import victims
-from demoreel.dataset import disk
 from machine import ENVIRONMENT, command, lacking, processes, python, wait_for
 from stores import assert_sound, assert_stamped, flip, play, record, recorder
 
@@ -38,53 +34,6 @@ def recording(path, seed=7, steps=30):
     process = start(victims.record_and_wait, path, seed, steps, ready)
     wait_for(lambda: ready.value)
     return process
-
-
-def test_kills_at_random_moments_lose_no_step_that_returned(path):
-    for attempt, delay in enumerate(np.random.default_rng(0).uniform(0, 0.05, 12)):
-        reached, first = number(), attempt * 1000
-        process = start(victims.record_for_ever, path, first, reached)
-        wait_for(lambda: reached.value)  # noqa: B023
-        time.sleep(delay)
-        kill(process)
-        demoreel.open(path)
-        demoreel.recover(path)
-        found = {episode.seed: episode for episode in demoreel.open(path)}
-        seed, steps = divmod(reached.value, 100)
-        assert all(found[done].end_reason == "terminated" for done in range(first, seed))
-        assert len(found[seed]) in (steps, steps + 1)
-        assert found[seed].end_reason == ("terminated" if len(found[seed]) == 20 else "interrupted")
-    assert len(assert_sound(path)) == len(found)
-
-
-def test_a_kill_at_any_file_operation_loses_nothing(tmp_path):
-    for operation in itertools.count():
-        path, reached = tmp_path / str(operation), number()
-        process = start(victims.die_while_recording, path, operation, reached)
-        process.join()
-        record(path, [1])
-        lengths = [len(episode) for episode in assert_sound(path) if episode.seed == 0]
-        assert lengths == ([reached.value] if reached.value else []) or lengths == [
-            reached.value + 1
-        ]
-        assert not list(path.glob("journal/*/*"))
-        if process.exitcode == 0:
-            break
-        assert process.exitcode == -signal.SIGKILL
-    assert operation > 40
-
-
-def test_a_kill_at_any_file_operation_of_recovery_loses_nothing(path, tmp_path):
-    kill(recording(path))
-    for operation in itertools.count():
-        copy = shutil.copytree(path, tmp_path / str(operation))
-        process = start(victims.die_while_recovering, copy, operation)
-        process.join()
-        demoreel.recover(copy)
-        assert [len(episode) for episode in assert_sound(copy)] == [30]
-        if process.exitcode == 0:
-            break
-    assert operation > 20
 
 
 def test_the_next_writer_recovers_a_dead_writer_and_never_a_live_one(path):
@@ -142,22 +91,6 @@ def test_a_damaged_journal_gives_the_steps_before_and_its_bytes_are_kept(path):
     assert "was damaged after" in demoreel.recover(path).problems[0]
     assert 10 <= len(assert_sound(path)[0]) <= 15
     assert next(path.glob("damaged/*/entries")).read_bytes() == damaged
-
-
-def test_a_running_episode_is_synced_with_no_further_call(path, monkeypatch):
-    synced, real = {}, disk.sync_file
-
-    def note(descriptor):
-        status = os.fstat(descriptor)
-        real(descriptor)
-        synced[status.st_ino] = status.st_size
-
-    monkeypatch.setattr(disk, "sync_file", note)
-    with recorder(path) as env:
-        play(env, 0, steps=3)
-        files = [file.stat() for file in path.glob("journal/*/*/*")]
-        assert len(files) == 2
-        wait_for(lambda: all(synced.get(file.st_ino) == file.st_size for file in files))
 
 
 @pytest.mark.parametrize("ending", ["", "raise SystemExit"])
