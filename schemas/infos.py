@@ -11,6 +11,7 @@ from demoreel.schemas.plain import to_json
 
 CHANGED = "changed_by_callbacks"  # The fields, such as "rewards", that are not the env's own.
 OVERRULED = "controls_overruled"  # True if a callback changed the controls of the action.
+_MAPPINGS = (dict, Mapping)  # Asking the first is far quicker.
 _STEP_KEYS = ("commands", "commands_after", "events", "reward_terms")
 
 
@@ -27,7 +28,9 @@ def step_extras(info: Any) -> dict[str, Any]:
 
 def success_of(info: Any) -> bool | None:
     for key in ("is_success", "success"):
-        value = as_numbers(_get(info, key))
+        if type(said := _get(info, key)) is bool:
+            return said
+        value = None if said is None else as_numbers(said)
         if value is not None and value.size == 1 and not np.isnan(value).any():
             return bool(value)
     return None
@@ -54,4 +57,4 @@ def changed_by_callbacks(info: Any) -> set[str]:
 
 
 def _get(info: Any, key: str) -> Any:
-    return info.get(key) if isinstance(info, Mapping) else None
+    return info.get(key) if isinstance(info, _MAPPINGS) else None

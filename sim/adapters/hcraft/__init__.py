@@ -1,8 +1,9 @@
 """HierarchyCraft: its examples, and any world that is built with it."""
 
-import hashlib
 import importlib.metadata
+import logging
 import warnings
+import zlib
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -37,6 +38,8 @@ class Hcraft(AdapterWrapper):
             self.observation_space, self.action_space = env.observation_space, env.action_space
         transformations = game.world.transformations
         is_unseeded = isinstance(game, RandomHcraftEnv) and game.seed is None
+        if is_unseeded:
+            logging.getLogger("demoreel").warning("%s. Without that, it cannot replay.", _UNSEEDED)
         self.declaration = Declaration(
             action_names=[transformation.name for transformation in transformations],
             action_notes=[recipe_of(transformation) for transformation in transformations],
@@ -64,9 +67,8 @@ class Hcraft(AdapterWrapper):
     def state_hash(self) -> str:
         """The observation leaves out what lies in other zones."""
         state = self._game.state
-        parts = (state.player_inventory, state.position, state.zones_inventories)
-        content = b"".join(part.astype("<i8").tobytes() for part in parts)
-        return hashlib.blake2b(content, digest_size=8).hexdigest()
+        content = b"".join((state.player_inventory, state.position, state.zones_inventories))
+        return f"{zlib.crc32(content):08x}"
 
     def player_view(self, width: int, height: int) -> PlayerView:
         return PlayerView(words=state_in_words(self._game))

@@ -43,16 +43,9 @@ class Expert:
     def _move_for(self, task: Any) -> int | None:
         game = self._game
         try:
-            behaviour = game.solving_behavior(task)
-        except (
-            KeyError,
-            NotImplementedError,
-        ):  # Nothing achieves it, or it is the user's own kind.
+            action = game.solving_behavior(task)(game.state.observation)
+        except (KeyError, NotImplementedError):  # It has no behaviour for this, or for a part.
             return None
-        action = behaviour(game.state.observation)  # Or the text "Impossible".
-        is_move = isinstance(action, Integral)
-        return (
-            int(action)
-            if is_move and game.world.transformations[action].is_valid(game.state)
-            else None
-        )
+        if not isinstance(action, Integral):  # It says "Impossible".
+            return None
+        return int(action) if game.world.transformations[action].is_valid(game.state) else None
