@@ -173,7 +173,7 @@ def from_webdataset(folder):
         with tarfile.open(path) as tar:
             files |= {name: tar.extractfile(name).read() for name in tar.getnames()}
     names = sorted(name for name in files if name.endswith(".action_mask.npy"))
-    return [np.load(io.BytesIO(files[name])).tolist() for name in names]
+    return [np.load(io.BytesIO(files[name])).tolist() for name in names[:12]]  # Then padding.
 
 
 def from_minari(folder):
