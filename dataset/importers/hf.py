@@ -1,5 +1,6 @@
 """Our own `hf` export, which comes back with its ids, labels, tags, notes and captions."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
@@ -42,6 +43,7 @@ class _Manifest(msgspec.Struct):
     splits: dict[str, _Split]
     images: list[str]
     spec: Spec
+    files: dict[str, str] = {}  # SHA-256, by path.
 
 
 def find(folder: Folder) -> list[Path]:
@@ -85,7 +87,8 @@ class _Export:
         if typed(given.get("version"), int, file.name) > VERSION:
             raise InputError("a newer demoreel exported it. Upgrade demoreel")
         self.manifest, self._request = typed(given, _Manifest, file.name, strict=True), request
-        self.table = lru_cache(maxsize=3)(partial(Table, request.folder))
+        self._unchecked = {root / name: digest for name, digest in self.manifest.files.items()}
+        self.table = lru_cache(maxsize=3)(self._checked)
         self._spec = self.manifest.spec
         if self._spec.frames.name == "video":
             self._spec = self._spec.with_codecs(frames="lossless")
@@ -126,6 +129,19 @@ class _Export:
             tuple(column.name for column in copied),
             lacking,
         )
+
+    def _checked(self, path: Path) -> Table:
+        """Parquet's own checksums leave out its headers, where a wrong bit can change values."""
+        table = Table(self._request.folder, path)
+        if expected := self._unchecked.get(path):
+            with self._request.folder.open(path) as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != expected:
+                    raise InputError(
+                        f"{table.name} has changed since it was exported. Copy it again, or if "
+                        f"that was meant, take its checksum out of {MANIFEST}"
+                    )
+            del self._unchecked[path]
+        return table
 
     def _record(self, table: Table, row: int) -> tuple[EpisodeRecord, list[str]]:
         names = [name for name in EpisodeRecord.__struct_fields__ if name in table.schema.names]

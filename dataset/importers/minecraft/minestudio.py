@@ -84,6 +84,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         metadata={"source_name": to_plain(stem)},
     )
     sources = _sources(states, steps, request)
+    notes += _disown_handovers(sources, table)
     yield minecraft_episode(record, play, footage, _extras(actions, infos, seen), sources, notes)
 
 
@@ -103,6 +104,20 @@ def _sources(states: Any, steps: int, request: Request) -> list[Source | None]:
     if len(switches) == steps:  # The key that stops the recorder does not hand over control.
         switches += switches[-1:]
     return [_SWITCHES[at] or player_of(request) for at in switches[1:] or [0] * steps]
+
+
+def _disown_handovers(sources: list[Source | None], table: Any) -> list[str]:
+    """PlayCallback's key gives the step before it the new player's name, and adds an idle one.
+
+    A program can hand over too, with neither, and the files do not tell the two apart.
+    """
+    is_idle = ~(table["down"].any(axis=1) | table["camera"].any(axis=1))
+    changes = (at for at in range(1, len(sources) - 1) if sources[at] != sources[at - 1])
+    doubtful = [at for at in changes if is_idle[at + 1]]
+    for at in doubtful:
+        sources[at : at + 2] = None, None
+    told = f"at changes of player ({len(doubtful):,}), two steps may be either's, so are nobody's"
+    return [told] * bool(doubtful)
 
 
 def _extras(actions: JsonFile, infos: JsonFile | None, seen: int) -> Iterator[Row]:

@@ -18,6 +18,7 @@ from recordings import (
     vpt_lines,
     write_vpt,
 )
+from stores import flip
 
 
 def exported(store, source, **options):
@@ -90,6 +91,7 @@ def test_jpeg_frames_go_into_another_codec_as_they_were_served(source, path, tmp
     ("harm", "message"),
     [
         (cut, "train-00001.parquet: it is cut short"),
+        (lambda file: flip(file, 10), "has changed since it was exported"),
         (lambda file: file.write_text(LFS_POINTER), "git lfs pull"),
         (lambda file: file.unlink(), "data/ has 0 of its 5 steps"),
         (lambda file: file.parents[1].joinpath("episodes", file.name).unlink(), "1 of its 3"),

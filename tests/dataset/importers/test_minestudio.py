@@ -75,6 +75,15 @@ def test_play_that_changed_hands_is_labelled_only_where_a_human_played(source, p
     assert (episode.mode, episode["label_mask"].tolist()) == ("dagger", [False, True, True, False])
 
 
+def test_the_policys_last_step_is_no_human_label_though_the_key_names_it_so(source, path):
+    actions = [{}, *[{"forward": 1}] * 2, {"forward": 0}, {"jump": 1}]
+    write_recording(source, actions, 5, infos([None, "agent", "human", "human", "human"]))
+    assert "changes of player (1)" in demoreel.import_episodes(source, path).notes[0]
+    (episode,) = demoreel.open(path)
+    assert episode["control_source"].tolist() == ["agent", None, None, "human"]
+    assert episode["label_mask"].tolist() == [False, False, False, True]
+
+
 def test_runs_with_one_name_and_the_same_actions_are_told_apart(source, path):
     for run in ("a", "b", "copy of a"):
         write_recording(source / run, [{}, *ACTIONS], 5)
