@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import demoreel
+from minio import bucket, minio_port  # noqa: F401
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

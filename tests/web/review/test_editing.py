@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import demoreel
+from envs import SampleEnv
 from machine import command, run, running, wait_for
 from stores import record
 
@@ -213,6 +214,26 @@ def test_a_takeover_can_be_stopped_and_says_why_it_cannot_start(path, serve):
         server.ask("StopPlaying")
         assert server.ask("News")["takeover"]["state"] == "stopped"
     assert len(demoreel.open(path)) == 2
+
+
+class DrawnEnv(SampleEnv):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        super().__init__()
+        self.render_mode = render_mode
+
+    def render(self):
+        return np.zeros((16, 16, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "words"), [(DrawnEnv, 200, "playing"), (SampleEnv, 400, "nothing to play")]
+)
+def test_an_env_is_asked_to_render_only_if_it_can(kind, status, words, path, serve, monkeypatch):
+    monkeypatch.setitem(gym.registry, "Blind-v0", gym.envs.registration.EnvSpec("Blind-v0", kind))
+    (episode,) = demoreel.collect_episodes(gym.make("Blind-v0"), path, policy="random", seed=0)
+    assert words in str(serve().ask("TakeOver", status, episode=episode, step=1))
 
 
 def test_the_command_serves_until_it_is_stopped(stamped, tab):

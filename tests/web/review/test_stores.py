@@ -10,7 +10,7 @@ from demoreel.schemas.capabilities import Declaration
 from envs import SampleEnv, stamp
 from hub import standing_in
 from recordings import imported, turning, vpt_lines, write_vpt
-from stores import flip
+from stores import flip, record
 
 
 @pytest.mark.parametrize("video", [True, False])
@@ -62,6 +62,16 @@ def test_a_published_store_is_read_only_and_only_what_is_watched_is_fetched(
         assert fetched == {second.id}
         reviewer.press("ArrowUp")
         reviewer.shows(first)
+
+
+def test_a_store_in_a_bucket_is_watched_and_edited(bucket, review):
+    first, second = record(bucket, [0, 1])
+    reviewer = review(store=bucket)
+    reviewer.shows(first)
+    reviewer.press("d")
+    reviewer.shows(second)
+    assert reviewer.pixels() == stamp(1, 0).tobytes()
+    assert list(demoreel.open(bucket)) == [second]
 
 
 def test_an_episode_that_gc_has_deleted_is_said_to_be(stamped, review):

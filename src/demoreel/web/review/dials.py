@@ -44,7 +44,7 @@ def dials_of(spec: Spec) -> list[Dial]:
     names = tuple(clipped(name, _LONGEST_NAME) for name in spec.action_names)
     if names and isinstance(space := spec.action_space, Discrete):
         return [Dial("action", "choice", space.start, space.start + space.n - 1, names)]
-    dials = []
+    dials, are_distinct = [], len(set(names)) == len(names)
     for leaf in spec.control_leaves:
         name = leaf.name or "action"
         if isinstance(leaf.space, Text):
@@ -54,7 +54,8 @@ def dials_of(spec: Spec) -> list[Dial]:
         for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
             is_choice = not isinstance(leaf.space, Box) and high - low < MOST_CHOICES
             least, most = (float(bound) if abs(bound) < 1e30 else None for bound in (low, high))
-            own = names[index] if names else part_name(name, index, leaf.space.shape)
+            place = part_name(name, index, leaf.space.shape)
+            own = names[index] if names and are_distinct else place
             dials.append(Dial(own, "choice" if is_choice else "number", least, most))
     return dials[:MOST_DIALS]
 

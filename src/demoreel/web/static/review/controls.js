@@ -125,5 +125,5 @@ function gauge(dial, read) {
   };
   const meter = bar ? [make("span", { className: "meter" }, bar)] : lamps;
   const label = make("bdi", { title: name }, name);
-  return { box: make("div", { className: "gauge" }, label, ...meter, text), show };
+  return { box: make("div", { className: `gauge ${kind}` }, label, ...meter, text), show };
 }
