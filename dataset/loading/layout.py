@@ -12,6 +12,7 @@ from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import is_integer, names_in
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import CodecChoice, Spec
 
 MOST_OFFSETS = 100_000
@@ -71,6 +72,7 @@ def lay_out(
     )
     if keys is None:
         keys = [key for key in spec.columns if key.split("_")[0] in ("obs", "label")]
+        keys += [ACTION_MASK] if all(store.spec.has_action_mask for store in stores) else []
     names = dict.fromkeys(names_in("keys", keys, "label_actions"))
     columns = _agreed_columns(stores, [n for n in names if n != WEIGHT.name], action_codec, resize)
     if weighted:
