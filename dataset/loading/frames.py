@@ -25,7 +25,7 @@ _OPEN_FILES = 64  # For each dataset. macOS allows a process 256.
 class FrameReader:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._open: Callable[[str, int], disk.LocalFile] = lru_cache(_OPEN_FILES)(
+        self._open: Callable[[str, int], StoredFile] = lru_cache(_OPEN_FILES)(
             partial(_open, sources)
         )
 
@@ -59,21 +59,19 @@ class FrameReader:
     ) -> dict[int, StoredFile]:
         """The files of those episodes that are in a bucket, which begin to fetch the frames."""
         sources, files = self._sources, dict[int, StoredFile]()
-        spans: dict[int, set[tuple[int, int]]] = {}
-        for number, span in zip(
-            episodes.tolist(), arrays.spans_of(addresses.tolist()), strict=True
-        ):
-            spans.setdefault(number, set()).add(span)
+        storages = {store.path: storage_of(store.path) for store in sources.stores}
+        spans: dict[int, list[tuple[int, int]]] = {}
+        chunks = zip(episodes.tolist(), arrays.spans_of(addresses.tolist()), strict=True)
+        for number, span in dict.fromkeys(chunks):
+            spans.setdefault(number, []).append(span)
         for number, own in spans.items():
             store = sources.stores[sources.store_of[number]]
             if isinstance(store.path, Url):
                 place = store._catalog.place(store._rows[sources.position[number]])
-                name = arrays.chunks_path(store.spec.columns[column.name])
-                file = storage_of(store.path).open(
-                    f"shards/{place.shard}/{name}", place.files[name]
-                )
-                file.expect(own)
-                files[number] = file
+                name = arrays.chunks_path(column)
+                listed = place.files[name]
+                files[number] = storages[store.path].open(f"shards/{place.shard}/{name}", listed)
+                files[number].expect(own)
         return files
 
     def _decode(
@@ -87,9 +85,10 @@ class FrameReader:
     ) -> None:
         coder = coder_for(store.spec.framed[column], column.shape)
         files: Iterable[StoredFile] = map(self._open, repeat(column.name), episodes.tolist())
-        if isinstance(store.path, Url):  # The first are decoded while the rest are on their way.
-            files = map(self.ask_for(column, episodes, addresses).__getitem__, episodes.tolist())
         try:
+            if isinstance(store.path, Url):  # The first are decoded while the rest are coming.
+                asked = self.ask_for(column, episodes, addresses)
+                files = (asked[number] for number in episodes.tolist())
             arrays.read_frames(coder, files, addresses.tolist(), targets)
         except UNREADABLE:
             # The slow way names what is damaged, or finds that the file has been restored.
@@ -98,10 +97,9 @@ class FrameReader:
                 target[...] = self._sources.episode(number).array(column.name, row, row + 1)[0]
 
 
-def _open(sources: Sources, name: str, number: int) -> disk.LocalFile:
+def _open(sources: Sources, name: str, number: int) -> StoredFile:
     # The path was checked when the frames' addresses were read.
     store = sources.stores[sources.store_of[number]]
     shard = store._catalog.table["shard"][store._rows[sources.position[number]]].as_py()
-    return disk.LocalFile(
-        f"{store.path}/shards/{shard}/{arrays.chunks_path(store.spec.columns[name])}"
-    )
+    chunks = arrays.chunks_path(store.spec.columns[name])
+    return disk.LocalFile(f"{store.path}/shards/{shard}/{chunks}")

@@ -2,13 +2,15 @@
 
 import errno
 import re
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 _THREADS = 64
@@ -17,34 +19,51 @@ _DENIED = re.compile(r"\b40[13] (Forbidden|Unauthorized)")
 
 
 class Client:
-    """A request names a method of `_Requests`. It fails with an OSError."""
+    """A request names a method of `_Requests`. It fails with an OSError.
+
+    Its threads are its own. An executor's would refuse the commits that are made as Python exits,
+    and after Ctrl-C would keep the process until their retries were over.
+    """
 
     def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
         self._requests = _Requests(bucket, options, allow_http, retry_seconds)
         self._retry_seconds = retry_seconds
-        self._threads = ThreadPoolExecutor(_THREADS, "demoreel")
+        self._queue: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
+        self._idle, self._unstarted = threading.Semaphore(0), threading.Semaphore(_THREADS)
 
     def submit(self, method: str, *arguments: Any) -> Future[Any]:
-        request = partial(_retried, self._retry_seconds, getattr(self._requests, method))
-        with suppress(RuntimeError):
-            return self._threads.submit(_translated, request, *arguments)
-        # Python is exiting and starts no more work, but the last episodes must still be committed.
         reply: Future[Any] = Future()
-        try:
-            reply.set_result(_translated(request, *arguments))
-        except OSError as error:
-            reply.set_exception(error)
+        request = partial(getattr(self._requests, method), *arguments)
+        if not self._idle.acquire(blocking=False) and self._unstarted.acquire(blocking=False):
+            try:
+                threading.Thread(target=self._keep_sending, name="demoreel", daemon=True).start()
+            except RuntimeError:  # Some Pythons start none while exiting.
+                self._unstarted.release()
+                self._send(reply, request)
+                return reply
+        self._queue.put((reply, request))
         return reply
 
+    def _keep_sending(self) -> None:
+        while True:
+            self._send(*self._queue.get())
+            self._idle.release()
 
-def _retried(seconds: float, request: Callable[..., Any], *arguments: Any) -> Any:
+    def _send(self, reply: Future[Any], request: Callable[[], Any]) -> None:
+        try:
+            reply.set_result(_retried(request, self._retry_seconds))
+        except BaseException as error:  # noqa: BLE001  (whoever waits raises it, even a Rust panic)
+            reply.set_exception(_translated(error))
+
+
+def _retried(request: Callable[[], Any], seconds: float) -> Any:
     """obstore gives up on a listing that is cut short, and on a write that may have arrived."""
     from obstore.exceptions import GenericError
 
     started, pause = time.monotonic(), 0.0
     while True:
         try:
-            return request(*arguments)
+            return request()
         except GenericError as error:
             # A server may close an idle connection at any time, so one more try is always due.
             patience = seconds if pause else max(seconds, 5)
@@ -54,20 +73,19 @@ def _retried(seconds: float, request: Callable[..., Any], *arguments: Any) -> An
         pause = min(2 * pause + 0.05, _LONGEST_PAUSE)
 
 
-def _translated(request: Callable[..., Any], *arguments: Any) -> Any:
+def _translated(error: BaseException) -> BaseException:
     from obstore import exceptions
 
-    try:
-        return request(*arguments)
-    except (FileNotFoundError, exceptions.BaseError) as error:
-        text = str(error)
-        if "NoSuchBucket" in text:
-            raise ConnectionError(errno.ENXIO, "it has no such bucket") from None
-        if isinstance(error, FileNotFoundError):
-            raise FileNotFoundError(errno.ENOENT, "missing") from None
-        denials = (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError)
-        is_denied = isinstance(error, denials) or _DENIED.search(text)
-        raise ConnectionError(errno.EACCES if is_denied else errno.EIO, _gist(text)) from None
+    if not isinstance(error, FileNotFoundError | exceptions.BaseError):
+        return error
+    if "NoSuchBucket" in (text := str(error)):
+        return ConnectionError(errno.ENXIO, "it has no such bucket")
+    if isinstance(error, FileNotFoundError):
+        return FileNotFoundError(errno.ENOENT, "missing")
+    denials = (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError)
+    if isinstance(error, denials) or _DENIED.search(text):
+        return ConnectionError(errno.EACCES, _gist(text))
+    return ConnectionError(errno.ENOSYS if "501 Not Impl" in text else errno.EIO, _gist(text))
 
 
 def _gist(text: str) -> str:

@@ -1,11 +1,12 @@
 """Requests about one store's files, from any thread, in any process."""
 
 import errno
+import logging
 import multiprocessing
 import os
 import sys
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from importlib.util import find_spec
 from typing import Any
 
@@ -23,7 +24,11 @@ _GIVE_CREDENTIALS = (
 _REMEDIES = {
     errno.EACCES: "Check the credentials, and that they may list, get, put and delete there",
     errno.ENXIO: "Check the bucket's name, or make it",
+    errno.ENOSYS: "Writing needs a server that has conditional writes (If-None-Match)",
 }
+_SLOW_START = 5  # seconds
+
+logger = logging.getLogger("demoreel")
 
 
 class Server:
@@ -33,6 +38,8 @@ class Server:
         if not (settings.has_credentials or settings.is_anonymous or settings.may_ask_instance):
             raise InputError(f"There are no credentials for {url}. {_GIVE_CREDENTIALS}.")
         self.url, self._settings = url, settings
+        self._name = (settings.endpoint or "Amazon S3").rpartition("@")[2]
+        self._is_first = True
 
     def submit(self, method: str, name: str, *arguments: Any) -> Future[Any]:
         """Begin one of the client's requests, about a file or folder of the store."""
@@ -42,6 +49,10 @@ class Server:
         return client.submit(method, self.url.key(name), *arguments)
 
     def result(self, reply: Future[Any]) -> Any:
+        if self._is_first:  # A wrong address would otherwise look like a hang.
+            self._is_first = False
+            if wait([reply], _SLOW_START).not_done:
+                logger.warning("%s has not answered about %s. Still trying.", self._name, self.url)
         try:
             return reply.result()
         except ConnectionError as error:
@@ -51,9 +62,8 @@ class Server:
             )
             if not (settings.has_credentials or settings.is_anonymous):
                 remedy += f". No credentials are set. {_GIVE_CREDENTIALS}"
-            server = (settings.endpoint or "Amazon S3").rpartition("@")[2]
             raise UnreachableError(
-                f"Cannot use {self.url} on {server}: {error.strerror}. {remedy}."
+                f"Cannot use {self.url} on {self._name}: {error.strerror}. {remedy}."
             ) from None
 
     def call(self, method: str, name: str, *arguments: Any) -> Any:

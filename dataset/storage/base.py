@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from demoreel.dataset.checksums import CorruptError, StoredFile
+from demoreel.dataset.s3.urls import Url
 from demoreel.schemas.commit import File, Shard
 
-Root = Any  # A resolved Path, or a Url.
+Root = Path | Url  # Resolved, so that a store has one name.
 
 
 class Storage(Protocol):

@@ -1,6 +1,7 @@
 """Requests that fail, replies that are lost, and writers that nobody can tell are alive."""
 
 import random
+import signal
 import threading
 
 import pytest
@@ -9,7 +10,9 @@ import demoreel
 from demoreel import Curator
 from demoreel.dataset import log, pending
 from demoreel.dataset.curation import packing
+from demoreel.dataset.s3 import server
 from demoreel.dataset.storage import bucket as buckets
+from machine import command, running, wait_for
 from minio import (
     CUT_REPLY,
     IGNORE_CONDITION,
@@ -86,6 +89,29 @@ def test_a_server_that_ignores_the_condition_is_refused_and_can_still_be_read(bu
             attempt()
     assert names_in(bucket) == before
     assert len(assert_sound(bucket)) == 2
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_server_that_rejects_the_condition_is_told_apart_from_a_failing_one(bucket, proxy):
+    proxy.fault = lambda request: 501 if request.method == "PUT" else None
+    with pytest.raises(demoreel.StoreError, match="needs a server that has conditional writes"):
+        record(bucket, [0])
+
+
+def test_a_slow_first_answer_is_mentioned_once(bucket, proxy, monkeypatch, caplog):
+    monkeypatch.setattr(server, "_SLOW_START", 0)
+    proxy.delay = 0.2
+    recorder(bucket)
+    assert [f"has not answered about {bucket}" in line for line in caplog.messages] == [True]
+
+
+def test_ctrl_c_does_not_wait_for_the_retries(bucket, proxy, monkeypatch):
+    set_environment(monkeypatch, DEMOREEL_RETRY_SECONDS=240)
+    proxy.fault = lambda request: 503
+    with running(command("info", bucket)) as process:
+        wait_for(lambda: proxy.requests)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(100) == 130
 
 
 def test_everything_gets_through_a_network_that_fails_one_request_in_eight(bucket, proxy):
