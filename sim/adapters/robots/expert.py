@@ -22,6 +22,7 @@ _HOVER = 0.1  # Metres above a target, while the hand is not in line with it.
 _FUNNEL = 4  # Metres higher for each metre out of line.
 _IN_LINE, _SQUARE = 0.008, 0.12  # Metres and radians that count as none.
 _WITHIN_FINGERS = 0.014
+_CONTORTED, _UNWIND = 1.5, 0.15  # Radians from rest, and the share of them to undo at a step.
 _BASE_SLACK = np.array([0.05, 0.08, 0.15])  # How far it may stray: metres, metres and radians.
 _BASE_SPEED = 0.5  # Friction holds it still below a quarter.
 _TORSO_SLACK = 0.06
@@ -48,6 +49,8 @@ class CubeExpert:
         below = _Cube(simulator, simulator.cubeB) if stacks else None
         if below and _length(cube.place - below.top_for(cube)) < _IN_LINE:
             self.subgoal, values = "release", hand.toward(hand.place, hand.across, close=False)
+        elif hand.is_contorted():
+            self.subgoal, values = "unwind", hand.unwinding(close=hand.holds(cube))
         elif hand.holds(cube):
             self.subgoal, values = _carry(hand, cube, below)
         else:
@@ -84,6 +87,10 @@ class _Hand:
         self._axes: Vector = data.get_site_xmat(site).copy()  # The fingers close along x.
         self.across = _level(self._axes[:, 0])
         self.usual_across = _level(self._base[:, 1])
+        arm = robot.part_controllers["right"]
+        self._to_rest: Vector = robot.init_qpos - data.qpos[arm.qpos_index]
+        jacobian = np.vstack([data.get_site_jacp(site), data.get_site_jacr(site)])
+        self._jacobian: Vector = jacobian[:, arm.qvel_index]
 
     @staticmethod
     def suits(robot: Any) -> bool:
@@ -103,11 +110,24 @@ class _Hand:
         return np.asarray(Rotation.from_matrix(wanted @ self._axes.T).as_rotvec())
 
     def toward(self, place: Vector, across: Vector, close: bool) -> dict[str, float]:
-        move = _at_most_one((place - self.place) @ self._base / _METRES)
-        turn = _at_most_one(self.turn_to(across) @ self._base / _RADIANS)
-        return dict(
-            zip((*POSITION, *ROTATION, GRIPPER), (*move, *turn, 1 if close else -1), strict=True)
-        )
+        return self._action(place - self.place, self.turn_to(across), close)
+
+    def is_contorted(self) -> bool:
+        """Then the straight way to a target may be barred by a locked elbow or a joint's limit."""
+        return bool(abs(self._to_rest).max() > _CONTORTED)
+
+    def unwinding(self, close: bool) -> dict[str, float]:
+        """The hand's motion if each joint turned back to rest."""
+        motion = self._jacobian @ self._to_rest * _UNWIND
+        return self._action(motion[:3], motion[3:], close)
+
+    def _action(self, move: Vector, turn: Vector, close: bool) -> dict[str, float]:
+        values = [
+            *_at_most_one(move @ self._base / _METRES),
+            *_at_most_one(turn @ self._base / _RADIANS),
+            1 if close else -1,
+        ]
+        return dict(zip((*POSITION, *ROTATION, GRIPPER), values, strict=True))
 
 
 def _fetch(hand: _Hand, cube: _Cube) -> tuple[str, dict[str, float]]:
