@@ -26,6 +26,10 @@ def training(data):
     return features, data.meta.stats, as_numpy(batch)
 
 
+def described(data):
+    return data.fps, data.features
+
+
 def merged(data):
     from lerobot.datasets.dataset_tools import merge_datasets
 

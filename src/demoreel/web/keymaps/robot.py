@@ -37,7 +37,7 @@ _CONTROLS = {
         Control("tilt_closer", "Tilt closer", ("KeyK", "Pad13")),
         Control("tilt_right", "Tilt right", ("KeyL", "Pad15")),
     ),
-    "base_x": (Control("drive", "Move the base, not the hand (hold)", ("KeyB", "Pad7")),),
+    "base_x": (Control("drive", "Drive the base (hold)", ("KeyB", "Pad7")),),
 }
 
 
