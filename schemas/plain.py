@@ -19,6 +19,7 @@ from demoreel.schemas.leaves import as_numbers
 _DEEPEST = 32
 _OPAQUE = "$repr"
 _CONTAINERS = (dict, list, tuple, set, frozenset, Mapping)
+_FLAT = frozenset({bool, int, float, np.bool_, np.int64, np.float32, np.float64, np.ndarray})
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 200
 
@@ -103,6 +104,8 @@ def is_whole(plain: Any) -> bool:
 
 
 def to_json(value: Any) -> str:
+    if type(value) is dict and (flat := _flat_json(value)):
+        return flat
     # Most infos are plain already, and proving that by a round trip is far quicker than a walk.
     with suppress(Exception):
         text = msgspec.json.encode(value).decode()
@@ -110,6 +113,26 @@ def to_json(value: Any) -> str:
         if shallow and '"$' not in text and msgspec.json.decode(text) == value:
             return text
     return msgspec.json.encode(to_plain(value)).decode()
+
+
+def _flat_json(value: dict[Any, Any]) -> str | None:
+    """Numbers and arrays need no walk, unless there is a key or a float that JSON lacks."""
+    if _FLAT.issuperset(map(type, value.values())):
+        with suppress(TypeError, ValueError, OverflowError):
+            if "$" not in "".join(value) and b":null" not in (data := _encode_flat(value)):
+                return data.decode()
+    return None
+
+
+def _from_numpy(value: Any) -> Any:
+    if type(value) is not np.ndarray:
+        return bool(value) if type(value) is np.bool_ else value.item()
+    if value.dtype.kind not in "biufc":
+        raise TypeError
+    return {"$array": [value.dtype.str, value.shape, value.tobytes()]}  # msgspec writes base64.
+
+
+_encode_flat = msgspec.json.Encoder(enc_hook=_from_numpy).encode
 
 
 def from_json(text: str) -> Any:

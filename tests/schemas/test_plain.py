@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,3 +50,17 @@ def test_cycles_depth_and_hostile_objects_leave_a_description():
     for value in (cycle, deep, Hostile()):
         assert not is_whole(json.loads(to_json(value)))
         assert from_json(to_json({"kept": 1, "odd": value}))["kept"] == 1
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{}, {"$array": 1}, {3: 1}, {"x": np.float32("inf")}, {"x": np.array(["a"])}, {"\ud800": 1}],
+)
+def test_a_flat_info_is_written_as_any_other(more):
+    info = {
+        "done": np.True_,
+        "n": np.int64(3),
+        "rate": 0.1,
+        "legal": np.eye(2, dtype=bool).T,
+    } | more
+    assert json.loads(to_json(info)) == to_plain(info)
