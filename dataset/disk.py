@@ -263,8 +263,12 @@ def is_refusal(error: BaseException) -> bool:
 
 
 def read_failure(root: Path | str, error: OSError) -> StoreError:
-    remedy = _REMEDIES[errno.EMFILE] if error.errno == errno.EMFILE else "Check its permissions"
-    return StoreError(f"Cannot read {root}: {error.strerror}. {remedy}.")
+    return StoreError(f"Cannot read {root}: {error.strerror or error}. {how_to_read(error)}.")
+
+
+def how_to_read(error: BaseException) -> str:
+    is_limit = getattr(error, "errno", None) == errno.EMFILE
+    return _REMEDIES[errno.EMFILE] if is_limit else "Check its permissions"
 
 
 def write_failure(root: Path | str, error: OSError) -> StoreError:
@@ -274,7 +278,9 @@ def write_failure(root: Path | str, error: OSError) -> StoreError:
             f"Cannot write to this machine's journal of {root}: {error}. {remedy}, or name another "
             f"folder in DEMOREEL_JOURNAL. `demoreel recover {root}` commits what the journal holds."
         )
-    kept = any((root / "journal").glob("*/*/*"))
+    kept = True
+    with suppress(OSError):  # Looking takes an open file too.
+        kept = any((root / "journal").glob("*/*/*"))
     then = (
         f"then run `demoreel recover {root}`: what was recorded is kept in the journal"
         if kept

@@ -1,5 +1,6 @@
 """Reads an episode's columns from its shard, verifying all that it reads."""
 
+import json
 import os
 import threading
 from bisect import bisect_right
@@ -37,6 +38,7 @@ T = TypeVar("T")
 
 _CHUNKS_AHEAD = 256
 _LARGE = 2**24  # bytes
+_MANY_ROWS = 2**16  # No row group may have more.
 
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):  # Or a worker could be forked with it held, for ever.
@@ -98,11 +100,18 @@ class EpisodeReader:
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         if (stop - start) * max(column.nbytes, 8) > _LARGE:
-            self._require_rows(column)
+            self._require_size(column)
         out = np.empty((stop - start, *column.shape), column.dtype)
         if len(out):
             (self._read_frames if column.is_frame else self._read_steps)(column, start, out)
         return out
+
+    def require_rows(self) -> None:
+        """Before room is made for as many as the log says, if that is many."""
+        if self.stored_rows > _MANY_ROWS:
+            with self._naming(tables.STEPS):
+                if self.place.first_row + self.stored_rows > self._steps().group_starts[-1]:
+                    raise CorruptError("the log gives the episode more rows than it has")
 
     def verify(self, name: str) -> None:
         """Verify the whole of a file other than chunks, which are verified by reading them."""
@@ -161,14 +170,23 @@ class EpisodeReader:
     def in_store(self, name: str) -> str:
         return f"shards/{self.place.shard}/{name}"
 
-    def _require_rows(self, column: Column) -> None:
-        """Before room is made for as many as the log says."""
+    def _require_size(self, column: Column) -> None:
+        """Before room is made for what the log says that a column holds."""
+        self.require_rows()
         if column.is_frame:
             self.addresses(column, 0, 0)
-            return
-        with self._naming(tables.STEPS):
-            if self.place.first_row + self.stored_rows > self._steps().group_starts[-1]:
-                raise CorruptError("the log gives the episode more rows than it has")
+            name = arrays.metadata_path(column)
+            with self._naming(name):
+                self.cache.get((self.place.shard, name), partial(self._load_shape, name, column))
+        elif column.shape:  # Decoding any of it shows whether it has that shape.
+            with self._naming(tables.STEPS):
+                self._group(self._steps(), column, 0)
+
+    def _load_shape(self, name: str, column: Column) -> tuple[None, int]:
+        with self._open(name) as file:
+            if tuple(json.loads(file.readall())["shape"][1:]) != column.shape:
+                raise CorruptError("its frames have another shape than the log gives")
+        return None, 0
 
     def _read_frames(self, column: Column, start: int, out: NDArray[Any]) -> None:
         name = arrays.chunks_path(column)
@@ -202,7 +220,9 @@ class EpisodeReader:
             whole = file.read(size) if size <= BLOCK else None
             parquet = tables.open_parquet(pa.BufferReader(whole) if whole else file)
             footer = parquet.metadata
-        sizes = (footer.row_group(group).num_rows for group in range(footer.num_row_groups))
+        sizes = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+        if not all(0 <= rows <= _MANY_ROWS for rows in sizes):
+            raise CorruptError(f"a row group is past the limit of {_MANY_ROWS:,} rows")
         starts = [0, *accumulate(sizes)]
         if starts[-1] != self.place.shard_rows:
             raise CorruptError(f"it has {starts[-1]} rows, not {self.place.shard_rows}")
@@ -241,7 +261,9 @@ class EpisodeReader:
         except UNREADABLE as error:
             where = f"{self.in_store(name)}: {reason(error)}"
             if disk.is_refusal(error):
-                raise StoreError(f"Cannot read episode {self.episode_id} ({where}).") from error
+                raise StoreError(
+                    f"Cannot read episode {self.episode_id} ({where}). {disk.how_to_read(error)}."
+                ) from error
             storage = storage_of(self.root)
             with suppress(*UNREADABLE):  # Or a restored file would still be damaged here.
                 storage.forget(self.in_store(name), self.place.files[name])
