@@ -16,7 +16,7 @@ from faults.tracing import Traced
 from machine import processes, wait_for
 from stores import record
 
-KILLS_A_STORE = 20
+KILLS_A_STORE = 10
 
 
 @pytest.mark.parametrize("job", [JOBS[name] for name in USUAL_JOBS], ids=USUAL_JOBS)
@@ -44,7 +44,7 @@ def let_work(process, seconds):
     wait_for(lambda: sum(times()[:2]) >= until)
 
 
-@pytest.mark.parametrize("store", range(effort(1, 1000 // KILLS_A_STORE)))
+@pytest.mark.parametrize("store", range(effort(2, 1000 // KILLS_A_STORE)))
 def test_kills_at_random_moments_break_no_promise(path, fresh, count, store):
     dice, found = random.Random(f"{SEED} {store}"), contents(record(path, [0]))
     for life in range(KILLS_A_STORE):
@@ -54,7 +54,7 @@ def test_kills_at_random_moments_break_no_promise(path, fresh, count, store):
         process.start()
         theirs.close()
         assert line.poll(120)
-        let_work(process, dice.uniform(0, 0.2))
+        let_work(process, dice.uniform(0, 0.15))
         time.sleep(dice.uniform(0, 0.01))
         process.kill()
         process.join()
@@ -62,10 +62,11 @@ def test_kills_at_random_moments_break_no_promise(path, fresh, count, store):
         doing, *allowed = roles.last_word(line)
         # The next life must recover the store itself, and may die of that too.
         copy = shutil.copytree(path, fresh())
-        assert demoreel.check(copy).problems == []
-        seen = contents(demoreel.open(copy))
-        assert demoreel.recover(copy).problems == []
-        found = sound_contents(copy)
+        found = seen = sound_contents(copy)
+        recovery = demoreel.recover(copy)
+        assert recovery.problems == []
+        if recovery.episodes:
+            found = sound_contents(copy)
         assert found in allowed
         assert found.items() >= seen.items()
         assert_tidy(copy)

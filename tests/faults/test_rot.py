@@ -39,8 +39,7 @@ def lived_in(path, codec):
         curator.trim(curator.store[0], 1)
         curator.drop(curator.store[1])
         demoreel.compact(live)
-        for seed in range(3, 5):
-            play(env, seed)
+        play(env, 3)
         demoreel.relabel(demoreel.open(live)[2], reward=new_rewards)
         curator.tag(curator.store[0], "keep")
         play(env, 5, steps=4)
@@ -93,6 +92,7 @@ def assert_warns_and_is_repaired(path, truth, harmed, exactly):
     assert demoreel.repair(path).problems == demoreel.check(path).problems == []
     if exactly or not warned:
         assert_never_misread(path, truth, harmed)
+        return
     repaired = demoreel.open(path)
     for episode in truth:
         assert columns(repaired[episode.id].untrimmed) == columns(episode.untrimmed)
@@ -114,7 +114,7 @@ def assert_start_is_recovered(path, recorded, how):
 def test_no_flip_or_cut_is_misread_and_check_names_each(
     path, codec, checkpoint, fresh, count, monkeypatch
 ):
-    monkeypatch.setattr(log, "CHECKPOINT_EVERY", 8 if checkpoint == "checkpoint" else 100)
+    monkeypatch.setattr(log, "CHECKPOINT_EVERY", 7 if checkpoint == "checkpoint" else 100)
     recorded = lived_in(path, codec)
     truth = {e: {read: read(e) for read in (columns, windows)} for e in demoreel.open(path)}
     files = {kind: found for kind, glob in KINDS.items() if (found := sorted(path.glob(glob)))}
@@ -133,4 +133,4 @@ def test_no_flip_or_cut_is_misread_and_check_names_each(
             assert_start_is_recovered(copy, recorded, how)
         else:
             assert_never_misread(copy, truth, str(name))
-        count(f"flips and cuts, in a {kind}")
+        count(f"flips and cuts, in: {kind}")

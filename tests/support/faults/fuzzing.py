@@ -7,8 +7,11 @@ import resource
 import shutil
 import signal
 import struct
+import traceback
+import tracemalloc
 import warnings
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -36,21 +39,22 @@ class OverTimeError(BaseException):
 
 
 def fuzz(target, original, seed, cases):
-    """In a process of its own. Gives how many inputs were refused. A reader's fault raises."""
+    """In a process of its own. Gives how many inputs were refused, and each fault."""
     logging.disable()
     warnings.simplefilter("ignore")
     use(shutil.copytree(original, path := original.with_name("fuzzed")))  # This loads the modules.
-    refused = 0
+    refused, faults = 0, {}
     for case in range(cases):
         shutil.rmtree(path)
         shutil.copytree(original, path)
         read = TARGETS[target](path, random.Random(f"{seed} {case}"))
         try:
             with caps():
-                refused += not read(path)
-        except (Exception, OverTimeError) as error:
-            raise AssertionError(f"Case {case}, which is in {path}") from error
-    return refused
+                refused += bool(read(path))
+        except (Exception, OverTimeError):  # noqa: BLE001  (the test fails, and shows it)
+            last_calls = traceback.format_exc(limit=-4)
+            faults.setdefault(last_calls.splitlines()[-3], f"Case {case}: {last_calls}")
+    return refused, "\n".join(faults.values())
 
 
 @contextmanager
@@ -73,23 +77,36 @@ def caps():
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def use(path):
-    """Whether all went well. The only other outcome is one of our own errors, or of `check`'s."""
-    outcomes = []
-    for read in (_recover, _check, _columns, _windows, _history):
+def use(path, *more):
+    """What the readers complain of. They may raise our own errors, and no others."""
+    complaints = []
+    for read in (_check, _recover, _columns, _windows, _history, *more):
         try:
-            outcomes.append(read(path) is not False)
-        except demoreel.DemoreelError:
-            outcomes.append(False)
-    return all(outcomes)
+            complaints += read(path) or []
+        except demoreel.DemoreelError as error:
+            complaints.append(str(error))
+    return complaints
+
+
+def cost_of_using(path):
+    """The most that Python and NumPy had allocated at once, and the complaints."""
+    warnings.simplefilter("ignore")
+    import_module("demoreel.dataset.loading.windows")
+    tracemalloc.start()
+    try:
+        with caps():
+            complaints = " ".join(use(path))
+        return tracemalloc.get_traced_memory()[1], complaints
+    finally:
+        tracemalloc.stop()
 
 
 def _recover(path):
-    return not demoreel.recover(path).problems
+    return demoreel.recover(path).problems
 
 
 def _check(path):
-    return demoreel.check(path).ok
+    return [problem.message for problem in demoreel.check(path).problems]
 
 
 def _columns(path):
@@ -151,13 +168,7 @@ def _log(path, dice):
     entry.write_bytes(b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body))
     if dice.random() < 0.05:
         entry.rename(entry.with_stem(f"{dice.choice(_NUMBERS) % 10**12:012}"))
-    return lambda path: use(path) & _repair(path)
-
-
-def _repair(path):
-    with suppress(demoreel.DemoreelError):
-        return not demoreel.repair(path).problems
-    return False
+    return lambda path: use(path, lambda path: demoreel.repair(path).problems)
 
 
 def _journal(path, dice):
@@ -219,8 +230,9 @@ def _filter(path, dice):
             repeated = phrase()
             times = dice.choice([0] * 20 + [3, 99_000 // len(repeated)])
             with suppress(demoreel.InputError):
-                accepted += len(store.where(repeated * times + phrase())) >= 0
-        return accepted
+                store.where(repeated * times + phrase())
+                accepted += 1
+        return accepted < 50
 
     return read
 

@@ -4,9 +4,11 @@ import ctypes
 import itertools
 import os
 import resource
+import shutil
 import subprocess
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -97,6 +99,10 @@ def use_read_only(path, how):
 
 
 def with_few_files(job, spare, path, caller):
+    # A rehearsal loads the modules, which takes open files too.
+    if path.exists():
+        shutil.copytree(path, path.with_name("rehearsal"))
+    job(path.with_name("rehearsal"), Mock())
     taken = [os.open(os.devnull, os.O_RDONLY) for _ in range(100)]  # Those leave no gap.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (taken[-1] + 1 + spare, most))

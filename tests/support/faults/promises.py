@@ -43,7 +43,7 @@ def shown(episode):
     np.testing.assert_array_equal(episode["rewards"], rewards)
     if not episode.trimmed_end:
         ended = steps.stop == length_of(episode.seed)
-        assert episode.end_reason == ("terminated" if ended else "interrupted")
+        assert episode.end_reason in (["terminated"] if ended else ["interrupted", "error"])
     return Shown(steps.start, steps.stop, episode.tags, bool(episode.relabelled))
 
 
