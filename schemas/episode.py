@@ -16,7 +16,7 @@ EndReason = Literal["terminated", "truncated", "interrupted", "error"]
 # Ids name folders, so their form is all that stands between a store and paths outside it.
 Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-Steps = Annotated[int, msgspec.Meta(ge=0, le=2**48)]  # So that their sums fit too.
+Steps = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]  # Three years, at 20 a second.
 
 
 def checked_seed(seed: Any) -> int:
@@ -117,6 +117,9 @@ class Rows(Protocol):
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         """A new array of those rows, verified. JSON stays text."""
 
+    def require_rows(self) -> None:
+        """Refuse a length that the stored columns do not bear out, before room is made for it."""
+
     def at(self, offset: int) -> "Rows":
         """The same, with that stored row as the first."""
 
@@ -178,6 +181,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         column = self.spec.column(key)
         rows = range(self.rows_of(column))[start:stop]
         start, stop = rows.start, rows.start + len(rows)
+        self._rows.require_rows()
         if key.startswith("label_"):
             return self._label(column, start, stop)
         if column == CAPTION:

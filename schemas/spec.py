@@ -39,6 +39,7 @@ from demoreel.schemas.spaces import (
     describe_space,
 )
 
+MOST_ACTION_VALUES = 2**20
 _MINECRAFT_CONTROLS = Box((len(CONTROL_NAMES),), "float32", ("-inf",), ("inf",))
 
 # For a Dict or Tuple action space, a mapping names the parts as their columns do: "arm_grip".
@@ -71,6 +72,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             )
         if self.has_action_mask and not 0 < sum(self.choice_counts) <= MOST_VALUES:
             raise InputError(f"The action space {self.action_space} cannot have a mask.")
+        for leaf in self.action_leaves:  # A codec keeps several numbers for each value.
+            if math.prod(getattr(leaf.space, "shape", ())) > MOST_ACTION_VALUES:
+                raise InputError(
+                    f"An action is past the limit of {MOST_ACTION_VALUES:,} values an array. "
+                    "Make it smaller, or split it into a Dict."
+                )
         for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
             if not _suits(codec, leaf.space, self.controls):
                 what = "Minecraft's controls" if self.controls == "minecraft" else leaf.space
