@@ -11,7 +11,6 @@ from demoreel.web.menu import Menu, wants_menu
 from machine import lacking
 
 NAMES = ["chop-wood", "craft-wood_pickaxe", "craft-stone_pickaxe", "<b>nap</b>", "mine-diamond"]
-SLOWLY = {"rate": 0.1, "hand_back": 100}
 
 
 class Workshop(gym.Env):
@@ -90,7 +89,7 @@ def test_an_illegal_action_is_explained_and_cannot_be_chosen(start):
 
 
 def test_the_policy_shows_its_move_and_waits_once_choosing_begins(start):
-    session = start(Workshop(), SLOWLY, mode="dagger", policy=lambda _: 13)
+    session = start(Workshop(), {"rate": 0.1}, mode="dagger", policy=lambda _: 13)
     session.play()
     listed(session, NAMES[3], NAMES[0], NAMES[1])
     session.keys.press("Tab")

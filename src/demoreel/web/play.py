@@ -83,6 +83,8 @@ class PlayPage:
 
     @property
     def quiet_steps(self) -> float:
+        if self._game.menu and self._quiet:  # The game waits for each choice, so no time passes.
+            return math.inf
         steps = self._quiet / self._game.period
         return steps if math.isinf(steps) else round(steps)
 
