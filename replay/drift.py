@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from demoreel.dataset.store import Source, as_store
+from demoreel.dataset.workers import Workers
+from demoreel.dataset.workers.episodes import for_each
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Execution
-from demoreel.replay.workers import for_each
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.decoding import decoded
@@ -46,7 +47,8 @@ def replay_actions(
     *,
     carry: bool = False,
     env_args: Mapping[str, Any] | None = None,
-    workers: int = 1,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = iter,
 ) -> list[Drift]:
     """Execute the discretised actions in place of the controls, by default in the store's codec.
@@ -59,7 +61,7 @@ def replay_actions(
     if spec.keeps_actions and not store.spec.keeps_actions:
         raise InputError("The diamond codec's actions need Diamond-v0. Try 'survival' or 'vpt'.")
     job = _Rounder(spec, carry, Envs(None, env_args or {}, frames=False))
-    return for_each(store, job, workers, progress)
+    return for_each(store, job, Workers(workers, cluster), progress)
 
 
 class _Rounder:

@@ -11,10 +11,11 @@ from typing import Any, Literal
 import gymnasium as gym
 
 from demoreel.dataset.store import Source, as_store
+from demoreel.dataset.workers import Workers
+from demoreel.dataset.workers.episodes import for_each
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Difference, Execution
 from demoreel.replay.pictures import save_comparison
-from demoreel.replay.workers import for_each
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import declaration_of, env_facts
 from demoreel.schemas.episode import Episode
@@ -56,7 +57,8 @@ def replay_episodes(
     tolerance: float | None = None,
     frames: bool = True,
     pictures: str | os.PathLike[str] | None = None,
-    workers: int = 1,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = iter,
 ) -> list[Replay]:
     """Execute every episode again, comparing observations, rewards, endings and state hashes.
@@ -66,6 +68,7 @@ def replay_episodes(
 
     Numbers may be off by `tolerance`, or else by what the env declares. With `frames=False`, an env
     that hashes its state draws nothing. `pictures` is a folder for both frames of each divergence.
+    `workers` are processes, here or on the Dask scheduler at `cluster`.
     """
     store = as_store(store)
     if not (tolerance is None or (isinstance(tolerance, Real) and 0 <= tolerance < math.inf)):
@@ -75,7 +78,9 @@ def replay_episodes(
     comparable = bool(store.spec.omitted) or LOSSLESS in store.spec.framed.values()
     envs = Envs(env, env_args or {}, frames and (comparable or pictures is not None))
     folder = None if pictures is None else Path(pictures).expanduser().resolve()
-    results = for_each(store, _Replayer(envs, tolerance, folder), workers, progress)
+    results = for_each(
+        store, _Replayer(envs, tolerance, folder), Workers(workers, cluster), progress
+    )
     return results + [Replay(None, "damaged", detail=line) for line in store.left_out]
 
 

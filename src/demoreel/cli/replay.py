@@ -17,6 +17,7 @@ from demoreel.cli.options import (
     where_option,
 )
 from demoreel.cli.output import count, progress, say, say_json, say_table
+from demoreel.cli.workers import worker_options
 
 if TYPE_CHECKING:
     from demoreel.replay.drift import Drift
@@ -41,7 +42,7 @@ Examples:
 @click.option("--pictures", metavar="FOLDER", help="Save both frames of each divergence there.")
 @click.option("--actions", metavar="CODEC", help="Execute the actions of this codec instead.")
 @click.option("--carry", is_flag=True, help="With --actions, carry the rounding error forward.")
-@click.option("--workers", type=click.IntRange(1), help="Processes. By default, up to one a core.")
+@worker_options("up to one a core")
 @json_option
 def replay(
     store: str,
@@ -65,7 +66,8 @@ def replay(
     if actions and (tolerance is not None or pictures):
         raise click.UsageError("--actions compares outcomes, so it takes no tolerance or pictures.")
     chosen = open_chosen(store, ids, where)
-    options["workers"] = options["workers"] or _workers_for(int(chosen.lengths.sum()))
+    if options["cluster"] is None:
+        options["workers"] = options["workers"] or _workers_for(int(chosen.lengths.sum()))
     options["progress"] = progress("Replaying")
     if actions:
         return _report_drift(
