@@ -1,19 +1,21 @@
 """Draws stored episodes again, into a new store."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 from msgspec.structs import replace
 
-from demoreel.dataset.importers.intake import ImportReport, Intake
+from demoreel.dataset.importers.intake import Gathering, ImportReport, Intake
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.rows import StoredRows
-from demoreel.dataset.store import Source, as_store
+from demoreel.dataset.store import Source, Store, as_store
+from demoreel.dataset.workers import Workers
 from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import DivergedError
 from demoreel.schemas.arguments import Progress, whole
@@ -41,14 +43,17 @@ def render(
     frames: str | FrameCodec | None = None,
     env: gym.Env[Any, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = iter,
 ) -> ImportReport:
     """Execute episodes again, and store them with the frames that the env now draws.
 
     `size` is a side, or (width, height). Ids, labels, rewards and edits stay as they are. An
     episode that does not replay is named in the report, and the others are still rendered.
-    Rendering again, or after a kill, adds nothing twice. `env` and `env_args` are as for
-    `replay_episodes`. Frames whose size stays must come back as they were, unless `new_look`.
+    Rendering again, or after a kill, adds nothing twice. Frames whose size stays must come back as
+    they were, unless `new_look`. `env`, `env_args`, `workers` and `cluster` are as for
+    `replay_episodes`.
     """
     store = as_store(source)
     if resolve(target) == store.path:
@@ -58,25 +63,50 @@ def render(
     }
     if env is not None and (size is not None or layers or env_args):
         raise InputError("The env that you give decides what is drawn. Make it as you want it.")
-    width_height, report = _checked(size), ImportReport("demoreel", skipped=store.left_out)
-    made: dict[str | None, Envs] = {}
-    with ExitStack() as stack:
-        intake = stack.enter_context(closing(Intake(target, "render", None, frames, report)))
-        for index in progress(range(len(store))):
-            episode = store[index]
-            if episode.env_id not in made:
-                arguments = _arguments(episode, width_height) | layers | dict(env_args or {})
-                envs = Envs(env, {} if env else arguments, frames=True, any_observations=True)
-                made[episode.env_id] = stack.enter_context(closing(envs))
-            try:
-                rendered = _rendered(episode, made[episode.env_id], new_look)
-                _require_size(rendered.spec, width_height, episode)
-                intake.add(rendered, episode.id)
-            except DamageError as error:
-                report.skipped.append(str(error))
-            except (NotReplayableError, DivergedError) as error:
-                report.skipped.append(f"{episode.id}: {str(error).rstrip('.')}.")
+    report, root = ImportReport("demoreel", skipped=store.left_out), resolve(target)
+    intake = Intake(root, "render", None, frames, ImportReport(report.format))
+    job = _Renderer(store, intake, env, _checked(size), layers | dict(env_args or {}), new_look)
+    gathering, tasks = Gathering(root, report), range(len(store))
+    crew = Workers(workers, cluster)
+    for part in crew.write(job, root, tasks, lambda at: f"episode {store[at].id}", progress):
+        gathering.add(part)
     return report
+
+
+@dataclass
+class _Renderer:
+    store: Store
+    intake: Intake
+    env: gym.Env[Any, Any] | None
+    size: tuple[int, int] | None
+    arguments: dict[str, Any]
+    new_look: bool
+    _made: dict[str | None, Envs] = field(default_factory=dict)  # By env id.
+
+    def run(self, tasks: Iterable[int]) -> Iterator[ImportReport]:
+        for index in tasks:
+            self._render(self.store[index])
+            yield self.intake.take_report()
+        self.intake.flush()
+
+    def close(self) -> None:
+        with closing(self.intake), ExitStack() as stack:
+            for envs in self._made.values():
+                stack.callback(envs.close)
+
+    def _render(self, episode: Episode) -> None:
+        if episode.env_id not in self._made:
+            arguments = {} if self.env else _arguments(episode, self.size) | self.arguments
+            envs = Envs(self.env, arguments, frames=True, any_observations=True)
+            self._made[episode.env_id] = envs
+        try:
+            rendered = _rendered(episode, self._made[episode.env_id], self.new_look)
+            _require_size(rendered.spec, self.size, episode)
+            self.intake.add(rendered, episode.id)
+        except DamageError as error:
+            self.intake.report.skipped.append(str(error))
+        except (NotReplayableError, DivergedError) as error:
+            self.intake.report.skipped.append(f"{episode.id}: {str(error).rstrip('.')}.")
 
 
 def _checked(size: Any) -> tuple[int, int] | None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.journal import Ending
-from demoreel.dataset.root import StorePath
+from demoreel.dataset.root import StorePath, is_store, read_catalog
+from demoreel.dataset.storage import Root
 from demoreel.dataset.writer import Writer
 from demoreel.schemas.commit import Operation
 from demoreel.schemas.frames import FrameCodec
@@ -63,6 +64,35 @@ class Intake:
         self.report.imported.append(record.id)
         self.report.notes += [f"{label}: {note}." for note in episode.notes]
 
+    def take_report(self) -> ImportReport:
+        """What has happened since it was last taken."""
+        report, self.report = self.report, ImportReport(self.report.format)
+        return report
+
+    def flush(self) -> None:
+        if self._writer:
+            self._writer.flush()
+
     def close(self) -> None:
         if self._writer:
             self._writer.close()
+
+
+class Gathering:
+    """Joins the reports of tasks into the one that a single process would have made."""
+
+    def __init__(self, store: Root, report: ImportReport) -> None:
+        self._report, self._notes = report, set(report.notes)
+        self._known = set(read_catalog(store).table["id"].to_pylist() if is_store(store) else ())
+
+    def add(self, part: ImportReport) -> bool:
+        """Whether it brought a new episode. One that a dead worker had committed is new too."""
+        report, before = self._report, len(self._known)
+        for episode_id in (*part.imported, *part.already_there):
+            found = report.already_there if episode_id in self._known else report.imported
+            found.append(episode_id)
+            self._known.add(episode_id)
+        report.notes += [note for note in part.notes if note not in self._notes]
+        self._notes.update(part.notes)
+        report.skipped += part.skipped
+        return len(self._known) > before

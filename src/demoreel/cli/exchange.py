@@ -10,6 +10,7 @@ import demoreel
 from demoreel.cli.describe import open_with_hint
 from demoreel.cli.options import codec_options, json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.workers import always_resumes, worker_options
 
 if TYPE_CHECKING:
     from demoreel.dataset.importers.intake import ImportReport
@@ -31,6 +32,8 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option("--no-video", is_flag=True, help="Import actions and state alone.")
 @click.option("--played-by", metavar="human|expert|policy", help="Where the source does not say.")
 @codec_options
+@worker_options()
+@always_resumes
 @json_option
 def import_(source: str, store: str, no_video: bool, as_json: bool, **options: Any) -> int:
     """Add VPT, MineStudio, LeRobot, Minari or other data to a store.

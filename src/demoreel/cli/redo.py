@@ -21,6 +21,7 @@ from demoreel.cli.options import (
 )
 from demoreel.cli.output import command_line, count, progress, say, say_json
 from demoreel.cli.play import PlayOptions, opened_page, play_options
+from demoreel.cli.workers import always_resumes, worker_options
 
 
 def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
@@ -42,6 +43,8 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 @click.option("--new-look", is_flag=True, help="Let frames of the same size differ.")
 @frame_options
 @replay_options
+@worker_options()
+@always_resumes
 @json_option
 def render(
     store: str, dest: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
