@@ -1,13 +1,15 @@
 """The `mp4` export: a video of each episode for people, and its controls beside it for programs."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.job import Job, Part
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.mp4_file import frame_rate
 from demoreel.dataset.exporters.names import plain_names
+from demoreel.dataset.exporters.parts import gather, parts_of
 from demoreel.dataset.exporters.reading import blocks
 from demoreel.replay.video import cameras_of, film
 from demoreel.schemas.episode import Episode
@@ -17,13 +19,17 @@ def write(job: Job, fps: float | None = None) -> None:
     cameras = cameras_of(job.store.spec)
     ends = [f".{name}.mp4" for name in plain_names(cameras)] if len(cameras) > 1 else [".mp4"]
     videos = dict(zip(cameras, ends, strict=True))
-    for split, episode in job.episodes():
-        stem = f"{split}/{episode.id}" if len(job.splits) > 1 else episode.id
+    gather(job, partial(_write_part, videos, fps), parts_of(job))
+    write_facts(job)
+    write_manifest(job, videos=videos)
+
+
+def _write_part(videos: dict[str, str], fps: float | None, job: Job, part: Part) -> None:
+    for episode in job.episodes(part):
+        stem = f"{part.split}/{episode.id}" if len(job.splits) > 1 else episode.id
         for key, end in videos.items():
             film(episode, key, job.path(stem + end), frame_rate(episode, fps))
         _write_steps(episode, job.path(f"{stem}.jsonl"))
-    write_facts(job)
-    write_manifest(job, videos=videos)
 
 
 def _write_steps(episode: Episode, path: Path) -> None:

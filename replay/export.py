@@ -1,12 +1,12 @@
 """Exports episodes. The formats are in `dataset.exporters`, but for `mp4`, which is drawn here."""
 
-from functools import partial
 from importlib import import_module
 from typing import Any
 
-from demoreel.dataset.exporters.job import ExportReport, Progress, run
+from demoreel.dataset.exporters.job import ExportReport, Order, Progress, run
 from demoreel.dataset.root import StorePath, resolve_folder
 from demoreel.dataset.store import Source, as_store
+from demoreel.dataset.workers import Workers
 from demoreel.schemas.errors import InputError, choices
 
 # Each format's module, which is slow to load, and the options that are its own.
@@ -26,6 +26,9 @@ def export_episodes(
     *,
     validation: float | None = None,
     license: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    resume: bool = False,
     progress: Progress = iter,
     **options: Any,
 ) -> ExportReport:
@@ -42,6 +45,9 @@ def export_episodes(
 
     The tags `train`, `validation` and `test` make the splits. Without them, `validation` is the
     share to hold out. A damaged episode is named in the report, and the others are still exported.
+
+    `workers` are processes, here or on the Dask scheduler at `cluster`. `resume` keeps the parts
+    that the same export had finished when it was interrupted.
     """
     if not isinstance(format, str) or format not in _FORMATS:
         raise InputError(f"There is no format {format!r}. {choices(format, _FORMATS)}")
@@ -56,6 +62,6 @@ def export_episodes(
     if target.is_relative_to(store.path):
         raise InputError(f"{target} is inside the store. Give a folder outside it.")
     report = ExportReport(format, str(target), skipped=store.left_out)
-    write = partial(import_module(f"demoreel.{module}").write, **options)
-    run(write, store, report, validation, license, progress)
+    order = Order(options, validation, license, Workers(workers, cluster), resume)
+    run(import_module(f"demoreel.{module}").write, store, report, order, progress)
     return report

@@ -53,7 +53,7 @@ def write_card(
         "Preview": _preview(job),
         "Loading": f"```python\n{example}```",
         "Who played": _who_played(players),
-        "Licence": code(job.license) if job.license else "None was stated.",
+        "Licence": code(job.order.license) if job.order.license else "None was stated.",
         "Episodes": "\n\n".join([_splits(job), *_facts(store)]),
         "Actions": "\n\n".join(_actions(store.spec)),
         "Columns": f"{_LABELS}\n\n{layout}\n\n{_columns(columns, images)}",
@@ -70,9 +70,9 @@ def write_card(
 
 def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:
     header: dict[str, Any] = {"pretty_name": printable(job.target.name)}
-    if job.license and _HUB_LICENSES.fullmatch(job.license.lower()):
-        header["license"] = job.license.lower()
-    elif job.license:
+    if job.order.license and _HUB_LICENSES.fullmatch(job.order.license.lower()):
+        header["license"] = job.order.license.lower()
+    elif job.order.license:
         header["license"] = "other"
     minecraft = ["minecraft"] if job.store.spec.controls == "minecraft" else []
     tags = ["demoreel", "imitation-learning", *minecraft, *more.get("tags", ())]

@@ -9,27 +9,36 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from demoreel.dataset import disk
+from demoreel.dataset.workers.parcel import WorkerError
 from demoreel.schemas.errors import InputError, StoreError
 
 
 @contextmanager
-def drafting(target: Path) -> Iterator[Path]:
-    """An empty folder, which becomes `target` unless there is an exception.
+def drafting(target: Path, resume: bool) -> Iterator[tuple[Path, Path]]:
+    """An empty folder, which becomes `target` unless there is an exception, and one for parts.
 
-    Its name follows from the target's, so the next export clears away what a killed one left.
+    Their names follow from the target's, so the next export finds what a killed one left.
     """
-    draft, lock = (target.parent / f".{target.name}.{end}" for end in ("draft", "lock"))
+    ends = ("draft", "parts", "lock")
+    draft, parts, lock = (target.parent / f".{target.name}.{end}" for end in ends)
     try:
         _require_room(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock, timeout=0):
+            can_resume = False
             try:
-                shutil.rmtree(draft, ignore_errors=True)
+                for leftover in (draft, *(parts.glob("*.*") if resume else [parts])):
+                    shutil.rmtree(leftover, ignore_errors=True)
                 draft.mkdir()
-                yield draft
+                parts.mkdir(exist_ok=True)
+                yield draft, parts
                 _publish(draft, target)
+            except (KeyboardInterrupt, WorkerError):
+                can_resume = any(not part.suffix for part in parts.glob("[!.]*"))
+                raise
             finally:
-                shutil.rmtree(draft, ignore_errors=True)
+                for leftover in [draft] if can_resume else [draft, parts]:
+                    shutil.rmtree(leftover, ignore_errors=True)
                 with suppress(OSError):
                     lock.unlink()
     except Timeout:
@@ -51,12 +60,16 @@ def _require_room(target: Path) -> None:
         )
 
 
-def _publish(draft: Path, target: Path) -> None:
-    for folder, _, names in os.walk(draft):
+def sync_all(root: Path) -> None:
+    for folder, _, names in os.walk(root):
         for name in names:
             with Path(folder, name).open("r+b") as file:
                 disk.sync_file(file.fileno())
         disk.sync_folder(Path(folder))
+
+
+def _publish(draft: Path, target: Path) -> None:
+    sync_all(draft)
     with suppress(FileNotFoundError):
         target.rmdir()  # Windows renames onto nothing, however empty.
     draft.rename(target)

@@ -3,6 +3,7 @@
 Together with the manifest, the two tables hold all that the episodes show.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -13,9 +14,10 @@ import pyarrow as pa
 
 from demoreel.dataset import tables
 from demoreel.dataset.exporters.card import write_card
-from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.job import Job, Part
 from demoreel.dataset.exporters.manifest import write_manifest
 from demoreel.dataset.exporters.parquet import ParquetFile, batch_of, feature_of, schema_of
+from demoreel.dataset.exporters.parts import parts_of, written
 from demoreel.dataset.exporters.pictures import pictures_of
 from demoreel.dataset.exporters.reading import blocks, episodes_of, final_observation
 from demoreel.schemas.columns import Column
@@ -51,20 +53,12 @@ _LAYOUT = (
 
 def write(job: Job) -> None:
     spec = job.store.spec
-    steps, episodes = _schemas(spec)
-    for split, view in job.splits.items():
-        batches = (
-            batch
-            for index, (_, episode) in enumerate(job.episodes(split))
-            for batch in _step_batches(episode, index, steps)
-        )
-        _write_files(job, f"{_TABLES['steps']}/{split}", batches)
-        first_rows = (view.lengths.cumsum() - view.lengths).tolist()
-        batches = (
-            _episode_batch(episode, index, first_rows[index], episodes)
-            for index, episode in enumerate(episodes_of(view))
-        )
-        _write_files(job, f"{_TABLES['episodes']}/{split}", batches)
+    numbers = defaultdict[str, Iterator[int]](count)
+    for part, folder in written(job, _write_part, parts_of(job)):
+        for table in _TABLES.values():
+            stem = f"{table}/{part.split}"
+            for path in sorted((folder / table).iterdir()):
+                path.rename(job.path(f"{stem}-{next(numbers[stem]):05}.parquet"))
     images = pictures_of(spec)
     write_manifest(job, images=[column.name for column in images])
     write_card(
@@ -75,6 +69,23 @@ def write(job: Job) -> None:
         {column.name: column for column in (*_PLACE, *spec.columns.values())},
         images,
     )
+
+
+def _write_part(job: Job, part: Part) -> None:
+    steps, episodes = _schemas(job.store.spec)
+    batches = (
+        batch
+        for index, episode in enumerate(job.episodes(part), part.episodes.start)
+        for batch in _step_batches(episode, index, steps)
+    )
+    _write_files(job, _TABLES["steps"], batches)
+    view = job.splits[part.split]
+    first_rows = view.lengths.cumsum() - view.lengths
+    batches = (
+        _episode_batch(episode, index, int(first_rows[index]), episodes)
+        for index, episode in enumerate(episodes_of(view, part.episodes), part.episodes.start)
+    )
+    _write_files(job, _TABLES["episodes"], batches)
 
 
 def _schemas(spec: Spec) -> tuple[pa.Schema, pa.Schema]:
@@ -115,9 +126,9 @@ def _episode_batch(
     return batch_of(schema, values | {f"final_{name}": row for name, row in final.items()})
 
 
-def _write_files(job: Job, stem: str, batches: Iterator[pa.RecordBatch]) -> None:
+def _write_files(job: Job, folder: str, batches: Iterator[pa.RecordBatch]) -> None:
     for number, first in zip(count(), batches, strict=False):
-        with ParquetFile(job.path(f"{stem}-{number:05}.parquet"), first.schema) as file:
+        with ParquetFile(job.path(f"{folder}/{number:05}.parquet"), first.schema) as file:
             file.add(first)
             while file.size < FILE_BYTES and (batch := next(batches, None)) is not None:
                 file.add(batch)

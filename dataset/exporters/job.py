@@ -3,14 +3,18 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from demoreel.dataset.check import damage_of
 from demoreel.dataset.exporters.contents import list_contents
 from demoreel.dataset.exporters.draft import drafting
 from demoreel.dataset.exporters.reading import episodes_of
 from demoreel.dataset.exporters.splits import splits_of
+from demoreel.dataset.fetching import fetched
 from demoreel.dataset.store import Store
+from demoreel.dataset.workers import Workers
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 
@@ -34,23 +38,49 @@ class ExportReport:
         return [episode_id for ids in self.splits.values() for episode_id in ids]
 
 
+@dataclass(frozen=True)
+class Part:
+    """What one task writes."""
+
+    split: str
+    episodes: range  # Their positions in the split.
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the caller asked for."""
+
+    options: dict[str, Any]  # The format's own.
+    validation: float | None
+    license: str | None
+    workers: Workers
+    resume: bool
+
+
 @dataclass
 class Job:
     format: str
+    order: Order
     store: Store
     splits: dict[str, Store]  # None is empty.
     folder: Path  # To write in. It will be renamed to `target`.
+    scratch: Path  # For the parts.
     target: Path
-    license: str | None
     ticks: Iterator[int]
     notes: list[str] = field(default_factory=list)
 
-    def episodes(self, *splits: str) -> Iterator[tuple[str, Episode]]:
-        """Those of some splits or of all, each with its split. Progress is shown as they go."""
-        for split in splits or self.splits:
-            for episode in episodes_of(self.splits[split]):
-                next(self.ticks, None)
-                yield split, episode
+    def episodes(self, part: Part) -> Iterator[Episode]:
+        """Progress is shown as they go."""
+        for episode in fetched(episodes_of(self.splits[part.split], part.episodes)):
+            next(self.ticks, None)
+            yield episode
+
+    def before(self, part: Part) -> tuple[int, int]:
+        """How many episodes and steps of the whole export come before it."""
+        earlier = takewhile(lambda split: split != part.split, self.splits)
+        lengths = [self.splits[split].lengths for split in earlier]
+        lengths.append(self.splits[part.split].lengths[: part.episodes.start])
+        return sum(map(len, lengths)), sum(int(each.sum()) for each in lengths)
 
     def keep(self, wanted: Callable[[Episode], object]) -> None:
         """Leave the other episodes out."""
@@ -66,19 +96,14 @@ class Job:
 
 
 def run(
-    write: Callable[[Job], None],
-    store: Store,
-    report: ExportReport,
-    validation: float | None,
-    license: str | None,
-    progress: Progress,
+    write: Callable[..., None], store: Store, report: ExportReport, order: Order, progress: Progress
 ) -> None:
     """Have `write` make the export, and fill in the report.
 
     Files cannot give back half an episode, so at the first damage the work begins again with the
     episodes that read. A sound store, which is the usual kind, is read only once.
     """
-    target = Path(report.path)
+    target, validation = Path(report.path), order.validation
     if not len(store):
         raise InputError(f"{store.path} {store._why_empty}.")
     if empty := int((store.lengths == 0).sum()):
@@ -86,16 +111,16 @@ def run(
         store = store.where("length > 0")
     if omitted := ", ".join(store.spec.frames.omitted_columns):
         report.notes.append(f"The store does not keep {omitted}. `demoreel render` draws frames.")
-    with drafting(target) as folder:
+    with drafting(target, order.resume) as (folder, scratch):
         while True:
             splits = splits_of(store, validation)
             filled = {split: view for split, view in splits.items() if len(view)}
             if not filled:
                 raise InputError(" ".join(["No episode can be exported.", *report.skipped[:3]]))
             ticks = iter(progress(range(len(store))))
-            job = Job(report.format, store, filled, folder, target, license, ticks)
+            job = Job(report.format, order, store, filled, folder, scratch, target, ticks)
             try:
-                write(job)
+                write(job, **order.options)
                 break
             except DamageError:
                 if not (damage := _damage_in(store, progress)):
@@ -105,7 +130,7 @@ def run(
             shutil.rmtree(folder)
             folder.mkdir()
         list_contents(folder, target.name, store.path)
-        next(ticks, None)
+        list(ticks)
     report.splits = {split: [episode.id for episode in view] for split, view in job.splits.items()}
     report.steps = int(job.store.lengths.sum())
     report.notes += [

@@ -16,7 +16,7 @@ def write_manifest(job: Job, **details: Any) -> None:
     manifest = {
         "format": job.format,
         "version": VERSION,
-        "license": job.license,
+        "license": job.order.license,
         "splits": {
             split: {"episodes": len(view), "steps": int(view.lengths.sum())}
             for split, view in job.splits.items()

@@ -7,8 +7,9 @@ written here, a block at a time.
 import os
 import re
 from collections.abc import Container, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from demoreel.dataset.exporters.card import write_card
-from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.job import Job, Part
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
+from demoreel.dataset.exporters.parts import parts_of, written
 from demoreel.dataset.exporters.players import players_of
 from demoreel.dataset.exporters.reading import blocks
 from demoreel.dataset.root import resolve_folder
@@ -47,6 +49,7 @@ except ImportError as error:
 
 _OWN_PLACES = {"rewards": "rewards", "terminated": "terminations", "truncated": "truncations"}
 _SURVIVAL = describe_space(minecraft.action_space())
+_DATA = "data/main_data.hdf5"
 _CHUNK_BYTES = 2**18
 _EXAMPLE = """\
 import minari
@@ -76,19 +79,8 @@ def write(job: Job) -> None:
         _env_spec(job.store),
         jpeg_encoding=False,
     )
-    # Through a Python file, a full disk is the OSError that it is everywhere else.
-    with job.path("data/main_data.hdf5").open("w+b") as raw, h5py.File(raw, "w") as file:
-        for index, (split, whole) in enumerate(job.episodes()):
-            episode = whole.transitions
-            group = file.create_group(f"episode_{index}")
-            for name in groups:
-                group.require_group(name)
-            for name, place in places.items():
-                _write_column(group, place, episode, spec.column(name))
-            # Minari's readers find the ends by these, which a trim or a stop leaves false.
-            if not group["terminations"][-1]:
-                group["truncations"][-1] = True
-            group.attrs.update(_attributes(episode, index, split))
+    parts = written(job, partial(_write_part, groups, places), parts_of(job))
+    _join((folder / _DATA for _, folder in parts), job.path(_DATA))
     storage.update_metadata(
         {
             "dataset_id": _dataset_id(job.target),
@@ -104,6 +96,38 @@ def write(job: Job) -> None:
     write_manifest(job, columns=places)
     example = _EXAMPLE.format(path=f"{job.target.name}/data")
     write_card(job, {}, example, _LAYOUT, {p: spec.column(name) for name, p in places.items()})
+
+
+def _write_part(groups: list[str], places: dict[str, str], job: Job, part: Part) -> None:
+    with _opened(job.path(_DATA), "w") as file:
+        for index, whole in enumerate(job.episodes(part), job.before(part)[0]):
+            episode = whole.transitions
+            group = file.create_group(f"episode_{index}")
+            for name in groups:
+                group.require_group(name)
+            for name, place in places.items():
+                _write_column(group, place, episode, episode.spec.column(name))
+            # Minari's readers find the ends by these, which a trim or a stop leaves false.
+            if not group["terminations"][-1]:
+                group["truncations"][-1] = True
+            group.attrs.update(_attributes(episode, index, part.split))
+
+
+def _join(parts: Iterator[Path], target: Path) -> None:
+    """Minari wants one file. HDF5 copies chunks without decoding them."""
+    next(parts).replace(target)
+    with _opened(target, "r+") as whole:
+        for path in parts:
+            with _opened(path, "r") as part:
+                for name in part:
+                    part.copy(name, whole)
+
+
+@contextmanager
+def _opened(path: Path, mode: str) -> Iterator[Any]:
+    # Through a Python file, a full disk is the OSError that it is everywhere else.
+    with path.open("w+b" if mode == "w" else "r+b") as raw, h5py.File(raw, mode) as file:
+        yield file
 
 
 def _keep_transitions(job: Job) -> int:

@@ -40,12 +40,12 @@ def extension(spec: Spec, column: Column) -> str:
     return "jpg" if is_copied(spec, column) else "png"
 
 
-def image_files(episode: Episode, column: Column) -> Iterator[bytes]:
-    """For each observation. Channels go last, and a stack from top to bottom."""
+def image_files(episode: Episode, column: Column, first: int = 0) -> Iterator[bytes]:
+    """For each observation from `first`. Channels go last, and a stack from top to bottom."""
     rows, stored = episode.observations, Cursor(episode)
     if is_copied(episode.spec, column):
-        return _jpegs(reader_of(episode), column, rows)
-    return (png(stored[column.name, row]) for row in range(rows))
+        return _jpegs(reader_of(episode).at(episode.offset + first), column, rows - first)
+    return (png(stored[column.name, row]) for row in range(first, rows))
 
 
 def image_file(episode: Episode, column: Column, row: int) -> bytes:

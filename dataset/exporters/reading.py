@@ -27,10 +27,11 @@ class Block:
     values: dict[str, NDArray[Any]]  # By column. JSON stays text.
 
 
-def episodes_of(store: Store) -> Iterator[Episode]:
+def episodes_of(store: Store, positions: range | None = None) -> Iterator[Episode]:
     """Each is read once, so a small cache of their own will do."""
     cache = Cache(_CACHE_BYTES)
-    return (store._episode(index, cache) for index in range(len(store)))
+    chosen = range(len(store)) if positions is None else positions
+    return (store._episode(index, cache) for index in chosen)
 
 
 def blocks(
@@ -38,13 +39,14 @@ def blocks(
     columns: Collection[Column],
     as_files: Collection[Column] = (),
     rows: int | None = None,
+    first: int = 0,
 ) -> Iterator[Block]:
-    """The first `rows` rows, by default one for each step.
+    """The rows from `first` up to `rows`, by default one for each step.
 
     The pictures among `as_files` come as the bytes of image files.
     """
     rows = len(episode) if rows is None else rows
-    files = {column.name: image_files(episode, column) for column in as_files}
+    files = {column.name: image_files(episode, column, first) for column in as_files}
     shrunk = {column for column in as_files if is_copied(episode.spec, column)}
     row_bytes = sum(c.nbytes // (_JPEG_SHRINKS if c in shrunk else 1) for c in columns)
     size = min(max(_BLOCK_BYTES // max(row_bytes, 1), 1), _BLOCK_ROWS)
@@ -57,7 +59,7 @@ def blocks(
             return np.fromiter((stored[column.name, step] for step in steps), object)
         return episode.array(column.name, steps.start, steps.stop)
 
-    for start in range(0, rows, size):
+    for start in range(first, rows, size):
         steps = range(start, min(start + size, rows))
         yield Block(np.array(steps), {column.name: read(column, steps) for column in columns})
 

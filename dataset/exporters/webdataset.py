@@ -6,10 +6,12 @@ waiting for another.
 
 import io
 import math
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import chain, islice
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import msgspec
@@ -19,11 +21,13 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from demoreel.dataset.exporters.card import write_card
-from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.job import Job, Part
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
+from demoreel.dataset.exporters.parts import gather
 from demoreel.dataset.exporters.pictures import extension, pictures_of
 from demoreel.dataset.exporters.reading import blocks
+from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -53,6 +57,15 @@ Step = dict[str, Any]  # By column.
 Sample = dict[str, Any]  # By member.
 
 
+@dataclass(frozen=True)
+class _Tar(Part):
+    """Its episodes are those that begin in it."""
+
+    number: int
+    samples: range  # Their positions in the split.
+    size: int  # In samples, with any padding.
+
+
 def write(job: Job, window: int | None = None, stride: int | None = None, readers: int = 8) -> None:
     if window is None and stride is not None:
         raise InputError("A stride is the steps from one window to the next. Give a window too.")
@@ -60,7 +73,9 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
     stride = (window or 1) if stride is None else whole("stride", stride, 1, window)
     readers = whole("readers", readers, 1, _MOST_READERS)
     packer = _Packer(job.store.spec, window)
-    tars = {split: _write_split(job, split, packer, stride, readers) for split in job.splits}
+    plans = {split: _plan(job, split, packer, stride, readers) for split in job.splits}
+    gather(job, partial(_write_tar, packer, stride), [tar for own in plans.values() for tar in own])
+    tars = {split: _described(own) for split, own in plans.items()}
     write_facts(job)
     write_manifest(job, window=window, stride=stride, tars=tars, members=packer.members)
     what = (
@@ -113,8 +128,8 @@ class _Packer:
             "json": msgspec.json.encode(facts | rest),
         }
 
-    def steps(self, episode: Episode) -> Iterator[Step]:
-        for block in blocks(episode, self._columns.values(), self.images):
+    def steps(self, episode: Episode, first: int = 0) -> Iterator[Step]:
+        for block in blocks(episode, self._columns.values(), self.images, first=first):
             values = {"step": block.steps.tolist()}
             for name, rows in block.values.items():
                 values[name] = rows if name in self.members else _plain(self._columns[name], rows)
@@ -135,38 +150,65 @@ def _plain(column: Column, rows: NDArray[Any]) -> Any:
     return rows.tolist()
 
 
-def _write_split(
-    job: Job, split: str, packer: _Packer, stride: int, readers: int
-) -> dict[str, Any]:
-    total = int(np.ceil(job.splits[split].lengths / stride).sum())
+def _plan(job: Job, split: str, packer: _Packer, stride: int, readers: int) -> list[_Tar]:
+    view = job.splits[split]
+    *firsts, total = _first_samples(view, stride).tolist()
+    window = next(_windows(packer.steps(view[0]), packer.window or 1, stride))
+    tars = _count_tars(total, packer.sample(view[0], window), readers)
+    edges = [number * (total // tars) + min(number, total % tars) for number in range(tars + 1)]
+    return [
+        _Tar(
+            split,
+            range(bisect_left(firsts, start), bisect_left(firsts, stop)),
+            number,
+            range(start, stop),
+            math.ceil(total / tars),
+        )
+        for number, (start, stop) in enumerate(pairwise(edges))
+    ]
+
+
+def _first_samples(view: Store, stride: int) -> NDArray[np.int64]:
+    """Of each episode, and then the total."""
+    return np.concatenate([[0], -(-view.lengths // stride)]).cumsum()
+
+
+def _described(tars: list[_Tar]) -> dict[str, Any]:
+    last = tars[-1]
+    numbers = f"{{000000..{last.number:06}}}" if last.number else "000000"
+    return {
+        "pattern": f"{last.split}-{numbers}.tar",
+        "count": len(tars),
+        "samples_in_each": last.size,
+        "padding": len(tars) * last.size - last.samples.stop,
+    }
+
+
+def _write_tar(packer: _Packer, stride: int, job: Job, tar: _Tar) -> None:
+    view, firsts = job.splits[tar.split], _first_samples(job.splits[tar.split], stride)
+    start = min(tar.samples.start, tar.samples.stop - 1)  # One that is all padding needs a model.
+    episodes: Iterator[tuple[Episode, int]] = ((episode, 0) for episode in job.episodes(tar))
+    if start < firsts[tar.episodes.start]:  # It begins within the episode before those.
+        begun = tar.episodes.start - 1
+        episodes = chain([(view[begun], int(start - firsts[begun]) * stride)], episodes)
     windows: Iterator[tuple[Episode, list[Step]]] = (
         (episode, steps)
-        for _, episode in job.episodes(split)
-        for steps in _windows(packer.steps(episode), packer.window or 1, stride)
+        for episode, first in episodes
+        for steps in _windows(packer.steps(episode, first), packer.window or 1, stride)
     )
     last = next(windows)
     windows = chain([last], windows)
-    tars = _count_tars(total, packer.sample(*last), readers)
-    each = math.ceil(total / tars)
-    for number in range(tars):
-        real = total // tars + (number < total % tars)
-        # Given a name, the writer might take it for a URL or a command.
-        with (
-            job.path(f"{split}-{number:06}.tar").open("xb") as file,
-            webdataset.TarWriter(file, encoder=False, mtime=0, format="PAX_FORMAT") as tar,
-        ):
-            for last in islice(windows, real):
-                tar.write(packer.sample(*last))
-                tar.tarstream.members.clear()  # Or tarfile keeps a record of each.
-            if real < each:
-                filler = packer.sample(*last, padding=True)
-                tar.write(filler | {"__key__": f"padding-{number:06}"})
-    return {
-        "pattern": f"{split}-{{000000..{tars - 1:06}}}.tar" if tars > 1 else f"{split}-000000.tar",
-        "count": tars,
-        "samples_in_each": each,
-        "padding": tars * each - total,
-    }
+    # Given a name, the writer might take it for a URL or a command.
+    with (
+        job.path(f"{tar.split}-{tar.number:06}.tar").open("xb") as file,
+        webdataset.TarWriter(file, encoder=False, mtime=0, format="PAX_FORMAT") as writer,
+    ):
+        for last in islice(windows, len(tar.samples)):
+            writer.write(packer.sample(*last))
+            writer.tarstream.members.clear()  # Or tarfile keeps a record of each.
+        if len(tar.samples) < tar.size:
+            filler = packer.sample(*last, padding=True)
+            writer.write(filler | {"__key__": f"padding-{tar.number:06}"})
 
 
 def _windows(steps: Iterator[Step], length: int, stride: int) -> Iterator[list[Step]]:

@@ -70,7 +70,7 @@ def test_a_kill_leaves_no_export_and_the_next_clears_up(path, tmp_path, format):
     victim.join()
     assert victim.exitcode == -signal.SIGKILL
     assert not (tmp_path / "out").exists()
-    assert any(map(os.path.isfile, tmp_path.glob(".out.draft/**/*")))
+    assert any(map(os.path.isfile, tmp_path.glob(".out.*/**/*")))
     assert len(demoreel.export_episodes(path, tmp_path / "out", format).exported) == 3
     assert names_in(tmp_path) == ["out", "store"]
 
@@ -78,7 +78,7 @@ def test_a_kill_leaves_no_export_and_the_next_clears_up(path, tmp_path, format):
 def test_a_rival_is_refused_and_a_stop_leaves_nothing(path, tmp_path):
     filmed(path, episodes=1, length=2000)
     with running(command("export", path, tmp_path / "out", "--format", "mp4")) as process:
-        wait_for(lambda: any(tmp_path.glob(".out.draft/*")))
+        wait_for(lambda: any(tmp_path.glob(".out.parts/*/*")))
         with pytest.raises(demoreel.InputError, match="Another export"):
             demoreel.export_episodes(path, tmp_path / "out", "mp4")
         process.terminate()

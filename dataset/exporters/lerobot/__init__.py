@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -11,17 +12,17 @@ import numpy as np
 from demoreel.dataset.exporters.card import write_card
 from demoreel.dataset.exporters.job import Job
 from demoreel.dataset.exporters.lerobot.features import Features
-from demoreel.dataset.exporters.lerobot.files import (
-    EXACT_SECONDS,
-    FILES_IN_A_CHUNK,
-    VERSIONS,
-    Files,
-)
+from demoreel.dataset.exporters.lerobot.layouts import FILES_IN_A_CHUNK, VERSIONS
 from demoreel.dataset.exporters.lerobot.statistics import Stats, Tally
+from demoreel.dataset.exporters.lerobot.writing import (
+    EXACT_SECONDS,
+    episodes_in,
+    number_tasks,
+    write_part,
+)
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.mp4_file import frame_rate
-from demoreel.dataset.exporters.parquet import batch_of
-from demoreel.schemas.episode import Episode
+from demoreel.dataset.exporters.parts import parts_of, written
 from demoreel.schemas.errors import InputError, choices
 
 _EXAMPLE = """\
@@ -42,49 +43,20 @@ def write(job: Job, version: str = "v3.0", fps: float | None = None, images: boo
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
     features = Features(job.store.spec, _frame_rate(job, fps), not images)
-    with VERSIONS[version](job, features) as files:
-        writer = _Writer(features, files)
-        for index, (_, episode) in enumerate(job.episodes()):
-            writer.add(episode, index)
-        info = _info(job, version, features, len(writer.tasks)) | files.finish(list(writer.tasks))
-    stats = writer.tally.result()
+    tasks, tally, unlabelled = number_tasks(job), Tally(features), 0
+    write_one = partial(write_part, features, tasks, VERSIONS[version].SHARES_FILES)
+    with VERSIONS[version](job, features) as layout:
+        for _, folder in written(job, write_one, parts_of(job)):
+            tally.add_saved(folder)
+            for episode in episodes_in(folder):
+                layout.add(folder, episode)
+                unlabelled += episode.unlabelled
+        info = _info(job, version, features, len(tasks)) | layout.finish(list(tasks))
+    stats = tally.result()
     for name, content in {"info": info, "stats": stats}.items():
         job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
-    job.notes += _cautions(features, stats, writer.unlabelled)
+    job.notes += _cautions(features, stats, unlabelled)
     _describe(job, version, features)
-
-
-class _Writer:
-    def __init__(self, features: Features, files: Files) -> None:
-        self._features, self._files = features, files
-        self.tally = Tally(features)
-        self.tasks: dict[str, int] = {}
-        self._rows = self.unlabelled = 0
-
-    def add(self, episode: Episode, index: int) -> None:
-        features, files, tasks = self._features, self._files, self.tasks
-        tally = Tally(features)
-        own_tasks: dict[str, None] = {}  # In order.
-        files.begin(index, len(episode))
-        for block, image_files in features.rows(episode):
-            task = episode.task or episode.env_id or ""
-            texts = [caption or task for caption in block.values["caption"]]
-            own_tasks |= dict.fromkeys(texts)
-            values = block.values | {
-                "episode_index": np.full(len(texts), index),
-                "index": self._rows + block.steps,
-                "task_index": np.array([tasks.setdefault(text, len(tasks)) for text in texts]),
-            }
-            files.data.add(batch_of(features.schema, values | image_files))
-            for key, video in files.videos.items():
-                for step, frame in zip(block.steps, values[key], strict=True):
-                    video.add(frame, key_frame=step == 0)
-            tally.add(values)
-            self.tally.add(values)
-            self.unlabelled += int((~values["label_mask"]).sum())
-        self._rows += len(episode)
-        facts = {"episode_index": index, "tasks": list(own_tasks), "length": len(episode)}
-        files.end(facts, tally.result())
 
 
 def _frame_rate(job: Job, fps: float | None) -> Fraction:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import ExitStack
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,9 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.exporters.lerobot.features import Features
 from demoreel.dataset.loading.statistics import QUANTILES, Counts, Sketch, Statistics
+
+_NUMBERS, _PIXELS = "numbers.float64", "pixels.npy"
+_BLOCK_ROWS = 4096
 
 Stats = dict[str, dict[str, list[Any]]]  # By feature, and then by statistic.
 
@@ -24,15 +29,30 @@ class Tally:
             for key, column in features.columns.items()
             if key not in features.cameras and key not in features.kept
         }
-        self._numbers = Sketch(sum(map(math.prod, self._shapes.values())))
-        self._pixels = {key: Counts(3) for key in features.cameras}
+        self._width = sum(map(math.prod, self._shapes.values()))
+        self._numbers = Sketch(self._width)
+        self._pixels = {key: _Pixels(3) for key in features.cameras}
 
     @np.errstate(invalid="ignore")
-    def add(self, values: Mapping[str, NDArray[Any]]) -> None:
+    def add(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:
+        """Gives the rows of numbers that it took."""
         flat = [values[key].reshape(len(values[key]), -1) for key in self._shapes]
-        self._numbers.add(np.concatenate(flat, axis=1, dtype=float))
+        self._numbers.add(rows := np.concatenate(flat, axis=1, dtype=float))
         for key, counts in self._pixels.items():
             counts.add(values[key].reshape(-1, 3))
+        return rows
+
+    @np.errstate(invalid="ignore")
+    def add_saved(self, folder: Path) -> None:
+        """What a `SavedTally` has left there."""
+        with (folder / _NUMBERS).open("rb") as file:
+            while block := file.read(_BLOCK_ROWS * self._width * 8):
+                self._numbers.add(np.frombuffer(block).reshape(-1, self._width))
+        for counts, more in zip(self._pixels.values(), np.load(folder / _PIXELS), strict=True):
+            counts.table[:] += more
+
+    def pixels(self) -> NDArray[np.int64]:
+        return np.array([counts.table for counts in self._pixels.values()], np.int64)
 
     @np.errstate(invalid="ignore")
     def result(self) -> Stats:
@@ -46,6 +66,28 @@ class Tally:
             part, named = slice(end - math.prod(shape), end), _named(numbers).items()
             found[key] = {name: v[part].reshape(shape).tolist() for name, v in named} | count
         return found
+
+
+class SavedTally(ExitStack):
+    """What a part adds to the statistics of all: its numbers, and its counts of pixels."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._numbers = self.enter_context((folder / _NUMBERS).open("xb"))
+        self._pixels: Any = 0
+        self.callback(lambda: np.save(folder / _PIXELS, self._pixels))
+
+    def add_numbers(self, rows: NDArray[np.float64]) -> None:
+        self._numbers.write(rows.tobytes())
+
+    def add_pixels(self, tally: Tally) -> None:
+        self._pixels += tally.pixels()
+
+
+class _Pixels(Counts):
+    @property
+    def table(self) -> NDArray[np.int64]:
+        return self._counts
 
 
 def _named(found: Statistics) -> dict[str, NDArray[Any]]:

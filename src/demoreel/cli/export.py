@@ -8,6 +8,7 @@ import demoreel
 from demoreel.cli.describe import open_chosen
 from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.workers import resume_option, worker_options
 
 _EXAMPLES = """\b
 Examples:
@@ -31,6 +32,8 @@ Examples:
 @click.option("--version", metavar="v3.0|v2.1", help="lerobot: the format's.  [default: v3.0]")
 @click.option("--images", is_flag=True, default=None, help="lerobot: exact images, not video.")
 @click.option("--fps", type=float, help="lerobot and mp4.  [default: the game's, or 20]")
+@worker_options()
+@resume_option("Keep the parts that an interrupted export has finished.")
 @json_option
 def export(
     store: str, dest: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any

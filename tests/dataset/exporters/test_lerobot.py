@@ -13,7 +13,7 @@ from PIL import Image
 
 import demoreel
 from demoreel.dataset.exporters import reading
-from demoreel.dataset.exporters.lerobot import files
+from demoreel.dataset.exporters.lerobot import layouts, writing
 from demoreel.sim import SurvivalEnv
 from envs import PictureEnv
 from exports import assert_lerobot_rows, manifest
@@ -138,8 +138,8 @@ def test_statistics_are_numpys_for_each_episode_and_for_all(stores, out, version
 
 @both_versions
 def test_files_and_chunks_roll_over_and_splits_are_ranges(path, out, version, monkeypatch):
-    monkeypatch.setattr(files, "EXACT_SECONDS", 2)
-    for module in (files, demoreel.dataset.exporters.lerobot):
+    monkeypatch.setattr(writing, "EXACT_SECONDS", 2)
+    for module in (layouts, demoreel.dataset.exporters.lerobot):
         monkeypatch.setattr(module, "FILES_IN_A_CHUNK", 2)
     env = PictureEnv(5, rgb=(16, 16, 3))
     demoreel.collect_episodes(env, path, policy="random", episodes=20, seed=0)
@@ -148,7 +148,8 @@ def test_files_and_chunks_roll_over_and_splits_are_ranges(path, out, version, mo
         store, out, "lerobot", version=version, fps=20 / 3, validation=0.5
     )
     assert_lerobot_rows(list(rows_in(out)), [store[key] for key in report.exported], out)
-    assert len(list(out.glob("videos/**/*.mp4"))) == {"v3.0": 10, "v2.1": 20}[version]
+    pairs = sum((len(ids) + 1) // 2 for ids in report.splits.values())
+    assert len(list(out.glob("videos/**/*.mp4"))) == {"v3.0": pairs, "v2.1": 20}[version]
     assert len(list(out.glob("data/chunk-001/*"))) == 2
     train = len(report.splits["train"])
     assert meta(out, "info.json")["splits"] == {"train": f"0:{train}", "validation": f"{train}:20"}

@@ -3,79 +3,66 @@
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, ClassVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.lerobot import writing
 from demoreel.dataset.exporters.lerobot.features import Features
-from demoreel.dataset.exporters.lerobot.statistics import Stats
-from demoreel.dataset.exporters.mp4_file import Mp4File
+from demoreel.dataset.exporters.lerobot.writing import DATA_MB, VIDEO_MB, Written
 from demoreel.dataset.exporters.parquet import ParquetFile
 
 FILES_IN_A_CHUNK = 1000
-DATA_MB, VIDEO_MB = 100, 200
-# LeRobot compares times as float32, to within 0.1 ms. From here on, float32 is coarser than that.
-EXACT_SECONDS = 1024
-
-# Every other frame is a key frame, as in LeRobot's own videos, since they are read at random.
-_X264 = {"crf": "18", "g": "2", "bf": "0", "tune": "psnr", "forced-idr": "1"}
 
 
-class Files(ExitStack):
-    """The open files of an export: `data`, and one of `videos` for each camera."""
+class Layout(ExitStack):
+    """Gives the files of the parts their places, and lists their episodes."""
 
     DATA: ClassVar[str]
     VIDEO: ClassVar[str]
+    SHARES_FILES: ClassVar[bool]
 
     def __init__(self, job: Job, features: Features) -> None:
         super().__init__()
         self._job, self._features = job, features
-        self._open = self.enter_context(ExitStack())
-        self.videos: dict[str, Mp4File] = {}
 
-    def begin(self, index: int, length: int) -> None:
-        """Make ready for an episode."""
-        raise NotImplementedError
-
-    def end(self, episode: dict[str, Any], stats: Stats) -> None:
-        """`episode` has its `episode_index`, `tasks` and `length`."""
+    def add(self, folder: Path, episode: Written) -> None:
         raise NotImplementedError
 
     def finish(self, tasks: list[str]) -> dict[str, Any]:
         """Gives what this version adds to info.json."""
         raise NotImplementedError
 
-    def _open_next(self, **place: int) -> None:
-        self._open.close()
-        job, features, enter = self._job, self._features, self._open.enter_context
-        self.data = enter(ParquetFile(job.path(self.DATA.format(**place)), features.schema))
-        for key in features.videos:
-            path = job.path(self.VIDEO.format(video_key=key, **place))
-            self.videos[key] = enter(Mp4File(path, features.rate, **_X264))
+    def _move_in(self, folder: Path, file: int, **place: int) -> None:
+        path = self._job.path
+        (folder / writing.DATA.format(file=file)).rename(path(self.DATA.format(**place)))
+        for key in self._features.videos:
+            video = folder / writing.VIDEO.format(file=file, key=key)
+            video.rename(path(self.VIDEO.format(video_key=key, **place)))
 
 
-class FilePerEpisode(Files):
+class FilePerEpisode(Layout):
     """v2.1."""
 
     DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
     VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+    SHARES_FILES = False
 
-    def begin(self, index: int, length: int) -> None:
-        self._open_next(episode_chunk=index // FILES_IN_A_CHUNK, episode_index=index)
-
-    def end(self, episode: dict[str, Any], stats: Stats) -> None:
-        self._append("episodes", [episode])
-        self._append(
-            "episodes_stats", [{"episode_index": episode["episode_index"], "stats": stats}]
-        )
+    def add(self, folder: Path, episode: Written) -> None:
+        index = episode.facts["episode_index"]
+        chunk = index // FILES_IN_A_CHUNK
+        self._move_in(folder, episode.file, episode_chunk=chunk, episode_index=index)
+        self._append("episodes", [episode.facts])
+        self._append("episodes_stats", [{"episode_index": index, "stats": episode.stats}])
 
     def finish(self, tasks: list[str]) -> dict[str, Any]:
         self._append("tasks", ({"task_index": at, "task": task} for at, task in enumerate(tasks)))
         episodes = len(self._job.store)
         return {
-            "total_videos": episodes * len(self.videos),
+            "total_videos": episodes * len(self._features.videos),
             "total_chunks": (episodes - 1) // FILES_IN_A_CHUNK + 1,
         }
 
@@ -84,30 +71,30 @@ class FilePerEpisode(Files):
             file.writelines(json.dumps(line) + "\n" for line in lines)
 
 
-class SharedFiles(Files):
-    """v3.0. The rows and the videos move on to their next files together."""
+class SharedFiles(Layout):
+    """v3.0."""
 
     DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
     VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+    SHARES_FILES = True
 
     def __init__(self, job: Job, features: Features) -> None:
         super().__init__(job, features)
         self._files = self._rows = 0
         self._episodes: ParquetFile | None = None
 
-    def begin(self, index: int, length: int) -> None:
-        if not self._files or self._is_full(length):
+    def add(self, folder: Path, episode: Written) -> None:
+        if not episode.first_frame:
             chunk, file = divmod(self._files, FILES_IN_A_CHUNK)
             self._place, self._files = {"chunk_index": chunk, "file_index": file}, self._files + 1
-            self._open_next(**self._place)
-
-    def end(self, episode: dict[str, Any], stats: Stats) -> None:
-        first, self._rows = self._rows, self._rows + episode["length"]
-        row = episode | {f"data/{name}": number for name, number in self._place.items()}
+            self._move_in(folder, episode.file, **self._place)
+        length, stats = episode.facts["length"], episode.stats
+        first, self._rows = self._rows, self._rows + length
+        row = episode.facts | {f"data/{name}": number for name, number in self._place.items()}
         row |= {"dataset_from_index": first, "dataset_to_index": self._rows}
-        for key, video in self.videos.items():
-            ends = {"from": video.frames - episode["length"], "to": video.frames}
-            times = {f"{end}_timestamp": at / self._features.fps for end, at in ends.items()}
+        ends = {"from": episode.first_frame, "to": episode.first_frame + length}
+        times = {f"{end}_timestamp": at / self._features.fps for end, at in ends.items()}
+        for key in self._features.videos:
             row |= {f"videos/{key}/{name}": v for name, v in (self._place | times).items()}
         row |= {f"stats/{key}/{n}": v for key, named in stats.items() for n, v in named.items()}
         row |= {"meta/episodes/chunk_index": 0, "meta/episodes/file_index": 0}
@@ -126,12 +113,5 @@ class SharedFiles(Files):
             pq.write_table(pa.Table.from_pandas(frame), file)
         return {"data_files_size_in_mb": DATA_MB, "video_files_size_in_mb": VIDEO_MB}
 
-    def _is_full(self, length: int) -> bool:
-        return self.data.size >= DATA_MB * 2**20 or any(
-            video.size >= VIDEO_MB * 2**20
-            or (video.frames + length) / self._features.fps > EXACT_SECONDS
-            for video in self.videos.values()
-        )
 
-
-VERSIONS: dict[str, type[Files]] = {"v3.0": SharedFiles, "v2.1": FilePerEpisode}
+VERSIONS: dict[str, type[Layout]] = {"v3.0": SharedFiles, "v2.1": FilePerEpisode}
