@@ -3,7 +3,7 @@
 import logging
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -63,6 +63,10 @@ class Destination:
             require_room(self.root)
 
     @property
+    def is_open(self) -> bool:
+        return self._opened is not None
+
+    @property
     def writer(self) -> Writer:
         return self._opened or self._open(self.spec)
 
@@ -93,15 +97,17 @@ class Recording:
     def __init__(
         self, env: gym.Env[Any, Any], destination: Destination, template: EpisodeRecord
     ) -> None:
-        self._env, self._destination = env, destination
+        self._env, self.destination = env, destination
         self._branch = next((w for w in wrappers_of(env) if isinstance(w, Branches)), None)
         task = template.task or (self._branch.parent.task if self._branch else None)
-        self._template = msgspec.structs.replace(template, task=task, **provenance(env))
+        self.template = msgspec.structs.replace(template, task=task, **provenance(env))
         self._streams = Streams(env, destination.spec)
         self._state_hash = state_hasher(env)
         self._journal: Journal | None = None
         self._row: dict[str, Any] = {}  # Of the step that has been proposed.
         self.episode_id: str | None = None  # Of the last that began.
+        # For episodes that a worker may play twice. Each is then stored once, and never in part.
+        self.id_of: Callable[[EpisodeRecord], str] | None = None
 
     @property
     def is_running(self) -> bool:
@@ -110,13 +116,16 @@ class Recording:
     def begin(self, observation: Any, info: Any, **known: Any) -> None:
         """`known` is what only the caller knows of the record: its `seed`, and so on."""
         self.interrupt()
-        writer = self._destination.writer_for(observation, info)
+        writer = self.destination.writer_for(observation, info)
         facts = {"id": new_id(), "started_at": time.time(), **vars(env_facts(self._env))}
-        facts |= {"task": self._template.task or facts["task"], "start": to_plain(facts["start"])}
-        record = msgspec.structs.replace(self._template, **facts | known)
+        facts |= {"task": self.template.task or facts["task"], "start": to_plain(facts["start"])}
+        record = msgspec.structs.replace(self.template, **facts | known)
         seen = self._observed(observation, info)
         if self._branch:
             self._journal = begin_branch(writer, record, self._branch, seen)
+        elif self.id_of:
+            record = msgspec.structs.replace(record, id=self.id_of(record))
+            self._journal = writer.begin(record, seen, repeatable=True)
         else:
             self._journal = writer.begin(record, seen)
         self.episode_id = record.id
@@ -126,7 +135,7 @@ class Recording:
         if self._journal is None:
             raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
         if not isinstance(action, Decision):
-            by_human = self._template.mode == "human"
+            by_human = self.template.mode == "human"
             action = Decision("human", human=action) if by_human else Decision("agent", action)
         for_env, self._row = self._streams.before_step(action)
         if self._branch and action.seen_step is not None:  # It is stored as recorded.
@@ -146,7 +155,7 @@ class Recording:
         row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
         ending = Ending.after(terminated, truncated, success_of(info))
         seen = self._observed(observation, info)
-        self._destination.writer.append(self._journal, row, seen, ending)
+        self.destination.writer.append(self._journal, row, seen, ending)
         if ending:
             self._finish(ending)
 
@@ -154,6 +163,8 @@ class Recording:
         self._finish(Ending("truncated", None if success is None else bool(success)))
 
     def interrupt(self) -> None:
+        if self.id_of:
+            self.discard()
         self._finish(Ending("interrupted"))
 
     def fail(self, error: BaseException) -> None:
@@ -165,20 +176,20 @@ class Recording:
     def discard(self) -> None:
         journal, self._journal = self._journal, None
         if journal:
-            self._destination.writer.abandon(journal)
+            self.destination.writer.abandon(journal)
 
     def stop(self) -> None:
         """Close the store's writer, and wait for its commits."""
         self._journal = None
-        self._destination.writer.close()
+        self.destination.writer.close()
 
     def _finish(self, ending: Ending) -> None:
         journal, self._journal = self._journal, None
         if journal:
-            self._destination.writer.finish(journal, ending)
+            self.destination.writer.finish(journal, ending)
 
     def _observed(self, observation: Any, info: Any) -> Row:
-        spec = self._destination.writer.spec
+        spec = self.destination.writer.spec
         require_declared(spec.observation_space, observation)
         row: dict[str, Any] = {p.column("obs"): p.observed(observation) for p in spec.given_leaves}
         row[ACTION_MASK] = spec.action_mask_in(info)

@@ -1,39 +1,41 @@
-"""The one rollout loop, and the three modes on top of it."""
+"""Collects episodes in any of the three modes, alone or with workers."""
 
+import inspect
+import logging
 import secrets
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 
 from demoreel.collect.asking import Ask
 from demoreel.collect.casting import DEFAULT_BETA as DEFAULT_BETA
-from demoreel.collect.casting import cast_roles
-from demoreel.collect.gates import Gate
-from demoreel.collect.human import Human, Status, Verdict
-from demoreel.collect.naming import blame
-from demoreel.collect.recorder import Recorder
-from demoreel.collect.window import GameWindow
-from demoreel.dataset.root import StorePath, resolve
-from demoreel.dataset.store import open_store
-from demoreel.schemas.adapters import adapted
+from demoreel.collect.collector import Collector, Survey
+from demoreel.collect.human import Human
+from demoreel.collect.resuming import Earlier
+from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.recovery import recover
+from demoreel.dataset.root import StorePath, is_store, read_catalog, require_room, resolve
+from demoreel.dataset.storage import Root
+from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.workers import Workers
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.bridge import BridgeError
-from demoreel.schemas.capabilities import Policy, env_facts, window_of
+from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import Episode, checked_seed
-from demoreel.schemas.errors import DemoreelError, InputError, RolloutError
+from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
-from demoreel.schemas.infos import success_of
-from demoreel.schemas.leaves import as_reward
-from demoreel.schemas.masks import choice_counts, mask_in
-from demoreel.schemas.spaces import describe_space
 from demoreel.schemas.spec import CodecChoice
+
+EnvChoice: TypeAlias = "gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any] | Callable[[], Any]"
+
+logger = logging.getLogger("demoreel")
 
 
 def collect_episodes(
-    env: gym.Env[Any, Any],
+    env: "EnvChoice | Sequence[EnvChoice]",
     store: StorePath,
     *,
     mode: Mode = "agent",
@@ -50,6 +52,9 @@ def collect_episodes(
     action_codec: CodecChoice = None,
     task: str | None = None,
     metadata: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    resume: bool = False,
     progress: Progress = iter,
 ) -> list[Episode]:
     """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
@@ -65,92 +70,96 @@ def collect_episodes(
 
     A policy or expert is any callable from an observation to an action, or one of "expert" (the
     env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
-    fails, the steps so far are kept. The env is left open.
+    fails, the steps so far are kept. The env is left open. With a vector env, the policy acts for
+    all its envs at once.
+
+    `workers` are processes, here or on the Dask scheduler at `cluster`. Each has a copy of `env`,
+    which may also be a function that makes one, or a list of those with one for each game.
+    `resume` plays only the seeds that the store lacks from this env and these players.
     """
-    env = adapted(env)
-    store = resolve(store)  # An env may change the current folder.
+    root = resolve(store)  # An env may change the current folder.
     for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
         if count is not None and not count >= 1:
             raise InputError(f"{name} must be 1 or more, not {count}.")
-    first_seed = secrets.randbelow(2**31) if seed is None else checked_seed(seed)
-    env = env if max_steps is None else gym.wrappers.TimeLimit(env, int(max_steps))
-    if human is None and expert is None and mode in ("human", "dagger") and window_of(env):
-        human = GameWindow()
-    gate, players = cast_roles(env, mode, policy, expert, human, beta, ask)
-    recorder = Recorder(
-        env,
-        store,
-        frames=frames,
-        action_codec=action_codec,
-        mode=mode,
-        task=task,
-        round=round,
-        metadata=metadata,
-        **players,
-    )
-    ids = []
-    try:
-        for index in progress(range(episodes)):
-            status = Status(task, round, index, episodes)
-            while not _roll_out(recorder, gate, human, status, first_seed + index):
-                pass
-            ids.append(str(recorder.episode_id))
-    finally:
-        recorder.stop()
-    opened = open_store(store)
-    return [opened[episode_id] for episode_id in ids]
+    seed = None if seed is None else checked_seed(seed)
+    envs = list(env) if isinstance(env, list | tuple) else [env]
+    if not envs:
+        raise InputError("The list of envs is empty. Give one for each game.")
+    crew = Workers(len(envs) if workers is None and envs[1:] else workers, cluster)
+    by_human = human is not None or mode == "human" or (mode == "dagger" and expert is None)
+    if by_human and not crew.is_alone:
+        raise InputError("A human plays one game at a time. Leave workers and cluster out.")
+    options: dict[str, Any] = {"mode": mode, "policy": policy, "expert": expert, "human": human}
+    options |= {"beta": beta, "ask": ask, "round": round, "task": task, "metadata": metadata}
+    options |= {"episodes": episodes, "frames": frames, "action_codec": action_codec}
+    limit = None if max_steps is None else int(max_steps)
+    collectors = [Collector(*_maker(each, crew), root, limit, options) for each in envs]
+    with closing(collectors[0]):
+        return _collect(collectors, crew, seed, episodes, resume, by_human, progress)
 
 
-def _roll_out(
-    recorder: Recorder, gate: Gate, human: Human | None, status: Status, seed: int
-) -> bool:
-    """Play one attempt, and say whether it was kept."""
-    step, total = 0, 0.0
-    verdict: Verdict | None = None
-    counts = choice_counts(describe_space(recorder.action_space))
-    try:
-        observation, info = _from_env(recorder.reset, seed=seed)
-        status = replace(status, task=status.task or env_facts(recorder).task)
-        gate.reset(seed)
-        if human:
-            human.show(observation, status)
-        while verdict is None:
-            decision = gate.decide(observation, mask_in(info, counts))
-            if isinstance(decision, Verdict):
-                verdict = _carry_out(decision, recorder, step)
-                break
-            observation, reward, terminated, truncated, info = _from_env(recorder.step, decision)
-            step, total = step + 1, total + as_reward(reward)
-            verdict = Verdict(True, success_of(info)) if terminated or truncated else None
-            if human:
-                human.show(observation, replace(status, step=step, reward=total))
-    except BaseException as error:
-        recorder.fail(error)
-        if not isinstance(error, InputError | RolloutError | BridgeError):
-            raise
-        kept = f"Its {step} steps and all" if step else "All"
-        raise RolloutError(
-            f"{error} This was at step {step} of the episode with seed {seed}. "
-            f"{kept} earlier episodes are kept."
-        ) from error.__cause__ or error
-    finally:
-        if human:
-            human.finish(verdict or Verdict(keep=step > 0))
-    return verdict.keep
+def _collect(
+    collectors: list[Collector],
+    workers: Workers,
+    first_seed: int | None,
+    episodes: int,
+    resume: bool,
+    by_human: bool,
+    progress: Progress,
+) -> list[Episode]:
+    root = collectors[0].root
+    earlier = Earlier()
+    if resume or not workers.is_alone:
+        catalog = _recovered(root)
+        for collector in () if workers.is_alone else collectors:
+            collector.before = len(catalog.table)
+        if resume and len(catalog.table):
+            earlier = _earlier(catalog, collectors[0], workers)
+    first_seed = earlier.first_seed(episodes) if first_seed is None else first_seed
+    first_seed = secrets.randbelow(2**31) if first_seed is None else first_seed
+    seeds = range(first_seed, first_seed + episodes)
+    lacking = [seed for seed in seeds if seed not in earlier.ended] if resume else seeds
+    if resume:
+        logger.warning("Resuming with %d of %d episodes done.", episodes - len(lacking), episodes)
+    played = workers.write(collectors, root, lacking, "seed {}".format, progress) if lacking else []
+    if not by_human:  # What a person has played is worth keeping, however it ended.
+        earlier.drop_cut_short(root, seeds)
+    ids = earlier.ended | dict(played)
+    return _found(open_store(root), [ids[seed] for seed in seeds])
 
 
-def _carry_out(verdict: Verdict, recorder: Recorder, steps: int) -> Verdict:
-    if verdict.keep and steps:  # With no step there is nothing to keep.
-        recorder.end(verdict.success)
-        return verdict
-    recorder.discard()
-    return Verdict(keep=False)
+def _found(store: Store, ids: list[str]) -> list[Episode]:
+    """An episode that a curator has dropped is not there, nor one that failed before any step."""
+    places = {key: at for at, key in enumerate(store._fact("id").to_pylist())}
+    return [store[places[key]] for key in ids if key in places]
 
 
-def _from_env(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    try:
-        return method(*args, **kwargs)
-    except DemoreelError:
-        raise
-    except Exception as error:
-        raise blame("The env", error) from error
+def _maker(env: Any, workers: Workers) -> tuple[Callable[[], Any], bool]:
+    """What gives the env, and whether that env is ours to close."""
+    if inspect.isroutine(env) or isinstance(env, type | partial):
+        return env, True
+    if workers.is_alone:
+        return lambda: env, False
+    return partial(_with_spec, env, getattr(getattr(env, "unwrapped", None), "spec", None)), True
+
+
+def _with_spec(env: Any, spec: Any) -> Any:
+    if spec is not None:
+        env.unwrapped.spec = spec  # Many envs are pickled as their arguments alone.
+    return env
+
+
+def _recovered(root: Root) -> Catalog:
+    if not is_store(root):
+        require_room(root)
+        return Catalog()
+    recover(root)
+    return read_catalog(root)
+
+
+def _earlier(catalog: Catalog, collector: Collector, workers: Workers) -> Earlier:
+    if workers.is_alone:
+        return Earlier.of(catalog, collector.template())
+    asking = Survey(collector)
+    (template,) = workers.run(asking, [0], lambda _: "making the env", target=collector.root)
+    return Earlier.of(catalog, template)

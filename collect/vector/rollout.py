@@ -1,6 +1,6 @@
 """The rollout loop for a vector env: each env has its own gate, and they share the policy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,59 +21,83 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError
 
 
-def roll_out_together(
-    envs: Envs,
-    store: StorePath,
-    seeds: range,
-    *,
-    mode: Mode,
-    roles: Mapping[str, Policy | str | None],
-    beta: float | None,
-    ask: Ask | None,
-    **recording: Any,
-) -> Iterator[tuple[int, str]]:
-    """Plays an episode for each seed, and gives the seed and id of each as it ends."""
-    slots = slots_of(envs)
-    shared = {
-        role: BatchedPolicy(role, player, envs, slots[0])
-        for role, player in roles.items()
-        if player is not None and player not in ENVS_OWN
-    }
-    gates = []
-    for index, slot in enumerate(slots):
-        own = {**roles, **{role: Share(policy, index) for role, policy in shared.items()}}
-        gate, names = cast_roles(slot, mode, own["policy"], own["expert"], None, beta, ask)
-        gates.append(gate)
-    recorder = VectorRecorder(envs, store, seeds=seeds, mode=mode, **names, **recording)
-    try:
-        yield from _play(recorder, gates, list(shared.values()), len(seeds))
-    except BaseException as error:
-        recorder.fail(error)
-        if isinstance(error, InputError | RolloutError):
-            kept = "The steps so far, and all earlier episodes, are kept."
-            raise RolloutError(f"{error} {kept}") from error.__cause__ or error
-        if isinstance(error, DemoreelError) or not isinstance(error, Exception):
-            raise
-        raise blame("An env", error) from error
-    finally:
-        recorder.stop()
+class Together:
+    """A vector env with its players. `facts` are for `VectorRecorder`."""
+
+    def __init__(
+        self,
+        envs: Envs,
+        store: StorePath,
+        *,
+        mode: Mode,
+        policy: Policy | str | None,
+        expert: Policy | str | None,
+        beta: float | None,
+        ask: Ask | None,
+        **facts: Any,
+    ) -> None:
+        slots, roles = slots_of(envs), {"policy": policy, "expert": expert}
+        shared = {
+            role: BatchedPolicy(role, player, envs, slots[0])
+            for role, player in roles.items()
+            if player is not None and player not in ENVS_OWN
+        }
+        self._gates, self._policies, self._seeds = list[Gate](), list(shared.values()), _Feed()
+        for index, slot in enumerate(slots):
+            own = {**roles, **{role: Share(batched, index) for role, batched in shared.items()}}
+            gate, names = cast_roles(slot, mode, own["policy"], own["expert"], None, beta, ask)
+            self._gates.append(gate)
+        self._recorder = VectorRecorder(envs, store, seeds=self._seeds, mode=mode, **names, **facts)
+        self.recordings = self._recorder._recordings
+
+    def play(self, seeds: Iterable[int]) -> Iterator[tuple[int, str]]:
+        """Each seed with its episode's id, as they end."""
+        self._seeds.fill(seeds)
+        try:
+            yield from _play(self._recorder, self._gates, self._policies, self._seeds)
+        except BaseException as error:
+            self._recorder.fail(error)
+            if isinstance(error, InputError | RolloutError):
+                kept = "The steps so far, and all earlier episodes, are kept."
+                raise RolloutError(f"{error} {kept}") from error.__cause__ or error
+            if isinstance(error, DemoreelError) or not isinstance(error, Exception):
+                raise
+            raise blame("An env", error) from error
+
+    def stop(self) -> None:
+        self._recorder.stop()
+
+
+class _Feed(Iterator[int]):
+    """Seeds for the recorder. A worker fills it again with each batch."""
+
+    def fill(self, seeds: Iterable[int]) -> None:
+        self._seeds = iter(seeds)
+        self.coming = next(self._seeds, None)
+
+    def __next__(self) -> int:
+        seed, self.coming = self.coming, next(self._seeds, None)
+        if seed is None:
+            raise StopIteration
+        return seed
 
 
 def _play(
-    recorder: VectorRecorder, gates: list[Gate], policies: list[BatchedPolicy], episodes: int
+    recorder: VectorRecorder, gates: list[Gate], policies: list[BatchedPolicy], seeds: _Feed
 ) -> Iterator[tuple[int, str]]:
     spec, indices = spec_of(recorder.slots[0]), range(recorder.num_envs)
     running: dict[int, tuple[int, str]] = {}
+    if seeds.coming is None:
+        return
     observations, infos = recorder.reset()
     while True:
         for index, episode_id in enumerate(recorder.episode_ids):
             if index in running and running[index][1] != episode_id:
-                episodes -= 1
                 yield running.pop(index)
             if episode_id and index not in running and (seed := recorder.seeds[index]) is not None:
                 running[index] = seed, episode_id
                 gates[index].reset(seed)
-        if not episodes:
+        if not running and seeds.coming is None:
             return
         seen = split_observations(recorder, observations)
         masks = [spec.action_mask_in(info_at(infos, index)) for index in indices]

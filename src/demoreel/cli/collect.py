@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
+from functools import partial
 from typing import Any
 
 import click
@@ -12,10 +13,12 @@ from demoreel.cli.envs import env_options, opened_env
 from demoreel.cli.options import F, codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
+from demoreel.cli.workers import resume_option, worker_options
 
 _EXAMPLES = """\b
 Examples:
   demoreel collect data/wood --env demoreel/Wood-v0 --policy expert --episodes 20
+  demoreel collect data/wood --env demoreel/Wood-v0 --policy expert --episodes 2000 --workers 8
   demoreel collect data/wood --env demoreel/Wood-v0 --mode human
   demoreel collect data/wood --env demoreel/Wood-v0 --mode dagger --policy mine:act --beta 0.5
   demoreel collect data/real --env demoreel/Survival-v0 --env-arg backend=socket --mode human
@@ -52,29 +55,73 @@ def player_options(command: F) -> F:
 @click.option(
     "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default it is drawn."
 )
+@click.option(
+    "--num-envs",
+    type=click.IntRange(1, 4096),
+    metavar="N",
+    help="Step N envs together, in each worker. The policy then acts on a batch.",
+)
 @codec_options
 @play_options
+@worker_options("1, or one for each port")
+@resume_option("Play only the seeds that an interrupted run of this command has not finished.")
 @json_option
 def collect(
     store: str,
     env_id: str,
     env_args: dict[str, Any],
     max_steps: int | None,
+    num_envs: int | None,
     play: PlayOptions,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Play episodes into a store, which is made if it does not exist.
 
-    Whatever stops it, a kill included, the steps so far are kept.
+    Whatever stops it, a kill included, the steps so far are kept. With workers, an episode that
+    is cut short is played again instead. Several games are several ports, as in
+    --env-arg port=25570,25571.
     """
+    games = _games(env_args)
+    shared = bool(games[1:] or options["cluster"] or (options["workers"] or 1) > 1)
+    crowded = (shared and not (games[1:] or options["cluster"])) or (num_envs or 1) > 1
+    if crowded and env_args.get("backend") == "socket":
+        raise click.UsageError(
+            "A game serves one worker, with one env. Start a game for each, and give their ports, "
+            "as in --env-arg port=25570,25571."
+        )
 
     def opened(stack: ExitStack, with_human: bool) -> tuple[Any, Any]:
+        if shared or num_envs:
+            if with_human:
+                raise click.UsageError("A human plays one env, with no workers or cluster.")
+            limit = {} if max_steps is None else {"max_episode_steps": max_steps}
+            return [partial(_make, env_id, game | limit, num_envs) for game in games], None
         if with_human:
-            return stack.enter_context(opened_for_playing(env_id, env_args, max_steps, play))
-        return stack.enter_context(opened_env(env_id, env_args, max_steps)), None
+            return stack.enter_context(opened_for_playing(env_id, games[0], max_steps, play))
+        return stack.enter_context(opened_env(env_id, games[0], max_steps)), None
 
     play_into(store, opened, as_json, options)
+
+
+def _make(env_id: str, env_args: dict[str, Any], num_envs: int | None) -> Any:
+    from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+    make = partial(demoreel.make_env, env_id, **env_args)
+    if num_envs is None:
+        return make()
+    return SyncVectorEnv([make] * num_envs, autoreset_mode=AutoresetMode.DISABLED)
+
+
+def _games(env_args: dict[str, Any]) -> list[dict[str, Any]]:
+    """The arguments for each game, where there is a list of ports, of hosts, or of both."""
+    lists = {k: env_args[k] for k in ("host", "port") if isinstance(env_args.get(k), list | tuple)}
+    if len(set(map(len, lists.values()))) > 1 or not all(lists.values()):
+        raise click.UsageError("Give one host or one for each port, and at least one of each.")
+    games = [dict(zip(lists, own, strict=True)) for own in zip(*lists.values(), strict=True)]
+    if len(set(map(repr, games))) < len(games):
+        raise click.UsageError("A game serves one worker, so give each port once.")
+    return [env_args | game for game in games] or [env_args]
 
 
 def play_into(
