@@ -10,6 +10,7 @@ import numpy as np
 from demoreel.collect.recording import Destination, Recording, template_of
 from demoreel.dataset.root import StorePath
 from demoreel.schemas.adapters import adapted
+from demoreel.schemas.capabilities import HasWindow, core_of, declaration_of
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.frames import FrameCodec
@@ -26,7 +27,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     `step` takes an action, a `Decision`, or `Controls` where the env takes them. A bare action is
     the human's in "human" mode and the policy's otherwise. `frames` and `action_codec` default to
     those of the store. The other arguments are recorded with each episode: `policy`, `expert` and
-    `human` are the names of who played.
+    `human` are the names of who played, and `mode` is "agent", or a Minecraft env's `control_mode`.
     """
 
     def __init__(
@@ -36,7 +37,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         *,
         frames: str | FrameCodec | None = None,
         action_codec: CodecChoice = None,
-        mode: Mode = "agent",
+        mode: Mode | None = None,
         task: str | None = None,
         policy: str | None = None,
         expert: str | None = None,
@@ -46,6 +47,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(adapted(env))
+        core = core_of(self.env)
+        mode = mode or (core.control_mode if isinstance(core, HasWindow) else "agent")
         facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
         facts |= {"policy": policy, "expert": expert, "human": human, "metadata": metadata}
         template = template_of(**facts)
@@ -53,7 +56,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         facts |= {"store": destination.root, "action_codec": action_codec, "frames": frames}
         gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **facts)
         self._recording = Recording(self.env, destination, template)
-        self._seeds = Seeds()
+        self._seeds = Seeds(declaration_of(self.env).seed)
 
     @property
     def episode_id(self) -> str | None:
@@ -115,10 +118,11 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
 class Seeds:
     """Every episode gets one, so that it can be replayed alone."""
 
-    def __init__(self) -> None:
-        self._source = np.random.default_rng()
+    def __init__(self, first: int | None = None) -> None:
+        self._source, self._first = np.random.default_rng(), first
 
     def choose(self, given: int | None) -> int:
+        given, self._first = self._first if given is None else given, None
         if given is None:
             return int(self._source.integers(2**31))
         self._source = np.random.default_rng(seed := checked_seed(given))

@@ -35,6 +35,7 @@ from demoreel.schemas.infos import (
     observation_extras,
     step_extras,
     success_of,
+    without_also_observed,
 )
 from demoreel.schemas.leaves import as_reward, require_declared
 from demoreel.schemas.masks import ACTION_MASK
@@ -190,7 +191,7 @@ class Recording:
 
     def _observed(self, observation: Any, info: Any) -> Row:
         spec = self.destination.writer.spec
-        require_declared(spec.observation_space, observation)
+        require_declared(spec.observation_space, without_also_observed(observation, info))
         row: dict[str, Any] = {p.column("obs"): p.observed(observation) for p in spec.given_leaves}
         row[ACTION_MASK] = spec.action_mask_in(info)
         extras = {"wall_time": time.time(), "state_hash": self._state_hash()}

@@ -11,6 +11,7 @@ from demoreel.schemas.plain import to_json
 
 CHANGED = "changed_by_callbacks"  # The fields, such as "rewards", that are not the env's own.
 OVERRULED = "controls_overruled"  # True if a callback changed the controls of the action.
+ALSO_OBSERVED = "also_observed"  # Parts of the observation that its space lacks, kept here instead.
 _MAPPINGS = (dict, Mapping)  # Asking the first is far quicker.
 _STEP_KEYS = ("commands", "commands_after", "events", "reward_terms")
 
@@ -49,6 +50,13 @@ def human_controls_of(info: Any) -> Controls | None:
     played = _get(info, "human_action")
     by_human = isinstance(played, Mapping) and _get(info, "control_source") == "human"
     return Controls.from_mapping(played) if by_human else None
+
+
+def without_also_observed(observation: Any, info: Any) -> Any:
+    kept = _get(info, ALSO_OBSERVED)
+    if not (kept and isinstance(kept, _MAPPINGS) and isinstance(observation, _MAPPINGS)):
+        return observation
+    return {key: part for key, part in observation.items() if key not in kept}
 
 
 def changed_by_callbacks(info: Any) -> set[str]:

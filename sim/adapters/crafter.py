@@ -45,10 +45,9 @@ def adapt(simulator: Any) -> CrafterEnv:
     env = CrafterEnv(simulator)
     game = env._inner
     if type(game) is crafter.Env and is_bare(simulator):
-        sizes = {
-            name: tuple(map(int, getattr(game, f"_{name}"))) for name in ("area", "view", "size")
-        }
-        given = sizes | {"length": game._length}
+        sizes = {"area": game._area, "view": game._view, "size": game._size}
+        given = {name: tuple(map(int, size)) for name, size in sizes.items()}
+        given["length"] = game._length
         register(env_id := _IDS[bool(game._reward)])
         note_making(env, env_id, **{k: value for k, value in given.items() if value != _USUAL[k]})
     return env

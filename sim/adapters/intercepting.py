@@ -24,9 +24,9 @@ def intercepted(thing: Any, method: str, around: Callable[..., Any]) -> Iterator
 def actions_sent_to(engine: Any) -> Iterator[list[Any]]:
     sent: list[Any] = []
 
-    def note(step: Any, action: Any) -> Any:
-        sent.append(action)
-        return step(action)
+    def note(step: Any, *given: Any, **named: Any) -> Any:
+        sent.extend(given)  # MineRL names the argument only for a command.
+        return step(*given, **named)
 
     with intercepted(engine, "step", note):
         yield sent

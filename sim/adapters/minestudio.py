@@ -13,7 +13,8 @@ from gymnasium import spaces
 from demoreel.schemas.capabilities import Declaration, EnvFacts, PlayerView
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.controls import Controls
-from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.errors import InputError, choices, describe
+from demoreel.schemas.infos import ALSO_OBSERVED
 from demoreel.schemas.keys import GAME, KEYS
 from demoreel.schemas.minecraft import REAL_GAME
 from demoreel.schemas.minestudio import (
@@ -53,6 +54,7 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         self.declaration = Declaration(why_inexact=REAL_GAME, seed=next_seed(simulator))
         self.executed_controls = Controls()
         self._held: Mapping[str, Any] = {}  # The last action that the engine got.
+        self._last: dict[str, Any] = {}  # Observation.
         self._ui_mode, self._task = GAME, None
 
     def reset(
@@ -62,13 +64,18 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
             raise InputError("MinecraftSim takes no options. Use its callbacks.")
         super().reset(seed=seed)
         if seed is not None:
-            self.simulator.env.seed(seed - 2**64 if seed >= 2**63 else seed)
+            self.simulator.env.seed(seed)
         return self.began(*self.simulator.reset())
 
     def step(self, action: Any) -> Step:
         given = self.to_action(action) if isinstance(action, Controls) else self.as_action(action)
-        with actions_sent_to(self.simulator.env) as sent:
-            result = self.simulator.step(given)  # It rewrites the dict, which is a copy.
+        try:
+            with actions_sent_to(self.simulator.env) as sent:
+                result = self.simulator.step(given)  # It rewrites the dict, which is a copy.
+        except Exception as error:
+            if not (failure := self.failure_behind(error)):
+                raise
+            return self._last, 0.0, False, True, {"backend_error": describe(failure)}
         return self.stepped(sent[0], result)
 
     def close(self) -> None:
@@ -92,6 +99,12 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         self.simulator.info.pop("error", None)  # It keeps every key for good.
         # It sets both for a death.
         return with_failure((observation, reward, terminated, truncated and not terminated, info))
+
+    def failure_behind(self, error: BaseException | None) -> BaseException | None:
+        """An engine that loses the game gives up, and then trips as it makes up an observation."""
+        while error and not isinstance(error, OSError):
+            error = error.__context__
+        return error if self.simulator.env.done else None
 
     def as_action(self, action: Any) -> dict[str, Any]:
         if not isinstance(action, Mapping):
@@ -126,13 +139,17 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         self._ui_mode = ui_mode_in(info)
         state = {"ui_mode": self._ui_mode, "location": np.array(location_in(info))}
         # As text, the frame would be many times the size of all else.
-        return {**observation, **state}, {key: info[key] for key in info if key != "pov"}
+        kept = {key: info[key] for key in info if key != "pov"}
+        if added := {key: observation[key] for key in observation if key != "image"}:
+            kept[ALSO_OBSERVED] = added  # By callbacks, which declare no spaces.
+        self._last = {**observation, **state}
+        return self._last, kept
 
 
 def next_seed(simulator: Any) -> int | None:
-    """Of the world that its next reset makes. Minecraft's seeds have a sign, and ours do not."""
-    seed = simulator.env._seed  # It has no public name.
-    return None if seed is None else int(seed) % 2**64
+    """Of the world that its next reset makes."""
+    seed: int | None = simulator.env._seed  # It has no public name.
+    return seed
 
 
 def make(callbacks: Any = (), camera_config: Any = None, **arguments: Any) -> MineStudioEnv:

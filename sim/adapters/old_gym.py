@@ -41,21 +41,23 @@ class OldGymEnv(gym.Env[Any, Any]):
         if options and "options" not in self._reset_takes:
             raise InputError(f"{type(self._inner).__name__} takes no options. Leave them out.")
         super().reset(seed=seed)
-        arguments = ({} if seed is None else self._seed(seed)) | (
-            {"options": options} if options else {}
-        )
+        arguments = {"options": options} if options else {}
+        if seed is not None:
+            arguments |= self._seed(seed)
         result = self.simulator.reset(**arguments)
         observation, info = result if self._has_info(result) else (result, {})
         return with_plain_text(self.observation_space, observation), dict(info)
 
     def step(self, action: Any) -> Step:
-        observation, reward, *ending, info = self.simulator.step(
-            as_native(self.action_space, action)
-        )
+        native = as_native(self.action_space, action)
+        observation, reward, *ending, info = self.simulator.step(native)
         info = dict(info or {})
         terminated, truncated = ending if len(ending) == 2 else split_done(ending[0], info)
         observation = with_plain_text(self.observation_space, observation)
         return with_failure((observation, reward, bool(terminated), bool(truncated), info))
+
+    def render(self) -> Any:
+        return self.simulator.render()
 
     def close(self) -> None:
         if callable(close := getattr(self.simulator, "close", None)):
@@ -115,8 +117,8 @@ def innermost(simulator: Any) -> Any:
 def register(env_id: str) -> None:
     """If the old Gym has been imported, and knows the id. A store's id must import nothing."""
     if env_id not in gym.registry and (registered := _old_spec(env_id)):
-        limit = registered.max_episode_steps
-        gym.register(env_id, partial(_make, env_id), max_episode_steps=limit)
+        limit, usual = registered.max_episode_steps, _arguments_of(registered)
+        gym.register(env_id, partial(_make, registered), max_episode_steps=limit, kwargs=usual)
 
 
 def adapt(simulator: Any) -> Any:
@@ -131,16 +133,12 @@ def adapt(simulator: Any) -> Any:
         register(made.id)
         entry = getattr(gym.registry.get(made.id), "entry_point", None)
         if isinstance(entry, partial) and entry.func is _make:  # Not Gymnasium's of that name.
-            usual = _arguments_of(_old_spec(made.id))
-            changed = {
-                k: v for k, v in _arguments_of(made).items() if k not in usual or v != usual[k]
-            }
-            note_making(env, made.id, **changed)
+            note_making(env, made.id, **_arguments_of(made))
     return gym.wrappers.TimeLimit(env, limit) if limit else env
 
 
-def _make(env_id: str, /, **arguments: Any) -> gym.Env[Any, Any]:
-    return _holding(_without_limit(sys.modules["gym"].make(env_id, **arguments))[0])
+def _make(registered: Any, /, **arguments: Any) -> gym.Env[Any, Any]:
+    return _holding(_without_limit(registered.make(**arguments))[0])
 
 
 def _holding(simulator: Any) -> OldGymEnv:

@@ -12,7 +12,7 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice
 from demoreel.sim.adapters.intercepting import intercepted
-from demoreel.sim.adapters.minestudio import adapt, next_seed
+from demoreel.sim.adapters.minestudio import MineStudioEnv, adapt, next_seed
 
 
 class MineStudioCallback:
@@ -84,7 +84,7 @@ class _Follower:
     an exception, and lose a frame where PlayCallback takes a step from inside another.
     """
 
-    def __init__(self, env: Any, recording: Recording, play: Any, by_human: bool) -> None:
+    def __init__(self, env: MineStudioEnv, recording: Recording, play: Any, by_human: bool) -> None:
         self._env, self._sim, self._recording = env, env.simulator, recording
         self._play, self._by_human = play, by_human and play is None
         self._seeds = Seeds()
@@ -125,15 +125,16 @@ class _Follower:
             self._add(result)
         except BaseException as error:
             self._add_as_the_engine_answered()
-            self._recording.fail(error)
+            self._recording.fail(self._env.failure_behind(error) or error)
             raise
         finally:
             self._submitted = []
         return result
 
-    def _engine_step(self, step: Callable[[Any], Any], action: Any) -> Any:
-        if not self._submitted:  # A reset's empty frames, or a callback's command.
-            return step(action)
+    def _engine_step(self, step: Callable[..., Any], *given: Any, **named: Any) -> Any:
+        if named or not self._submitted:  # A callback's command, or a reset's empty frames.
+            return step(*given, **named)
+        (action,) = given
         self._recording.propose(self._decision(self._submitted.pop(), action))
         self._answered = action, (answer := step(action))
         return answer
@@ -141,7 +142,7 @@ class _Follower:
     def _decision(self, submitted: Any, sent: Any) -> Decision:
         """PlayCallback chooses the action only if the caller gives none."""
         chosen = sent if submitted is None else submitted
-        action = {key: chosen[key] for key in self._env.action_space.keys() & chosen.keys()}
+        action = {key: chosen[key] for key in self._env.action_space if key in chosen}
         at_window = submitted is None and self._play is not None and self._play.switch != "agent"
         if at_window or self._by_human:
             return Decision("human", human=action)
