@@ -41,6 +41,8 @@ _BYSTANDERS = {"MineStudioCallback", "PlayCallback", "RecordCallback", "SpeedTes
 class MineStudioEnv(gym.Env[dict[str, Any], Any]):
     """Holds a MinecraftSim, as `simulator`. `step` also takes `Controls`."""
 
+    action_space: Any  # A Dict.
+
     def __init__(self, simulator: Any) -> None:
         self.simulator = simulator
         kinds = ("env", "agent")
