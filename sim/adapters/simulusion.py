@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from demoreel.schemas.minecraft import REAL_GAME
 from demoreel.schemas.minestudio import controls_after
 from demoreel.sim.adapters.intercepting import actions_sent_to
 from demoreel.sim.adapters.making import note_making
+from demoreel.sim.adapters.minerl import load_minerl
 from demoreel.sim.adapters.old_gym import OldGymEnv, Step, with_failure
 from demoreel.sim.diamond import TASK_TEXTS, DiamondActions
 
@@ -94,13 +96,17 @@ def make_diamond(**arguments: Any) -> MineRLDiamondEnv:
     return MineRLDiamondEnv(module.MinecraftDiamondEnv(**arguments))
 
 
+def make_discrete(backend: str = "minerl", **arguments: Any) -> Any:
+    if backend == "minerl" and "env" not in arguments and find_spec("minerl"):
+        load_minerl()
+    module = import_module("simulusion.envs.minecraft_env")
+    return module.MinecraftDiscreteEnv(backend=backend, **arguments)
+
+
 def register(env_id: str) -> None:
-    entry_points = {
-        DIAMOND_ID: f"{__name__}:make_diamond",
-        DISCRETE_ID: "simulusion.envs.minecraft_env:MinecraftDiscreteEnv",
-    }
     if env_id not in gym.registry:
-        gym.register(env_id, entry_points[env_id])
+        maker = "make_diamond" if env_id == DIAMOND_ID else "make_discrete"
+        gym.register(env_id, f"{__name__}:{maker}")
 
 
 def adapt(simulator: Any) -> gym.Env[Any, Any]:

@@ -1,8 +1,13 @@
 """A stand-in for MineRL 0.4.4, made of the real old Gym's parts. Importing it registers its id."""
 
+import sys
+
 import gym
 import numpy as np
 from gym import spaces
+
+if "pytest" not in sys.modules:  # So that a command fails as it would with the real one.
+    np.int  # noqa: B018
 
 ITEMS = ("air", "log", "planks", "diamond")
 

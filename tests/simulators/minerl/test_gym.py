@@ -65,7 +65,8 @@ def test_replay_makes_no_env_that_would_be_another(path, tmp_path):
 
 def test_an_old_id_on_the_command_line_replays_once_its_module_is_allowed(path, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "import gym\ngym.register('Mine-v0', entry_point='minerl:Game', max_episode_steps=3)\n"
+        "import gym, numpy\nnumpy.int = int\n"
+        "gym.register('Mine-v0', entry_point='minerl:Game', max_episode_steps=3)\n"
     )
     run("collect", path, "--env", "mine:Mine-v0", "--policy", "random", cwd=tmp_path)
     assert "--import MODULE" in run("replay", path, status=1, cwd=tmp_path).stdout
