@@ -16,6 +16,7 @@ from demoreel.sim.adapters.robots.actions import BASE, GRIPPER, MODE, POSITION, 
 Vector = NDArray[np.float64]
 
 TASKS = ("Lift", "Stack")
+_ROBOTS = ("PandaOmron", "Panda", "IIWA")  # Others stall short of the cube, or squeeze it out.
 _UP = np.array([0.0, 0.0, 1.0])
 _METRES, _RADIANS = 0.05, 0.5  # What a full action asks of the arm.
 _HOVER = 0.1  # Metres above a target, while the hand is not in line with it.
@@ -37,8 +38,8 @@ class CubeExpert:
         robot = simulator().robots[0]
         if not ({*POSITION, *ROTATION, GRIPPER} <= set(action_names) and _Hand.suits(robot)):
             raise InputError(
-                "The scripted expert needs one arm with two fingers, under robosuite's usual "
-                "controller. Try robots=Panda, or give an expert of your own, as MODULE:NAME."
+                f"The scripted expert needs robosuite's usual controller, and one of these robots: "
+                f"{', '.join(_ROBOTS)}. Choose one, or give an expert of your own, as MODULE:NAME."
             )
 
     def __call__(self, observation: Any) -> NDArray[np.float32]:
@@ -94,7 +95,7 @@ class _Hand:
 
     @staticmethod
     def suits(robot: Any) -> bool:
-        if robot.arms != ["right"]:
+        if robot.name not in _ROBOTS:
             return False
         controller = robot.part_controllers["right"]
         is_usual = (controller.input_type, controller.input_ref_frame) == ("delta", "base")

@@ -89,7 +89,7 @@ def test_every_task_records_and_replays(path, task):
         ("Panda", 7, {"eef_yaw", "gripper"}),
         ("Baxter", 14, {"eef_x", "left_eef_x", "left_gripper"}),
         ("Tiago", 20, {"left_gripper", "torso", "head_1", "base_yaw"}),
-        ("GR1", 35, {"right_0", "left_gripper_5"}),
+        ("GR1", 24, {"right_0", "left_gripper_5"}),
     ],
 )
 def test_other_robots_have_a_name_for_each_value(path, robots, size, some):

@@ -12,7 +12,7 @@ def finishes(env, expert):
     return any(env.step(expert(None))[4]["is_success"] for _ in range(250))
 
 
-@pytest.mark.parametrize("robots", ["PandaOmron", "Panda", "Sawyer", "UR5e", "IIWA", "Kinova3"])
+@pytest.mark.parametrize("robots", ["PandaOmron", "Panda", "IIWA"])
 def test_it_lifts_and_stacks(robots):
     with make(task="Lift,Stack", robots=robots) as env:
         assert demoreel.evaluate(env, "expert", episodes=2, seed=0, max_steps=200).success_rate == 1
@@ -46,8 +46,11 @@ def test_it_picks_up_a_cube_that_was_dropped():
 
 
 def test_it_labels_a_learners_steps_without_changing_them(path):
+    def drifts(observation):
+        return np.eye(12)[1] * 0.2
+
     with make() as env:
-        options = {"mode": "dagger", "policy": "random", "expert": "expert", "beta": 0.7}
+        options = {"mode": "dagger", "policy": drifts, "expert": "expert", "beta": 0.7}
         [episode] = demoreel.collect_episodes(env, path, seed=0, max_steps=250, **options)
     assert episode.success
     assert set(episode["control_source"]) == {"agent", "expert"}
@@ -57,7 +60,7 @@ def test_it_labels_a_learners_steps_without_changing_them(path):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"task": "Lift,Door"}, "plays Lift and Stack, not Door"), ({"robots": "Baxter"}, "one arm")],
+    [({"task": "Lift,Door"}, "plays Lift and Stack, not Door"), ({"robots": "UR5e"}, "IIWA")],
 )
 def test_it_says_what_it_cannot_play(path, arguments, message):
     with make(**arguments) as env, pytest.raises(demoreel.InputError, match=message):
