@@ -38,7 +38,8 @@ def make(**arguments: Any) -> CrafterEnv:
 
 def register(env_id: str) -> None:
     if env_id not in gym.registry:
-        gym.register(env_id, f"{__name__}:make", kwargs={"reward": env_id == _IDS[True]})
+        usual = {"reward": env_id == _IDS[True]}
+        gym.register(env_id, f"{__name__}:make", disable_env_checker=True, kwargs=usual)
 
 
 def adapt(simulator: Any) -> CrafterEnv:

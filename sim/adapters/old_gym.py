@@ -117,8 +117,13 @@ def innermost(simulator: Any) -> Any:
 def register(env_id: str) -> None:
     """If the old Gym has been imported, and knows the id. A store's id must import nothing."""
     if env_id not in gym.registry and (registered := _old_spec(env_id)):
-        limit, usual = registered.max_episode_steps, _arguments_of(registered)
-        gym.register(env_id, partial(_make, registered), max_episode_steps=limit, kwargs=usual)
+        gym.register(
+            env_id,
+            partial(_make, registered),
+            max_episode_steps=registered.max_episode_steps,
+            disable_env_checker=True,  # It warns of what was no fault in the old API.
+            kwargs=_arguments_of(registered),
+        )
 
 
 def adapt(simulator: Any) -> Any:

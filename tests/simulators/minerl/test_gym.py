@@ -1,5 +1,6 @@
 """The real old Gym: its registry, wrappers and spaces."""
 
+import inspect
 import json
 
 import crafter
@@ -47,8 +48,11 @@ def test_an_env_from_the_old_make_is_made_again_with_its_arguments(path):
     assert all(replay.exact for replay in demoreel.replay_episodes(path))
 
 
-def test_workers_that_have_not_imported_its_module_replay_it(path):
-    demoreel.collect_episodes(gym.make("MineRLTreechop-v0"), path, policy="random", episodes=2)
+def test_workers_in_which_it_is_not_registered_replay_it(path, tmp_path, monkeypatch):
+    (tmp_path / "walking.py").write_text(f"import gym, numpy as np\n{inspect.getsource(Walk)}")
+    monkeypatch.syspath_prepend(tmp_path)
+    gym.register("Stroll-v0", entry_point="walking:Walk", max_episode_steps=5)
+    demoreel.collect_episodes(gym.make("Stroll-v0"), path, policy="random", episodes=2)
     assert [replay.status for replay in demoreel.replay_episodes(path, workers=2)] == ["exact"] * 2
 
 
@@ -74,10 +78,10 @@ def test_an_old_id_on_the_command_line_replays_once_its_module_is_allowed(path, 
 
 
 def test_minerls_own_ids_need_no_import(path):
-    run("collect", path, "--env", "MineRLTreechop-v0", "--policy", "random")
+    run("collect", path, "--env", "MineRLTreechop-v0", "--policy", "random", "--episodes", 2)
     sample = demoreel.WindowDataset(path, window=8)[0]
     assert sample["obs_pov"].shape == (8, 64, 64, 3)
-    assert json.loads(run("replay", path, "--json").stdout)["ok"]
+    assert json.loads(run("replay", path, "--json", "--workers", 2).stdout)["ok"]
 
 
 def test_minerls_no_op_is_an_action_and_its_timeout_an_error(path):
