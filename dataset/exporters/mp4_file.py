@@ -33,7 +33,7 @@ class Mp4File:
         self._file = path.open("xb")  # Given a name, FFmpeg might take it for a URL.
         self._container = av.open(self._file, "w", format="mp4")
         options = {"preset": "veryfast", **options}
-        self._stream = self._container.add_stream("libx264", rate, options)
+        self._stream = self._container.add_stream("libx264", rate, options=options)
         self._stream.pix_fmt = "yuv420p"
         self._stream.codec_context.colorspace = _BT601
         self._stream.codec_context.color_range = _LIMITED_RANGE
