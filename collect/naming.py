@@ -9,6 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from demoreel.dataset.disk import new_id
 from demoreel.schemas.errors import InputError, RolloutError, choices, describe
 
@@ -64,4 +66,5 @@ def _import_file(path: Path) -> ModuleType:
     assert spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    cloudpickle.register_pickle_by_value(module)  # No worker could import it by that name.
     return module

@@ -31,8 +31,14 @@ def by_id(path):
     return sorted(demoreel.open(path), key=lambda episode: episode.id)
 
 
-def test_replay_on_a_cluster(stamped, cluster):
-    words = ["replay", stamped, "--import", "envs", "--env-arg", "drift_at=6", "--json"]
+def test_replay_on_a_cluster(stamped, tmp_path, cluster):
+    """The env comes from a file that has no name to import it by."""
+    (file := tmp_path / "my-envs.py").write_text(
+        "import envs\n"
+        "class Mine(envs.StampEnv): pass\n"
+        "envs.gym.registry['tests/Stamp-v0'].entry_point = Mine\n"
+    )
+    words = ["replay", stamped, "--import", file, "--env-arg", "drift_at=6", "--json"]
     alone, far = (run(*words, *more, status=1) for more in ([], ["--cluster", cluster.address]))
     assert far.stdout == alone.stdout
     assert {r["status"] for r in json.loads(far.stdout)["episodes"]} == {"exact", "diverged"}

@@ -141,16 +141,12 @@ def test_several_games_are_several_ports(tmp_path, cluster):
         assert {episode.env_args["port"] for episode in episodes} == set(ports)
 
 
-class Remade(StampEnv, gym.utils.EzPickle):
-    """As MuJoCo's and Box2D's envs are pickled."""
-
-    def __init__(self):
-        StampEnv.__init__(self)
-        gym.utils.EzPickle.__init__(self)
-
-
 def test_an_env_that_is_pickled_as_its_arguments_keeps_its_id(path, monkeypatch):
-    monkeypatch.setattr(Remade, "__module__", "__main__")  # As in a script, so it goes by value.
+    class Remade(StampEnv, gym.utils.EzPickle):  # As MuJoCo's and Box2D's envs are.
+        def __init__(self):
+            StampEnv.__init__(self)
+            gym.utils.EzPickle.__init__(self)
+
     monkeypatch.setitem(
         gym.registry, "Remade-v0", gym.envs.registration.EnvSpec("Remade-v0", Remade)
     )
