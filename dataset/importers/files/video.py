@@ -47,18 +47,23 @@ class Video:
                 if packet.size and not packet.is_discard:
                     times.append(packet.pts)
                     checksums.append(zlib.crc32(packet))
-            if not times or packets < len(stream.index_entries):
+            if not times or packets < len(getattr(stream, "index_entries", ())):
                 raise cut_short(name)
             self._seconds = float(stream.time_base)
-            is_untagged = stream.codec_context.color_range == _UNTAGGED
+            stated, is_old = stream.codec_context.color_range, not hasattr(stream, "index_entries")
         order = np.argsort(times)
         self._times, self._checksums = np.array(times)[order], np.array(checksums, "<u4")[order]
         self.size = size or own
         self._untagged_range = _LIMITED
-        if is_untagged and may_be_full:
+        if stated == _UNTAGGED and may_be_full:
             with self._open() as (container, stream):
                 first = next(self._decoded_from(container, stream, 0))
                 self._untagged_range = _range_shown_by(first) if first else _LIMITED
+        if is_old and _FULL in (stated, self._untagged_range):  # Such as MineStudio's av 13.1.
+            raise InputError(
+                f"{name} has the full colour range, which av {av.__version__} can read wrongly. "
+                "Import it in an environment with the newest av"
+            )
 
     def __len__(self) -> int:
         return len(self._times)

@@ -2,13 +2,16 @@
 
 If recording began at a reset, the actions start with {} for the first frame. Otherwise they start
 after it. If it was stopped by a key, the frame after the last action was not kept.
+
+The recorder does not copy an info, and the sim writes the next step's state into it. So what the
+game said in an info belongs to the next frame, and what it said of the first frame is lost.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ import numpy as np
 from demoreel.dataset.importers.files.folder import Folder
 from demoreel.dataset.importers.files.text import JsonFile
 from demoreel.dataset.importers.files.video import fitted
+from demoreel.dataset.importers.minecraft.alignment import check_turns
 from demoreel.dataset.importers.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
@@ -28,10 +32,13 @@ from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json, to_plain
 
+Infos = Iterator[dict[str, Any]]
+
 _ACTIONS, _INFOS = "_action.json", "_info.json"
 _VIDEO = re.compile(r"episode_\d{1,5}\.mp4", re.IGNORECASE)
 _STATE = np.dtype([("ui_mode", np.int64), ("switch", "i1"), ("location", float, 5)])
 _SWITCHES: tuple[Source | None, ...] = (None, "human", "agent")  # What PlayCallback calls them.
+_OF_CALLBACKS = ("message", "switch", "taken_action", "R")  # The sim does not write over these.
 
 
 def find(folder: Folder) -> list[Path]:
@@ -59,7 +66,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     table = minestudio.action_table(_actions(actions), actions.name)
     steps, notes = len(table), actions.notes
     infos = request.json(own) if request.folder.has(own := path.with_name(stem + _INFOS)) else None
-    states = np.fromiter(map(_state, infos.items()), _STATE) if infos else None
+    states, read_infos = _aligned(infos, table) if infos else (None, partial(repeat, {}))
     video = request.video(path.with_name(f"{stem}.mp4")) if request.with_video else None
     seen = len(states) if states is not None else steps + (len(video) > steps) if video else steps
     if infos and seen not in (steps, steps + 1):
@@ -85,12 +92,38 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     )
     sources = _sources(states, steps, request)
     notes += _disown_handovers(sources, table)
-    yield minecraft_episode(record, play, footage, _extras(actions, infos, seen), sources, notes)
+    yield minecraft_episode(
+        record, play, footage, _extras(actions, read_infos(), seen), sources, notes
+    )
 
 
 def _actions(file: JsonFile) -> Iterator[dict[str, Any]]:
     items = file.items()
     return chain(filter(None, islice(items, 1)), items)
+
+
+def _aligned(infos: JsonFile, table: Any) -> tuple[Any, Callable[[], Infos]]:
+    """The state at each frame, and what reads the infos that go with the frames."""
+
+    def put_back() -> Infos:
+        for before, info in pairwise(chain([{}], infos.items())):
+            of_game = {key: value for key, value in before.items() if key not in _OF_CALLBACKS}
+            yield of_game | {key: info[key] for key in _OF_CALLBACKS if key in info}
+
+    def turns_agreeing(states: Any) -> int:
+        known = {key: states[key] for key in ("ui_mode", "location")}
+        return check_turns(minestudio.play_of(table, **known))[0][0]
+
+    as_written = np.fromiter(map(_state, infos.items()), _STATE)
+    message = next(infos.items(), {}).get("message")
+    is_recorders = isinstance(message, dict) and "RecordCallback" in message
+    if not is_recorders or len(as_written) - len(table) not in (0, 1):
+        return as_written, infos.items
+    moved = np.concatenate([np.array([_state({})], _STATE), as_written[:-1]])
+    moved["switch"] = as_written["switch"]
+    # A recorder that has been mended shows by its turns. The first is lost by moving them.
+    is_mended = turns_agreeing(as_written) > turns_agreeing(moved) + 1
+    return (as_written, infos.items) if is_mended else (moved, put_back)
 
 
 def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -120,8 +153,7 @@ def _disown_handovers(sources: list[Source | None], table: Any) -> list[str]:
     return [told] * bool(doubtful)
 
 
-def _extras(actions: JsonFile, infos: JsonFile | None, seen: int) -> Iterator[Row]:
-    given: Iterator[dict[str, Any]] = infos.items() if infos else repeat({})
+def _extras(actions: JsonFile, given: Infos, seen: int) -> Iterator[Row]:
     for info, action in islice(zip(given, chain(_actions(actions), [{}]), strict=False), seen):
         # With frame_type="obs", each info also spells out its frame.
         kept = {key: value for key, value in info.items() if key != "pov"}

@@ -84,6 +84,22 @@ def test_the_policys_last_step_is_no_human_label_though_the_key_names_it_so(sour
     assert episode["label_mask"].tolist() == [False, False, False, True]
 
 
+@pytest.mark.parametrize("ahead", [1, 0])
+def test_the_infos_that_the_sim_wrote_over_are_put_back_with_their_frames(ahead, source, path):
+    actions = [{"camera": [0, turn]} for turn in (1, 2, 3, 4)] + [{"inventory": 1}, {"attack": 1}]
+    yaws = [0, 1, 3, 6, 10, 10, 10]
+    written = [
+        {"player_pos": {"yaw": yaws[at]}, "is_gui_open": at > 4, "message": {"RecordCallback": row}}
+        for row, at in enumerate(np.minimum(np.arange(7) + ahead, 6).tolist())
+    ]
+    write_recording(source, [{}, *actions], 7, written)
+    (episode,) = imported(source, path)
+    assert episode["obs_location"][1:, 3].tolist() == yaws[1:]
+    assert episode["obs_ui_mode"].nonzero()[0].tolist() == [5, 6]
+    assert episode["info"][2] == written[2 - ahead] | {"message": {"RecordCallback": 2}}
+    assert Controls.from_array(episode["label_controls"][3]) == Controls(yaw_delta=4)
+
+
 def test_runs_with_one_name_and_the_same_actions_are_told_apart(source, path):
     for run in ("a", "b", "copy of a"):
         write_recording(source / run, [{}, *ACTIONS], 5)
