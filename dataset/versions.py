@@ -1,5 +1,6 @@
 """A store's earlier versions: what each did, and where its episodes are now."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
@@ -51,7 +52,10 @@ def history(path: StorePath, last: int | None = None) -> list[Version]:
     pending.settle(root)
     log, latest = Log(root), read_catalog(root).version
     first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)
-    numbers = range(first, latest + 1)
+    numbers: Sequence[int] = range(first, latest + 1)
+    if len(numbers) > 10_000:  # A stray file could make it billions, so a gap is told of once.
+        near = {number + step for number in (0, *log.extent()[0]) for step in (0, 1)}
+        numbers = sorted(number for number in near if first <= number <= latest)
     return list(map(Version.told, numbers, log.entries(numbers)))
 
 

@@ -72,8 +72,13 @@ def find_garbage(path: StorePath, keep_days: float = USUAL_DAYS) -> Garbage:
     """
     if not (isinstance(keep_days, Real) and 0 <= keep_days < math.inf):
         raise InputError(f"keep_days is a number of days, from 0 up, not {keep_days!r}.")
-    storage = storage_of(root := resolve(path))
-    pending.settle(root)
+    pending.settle(root := resolve(path))
+    with disk.reading(root):
+        return _garbage_of(root, keep_days)
+
+
+def _garbage_of(root: Root, keep_days: float) -> Garbage:
+    storage = storage_of(root)
     abandoned = _abandoned_drafts(root)  # Before the log is read, which may list them.
     latest, log = read_catalog(root), Log(root)
     storage.require_writable()

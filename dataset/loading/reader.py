@@ -119,6 +119,7 @@ class WindowReader:
 
     def _make_records(self, number: int) -> NDArray[Any]:
         episode, stride = self._sources.episode(number), int(self._sources.stride[number])
+        reader_of(episode).require_rows()
         records = np.zeros(len(episode) + 1, self._dtype)
         for column in self._recorded:
             if column.is_frame:
