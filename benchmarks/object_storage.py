@@ -24,6 +24,7 @@ from torch.utils.data import DataLoader
 import demoreel
 from demoreel.dataset.committer import Committer
 from demoreel.dataset.disk import new_id
+from demoreel.dataset.fetching import fetched
 from demoreel.dataset.log import Log, encode_entry, entry_name
 from demoreel.dataset.storage import storage_of
 from demoreel.schemas.commit import Commit
@@ -200,15 +201,13 @@ def loading_rates(path: Path, url: str, requests: Callable[[], int]) -> Iterator
     with mock.patch.dict(os.environ, DEMOREEL_CACHE_MB=str(SMALL_CACHE_MB)):
         yield row("First batches of 8, every episode new", 8, new=True)
         for data in known:
-            for start in range(0, len(data), 64 * 300):  # Every episode, once.
-                data._fetch(range(start, min(start + 64 * 300, len(data)), 300))
+            data._reader._meet(np.arange(EPISODES))  # As after the first minute of training.
         yield row("Batches of 8", 8)
         yield row("Batches of 32", 32)
         yield row("Batches of 32, two forked workers", 32, workers=2)
         yield row("Batches of 8, another sampler", 8, stock=True)
         yield row("Batches of 32, another sampler", 32, stock=True)
-    for start in range(0, len(known[1]), 2048):
-        known[1]._fetch(range(start, min(start + 2048, len(known[1])), WINDOW))
+    list(fetched(stores[1]))
     yield row("Batches of 8, the store in the cache", 8)
 
 

@@ -1,8 +1,8 @@
-"""Fetches coming batches from a bucket into the cache, while this one is decoded."""
+"""Fetches coming batches from a bucket, while this one is decoded."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from torch.utils.data import get_worker_info
 
 from demoreel.dataset.loading.batches import Picks
+from demoreel.dataset.loading.frames import Asked
 
 _FORETOLD = 64  # batches, which all the workers share
 _MOST_BATCHES = 8  # For each worker.
@@ -30,14 +31,14 @@ class ReadAhead:
     """A failure is passed over here. Reading the batch meets it again, and names it."""
 
     def __init__(self) -> None:
-        self._begun: dict[tuple[int, ...], Future[Any]] = {}
+        self._begun: dict[tuple[int, ...], Future[Asked]] = {}
         self._pid = os.getpid()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ReadAhead, ()
 
-    def reach(self, picks: Picks, fetch: Callable[[tuple[int, ...]], object]) -> bool:
-        """Begin on this worker's next batches, and wait for this one. False if it is not begun."""
+    def reach(self, picks: Picks, ask_for: Callable[[tuple[int, ...]], Asked]) -> Asked | None:
+        """Begin on this worker's next batches. Gives what was asked for this one, if anything."""
         if self._pid != os.getpid():
             self._begun, self._pid = {}, os.getpid()
         own, begun = self._begun.pop(tuple(picks), None), self._begun
@@ -46,10 +47,8 @@ class ReadAhead:
             depth = min(max(_WINDOWS // len(picks), 2), _MOST_BATCHES)
             coming = picks.upcoming[workers - 1 :: workers][:depth]  # Workers take turns.
             submit = _threads(_MOST_BATCHES, self._pid).submit
-            self._begun = {batch: begun.get(batch) or submit(fetch, batch) for batch in coming}
-        if own:
-            wait([own])
-        return bool(own)
+            self._begun = {batch: begun.get(batch) or submit(ask_for, batch) for batch in coming}
+        return own.result() if own and not own.exception() else None
 
 
 def at_once(function: Callable[[int], None], episodes: Iterable[int]) -> Iterator[None]:

@@ -19,12 +19,15 @@ from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.frames import holds_measurements
 
+Asked = dict[tuple[str, int], StoredFile]  # By column and episode, with their frames on the way.
+
 _OPEN_FILES = 64  # For each dataset. macOS allows a process 256.
 
 
 class FrameReader:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
+        self.asked: Asked = {}  # For the batch that is read next.
         self._open: Callable[[str, int], StoredFile] = lru_cache(_OPEN_FILES)(
             partial(_open, sources)
         )
@@ -54,25 +57,32 @@ class FrameReader:
                 leaf = store.spec.observation_leaves[store.spec.observed.index(stored)]
                 out[places] = resize_frames(frames, column.shape, not holds_measurements(leaf))
 
-    def ask_for(
-        self, column: Column, episodes: Indices, addresses: arrays.Addresses
-    ) -> dict[int, StoredFile]:
+    def ask_for(self, column: Column, episodes: Indices, addresses: arrays.Addresses) -> Asked:
         """The files of those episodes that are in a bucket, which begin to fetch the frames."""
-        sources, files = self._sources, dict[int, StoredFile]()
-        storages = {store.path: storage_of(store.path) for store in sources.stores}
+        sources, name, files = self._sources, arrays.chunks_path(column), Asked()
+        storages = [storage_of(store.path) for store in sources.stores]
         spans: dict[int, list[tuple[int, int]]] = {}
         chunks = zip(episodes.tolist(), arrays.spans_of(addresses.tolist()), strict=True)
         for number, span in dict.fromkeys(chunks):
             spans.setdefault(number, []).append(span)
         for number, own in spans.items():
-            store = sources.stores[sources.store_of[number]]
+            store = sources.stores[at := sources.store_of[number]]
             if isinstance(store.path, Url):
                 place = store._catalog.place(store._rows[sources.position[number]])
-                name = arrays.chunks_path(column)
-                listed = place.files[name]
-                files[number] = storages[store.path].open(f"shards/{place.shard}/{name}", listed)
-                files[number].expect(own)
+                file = storages[at].open(f"shards/{place.shard}/{name}", place.files[name])
+                file.expect(own)
+                files[column.name, number] = file
         return files
+
+    def _remote(
+        self, column: Column, episodes: Indices, addresses: arrays.Addresses
+    ) -> Iterable[StoredFile]:
+        """For each frame. The first are decoded while the rest are coming."""
+        keys = [(column.name, number) for number in episodes.tolist()]
+        files = {key: file for key in set(keys) if (file := self.asked.pop(key, None))}
+        if lacking := [at for at, key in enumerate(keys) if key not in files]:
+            files |= self.ask_for(column, episodes[lacking], addresses[lacking])
+        return map(files.__getitem__, keys)
 
     def _decode(
         self,
@@ -86,9 +96,8 @@ class FrameReader:
         coder = coder_for(store.spec.framed[column], column.shape)
         files: Iterable[StoredFile] = map(self._open, repeat(column.name), episodes.tolist())
         try:
-            if isinstance(store.path, Url):  # The first are decoded while the rest are coming.
-                asked = self.ask_for(column, episodes, addresses)
-                files = (asked[number] for number in episodes.tolist())
+            if isinstance(store.path, Url):
+                files = self._remote(column, episodes, addresses)
             arrays.read_frames(coder, files, addresses.tolist(), targets)
         except UNREADABLE:
             # The slow way names what is damaged, or finds that the file has been restored.

@@ -1,16 +1,16 @@
 """Fills a batch with the windows that start at given steps."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.checksums import StoredFile
 from demoreel.dataset.loading.ahead import at_once
 from demoreel.dataset.loading.batches import Batch
-from demoreel.dataset.loading.frames import FrameReader
+from demoreel.dataset.loading.frames import Asked, FrameReader
 from demoreel.dataset.loading.layout import WEIGHT, Layout, Span
 from demoreel.dataset.loading.scratch import Records
 from demoreel.dataset.loading.sources import Indices, Sources
@@ -44,17 +44,25 @@ class WindowReader:
             batch.put("store_index", sources.store_of[episodes])
         return batch
 
-    def fetch(self, episodes: Indices, steps: Indices) -> None:
-        """Bring what these windows need into the cache, and decode no frame."""
+    def ask_for(self, episodes: Indices, steps: Indices) -> Asked:
+        """Send the requests for these windows' frames. Any thread may call this."""
         self._meet(episodes)
-        files: list[StoredFile] = []
+        files = Asked()
         for span, rows, _ in self._spans(episodes, steps):
             for column in (column for column in span.columns if column.is_frame):
                 addresses = self._records.read(episodes, rows, self._make_records)[column.name]
                 owners = episodes.repeat(rows.shape[1])
-                files += self._frames.ask_for(column, owners, addresses.reshape(-1, 3)).values()
-        for file in files:
-            file.wait()
+                files |= self._frames.ask_for(column, owners, addresses.reshape(-1, 3))
+        return files
+
+    @contextmanager
+    def expecting(self, asked: Asked) -> Iterator[None]:
+        """While those windows are read. A fork must not inherit a request that is under way."""
+        self._frames.asked = asked
+        try:
+            yield
+        finally:
+            self._frames.asked = {}
 
     def _meet(self, episodes: Indices) -> None:
         """Make the records of new episodes side by side, since each waits for a few requests."""

@@ -1,7 +1,7 @@
 """A PyTorch Dataset of windows of steps."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, Literal, SupportsIndex, cast
 
@@ -11,6 +11,7 @@ from torch.utils.data import Dataset, default_collate
 from demoreel.dataset.checksums import UNREADABLE
 from demoreel.dataset.loading.ahead import ReadAhead
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
+from demoreel.dataset.loading.frames import Asked
 from demoreel.dataset.loading.layout import Keys, Offsets, lay_out
 from demoreel.dataset.loading.reader import WindowReader
 from demoreel.dataset.loading.resizing import Sizes
@@ -145,29 +146,34 @@ class WindowDataset(Dataset[Any]):
 
     def _serve(self, indices: Sequence[int], picks: Picks | None = None) -> list[Any]:
         wanted, picks = self._in_range(indices), picks or Picks.of(indices)
-        if self._ahead:
-            self._ahead.reach(picks, self._fetch)
-        if picks.first is None:
-            batch = self._read(self._reader, wanted)
-        else:
-            batch = self._read_streams(wanted, np.array(picks.first))
+        with self._reaching(picks):
+            if picks.first is None:
+                batch = self._read(self._reader, wanted)
+            else:
+                batch = self._read_streams(wanted, np.array(picks.first))
         return self._transform(batch, wanted.tolist(), picks) if self._transform else Samples(batch)
 
     def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
         samples, picks = [], Picks.of(indices)
-        if self._ahead and not self._ahead.reach(picks, self._fetch):
-            with suppress(*UNREADABLE, DamageError):  # The subclass may count windows otherwise.
-                self._fetch(picks)
-        for pick in picks.apart():
-            token = _serving.set(pick)
-            try:
-                samples.append(self[pick[0]])
-            finally:
-                _serving.reset(token)
+        with self._reaching(picks, ask_now=True):
+            for pick in picks.apart():
+                token = _serving.set(pick)
+                try:
+                    samples.append(self[pick[0]])
+                finally:
+                    _serving.reset(token)
         return samples
 
-    def _fetch(self, indices: Sequence[int]) -> None:
-        self._reader.fetch(*self._starts.locate(self._in_range(indices)))
+    def _reaching(self, picks: Picks, ask_now: bool = False) -> AbstractContextManager[None]:
+        """For reading a batch with what has been asked of a bucket for it."""
+        asked = self._ahead.reach(picks, self._ask_for) if self._ahead else None
+        if self._ahead and ask_now and asked is None:
+            with suppress(*UNREADABLE, DamageError):  # A subclass may count windows otherwise.
+                asked = self._ask_for(picks)
+        return self._reader.expecting(asked) if asked else nullcontext()
+
+    def _ask_for(self, indices: Sequence[int]) -> Asked:
+        return self._reader.ask_for(*self._starts.locate(self._in_range(indices)))
 
     def _in_range(self, indices: Sequence[int]) -> Indices:
         wanted, size = np.asarray(indices), len(self._starts)

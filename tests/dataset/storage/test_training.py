@@ -80,7 +80,9 @@ def test_the_samplers_next_batches_are_fetched_before_they_are_asked_for(proxy, 
     data = WindowDataset(twins[1], 4)
     batches = iter(DataLoader(data, batch_sampler=WindowSampler(data, 2)))
     next(batches)
-    wait_for(lambda: all(begun.done() for begun in data._ahead._begun.values()))
+    for begun in data._ahead._begun.values():
+        for file in begun.result().values():
+            file.wait()
     proxy.fault = lambda request: 403
     assert [len(next(batches)["step"]) for _ in range(8)] == [2] * 8
 
