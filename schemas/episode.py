@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.columns import CAPTION, Column, Mode
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.plain import from_json, to_plain
 from demoreel.schemas.spec import Spec
@@ -189,10 +189,17 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         values = self._rows.read(column, start, stop)
         if key == "seen_step" and self.offset:
             values = np.maximum(values - self.offset, -1)
-        if column.type == "json":
-            for row, text in enumerate(values):
-                values[row] = None if text is None else from_json(text)
-        return values
+        return self._parsed(key, values) if column.type == "json" else values
+
+    def _parsed(self, key: str, texts: NDArray[Any]) -> NDArray[Any]:
+        try:
+            for row, text in enumerate(texts):
+                texts[row] = None if text is None else from_json(text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise DamageError(
+                f"Episode {self.id} is damaged ({key} is not JSON). Its other columns still read."
+            ) from error
+        return texts
 
     def _captions(self, start: int, stop: int) -> NDArray[Any]:
         texts = CAPTION.absent(stop - start)
@@ -210,6 +217,8 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
         }
         if column.name == "label_mask":
             return np.asarray(np.any(list(present.values()), axis=0))
+        if column.nbytes * (stop - start) > 2**24:  # One stored row shows if that shape is true.
+            self.array(column.name.replace("label", "executed", 1), start, start + 1)
         label = column.absent(stop - start)
         for stream, rows in present.items():
             if rows.any():

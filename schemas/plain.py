@@ -71,7 +71,19 @@ def _other(value: Any, parents: tuple[int, ...]) -> Any:
 
 
 def from_plain(value: Any) -> Any:
-    """Undo `to_plain`. It builds only numbers, text, bytes, containers and numeric arrays."""
+    """Undo `to_plain`. It builds only numbers, text, bytes, containers and numeric arrays.
+
+    What `to_plain` could not have made stays as it is.
+    """
+    if not isinstance(value, dict | list):
+        return value
+    try:
+        return _built(value)
+    except (ValueError, TypeError, OverflowError, SyntaxError, RecursionError):
+        return value
+
+
+def _built(value: dict[str, Any] | list[Any]) -> Any:
     match value:
         case list():
             return [from_plain(item) for item in value]
@@ -91,9 +103,7 @@ def from_plain(value: Any) -> Any:
             return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
         case {"$repr": str(text)}:
             return text
-        case dict():
-            return {key: from_plain(item) for key, item in value.items()}
-    return value
+    return {key: from_plain(item) for key, item in value.items()}
 
 
 def is_whole(plain: Any) -> bool:

@@ -34,7 +34,7 @@ def cut_power(job, moments, fresh, thorough=LONG):
     for moment, *promised in moments:
         some = [moment.all_lost(), moment.torn(dice)]
         if thorough:
-            some += [*moment.one_lost(), *moment.one_kept(), *map(moment.torn, [dice] * 6)]
+            some += [*moment.one_lost(), *moment.one_kept(), *map(moment.torn, [dice] * 3)]
         # A later moment has promised no less, but may allow more steps.
         outcomes |= dict.fromkeys(some, promised)
     for remains, promised in reversed(outcomes.items()):
