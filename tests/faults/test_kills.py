@@ -53,11 +53,13 @@ def test_kills_at_random_moments_break_no_promise(path, fresh, count, store):
         process = processes.Process(target=roles.do_anything, args=arguments, daemon=True)
         process.start()
         theirs.close()
-        assert line.poll(120)
-        let_work(process, dice.uniform(0, 0.15))
-        time.sleep(dice.uniform(0, 0.01))
-        process.kill()
-        process.join()
+        try:
+            assert line.poll(120)
+            let_work(process, dice.uniform(0, 0.15))
+            time.sleep(dice.uniform(0, 0.01))
+        finally:
+            process.kill()
+            process.join()
         assert process.exitcode == -9
         doing, *allowed = roles.last_word(line)
         # The next life must recover the store itself, and may die of that too.
