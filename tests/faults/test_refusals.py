@@ -1,0 +1,90 @@
+"""A machine that says no: a full disk, a read-only folder, too many open files."""
+
+import errno
+import itertools
+import shutil
+from functools import partial
+
+import pytest
+
+from faults import SEED, effort
+from faults.jobs import JOBS, USUAL_JOBS, abandoned
+from faults.limits import fill_a_disk, in_own_mounts, read_all, use_read_only, with_few_files
+from faults.promises import whole
+from faults.tracing import Traced
+from stores import files_of, record
+
+# For each error, the calls that can give it, and the remedy that must be named.
+REFUSALS = {
+    errno.ENOSPC: ({"create", "write", "fill", "mkdir", "link", "sync"}, "Free some space"),
+    errno.EMFILE: ({"create", "open"}, "Raise the limit on open files"),
+    errno.EROFS: (
+        {"create", "write", "fill", "truncate", "mkdir", "link", "rename", "remove"},
+        "Use a folder that can be written",
+    ),
+}
+
+
+@pytest.mark.parametrize("lasting", effort([True], [True, False]), ids=["once", "on"].__getitem__)
+@pytest.mark.parametrize("error", REFUSALS, ids=errno.errorcode.get)
+@pytest.mark.parametrize("job", [JOBS[name] for name in USUAL_JOBS], ids=USUAL_JOBS)
+def test_a_refusal_of_any_call_gives_the_remedy_and_breaks_no_promise(
+    job, error, lasting, prepared, fresh, count
+):
+    (kinds, remedy), stride = REFUSALS[error], effort(17, 1)
+    for first in itertools.count(SEED % stride, stride):
+        folder, number = shutil.copytree(prepared, fresh()), -1
+        with Traced(job, folder, reads="open" in kinds) as run:
+            for number, call in enumerate(call for call in run if call.kind in kinds):
+                call.error = error * (number >= first if lasting else number == first)
+        if number < first:
+            break
+        assert run.finished or remedy in run.error
+        job.verify(folder / "store", run.said, run.said, run.finished and not lasting)
+        count(f"calls refused with {errno.errorcode[error]}")
+
+
+@pytest.mark.parametrize("kilobytes", effort([40, 300], range(20, 420, 8)))
+def test_a_real_full_disk_keeps_every_step_that_returned(tmp_path, kilobytes, count):
+    assert in_own_mounts(fill_a_disk, tmp_path, kilobytes) > 0
+    count("real full disks")
+
+
+@pytest.mark.parametrize("how", ["mount", "mode"])
+def test_a_real_read_only_store_is_read_and_never_written(path, how, count):
+    abandoned(path, {1: 4})
+    record(path.with_name("other"), [2])
+    before = files_of(path)
+    in_own_mounts(use_read_only, path, how)
+    assert files_of(path) == before
+    count("real read-only folders")
+
+
+@pytest.mark.parametrize("job", [JOBS[name] for name in USUAL_JOBS], ids=USUAL_JOBS)
+def test_a_real_limit_on_open_files_gives_the_remedy(job, prepared, fresh, count):
+    for spare in range(0, 20, effort(3, 1)):
+        folder = shutil.copytree(prepared, fresh())
+        with Traced(partial(with_few_files, job, spare), folder) as run:
+            list(run)
+        assert run.finished or "Raise the limit on open files" in run.error
+        job.verify(folder / "store", run.said, run.said, run.finished)
+        if run.finished:
+            break
+        count("real limits on open files")
+    assert run.finished
+    assert spare
+
+
+def test_a_reader_that_is_refused_a_file_never_takes_that_for_damage(stamped, count):
+    for first in itertools.count(0, effort(17, 1)):
+        with Traced(read_all, stamped.parent, reads=True) as run:
+            for number, call in enumerate(run):
+                call.error = errno.EMFILE * (number == first)
+        if run.finished:
+            assert run.said == (whole(0, 1, 2), [], 4)
+        else:
+            assert "Raise the limit on open files" in run.error
+            assert "damaged" not in run.error
+        if number < first:
+            break
+        count("calls refused with EMFILE")
