@@ -47,10 +47,10 @@ def cost_of_recording(arguments: dict[str, Any], episodes: int) -> list[str]:
     The outer time has the recorder's part of each reset, and the wait for the last commit.
     """
     env = demoreel.make_env("demoreel/Robosuite-v0", **arguments)
-    env.reset(seed=0)
-    env.step(np.zeros(12))  # This compiles the controllers and the shaders.
     expert, inner, steps, outer = env.unwrapped.make_expert(), Stopwatch(env), 0, 0.0
     with tempfile.TemporaryDirectory() as folder:
+        # What a process does once is left out on both sides: imports, and compiling.
+        demoreel.collect_episodes(env, Path(folder, "first"), policy="expert", max_steps=1)
         recorder = demoreel.Recorder(inner, Path(folder, "store"))
         for seed in range(episodes):
             started = time.perf_counter()
