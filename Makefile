@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test faults lint benchmark schemas
+.PHONY: demo test faults lint benchmark schemas surface
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
@@ -44,6 +44,9 @@ benchmark: .venv/installed-dev .venv-peers/installed
 
 schemas: .venv/installed
 	$(BIN)/python -m demoreel.schemas.published
+
+surface: .venv/installed
+	$(BIN)/python tests/support/surface.py > docs/surface.txt
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -24,7 +24,7 @@ FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
     "webdataset": ("webdataset", {}),
     "webdataset, windows of 16": ("webdataset", {"window": 16}),
     "lerobot v3.0": ("lerobot", {}),
-    "lerobot v2.1": ("lerobot", {"version": "v2.1"}),
+    "lerobot v2.1": ("lerobot", {"lerobot_version": "v2.1"}),
     "minari": ("minari", {}),
     "mp4": ("mp4", {}),
 }

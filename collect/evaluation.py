@@ -52,6 +52,7 @@ class Evaluation:
 
     @property
     def mean_return(self) -> float:
+        """Over all the episodes."""
         return statistics.fmean(self.returns)
 
     @property

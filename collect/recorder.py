@@ -76,6 +76,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Step the env. Once this has returned, a kill cannot lose the step."""
         for_env = self._recording.propose(action)
         try:
             result = self.env.step(for_env)

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 
 from demoreel.collect.asking import Ask
-from demoreel.collect.casting import DEFAULT_BETA as DEFAULT_BETA
 from demoreel.collect.collector import Collector, Survey
 from demoreel.collect.human import Human
 from demoreel.collect.resuming import Earlier

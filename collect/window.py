@@ -20,20 +20,20 @@ logger = logging.getLogger("demoreel")
 class GameWindow:
     """The keyboard and mouse of a real game. Give it to `collect_episodes` as `human`.
 
-    `name` is recorded as who played. They have `countdown` seconds to switch to the game before
+    `player` is recorded as who played. They have `countdown` seconds to switch to the game before
     the first episode. In DAgger, the policy gets control back after `hand_back` seconds with no
     input. Beyond `announce`, its members are for `collect_episodes` alone.
     """
 
     def __init__(
-        self, name: str = "anonymous", *, hand_back: float = 1.0, countdown: float = 3.0
+        self, player: str = "anonymous", *, hand_back: float = 1.0, countdown: float = 3.0
     ) -> None:
         for setting, seconds in {"hand_back": hand_back, "countdown": countdown}.items():
             if not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
                 raise InputError(
                     f"At a game's window, {setting} is a finite number of seconds, not {seconds!r}."
                 )
-        self.name = name
+        self.name = player
         self._quiet, self._countdown = hand_back, countdown
         self._idle_steps = 0  # For which they keep control.
         self._window: HasWindow | None = None
@@ -43,6 +43,7 @@ class GameWindow:
         return self._idle_steps - 1  # A touch is heard of a step late.
 
     def announce(self, text: str) -> None:
+        """Tell the player what they are waiting for, in the log."""
         logger.warning("%s", text)
 
     def join(self, env: gym.Env[Any, Any], with_policy: bool) -> None:

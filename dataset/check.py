@@ -29,6 +29,8 @@ _BATCH_BYTES = 16 * 2**20
 
 @dataclass(frozen=True)
 class Problem:
+    """Something damaged, with its remedy, and the episode if it is one's."""
+
     message: str
     episode_id: str | None = None
 
@@ -44,28 +46,29 @@ class Check:
 
     @property
     def ok(self) -> bool:
+        """Whether nothing is damaged."""
         return not self.problems
 
 
-def check(path: StorePath, progress: Progress = iter) -> Check:
+def check(store: StorePath, *, progress: Progress = iter) -> Check:
     """Verify the log, every shard that gc has not taken, and the journals of dead writers.
 
     Every frame and column is decoded. `progress` may wrap a range of episodes, as `tqdm` does.
     """
-    root = locate(path)
+    root = locate(store)
     pending.settle(root)
     with disk.reading(root):
         unclaimed = unclaimed_shards(root)
         running, recoverable = waiting_journals(root)
         catalog = read_catalog(root, checkpoints=False)
-        store = Store(root, catalog)
+        opened = Store(root, catalog)
         problems = [
             *_log_problems(root, catalog, unclaimed - catalog.shards() - catalog.removed),
-            *(Problem(why, episode.id) for episode, why in _damaged(store, progress)),
-            *_problems_of_the_past(store, progress),
-            *_journal_problems(root, store.spec, recoverable),
+            *(Problem(why, episode.id) for episode, why in _damaged(opened, progress)),
+            *_problems_of_the_past(opened, progress),
+            *_journal_problems(root, opened.spec, recoverable),
         ]
-    return Check(len(store), problems, running, recoverable)
+    return Check(len(opened), problems, running, recoverable)
 
 
 def unclaimed_shards(root: Root) -> set[str]:

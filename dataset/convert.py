@@ -17,7 +17,7 @@ from demoreel.schemas.spec import CodecChoice, Spec
 
 def convert(
     source: Source,
-    target: StorePath,
+    dest: StorePath,
     *,
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
@@ -30,10 +30,10 @@ def convert(
     and the others are still converted.
     """
     store = as_store(source)
-    if resolve(target) == store.path:
-        raise InputError("A store cannot be converted in place. Give a new folder as the target.")
+    if resolve(dest) == store.path:
+        raise InputError("A store cannot be converted in place. Give a new folder for the copy.")
     report = ImportReport("demoreel", skipped=store.left_out)
-    copy_episodes(store, Intake(target, "convert", action_codec, frames, report), progress)
+    copy_episodes(store, Intake(dest, "convert", action_codec, frames, report), progress)
     return report
 
 

@@ -169,7 +169,7 @@ class JournalReader:
         for entry in self._entries():
             if entry.observation is not None:
                 if last is not None:
-                    step = entry.step or []  # An older writer's lacks the last few columns.
+                    step = entry.step or []  # It may lack the last few columns.
                     yield last, step + [None] * (self._step_width - len(step))
                 last = entry.observation
             self.ending = entry.ending

@@ -25,12 +25,12 @@ class Recovery:
     running: list[str] = field(default_factory=list)
 
 
-def recover(path: StorePath) -> Recovery:
+def recover(store: StorePath) -> Recovery:
     """Commit the episodes that dead writers left behind. Live writers are not disturbed.
 
     Every new `Recorder` does this by itself.
     """
-    return recover_with(Committer(resolve(path)))
+    return recover_with(Committer(resolve(store)))
 
 
 def recover_with(committer: Committer) -> Recovery:

@@ -26,7 +26,7 @@ class StoredRows:
         self._observed = [c.name for c in episode.spec.observed if c.name not in left_out]
 
     def observation(self, row: int) -> dict[str, Any]:
-        if row == self._stored.episode.observations:
+        if row == self._stored.episode.observation_count:
             return no_observation(self._spec)
         values = {name: self._stored[name, row] for name in self._observed}
         return values | ({"tick": None} if values["tick"] == -1 else {})

@@ -92,9 +92,8 @@ class Store:
         for key in which if isinstance(which, Iterable) and not isinstance(which, str) else [which]:
             if isinstance(key, bool | np.bool_):
                 raise InputError("select takes positions, not a mask. Use numpy.flatnonzero.")
-            chosen[self._position(key.id if isinstance(key, Episode) else key, positions.get)] = (
-                True
-            )
+            wanted = key.id if isinstance(key, Episode) else key
+            chosen[self._position(wanted, positions.get)] = True
         return self._view(chosen, "select, given an empty list,")
 
     def where(self, filter: str) -> Self:
@@ -181,12 +180,12 @@ class Store:
         return Episode(**facts, spec=self.spec, _rows=reader)
 
 
-def open_store(path: StorePath, version: int | None = None) -> Store:
+def open_store(store: StorePath, version: int | None = None) -> Store:
     """Open a store at its latest version, or at an earlier one.
 
     Every episode that this process has finished recording is included.
     """
-    root = locate(path)
+    root = locate(store)
     pending.settle(root)
     catalog = read_catalog(root) if version is None else read_version(root, version)
     if catalog.unreadable:

@@ -46,9 +46,9 @@ class Version:
         return cls.of(entry)
 
 
-def history(path: StorePath, last: int | None = None) -> list[Version]:
+def history(store: StorePath, *, last: int | None = None) -> list[Version]:
     """A store's versions, or its `last` few, from the oldest."""
-    root = locate(path)
+    root = locate(store)
     pending.settle(root)
     log, latest = Log(root), read_catalog(root).version
     first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)

@@ -159,7 +159,7 @@ class Writer:
                 else f"discretises with {self.spec.action_codecs[0]!r}"
             )
             remedy = (
-                "Give a new folder as the target, or leave the codec out to keep that one"
+                "Give a new folder for the copy, or leave the codec out to keep that one"
                 if self._operation == "convert"
                 else "Leave the codec out, use a new store, or make one with `demoreel convert`"
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -46,6 +47,7 @@ def replay_actions(
     action_codec: CodecChoice = None,
     *,
     carry: bool = False,
+    env: gym.Env[Any, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -54,13 +56,13 @@ def replay_actions(
     """Execute the discretised actions in place of the controls, by default in the store's codec.
 
     Nothing corrects the drift, so this is harsher than a policy's play would be. `carry` adds each
-    step's rounding error to the next.
+    step's rounding error to the next. The rest is as for `replay_episodes`.
     """
     store = as_store(store)
     spec = store.spec.with_codecs(action_codec)
     if spec.keeps_actions and not store.spec.keeps_actions:
         raise InputError("The diamond codec's actions need Diamond-v0. Try 'survival' or 'vpt'.")
-    job = _Rounder(spec, carry, Envs(None, env_args or {}, frames=False))
+    job = _Rounder(spec, carry, Envs(env, env_args or {}, frames=False))
     return for_each(store, job, Workers(workers, cluster), progress)
 
 

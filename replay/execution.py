@@ -63,6 +63,12 @@ class Execution:
         self.largest: Difference | None = None
         self.changed: set[str] = set()  # By callbacks, and so left out at some step.
 
+    @property
+    def new_rules(self) -> str | None:
+        """The simulator's version, unless it is the episode's."""
+        rules = env_facts(self._env).rules_version
+        return None if self._episode.rules_version in (None, rules) else rules
+
     def first_difference(
         self, tolerance: float | None = None, stop: int | None = None
     ) -> Difference | None:
@@ -95,7 +101,7 @@ class Execution:
         except (DamageError, DivergedError):
             raise
         except Exception as error:  # It ran when it was recorded.
-            detail = f"the env raised {describe(error)}"
+            detail = f"the env raised {describe(error)}{self._hint()}"
             raise DivergedError(Difference(self.step, None, math.inf, detail)) from error
 
     def begin(self) -> Any:
@@ -131,6 +137,11 @@ class Execution:
                 self.largest = self.largest if self.largest and size <= self.largest.size else found
 
     def _hint(self) -> str:
+        if rules := self.new_rules:
+            return (
+                f". The simulator has changed: the episode needs rules "
+                f"{self._episode.rules_version}, and these are {rules}"
+            )
         if self._bare and env_facts(self._env).start is not None:
             return ". Replay repeats what its callbacks did, so give an env without them"
         return ""

@@ -1,19 +1,19 @@
 """Exports episodes. The formats are in `dataset.exporters`, but for `mp4`, which is drawn here."""
 
 from importlib import import_module
-from typing import Any
 
-from demoreel.dataset.exporters.job import ExportReport, Order, Progress, run
+from demoreel.dataset.exporters.job import ExportReport, Order, run
 from demoreel.dataset.root import StorePath, resolve_folder
 from demoreel.dataset.store import Source, as_store
 from demoreel.dataset.workers import Workers
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import InputError, choices
 
 # Each format's module, which is slow to load, and the options that are its own.
 _FORMATS = {
     "hf": ("dataset.exporters.hf", ()),
     "webdataset": ("dataset.exporters.webdataset", ("window", "stride", "readers")),
-    "lerobot": ("dataset.exporters.lerobot", ("version", "fps", "images")),
+    "lerobot": ("dataset.exporters.lerobot", ("lerobot_version", "fps", "images")),
     "minari": ("dataset.exporters.minari", ()),
     "mp4": ("replay.clips", ("fps",)),
 }
@@ -26,20 +26,25 @@ def export_episodes(
     *,
     validation: float | None = None,
     license: str | None = None,
+    window: int | None = None,
+    stride: int | None = None,
+    readers: int | None = None,
+    lerobot_version: str | None = None,
+    images: bool = False,
+    fps: float | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     resume: bool = False,
     progress: Progress = iter,
-    **options: Any,
 ) -> ExportReport:
     """Write a store, or some of its episodes, to a new folder that appears only when it is whole.
 
-    The formats, and the `options` of each:
+    The formats, and the options of each:
 
     - "hf": Parquet for Hugging Face's `datasets`, with all that the store holds.
     - "webdataset": tars of steps, or of a `window` of steps every `stride`. They can be shared out
       evenly among `readers`, which is ranks times workers.
-    - "lerobot": in `version` "v3.0" or "v2.1", at `fps`, as video or else as `images`.
+    - "lerobot": in `lerobot_version` "v3.0" or "v2.1", at `fps`, as video or else as `images`.
     - "minari": HDF5.
     - "mp4": videos at `fps`, with the controls drawn over them.
 
@@ -52,6 +57,8 @@ def export_episodes(
     if not isinstance(format, str) or format not in _FORMATS:
         raise InputError(f"There is no format {format!r}. {choices(format, _FORMATS)}")
     module, known = _FORMATS[format]
+    given = {"window": window, "stride": stride, "readers": readers, "fps": fps}
+    options = {**given, "lerobot_version": lerobot_version, "images": images or None}
     options = {name: value for name, value in options.items() if value is not None}
     for name in sorted(options.keys() - set(known)):
         remedy = choices(name, known) if known else "Leave it out."

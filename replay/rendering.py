@@ -34,7 +34,7 @@ _MOST_SIDE = 16_384
 
 def render(
     source: Source,
-    target: StorePath,
+    dest: StorePath,
     *,
     size: int | Sequence[int] | None = None,
     depth: bool = False,
@@ -55,15 +55,15 @@ def render(
     they were, unless `new_look`. `env`, `env_args`, `workers` and `cluster` are as for
     `replay_episodes`.
     """
-    store = as_store(source)
-    if resolve(target) == store.path:
-        raise InputError("A store cannot be rendered in place. Give a new folder as the target.")
+    store, root = as_store(source), resolve(dest)
+    if root == store.path:
+        raise InputError("A store cannot be rendered in place. Give a new folder for the copy.")
     layers = {
         name: True for name, on in {"depth": depth, "segmentation": segmentation}.items() if on
     }
     if env is not None and (size is not None or layers or env_args):
         raise InputError("The env that you give decides what is drawn. Make it as you want it.")
-    report, root = ImportReport("demoreel", skipped=store.left_out), resolve(target)
+    report = ImportReport("demoreel", skipped=store.left_out)
     intake = Intake(root, "render", None, frames, ImportReport(report.format))
     job = _Renderer(store, intake, env, _checked(size), layers | dict(env_args or {}), new_look)
     gathering, tasks = Gathering(root, report), range(len(store))

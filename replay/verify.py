@@ -17,7 +17,7 @@ from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Difference, Execution
 from demoreel.replay.pictures import save_comparison
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.capabilities import declaration_of, env_facts
+from demoreel.schemas.capabilities import declaration_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.frames import LOSSLESS
@@ -42,10 +42,12 @@ class Replay:
 
     @property
     def exact(self) -> bool:
+        """Whether every value came back bit for bit."""
         return self.status == "exact"
 
     @property
     def ok(self) -> bool:
+        """Whether it is exact, or within the tolerance."""
         return self.status in ("exact", "within tolerance")
 
 
@@ -122,15 +124,10 @@ class _Replayer:
     def _diverged(
         self, episode: Episode, execution: Execution, found: Difference, env: gym.Env[Any, Any]
     ) -> Replay:
-        picture, detail, rules = None, found.detail, env_facts(env).rules_version
+        picture, detail = None, found.detail
         if self._pictures and execution.observation is not None:
             picture = save_comparison(
                 episode, execution.step, execution.observation, self._pictures
-            )
-        if rules_changed := bool(rules and episode.rules_version not in (None, rules)):
-            detail += (
-                f". The simulator has changed: the episode needs rules {episode.rules_version}, "
-                f"and these are {rules}"
             )
         if why := declaration_of(env).why_inexact:
             detail += f". This env is not promised to replay: {why}"
@@ -141,7 +138,7 @@ class _Replayer:
             found.field,
             self._explained(episode, detail),
             found.size if found.size < math.inf else None,
-            rules_changed,
+            execution.new_rules is not None,
             str(picture) if picture else None,
         )
 

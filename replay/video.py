@@ -75,7 +75,7 @@ def film(episode: Episode, key: str, path: Path, rate: Fraction) -> None:
 
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
     stored, total = Cursor(episode), 0.0
-    for step in range(episode.observations):
+    for step in range(episode.observation_count):
         picture = _enlarged(as_rgb(_newest(stored[key, step])))
         progress = f"step {step} of {len(episode)}    return {total:.4g}"
         if step < len(episode):

@@ -14,7 +14,7 @@ from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.spec import CodecChoice, Spec
 
-Policy = Callable[[Any], Any]
+Policy = Callable[[Any], Any]  # From an observation to an action.
 
 
 @runtime_checkable
@@ -50,18 +50,24 @@ class RunsCommands(Protocol):
 
 @runtime_checkable
 class SkipsFrames(Protocol):
+    """An env that replays more quickly with no pictures."""
+
     def skip_frames(self) -> Collection[str]:
         """From the next reset, draw nothing. Returns the keys that observations will then lack."""
 
 
 @runtime_checkable
 class HashesState(Protocol):
+    """An env whose replay can be verified beyond what its observations show."""
+
     def state_hash(self) -> str | None:
         """A digest of all that decides the future, or None where that cannot be known."""
 
 
 @runtime_checkable
 class HasExpert(Protocol):
+    """An env that can be collected with `policy="expert"`."""
+
     def make_expert(self) -> Policy:
         """A script that plays this env well from any state. Asking it changes nothing.
 
@@ -81,12 +87,16 @@ class PlayerView:
 
 @runtime_checkable
 class DrawsForPlayer(Protocol):
+    """An env that can give the play page a larger picture than it records."""
+
     def player_view(self, width: int, height: int) -> PlayerView:
         """The observation's view, as large as fits in that size. Asking changes nothing."""
 
 
 @runtime_checkable
 class FindsObjects(Protocol):
+    """An env that knows what a player has clicked on."""
+
     def object_at(self, x: float, y: float) -> tuple[str, NDArray[np.bool_]] | None:
         """The name of what is there, if anything, and its mask over the observation's picture.
 
@@ -130,6 +140,8 @@ class EnvFacts:
 
 @runtime_checkable
 class DescribesItself(Protocol):
+    """An env that adds its task, its rules' version and its tick rate to each record."""
+
     def facts(self) -> EnvFacts:
         """The facts of the episode that the last `reset` began."""
 
@@ -149,6 +161,8 @@ class Declaration:
 
 @runtime_checkable
 class Declares(Protocol):
+    """An env that names its actions, or says how exactly it replays."""
+
     declaration: Declaration
 
 

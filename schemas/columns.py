@@ -85,7 +85,7 @@ STEP_RESULTS = (
     Column("events", "json"),
     Column("reward_terms", "json"),
 )
-# What was noted beside the proposals. They come last, since older shards and journals lack them.
+# What was noted beside the proposals. A shard or a journal may lack them, so they come last.
 STEP_NOTES = (
     Column("help_asked", "bool"),
     Column("seen_step", "int64"),

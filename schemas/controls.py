@@ -38,9 +38,11 @@ class Controls:
     secondary_click: bool = False
 
     def to_array(self) -> NDArray[np.float32]:
+        """The 16 numbers that a store keeps."""
         return np.array(_values_of(self), np.float32)
 
     def to_dict(self) -> dict[str, Any]:
+        """By name, as `from_mapping` takes them."""
         # Spelt out, since this runs at every step and a loop takes three times as long.
         return {
             "move_x": self.move_x,

@@ -101,8 +101,8 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
         return float(fps) if type(fps) in (int, float) and 0.01 <= fps <= 1000 else None
 
     @property
-    def observations(self) -> int:
-        """How many it has: one more than its steps, unless its source lacked the last."""
+    def observation_count(self) -> int:
+        """One more than its steps, unless its source lacked the last."""
         return self.length + (not self.lacks_final_observation or self.trimmed_end > 0)
 
     @property
@@ -164,14 +164,15 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
     @property
     def transitions(self) -> "Episode":
         """The steps whose next observation is known, which as a rule is all."""
-        cut = self.length + 1 - self.observations
+        cut = self.length + 1 - self.observation_count
         shorter = {"length": self.length - cut, "trimmed_end": self.trimmed_end + cut}
         return msgspec.structs.replace(self, **shorter)
 
     def rows_of(self, column: Column) -> int:
-        return self.observations if column.per_observation else self.length
+        return self.observation_count if column.per_observation else self.length
 
     def keys(self) -> list[str]:
+        """The names of its columns."""
         return list(self.spec.columns)
 
     def array(self, key: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:

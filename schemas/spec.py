@@ -47,7 +47,10 @@ CodecChoice = str | ActionCodec | Mapping[str, str | ActionCodec] | None
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
-    """A store's spaces and codecs, and the columns that follow from them."""
+    """A store's spaces and codecs, and the columns that follow from them.
+
+    Its fields are public, and each space's `to_gym()`. Its methods serve demoreel itself.
+    """
 
     observation_space: Space
     action_space: Space

@@ -11,9 +11,8 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 
 Event = dict[str, Any]
-Box = tuple[
-    int, ...
-]  # From the player's feet: the first x and the x past the last, then y, then z.
+# From the player's feet: the first x and the x past the last, then y, then z.
+Box = tuple[int, ...]
 
 
 @dataclass(slots=True)
@@ -31,6 +30,7 @@ class BackendObservation:
     world_seed: int
 
     def as_gym_observation(self) -> dict[str, Any]:
+        """A copy, in the form that Survival-v0 gives."""
         others = {
             "vitals": np.array(self.vitals, np.float32),
             "pose": np.array(self.pose, np.float32),
@@ -59,18 +59,23 @@ class Backend(Protocol):
 
     def reset(
         self, *, seed: int, options: dict[str, Any], width: int, height: int
-    ) -> BackendTransition: ...
+    ) -> BackendTransition:
+        """Make a world. A width and height of 0 ask for no frames."""
 
     def step(self, control: Controls, *, frame_skip: int, control_mode: Mode) -> BackendTransition:
         """Hold the controls for `frame_skip` ticks."""
 
-    def render(self) -> NDArray[np.uint8] | None: ...
+    def render(self) -> NDArray[np.uint8] | None:
+        """The picture as it is now."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of the game."""
 
 
 @runtime_checkable
 class TakesCommands(Protocol):
+    """A backend that runs game commands, as callbacks and task files need."""
+
     def check_command(self, command: str) -> None:
         """Raise InputError if it is known that the command could never run."""
 
@@ -83,14 +88,19 @@ class TakesCommands(Protocol):
 
 @runtime_checkable
 class SavesState(Protocol):
+    """A backend that can go back to an earlier moment."""
+
     def save_state(self) -> dict[str, Any]:
         """All that decides the future, as plain data."""
 
-    def restore_state(self, state: Any) -> None: ...
+    def restore_state(self, state: Any) -> None:
+        """Go on from what `save_state` gave."""
 
 
 @runtime_checkable
 class NamesItems(Protocol):
+    """A backend that says what its item ids mean."""
+
     item_names: Sequence[str]  # By id. Blocks have the ids of their items.
 
 
@@ -100,10 +110,14 @@ class SeesMore(Protocol):
 
     label_names: Sequence[str]  # By the values of a segmentation.
 
-    def draw(self, width: int, height: int) -> NDArray[np.uint8]: ...
+    def draw(self, width: int, height: int) -> NDArray[np.uint8]:
+        """The view at another size."""
 
-    def depth(self) -> NDArray[np.float32]: ...
+    def depth(self) -> NDArray[np.float32]:
+        """For each pixel, blocks along the gaze."""
 
-    def segmentation(self) -> NDArray[np.uint8]: ...
+    def segmentation(self) -> NDArray[np.uint8]:
+        """For each pixel, an index into `label_names`."""
 
-    def voxels(self, box: Box) -> NDArray[np.uint8]: ...
+    def voxels(self, box: Box) -> NDArray[np.uint8]:
+        """The ids of the blocks round the player."""

@@ -242,6 +242,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         return self._actions.checked(action)
 
     def to_controls(self, action: Any) -> Controls:
+        """What an action would do now."""
         if isinstance(action, Controls):
             # Through float32, so that the stored controls are the executed ones.
             return Controls.from_array(action.to_array())
@@ -250,12 +251,15 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         )
 
     def to_action(self, controls: Controls) -> Any:
+        """The nearest action of the env's space."""
         return self._actions.to_action(controls)
 
     def noop_action(self) -> Any:
+        """The action that does nothing."""
         return self.to_action(Controls())
 
     def state_hash(self) -> str | None:
+        """A digest of all that decides the future, or None in a real game."""
         return self._hashes.state_hash() if self._hashes else None
 
     def facts(self) -> EnvFacts:

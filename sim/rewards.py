@@ -16,6 +16,8 @@ class RewardResult:
 
 
 class RewardFunction(Protocol):
+    """What Survival-v0 takes as `reward_function`. It is called after each step."""
+
     def __call__(
         self, previous: BackendObservation, transition: BackendTransition
     ) -> RewardResult: ...

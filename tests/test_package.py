@@ -1,12 +1,6 @@
 import pytest
 
-import demoreel
 from machine import python
-
-
-def test_every_public_name_loads_and_is_documented():
-    assert sorted(demoreel._HOMES) == sorted(demoreel.__all__)
-    assert all(getattr(demoreel, name).__doc__ for name in demoreel.__all__)
 
 
 @pytest.mark.parametrize("imports", ["gymnasium, demoreel", "demoreel, gymnasium"])

@@ -50,6 +50,7 @@ class Baseline:
         return f"baseline-{_checksum(self._weights())}"
 
     def reset(self, seed: int | None = None) -> None:
+        """Begin an episode. The seed decides its samples."""
         self._alone.reset(0, seed)
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:

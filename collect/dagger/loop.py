@@ -9,12 +9,12 @@ import gymnasium as gym
 
 from demoreel.collect.actors import Actor
 from demoreel.collect.asking import Ask, checked_ask
+from demoreel.collect.casting import DEFAULT_BETA
 from demoreel.collect.dagger.ledger import Round, opened_ledger
 from demoreel.collect.dagger.rounds import Run, Train
 from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
 from demoreel.collect.provenance import provenance
-from demoreel.collect.rollout import DEFAULT_BETA
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve, resolve_folder
 from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress, whole
@@ -28,6 +28,8 @@ from demoreel.schemas.spec import CodecChoice
 
 @dataclass(frozen=True)
 class DaggerRun:
+    """Every round's results, and the folder that has them with the learning curve."""
+
     rounds: tuple[Round, ...]
     policy: Policy | str  # The last round's.
     folder: Path
@@ -55,20 +57,16 @@ def run_dagger(
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
     folder: StorePath | None = None,
-    on_round: Callable[[Round], object] = lambda _: None,
-    progress: Callable[[str], Progress] = lambda _: iter,
+    on_round: Callable[[Round], object] | None = None,
+    progress: Progress = iter,
 ) -> DaggerRun:
     """Run DAgger until there are so many rounds. Called again, it goes on from where it stopped.
 
     `train(store, round)` gives a policy. Without it the baseline is trained, and `baseline` holds
     arguments for `train_baseline`. docs/dagger.md describes the rest.
     """
-    env = adapted(env)
-    root, rounds, episodes = (
-        resolve(store),
-        whole("rounds", rounds, 1),
-        whole("episodes", episodes, 1),
-    )
+    env, root, on_round = adapted(env), resolve(store), on_round or (lambda _: None)
+    rounds, episodes = whole("rounds", rounds, 1), whole("episodes", episodes, 1)
     first = episodes if first_episodes is None else whole("first_episodes", first_episodes, 0)
     whole("eval_episodes", eval_episodes, 1)
     teacher = _teacher(env, expert, human)

@@ -39,7 +39,7 @@ class Run:
     seed: int
     eval_episodes: int
     settings: dict[str, Any]  # For `collect_episodes`.
-    progress: Callable[[str], Progress]  # Given what is being done.
+    progress: Progress
     _labels: dict[bytes, int] = field(default_factory=dict)  # By record, which an edit changes.
 
     def resume(self, learn: Train) -> Policy | None:
@@ -64,16 +64,14 @@ class Run:
         self, index: int, episodes: int, helped: dict[str, Any], learn: Train
     ) -> Policy | str:
         started, human = time.monotonic(), self.settings.get("human")
-        collected, store = (
-            self._collect(index, episodes, helped),
-            _for_training(open_store(self.root)),
-        )
+        collected = self._collect(index, episodes, helped)
+        store = _for_training(open_store(self.root))
         if human:
             human.announce(f"Training after round {index}")
         labels = self._labels_in(store)
         # A policy that never asked for help has left nothing to learn from.
         policy = _trained(learn, store, index) if labels or not helped else helped["policy"]
-        progress = self.progress("Evaluating")
+        progress = self._progress_of("Evaluating")
         evaluation = evaluate(self.env, policy, episodes=self.eval_episodes, progress=progress)
         facts = (labels, store.version, Actor("policy", policy, self.env).name, evaluation)
         beta, seconds = helped.get("beta", 1.0), time.monotonic() - started
@@ -98,11 +96,20 @@ class Run:
                 episodes=len(batch),
                 seed=batch[0],
                 metadata={_RUN_KEY: self.ledger.id},
-                progress=self.progress("Collecting"),
+                progress=self._progress_of("Collecting"),
                 **arguments,
             )
         store = open_store(self.root)
         return [episode for episode in self._own_episodes(index) if episode in store]
+
+    def _progress_of(self, doing: str) -> Progress:
+        def labelled(work: Any) -> Iterable[Any]:
+            bar = self.progress(work)
+            if hasattr(bar, "set_description"):  # As tqdm's bars have.
+                bar.set_description(doing, refresh=False)
+            return bar
+
+        return labelled
 
     def _labels_in(self, store: Store) -> int:
         total = 0
@@ -126,7 +133,7 @@ class Run:
                 seed = np.random.default_rng([self.seed, index]).integers(2**63)
                 given: dict[str, Any] = {
                     "seed": seed,
-                    "progress": self.progress("Training"),
+                    "progress": self._progress_of("Training"),
                     **arguments,
                 }
                 given |= {"start": load_policy(previous)} if previous.exists() else {}

@@ -1,7 +1,7 @@
 """The wrapper that records a vector env."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ from demoreel.collect.vector.batches import (
 )
 from demoreel.collect.vector.slots import Envs, meddlers, slots_of
 from demoreel.dataset.root import StorePath
+from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import InputError
@@ -40,7 +41,7 @@ class VectorRecorder(VectorWrapper):
     `step` takes a batch, or a list with an action, a `Decision` or `Controls` for each env. An env
     that has reset itself is reset again, with a seed, so that its episode replays alone. `seeds`
     are for episodes in the order in which they begin; once they run out, no more are recorded.
-    `facts` are those of `Recorder`: `mode`, `task`, `policy`, `metadata` and so on.
+    The other arguments are those of `Recorder`.
     """
 
     def __init__(
@@ -51,7 +52,14 @@ class VectorRecorder(VectorWrapper):
         frames: str | FrameCodec | None = None,
         action_codec: CodecChoice = None,
         seeds: Iterable[int] | None = None,
-        **facts: Any,
+        mode: Mode = "agent",
+        task: str | None = None,
+        policy: str | None = None,
+        expert: str | None = None,
+        human: str | None = None,
+        round: int | None = None,
+        beta: float | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(envs, VectorEnv):
             raise InputError(
@@ -59,18 +67,22 @@ class VectorRecorder(VectorWrapper):
                 "For one env, use demoreel.Recorder."
             )
         super().__init__(envs)
+        facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
+        facts |= {"policy": policy, "expert": expert, "human": human, "metadata": metadata}
         base, template = envs.unwrapped, template_of(**facts)
-        self.mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self.slots = slots_of(envs)
-        self.seeds: list[int | None] = [None] * envs.num_envs  # Of the episodes that last began.
-        destination = Destination(self.slots[0], store, action_codec, frames)
-        self._recordings = [Recording(slot, destination, template) for slot in self.slots]
+        self._autoreset = AutoresetMode(
+            envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        )
+        self._slots = slots_of(envs)
+        self._seeds: list[int | None] = [None] * envs.num_envs  # Of the episodes that last began.
+        destination = Destination(self._slots[0], store, action_codec, frames)
+        self._recordings = [Recording(slot, destination, template) for slot in self._slots]
         names = tuple(type(wrapper).__name__ for wrapper in meddlers(envs))
-        self._wrappers = [provenance(slot)["wrappers"] + names for slot in self.slots]
+        self._wrappers = [provenance(slot)["wrappers"] + names for slot in self._slots]
         self._separate = isinstance(base, SyncVectorEnv | AsyncVectorEnv)
         self._bare = self._separate and not names
         self._given = None if seeds is None else iter(seeds)
-        self._drawn = [Seeds() for _ in self.slots]
+        self._drawn = [Seeds() for _ in self._slots]
         self._will_reset: Mask = np.zeros(envs.num_envs, bool)  # At the next step.
         self._before: list[Any] = []  # The observations before the step, in SAME_STEP mode.
         self._idle_action = envs.single_action_space.sample()
@@ -81,7 +93,7 @@ class VectorRecorder(VectorWrapper):
         return [each.episode_id if each.is_running else None for each in self._recordings]
 
     @property
-    def is_waiting(self) -> bool:
+    def _is_waiting(self) -> bool:
         """Whether an env will spend its next step on a reset."""
         return bool(self._will_reset.any())
 
@@ -104,8 +116,9 @@ class VectorRecorder(VectorWrapper):
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        """Step all the envs. Once this has returned, a kill cannot lose the step."""
         running = [each.is_running for each in self._recordings]
-        if not any(running) and not self.is_waiting:
+        if not any(running) and not self._is_waiting:
             raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
         proposals = zip(self._recordings, split_actions(self.env, actions), strict=True)
         batch = self._batch([self._propose(each, action) for each, action in proposals])
@@ -116,8 +129,8 @@ class VectorRecorder(VectorWrapper):
             for index in _where(running & ~was_reset):
                 outcome = rewards[index], bool(terminated[index]), bool(truncated[index])
                 self._add(index, each_seen[index], outcome, info_at(infos, index))
-            self._will_reset = ended & (self.mode == AutoresetMode.NEXT_STEP)
-            begun = ended if self.mode == AutoresetMode.SAME_STEP else was_reset
+            self._will_reset = ended & (self._autoreset == AutoresetMode.NEXT_STEP)
+            begun = ended if self._autoreset == AutoresetMode.SAME_STEP else was_reset
             if begun.any():
                 observations, infos = self._after_autoreset(begun, observations, infos)
         self._remember(observations)
@@ -157,7 +170,7 @@ class VectorRecorder(VectorWrapper):
             raise
 
     def _remember(self, observations: Any) -> None:
-        if self.mode == AutoresetMode.SAME_STEP:
+        if self._autoreset == AutoresetMode.SAME_STEP:
             self._before = split_observations(self.env, copy.deepcopy(observations))
 
     def _propose(self, recording: Recording, action: Any) -> Any:
@@ -169,16 +182,16 @@ class VectorRecorder(VectorWrapper):
             # Gymnasium only iterates over a batch of arrays, so Controls can pass unrounded.
             if self._bare and space.shape is not None:
                 return actions
-            round_off = self.slots[0].to_action
+            round_off = self._slots[0].to_action
             actions = [round_off(each) if isinstance(each, Controls) else each for each in actions]
         return batched(space, actions)
 
     def _add(self, index: int, seen: Any, outcome: tuple[Any, bool, bool], info: Any) -> None:
-        moved_on = self.mode == AutoresetMode.SAME_STEP and any(outcome[1:])
+        moved_on = self._autoreset == AutoresetMode.SAME_STEP and any(outcome[1:])
         if moved_on:
             seen = final_observation(self.env, info, self._before[index], seen)
             info = info.get("final_info", {})
-        self.slots[index].stepped(info, moved_on)
+        self._slots[index].stepped(info, moved_on)
         self._recordings[index].add(seen, *outcome, info)
 
     def _after_autoreset(self, mask: Mask, observations: Any, infos: Any) -> tuple[Any, Any]:
@@ -207,9 +220,9 @@ class VectorRecorder(VectorWrapper):
     ) -> None:
         each_seen = split_observations(self.env, observations)
         for index in _where(mask):
-            self.seeds[index] = seeds[index]
+            self._seeds[index] = seeds[index]
             if seeds[index] is not None:
-                self.slots[index].has_moved_on = False
+                self._slots[index].has_moved_on = False
                 info = info_at(infos, index)
                 self._recordings[index].begin(
                     each_seen[index],
@@ -240,7 +253,7 @@ class VectorRecorder(VectorWrapper):
             return np.ones(self.num_envs, bool)
         if not isinstance(mask, np.ndarray) or (mask.dtype, mask.shape) != (bool, (self.num_envs,)):
             raise InputError(f"reset_mask is a NumPy array of {self.num_envs} bools, not {mask!r}.")
-        if not self._separate and self.mode != AutoresetMode.DISABLED:
+        if not self._separate and self._autoreset != AutoresetMode.DISABLED:
             raise InputError(
                 "This vector env may ignore reset_mask and reset all its envs, which would mix "
                 "episodes. Leave it out, or use a SyncVectorEnv or an AsyncVectorEnv."

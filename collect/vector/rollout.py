@@ -85,7 +85,7 @@ class _Feed(Iterator[int]):
 def _play(
     recorder: VectorRecorder, gates: list[Gate], policies: list[BatchedPolicy], seeds: _Feed
 ) -> Iterator[tuple[int, str]]:
-    spec, indices = spec_of(recorder.slots[0]), range(recorder.num_envs)
+    spec, indices = spec_of(recorder._slots[0]), range(recorder.num_envs)
     running: dict[int, tuple[int, str]] = {}
     if seeds.coming is None:
         return
@@ -94,7 +94,7 @@ def _play(
         for index, episode_id in enumerate(recorder.episode_ids):
             if index in running and running[index][1] != episode_id:
                 yield running.pop(index)
-            if episode_id and index not in running and (seed := recorder.seeds[index]) is not None:
+            if episode_id and index not in running and (seed := recorder._seeds[index]) is not None:
                 running[index] = seed, episode_id
                 gates[index].reset(seed)
         if not running and seeds.coming is None:
@@ -106,6 +106,6 @@ def _play(
         decisions = [gates[i].decide(seen[i], masks[i]) if i in running else None for i in indices]
         observations, _, terminated, truncated, infos = recorder.step(decisions)
         ended = np.logical_or(terminated, truncated)
-        if recorder.mode == AutoresetMode.DISABLED and ended.any():
+        if recorder._autoreset == AutoresetMode.DISABLED and ended.any():
             observations, fresh = recorder.reset(options={"reset_mask": ended})
             infos = [info_at(fresh if ended[index] else infos, index) for index in indices]

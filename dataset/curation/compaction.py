@@ -29,30 +29,27 @@ class Compaction:
 
 
 def compact(
-    path: StorePath,
-    *,
-    steps: int = packing.USUAL_STEPS,
-    progress: Progress = iter,
+    store: StorePath, *, steps: int = packing.USUAL_STEPS, progress: Progress = iter
 ) -> Compaction:
     """Pack small shards, and those that hold dropped episodes, into shards of up to `steps` steps.
 
     Every episode reads as before, and others can record and edit meanwhile. The old shards stay
     until gc takes them.
     """
-    store, steps = open_store(path), whole("steps", steps, 1, 2**20)
-    catalog, log = store._catalog, Log(store.path)
+    opened, steps = open_store(store), whole("steps", steps, 1, 2**20)
+    catalog, log = opened._catalog, Log(opened.path)
     log.require_sound(catalog)
-    result = Compaction(shards_before=_shards_in(store))
-    loose = _loose(store, steps)
-    with drafting(store.path, catalog) as new_folder:
+    result = Compaction(shards_before=_shards_in(opened))
+    loose = _loose(opened, steps)
+    with drafting(opened.path, catalog) as new_folder:
         episodes = (loose[index] for index in progress(range(len(loose))))
         for batch in packing.in_batches(episodes, steps):
             if packing.is_one_shard(batch):
                 continue
-            if shard := packing.pack_sound(store.path, new_folder(), batch, result.skipped):
+            if shard := packing.pack_sound(opened.path, new_folder(), batch, result.skipped):
                 catalog, commit = log.transact(catalog, partial(_plan, batch, shard))
                 result.episodes += len(shard.episodes) if commit else 0
-    result.shards_after = _shards_in(Store(store.path, catalog))
+    result.shards_after = _shards_in(Store(opened.path, catalog))
     return result
 
 

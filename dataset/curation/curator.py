@@ -62,15 +62,13 @@ class Curator:
         self._catalog = self._log.catch_up(self._catalog)
 
     def tag(self, which: Which, *tags: str, remove: str | Iterable[str] = ()) -> Version | None:
+        """Add tags, and `remove` others. Filters find them, as in "'keep' in tags"."""
         added = list(map(checked_tag, tags))
         taken = list(map(checked_tag, names_in("remove", remove or (), "keep")))
         if not (added or taken):
             raise InputError("Give one tag or more, such as 'keep'.")
         summary = " ".join([*(f"+{tag}" for tag in added), *(f"-{tag}" for tag in taken)])
         return self._edit("tag", summary, which, lambda state: edits.tagged(state, added, taken))
-
-    def untag(self, which: Which, *tags: str) -> Version | None:
-        return self.tag(which, remove=tags)
 
     def note(self, episode: One, text: str | None) -> Version | None:
         """Replace its note. One that someone else has written meanwhile is kept above yours."""
@@ -94,9 +92,11 @@ class Curator:
         return self._edit("caption", "removed", seen, lambda s: edits.uncaptioned(s, *span, text))
 
     def drop(self, which: Which) -> Version | None:
+        """Take episodes out of the store. Their bytes stay until gc."""
         return self._edit("drop", None, which, lambda state: replace(state, dropped=True))
 
     def undrop(self, which: Which) -> Version | None:
+        """Bring dropped episodes back, each to its place."""
         return self._edit("undrop", None, which, lambda state: replace(state, dropped=False))
 
     def trim(self, episode: One, start: int = 0, stop: int | None = None) -> Version | None:

@@ -65,14 +65,14 @@ class Garbage:
         return sorted(doomed.intersection(self.shards))
 
 
-def find_garbage(path: StorePath, keep_days: float = USUAL_DAYS) -> Garbage:
+def find_garbage(store: StorePath, *, keep_days: float = USUAL_DAYS) -> Garbage:
     """The shards that no version of the last `keep_days` needs. Nothing is deleted yet.
 
     Journals, live writers' work and shards that the log has never listed are always spared.
     """
     if not (isinstance(keep_days, Real) and 0 <= keep_days < math.inf):
         raise InputError(f"keep_days is a number of days, from 0 up, not {keep_days!r}.")
-    pending.settle(root := resolve(path))
+    pending.settle(root := resolve(store))
     with disk.reading(root):
         return _garbage_of(root, keep_days)
 

@@ -17,17 +17,17 @@ from demoreel.schemas.errors import InputError, MismatchError
 
 
 def merge(
-    sources: Source | Sequence[Source], target: StorePath, *, progress: Progress = iter
+    sources: Source | Sequence[Source], dest: StorePath, *, progress: Progress = iter
 ) -> ImportReport:
-    """Copy the episodes of stores or views into `target`, with their ids, tags, notes and trims.
+    """Copy the episodes of stores or views into `dest`, with their ids, tags, notes and trims.
 
-    A new target takes the first source's codecs. Where a source has the same, its frames are copied
+    A new store takes the first source's codecs. Where a source has the same, its frames are copied
     as they are, and otherwise they are converted. Merging again, or after a kill, adds nothing
     twice. A damaged episode is named in the report, and the others are still merged.
     """
     several = isinstance(sources, list | tuple) and not any(isinstance(s, Episode) for s in sources)
     stores = list(map(as_store, sources if several else [sources]))  # type: ignore[arg-type]
-    root = resolve(target)
+    root = resolve(dest)
     if not stores or any(store.path == root for store in stores):
         raise InputError(f"Give one store or more to merge into {root}, other than itself.")
     like = open_store(root) if is_store(root) else stores[0]

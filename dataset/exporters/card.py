@@ -100,7 +100,7 @@ def _preview(job: Job) -> str:
     column = next((column for column in pictures if column.is_image), pictures[0])
     rows = []
     for episode in episodes_of(store.select(_spread(len(store) - 1, _PREVIEW_EPISODES))):
-        steps = _spread(episode.observations - 1, _PREVIEW_FRAMES)
+        steps = _spread(episode.observation_count - 1, _PREVIEW_FRAMES)
         cells = [code(episode.id)]
         for step in steps:
             name = f"preview/{episode.id}-{step}.{extension(store.spec, column)}"

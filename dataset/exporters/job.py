@@ -1,7 +1,7 @@
 """What every format is given: the episodes, by split, and a folder to write them in."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -15,10 +15,9 @@ from demoreel.dataset.exporters.splits import splits_of
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.store import Store
 from demoreel.dataset.workers import Workers
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
-
-Progress = Callable[[range], Iterable[int]]
 
 
 @dataclass

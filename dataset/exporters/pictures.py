@@ -42,7 +42,7 @@ def extension(spec: Spec, column: Column) -> str:
 
 def image_files(episode: Episode, column: Column, first: int = 0) -> Iterator[bytes]:
     """For each observation from `first`. Channels go last, and a stack from top to bottom."""
-    rows, stored = episode.observations, Cursor(episode)
+    rows, stored = episode.observation_count, Cursor(episode)
     if is_copied(episode.spec, column):
         return _jpegs(reader_of(episode).at(episode.offset + first), column, rows - first)
     return (png(stored[column.name, row]) for row in range(first, rows))

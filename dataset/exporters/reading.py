@@ -68,7 +68,7 @@ def final_observation(
     episode: Episode, columns: Collection[Column], as_files: Collection[Column] = ()
 ) -> Mapping[str, NDArray[Any] | None]:
     """The one row that follows the last step, in the form of a block's values, or None."""
-    if episode.observations == len(episode):
+    if episode.observation_count == len(episode):
         return dict.fromkeys(column.name for column in columns)
     last, stored = len(episode), Cursor(episode, parse_json=False)
     values = {}

@@ -42,7 +42,7 @@ class Push:
 
 
 def push(
-    path: StorePath,
+    store: StorePath,
     repo: str,
     *,
     public: bool = False,
@@ -56,7 +56,7 @@ def push(
     so pushing again goes on after any failure. The token is that of `hf auth login`, or HF_TOKEN.
     `replace` lets an export take the place of one from another store, or in another format.
     """
-    (repo, revision), folder = parse(repo), locate(path)
+    (repo, revision), folder = parse(repo), locate(store)
     if revision:
         raise InputError(f"A push goes to the main branch. Leave out @{revision}.")
     if not isinstance(folder, Path):

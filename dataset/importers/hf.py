@@ -155,7 +155,7 @@ class _Export:
             offset=0,
             trimmed_end=0,
             imported_from=record.imported_from or "hf",
-            lacks_final_observation=record.observations == record.length,
+            lacks_final_observation=record.observation_count == record.length,
         )
         return alone, ["it was trimmed, and the export lacks the hidden steps, so it cannot replay"]
 

@@ -32,14 +32,14 @@ class Repair:
     episodes: list[str] = field(default_factory=list)
 
 
-def repair(path: StorePath, *, progress: Progress = iter) -> Repair:
+def repair(store: StorePath, *, progress: Progress = iter) -> Repair:
     """Rebuild the log entries that are damaged or missing, and list the shards that none lists.
 
     Every episode whose shard is there is kept. The edits that a lost entry made are kept too if
     only one of its bits had flipped, or if a checkpoint has them. Damaged entries are saved in
     damaged/. Recorders may work meanwhile, and a repair that was cut off can be run again.
     """
-    root = resolve(path)
+    root = resolve(store)
     pending.settle(root)
     with disk.writing(root):
         return _Repairer(root).run(progress)

@@ -94,6 +94,3 @@ class Workers:
         from demoreel.dataset.workers.cluster import ClusterPool  # Dask is optional.
 
         return ClusterPool(os.fspath(self.cluster), parcel, most)
-
-
-ALONE = Workers()

@@ -19,6 +19,7 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
 
     @property
     def name(self) -> str:
+        """What `action_codec` knows it by."""
         return str(self.__struct_config__.tag)
 
     @property

@@ -36,6 +36,7 @@ class Callback:
     def after_reset(
         self, sim: MinecraftEnv, obs: Observation, info: Info
     ) -> tuple[Observation, Info]:
+        """Set the scene. What commands do here is in the first observation."""
         return obs, info
 
     def before_step(self, sim: MinecraftEnv, action: Controls) -> Controls:
@@ -51,19 +52,22 @@ class Callback:
         truncated: bool,
         info: Info,
     ) -> Step:
+        """Judge the step, or add to its observation and info."""
         return obs, reward, terminated, truncated, info
 
     def before_render(self, sim: MinecraftEnv, image: Any) -> Any:
+        """Draw on the picture that `render` gives, which is not recorded."""
         return image
 
     def after_render(self, sim: MinecraftEnv, image: Any) -> Any:
+        """The same, once every callback's `before_render` has run."""
         return image
 
     def before_close(self, sim: MinecraftEnv) -> None:
-        pass
+        """The backend is still open."""
 
     def after_close(self, sim: MinecraftEnv) -> None:
-        pass
+        """The backend is closed."""
 
     def members(self, active: bool) -> list[Callback]:
         """Those that it stands for: all of them, or the ones chosen for this episode."""

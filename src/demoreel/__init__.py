@@ -162,6 +162,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("demoreel")
+    if name in ("collect", "schemas", "sim"):
+        return import_module(f"demoreel.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'demoreel' has no attribute {name!r}")
     home = import_module(f"demoreel.{_HOMES[name]}")

@@ -59,26 +59,26 @@ def ask(version, out):
 )
 def test_lerobot_reads_back_every_step(path, out, ask, version, make, frames, options):
     store = make(path, frames)
-    demoreel.export_episodes(store, out, "lerobot", version=version, **options)
+    demoreel.export_episodes(store, out, "lerobot", lerobot_version=version, **options)
     assert_lerobot_rows(ask("rows"), store, out)
 
 
 def test_an_env_with_no_pictures_and_one_discrete_action(path, out, ask, version):
     demoreel.collect_episodes(gym.make("CartPole-v1"), path, policy="random", episodes=3, seed=0)
-    demoreel.export_episodes(path, out, "lerobot", version=version, fps=50)
+    demoreel.export_episodes(path, out, "lerobot", lerobot_version=version, fps=50)
     assert_lerobot_rows(ask("rows"), demoreel.open(path), out)
 
 
 def test_the_cards_example_reads_the_training_split_alone(path, out, ask, version):
     env = PictureEnv(3, rgb=(16, 16, 3))
     demoreel.collect_episodes(env, path, policy="random", episodes=24, seed=0)
-    demoreel.export_episodes(path, out, "lerobot", version=version, validation=0.5)
+    demoreel.export_episodes(path, out, "lerobot", lerobot_version=version, validation=0.5)
     assert_lerobot_rows(ask("rows"), demoreel.open(path).split(0.5)[0], out)
 
 
 def test_a_trainer_gets_its_features_statistics_and_batches_of_windows(path, out, ask, version):
     store = wood(path)
-    demoreel.export_episodes(store, out, "lerobot", version=version)
+    demoreel.export_episodes(store, out, "lerobot", lerobot_version=version)
     features, stats, batch = ask("training")
     camera = "observation.images.rgb"
     assert features == {camera: (3, 32, 48), "observation.state": (92,), "action": (16,)}
@@ -109,7 +109,7 @@ class ColourBars(PictureEnv):
 
 def test_colours_survive_at_a_size_where_players_guess_another_matrix(path, out, ask, version):
     demoreel.collect_episodes(ColourBars(2, rgb=(720, 1280, 3)), path, policy="random")
-    demoreel.export_episodes(path, out, "lerobot", version=version)
+    demoreel.export_episodes(path, out, "lerobot", lerobot_version=version)
     found = ask("rows")[1]["observation.images.rgb"][360, 80::160].astype(int)
     np.testing.assert_allclose(found, ColourBars.BARS, atol=3)
 
@@ -119,7 +119,7 @@ def test_frames_are_found_after_half_an_hour(path, out, ask, version, episodes, 
     shape = (16, 16, 3)
     env = PictureEnv(length, rgb=shape)
     demoreel.collect_episodes(env, path, policy="random", episodes=episodes, seed=0)
-    demoreel.export_episodes(path, out, "lerobot", version=version, fps=3)
+    demoreel.export_episodes(path, out, "lerobot", lerobot_version=version, fps=3)
     for row in ask("rows", range(1, 7000, 13)):
         expected = picture(row["episode_index"], row["frame_index"], shape)
         assert np.abs(row["observation.images.rgb"].astype(int) - expected).mean() < 7

@@ -53,7 +53,7 @@ def test_a_branch_begins_in_its_parents_state_and_replays_without_it(path, made)
     assert len({episode["state_hash"][-1] for episode in (parent, one, two)}) == 3
     assert (one.policy, one.expert, set(one["control_source"])) == ("random", None, {"agent"})
     Curator(path).drop(parent)
-    demoreel.find_garbage(path, 0).delete()
+    demoreel.find_garbage(path, keep_days=0).delete()
     assert statuses(path) == ["exact", "exact"]
 
 

@@ -182,7 +182,7 @@ def test_tags_make_the_splits(path, tmp_path, format):
         ("webdataset", {"stride": 2}, "Give a window"),
         ("webdataset", {"window": 2, "stride": 3}, "stride must be from 1 to 2"),
         ("webdataset", {"readers": 10**9}, "readers must be"),
-        ("lerobot", {"version": "v2.0"}, "v3.0, v2.1"),
+        ("lerobot", {"lerobot_version": "v2.0"}, "v3.0, v2.1"),
         ("lerobot", {"fps": float("nan")}, "fps must be"),
         ("mp4", {"fps": "5"}, "fps must be"),
     ],

@@ -9,6 +9,7 @@ import demoreel
 from demoreel import collect_episodes, replay_episodes
 from demoreel.sim import RewardResult
 from demoreel.sim.world.backend import WorldBackend
+from demoreel.sim.world.world import RULES_VERSION
 from envs import StampEnv
 from stores import flip, forge
 
@@ -59,7 +60,13 @@ def test_a_change_that_cannot_be_seen_is_caught_by_the_state_hash(path, monkeypa
     monkeypatch.setattr(WorldBackend, "rules_version", "next")
     (result,) = replay_episodes(path)
     assert (result.step, result.field) == (5, "state_hash")
-    assert "The simulator has changed" in result.detail
+    needs = f"the episode needs rules {RULES_VERSION}, and these are next"
+    assert result.rules_changed
+    assert needs in result.detail
+    assert needs in demoreel.render(path, path.with_name("drawn")).skipped[0]
+    with pytest.raises(demoreel.InputError, match=needs):
+        demoreel.branch(demoreel.open(path)[0], 8).reset()
+    assert demoreel.check(path).ok
 
 
 def test_damage_is_told_from_divergence(stamped):

@@ -157,7 +157,7 @@ def clip_of(folder, row, key):
         ("lerobot", {}, assert_same_lerobot),
         (
             "lerobot",
-            {"version": "2.1"},
+            {"lerobot_version": "2.1"},
             partial(assert_same_files, but=("stats.json", "demoreel.json", "README.md")),
         ),
         ("minari", {}, assert_same_minari),

@@ -38,8 +38,10 @@ _LAYOUT = (
 )
 
 
-def write(job: Job, version: str = "v3.0", fps: float | None = None, images: bool = False) -> None:
-    version = f"v{str(version).removeprefix('v')}"
+def write(
+    job: Job, lerobot_version: str = "v3.0", fps: float | None = None, images: bool = False
+) -> None:
+    version = f"v{str(lerobot_version).removeprefix('v')}"
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
     features = Features(job.store.spec, _frame_rate(job, fps), not images)

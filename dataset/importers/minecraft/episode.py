@@ -65,7 +65,7 @@ def minecraft_episode(
     parts = {key: values for key, values in given.items() if values is not None}
     space = gym.spaces.Dict({key: known[key] for key in parts})
     spec = Spec.of(space, minecraft.action_space(), minecraft_codec=SurvivalCodec())
-    observations = _observations(parts, extras, record.observations)
+    observations = _observations(parts, extras, record.observation_count)
     steps = _steps(controls_of(play), sources)
     return episode_of(spec, record, observations, steps, [*notes, doubt] if doubt else notes)
 

@@ -24,43 +24,29 @@ from demoreel.cli.tidy import compact, gc
 from demoreel.cli.verify import audit, check, recover, repair
 from demoreel.cli.view import view
 
+_SECTIONS = {
+    "Record": [demo, collect, import_, serve, conform],
+    "Look": [info, ls, view, log],
+    "Verify and mend": [check, replay, audit, recover, repair],
+    "Curate": [tag, note, drop, trim, split, undo, restore, compact, gc],
+    "Derive": [merge, convert, render, branch, relabel],
+    "Learn": [train, eval_, dagger],
+    "Share": [export, push],
+}
+
+
+class _Sections(click.Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, members in _SECTIONS.items():
+            rows = [(f"{c.name:{width}}", c.get_short_help_str(limit=100)) for c in members]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
 
 @click.group(
-    commands=[
-        demo,
-        collect,
-        import_,
-        convert,
-        export,
-        push,
-        info,
-        ls,
-        view,
-        check,
-        recover,
-        repair,
-        audit,
-        replay,
-        render,
-        branch,
-        relabel,
-        tag,
-        note,
-        drop,
-        trim,
-        split,
-        merge,
-        log,
-        restore,
-        undo,
-        compact,
-        gc,
-        train,
-        eval_,
-        dagger,
-        serve,
-        conform,
-    ],
+    cls=_Sections,
+    commands=[command for members in _SECTIONS.values() for command in members],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="demoreel")

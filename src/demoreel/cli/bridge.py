@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import click
 
-from demoreel.cli.options import json_option
+from demoreel.cli.options import Whole, json_option
 from demoreel.cli.output import say, say_json
 
 _HOST, _PORT = "127.0.0.1", 25570  # As in schemas.bridge, which is too slow to load for help.
 
 
-@click.command()
+@click.command(epilog="Example: demoreel serve --port 25571")
 @click.option("--host", default=_HOST, show_default=True, help="The address to listen at.")
 @click.option("--port", type=int, default=_PORT, show_default=True, help="0 takes any free one.")
 def serve(host: str, port: int) -> None:
@@ -31,17 +31,11 @@ def serve(host: str, port: int) -> None:
         server.serve_forever()
 
 
-@click.command()
+@click.command(epilog="Example: demoreel conform --port 25571")
 @click.option("--host", default=_HOST, show_default=True, help="The game's.")
-@click.option("--port", type=int, default=_PORT, show_default=True)
-@click.option("--protocol", type=click.IntRange(1, 2), help="By default, the newest that it has.")
-@click.option(
-    "--bridge-timeout",
-    "timeout",
-    default=30.0,
-    show_default=True,
-    help="Seconds.",
-)
+@click.option("--port", type=int, default=_PORT, show_default=True, help="The game's.")
+@click.option("--protocol", type=Whole(1, 2), help="By default, the newest that it has.")
+@click.option("--bridge-timeout", "timeout", default=30.0, show_default=True, help="Seconds.")
 @json_option
 def conform(host: str, port: int, protocol: int | None, timeout: float, as_json: bool) -> int:
     """Check a live game's frames, ticks, reset and each of its controls.

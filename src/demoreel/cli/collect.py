@@ -10,7 +10,7 @@ import click
 
 import demoreel
 from demoreel.cli.envs import env_options, opened_env
-from demoreel.cli.options import F, codec_options, json_option, store_argument
+from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument
 from demoreel.cli.output import count, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 from demoreel.cli.workers import resume_option, worker_options
@@ -28,7 +28,13 @@ Examples:
 def player_options(command: F) -> F:
     """Who plays, and how many episodes, as `collect_episodes` takes them."""
     options: list[Callable[[F], F]] = [
-        click.option("--mode", type=click.Choice(["agent", "human", "dagger"]), default="agent"),
+        click.option(
+            "--mode",
+            type=click.Choice(["agent", "human", "dagger"]),
+            default="agent",
+            show_default=True,
+            help="Who acts: the policy, you, or the policy with a teacher.",
+        ),
         click.option("--policy", metavar="expert|random|MODULE:NAME|CHECKPOINT", help="Who plays."),
         click.option(
             "--expert",
@@ -39,8 +45,8 @@ def player_options(command: F) -> F:
             "--beta", type=float, help="How often the expert acts in DAgger.  [default: 0.5]"
         ),
         ask_option,
-        click.option("--round", type=click.IntRange(0), help="The DAgger round, for the record."),
-        click.option("--episodes", type=click.IntRange(1), default=1, show_default=True),
+        click.option("--round", type=Whole(0), help="The DAgger round, for the record."),
+        click.option("--episodes", type=Whole(1), default=1, show_default=True, help="How many."),
         click.option("--task", metavar="TEXT", help="What to do. By default, the env's task."),
     ]
     for option in reversed(options):
@@ -52,13 +58,10 @@ def player_options(command: F) -> F:
 @store_argument
 @env_options
 @player_options
-@click.option(
-    "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default it is drawn."
-)
+@click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default it is drawn.")
 @click.option(
     "--num-envs",
-    type=click.IntRange(1, 4096),
-    metavar="N",
+    type=Whole(1, 4096),
     help="Step N envs together, in each worker. The policy then acts on a batch.",
 )
 @codec_options

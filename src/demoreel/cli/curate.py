@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import demoreel
-from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
+from demoreel.cli.options import Whole, ids_argument, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, count, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def trim(
 @store_argument
 @click.option("--validation", default=0.1, show_default=True, help="Its share of the episodes.")
 @click.option("--test", default=0.0, show_default=True, help="Its share of the episodes.")
-@click.option("--seed", default=0, show_default=True)
+@click.option("--seed", default=0, show_default=True, help="Another gives other sides.")
 @click.option("--again", is_flag=True, help="Also move the episodes that have a side.")
 @json_option
 def split(
@@ -118,13 +118,13 @@ def split(
 
 @click.command(epilog="Example: demoreel log data/wood --last 10")
 @store_argument
-@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@click.option("--last", type=Whole(1), help="Only the newest N.")
 @json_option
 def log(store: str, last: int | None, as_json: bool) -> int:
     """List a store's versions. Any can be opened, restored or undone."""
     from demoreel.schemas.errors import some_of
 
-    versions = demoreel.history(store, last)
+    versions = demoreel.history(store, last=last)
     if as_json:
         say_json(versions)
     else:

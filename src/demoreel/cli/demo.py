@@ -69,7 +69,7 @@ def charge_ahead(observation: object) -> "demoreel.Controls":
 
 def _check(store: Path) -> bool:
     say("3. Check every stored byte", bold=True)
-    result = demoreel.check(store, progress("   Checking"))
+    result = demoreel.check(store, progress=progress("   Checking"))
     say(f"   {count(result.episodes, 'episode')}, {count(len(result.problems), 'problem')}")
     if not result.ok:
         say(f"   For the details, run: {command_line('check', store)}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import demoreel
-from demoreel.cli.options import F, env_args_option
+from demoreel.cli.options import F, Whole, env_args_option
 from demoreel.cli.output import say
 
 if TYPE_CHECKING:
@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 def env_options(command: F) -> F:
     """Gives the command `env_id`, `env_args` and `max_steps`."""
     options: list[Callable[[F], F]] = [
-        click.option(
-            "--max-steps", type=click.IntRange(1), help="In place of the env's own limit."
-        ),
+        click.option("--max-steps", type=Whole(1), help="In place of the env's own limit."),
         env_args_option("An argument for the env. Repeat it for more."),
         click.option(
             "--env", "env_id", required=True, metavar="ID", help="A Gymnasium id, or MODULE:ID."

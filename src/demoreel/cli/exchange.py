@@ -8,7 +8,13 @@ import click
 
 import demoreel
 from demoreel.cli.describe import open_with_hint
-from demoreel.cli.options import codec_options, json_option, store_argument, where_option
+from demoreel.cli.options import (
+    codec_options,
+    json_option,
+    size_option,
+    store_argument,
+    where_option,
+)
 from demoreel.cli.output import count, progress, say, say_json
 from demoreel.cli.workers import always_resumes, worker_options
 
@@ -18,17 +24,11 @@ if TYPE_CHECKING:
 _MOST_ALIKE = 5
 
 
-def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    from demoreel.cli import redo  # It imports this module.
-
-    return redo._size(context, option, text)
-
-
 @click.command("import", epilog="Example: demoreel import downloads/vpt data/vpt --size 128")
 @click.argument("source")
 @store_argument
 @click.option("--format", metavar="NAME", help="By default it is detected.")
-@click.option("--size", metavar="WIDTHxHEIGHT", callback=_size, help="Scale video to this.")
+@size_option("Scale video to this.")
 @click.option("--no-video", is_flag=True, help="Import actions and state alone.")
 @click.option("--played-by", metavar="human|expert|policy", help="Where the source does not say.")
 @codec_options

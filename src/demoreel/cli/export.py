@@ -14,7 +14,7 @@ _EXAMPLES = """\b
 Examples:
   demoreel export data/wood out/wood --format hf --validation 0.1 --license cc-by-4.0
   demoreel export data/wood out/tars --format webdataset --window 16 --readers 32
-  demoreel export data/wood out/robot --format lerobot --version v2.1 --where success
+  demoreel export data/wood out/robot --format lerobot --lerobot-version v2.1 --where success
 """
 
 
@@ -22,15 +22,15 @@ Examples:
 @store_argument
 @click.argument("dest")
 @ids_argument
-@click.option("--format", required=True, metavar="hf|webdataset|lerobot|minari|mp4")
+@click.option("--format", required=True, metavar="hf|webdataset|lerobot|minari|mp4", help="Whose.")
 @where_option
 @click.option("--validation", type=float, metavar="SHARE", help="Hold out, if no tags say what to.")
 @click.option("--license", metavar="NAME", help="For the dataset card, such as cc-by-4.0.")
 @click.option("--window", type=int, help="webdataset: steps in a sample.")
 @click.option("--stride", type=int, help="webdataset: steps between windows.  [default: window]")
 @click.option("--readers", type=int, help="webdataset: ranks times workers.  [default: 8]")
-@click.option("--version", metavar="v3.0|v2.1", help="lerobot: the format's.  [default: v3.0]")
-@click.option("--images", is_flag=True, default=None, help="lerobot: exact images, not video.")
+@click.option("--lerobot-version", metavar="v3.0|v2.1", help="Of its format.  [default: v3.0]")
+@click.option("--images", is_flag=True, help="lerobot: exact images, not video.")
 @click.option("--fps", type=float, help="lerobot and mp4.  [default: the game's, or 20]")
 @worker_options()
 @resume_option("Keep the parts that an interrupted export has finished.")

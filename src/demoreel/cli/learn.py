@@ -11,7 +11,7 @@ import click
 import demoreel
 from demoreel.cli.describe import open_with_hint
 from demoreel.cli.envs import env_options, opened_env
-from demoreel.cli.options import F, codec_options, json_option, store_argument, where_option
+from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, count, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 
@@ -30,7 +30,7 @@ Examples:
 def _baseline_options(command: F) -> F:
     options: list[Callable[[F], F]] = [
         click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one."),
-        click.option("--updates", type=click.IntRange(1), help="Batches of 64.  [default: 2000]"),
+        click.option("--updates", type=Whole(1), help="Batches of 64.  [default: 2000]"),
         click.option(
             "--input",
             "inputs",
@@ -49,7 +49,7 @@ def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | No
     return {name: value for name, value in given.items() if value}
 
 
-@click.command()
+@click.command(epilog="Example: demoreel train data/wood wood.safetensors --updates 5000")
 @store_argument
 @click.argument("checkpoint")
 @where_option
@@ -58,10 +58,11 @@ def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | No
 @click.option(
     "--validation",
     type=click.FloatRange(0, 1, max_open=True),
+    metavar="SHARE",
     help="The share of episodes to hold out, and report the loss on. By default, those that "
     "`demoreel split` has set aside.",
 )
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--seed", type=Whole(0), default=0, show_default=True, help="For weights and order.")
 @json_option
 def train(
     store: str,
@@ -73,7 +74,7 @@ def train(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train the baseline on a store's labels, and write CHECKPOINT, as in wood.safetensors."""
+    """Train the baseline on a store's labels, and write CHECKPOINT."""
     from demoreel.collect.baseline.policy import require_place_for
     from demoreel.collect.baseline.training import mean_loss
 
@@ -104,13 +105,11 @@ def train(
     say(f"Try it: {command_line('eval', checkpoint, '--env', first.env_id or 'ID', *env_args)}")
 
 
-@click.command("eval")
+@click.command("eval", epilog="Example: demoreel eval wood.safetensors --env demoreel/Wood-v0")
 @click.argument("policy", metavar="POLICY")
 @env_options
-@click.option("--episodes", type=click.IntRange(1), default=100, show_default=True)
-@click.option(
-    "--seed", type=click.IntRange(0), help="Episode i has SEED+i. By default, unseen ones."
-)
+@click.option("--episodes", type=Whole(1), default=100, show_default=True, help="How many.")
+@click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default, unseen ones.")
 @json_option
 def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_options: Any) -> None:
     """Say how well a policy plays. It is a checkpoint, expert, random or MODULE:NAME."""
@@ -134,10 +133,10 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
 @click.command(epilog=_DAGGER_EXAMPLES)
 @store_argument
 @env_options
-@click.option("--rounds", type=click.IntRange(1), required=True, help="In all, with round 0.")
-@click.option("--episodes", type=click.IntRange(1), default=20, help="In a round.  [default: 20]")
-@click.option("--first-episodes", type=click.IntRange(0), help="In round 0, if it should differ.")
-@click.option("--attempt-steps", type=click.IntRange(1), help="A shorter limit for collecting.")
+@click.option("--rounds", type=Whole(1), required=True, help="In all, with round 0.")
+@click.option("--episodes", type=Whole(1), default=20, help="In a round.  [default: 20]")
+@click.option("--first-episodes", type=Whole(0), help="In round 0, if it should differ.")
+@click.option("--attempt-steps", type=Whole(1), help="A shorter limit for collecting.")
 @click.option("--expert", default="expert", metavar="expert|human|MODULE:NAME", help="Who teaches.")
 @click.option("--policy", metavar=_POLICY, help="Who plays round 0. By default, the teacher alone.")
 @click.option("--beta", type=float, help="How often the expert acts in round 1.  [default: 0.5]")
@@ -149,10 +148,13 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
 @ask_option
 @_baseline_options
 @click.option(
-    "--train", "trainer", metavar="MODULE:NAME", help="train(store, round), in its place."
+    "--train",
+    "trainer",
+    metavar="MODULE:NAME",
+    help="Your own train(store, round), in place of the baseline.",
 )
-@click.option("--eval-episodes", type=click.IntRange(1), default=20, show_default=True)
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--eval-episodes", type=Whole(1), default=20, help="After each round.  [default: 20]")
+@click.option("--seed", type=Whole(0), default=0, show_default=True, help="The first episode's.")
 @click.option("--folder", help="For checkpoints, results and the curve.  [default: STORE-dagger]")
 @codec_options
 @play_options
@@ -190,7 +192,7 @@ def dagger(
             train=find_named(trainer) if trainer else None,
             baseline=baseline,
             on_round=_say_round,
-            progress=lambda doing: progress(doing, "batch" if doing == "Training" else "episode"),
+            progress=progress("DAgger", "it"),
             **options,
         )
     if as_json:

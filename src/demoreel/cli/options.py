@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -12,6 +13,19 @@ import click
 import demoreel
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Whole(click.ParamType):  # type: ignore[type-arg]
+    """As `click.IntRange`, which would put "INTEGER RANGE" and "x>=1" in the help."""
+
+    name = "n"
+
+    def __init__(self, least: int, most: int | None = None) -> None:
+        self._range = click.IntRange(least, most)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        return int(self._range.convert(value, param, ctx))
+
 
 store_argument = click.argument("store")
 ids_argument = click.argument("ids", nargs=-1, metavar="[ID]...")
@@ -37,6 +51,18 @@ def parse_value(text: str) -> Any:
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return parse(text)
     return text
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[xX\u00d7,]\s*([0-9]{1,9})\s*)?", text)):
+        raise click.BadParameter(f"{text!r} is not a side or WIDTHxHEIGHT, as in 224 or 640x360.")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def size_option(purpose: str) -> Callable[[F], F]:
+    return click.option("--size", metavar="WIDTHxHEIGHT", callback=_size, help=purpose)
 
 
 def codec_options(command: F) -> F:

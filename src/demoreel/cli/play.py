@@ -1,26 +1,24 @@
 """What the commands that a human can take part in share."""
 
-import os
-import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import urlsplit
 
 import click
 
 import demoreel
+from demoreel.cli.browser import offer
 from demoreel.cli.envs import opened_env
 from demoreel.cli.options import F, parse_value
-from demoreel.cli.output import say
 
 if TYPE_CHECKING:
     import gymnasium as gym
 
     from demoreel.collect.human import Human
+
+_HOW_TO_STOP = "Ctrl-C here stops, and keeps what was played."
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,12 @@ def _key_map(context: click.Context, option: click.Parameter, texts: tuple[str, 
     return {key.strip(): parse_value(action) for key, _, action in pairs}
 
 
+def keys_option(purpose: str) -> Callable[[F], F]:
+    return click.option(
+        "--key", "keys", multiple=True, metavar="KEY=ACTION", callback=_key_map, help=purpose
+    )
+
+
 def play_options(command: F) -> F:
     """Gives the command `play`, for `opened_for_playing`."""
 
@@ -49,14 +53,7 @@ def play_options(command: F) -> F:
     )
     @click.option("--port", type=int, help="The play page's.  [default: 7420, or any free one]")
     @click.option("--no-browser", is_flag=True, help="Print the page's link, but do not open it.")
-    @click.option(
-        "--key",
-        "keys",
-        multiple=True,
-        metavar="KEY=ACTION",
-        callback=_key_map,
-        help="For an env that is not Minecraft's, as in left=0 or idle=1. Repeat it for more.",
-    )
+    @keys_option("For an env that is not Minecraft's, as in left=0 or idle=1. Repeat it for more.")
     @click.option("--rate", type=float, help="Steps a second in play.  [default: 20 ticks' worth]")
     @click.option(
         "--hand-back",
@@ -112,7 +109,7 @@ def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
         keys=play.keys,
         rate=play.rate,
         hand_back=play.hand_back,
-        on_ready=_print if play.no_browser else _launch,
+        on_ready=lambda url: offer("Play", url, _HOW_TO_STOP, launch=not play.no_browser),
     ) as page:
         yield page
 
@@ -168,28 +165,3 @@ def _class_of(env_id: str) -> type | None:
     except Exception:  # noqa: BLE001  (making the env will say what is wrong)
         return None
     return creator if isinstance(creator, type) else None
-
-
-def _print(url: str) -> None:
-    say(f"Play at {url}", err=True)
-    if not _has_display():
-        port = urlsplit(url).port
-        say(
-            f"From another machine, first run there: ssh -NL {port}:127.0.0.1:{port} HOST", err=True
-        )
-    say("Ctrl-C here stops, and keeps what was played.", err=True)
-
-
-def _launch(url: str) -> None:
-    import webbrowser
-
-    _print(url)
-    # With no display, Python would start a text browser in this terminal.
-    if _has_display() or os.environ.get("BROWSER"):
-        # Some browsers return only when they are closed.
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-
-
-def _has_display() -> bool:
-    has_windows = sys.platform != "linux" or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY")))
-    return has_windows and not os.getenv("SSH_CONNECTION")

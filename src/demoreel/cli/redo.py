@@ -1,6 +1,5 @@
 """`render`, `relabel` and `branch`: more from the episodes that a store has."""
 
-import re
 import sys
 from contextlib import ExitStack, redirect_stdout
 from typing import Any
@@ -12,10 +11,12 @@ from demoreel.cli.collect import play_into, player_options
 from demoreel.cli.describe import open_chosen
 from demoreel.cli.exchange import conclude
 from demoreel.cli.options import (
+    Whole,
     frame_options,
     ids_argument,
     json_option,
     replay_options,
+    size_option,
     store_argument,
     where_option,
 )
@@ -24,20 +25,12 @@ from demoreel.cli.play import PlayOptions, opened_page, play_options
 from demoreel.cli.workers import always_resumes, worker_options
 
 
-def _size(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"\s*([0-9]{1,9})\s*(?:[xX\u00d7,]\s*([0-9]{1,9})\s*)?", text)):
-        raise click.BadParameter(f"{text!r} is not a side or WIDTHxHEIGHT, as in 224 or 640x360.")
-    return int(match[1]), int(match[2] or match[1])
-
-
 @click.command(epilog="Example: demoreel render data/wood data/wood-224 --size 224 --depth")
 @store_argument
 @click.argument("dest")
 @ids_argument
 @where_option
-@click.option("--size", metavar="WIDTHxHEIGHT", callback=_size, help="By default, as recorded.")
+@size_option("By default, as recorded.")
 @click.option("--depth", is_flag=True, help="Add obs_depth.")
 @click.option("--segmentation", is_flag=True, help="Add obs_segmentation.")
 @click.option("--new-look", is_flag=True, help="Let frames of the same size differ.")
@@ -92,7 +85,7 @@ def relabel(
 @click.option("--into", metavar="STORE", help="Where to record.  [default: the same store]")
 @click.option("--max-steps", type=int, help="From there.  [default: what the parent had left]")
 @player_options
-@click.option("--seed", type=click.IntRange(0), help="For the policy. The env has the parent's.")
+@click.option("--seed", type=Whole(0), help="For the policy. The env has the parent's.")
 @replay_options
 @play_options
 @json_option

@@ -51,7 +51,7 @@ def gc(store: str, keep_days: float, yes: bool, as_json: bool) -> None:
     It says what it would delete, and goes on only with --yes, or if you agree. No other command
     deletes an episode's bytes.
     """
-    garbage = demoreel.find_garbage(store, keep_days)
+    garbage = demoreel.find_garbage(store, keep_days=keep_days)
     if as_json:
         deleted = garbage.delete() if yes else []
         say_json(asdict(garbage) | {"path": str(garbage.path), "deleted": deleted})

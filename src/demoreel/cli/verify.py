@@ -15,7 +15,7 @@ from demoreel.cli.output import count, progress, say, say_json, say_table
 @json_option
 def check(store: str, as_json: bool) -> int:
     """Verify every stored byte, and name what is damaged."""
-    result = demoreel.check(store, progress("Checking"))
+    result = demoreel.check(store, progress=progress("Checking"))
     if as_json:
         say_json({"ok": result.ok, **asdict(result)})
         return not result.ok
@@ -93,16 +93,14 @@ def audit(
     labels that lead or lag, gaps in ticks, steps after the end, NaN, clipped turns, duplicates, and
     seeds shared by training and validation.
     """
-    opened, held_out = (
-        open_with_hint(store, where),
-        None if validation is None else _share_or_path(validation),
-    )
+    opened = open_with_hint(store, where)
+    held_out = None if validation is None else _share_or_path(validation)
     found = demoreel.audit(opened, validation=held_out, skip=skip, progress=progress("Auditing"))
     if as_json:
         say_json({"ok": not found, "episodes": len(opened), "findings": found})
         return bool(found)
     rows = [(f.episode_id, f"{f.start}-{f.stop - 1}", f.kind, f.detail) for f in found]
-    say_table(rows, ("Episode", "Steps", "Kind", "What is wrong"))
+    say_table(rows, ("episode", "steps", "kind", "what is wrong"))
     faulty = count(len({finding.episode_id for finding in found}), "episode")
     outcome = f"{count(len(found), 'finding')}, in {faulty}" if found else "nothing found"
     say(f"Audited {count(len(opened), 'episode')}: {outcome}.")

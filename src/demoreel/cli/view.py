@@ -1,18 +1,18 @@
 """`view`: review a store in the browser."""
 
-import os
-import threading
 import time
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import click
 
 import demoreel
+from demoreel.cli.browser import offer
 from demoreel.cli.options import replay_options, store_argument, where_option
-from demoreel.cli.output import say
-from demoreel.cli.play import _has_display, _key_map
+from demoreel.cli.play import keys_option
+
+_HOW_TO_STOP = "Ctrl-C here stops. Every edit is committed as it is made."
 
 
 @click.command(epilog="Example: demoreel view data/wood --where 'not success'")
@@ -23,14 +23,7 @@ from demoreel.cli.play import _has_display, _key_map
 @click.option("--port", type=int, help="The page's.  [default: 7421, or any free one]")
 @click.option("--no-browser", is_flag=True, help="Print the page's link, but do not open it.")
 @click.option("--player", default="anonymous", metavar="NAME", help="Who takes over.")
-@click.option(
-    "--key",
-    "keys",
-    multiple=True,
-    metavar="KEY=ACTION",
-    callback=_key_map,
-    help="For taking over in an env that is not Minecraft's, as in left=0.",
-)
+@keys_option("For taking over in an env that is not Minecraft's, as in left=0.")
 @replay_options
 def view(
     store: str, episode: str | None, where: str | None, no_browser: bool, **options: Any
@@ -42,7 +35,7 @@ def view(
     place = _place(store, episode, where)
     # Ctrl-C is how this command ends.
     with demoreel.ReviewPage(store, **options) as page, suppress(KeyboardInterrupt):
-        _offer(page.url + place, launch=not no_browser)
+        offer("Review", page.url + place, _HOW_TO_STOP, launch=not no_browser)
         while True:
             time.sleep(3600)
 
@@ -56,16 +49,3 @@ def _place(store: str, episode: str | None, where: str | None) -> str:
         everything.where(where)
     found = None if episode is None else everything[episode].id
     return "#" + urlencode({k: v for k, v in {"where": where, "episode": found}.items() if v})
-
-
-def _offer(url: str, launch: bool) -> None:
-    import webbrowser
-
-    say(f"Review at {url}", err=True)
-    if not _has_display():
-        port = urlsplit(url).port
-        tunnel = f"ssh -NL {port}:127.0.0.1:{port} HOST"
-        say(f"From another machine, first run there: {tunnel}", err=True)
-    say("Ctrl-C here stops. Every edit is committed as it is made.", err=True)
-    if launch and (_has_display() or os.environ.get("BROWSER")):
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -4,15 +4,14 @@ from collections.abc import Callable
 
 import click
 
-from demoreel.cli.options import F
+from demoreel.cli.options import F, Whole
 
 
 def worker_options(default: str = "1") -> Callable[[F], F]:
     """Gives the command `workers` and `cluster`."""
     workers = click.option(
         "--workers",
-        type=click.IntRange(1),
-        metavar="N",
+        type=Whole(1),
         help=f"Processes here, or the most to use of a cluster.  [default: {default}]",
     )
     cluster = click.option(

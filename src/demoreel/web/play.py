@@ -26,8 +26,8 @@ class PlayPage:
     """A browser page with keyboard, mouse and gamepad. Give it to `collect_episodes` as `human`.
 
     It listens on loopback from the moment it is made, and serves any number of calls; open `url`
-    to play. `name` is recorded as who played. `on_ready`, such as `webbrowser.open`, is called with
-    the link once there is something to see.
+    to play. `player` is recorded as who played. `on_ready`, such as `webbrowser.open`, is called
+    with the link once there is something to see.
 
     `port` is by default 7420 if that is free, and 0 takes any. `keys` maps keys to the actions of
     an env that is not Minecraft's, as in `{"left": 0, "right": 2, "idle": 1}`. `rate` is in steps a
@@ -39,7 +39,7 @@ class PlayPage:
 
     def __init__(
         self,
-        name: str = "anonymous",
+        player: str = "anonymous",
         *,
         port: int | None = None,
         keys: Mapping[str, Any] | None = None,
@@ -53,7 +53,7 @@ class PlayPage:
             raise InputError(f"hand_back is seconds, from 0 to inf, not {hand_back!r}.")
         if not isinstance(keys, Mapping | None):
             raise InputError(f"keys maps keys to actions, as in {{'left': 0}}. It is {keys!r}.")
-        self.name = name
+        self.name = player
         self._keys, self._rate, self._quiet, self._on_ready = keys, rate, hand_back, on_ready
         self._joined: Game | None = None
         self._scene = Scene()
@@ -75,6 +75,7 @@ class PlayPage:
         self._tell(announcement=str(text))
 
     def close(self) -> None:
+        """Stop listening. An episode that is being played ends as interrupted."""
         if not self._closed:
             self._closed = True
             self._desk.close()

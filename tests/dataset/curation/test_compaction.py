@@ -217,9 +217,9 @@ def test_gc_takes_nothing_from_the_episodes_that_it_spares(stamped):
 def test_a_dropped_episode_leaves_a_packed_shard_by_compaction(stamped):
     demoreel.compact(stamped)
     (curator := Curator(stamped)).drop(gone := curator.store[1])
-    assert not demoreel.find_garbage(stamped, 0).episodes
+    assert not demoreel.find_garbage(stamped, keep_days=0).episodes
     demoreel.compact(stamped)
-    assert demoreel.find_garbage(stamped, 0).episodes == [gone.id]
+    assert demoreel.find_garbage(stamped, keep_days=0).episodes == [gone.id]
     clear_out(stamped)
     query = f"select distinct episode_id from '{stamped}/shards/*/steps.parquet'"
     assert {key for (key,) in duckdb.sql(query).fetchall()} == {e.id for e in assert_sound(stamped)}
@@ -227,7 +227,7 @@ def test_a_dropped_episode_leaves_a_packed_shard_by_compaction(stamped):
 
 def test_gc_spares_what_was_restored_after_it_had_looked(stamped):
     (curator := Curator(stamped)).drop(curator.store[:2])
-    garbage = demoreel.find_garbage(stamped, 0)
+    garbage = demoreel.find_garbage(stamped, keep_days=0)
     curator.undrop(curator.dropped[0])
     assert garbage.delete() == [curator.dropped[0].id]
     assert [episode.seed for episode in assert_sound(stamped)] == [0, 2]

@@ -123,7 +123,7 @@ def test_copying_again_does_not_bring_back_what_was_dropped(curator, path, tmp_p
 def test_an_edit_that_changes_nothing_commits_nothing(curator, path):
     curator.tag(curator.store, "good")
     version, key = curator.store.version, curator.store[0].id
-    done = [curator.tag(key, "good"), curator.untag(key, "bad"), curator.trim(key, 0, 20)]
+    done = [curator.tag(key, "good"), curator.tag(key, remove="bad"), curator.trim(key, 0, 20)]
     assert [*done, curator.drop([]), curator.restore(version)] == [None] * 5
     assert demoreel.open(path).version == version
 
@@ -263,7 +263,7 @@ def test_a_damaged_entry_costs_only_its_edit(curator, path):
     flip(path / "log/000000000005.json", 50)
     with pytest.warns(UserWarning, match="episodes or edits may be left out"):
         assert demoreel.open(path).lengths.tolist() == [20, 15, 20]
-    assert [version.operation for version in demoreel.history(path, 2)] == ["damaged", "trim"]
+    assert [version.operation for version in demoreel.history(path, last=2)] == ["damaged", "trim"]
 
 
 def test_a_split_has_the_shares_asked_for_and_keeps_a_seed_on_one_side(path):

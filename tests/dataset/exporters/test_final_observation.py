@@ -19,7 +19,7 @@ def store(stamped):
 
 def test_no_column_has_a_row_for_it(store):
     episode = store[1]
-    assert (len(episode), episode.observations, len(episode.transitions)) == (6, 6, 5)
+    assert (len(episode), episode.observation_count, len(episode.transitions)) == (6, 6, 5)
     assert {len(episode[name]) for name in episode.keys()} == {6}  # noqa: SIM118
     assert episode.array("obs_state", -1).tolist() == [[1, 5]]
     assert not demoreel.audit(store, skip="idle", validation=0)

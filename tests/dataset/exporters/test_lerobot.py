@@ -84,7 +84,7 @@ def rows_in(folder):
 @both_versions
 @pytest.mark.parametrize("images", [False, True])
 def test_every_step_is_there_with_its_own_frames(store, out, version, images):
-    demoreel.export_episodes(store, out, "lerobot", version=version, images=images)
+    demoreel.export_episodes(store, out, "lerobot", lerobot_version=version, images=images)
     info, rows = meta(out, "info.json"), list(rows_in(out))
     assert_lerobot_rows(rows, store, out)
     assert (info["total_episodes"], info["total_frames"]) == (len(store), len(rows))
@@ -128,7 +128,9 @@ def assert_true(stats, rows):
 @both_versions
 def test_statistics_are_numpys_for_each_episode_and_for_all(stores, out, version, monkeypatch):
     monkeypatch.setattr(reading, "_BLOCK_ROWS", 3)
-    demoreel.export_episodes(stores("lossless"), out, "lerobot", version=version, images=True)
+    demoreel.export_episodes(
+        stores("lossless"), out, "lerobot", lerobot_version=version, images=True
+    )
     rows = list(rows_in(out))
     assert "observation.images.front" in meta(out, "stats.json")
     assert_true(meta(out, "stats.json"), rows)
@@ -145,7 +147,7 @@ def test_files_and_chunks_roll_over_and_splits_are_ranges(path, out, version, mo
     demoreel.collect_episodes(env, path, policy="random", episodes=20, seed=0)
     store = demoreel.open(path)
     report = demoreel.export_episodes(
-        store, out, "lerobot", version=version, fps=20 / 3, validation=0.5
+        store, out, "lerobot", lerobot_version=version, fps=20 / 3, validation=0.5
     )
     assert_lerobot_rows(list(rows_in(out)), [store[key] for key in report.exported], out)
     pairs = sum((len(ids) + 1) // 2 for ids in report.splits.values())
@@ -157,7 +159,7 @@ def test_files_and_chunks_roll_over_and_splits_are_ranges(path, out, version, mo
 
 def test_minecraft_has_named_controls_and_the_games_rate(stores, out):
     store = stores("wood")
-    assert demoreel.export_episodes(store, out, "lerobot", version="2.1").notes == []
+    assert demoreel.export_episodes(store, out, "lerobot", lerobot_version="2.1").notes == []
     info = meta(out, "info.json")
     assert info["fps"] == 20 // store[0].ticks_per_step
     assert type(info["fps"]) is int

@@ -237,7 +237,9 @@ def test_an_export_is_pushed_whole_and_its_stale_files_go(stamped, tmp_path, hub
 
 def test_a_lerobot_export_has_its_versions_tag_on_the_last_commit(stamped, tmp_path, hub):
     for name in ("first", "second"):
-        demoreel.export_episodes(record(stamped, [9]), tmp_path / name, "lerobot", version="v2.1")
+        demoreel.export_episodes(
+            record(stamped, [9]), tmp_path / name, "lerobot", lerobot_version="v2.1"
+        )
         demoreel.push(tmp_path / name, "me/robot")
         refs = hub.repos["me/robot"].refs
         assert refs["v2.1"] == refs["main"]

@@ -193,7 +193,7 @@ def test_metadata_that_cannot_be_followed_is_refused(wild, path, tmp_path, chang
 @pytest.mark.parametrize("version", ["v3.0", "v2.1"])
 def test_our_exports_come_back(source, path, tmp_path, version):
     store = zoo(tmp_path / "zoo")
-    demoreel.export_episodes(store, source, "lerobot", version=version)
+    demoreel.export_episodes(store, source, "lerobot", lerobot_version=version)
     assert "every action in it now counts" in demoreel.import_episodes(source, path).notes[0]
     for found, episode in zip(demoreel.open(path), store, strict=True):
         np.testing.assert_array_equal(found["obs_odd"], episode["obs_odd"][:-1])

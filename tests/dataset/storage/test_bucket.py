@@ -71,7 +71,7 @@ def test_large_files_and_awkward_names_arrive_whole(bucket, path):
     (key,) = [column.name for column in here.spec.framed]
     np.testing.assert_array_equal(there[key], here[key])
     demoreel.relabel(url, reward=lambda episode: episode["rewards"] + 1)
-    assert len(demoreel.find_garbage(url, 0).delete()) == 1
+    assert len(demoreel.find_garbage(url, keep_days=0).delete()) == 1
     np.testing.assert_array_equal(demoreel.open(url)[0].array(key, 11, 13), here[key][11:])
     assert demoreel.check(url).ok
 
@@ -98,7 +98,7 @@ def test_edits_compaction_and_gc(bucket):
         (1, (), 4),
         (3, (), len(before[3])),
     ]
-    operations = [version.operation for version in demoreel.history(bucket, 5)]
+    operations = [version.operation for version in demoreel.history(bucket, last=5)]
     assert operations == ["tag", "trim", "drop", "compact", "gc"]
 
 
@@ -151,7 +151,7 @@ def test_a_lost_entry_costs_only_its_episode_and_gc_spares_the_shard(bucket):
         assert [episode.seed for episode in demoreel.open(bucket)] == [0, 2]
     assert [problem.episode_id for problem in demoreel.check(bucket).problems][1:] == [store[1].id]
     with pytest.raises(demoreel.DamageError, match="nothing was changed"):
-        demoreel.find_garbage(bucket, 0)
+        demoreel.find_garbage(bucket, keep_days=0)
 
 
 def test_opening_lists_and_reads_only_what_follows_the_checkpoint(bucket, proxy, monkeypatch):

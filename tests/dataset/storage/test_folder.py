@@ -24,7 +24,7 @@ def test_without_hard_links_a_store_is_recorded_and_curated(path):
     record(path, [0, 1])
     demoreel.relabel(path, reward=lambda episode: episode["rewards"] * 0 + 7)
     demoreel.compact(path)
-    assert len(demoreel.find_garbage(path, 0).delete()) == 4
+    assert len(demoreel.find_garbage(path, keep_days=0).delete()) == 4
     assert [set(episode["rewards"]) for episode in assert_sound(path)] == [{7}, {7}]
 
 

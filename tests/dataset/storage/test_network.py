@@ -120,7 +120,7 @@ def test_everything_gets_through_a_network_that_fails_one_request_in_eight(bucke
     store = record(bucket, range(4))
     Curator(bucket).drop(store[0])
     demoreel.compact(bucket)
-    demoreel.find_garbage(bucket, 0).delete()
+    demoreel.find_garbage(bucket, keep_days=0).delete()
     assert [episode.seed for episode in assert_sound(bucket)] == [1, 2, 3]
     assert operations(bucket) == ["create", *["record"] * 4, "drop", "compact", "gc"]
     assert len(shards(bucket)) == 1
@@ -191,7 +191,7 @@ def elsewhere(url, folder, days_later=0):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DEMOREEL_JOURNAL", str(folder / "elsewhere"))
         patch.setattr(buckets, "ABANDONED_AFTER", (1 - days_later) * 86_400)
-        problems, garbage = demoreel.check(url).problems, demoreel.find_garbage(url, 0)
+        problems, garbage = demoreel.check(url).problems, demoreel.find_garbage(url, keep_days=0)
         garbage.delete()
     return problems, len(garbage.drafts)
 

@@ -70,7 +70,7 @@ def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
     parts = [(leaf, spec.columns.get(leaf.column("obs"))) for leaf in spec.observation_leaves]
     plain = [(leaf, c) for leaf, c in parts if c and c.is_numeric and not c.is_frame]
     for leaf, column in sorted(plain, key=lambda part: math.prod(part[1].shape) > _WIDEST_PLOTTED):
-        values = episode[column.name].reshape(episode.observations, math.prod(column.shape))
+        values = episode[column.name].reshape(episode.observation_count, math.prod(column.shape))
         for index in np.flatnonzero((values != values[0]).any(axis=0)).tolist():
             yield part_name(leaf.name or "obs", index, column.shape), values[:, index]
 

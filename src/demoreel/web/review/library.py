@@ -140,13 +140,13 @@ class Library:
             case "keep":
                 return [curator.undrop(which), curator.tag(which, "keep")]
             case "drop":
-                return [curator.drop(which), curator.untag(which, "keep")]
+                return [curator.drop(which), curator.tag(which, remove="keep")]
             case "undrop":
                 return [curator.undrop(which)]
             case "tag":
                 return [curator.tag(which, *asked.tags)]
             case "untag":
-                return [curator.untag(which, *asked.tags)]
+                return [curator.tag(which, remove=asked.tags)]
 
     def _caption(self, asked: questions.Caption) -> list[Version | None]:
         """The new text goes in first, so that if it is refused the old one is still there."""

@@ -71,7 +71,7 @@ def facts_of(episode: Episode, dropped: bool, deleted: bool) -> dict[str, Any]:
     return {name: getattr(record, name) for name in (*_SHOWN_APART, *_ALSO_LISTED)} | {
         "dropped": dropped,
         "deleted": deleted,
-        "observations": record.observations,
+        "observations": record.observation_count,
         "rate": record.steps_per_second or TICKS_PER_SECOND,
         "is_timed": record.steps_per_second is not None,
         "others": [

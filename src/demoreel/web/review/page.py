@@ -21,8 +21,8 @@ class ReviewPage:
     follows the store, so new episodes and other people's edits appear. `port` is by default 7421
     if that is free, and 0 takes any.
 
-    The rest is for taking over. `player` and `keys` are a `PlayPage`'s `name` and `keys`, and
-    `env_args` are as for `branch`.
+    The rest is for taking over. `player` and `keys` are as for `PlayPage`, and `env_args` as for
+    `branch`.
     """
 
     def __init__(

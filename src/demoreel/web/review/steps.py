@@ -29,7 +29,9 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     A file that is damaged costs only what it holds.
     """
     step = checked_step(episode, asked.step)
-    if step == episode.observations:  # The end can be marked, though its source has no frame there.
+    if (
+        step == episode.observation_count
+    ):  # The end can be marked, though its source has no frame there.
         return {"step": step, "pictures": {}, "details": None, "problems": []}
     pictures, problems, details = {}, [], None
     for camera in (_camera(cameras, name) for name in asked.cameras):
@@ -77,7 +79,7 @@ def checked_step(episode: Episode, step: int) -> int:
 
 
 def _seen_step(episode: Episode, step: int) -> int:
-    if checked_step(episode, step) == episode.observations:
+    if checked_step(episode, step) == episode.observation_count:
         raise InputError(f"The source of episode {episode.id} has no final observation.")
     return step
 
