@@ -1,0 +1,109 @@
+"""What each released format stored must open whole, for good. The archives are never changed."""
+
+import json
+import tarfile
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import demoreel
+from demoreel.schemas.commit import FORMAT
+from demoreel.schemas.plain import from_plain
+from demoreel.sim.world.world import RULES_VERSION
+from frozen import FIXTURES, MAKERS, lean, reading_of, wood
+
+
+def archives(*names):
+    found = [path for name in names for path in sorted(FIXTURES.glob(f"*/{name}.tar.xz"))]
+    ids = [f"{path.parent.name}-{path.name.partition('.')[0]}" for path in found]
+    return pytest.mark.parametrize("archive", found, ids=ids)
+
+
+every_archive, every_codec = archives(*MAKERS), archives("lossless", "jpeg", "video", "none")
+
+
+@pytest.fixture
+def expected(archive, tmp_path):
+    """Unpacks it, so that `path` is its store."""
+    with tarfile.open(archive) as tar:
+        tar.extractall(tmp_path, filter="data")
+    return json.loads((tmp_path / "expected.json").read_text())
+
+
+def assert_reads_as(found, expected):
+    """A later version may have more facts and columns, but must have these."""
+    found = json.loads(json.dumps(found))
+    assert len(found) == len(expected)
+    for now, then in zip(found, expected, strict=True):
+        assert {name: now["facts"][name] for name in then["facts"]} == then["facts"]
+        for key, values in then["columns"].items():
+            if key in then["facts"]["lossy_columns"]:  # Decoders differ in their last bits.
+                gap = from_plain(now["columns"][key]).astype(int) - from_plain(values)
+                assert np.abs(gap).mean() < 2
+            else:
+                assert now["columns"][key] == values, key
+
+
+def test_the_format_that_is_written_has_its_fixtures():
+    assert {path.name for path in (FIXTURES / str(FORMAT)).iterdir()} == {
+        f"{name}.tar.xz" for name in MAKERS
+    }
+
+
+@every_archive
+def test_every_version_reads_as_it_did(path, expected):
+    assert demoreel.check(path).ok
+    for version, episodes in expected["versions"].items():
+        assert_reads_as(reading_of(demoreel.open(path, int(version))), episodes)
+    assert_reads_as(reading_of(demoreel.Curator(path).dropped), expected["dropped"])
+
+
+@every_archive
+def test_the_loader_serves_it(path, expected):
+    store = demoreel.open(path)
+    batch = demoreel.WindowDataset(store, keys=["rewards"])[:]
+    np.testing.assert_array_equal(batch["rewards"][:, 0], np.hstack([e["rewards"] for e in store]))
+    assert len(demoreel.WindowDataset(store, window=4)[:]["mask"]) == store.lengths.sum()
+
+
+@every_codec
+def test_a_dead_writers_journal_is_recovered(path, expected):
+    (record,) = demoreel.recover(path).episodes
+    assert_reads_as(reading_of([demoreel.open(path)[record.id]]), expected["recovered"])
+
+
+@archives("lossless", "jpeg", "video", "none", "diamond")
+def test_it_replays_or_says_which_rules_it_needs(path, expected):
+    demoreel.recover(path)
+    for episode, result in zip(demoreel.open(path), demoreel.replay_episodes(path), strict=True):
+        is_outdated = episode.rules_version != RULES_VERSION
+        assert result.exact or (is_outdated and f"rules {episode.rules_version}" in result.detail)
+
+
+@every_codec
+def test_it_can_be_added_to_edited_and_packed(path, expected):
+    demoreel.recover(path)
+    before = reading_of(demoreel.open(path))
+    (added,) = demoreel.collect_episodes(wood(), path, policy="random")
+    demoreel.Curator(path).drop(added)
+    assert demoreel.compact(path).episodes
+    assert demoreel.find_garbage(path, keep_days=0).delete()
+    assert reading_of(demoreel.open(path)) == before
+
+
+@archives("dagger")
+def test_a_dagger_run_goes_on_from_its_checkpoint(path, expected):
+    policy = demoreel.load_policy(path.with_name("store-dagger") / "round-0.safetensors")
+    assert policy.policy_id == expected["policy"]
+    env = gym.make("CartPole-v1", max_episode_steps=demoreel.open(path)[0].max_steps)
+    settings = {"episodes": 1, "eval_episodes": 1, "baseline": {"updates": 1}}
+    assert len(demoreel.run_dagger(env, path, rounds=2, expert=lean, **settings).rounds) == 2
+    assert [episode.policy for episode in demoreel.open(path)[1:]] == [expected["policy"]]
+
+
+@archives("dagger")
+def test_an_export_imports(path, expected):
+    demoreel.import_episodes(path.with_name("hf"), path.with_name("back"))
+    (back,) = reading_of(demoreel.open(path.with_name("back")))
+    assert back["columns"] == reading_of(demoreel.open(path))[0]["columns"]

@@ -1,0 +1,169 @@
+"""Makes the fixtures of a new format version: `python tests/support/frozen.py`.
+
+Each is an archive of `store/`, and of what that read as when it was written.
+"""
+
+import json
+import multiprocessing
+import os
+import tarfile
+import tempfile
+from pathlib import Path
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+from gymnasium import spaces
+
+import demoreel
+from demoreel.schemas.commit import FORMAT
+from demoreel.schemas.plain import to_plain
+from envs import SampleEnv
+
+FIXTURES = Path(__file__).parents[1] / "formats"
+_SIDE, _STEPS = 16, 9
+
+
+def reading_of(store):
+    """The facts of each episode, and every value of every column, as plain data."""
+    return [
+        {
+            "facts": msgspec.to_builtins(episode.record),
+            "columns": {key: to_plain(episode[key]) for key in episode.keys()},  # noqa: SIM118
+        }
+        for episode in store
+    ]
+
+
+def wood():
+    return gym.make("demoreel/Wood-v0", width=_SIDE, height=_SIDE, max_episode_steps=_STEPS)
+
+
+def edited_store(path, frames):
+    """One of each kind of commit, a checkpoint, and the journal of a writer that died."""
+    env = wood()
+    played = demoreel.collect_episodes(
+        env, path, policy="expert", episodes=3, seed=0, frames=frames
+    )
+    taught = {"mode": "dagger", "policy": "random", "expert": "expert", "round": 1}
+    (learner,) = demoreel.collect_episodes(env, path, seed=3, metadata={"rig": (1, 2)}, **taught)
+    curator = demoreel.Curator(path)
+    curator.drop(played[2])
+    demoreel.compact(path)
+    demoreel.find_garbage(path, keep_days=0).delete()
+    branch = demoreel.branch(demoreel.open(path)[played[0].id], 4)
+    demoreel.collect_episodes(branch, path, policy="random")
+    curator.caption(played[0], 2, 6, "läuft zum Baum")
+    curator.trim(played[0], 1, 7)
+    curator.note(learner, "Two\nlines")
+    curator.split(0.25)
+    demoreel.relabel(curator.store[learner.id], reward=lambda episode: episode["rewards"] - 1)
+    while curator.store.version <= 100:
+        curator.tag(played[1], "passing")
+        curator.undo()
+    before = curator.store.version
+    curator.drop(played[1])
+    curator.restore(before)
+    curator.tag(played[1], "keep")
+    (last,) = demoreel.collect_episodes(env, path, policy="random", seed=4)
+    curator.drop(last)
+    dying = multiprocessing.get_context("spawn").Process(target=_record_and_die, args=(path,))
+    dying.start()
+    dying.join()
+
+
+def _record_and_die(path):
+    env = demoreel.Recorder(wood(), path)
+    env.reset(seed=5)
+    for _ in range(5):
+        env.step(demoreel.Controls(move_z=1, yaw_delta=3))
+    os._exit(1)
+
+
+def diamond_store(path):
+    """Actions that are kept as they were given, channels first, and a callback's commands."""
+    task = {"custom_init_commands": ["/give @s log 3"]}
+    env = gym.make("demoreel/Diamond-v0", size=(_SIDE, _SIDE), callbacks=task)
+    demoreel.collect_episodes(env, path, policy="expert", seed=0, max_steps=_STEPS, frames="jpeg")
+
+
+def spaces_store(path):
+    """Every kind of space, every stream, legal actions, and an info that JSON cannot hold."""
+    observations = spaces.Dict(
+        arm=spaces.Tuple([spaces.Box(-1, 1, (2, 3)), spaces.Discrete(4, start=-1)]),
+        grid=spaces.Box(0, 9, (16, 16), np.int16),
+        said=spaces.Text(5),
+        switches=spaces.MultiBinary(3),
+    )
+    actions = spaces.Dict(
+        push=spaces.Box(-2, 2, (2,)), gear=spaces.MultiDiscrete([2, 3]), say=spaces.Text(4)
+    )
+    info = {"pair": (1, float("nan")), "raw": b"\xff", "big": 2**70, 7: np.arange(3)}
+    env = SampleEnv(observations, actions, info.copy)
+    with demoreel.Recorder(env, path, mode="dagger", human="a script in a human's place") as env:
+        env.reset(seed=0)
+        sample = env.action_space.sample
+        env.step(demoreel.Decision("agent", sample()))
+        env.step(demoreel.Decision("expert", sample(), expert=sample(), help_asked=True))
+        env.step(demoreel.Decision("human", sample(), sample(), seen_step=1, goal={"x": 0.5}))
+
+
+def masked_store(path):
+    env = SampleEnv(info=lambda: {"action_mask": np.array([True, False, True])})
+    demoreel.collect_episodes(env, path, policy="random", seed=0)
+
+
+def lean(observation):
+    return int(observation[2] > 0)
+
+
+def dagger_store(path):
+    """Beside it is the run's folder, with the baseline's checkpoint."""
+    env = gym.make("CartPole-v1", max_episode_steps=_STEPS)
+    settings = {"episodes": 1, "eval_episodes": 1, "baseline": {"updates": 50}}
+    run = demoreel.run_dagger(env, path, rounds=1, expert=lean, **settings)
+    demoreel.export_episodes(path, path.with_name("hf"), "hf")
+    return {"policy": run.policy.policy_id}
+
+
+MAKERS = {
+    **{
+        frames: lambda path, frames=frames: edited_store(path, frames)
+        for frames in ("lossless", "jpeg", "video", "none")
+    },
+    "diamond": diamond_store,
+    "spaces": spaces_store,
+    "masked": masked_store,
+    "dagger": dagger_store,
+}
+
+
+def freeze(make, archive):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        expected = make(path := folder / "store") or {}
+        store = demoreel.open(path)
+        versions = {store.version, *(v.number for v in demoreel.history(path)[7:12])}
+        expected["versions"] = {v: reading_of(demoreel.open(path, v)) for v in sorted(versions)}
+        expected["dropped"] = reading_of(demoreel.Curator(path).dropped)
+        with tarfile.open(archive, "x:xz") as tar:
+            for part in sorted(folder.iterdir()):
+                tar.add(part, part.name, filter=_anonymous)
+            expected["recovered"] = reading_of(_recovered(path))
+            (folder / "expected.json").write_text(json.dumps(expected))
+            tar.add(folder / "expected.json", "expected.json", filter=_anonymous)
+
+
+def _recovered(path):
+    ids = [record.id for record in demoreel.recover(path).episodes]
+    return demoreel.open(path).select(ids)
+
+
+def _anonymous(entry):
+    return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+
+if __name__ == "__main__":
+    (FIXTURES / str(FORMAT)).mkdir()  # Those of a released format are never made again.
+    for name, maker in MAKERS.items():
+        freeze(maker, FIXTURES / str(FORMAT) / f"{name}.tar.xz")
