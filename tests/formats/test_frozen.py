@@ -1,48 +1,13 @@
 """What each released format stored must open whole, for good. The archives are never changed."""
 
-import json
-import tarfile
-
 import gymnasium as gym
 import numpy as np
-import pytest
+from archives import archives, assert_reads_as, every_archive, every_codec
 
 import demoreel
 from demoreel.schemas.commit import FORMAT
-from demoreel.schemas.plain import from_plain
 from demoreel.sim.world.world import RULES_VERSION
 from frozen import FIXTURES, MAKERS, lean, reading_of, wood
-
-
-def archives(*names):
-    found = [path for name in names for path in sorted(FIXTURES.glob(f"*/{name}.tar.xz"))]
-    ids = [f"{path.parent.name}-{path.name.partition('.')[0]}" for path in found]
-    return pytest.mark.parametrize("archive", found, ids=ids)
-
-
-every_archive, every_codec = archives(*MAKERS), archives("lossless", "jpeg", "video", "none")
-
-
-@pytest.fixture
-def expected(archive, tmp_path):
-    """Unpacks it, so that `path` is its store."""
-    with tarfile.open(archive) as tar:
-        tar.extractall(tmp_path, filter="data")
-    return json.loads((tmp_path / "expected.json").read_text())
-
-
-def assert_reads_as(found, expected):
-    """A later version may have more facts and columns, but must have these."""
-    found = json.loads(json.dumps(found))
-    assert len(found) == len(expected)
-    for now, then in zip(found, expected, strict=True):
-        assert {name: now["facts"][name] for name in then["facts"]} == then["facts"]
-        for key, values in then["columns"].items():
-            if key in then["facts"]["lossy_columns"]:  # Decoders differ in their last bits.
-                gap = from_plain(now["columns"][key]).astype(int) - from_plain(values)
-                assert np.abs(gap).mean() < 2
-            else:
-                assert now["columns"][key] == values, key
 
 
 def test_the_format_that_is_written_has_its_fixtures():
