@@ -1,11 +1,15 @@
 """What each released format stored must open whole, for good. The archives are never changed."""
 
+import json
+
 import gymnasium as gym
 import numpy as np
-from archives import archives, assert_reads_as, every_archive, every_codec
 
 import demoreel
+from archives import archives, assert_reads_as, every_archive, every_codec
+from demoreel.dataset.checksums import checksum
 from demoreel.schemas.commit import FORMAT
+from demoreel.schemas.published import FOLDER
 from demoreel.sim.world.world import RULES_VERSION
 from frozen import FIXTURES, MAKERS, lean, reading_of, wood
 
@@ -14,6 +18,22 @@ def test_the_format_that_is_written_has_its_fixtures():
     assert {path.name for path in (FIXTURES / str(FORMAT)).iterdir()} == {
         f"{name}.tar.xz" for name in MAKERS
     }
+
+
+@every_archive
+def test_a_format_gains_no_fact_or_column_under_the_same_number(archive, path, expected):
+    now, then = reading_of(demoreel.open(path))[0], [*expected["versions"].values()][-1][0]
+    is_current = archive.parent.name == str(FORMAT)
+    for part in ("facts", "columns"):
+        assert list(now[part]) == list(then[part]) if is_current else {*now[part]} >= {*then[part]}
+
+
+def test_a_format_gains_no_field_or_choice_under_the_same_number():
+    def without_prose(entry):
+        return {key: value for key, value in entry.items() if key != "description"}
+
+    schema = json.loads((FOLDER / "log-entry.schema.json").read_text(), object_hook=without_prose)
+    assert checksum(json.dumps(schema, sort_keys=True).encode()) == {1: "62bffca5"}[FORMAT]
 
 
 @every_archive

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-import plain_reader_journal
 import pytest
-from archives import archives, assert_reads_as, every_archive, every_codec
 from gymnasium import spaces
-from plain_reader_journal import read_journal
 
 import demoreel
 import plain_reader
+import plain_reader_journal
+from archives import archives, assert_reads_as, every_archive, every_codec
 from demoreel.schemas.plain import to_plain
 from envs import SampleEnv
 from frozen import reading_of
 from plain_reader import RefusedError, read_log, read_store
+from plain_reader_journal import read_journal
 
 
 def plain(episodes):

@@ -1,4 +1,4 @@
-"""Makes the fixtures of a new format version: `python tests/support/frozen.py`.
+"""Makes the fixtures that the current format lacks: `python tests/support/frozen.py`.
 
 Each is an archive of `store/`, and of what that read as when it was written.
 """
@@ -6,6 +6,7 @@ Each is an archive of `store/`, and of what that read as when it was written.
 import json
 import multiprocessing
 import os
+import shutil
 import tarfile
 import tempfile
 from pathlib import Path
@@ -18,7 +19,7 @@ from gymnasium import spaces
 import demoreel
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain
-from envs import SampleEnv
+from envs import PictureEnv, SampleEnv
 
 FIXTURES = Path(__file__).parents[1] / "formats"
 _SIDE, _STEPS = 16, 9
@@ -113,6 +114,32 @@ def masked_store(path):
     demoreel.collect_episodes(env, path, policy="random", seed=0)
 
 
+def imported_store(path):
+    """From a source that has no final observation."""
+    env, origin = PictureEnv(_STEPS, front=(_SIDE, _SIDE, 3)), path.with_name("origin")
+    demoreel.collect_episodes(env, origin, policy="random", episodes=2, seed=0)
+    demoreel.export_episodes(origin, path.with_name("lerobot"), "lerobot")
+    demoreel.import_episodes(path.with_name("lerobot"), path, frames="video")
+    demoreel.Curator(path).trim(demoreel.open(path)[0].id, 0, 5)
+    for name in ("origin", "lerobot"):
+        shutil.rmtree(path.with_name(name))
+
+
+def odd_store(path):
+    """Grey, stacked and odd pictures, text that JSON refuses, and an edit that moves an episode."""
+    shapes = {"grey/odd": (7, 9, 1), "stack": (2, 3, 5, 18)}
+    frames = demoreel.frame_codec("video", quality=100, columns=[f"obs_{key}" for key in shapes])
+    with demoreel.Recorder(PictureEnv(5, **shapes), path, frames=frames) as env:
+        for seed in range(2):
+            env.reset(seed=seed, options={"surrogate": "\udc80", "object": range(3)})
+            for _ in range(5):
+                env.step(1)
+    demoreel.compact(path)
+    packed = demoreel.open(path)
+    demoreel.relabel(packed[1], reward=lambda episode: episode["rewards"] + 5)
+    demoreel.Curator(path).restore(packed.version)
+
+
 def lean(observation):
     return int(observation[2] > 0)
 
@@ -134,6 +161,8 @@ MAKERS = {
     "diamond": diamond_store,
     "spaces": spaces_store,
     "masked": masked_store,
+    "imported": imported_store,
+    "odd": odd_store,
     "dagger": dagger_store,
 }
 
@@ -164,6 +193,9 @@ def _anonymous(entry):
 
 
 if __name__ == "__main__":
-    (FIXTURES / str(FORMAT)).mkdir()  # Those of a released format are never made again.
+    (FIXTURES / str(FORMAT)).mkdir(exist_ok=True)
     for name, maker in MAKERS.items():
-        freeze(maker, FIXTURES / str(FORMAT) / f"{name}.tar.xz")
+        if not (
+            archive := FIXTURES / str(FORMAT) / f"{name}.tar.xz"
+        ).exists():  # None is made again.
+            freeze(maker, archive)
