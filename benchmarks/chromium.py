@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from latency import OFFLINE
 from playwright.sync_api import Page, sync_playwright
+
+from latency import OFFLINE
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from chromium import opened_tab
 
 import demoreel
+from chromium import opened_tab
 
 TASK = {"obtain": "stone_pickaxe", "max_episode_steps": 420}
 SENSES = {"width": 480, "height": 360, "depth": True, "segmentation": True}

@@ -15,16 +15,16 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from chromium import opened_tab
-from latency import others_seconds
 from msgspec.structs import replace
 from playwright.sync_api import Page
 
 import demoreel
+from chromium import opened_tab
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.log import Log, proposal
 from demoreel.schemas.commit import Shard
 from harness import print_machine, print_table
+from latency import others_seconds
 
 WINDOW = (1440, 900)
 SENSES = {

@@ -149,7 +149,7 @@ class Bucket:
 
     def link(self, name: str, listed: File, target: Path) -> bool:
         if can_copy := listed.size <= _MOST_COPIED:
-            Path(f"{target}{_SAME_AS}").write_text(name)
+            Path(f"{target}{_SAME_AS}").write_text(name, encoding="utf-8")
         return can_copy
 
     def publish(self, shard: Shard, *, again: bool = False) -> Shard:
@@ -193,7 +193,8 @@ class Bucket:
     def _upload(self, path: Path, name: str) -> Future[Any]:
         if path.exists():
             return self._server.submit("put", name, path)
-        return self._server.submit("copy", name, Path(f"{path}{_SAME_AS}").read_text())
+        original = Path(f"{path}{_SAME_AS}").read_text(encoding="utf-8")
+        return self._server.submit("copy", name, original)
 
     def _whole(self, reply: Future[Any], most: int | None) -> bytes:
         data, size = self._server.result(reply)

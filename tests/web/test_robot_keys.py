@@ -1,8 +1,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from arms import PaperRobot
 
+from arms import PaperRobot
 from demoreel.schemas.capabilities import PlayerView
 from demoreel.sim.adapters.robots.actions import ORDERS
 from demoreel.web.input import Gathered

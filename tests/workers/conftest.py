@@ -1,6 +1,6 @@
 import pytest
-from clusters import Cluster
 
+from clusters import Cluster
 from minio import bucket, minio_port  # noqa: F401
 
 

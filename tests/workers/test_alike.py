@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from clusters import die, is_first
 
 import demoreel
 import exports
+from clusters import die, is_first
 from envs import StampEnv
 from machine import run
 from stores import assert_same, assert_sound, files_of, flip, record

@@ -1,9 +1,9 @@
 from functools import partial
 
 import gymnasium as gym
-from clusters import Cluster, Saboteur
 
 import demoreel
+from clusters import Cluster, Saboteur
 from stores import assert_same, assert_sound
 
 

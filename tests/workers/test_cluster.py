@@ -7,9 +7,9 @@ from functools import partial
 
 import gymnasium as gym
 import pytest
-from clusters import Cluster, Saboteur, crew_of
 
 import demoreel
+from clusters import Cluster, Saboteur, crew_of
 from demoreel.dataset.workers import cluster as module
 from machine import wait_for
 from stores import assert_sound

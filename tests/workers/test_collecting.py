@@ -10,9 +10,9 @@ import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
-from clusters import Saboteur, crew_of
 
 import demoreel
+from clusters import Saboteur, crew_of
 from envs import StampEnv, raising_policy, stamp_policy
 from machine import command, run, running, wait_for
 from stores import assert_sound

@@ -5,9 +5,9 @@ import itertools
 import gymnasium as gym
 import numpy as np
 import pytest
-from arms import PaperRobot
 
 import demoreel
+from arms import PaperRobot
 from demoreel.schemas.errors import MismatchError
 from demoreel.sim import reorder_actions
 
