@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,6 +11,9 @@ os.environ |= {
     "HF_HUB_DISABLE_UPDATE_CHECK": "1",
 }
 os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest.register_assert_rewrite("machine", "stores")
 

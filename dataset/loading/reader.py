@@ -17,6 +17,7 @@ from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
 from demoreel.dataset.store import reader_of
 from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
 
 _NEVER_REPEATED = ("label_mask", WEIGHT.name)  # Padding must not be trained on.
 
@@ -117,9 +118,8 @@ class WindowReader:
         sources, windows = self._sources, []
         for number, wanted, real in zip(episodes.tolist(), rows, inside.tolist(), strict=True):
             episode = sources.stores[sources.store_of[number]][int(sources.position[number])]
-            texts = episode.array(column.name, wanted.min(), wanted.max() + 1)[
-                wanted - wanted.min()
-            ]
+            first = wanted.min()
+            texts = episode.array(column.name, first, wanted.max() + 1)[wanted - first]
             windows.append(
                 [(is_real and text) or "" for text, is_real in zip(texts, real, strict=True)]
             )
@@ -128,21 +128,22 @@ class WindowReader:
     def _make_records(self, number: int) -> NDArray[Any]:
         episode, stride = self._sources.episode(number), int(self._sources.stride[number])
         reader_of(episode).require_rows()
+        # Reading comes first, since it shows whether the declared shapes are true.
+        read = {column.name: self._values(episode, column, stride) for column in self._recorded}
         records = np.zeros(len(episode) + 1, self._dtype)
-        for column in self._recorded:
-            if column.is_frame:
-                stored = episode.spec.columns[column.name]
-                values: NDArray[Any] = reader_of(episode).addresses(stored, 0, len(records))
-            else:
-                values = self._steps.column(episode, column.name, stride)
-            records[column.name][: len(values)] = values
+        for name, values in read.items():
+            records[name][: len(values)] = values
         return records
+
+    def _values(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
+        if column.is_frame:
+            stored = episode.spec.columns[column.name]
+            return reader_of(episode).addresses(stored, 0, len(episode) + 1)
+        return self._steps.column(episode, column.name, stride)
 
 
 def _field(column: Column) -> tuple[str, Any, tuple[int, ...]]:
     """A frame's field is its address."""
-    return (
-        (column.name, np.uint64, (3,))
-        if column.is_frame
-        else (column.name, column.dtype, column.shape)
-    )
+    if column.is_frame:
+        return column.name, np.uint64, (3,)
+    return column.name, column.dtype, column.shape

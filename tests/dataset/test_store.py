@@ -71,8 +71,8 @@ def test_a_checkpoint_spares_the_entries_before_it(path, monkeypatch):
     monkeypatch.setattr(log, "CHECKPOINT_EVERY", 4)
     ids = [episode.id for episode in record(path, range(9))]
     assert len(list(path.glob("log/*.parquet"))) == 1
-    read, real = [], log.Log._parse
-    monkeypatch.setattr(log.Log, "_parse", lambda s, v, data: read.append(v) or real(s, v, data))
+    read, real = [], log.Log.parse
+    monkeypatch.setattr(log.Log, "parse", lambda s, v, data: read.append(v) or real(s, v, data))
     assert [episode.id for episode in demoreel.open(path)] == ids
     assert read == [9, 10]
     assert len(demoreel.open(path, version=3)) == 2
@@ -80,7 +80,7 @@ def test_a_checkpoint_spares_the_entries_before_it(path, monkeypatch):
 
 def test_a_commit_reads_no_earlier_entry(stamped, monkeypatch):
     with recorder(stamped) as env:
-        monkeypatch.setattr(log.Log, "_parse", None)
+        monkeypatch.setattr(log.Log, "parse", None)
         monkeypatch.setattr(log.Log, "_names", None)
         play(env, 3)
     monkeypatch.undo()

@@ -33,7 +33,7 @@ def forged(path, trap, backend, bridge):
         ("socket", None, "not replayable", "real game"),
         ("socket", {"minecraft_version": "1.21"}, "not replayable", "real game"),
         ({"$str": "c29ja2V0"}, None, "not replayable", "real game"),
-        ({"$str": "c"}, None, "not replayable", "cannot be read"),
+        ({"$str": "c"}, None, "not replayable", "connects to nothing"),
         ("socket", {"rules_version": "2"}, "exact", ""),
         ("world", None, "not replayable", "connects to nothing"),
     ],

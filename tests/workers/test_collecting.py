@@ -98,7 +98,8 @@ def test_resume_finishes_an_interrupted_command(path, tmp_path, how, workers):
         crew = crew_of(job.pid)
         assert len(crew) == (workers if workers > 1 else 0)
         job.send_signal(how)
-        assert "Traceback" not in job.communicate()[1]  # Its workers hold that pipe until they end.
+        # Its workers hold that pipe until they end.
+        assert "Traceback" not in job.communicate(timeout=120)[1]
     wait_for(lambda: all(not p.is_running() or p.status() == psutil.STATUS_ZOMBIE for p in crew))
     (tmp_path / "go").touch()
     done = run(*words, "--resume", "--json", cwd=tmp_path)

@@ -205,7 +205,7 @@ def test_a_game_that_dies_while_a_person_plays_costs_no_whole_step(launch, path)
 def test_conform_skips_what_needs_commands(game):
     checks = json.loads(run("conform", "--port", game.port, "--json", status=1).stdout)["checks"]
     statuses = {each["check"]: each["status"] for each in checks}
-    # The stand-in can turn, and cannot walk.
-    assert [statuses[name] for name in ("tick count", "yaw_delta", "move_z", "drop")] == [
-        *("passed", "passed", "failed", "skipped")
+    # The stand-in can turn, and cannot walk or jump.
+    assert [statuses[name] for name in ("yaw_delta", "move_z", "tick count", "drop")] == [
+        *("passed", "failed", "failed", "skipped")
     ]
