@@ -20,7 +20,7 @@ from minecraft_gym.transport import SocketMinecraftBackend
 from demoreel import Controls
 from demoreel.sim import BackendTransition, SurvivalEnv
 from demoreel.sim.bridge.client import SocketBackend
-from demoreel.sim.bridge.server import Server, warm_up
+from demoreel.sim.bridge.server import Server
 from demoreel.sim.bridge.session import Reply, Session
 from demoreel.sim.world.backend import WorldBackend
 from harness import print_machine, print_table
@@ -51,7 +51,7 @@ class OldModSession(Session):
 
 
 def serve_world(report: Connection, kind: type[Session]) -> None:
-    warm_up()
+    WorldBackend.warm_up()
     with Server(port=0, new_session=lambda: kind(WorldBackend())) as server:
         report.send(server.address.port)
         server.serve_forever()

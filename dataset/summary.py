@@ -1,6 +1,7 @@
 """A store in a few figures."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -9,14 +10,20 @@ from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.store import Store
 from demoreel.schemas.commit import FORMAT
 
-_FACTS = ("env_id", "env_args", "success", "mode", "end_reason", "tags")
+_TALLIED = {"modes": "mode", "end_reasons": "end_reason", "tasks": "task"}
+_TALLIED |= {"rules_versions": "rules_version", "imported_from": "imported_from"}
 
 
 def summarise(store: Store) -> dict[str, Any]:
     """What `demoreel info` shows, ready for JSON. Only the log is read."""
-    table = {name: store._fact(name) for name in _FACTS}
-    envs = Counter(zip(table["env_id"].to_pylist(), table["env_args"].to_pylist(), strict=True))
-    outcomes = Counter(table["success"].to_pylist())
+
+    def values(fact: str) -> list[Any]:
+        return list(store._fact(fact).to_pylist())
+
+    envs = Counter(zip(values("env_id"), values("env_args"), strict=True))
+    outcomes = Counter(values("success"))
+    humans = (f"human {name}" for name in values("human") if name)
+    hidden = zip(values("offset"), values("parent_step"), values("trimmed_end"), strict=True)
     running, recoverable = waiting_journals(store.path)
     return {
         "path": str(store.path),
@@ -30,11 +37,15 @@ def summarise(store: Store) -> dict[str, Any]:
             {"id": env_id, "args": msgspec.json.decode(args), "episodes": count}
             for (env_id, args), count in envs.most_common()
         ],
-        "modes": dict(Counter(table["mode"].to_pylist()).most_common()),
-        "end_reasons": dict(Counter(table["end_reason"].to_pylist()).most_common()),
-        "tags": dict(
-            Counter(tag for tags in table["tags"].to_pylist() for tag in tags).most_common()
-        ),
+        **{title: _tally(values(fact)) for title, fact in _TALLIED.items()},
+        "players": _tally([*values("policy"), *values("expert"), *humans]),
+        "tags": _tally(tag for tags in values("tags") for tag in tags),
+        "edits": {
+            "trimmed": sum(bool(start > (copied or 0) or end) for start, copied, end in hidden),
+            "noted": sum(map(bool, values("note"))),
+            "captioned": sum(map(bool, values("captions"))),
+            "relabelled": sum(facts != "{}" for facts in values("relabelled")),
+        },
         "successes": outcomes[True],
         "failures": outcomes[False],
         "running": len(running),
@@ -46,3 +57,7 @@ def summarise(store: Store) -> dict[str, Any]:
             for name, column in store.spec.columns.items()
         },
     }
+
+
+def _tally(values: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, values)).most_common())

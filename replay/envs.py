@@ -107,6 +107,9 @@ def _added_by_callbacks(episode: Episode) -> set[str]:
 def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any], any_observations: bool) -> None:
     try:
         spec, ignored = spec_of(env), _added_by_callbacks(episode)
+        stored = {leaf.root("obs") for leaf in episode.spec.given_leaves}
+        if stored < {leaf.root("obs") for leaf in spec.given_leaves}:  # A merge kept only some.
+            ignored |= {p.column("obs") for p in spec.given_leaves if p.root("obs") not in stored}
         if any_observations:
             ignored = {leaf.column("obs") for leaf in spec.given_leaves + episode.spec.given_leaves}
         differences = episode.spec.differences(spec, ignored)
@@ -195,10 +198,7 @@ def _refuse_default_address(spec: EnvSpec, overrides: Mapping[str, Any]) -> None
 
 
 def _names_a_socket(backend: Any) -> bool:
-    try:
-        return isinstance(name := from_plain(backend), str) and name == "socket"
-    except ValueError as error:
-        raise NotReplayableError(f"its backend cannot be read: {error}") from None
+    return isinstance(name := from_plain(backend), str) and name == "socket"
 
 
 def lacks_reward_function(record: EpisodeRecord, overrides: Mapping[str, Any]) -> bool:

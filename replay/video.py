@@ -77,7 +77,7 @@ def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
     stored, total = Cursor(episode), 0.0
     for step in range(episode.observation_count):
         picture = _enlarged(as_rgb(_newest(stored[key, step])))
-        progress = f"step {step} of {len(episode)}    return {total:.4g}"
+        progress = f"step {step} of {len(episode)},  return {total:.4g}"
         if step < len(episode):
             source, done = stored["control_source", step], _done(stored, step)
             commands = "; ".join(map(str, stored["commands", step] or ()))

@@ -23,6 +23,7 @@ class Viewing:
 
     def player_view(self, width: int, height: int) -> PlayerView:
         assert self._last
+        getattr(self.backend, "warm_up", lambda: None)()
         seen, picture, aspect = self._last.observation, None, self.senses.aspect
         if isinstance(self.backend, SeesMore):
             tall = min(height, width / aspect)

@@ -103,7 +103,7 @@ def run_dagger(
 def _facts_of(env: gym.Env[Any, Any]) -> dict[str, Any]:
     made = provenance(env)
     arguments = {name: value for name, value in made["env_args"].items() if is_whole(value)}
-    return {"the id": made["env_id"], "the step limit": made["max_steps"], **arguments}
+    return {"env_id": made["env_id"], "max_episode_steps": made["max_steps"], **arguments}
 
 
 def _teacher(env: gym.Env[Any, Any], expert: Any, human: Human | None) -> dict[str, Any]:

@@ -1,6 +1,9 @@
 """Adds other stores' episodes to a store."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.convert import copy_episodes, require_frames
@@ -14,43 +17,92 @@ from demoreel.dataset.store import Source, Store, as_store, open_store
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, MismatchError
+from demoreel.schemas.leaves import leaves
+from demoreel.schemas.spaces import Dict
 
 
 def merge(
-    sources: Source | Sequence[Source], dest: StorePath, *, progress: Progress = iter
+    sources: Source | Sequence[Source],
+    dest: StorePath,
+    *,
+    shared: bool = False,
+    progress: Progress = iter,
 ) -> ImportReport:
     """Copy the episodes of stores or views into `dest`, with their ids, tags, notes and trims.
 
     A new store takes the first source's codecs. Where a source has the same, its frames are copied
     as they are, and otherwise they are converted. Merging again, or after a kill, adds nothing
     twice. A damaged episode is named in the report, and the others are still merged.
+
+    The spaces must be alike. With `shared`, only the observations that every source has are kept,
+    and if `dest` exists, only those that it has.
     """
     several = isinstance(sources, list | tuple) and not any(isinstance(s, Episode) for s in sources)
     stores = list(map(as_store, sources if several else [sources]))  # type: ignore[arg-type]
     root = resolve(dest)
     if not stores or any(store.path == root for store in stores):
         raise InputError(f"Give one store or more to merge into {root}, other than itself.")
-    like = open_store(root) if is_store(root) else stores[0]
-    for store in stores:
-        if differences := like.spec.differences(store.spec):
-            raise MismatchError(
-                f"{store.path} cannot be merged with {like.path}: {'; '.join(differences)}. "
-                "Nothing was merged. `demoreel render` changes the size of frames."
-            )
-        require_frames(store, like.spec)
+    existing = [open_store(root)] if is_store(root) else []
+    wanted = set.intersection(*map(_observed, existing or stores)) if shared else None
+    views = [store if wanted is None else _showing(store, wanted) for store in stores]
+    like = [*existing, *views][0]
+    for view in views:
+        _require_alike(view, like)
     create_if_absent(root, like.spec)
     report = ImportReport("demoreel")
-    for store in stores:
+    for store, view in zip(stores, views, strict=True):
         report.skipped += store.left_out
+        report.notes += _changes_to(store, view, like)
         if store.spec == like.spec:
             _copy_shards(store, root, report, progress)
         else:
-            report.notes.append(
-                f"{store.path} has other codecs, so its episodes were converted. {root} keeps "
-                f"frames as {like.spec.frames}."
-            )
-            copy_episodes(store, Intake(root, "merge", None, None, report), progress)
+            copy_episodes(view, Intake(root, "merge", None, None, report), progress)
     return report
+
+
+def _observed(store: Store) -> set[str]:
+    return {leaf.root("obs") for leaf in store.spec.given_leaves}
+
+
+def _showing(store: Store, wanted: set[str]) -> Store:
+    """A view that has only those observations."""
+    space, frames = store.spec.observation_space, store.spec.frames
+    if not (wanted & _observed(store) and isinstance(space, Dict)):
+        return store
+    space = Dict(tuple(item for item in space.items if f"obs_{item[0]}" in wanted))
+    if frames.columns:
+        kept = {leaf.column("obs") for leaf in leaves(space)}
+        frames = replace(frames, columns=tuple(name for name in frames.columns if name in kept))
+    view = copy.copy(store)
+    view.spec = replace(store.spec, observation_space=space, frames=frames)
+    return view
+
+
+def _require_alike(store: Store, like: Store) -> None:
+    if differences := like.spec.differences(store.spec):
+        raise MismatchError(
+            f"{store.path} cannot be merged with {like.path}: {'; '.join(differences)}. "
+            f"Nothing was merged. {' '.join(_remedies(store, like)) or 'Keep them apart.'}"
+        )
+    require_frames(store, like.spec)
+
+
+def _remedies(store: Store, like: Store) -> Iterator[str]:
+    if _observed(store) != _observed(like) and _observed(store) & _observed(like):
+        yield "With --shared, a new store takes the observations that all the sources have."
+    shapes = {column.name: column.shape for column in like.spec.framed}
+    if any(shapes.get(column.name, column.shape) != column.shape for column in store.spec.framed):
+        yield "`demoreel render` and `demoreel import --size` change the size of frames."
+
+
+def _changes_to(store: Store, view: Store, like: Store) -> Iterator[str]:
+    if lost := sorted(_observed(store) - _observed(view)):
+        yield f"Of {store.path}, these were left out: {', '.join(lost)}."
+    if view.spec != like.spec:
+        yield (
+            f"{store.path} has other codecs, so its episodes were converted. The store keeps "
+            f"frames as {like.spec.frames}."
+        )
 
 
 def _copy_shards(store: Store, root: Root, report: ImportReport, progress: Progress) -> None:

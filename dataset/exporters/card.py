@@ -26,6 +26,7 @@ from demoreel.schemas.spec import Spec
 _MOST_LISTED = 12
 _PREVIEW_EPISODES, _PREVIEW_FRAMES = 3, 5
 _FACTS = {"Env": "env_id", "Task": "task", "Mode": "mode", "Ending": "end_reason", "Tag": "tags"}
+_FACTS["Imported from"] = "imported_from"
 _CURATED = {"expert": "labelled by an expert", "rewards": "given new rewards"}
 # The Hub refuses a card whose licence it does not know, unless that is called "other".
 _HUB_LICENSES = re.compile(
@@ -138,8 +139,9 @@ def _splits(job: Job) -> str:
     rows = []
     for split, view in job.splits.items():
         outcomes = Counter(view._fact("success").to_pylist())
-        rows.append((split, len(view), int(view.lengths.sum()), outcomes[True], outcomes[False]))
-    return table(["Split", "Episodes", "Steps", "Succeeded", "Failed"], rows)
+        counts = (outcomes[outcome] for outcome in (True, False, None))
+        rows.append((split, len(view), int(view.lengths.sum()), *counts))
+    return table(["Split", "Episodes", "Steps", "Succeeded", "Failed", "No outcome"], rows)
 
 
 def _facts(store: Store) -> Iterator[str]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import msgspec
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ from demoreel.dataset.store import Store
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Column
+from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import leaves
@@ -68,7 +70,8 @@ Keys = tuple[str | int, ...]
 
 
 def write(job: Job) -> None:
-    spec, steps = job.store.spec, _keep_transitions(job)
+    _keep_transitions(job)
+    spec = job.store.spec
     omitted = {leaf.path for leaf in spec.omitted}
     spaces = _fitted(spec.observation_space, omitted), _fitted(spec.action_space)
     places = _places(spec, *spaces)
@@ -86,7 +89,7 @@ def write(job: Job) -> None:
             "dataset_id": _dataset_id(job.target),
             "minari_version": minari.__version__,
             "total_episodes": len(job.store),
-            "total_steps": steps,
+            "total_steps": int(job.store.lengths.sum()),
             "dataset_size": storage.get_size(),
             "algorithm_name": ", ".join(players_of(job.store).kinds),
             "description": "Exported by demoreel. README.md says who or what played.",
@@ -100,8 +103,7 @@ def write(job: Job) -> None:
 
 def _write_part(groups: list[str], places: dict[str, str], job: Job, part: Part) -> None:
     with _opened(job.path(_DATA), "w") as file:
-        for index, whole in enumerate(job.episodes(part), job.before(part)[0]):
-            episode = whole.transitions
+        for index, episode in enumerate(job.episodes(part), job.before(part)[0]):
             group = file.create_group(f"episode_{index}")
             for name in groups:
                 group.require_group(name)
@@ -130,8 +132,8 @@ def _opened(path: Path, mode: str) -> Iterator[Any]:
         yield file
 
 
-def _keep_transitions(job: Job) -> int:
-    """Minari has no place for a step whose next observation is unknown. Gives the number left."""
+def _keep_transitions(job: Job) -> None:
+    """Minari has no place for a step whose next observation is unknown."""
     lengths = np.array([len(episode.transitions) for episode in job.store])
     if not lengths.any():
         raise InputError("No step here has its next observation, as Minari needs. Use hf instead.")
@@ -141,7 +143,13 @@ def _keep_transitions(job: Job) -> int:
             "step early."
         )
         job.keep(lambda episode: len(episode.transitions))
-    return int(lengths.sum())
+        job.store = _trimmed(job.store)
+        job.splits = {split: _trimmed(view) for split, view in job.splits.items()}
+
+
+def _trimmed(store: Store) -> Store:
+    edits = [msgspec.convert(e.transitions, Edit, from_attributes=True) for e in store]
+    return Store(store.path, store._catalog.with_edits(edits), store._rows)
 
 
 def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:

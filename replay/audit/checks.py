@@ -16,6 +16,7 @@ _DRIFT_SECONDS = 1.5  # Longer than a slide, a knock or a safe fall.
 _WALKING, _TURNING = 0.05, 0.5  # The least that counts, in blocks a tick and degrees a step.
 _MOVING_PICTURE = 8.0  # A mean change, out of 255, that rain and mobs do not reach.
 _FROZEN_STEPS = 10
+_UNRELATED = 0.15  # A correlation between turns and the view's motion.
 _LAGS = range(-5, 6)
 _CLIPPED_BEYOND = 1.25  # Times the codec's largest turn.
 _DEAD = 4  # The ui_mode.
@@ -109,6 +110,12 @@ def misaligned(seen: Evidence) -> Faults:
     if fits[lag] > max(fits[0] + margin, 0.5):
         how = f"{abs(lag)} step{'s' * (abs(lag) > 1)} {'before' if lag > 0 else 'after'}"
         yield 0, len(asked), f"The turns are recorded {how} the step in which the view turns."
+    elif fits[lag] < _UNRELATED and _has_turns_and_pauses(asked):
+        yield 0, len(asked), "The turns do not match the view's motion at any step near them."
+
+
+def _has_turns_and_pauses(asked: Floats) -> bool:
+    return 50 <= int(np.count_nonzero(asked)) <= len(asked) - 50
 
 
 def _correlation(asked: Floats, shown: Floats, lag: int) -> float:

@@ -11,7 +11,6 @@ from typing import Any
 
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.bridge import USUAL_HOST, USUAL_PORT
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.sim.bridge.link import Address
 from demoreel.sim.bridge.session import Session, refusal
@@ -91,14 +90,6 @@ class Server(socketserver.ThreadingTCPServer):
         finally:
             self._turn.release()
         return None
-
-
-def warm_up() -> None:
-    """Compiling the world would take longer than a client waits."""
-    world = WorldBackend()
-    world.reset(seed=0, options={}, width=16, height=16)
-    for controls in (Controls(move_z=1, attack=True), Controls(use=True), Controls(inventory=True)):
-        world.step(controls, frame_skip=1, control_mode="agent")
 
 
 def _converse(wire: Wire, session: Session) -> None:

@@ -1,5 +1,6 @@
 """The built-in world as a backend."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -134,6 +135,18 @@ class WorldBackend:
         if (first < stop).all():
             out[tuple(map(slice, first - low, stop - low))] = blocks[tuple(map(slice, first, stop))]
         return out
+
+    @staticmethod
+    @cache
+    def warm_up() -> None:
+        """Compile it all now, for a player or a client who could not wait in mid-game."""
+        world = WorldBackend()
+        world.reset(seed=0, options={}, width=16, height=16)
+        for command in ("/give @s dirt 9", "/setblock ~ ~3 ~ stone", "/summon pig"):
+            world.run_command(command)
+        busy = Controls(pitch_delta=90, attack=True, drop=True)
+        for controls in (busy, Controls(use=True), Controls(inventory=True)):
+            world.step(controls, frame_skip=60, control_mode="agent")  # Long enough to pick it up.
 
     def _adopt(self, world: World) -> None:
         self._world, self._reporter = world, Reporter(world)

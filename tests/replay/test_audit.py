@@ -4,6 +4,7 @@ from collections import deque
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.wrappers import FilterObservation
 
 import demoreel
 from demoreel import Controls, InputError
@@ -143,6 +144,22 @@ def test_labels_that_lead_the_motion(path, name, parameters):
     demoreel.collect_episodes(env, path, policy="expert", seed=0)
     (finding,) = (finding for finding in demoreel.audit(path) if finding.kind == "misaligned")
     assert "2 steps before" in finding.detail
+
+
+@pytest.mark.parametrize("is_its_own", [True, False])
+def test_a_video_of_other_play(path, is_its_own):
+    def turning(seed):
+        turns = np.random.default_rng(seed).choice([0, 0, 0, -8, 3, 8], 150)
+        return script(*((4, Controls(yaw_delta=turn)) for turn in turns))
+
+    def film_another(env, observation, info):
+        observation["rgb"] = other.step(its_policy(None))[0]["rgb"]
+
+    other, its_policy = wood(), turning(0 if is_its_own else 1)
+    other.reset(seed=0)
+    env = Faulty(wood(max_episode_steps=600), range(600), film_another)
+    kinds = [kind for kind, *_ in found(path, FilterObservation(env, ["rgb"]), turning(0))]
+    assert ("misaligned" in kinds) != is_its_own
 
 
 def test_labels_that_lag_the_motion(path):

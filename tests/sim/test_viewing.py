@@ -4,6 +4,7 @@ import pytest
 
 from demoreel import Controls
 from demoreel.sim.viewing import joined_to
+from machine import python
 
 CLEARING = ["/tp 96.5 85 96.5 0 0", "/fill 90 84 90 102 84 104 stone"]
 
@@ -61,3 +62,23 @@ def test_the_sky_and_a_screen_hold_no_object():
 def test_things_that_overlap_are_told_apart_by_depth():
     depth = np.float32([[3, 3.5, 9, 9]] * 2)
     assert joined_to((0, 0), np.ones((2, 4), bool), depth).tolist() == [[1, 1, 0, 0]] * 2
+
+
+def test_nothing_is_left_to_compile_once_a_player_has_a_picture():
+    python(
+        """
+import gc, numba, golden
+from demoreel.sim import SurvivalEnv
+
+def compiled():
+    functions = (f for f in gc.get_objects() if isinstance(f, numba.core.dispatcher.Dispatcher))
+    return {(f.__name__, str(types)) for f in functions for types in f.signatures}
+
+env = SurvivalEnv()
+env.reset(seed=1)
+env.player_view(200, 200)
+before = compiled()
+golden.digests(width=64, height=48)
+assert compiled() == before, compiled() - before
+"""
+    )

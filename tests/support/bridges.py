@@ -10,7 +10,7 @@ import gymnasium as gym
 
 from demoreel import Controls
 from demoreel.schemas.published import FOLDER
-from demoreel.sim.bridge.server import Server, warm_up
+from demoreel.sim.bridge.server import Server
 from demoreel.sim.bridge.session import Session
 from demoreel.sim.world.backend import WorldBackend
 from machine import command, running
@@ -34,7 +34,7 @@ def socket_env(port, env_id="demoreel/Survival-v0", **parameters):
 @contextmanager
 def serving(new_session=lambda: Session(WorldBackend())):
     """Our server, in a thread. Gives its port."""
-    warm_up()
+    WorldBackend.warm_up()
     with Server(port=0, new_session=new_session) as server:
         thread = threading.Thread(target=server.serve_forever, args=(0.005,))
         thread.start()

@@ -187,3 +187,13 @@ def test_closing_the_page_ends_the_collecting_and_keeps_the_steps(start, path):
         session.episodes()
     session.sees(headline="Finished")
     assert len(demoreel.open(path)[0]) >= 12
+
+
+def test_the_page_says_when_an_error_has_stopped_the_run(start):
+    session = start()
+    walk(session)
+    with pytest.raises(ZeroDivisionError), session.page:
+        raise ZeroDivisionError
+    session.sees(headline="Stopped by an error")
+    with pytest.raises(demoreel.RolloutError):
+        session.episodes()

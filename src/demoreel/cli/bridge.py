@@ -21,10 +21,11 @@ def serve(host: str, port: int) -> None:
     """
     from ipaddress import ip_address
 
-    from demoreel.sim.bridge.server import Server, warm_up
+    from demoreel.sim.bridge.server import Server
+    from demoreel.sim.world.backend import WorldBackend
 
     with Server(host, port) as server, suppress(KeyboardInterrupt):
-        warm_up()
+        WorldBackend.warm_up()
         say(f"Serving the built-in world at {server.address}. Ctrl-C stops it.")
         if not ip_address(server.address.host).is_loopback:
             say("Warning: there is no password, so anyone who can reach that can play.", err=True)

@@ -12,6 +12,18 @@ from demoreel.cli.output import command_line, count, say, say_json, say_table, s
 if TYPE_CHECKING:
     from demoreel.schemas.episode import EpisodeRecord
 
+_MOST_LISTED = 5
+_TALLIES = {
+    "imported from": "imported_from",
+    "rules": "rules_versions",
+    "tasks": "tasks",
+    "modes": "modes",
+    "played by": "players",
+    "tags": "tags",
+    "edits": "edits",
+    "ended": "end_reasons",
+}
+
 
 @click.command(epilog="Example: demoreel info data/wood")
 @store_argument
@@ -94,17 +106,17 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
     yield "size", size(summary["bytes"])
     for env in summary["envs"]:
         arguments = "".join(f" {key}={value!r}" for key, value in env["args"].items())
-        yield (
-            "env",
-            f"{env['id'] or 'unregistered'}{arguments} ({count(env['episodes'], 'episode')})",
-        )
-    yield "modes", _tally(summary["modes"])
-    yield "ended", _tally(summary["end_reasons"])
+        yield "env", f"{env['id'] or 'no id'}{arguments} ({count(env['episodes'], 'episode')})"
+    for title, key in _TALLIES.items():
+        if any(summary[key].values()):
+            yield title, _tally(summary[key])
     if judged := summary["successes"] + summary["failures"]:
-        yield "succeeded", f"{summary['successes']:,} of {judged:,}"
-    if summary["tags"]:
-        yield "tags", _tally(summary["tags"])
+        unjudged = summary["episodes"] - judged
+        note = f" ({unjudged:,} with no outcome)" if unjudged else ""
+        yield "succeeded", f"{summary['successes']:,} of {summary['episodes']:,}{note}"
     yield "frame codec", summary["frame_codec"]
+    if summary["spec"]["frames"]["name"] == "none":
+        yield "", f"To draw the frames: {command_line('render', store, 'DEST')}"
     for codec in filter(None, summary["spec"]["action_codecs"]):
         settings = (f"{k}={v}" for k, v in codec.items() if k not in ("name", "space"))
         yield "action codec", " ".join([codec["name"], *settings])
@@ -116,7 +128,10 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
 
 
 def _tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in counts.items()) or "-"
+    from demoreel.schemas.errors import some_of
+
+    shown = [f"{name[:80]} ({count(n, 'episode')})" for name, n in counts.items() if n]
+    return some_of(shown, _MOST_LISTED)
 
 
 def _players(record: "EpisodeRecord") -> str | None:

@@ -45,7 +45,7 @@ def import_(source: str, store: str, no_video: bool, as_json: bool, **options: A
     """
     bar = progress("Importing")
     report = demoreel.import_episodes(source, store, video=not no_video, progress=bar, **options)
-    return conclude(report, f"Imported {{}} from {report.format}", as_json, _abridged)
+    return conclude(report, f"Imported {{}} from {report.format}", store, as_json, _abridged)
 
 
 def _abridged(lines: Iterable[str]) -> Iterator[str]:
@@ -71,28 +71,32 @@ def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
     SOURCE is left as it is, and episodes keep their ids. Converting again adds only what is new.
     """
     report = demoreel.convert(source, store, progress=progress("Converting"), **codecs)
-    return conclude(report, "Converted {}", as_json)
+    return conclude(report, "Converted {}", store, as_json)
 
 
 @click.command(epilog="Example: demoreel merge data/all data/monday data/tuesday")
 @store_argument
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @where_option
+@click.option("--shared", is_flag=True, help="Keep only the observations that all of them have.")
 @json_option
-def merge(store: str, sources: tuple[str, ...], where: str | None, as_json: bool) -> int:
+def merge(
+    store: str, sources: tuple[str, ...], where: str | None, shared: bool, as_json: bool
+) -> int:
     """Add other stores' episodes to STORE, which is made if it does not exist.
 
     They keep their ids, tags, notes and trims. Merging again adds only what is new.
     """
     opened = [open_with_hint(source) for source in sources]
     chosen = opened if where is None else [source.where(where) for source in opened]
-    report = demoreel.merge(chosen, store, progress=progress("Merging"))
-    return conclude(report, "Merged {}", as_json)
+    report = demoreel.merge(chosen, store, shared=shared, progress=progress("Merging"))
+    return conclude(report, "Merged {}", store, as_json)
 
 
 def conclude(
     report: "ImportReport",
     done: str,
+    store: str,
     as_json: bool,
     shown: Callable[[Iterable[str]], Iterable[str]] = iter,
 ) -> int:
@@ -103,7 +107,7 @@ def conclude(
             say(line)
         others = {"already there": report.already_there, "skipped": report.skipped}
         tally = "".join(f"; {len(found):,} {what}" for what, found in others.items() if found)
-        say(f"{done.format(count(len(report.imported), 'episode'))}{tally}.")
+        say(f"{done.format(count(len(report.imported), 'episode'))} into {store}{tally}.")
     if not report.skipped:
         return 0
     return 1 if report.imported or report.already_there else 2

@@ -49,7 +49,7 @@ def render(
     """
     chosen = open_chosen(store, ids, where)
     report = demoreel.render(chosen, dest, progress=progress("Rendering"), **options)
-    return conclude(report, "Rendered {}", as_json)
+    return conclude(report, "Rendered {}", dest, as_json)
 
 
 @click.command(epilog="Example: demoreel relabel data/wood --where 'round == 1' --expert expert")

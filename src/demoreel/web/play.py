@@ -57,7 +57,7 @@ class PlayPage:
         self._keys, self._rate, self._quiet, self._on_ready = keys, rate, hand_back, on_ready
         self._joined: Game | None = None
         self._scene = Scene()
-        self._closed = False
+        self._closed = self._has_failed = False
         self._desk = Desk()
         self._tabs = Tabs(self._desk.receive)
         routes = [web.get("/socket", self._tabs.serve)]
@@ -68,6 +68,7 @@ class PlayPage:
         return self
 
     def __exit__(self, *details: object) -> None:
+        self._has_failed = isinstance(details[1], Exception)
         self.close()
 
     def announce(self, text: str) -> None:
@@ -75,11 +76,11 @@ class PlayPage:
         self._tell(announcement=str(text))
 
     def close(self) -> None:
-        """Stop listening. An episode that is being played ends as interrupted."""
+        """Stop listening. The steps of an episode that is being played are kept."""
         if not self._closed:
             self._closed = True
             self._desk.close()
-            self._server.run(self._tabs.close())
+            self._server.run(self._tabs.close(self._has_failed))
             self._server.close()
 
     @property

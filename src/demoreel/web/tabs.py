@@ -17,7 +17,7 @@ LARGEST_MESSAGE = 8192
 MOST_TABS = 8
 MESSAGES_PER_SECOND, BURST = 2000, 4000  # The page itself stays well below these.
 _MOST_UNANSWERED = 4  # Updates. More would queue in a slow link, and the picture would lag.
-_FINISHED, _FULL = 4000, 4001  # Close codes that link.js knows.
+_FINISHED, _FULL, _FAILED = 4000, 4001, 4002  # Close codes that link.js knows.
 
 
 class _Tab:
@@ -58,8 +58,9 @@ class Tabs:
         self._scene, self._setup, self._picture = scene, setup, picture
         self._update_all()
 
-    async def close(self) -> None:
-        await asyncio.gather(*map(self._dismiss, self._tabs))
+    async def close(self, has_failed: bool) -> None:
+        code = _FAILED if has_failed else _FINISHED
+        await asyncio.gather(*(self._dismiss(tab, code) for tab in self._tabs))
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(
@@ -134,11 +135,11 @@ class Tabs:
             pixels = picture.encoded if picture else b""
             await tab.socket.send_bytes(len(text).to_bytes(4, "little") + text + pixels)
 
-    async def _dismiss(self, tab: _Tab) -> None:
+    async def _dismiss(self, tab: _Tab, code: int) -> None:
         with suppress(ConnectionError, TimeoutError):
             async with asyncio.timeout(2):
                 await self._send_news(tab)
-                await tab.socket.close(code=_FINISHED)
+                await tab.socket.close(code=code)
 
 
 def _understood(raw: WSMessage) -> Message | None:

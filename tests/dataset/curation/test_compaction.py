@@ -4,6 +4,7 @@ import shutil
 import time
 
 import duckdb
+import gymnasium as gym
 import numpy as np
 import pytest
 import zarr
@@ -137,6 +138,35 @@ def test_a_source_with_other_codecs_is_converted(path, tmp_path):
     curator.trim(curator.store[0], 2, 5)
     assert "other codecs" in demoreel.merge(curator.store, path).notes[0]
     assert_same(demoreel.open(path)[1:], curator.store)
+
+
+@pytest.mark.parametrize("frames", ["lossless", "video"])
+def test_stores_merge_on_the_observations_that_they_share(path, tmp_path, frames):
+    sources, options = (
+        [tmp_path / "deep", tmp_path / "labelled"],
+        {"max_steps": 6, "frames": frames},
+    )
+    for source, extra in zip(sources, ({"depth": True}, {"segmentation": True}), strict=True):
+        env = gym.make("demoreel/Wood-v0", width=16, height=16, **extra)
+        demoreel.collect_episodes(env, source, policy="expert", **options)
+    with pytest.raises(demoreel.StoreError, match=r"With --shared, .* have\.$"):
+        demoreel.merge(sources, path)
+    assert "left out: obs_depth." in demoreel.merge(sources, path, shared=True).notes[0]
+    assert len(demoreel.merge(sources, path, shared=True).already_there) == 2
+    merged = demoreel.open(path)
+    assert {"obs_depth", "obs_segmentation"}.isdisjoint(merged[0].keys())
+    assert_same([demoreel.open(source)[0] for source in sources], merged)
+    assert [result.status for result in demoreel.replay_episodes(path)] == ["exact", "exact"]
+    with pytest.raises(demoreel.StoreError, match="obs_depth is missing"):
+        demoreel.merge(sources[1], sources[0], shared=True)
+
+
+def test_sharing_does_not_hide_frames_of_another_size(path, tmp_path):
+    for side in (16, 24):
+        env = gym.make("demoreel/Wood-v0", width=side, height=side, max_episode_steps=2)
+        demoreel.collect_episodes(env, tmp_path / str(side), policy="random")
+    with pytest.raises(demoreel.StoreError, match=r"merged\. `demoreel render`"):
+        demoreel.merge([tmp_path / "16", tmp_path / "24"], path, shared=True)
 
 
 def test_a_merge_that_cannot_be_whole_adds_nothing(stamped, tmp_path):

@@ -56,6 +56,7 @@ def test_exports_invent_none(store, tmp_path):
     assert episodes[1]["final_obs_rgb"] is None
     report = demoreel.export_episodes(store, tmp_path / "minari", "minari")
     assert "(1) end a step early" in report.notes[0]
+    assert report.steps == minari.MinariDataset(tmp_path / "minari/data").total_steps == 17
     episode = minari.MinariDataset(tmp_path / "minari/data")[1]
     np.testing.assert_array_equal(episode.observations["rgb"], store[1]["obs_rgb"])
     np.testing.assert_array_equal(episode.actions, store[1]["actions"][:5])

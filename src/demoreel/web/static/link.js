@@ -1,6 +1,6 @@
 // The WebSocket: the messages of messages.py go out, and the updates of tabs.py come in.
 
-const CLOSE_STATES = { 4000: "finished", 4001: "full" };
+const CLOSE_STATES = { 4000: "finished", 4001: "full", 4002: "failed" };
 const RETRY_MS = 1000;
 const MOTION_MS = 2; // Some mice report 8,000 times a second.
 

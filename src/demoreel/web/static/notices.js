@@ -8,6 +8,10 @@ const FIXED = {
   },
   full: { headline: "Too many tabs", advice: "Close another that shows this game, then reload." },
   finished: { headline: "Finished", advice: "Recording has stopped. You can close this tab." },
+  failed: {
+    headline: "Stopped by an error",
+    advice: "What you played is kept. The terminal says what went wrong.",
+  },
   watcher: { strip: true, headline: "Watching", advice: "Another tab has the controls." },
   heir: { headline: "Nobody is playing", choices: [["claim", "Play here"]] },
   command: { strip: true, headline: "Game command", advice: "Enter runs it, and Esc cancels." },

@@ -17,7 +17,7 @@ const ENDINGS = { success: true, failure: false, next: null };
 // macOS reports no key's release while Command is down.
 const LEAVING_KEYS = ["Escape", "MetaLeft", "MetaRight"];
 
-let connection = "connecting"; // Or "open", "lost", "full" or "finished".
+let connection = "connecting"; // Or "open", "lost", "full", "finished" or "failed".
 let role = null; // "player", "watcher", or "heir" while no tab plays.
 // After a reload or a lost connection, the server may think for a while that the old socket plays.
 let wantsSeat = performance.getEntriesByType("navigation")[0]?.type === "reload";
