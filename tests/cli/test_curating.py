@@ -39,7 +39,7 @@ def test_each_command_does_its_edit(stamped, tmp_path):
     assert len(json.loads(quickly("ls", stamped, "--version", 3, "--json"))) == 2
 
     record(tmp_path / "more", [3, 4])
-    assert "Merged 1 episode." in quickly(
+    assert "Merged 1 episode into" in quickly(
         "merge", stamped, tmp_path / "more", "--where", "seed = 4"
     )
     assert "3 train, 1 validation" in quickly("split", stamped, "--validation", 0.25)

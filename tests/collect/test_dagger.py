@@ -175,7 +175,7 @@ def test_a_run_keeps_to_its_env_and_out_of_the_store(path):
     with pytest.raises(InputError, match="cannot be in the store"):
         dagger(path, folder=path / "run")
     dagger(path, rounds=1, max_steps=5)
-    with pytest.raises(InputError, match="the step limit was 5"):
+    with pytest.raises(InputError, match="max_episode_steps was 5"):
         dagger(path)
 
 

@@ -158,7 +158,10 @@ def test_converting_keeps_all_but_the_pixels_and_still_replays(tmp_path):
     demoreel.collect_episodes(env, first, mode="dagger", max_steps=30, metadata={1: (2,)}, **dagger)
     run("convert", first, small, "--frames", "video", "--quality", 80)
     demoreel.collect_episodes(env, first, policy="expert", max_steps=9)
-    assert run("convert", first, small).stdout == "Converted 1 episode; 1 already there.\n"
+    assert (
+        run("convert", first, small).stdout
+        == f"Converted 1 episode into {small}; 1 already there.\n"
+    )
     demoreel.convert(small, back, frames="lossless", action_codec="vpt")
     vpt = demoreel.action_codec("vpt")
     for was, now, last in zip(*map(demoreel.open, (first, small, back)), strict=True):

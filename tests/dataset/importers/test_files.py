@@ -172,7 +172,9 @@ def test_a_bad_file_is_named_and_the_rest_imports(source, path, harm, message):
 
 def test_the_exit_status_tells_all_from_some_from_none(source, path):
     good = write_vpt(source, LINES)
-    assert "Imported 1 episode from vpt." in run("import", source, path, "--size", "16x8").stdout
+    assert (
+        "Imported 1 episode from vpt into" in run("import", source, path, "--size", "16x8").stdout
+    )
     assert demoreel.open(path)[0]["obs_rgb"].shape == (12, 8, 16, 3)
     for name in "abcdefgh":
         (source / f"{name}.mp4").write_text(LFS_POINTER)
