@@ -42,7 +42,7 @@ class Adapter:
         remedy = f" Install it with: {self.install}" if self.install else ""
         for needed in self.needs:
             if importlib.util.find_spec(needed) is None:
-                raise InputError(f"{self.name} needs {needed}, which is not installed.{remedy}")
+                raise InputError(f"This env needs the package {needed}, which is missing.{remedy}")
         try:
             return importlib.import_module(self.module)
         except ImportError as error:

@@ -156,10 +156,8 @@ class DiamondEnv(MinecraftEnv):
             self._attacking = self._sticky_attack
         self._jumping = self._sticky_jump if controls.jump else self._jumping
         if self._attacking:
-            controls, self._attacking = (
-                replace(controls, attack=True, jump=False),
-                self._attacking - 1,
-            )
+            controls = replace(controls, attack=True, jump=False)
+            self._attacking -= 1
         if self._jumping:
             controls, self._jumping = _jumping(controls), self._jumping - 1
         if controls.pitch_delta:

@@ -153,10 +153,8 @@ class SurvivalEnv(MinecraftEnv):
             controls.attack or controls.primary_click,
             controls.use or controls.secondary_click,
         )
-        primary, secondary = (
-            controls.primary_click and not was[0],
-            controls.secondary_click and not was[1],
-        )
+        primary = controls.primary_click and not was[0]
+        secondary = controls.secondary_click and not was[1]
         return replace(controls, primary_click=primary, secondary_click=secondary), ()
 
     def _observation(self, seen: BackendObservation) -> Observation:

@@ -24,10 +24,8 @@ class Network(nn.Module):
         self._encoders = {key: encoder_for(leaf) for key, leaf in self.leaves.items()}
         self.heads = heads_for(spec)
         # Listed by position, since a column's name may hold what a module's may not.
-        self.inputs, self.outputs = (
-            nn.ModuleList(self._encoders.values()),
-            nn.ModuleList(self.heads),
-        )
+        self.inputs = nn.ModuleList(self._encoders.values())
+        self.outputs = nn.ModuleList(self.heads)
         self.trunk = nn.Sequential(nn.Linear(FEATURES * len(self.leaves), FEATURES), nn.ReLU())
 
     @property

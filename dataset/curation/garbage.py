@@ -91,10 +91,8 @@ def _garbage_of(root: Root, keep_days: float) -> Garbage:
     log.require_sound(oldest)
     needed = {*oldest.column("shard", oldest.rows()).to_pylist(), *_brought_in(recent, oldest)}
     listed, stored = latest.shards(), {*storage.names("shards"), *storage.uploads()}
-    shards, drafts = (
-        ((listed | latest.removed) - needed) & stored,
-        (abandoned - listed - latest.removed) & stored,
-    )
+    shards = ((listed | latest.removed) - needed) & stored
+    drafts = (abandoned - listed - latest.removed) & stored
     dropped = (latest.column(k, latest.rows(dropped=True)).to_pylist() for k in ("id", "shard"))
     lost = [episode_id for episode_id, shard in zip(*dropped, strict=True) if shard in shards]
     freed = storage.room_of(shards | drafts)

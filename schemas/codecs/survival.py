@@ -77,10 +77,8 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
         ]
         turns = [_nearest_one(turn, _TURNS) for turn in (c.yaw_delta, c.pitch_delta)]
         moves = [_nearest_one(move, _CURSOR_MOVES) for move in (c.cursor_x_delta, c.cursor_y_delta)]
-        buttons, click = (
-            (getattr(c, name) for name in _BUTTONS),
-            c.primary_click or 2 * c.secondary_click,
-        )
+        buttons = (getattr(c, name) for name in _BUTTONS)
+        click = c.primary_click or 2 * c.secondary_click
         return np.array([*keys, *buttons, *turns, c.hotbar_slot + 1, *moves, click], np.int64)
 
     def decode_one(self, action: Sequence[int]) -> Controls:

@@ -117,10 +117,8 @@ class SpeedTestCallback(Callback):
         truncated: bool,
         info: Info,
     ) -> Step:
-        self.steps, self.seconds = (
-            self.steps + 1,
-            self.seconds + time.perf_counter() - self._started,
-        )
+        self.steps += 1
+        self.seconds += time.perf_counter() - self._started
         if not self.steps % self.interval:
             each = self.seconds / self.steps
             print(

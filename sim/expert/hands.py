@@ -191,10 +191,8 @@ class DiamondHands:
         if wish.use and item:
             return f"place_{NAMES[item]}"
         yaw, pitch = wish.angles or (player.yaw, player.pitch)
-        across, down = (
-            wrap(yaw - player.yaw),
-            min(max(pitch, self.neck[1]), self.neck[2]) - player.pitch,
-        )
+        across = wrap(yaw - player.yaw)
+        down = min(max(pitch, self.neck[1]), self.neck[2]) - player.pitch
         if abs(across) > (0.6 if wish.walk else 0.5) * TURN:
             return "turn_right" if across > 0 else "turn_left"
         if abs(down) > TURN / 2 + 1e-3 and not wish.any_pitch:

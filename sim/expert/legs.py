@@ -98,10 +98,8 @@ class Legs:
         goal = errand.goal or sight.nearest_wanted(terrain.blocks, wanted, (x, y, z))
         if goal == sight.NOWHERE:
             return []
-        maze, remoteness = (
-            paths.Maze(terrain.blocks, digging, wanted),
-            paths.remoteness(x, y, z, goal),
-        )
+        maze = paths.Maze(terrain.blocks, digging, wanted)
+        remoteness = paths.remoteness(x, y, z, goal)
         # The stages are fixed rings round the goal, so that one search agrees with the last.
         ring, length = max((remoteness // stage - 1) * stage, 3), 0
         for within in (errand.within, ring)[remoteness > 4 * stage :]:

@@ -62,7 +62,5 @@ class Furnace:
         self.burning = max(self.burning - 1, 0)
         if self.cooked == SMELTING_TICKS:
             self.cooked = 0
-            self.slots[INPUT], self.slots[OUTPUT] = (
-                source.resized(source.size - 1),
-                Stack(result, output.size + 1),
-            )
+            self.slots[INPUT] = source.resized(source.size - 1)
+            self.slots[OUTPUT] = Stack(result, output.size + 1)

@@ -135,11 +135,9 @@ def _send_across(world: "World", screen: Screen, slot: Slot) -> None:
 
 def _destinations(screen: Screen, slot: Slot, stack: Stack) -> list[list[Slot]]:
     layout = LAYOUTS[screen.kind]
-    hotbar, bag, others = (
-        layout[:HOTBAR_SLOTS],
-        layout[HOTBAR_SLOTS : len(MAIN)],
-        layout[len(MAIN) :],
-    )
+    hotbar = layout[:HOTBAR_SLOTS]
+    bag = layout[HOTBAR_SLOTS : len(MAIN)]
+    others = layout[len(MAIN) :]
     if slot in others:
         return [bag + hotbar]
     place = INPUT if stack.item in SMELTS_TO else FUEL

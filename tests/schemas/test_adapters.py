@@ -102,7 +102,7 @@ def test_an_expert_is_found_by_the_envs_id_and_no_adapter_is_imported_for_it(sit
 
 def test_a_missing_simulator_gets_its_install_hint(site):
     said = run("collect", "x", "--env", "Crane-v2", "--policy", "random", status=2).stderr
-    assert "Cranes needs crane_sim, which is not installed" in said
+    assert "needs the package crane_sim, which is missing" in said
     assert "pip install crane-sim" in said
 
 

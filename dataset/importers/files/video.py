@@ -86,10 +86,8 @@ class Video:
 
     def frames(self, start: int, stop: int) -> Iterator[NDArray[Any]]:
         """As RGB. A thread decodes the next few while the caller stores these."""
-        frames, count = (
-            self._frames(start, stop),
-            min(max(_AHEAD_BYTES // math.prod(self.shape), 1), _AHEAD),
-        )
+        frames = self._frames(start, stop)
+        count = min(max(_AHEAD_BYTES // math.prod(self.shape), 1), _AHEAD)
         with closing(frames), ThreadPoolExecutor(1, "demoreel") as thread:
             coming = thread.submit(lambda: list(islice(frames, count)))
             while ready := coming.result():
