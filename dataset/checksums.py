@@ -27,6 +27,7 @@ UNREADABLE = (
     ValueError,
     TypeError,
     LookupError,
+    OverflowError,
     RecursionError,
     msgspec.DecodeError,
     pa.ArrowException,

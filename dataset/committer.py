@@ -1,6 +1,5 @@
 """The one way into a store: a journal becomes a shard, and the shard a log entry."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,7 +90,9 @@ class Committer:
         copy = disk.inside(self._storage.workplace, f"damaged/{journal.name}")
         if not copy.exists():
             draft = copy.with_name(f".{disk.new_id()}.tmp")
-            shutil.copytree(journal, draft, copy_function=disk.copy_durably)
+            draft.mkdir(parents=True)
+            for file in journal.iterdir():  # copytree would hide why it was refused.
+                disk.copy_durably(file, draft / file.name)
             disk.sync_folder(draft)
             draft.rename(copy)
         for folder in copy.parents[:2]:

@@ -155,8 +155,8 @@ def write_durably(path: Path, data: bytes) -> None:
         sync_file(file.fileno())
 
 
-def copy_durably(source: Path | str, target: Path | str) -> None:
-    with open_regular(Path(source)) as old, Path(target).open("xb") as new:
+def copy_durably(source: Path, target: Path) -> None:
+    with open_regular(source) as old, target.open("xb") as new:
         shutil.copyfileobj(old, new)
         new.flush()
         sync_file(new.fileno())

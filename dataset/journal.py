@@ -76,7 +76,7 @@ class Journal:
     def __init__(self, folder: Path, spec: Spec, header: Header) -> None:
         self.folder = folder
         self.id = header.record.id
-        self.steps = 0
+        self.steps, self.keeps_unfinished = 0, header.keep_unfinished
         self._spec, self._encoded = spec, header.encoded
         self._size = 0  # Of the whole entries.
         self._ended = False

@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
 from queue import SimpleQueue
 
 import msgspec
@@ -132,8 +131,9 @@ class Writer:
         """Throw a running episode away."""
         self._running.remove(journal)
         self._unsynced.remove(journal)
-        journal.close()
-        remove_journal(journal.folder)
+        with disk.writing(self.root):
+            journal.close()
+            remove_journal(journal.folder)
 
     def release(self) -> None:
         """Commit everything, running episodes as interrupted. This never waits."""
@@ -191,8 +191,12 @@ class Writer:
     def _submit(self, journal: Journal, ending: Ending) -> Future[None]:
         commit: Future[None] = Future()
         self._running.discard(journal)
-        with suppress(OSError):  # With no ending on disk, it counts as interrupted.
+        try:
             journal.end(ending)
+        except OSError as error:
+            # With no ending on disk, a recording counts as interrupted, and an import is not kept.
+            if not (journal.keeps_unfinished and ending.end_reason in ("interrupted", "error")):
+                self._failure = self._failure or error
         self._queue.put((journal, commit))
         pending.track(self.root, commit)
         return commit

@@ -7,6 +7,8 @@ from functools import partial
 
 import pytest
 
+import demoreel
+from demoreel.dataset.journal import Journal
 from faults import SEED, effort
 from faults.jobs import JOBS, USUAL_JOBS, abandoned
 from faults.limits import fill_a_disk, in_own_mounts, read_all, use_read_only, with_few_files
@@ -88,3 +90,12 @@ def test_a_reader_that_is_refused_a_file_never_takes_that_for_damage(stamped, co
         if number < first:
             break
         count("calls refused with EMFILE")
+
+
+def test_a_copy_whose_ending_is_refused_is_not_reported_as_made(stamped, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Journal, "end", refuse)
+    with pytest.raises(demoreel.StoreError, match="Free some space"):
+        demoreel.convert(stamped, tmp_path / "copy")

@@ -215,8 +215,10 @@ JOBS = {
     "gc": Change(_with_garbage, _gc, [whole(0, 2)]),
     "repair": Repairing(_with_damaged_log, _repair, [_THREE]),
     "merge": Change(_beside_another, partial(_from_other, "merge"), [whole(0), _THREE]),
-    "convert": Change(
-        _beside_another, partial(_from_other, "convert"), [whole(0), whole(0, 1), _THREE]
+    "convert": Change(  # A commit that is refused does not hold up the next.
+        _beside_another,
+        partial(_from_other, "convert"),
+        [whole(0), whole(0, 1), whole(0, 2), _THREE],
     ),
 }
 # The others are made of the same parts.
