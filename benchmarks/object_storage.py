@@ -52,7 +52,7 @@ class Recording:
 
     def __init__(self, store: str, frames: np.ndarray) -> None:
         self.env = demoreel.Recorder(footage_env(frames, STEPS), store)
-        self._writer = self.env._recording._destination.writer
+        self._writer = self.env._recording.destination.writer
         self._actions = random_actions(STEPS)
 
     def commits(self, count: int) -> list[float]:
