@@ -22,6 +22,7 @@ _decode_place = msgspec.json.Decoder(Place).decode
 _OWN_FIELDS = {"dropped": pa.bool_(), "shard": pa.string(), "place": pa.binary()}
 _SCHEMA = pa.schema([*tables.EPISODE_FIELDS, *_OWN_FIELDS.items()])
 _EDITABLE = [name for name in Edit.__struct_fields__ if name != "place"]
+_MOST_CHUNKS = 256
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,11 @@ class Catalog:
 
     def rows_of(self, ids: Collection[str]) -> NDArray[np.intp]:
         """In the table's order. An id that is not there is passed over."""
-        found = pc.is_in(self.table["id"], pa.array(list(ids), pa.string()))
-        return np.flatnonzero(found.to_numpy())
+        if len(ids) == 1:  # Comparing is several times as quick as hashing.
+            found = pc.equal(self.table["id"], pa.scalar(*ids, pa.string()))
+        else:
+            found = pc.is_in(self.table["id"], pa.array(list(ids), pa.string()))
+        return np.array(pc.indices_nonzero(found.combine_chunks()), np.intp)
 
     def rows(self, *, dropped: bool = False) -> NDArray[np.intp]:
         return np.flatnonzero(self.table["dropped"].to_numpy() == dropped)
@@ -72,6 +76,8 @@ class Catalog:
     def column(self, name: str, rows: NDArray[np.intp]) -> Any:
         """`rows` are in order."""
         column = self.table[name]
+        if len(rows) == 1:  # `take` would first join all the chunks.
+            return column.slice(rows[0], 1)
         return column if len(rows) == len(column) else column.take(rows)
 
     def episode(self, row: int) -> tuple[EpisodeRecord, Place]:
@@ -138,16 +144,24 @@ class Catalog:
         """Only the columns that change are copied."""
         table, rows = self.table, self.rows_of(patches)
         ordered = [patches[key] for key in self.column("id", rows).to_pylist()]
-        order = np.arange(len(table))
-        order[rows] = len(table) + np.arange(len(rows))
         for name in set().union(*ordered):
             old, kind = self.column(name, rows), _SCHEMA.field(name)
             pairs = zip(ordered, old.to_pylist(), strict=True)
             new = pa.chunked_array([[patch.get(name, was) for patch, was in pairs]], kind.type)
             if not new.equals(old):
-                both = pa.chunked_array([*table[name].chunks, *new.chunks])
-                table = table.set_column(_SCHEMA.get_field_index(name), kind, both.take(order))
+                patched = _with_values(table[name], rows, new)
+                table = table.set_column(_SCHEMA.get_field_index(name), kind, patched)
         return replace(self, table=table)
+
+
+def _with_values(column: Any, rows: NDArray[np.intp], values: Any) -> Any:
+    if len(rows) == 1 and column.num_chunks < _MOST_CHUNKS:  # Slices copy nothing.
+        parts = column.slice(0, rows[0]), values, column.slice(rows[0] + 1)
+        chunks = [chunk for part in parts for chunk in part.chunks if len(chunk)]
+        return pa.chunked_array(chunks, column.type)
+    order = np.arange(len(column))
+    order[rows] = len(column) + np.arange(len(rows))
+    return pa.chunked_array([*column.chunks, *values.chunks]).take(order)
 
 
 def _union(old: frozenset[str], new: set[str]) -> frozenset[str]:
