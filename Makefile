@@ -31,6 +31,12 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/bridge.py
 	$(BIN)/python benchmarks/importing.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/exporting.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/hcraft_recording.py
+	$(BIN)/python benchmarks/hcraft_learning.py
+	tests/simulators/run robosuite -- --collect-only --quiet
+	.venv-simulators/robosuite/bin/python benchmarks/robots.py
+	$(BIN)/python benchmarks/workers.py
+	$(BIN)/python benchmarks/object_storage.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py
