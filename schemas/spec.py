@@ -47,10 +47,7 @@ CodecChoice = str | ActionCodec | Mapping[str, str | ActionCodec] | None
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
-    """A store's spaces and codecs, and the columns that follow from them.
-
-    Its fields are public, and each space's `to_gym()`. Its methods serve demoreel itself.
-    """
+    """A store's spaces and codecs, and the columns that follow from them."""
 
     observation_space: Space
     action_space: Space
