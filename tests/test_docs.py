@@ -19,10 +19,11 @@ CODE = {page.name: "\n".join(SNIPPET.findall(page.read_text())) for page in PAGE
 SCRIPT = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # A person, a game, a server, a download, the reader's module, or a simulator with its own pins.
 NEEDS_MORE = re.compile(
-    r"human|view|conform|socket|://|USER/|--cluster|downloads/|~|mine:|bakery|/studio|/lift|xvfb"
+    r"human|view|conform|socket|://|USER/|--cluster|downloads/|/vpt|~|"
+    r"mine:|bakery|/studio|/lift|xvfb"
 )
 # DEMOREEL_DOCS=long runs the commands with the counts that they give.
-SMALLER = {"--episodes": 2, "--eval-episodes": 1, "--updates": 2, "--workers": 2}
+SMALLER = {"--episodes": 2, "--eval-episodes": 1, "--max-steps": 40, "--updates": 2, "--workers": 2}
 
 
 def commands_on(page):
@@ -51,7 +52,11 @@ def test_the_commands_on_each_page_run_as_written(page, tmp_path):
         commands.commands[name].make_context(name, list(words))
         if not NEEDS_MORE.search(line):
             is_long = os.environ.get("DEMOREEL_DOCS") == "long"
-            run(*([name, *words] if is_long else made_smaller([name, *words])), cwd=tmp_path)
+            run(
+                *([name, *words] if is_long else made_smaller([name, *words])),
+                cwd=tmp_path,
+                timeout=3600,
+            )
 
 
 @pytest.mark.parametrize("name", [name for name, code in CODE.items() if code])

@@ -240,7 +240,7 @@ demoreel.convert(*sys.argv[1:])
 def test_a_target_that_does_not_fit_is_named_with_a_remedy_for_converting(path, tmp_path):
     collect(path, None)
     run("convert", path, tmp_path / "small", "--frames", "video", "--group", 7)
-    with pytest.raises(demoreel.StoreError, match=r"group=7.*Give a new folder as the target"):
+    with pytest.raises(demoreel.StoreError, match=r"group=7.*Give a new folder for the copy"):
         demoreel.convert(path, tmp_path / "small", frames="jpeg")
     collect(tmp_path / "other", None, shape=(16, 16, 3))
     with pytest.raises(demoreel.StoreError, match=r"spaces differ.*Use a new store\.$"):

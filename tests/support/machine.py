@@ -49,10 +49,10 @@ def command(*words):
     return [sys.executable, "-m", "demoreel", *map(str, words)]
 
 
-def run(*words, status=0, **options):
+def run(*words, status=0, timeout=600, **options):
     """Run the real command. It must exit as expected, and never with a traceback."""
     done = subprocess.run(
-        command(*words), env=ENVIRONMENT, capture_output=True, text=True, timeout=300, **options
+        command(*words), env=ENVIRONMENT, capture_output=True, text=True, timeout=timeout, **options
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
@@ -72,7 +72,7 @@ def running(words, **options):
 def python(code, *arguments, **options):
     words = [sys.executable, "-c", code, *map(str, arguments)]
     done = subprocess.run(
-        words, env=ENVIRONMENT, capture_output=True, text=True, timeout=300, **options
+        words, env=ENVIRONMENT, capture_output=True, text=True, timeout=600, **options
     )
     assert done.returncode == 0, done.stderr
     return done

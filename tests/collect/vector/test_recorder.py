@@ -20,7 +20,8 @@ def drive(envs, steps, act=stamped_actions, seed=10):
     seen = []
     for _ in range(steps):
         observations, _, terminated, truncated, _ = envs.step(act(observations))
-        if envs.mode.value == "Disabled" and (ended := terminated | truncated).any():
+        is_manual = envs.metadata["autoreset_mode"] == gym.vector.AutoresetMode.DISABLED
+        if is_manual and (ended := terminated | truncated).any():
             observations, _ = envs.reset(options={"reset_mask": ended})
         seen.append(observations["state"].copy() if isinstance(observations, dict) else None)
     return seen
