@@ -37,6 +37,8 @@ def claimed(writer: Path) -> Iterator[bool]:
         yield lock.is_locked
     finally:
         lock.release()
+        if not writer.exists():  # It has just left, and trying its lock made that file again.
+            remove_if_empty(writer)
 
 
 def remove_if_empty(writer: Path) -> None:

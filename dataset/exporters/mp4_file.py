@@ -34,7 +34,7 @@ class Mp4File:
         self._container = av.open(self._file, "w", format="mp4")
         options = {"preset": "veryfast", **options}
         self._stream = self._container.add_stream("libx264", rate, options=options)
-        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.pix_fmt = "yuv420p"
         self._stream.codec_context.colorspace = _BT601
         self._stream.codec_context.color_range = _LIMITED_RANGE
 
@@ -58,7 +58,8 @@ class Mp4File:
 
     def add(self, rgb: NDArray[np.uint8], key_frame: bool = False) -> None:
         if not self.frames:
-            self._stream.height, self._stream.width = rgb.shape[:2]
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = rgb.shape[:2]
         frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
         frame.pict_type = PictureType.I if key_frame else PictureType.NONE
         self._container.mux(self._stream.encode(frame))

@@ -10,6 +10,7 @@ import pytest
 
 import demoreel
 import victims
+from demoreel.dataset.locks import claimed
 from machine import ENVIRONMENT, command, lacking, processes, python, wait_for
 from stores import assert_sound, assert_stamped, flip, play, record, recorder
 
@@ -164,3 +165,9 @@ def test_a_recorder_that_is_dropped_commits_and_lets_go(path):
     gc.collect()
     assert len(assert_sound(path)) == 5
     wait_for(lambda: not list((path / "journal").iterdir()))
+
+
+def test_asking_after_a_writer_that_has_just_left_leaves_no_lock_behind(stamped):
+    with claimed(stamped / "journal" / ("0" * 16)) as dead:
+        assert dead
+    assert not list((stamped / "journal").iterdir())

@@ -36,7 +36,7 @@ def mp4(frames, rate=20, **options):
     file, frames = io.BytesIO(), list(frames)
     with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", rate, options={"preset": "veryfast", **options})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())

@@ -25,6 +25,9 @@ _BEYOND_LIMITED = (4, 250)  # Limited range is from 16 to 235, and compression o
 _SHARE_BEYOND = 0.01
 _AHEAD, _AHEAD_BYTES = 32, 2**23
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide")
+# Before 19, PyAV refuses a tag that is not UTF-8, unless it is told otherwise.
+_IS_STRICT = int(av.__version__.split(".")[0]) < 19
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _IS_STRICT else {}
 
 
 class Video:
@@ -133,7 +136,7 @@ class Video:
             file.seek(0)
             try:
                 # Left to detect the format, FFmpeg would follow a playlist to other files.
-                container = av.open(file, "r", format="mp4", metadata_errors="replace")
+                container = av.open(file, "r", format="mp4", **_ANY_TAGS)
             except (av.InvalidDataError, EOFError) as error:
                 raise cut_short(self.name) from error  # The index is at the end, as a rule.
             with container:

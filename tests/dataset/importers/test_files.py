@@ -291,3 +291,10 @@ def test_a_long_list_is_read_an_item_at_a_time_and_any_cut_is_named(tmp_path):
         file.write_text(text[:end])
         with pytest.raises(demoreel.InputError, match="cut short"):
             list(JsonFile(Folder(tmp_path), file).items())
+
+
+def test_a_videos_tag_need_not_be_utf8():
+    sound = mp4(np.zeros((3, 16, 16, 3), np.uint8))
+    odd = sound.replace(b"VideoHandler", b"Vid\xe9oHandler")
+    assert odd != sound
+    assert len(Video("clip.mp4", lambda: io.BytesIO(odd), None)) == 3
