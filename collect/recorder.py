@@ -68,7 +68,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     ) -> tuple[Any, dict[str, Any]]:
         """Begin an episode. Without a seed one is drawn, from the last seed that was given."""
         seed = self._seeds.choose(seed)
-        self._recording.interrupt()
+        self._recording.before_reset()
         stored_options = None if options is None else to_plain(dict(options))
         known = {"seed": seed, "reset_options": stored_options, "started_at": time.time()}
         observation, info = self.env.reset(seed=seed, options=options)

@@ -26,6 +26,7 @@ from demoreel.schemas.capabilities import (
     state_hasher,
     wrappers_of,
 )
+from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError, describe
 from demoreel.schemas.frames import FrameCodec
@@ -58,6 +59,7 @@ class Destination:
         self.spec = spec_of(env).with_codecs(**self._codecs)
         self._hashed = isinstance(core_of(env), HashesState)
         self._opened: Writer | None = None
+        self.is_expected = False  # Whether a reset has begun, which will make the store.
         if is_store(self.root):
             self._open(self.spec)
         else:
@@ -76,6 +78,11 @@ class Destination:
         return self._opened or self._open(
             self.spec.widened_for(observation).keeping(changed_by_callbacks(info)).masked_as(info)
         )
+
+    def close(self) -> None:
+        """A first reset that failed leaves no store, since the next try may have other spaces."""
+        if self.is_open or not self.is_expected:
+            self.writer.close()
 
     def _open(self, spec: Spec) -> Writer:
         self._opened = Writer(self.root, spec, "record", **self._codecs)
@@ -113,6 +120,10 @@ class Recording:
     @property
     def is_running(self) -> bool:
         return self._journal is not None
+
+    def before_reset(self) -> None:
+        self.interrupt()
+        self.destination.is_expected = True
 
     def begin(self, observation: Any, info: Any, **known: Any) -> None:
         """`known` is what only the caller knows of the record: its `seed`, and so on."""
@@ -182,7 +193,7 @@ class Recording:
     def stop(self) -> None:
         """Close the store's writer, and wait for its commits."""
         self._journal = None
-        self.destination.writer.close()
+        self.destination.close()
 
     def _finish(self, ending: Ending) -> None:
         journal, self._journal = self._journal, None
@@ -198,8 +209,19 @@ class Recording:
         return row | observation_extras(info) | extras
 
 
-def template_of(metadata: Mapping[str, Any] | None = None, **facts: Any) -> EpisodeRecord:
+def template_of(
+    mode: Mode,
+    task: str | None = None,
+    policy: str | None = None,
+    expert: str | None = None,
+    human: str | None = None,
+    round: int | None = None,
+    beta: float | None = None,
+    metadata: Mapping[str, Any] | None = None,
+) -> EpisodeRecord:
     """Checks the facts now, since a wrong one would otherwise be found only when committing."""
+    facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
+    facts |= {"policy": policy, "expert": expert, "human": human}
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in facts.items()}
     plain |= {"id": new_id(), "metadata": to_plain(dict(metadata or {}))}
     try:

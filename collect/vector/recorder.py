@@ -67,9 +67,7 @@ class VectorRecorder(VectorWrapper):
                 "For one env, use demoreel.Recorder."
             )
         super().__init__(envs)
-        facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
-        facts |= {"policy": policy, "expert": expert, "human": human, "metadata": metadata}
-        base, template = envs.unwrapped, template_of(**facts)
+        template = template_of(mode, task, policy, expert, human, round, beta, metadata)
         self._autoreset = AutoresetMode(
             envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         )
@@ -79,7 +77,7 @@ class VectorRecorder(VectorWrapper):
         self._recordings = [Recording(slot, destination, template) for slot in self._slots]
         names = tuple(type(wrapper).__name__ for wrapper in meddlers(envs))
         self._wrappers = [provenance(slot)["wrappers"] + names for slot in self._slots]
-        self._separate = isinstance(base, SyncVectorEnv | AsyncVectorEnv)
+        self._separate = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv)
         self._bare = self._separate and not names
         self._given = None if seeds is None else iter(seeds)
         self._drawn = [Seeds() for _ in self._slots]
@@ -106,7 +104,7 @@ class VectorRecorder(VectorWrapper):
         stored = to_plain(own) if options is not None and (own or mask.all()) else None
         seeds = self._choose(mask, seed)
         for index in _where(mask):
-            self._recordings[index].interrupt()
+            self._recordings[index].before_reset()
         given: Any = seeds if self._separate else next(iter(seeds)) if seed is None else seed
         observations, infos = self.env.reset(seed=given, options=options and dict(options))
         if not _forgets_resets(self.env):

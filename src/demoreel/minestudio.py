@@ -47,7 +47,7 @@ class MineStudioCallback:
     def before_reset(self, sim: Any, reset_flag: bool) -> bool:
         if id(sim) not in self._followers:
             env, play = adapt(sim), next(_play_callbacks(sim), None)
-            usual = "agent" if play is None else "human" if play.agent is None else "dagger"
+            usual: Mode = "agent" if play is None else "human" if play.agent is None else "dagger"
             template = template_of(**self._facts, mode=self._mode or usual)
             recording = Recording(env, Destination(env, *self._destination), template)
             self._followers[id(sim)] = _Follower(env, recording, play, self._mode == "human")
@@ -100,7 +100,7 @@ class _Follower:
             self._watching.enter_context(intercepted(thing, method, around))
 
     def before_reset(self) -> None:
-        self._recording.interrupt()
+        self._recording.before_reset()
         self._seed = None  # It stays so if a callback keeps the world.
 
     def stop(self) -> None:

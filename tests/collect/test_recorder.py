@@ -277,3 +277,25 @@ def test_a_failed_backend_is_an_error_and_its_made_up_step_is_left_out(path):
         (2, "error", "the game hung"),
         (7, "terminated", None),
     ]
+
+
+class NoWorld(StampEnv):
+    def reset(self, **_):
+        raise ConnectionError("There is no world yet.")
+
+
+def test_a_first_reset_that_fails_leaves_the_place_free_for_other_spaces(path):
+    with pytest.raises(ConnectionError), Recorder(NoWorld(), path) as env:
+        env.reset()
+    with pytest.raises(demoreel.RolloutError, match="no world yet"):
+        demoreel.collect_episodes(NoWorld(), path, policy="random")
+    envs = demoreel.VectorRecorder(gym.vector.SyncVectorEnv([NoWorld] * 2), path)
+    with pytest.raises(ConnectionError), envs:
+        envs.reset()
+    assert not path.exists()
+    assert len(record(path, [0], shape=(9, 7, 3))) == 1
+
+
+def test_a_recorder_that_is_never_reset_leaves_an_empty_store(path):
+    recorder(path).close()
+    assert len(demoreel.open(path)) == 0
