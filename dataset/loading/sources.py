@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.s3.urls import Url
 from demoreel.dataset.shard_reader import Cache
-from demoreel.dataset.store import Source, Store, as_store, views_of
+from demoreel.dataset.store import Source, Store, as_store, reader_of, views_of
 from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
@@ -49,9 +49,12 @@ class Sources:
         return len(self.length)
 
     def episode(self, number: int) -> Episode:
-        """With a cache of its own, since what is read from it is not asked for again."""
+        """What is read for it is not asked for again, and so not kept, unless others share it."""
         store = self.stores[int(self.store_of[number])]
-        return store._episode(self.position[number], Cache())
+        episode = store._episode(self.position[number], Cache())
+        reader = reader_of(episode)
+        is_packed = reader.place.shard_rows > reader.stored_rows
+        return store._episode(self.position[number]) if is_packed else episode
 
     def rounds(self) -> set[int]:
         """The DAgger rounds that there are. An episode with none counts as round 0."""

@@ -3,6 +3,7 @@ import gc
 import os
 import pickle
 import tempfile
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -16,6 +17,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset, default_collate
 import demoreel
 import victims
 from demoreel import WindowDataset, WindowSampler
+from demoreel.dataset import tables
 from demoreel.dataset.loading import reader, slabs
 from envs import PictureEnv, SampleEnv, stamp, stamped_action
 from machine import processes, wait_for
@@ -275,3 +277,12 @@ def test_a_slice_or_a_list_gives_a_batch(store):
     for wrong in ("obs_rgb", 1.5, None, slice(3, 3)):
         with pytest.raises(demoreel.InputError, match="window"):
             data[wrong]
+
+
+def test_episodes_that_share_a_shard_decode_its_columns_once(path):
+    record(path, range(6))
+    demoreel.compact(path)
+    data = WindowDataset(path, keys=["obs_state"])
+    with mock.patch.object(tables, "from_arrow", wraps=tables.from_arrow) as decode:
+        seeds = {int(data[index]["obs_state"][0, 0]) for index in range(len(data))}
+    assert (seeds, decode.call_count) == (set(range(6)), 1)
