@@ -101,8 +101,8 @@ def worker_memory(path: Path, start: str) -> float:
     return most_in_a_worker(data, every_episode, start) - imports_alone
 
 
-def measure(path: Path) -> dict[str, float]:
-    return in_new_process(timings, path) | {
+def memories(path: Path) -> dict[str, float]:
+    return {
         f"A {name} worker beyond the imports, MB": in_new_process(worker_memory, path, start)
         for name, start in (("forked", "fork"), ("spawned", "spawn"))
     }
@@ -114,14 +114,14 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder in which the stores last between runs")
     args = parser.parse_args()
     print_machine()
-    sizes, results = (args.episodes // 10, args.episodes), []
+    sizes = (args.episodes // 10, args.episodes)
     with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=".") as folder:
         paths = [(args.keep or Path(folder)).resolve() / str(size) for size in sizes]
         for path, size in zip(paths, sizes, strict=True):
             if not path.exists():
                 build(path, size)
-        results = [measure(path) for path in paths]
-    small, large = results
+        times = [in_new_process(timings, path) for path in paths]  # Close together.
+        small, large = (own | memories(path) for own, path in zip(times, paths, strict=True))
     rows = [
         [k, f"{small[k]:,.1f}", f"{large[k]:,.1f}", f"{large[k] / small[k]:.2f}"] for k in small
     ]
