@@ -8,13 +8,11 @@ from demoreel.schemas.capabilities import (
     DescribesItself,
     DrawsForPlayer,
     EnvFacts,
-    FindsObjects,
     HasExpert,
     HashesState,
     PlayerView,
     Policy,
     RunsCommands,
-    SkipsFrames,
     TakesControls,
 )
 from demoreel.schemas.codecs import ActionCodec
@@ -32,14 +30,12 @@ __all__ = [
     "DescribesItself",
     "DrawsForPlayer",
     "EnvFacts",
-    "FindsObjects",
     "FrameCodec",
     "HasExpert",
     "HashesState",
     "PlayerView",
     "Policy",
     "RunsCommands",
-    "SkipsFrames",
     "Spec",
     "TakesControls",
 ]

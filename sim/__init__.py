@@ -6,9 +6,7 @@ from demoreel.sim.backend import (
     Backend,
     BackendObservation,
     BackendTransition,
-    NamesItems,
     SavesState,
-    SeesMore,
     TakesCommands,
 )
 from demoreel.sim.diamond import DiamondEnv
@@ -22,11 +20,9 @@ __all__ = [
     "BackendTransition",
     "BridgeError",
     "DiamondEnv",
-    "NamesItems",
     "RewardFunction",
     "RewardResult",
     "SavesState",
-    "SeesMore",
     "SparseSurvivalReward",
     "SurvivalEnv",
     "TakesCommands",
