@@ -9,7 +9,7 @@ import numpy as np
 
 from demoreel.schemas.capabilities import RunsCommands, controls_taker, core_of, remaps_actions
 from demoreel.schemas.codecs import DiamondCodec
-from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
+from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.infos import OVERRULED, human_controls_of
@@ -25,7 +25,7 @@ class Decision:
     `Recorder.step` takes one in place of an action. Leave out whoever proposed nothing.
     """
 
-    source: Source
+    source: ControlSource
     policy: Any = None
     human: Any = None
     expert: Any = None

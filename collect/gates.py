@@ -9,7 +9,7 @@ from demoreel.collect.actors import Actor
 from demoreel.collect.asking import Learner
 from demoreel.collect.decision import Decision
 from demoreel.collect.human import Duty, Human, Move, Verdict
-from demoreel.schemas.columns import Source
+from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.masks import Mask
 
 
@@ -73,7 +73,7 @@ class ExpertGate:
             return Decision("agent", proposal)
         label = self._expert(observation, action_mask)
         by_chance = self._beta is not None and self._coin.random() < self._beta
-        source: Source = "expert" if asked or by_chance else "agent"
+        source: ControlSource = "expert" if asked or by_chance else "agent"
         return Decision(
             source, proposal, expert=label, subgoal=self._expert.subgoal, help_asked=asked
         )
@@ -114,6 +114,6 @@ class TakeoverGate:
         return _decision("human" if by_human else "agent", move, policy=proposal, help_asked=asked)
 
 
-def _decision(source: Source, move: Move, **more: Any) -> Decision:
+def _decision(source: ControlSource, move: Move, **more: Any) -> Decision:
     label = move.action if source == "human" else None
     return Decision(source, human=label, seen_step=move.seen_step, goal=move.goal, **more)

@@ -107,8 +107,7 @@ def _added_by_callbacks(episode: Episode) -> set[str]:
 def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any], any_observations: bool) -> None:
     try:
         spec, ignored = spec_of(env), _added_by_callbacks(episode)
-        stored = {leaf.root("obs") for leaf in episode.spec.given_leaves}
-        if stored < {leaf.root("obs") for leaf in spec.given_leaves}:  # A merge kept only some.
+        if (stored := episode.spec.given_roots) < spec.given_roots:  # A merge kept only some.
             ignored |= {p.column("obs") for p in spec.given_leaves if p.root("obs") not in stored}
         if any_observations:
             ignored = {leaf.column("obs") for leaf in spec.given_leaves + episode.spec.given_leaves}
@@ -134,6 +133,21 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
             f"the env {record.env_id!r} is not registered, and replay imports nothing that a "
             "store names. If you trust the module that registers it, add --import MODULE"
         )
+    stored = _arguments_to_use(record, overrides)
+    try:
+        arguments = {name: from_plain(value) for name, value in stored.items()}
+        kwargs = {**registered.kwargs, **arguments, **overrides}
+        spec = replace(registered, kwargs=kwargs, max_episode_steps=record.max_steps)
+        _refuse_default_address(spec, overrides)
+        return adapted(gym.make(spec, disable_env_checker=True))
+    except NotReplayableError:
+        raise
+    except Exception as error:
+        raise NotReplayableError(f"making its env raised {describe(error)}") from error
+
+
+def _arguments_to_use(record: EpisodeRecord, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Of those that are stored."""
     stored = {name: value for name, value in record.env_args.items() if name not in overrides}
     stored = _without_bridge(record, stored, overrides)
     if lacks_reward_function(record, overrides):
@@ -146,16 +160,7 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
         del stored["control_mode"]
     for name, value in stored.items():
         require_harmless(f"the env argument {name}", value, f"Give it yourself: --env-arg {name}=")
-    try:
-        arguments = {name: from_plain(value) for name, value in stored.items()}
-        kwargs = {**registered.kwargs, **arguments, **overrides}
-        spec = replace(registered, kwargs=kwargs, max_episode_steps=record.max_steps)
-        _refuse_default_address(spec, overrides)
-        return adapted(gym.make(spec, disable_env_checker=True))
-    except NotReplayableError:
-        raise
-    except Exception as error:
-        raise NotReplayableError(f"making its env raised {describe(error)}") from error
+    return stored
 
 
 def _without_bridge(

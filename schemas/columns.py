@@ -12,11 +12,15 @@ from demoreel.schemas.pictures import channel_axis, is_image
 from demoreel.schemas.spaces import LeafSpace, Text
 
 Mode = Literal["agent", "human", "dagger"]
-Source = Literal["agent", "human", "expert"]
+ControlSource = Literal["agent", "human", "expert"]
 
 # Whose controls are kept apart at every step.
 STREAMS = ("policy", "human", "expert", "executed")
-STREAM_OF_SOURCE: dict[Source, str] = {"agent": "policy", "human": "human", "expert": "expert"}
+STREAM_OF_SOURCE: dict[ControlSource, str] = {
+    "agent": "policy",
+    "human": "human",
+    "expert": "expert",
+}
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,11 @@ _BUTTONS, _SLOT = [INDEX[name] for name in BUTTON_NAMES], INDEX["hotbar_slot"]
 _values_of = attrgetter(*CONTROL_NAMES)
 
 
+def as_stored(controls: Controls) -> Controls:
+    """Checked, and through float32, so that what is executed is exactly what is kept."""
+    return Controls.from_array(controls.to_array())
+
+
 def control_array(values: ArrayLike) -> NDArray[np.float32]:
     """Check controls of shape [..., 16]."""
     array = _as_float32(values)

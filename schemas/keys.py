@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.codecs.vpt import SCREEN_HEIGHT_DEGREES, SCREEN_WIDTH_DEGREES
 from demoreel.schemas.controls import HOTBAR_SLOTS, control_array, join_controls
+from demoreel.schemas.minecraft import GAME
 
 Mask = NDArray[np.bool_]
 
@@ -18,7 +19,6 @@ KEYS = (
     *("forward", "back", "left", "right", "jump", "sprint", "sneak", "attack", "use"),
     *("inventory", "drop", "ESC", *SLOT_KEYS),
 )
-GAME, INVENTORY, OTHER_SCREEN = 0, 1, 7  # Values of ui_mode.
 _CLOSES_WITHIN = 3  # Steps.
 
 

@@ -1,4 +1,4 @@
-"""The spaces that every Minecraft backend shares."""
+"""The spaces and the constants that every Minecraft backend shares."""
 
 from typing import Any
 
@@ -12,6 +12,9 @@ from demoreel.schemas.controls import HOTBAR_SLOTS
 INVENTORY_SLOTS = 36
 ITEM_REGISTRY_SIZE = 4096
 TICKS_PER_SECOND = 20
+DEGREES_PER_PIXEL = 0.15  # Of the mouse, at the default sensitivity.
+GAME, INVENTORY, CONTAINER, DEATH, OTHER_SCREEN = 0, 1, 2, 4, 7  # Values of ui_mode.
+RISING, YAW, PITCH, ON_GROUND = 4, 6, 7, 8  # Places in the pose.
 REAL_GAME = "in the real game, no seed brings back the same mobs and timing"  # Why none replays.
 
 
@@ -37,4 +40,4 @@ def unpack_pose(poses: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.fl
     poses = poses.astype(np.float64)
     places = 1024 * np.arctanh(poses[:, :3].clip(-0.999999, 0.999999))
     places[:, 1] = poses[:, 1] * 192 + 128
-    return places, poses[:, 6:8] * (180, 90)
+    return places, poses[:, [YAW, PITCH]] * (180, 90)

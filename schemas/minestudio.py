@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.keys import GAME, KEYS, OTHER_SCREEN, Play, controls_of, presses
+from demoreel.schemas.keys import KEYS, Play, controls_of, presses
 from demoreel.schemas.leaves import as_numbers
+from demoreel.schemas.minecraft import GAME, OTHER_SCREEN
 
 _ACTION = np.dtype([("down", bool, len(KEYS)), ("camera", float, 2)])
 _KNOWN = {*KEYS, "camera"}

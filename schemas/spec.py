@@ -156,6 +156,11 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return leaves(self.observation_space)
 
     @cached_property
+    def given_roots(self) -> frozenset[str]:
+        """The keys at the top of the observations, as their columns begin: "obs_pixels"."""
+        return frozenset(leaf.root("obs") for leaf in self.given_leaves)
+
+    @cached_property
     def observation_leaves(self) -> tuple[Leaf, ...]:
         """Those that are stored."""
         return tuple(leaf for leaf in self.given_leaves if leaf not in self.omitted)

@@ -11,7 +11,7 @@ from gymnasium import Space, spaces
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import ActionCodec, SurvivalCodec, VptCodec, action_codec
 from demoreel.schemas.codecs.vpt import SCREEN_HEIGHT_DEGREES, SCREEN_WIDTH_DEGREES
-from demoreel.schemas.controls import MOVE_THRESHOLD, Controls
+from demoreel.schemas.controls import MOVE_THRESHOLD, Controls, as_stored
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.keys import SLOT_KEYS
 from demoreel.schemas.leaves import as_numbers
@@ -105,19 +105,17 @@ class EnvActions:
                 raise InputError(f"The action's {key!r} must be 0 or 1, not {value}.")
         if not (np.abs(camera) <= 180).all():
             raise InputError(f"The action's 'camera' must be from -180 to 180, not {camera}.")
-        return {key: int(value) for key, value in buttons.items()} | {
-            "camera": camera.astype(np.float32)
-        }
+        down = {key: int(value) for key, value in buttons.items()}
+        return down | {"camera": camera.astype(np.float32)}
 
     def to_controls(self, action: Any, in_screen: bool) -> Controls:
         down = self.checked(action)
         pitch, yaw = down["camera"].tolist()
+        slots = (slot for slot, key in enumerate(SLOT_KEYS) if down[key])
         named = {key: down[key] for key in _HELD} | {
             "move_x": down["right"] - down["left"],
             "move_z": down["forward"] - down["back"],
-            "hotbar_slot": max(
-                (slot for slot, key in enumerate(SLOT_KEYS) if down[key]), default=-1
-            ),
+            "hotbar_slot": max(slots, default=-1),
         }
         if in_screen:
             named |= {"primary_click": named.pop("attack"), "secondary_click": named.pop("use")}
@@ -127,7 +125,7 @@ class EnvActions:
             }
         else:
             named |= {"yaw_delta": yaw, "pitch_delta": pitch}
-        return Controls.from_array(Controls.from_mapping(named).to_array())
+        return as_stored(Controls.from_mapping(named))
 
     def to_action(self, controls: Controls) -> Any:
         return as_buttons(controls)

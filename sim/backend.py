@@ -12,7 +12,7 @@ from demoreel.schemas.controls import Controls
 
 Event = dict[str, Any]
 # From the player's feet: the first x and the x past the last, then y, then z.
-Box = tuple[int, ...]
+VoxelBox = tuple[int, ...]
 
 
 @dataclass(slots=True)
@@ -105,6 +105,18 @@ class NamesItems(Protocol):
 
 
 @runtime_checkable
+class ChecksOptions(Protocol):
+    def check_options(self, options: dict[str, Any]) -> None:
+        """Raise InputError if no reset could take them."""
+
+
+@runtime_checkable
+class WarmsUp(Protocol):
+    def warm_up(self) -> None:
+        """Do now whatever would otherwise stall the game later."""
+
+
+@runtime_checkable
 class SeesMore(Protocol):
     """Pictures beyond the observation's."""
 
@@ -119,5 +131,5 @@ class SeesMore(Protocol):
     def segmentation(self) -> NDArray[np.uint8]:
         """For each pixel, an index into `label_names`."""
 
-    def voxels(self, box: Box) -> NDArray[np.uint8]:
+    def voxels(self, box: VoxelBox) -> NDArray[np.uint8]:
         """The ids of the blocks round the player."""

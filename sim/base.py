@@ -14,7 +14,7 @@ from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import EnvFacts, HashesState, Policy
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.controls import Controls
+from demoreel.schemas.controls import Controls, as_stored
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import OVERRULED, human_controls_of
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
@@ -65,9 +65,8 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self.backend, self.senses = backend, senses
         self.bridge = backend if isinstance(backend, SocketBackend) else None
         self.frame_skip = whole("frame_skip", frame_skip, 1, 1000)
-        self.max_episode_steps = max_episode_steps and whole(
-            "max_episode_steps", max_episode_steps, 1
-        )
+        limit = max_episode_steps
+        self.max_episode_steps = limit and whole("max_episode_steps", limit, 1)
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
         self.render_mode = render_mode
@@ -104,9 +103,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     ) -> tuple[Observation, Info]:
         given = dict(options or {})
         script, state, chosen = (given.pop(key, None) for key in _OWN_OPTIONS)
-        script = [script] if isinstance(script, str) else script or []
-        for command in script if isinstance(script, Sequence) else [script]:
-            self.check_command(command)
+        script = self._checked_script(script)
         chosen = None if chosen is None else whole("world_seed", chosen, 0, 2**64 - 1)
         super().reset(seed=seed)
         self._own_task = self.task = self._own_task or self.task  # A callback may have set another.
@@ -126,14 +123,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
             observation, info = self._chain.after_reset(observation, info, self._refresh)
         self._resume(state)
         if self._chain.in_use:
-            again = {
-                "world_seed": self.world_seed,
-                "state": state,
-                "commands": self._commands[implied:],
-            }
-            # No seed leads to a world that earlier episodes have changed.
-            is_used = kept and isinstance(self.backend, SavesState)
-            self._start = given | ({"state": self.save_state()} if is_used else again)
+            self._start = given | self._way_back(kept, state, self._commands[implied:])
         self._commands = []
         return observation, info
 
@@ -149,12 +139,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         transition = self.backend.step(
             controls, frame_skip=self.frame_skip, control_mode=self.control_mode
         )
-        self.human_controls = human_controls_of(transition.info)
-        own_input = transition.info.get("control_source") == "human"
-        executed = transition.info.get("executed_action") if own_input else None
-        self.executed_controls = (
-            Controls.from_mapping(executed) if executed else self.human_controls or controls
-        )
+        self._note_controls(controls, transition.info)
         self._steps += 1
         observation, info = self._seen(transition)
         reward, terminated = self._judge(last.observation, transition, info)
@@ -244,11 +229,9 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     def to_controls(self, action: Any) -> Controls:
         """What an action would do now."""
         if isinstance(action, Controls):
-            # Through float32, so that the stored controls are the executed ones.
-            return Controls.from_array(action.to_array())
-        return self._actions.to_controls(
-            action, bool(self._last and self._last.observation.ui_mode)
-        )
+            return as_stored(action)
+        in_screen = bool(self._last and self._last.observation.ui_mode)
+        return self._actions.to_controls(action, in_screen)
 
     def to_action(self, controls: Controls) -> Any:
         """The nearest action of the env's space."""
@@ -269,6 +252,18 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
 
     def make_expert(self) -> Policy:
         raise NotImplementedError
+
+    def _checked_script(self, given: Any) -> Sequence[str]:
+        script = [given] if isinstance(given, str) else given or []
+        for command in script if isinstance(script, Sequence) else [script]:
+            self.check_command(command)
+        return script
+
+    def _way_back(self, kept: bool, state: Any, commands: list[str]) -> dict[str, Any]:
+        """The options with which a reset comes to this point with no callbacks."""
+        if kept and isinstance(self.backend, SavesState):  # No seed leads to a used world.
+            return {"state": self.save_state()}
+        return {"world_seed": self.world_seed, "state": state, "commands": commands}
 
     def _begin(self, options: dict[str, Any], kept: bool, state: Any) -> BackendTransition:
         if state is not None:
@@ -303,9 +298,8 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
 
     def _progress_in(self, state: Any) -> Any:
         progress = state and state.get("env")
-        return (
-            progress if isinstance(progress, Mapping) and progress.get("of") == self._kind else None
-        )
+        is_own = isinstance(progress, Mapping) and progress.get("of") == self._kind
+        return progress if is_own else None
 
     def _resume(self, state: Any) -> None:
         progress = self._progress_in(state)
@@ -314,6 +308,14 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
             self._restart(progress)
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"That state's task is damaged: {error!r}.") from error
+
+    def _note_controls(self, given: Controls, info: Info) -> None:
+        """A person at the game's window may have done something else."""
+        self.human_controls = human_controls_of(info)
+        executed = info.get("executed_action") if info.get("control_source") == "human" else None
+        self.executed_controls = (
+            Controls.from_mapping(executed) if executed else self.human_controls or given
+        )
 
     def _after_step(self, result: Step) -> Step:
         queued, self._queued = self._queued, ()

@@ -16,6 +16,7 @@ from demoreel.schemas.codecs.diamond import ACTIONS, WOOD_ACTIONS
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import as_numbers
+from demoreel.schemas.minecraft import PITCH
 from demoreel.sim.backend import (
     Backend,
     BackendObservation,
@@ -162,7 +163,7 @@ class DiamondEnv(MinecraftEnv):
             controls, self._jumping = _jumping(controls), self._jumping - 1
         if controls.pitch_delta:
             assert self._last
-            pitch = round(self._last.observation.pose.item(7) * 90, 3) + controls.pitch_delta
+            pitch = round(self._last.observation.pose.item(PITCH) * 90, 3) + controls.pitch_delta
             low, high = self._pitch_limit
             if pitch < low if controls.pitch_delta < 0 else pitch > high:
                 controls = replace(controls, pitch_delta=0.0)

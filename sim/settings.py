@@ -10,7 +10,7 @@ from gymnasium import Space, spaces
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.bridge import MOST_PIXELS
 from demoreel.schemas.errors import InputError
-from demoreel.sim.backend import Backend, Box, SeesMore
+from demoreel.sim.backend import Backend, ChecksOptions, SeesMore, VoxelBox
 
 if TYPE_CHECKING:
     from demoreel.sim.base import MinecraftEnv
@@ -25,7 +25,7 @@ def size_of(name: str, size: Any) -> tuple[int, int]:
     return width, whole(f"{name}'s height", size[1], 1, MOST_PIXELS // width)
 
 
-def box_of(given: Any) -> Box:
+def box_of(given: Any) -> VoxelBox:
     """A radius, or six bounds."""
     if not isinstance(given, Sequence):
         radius = whole("voxels", given, 1, _FURTHEST_VOXEL - 1)
@@ -38,7 +38,7 @@ def box_of(given: Any) -> Box:
     return box
 
 
-def voxel_space(box: Box) -> spaces.Box:
+def voxel_space(box: VoxelBox) -> spaces.Box:
     return spaces.Box(0, 255, tuple(np.subtract(box[1::2], box[::2]).tolist()), np.uint8)
 
 
@@ -51,7 +51,7 @@ class Senses:
     render_size: tuple[int, int] | None = None
     depth: bool = False
     segmentation: bool = False
-    voxels: Box | None = None
+    voxels: VoxelBox | None = None
 
     @classmethod
     def of(
@@ -73,10 +73,9 @@ class Senses:
         return width / height
 
     def require(self, env: "MinecraftEnv") -> None:
-        asked = {
-            name: getattr(self, name) for name in ("render_size", "depth", "segmentation", "voxels")
-        }
-        for name, value in (asked | {"frames=False": not self.frames}).items():
+        names = ("render_size", "depth", "segmentation", "voxels")
+        asked = {name: getattr(self, name) for name in names} | {"frames=False": not self.frames}
+        for name, value in asked.items():
             if value:
                 env.require(SeesMore, name)
 
@@ -120,6 +119,6 @@ def backend_named(choice: Backend | str, senses: Senses) -> Backend:
 def world_options(backend: Backend, **given: Any) -> dict[str, Any]:
     """The reset options that an env's parameters stand for, checked now if the backend can."""
     options = {name: value for name, value in given.items() if value is not None}
-    if check := getattr(backend, "check_options", None):
-        check(options)
+    if isinstance(backend, ChecksOptions):
+        backend.check_options(options)
     return options

@@ -12,7 +12,13 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices
 from demoreel.sim.actions import SurvivalActions, action_type_named
-from demoreel.sim.backend import Backend, BackendObservation, BackendTransition
+from demoreel.sim.backend import (
+    Backend,
+    BackendObservation,
+    BackendTransition,
+    NamesItems,
+    TakesCommands,
+)
 from demoreel.sim.base import Info, MinecraftEnv, Observation
 from demoreel.sim.bridge.client import SocketBackend
 from demoreel.sim.callbacks.chain import Callbacks
@@ -81,7 +87,8 @@ class SurvivalEnv(MinecraftEnv):
             self._reward_haul if obtain else SparseSurvivalReward()
         )
         self._set_goal(obtain, count)
-        fewest = 1 if self.bridge else len(getattr(backend, "item_names", "?"))
+        is_local = not self.bridge  # A game would have to be reached to be asked.
+        fewest = len(backend.item_names) if is_local and isinstance(backend, NamesItems) else 1
         self.item_registry_size = whole("item_registry_size", item_registry_size, fewest, 2**31)
         parts = minecraft.observation_space(width, height, item_registry_size).spaces
         self._clicked = (False, False)
@@ -140,8 +147,8 @@ class SurvivalEnv(MinecraftEnv):
             names = self.bridge.item_names
             if names and not any(is_a(name, item) for name in names):
                 raise InputError(f"The game has no item {item!r}. {choices(item, names)}".rstrip())
-        elif check := getattr(self.backend, "check_command", None):
-            check(f"/give @s {item}")
+        elif isinstance(self.backend, TakesCommands):
+            self.backend.check_command(f"/give @s {item}")
 
     def _interpret(self, action: Any) -> tuple[Controls, Sequence[str]]:
         controls = self.to_controls(action)
@@ -188,9 +195,8 @@ class SurvivalEnv(MinecraftEnv):
         return {"haul": haul, "gained": self._gained, "clicked": list(self._clicked)}
 
     def _restart(self, progress: Any) -> None:
-        self._gained, (primary, secondary) = (
-            (progress["gained"], progress["clicked"]) if progress else (0, (0, 0))
-        )
+        self._gained = progress["gained"] if progress else 0
+        primary, secondary = progress["clicked"] if progress else (False, False)
         self._clicked = (bool(primary), bool(secondary))
         if self._haul:
             self._haul = Haul(*progress["haul"]) if progress else Haul(self._haul.item)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.capabilities import PlayerView
-from demoreel.sim.backend import Backend, BackendTransition, SeesMore
+from demoreel.sim.backend import Backend, BackendTransition, SeesMore, WarmsUp
 from demoreel.sim.callbacks.chain import Chain
 from demoreel.sim.settings import Senses
 
@@ -23,7 +23,8 @@ class Viewing:
 
     def player_view(self, width: int, height: int) -> PlayerView:
         assert self._last
-        getattr(self.backend, "warm_up", lambda: None)()
+        if isinstance(self.backend, WarmsUp):
+            self.backend.warm_up()
         seen, picture, aspect = self._last.observation, None, self.senses.aspect
         if isinstance(self.backend, SeesMore):
             tall = min(height, width / aspect)

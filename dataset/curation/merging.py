@@ -43,8 +43,8 @@ def merge(
     if not stores or any(store.path == root for store in stores):
         raise InputError(f"Give one store or more to merge into {root}, other than itself.")
     existing = [open_store(root)] if is_store(root) else []
-    wanted = set.intersection(*map(_observed, existing or stores)) if shared else None
-    views = [store if wanted is None else _showing(store, wanted) for store in stores]
+    common = frozenset.intersection(*(store.spec.given_roots for store in existing or stores))
+    views = [_showing(store, common) for store in stores] if shared else stores
     like = [*existing, *views][0]
     for view in views:
         _require_alike(view, like)
@@ -60,14 +60,10 @@ def merge(
     return report
 
 
-def _observed(store: Store) -> set[str]:
-    return {leaf.root("obs") for leaf in store.spec.given_leaves}
-
-
-def _showing(store: Store, wanted: set[str]) -> Store:
+def _showing(store: Store, wanted: frozenset[str]) -> Store:
     """A view that has only those observations."""
     space, frames = store.spec.observation_space, store.spec.frames
-    if not (wanted & _observed(store) and isinstance(space, Dict)):
+    if not (wanted & store.spec.given_roots and isinstance(space, Dict)):
         return store
     space = Dict(tuple(item for item in space.items if f"obs_{item[0]}" in wanted))
     if frames.columns:
@@ -88,7 +84,8 @@ def _require_alike(store: Store, like: Store) -> None:
 
 
 def _remedies(store: Store, like: Store) -> Iterator[str]:
-    if _observed(store) != _observed(like) and _observed(store) & _observed(like):
+    own, others = store.spec.given_roots, like.spec.given_roots
+    if own != others and own & others:
         yield "With --shared, a new store takes the observations that all the sources have."
     shapes = {column.name: column.shape for column in like.spec.framed}
     if any(shapes.get(column.name, column.shape) != column.shape for column in store.spec.framed):
@@ -96,7 +93,7 @@ def _remedies(store: Store, like: Store) -> Iterator[str]:
 
 
 def _changes_to(store: Store, view: Store, like: Store) -> Iterator[str]:
-    if lost := sorted(_observed(store) - _observed(view)):
+    if lost := sorted(store.spec.given_roots - view.spec.given_roots):
         yield f"Of {store.path}, these were left out: {', '.join(lost)}."
     if view.spec != like.spec:
         yield (

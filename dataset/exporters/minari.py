@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import msgspec
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
@@ -27,11 +26,10 @@ from demoreel.dataset.exporters.parts import parts_of, written
 from demoreel.dataset.exporters.players import players_of
 from demoreel.dataset.exporters.reading import blocks
 from demoreel.dataset.root import resolve_folder
-from demoreel.dataset.store import Store
+from demoreel.dataset.store import Store, as_store
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Column
-from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import leaves
@@ -148,8 +146,7 @@ def _keep_transitions(job: Job) -> None:
 
 
 def _trimmed(store: Store) -> Store:
-    edits = [msgspec.convert(e.transitions, Edit, from_attributes=True) for e in store]
-    return Store(store.path, store._catalog.with_edits(edits), store._rows)
+    return as_store([episode.transitions for episode in store]) if len(store) else store
 
 
 def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:

@@ -8,7 +8,7 @@ import numpy as np
 
 from demoreel.dataset.exporters.reading import blocks, episodes_of
 from demoreel.dataset.store import Store
-from demoreel.schemas.columns import STREAM_OF_SOURCE, Source
+from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource
 from demoreel.schemas.episode import Episode
 
 _READ = ("control_source", "human_action_present", "expert_action_present", "label_mask")
@@ -46,7 +46,7 @@ def players_of(store: Store) -> Players:
     return players
 
 
-def _player(episode: Episode, source: Source | None, labelling: bool = False) -> Player:
+def _player(episode: Episode, source: ControlSource | None, labelling: bool = False) -> Player:
     if source is None or source not in STREAM_OF_SOURCE:
         return Player("not recorded", None)
     role = STREAM_OF_SOURCE[source]

@@ -19,8 +19,9 @@ from demoreel.dataset.checksums import CorruptError
 from demoreel.dataset.frames.sheet import Sheet
 from demoreel.schemas.frames import FrameCodec
 
+PYAV_RELEASE = int(av.__version__.split(".")[0])
 # From PyAV 17 on, converting colours starts threads, which a fork would lose.
-_CONVERSION: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]) >= 17 else {}
+_CONVERSION: dict[str, Any] = {"threads": 1} if PYAV_RELEASE >= 17 else {}
 _BANNER = re.compile(rb"\0\0\x01\x06.*?(?=\0?\0\0\x01)", re.DOTALL)  # x264's, in an SEI unit.
 _SMALLEST_SIDE = 16
 

@@ -91,15 +91,7 @@ def _attempt(
 ) -> None:
     repo: dict[str, Any] = {"repo_id": result.repo, "repo_type": "dataset"}
     head, is_private, remote = _look_at(api, result.repo)
-    if not (is_private or result.public):
-        raise InputError(
-            f"{result.repo} is public. To publish there, give --public. Or name a new repository."
-        )
-    if head and is_private and result.public:
-        raise InputError(
-            f"{result.repo} is private, and opening it would open its history, with all that has "
-            "been dropped since. Push to a new repository, or open this one in its settings."
-        )
+    _require_visibility(result, head is not None, is_private)
     parcel = plan(remote)
     result.notes = parcel.notes
     if head is None and not dry_run:
@@ -117,9 +109,8 @@ def _attempt(
         result.deleted += stale
     if dry_run:
         return
-    if parcel.files and (
-        lacking := sorted(parcel.files.keys() - _look_at(api, result.repo)[2].keys())
-    ):
+    arrived = _look_at(api, result.repo)[2] if parcel.files else {}
+    if lacking := sorted(parcel.files.keys() - arrived.keys()):
         raise HubError(
             f"The Hub has passed over {some_of(lacking)}. Take them out of the .gitignore of "
             f"{result.repo}, and push again."
@@ -128,6 +119,18 @@ def _attempt(
         with suppress(errors.RevisionNotFoundError):
             api.delete_tag(**repo, tag=parcel.tag)
         api.create_tag(**repo, tag=parcel.tag, revision=head)
+
+
+def _require_visibility(asked: Push, exists: bool, is_private: bool) -> None:
+    if not (is_private or asked.public):
+        raise InputError(
+            f"{asked.repo} is public. To publish there, give --public. Or name a new repository."
+        )
+    if exists and is_private and asked.public:
+        raise InputError(
+            f"{asked.repo} is private, and opening it would open its history, with all that has "
+            "been dropped since. Push to a new repository, or open this one in its settings."
+        )
 
 
 def _look_at(api: HfApi, repo: str) -> tuple[str | None, bool, Remote]:

@@ -7,12 +7,12 @@ from demoreel.dataset.root import StorePath, resolve, resolve_folder
 from demoreel.dataset.workers import Workers
 from demoreel.schemas import codecs
 from demoreel.schemas.arguments import Progress, require_one_of
-from demoreel.schemas.columns import Source
+from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec, as_frame_codec
 from demoreel.schemas.spec import CodecChoice
 
-_PLAYERS: dict[str, Source] = {"human": "human", "expert": "expert", "policy": "agent"}
+_PLAYERS: dict[str, ControlSource] = {"human": "human", "expert": "expert", "policy": "agent"}
 
 
 def import_episodes(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from demoreel.dataset.exporters.contents import MANIFEST
 from demoreel.dataset.importers import hf, lerobot, minari
@@ -14,10 +14,16 @@ from demoreel.dataset.root import is_store
 from demoreel.schemas.errors import InputError, choices, some_of
 
 
-class _Format(NamedTuple):
-    """The module has `find(folder)`, which gives paths, and `recordings(path, request)`."""
+class _Reader(Protocol):
+    """A format's module."""
 
-    module: Any
+    def find(self, folder: Folder, /) -> list[Path]: ...
+
+    def recordings(self, path: Path, request: Request, /) -> list[Recording]: ...
+
+
+class _Format(NamedTuple):
+    module: _Reader
     options: tuple[str, ...] = ()
 
 

@@ -104,9 +104,9 @@ class _Export:
                     self._parts.setdefault(episode_id, []).append((path, rows))
 
     @contextmanager
-    def read(self, path: Path, row: int) -> Iterator[SourceEpisode]:
-        spec, own = self._spec, [(path, range(row, row + 1))]
-        record, notes = self._record(self.table(path), row)
+    def read(self, path: Path, index: int) -> Iterator[SourceEpisode]:
+        spec, own = self._spec, [(path, range(index, index + 1))]
+        record, notes = self._record(self.table(path), index)
         parts = self._parts.get(record.id, [])
         steps = [row["step"] for row in self._rows(parts, [Column("step", "int64")], ())]
         if len(steps) != record.length or steps != list(range(len(steps))):
@@ -162,11 +162,8 @@ class _Export:
     def _copied(self) -> list[Column]:
         """The JPEG columns that the store can take as they are, since encoding would lose more."""
         spec, intake = self._spec, self._request.intake
-        target = spec.with_codecs(frames=intake.frames)
-        for _ in range(2):  # Before the store is made, and then for the one that is there.
-            if lacking := set(spec.frames.omitted_columns) - set(target.frames.omitted_columns):
-                raise InputError(f"it has no {min(lacking)}, so its store must have --frames none")
-            target = intake.open(spec).spec
+        _require_frames(spec, spec.with_codecs(frames=intake.frames))  # Before a store is made.
+        _require_frames(spec, target := intake.open(spec).spec)
         return [
             column
             for column, codec in spec.framed.items()
@@ -178,7 +175,7 @@ class _Export:
         spec, leaves = self._spec, self._spec.control_leaves
         actions = [spec.column(leaf.column(f"{s}_actions")) for s in STREAMS for leaf in leaves]
         for row in self._rows(parts, list(dict.fromkeys([*spec.stepped, *actions])), ()):
-            yield without_absent(spec, row)
+            yield _without_absent(spec, row)
 
     def _rows(
         self,
@@ -220,7 +217,12 @@ class _Export:
         return with_checksum(file) if is_copied else frame
 
 
-def without_absent(spec: Spec, row: dict[str, Any]) -> Row:
+def _require_frames(exported: Spec, target: Spec) -> None:
+    if lacking := set(exported.frames.omitted_columns) - set(target.frames.omitted_columns):
+        raise InputError(f"it has no {min(lacking)}, so its store must have --frames none")
+
+
+def _without_absent(spec: Spec, row: dict[str, Any]) -> Row:
     """Controls may be -1 in their own right. Discrete actions are so only when absent."""
     for stream in STREAMS:
         actions = [row[leaf.column(f"{stream}_actions")] for leaf in spec.control_leaves]

@@ -17,7 +17,7 @@ from demoreel.dataset.importers.files.text import JsonFile
 from demoreel.dataset.importers.files.video import Video
 from demoreel.dataset.importers.intake import Intake
 from demoreel.dataset.importers.source import SourceEpisode
-from demoreel.schemas.columns import Source
+from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.errors import InputError, MismatchError
 
 _BAD_SOURCE = (*UNREADABLE, MismatchError, EOFError, OverflowError, RuntimeError)
@@ -36,7 +36,7 @@ class Request:
     intake: Intake
     with_video: bool
     size: Size | None
-    played_by: Source | None  # What the user says, for a source that does not.
+    played_by: ControlSource | None  # What the user says, for a source that does not.
 
     def json(self, path: Path) -> JsonFile:
         return JsonFile(self.folder, path)

@@ -11,7 +11,7 @@ from demoreel.dataset.importers.request import Request
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.journal import Ending, Row
 from demoreel.dataset.rows import no_observation
-from demoreel.schemas.columns import STREAM_OF_SOURCE, Mode, Source
+from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource, Mode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 
@@ -34,19 +34,19 @@ def episode_of(
     return SourceEpisode(spec, record, first, pairs, tuple(notes), ending, encoded)
 
 
-def played(controls: Mapping[str, Any], source: Source | None) -> dict[str, Any]:
+def played(controls: Mapping[str, Any], source: ControlSource | None) -> dict[str, Any]:
     """Controls that were executed, by the suffixes of their columns, and whose they were."""
     streams = ("executed", STREAM_OF_SOURCE[source]) if source else ("executed",)
     row = {f"{s}_controls{suffix}": part for s in streams for suffix, part in controls.items()}
     return row | {"control_source": source}
 
 
-def mode_of(sources: Iterable[Source | None]) -> Mode:
+def mode_of(sources: Iterable[ControlSource | None]) -> Mode:
     everyone = set(sources)
     return "agent" if "human" not in everyone else "human" if len(everyone) == 1 else "dagger"
 
 
-def player_of(request: Request) -> Source | None:
+def player_of(request: Request) -> ControlSource | None:
     """For a source that does not say."""
     if request.played_by is None:
         request.note(
@@ -57,7 +57,7 @@ def player_of(request: Request) -> Source | None:
 
 
 def env_steps(
-    spec: Spec, actions: Iterable[Any], results: Iterable[Row], source: Source | None
+    spec: Spec, actions: Iterable[Any], results: Iterable[Row], source: ControlSource | None
 ) -> Iterator[Row]:
     """For an env whose controls are its own actions."""
     for action, result in zip(actions, results, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 
 from demoreel.replay.audit.evidence import Evidence, Floats, Mask, stretches
 from demoreel.schemas.controls import BUTTON_NAMES, INDEX, MOVE_THRESHOLD, Controls
-from demoreel.schemas.minecraft import unpack_pose
+from demoreel.schemas.minecraft import ON_GROUND, unpack_pose
 
 Faults = Iterator[tuple[int, int, str]]
 
@@ -43,7 +43,7 @@ def unexplained_motion(seen: Evidence) -> Faults:
     speed = np.linalg.norm(np.diff(places, axis=0), axis=1) / (seen.episode.ticks_per_step or 1)
     no_key = np.maximum(abs(c["move_x"]), abs(c["move_z"])) <= MOVE_THRESHOLD
     for start, stop in stretches(
-        no_key & free & (speed > _WALKING) & (seen.pose[1:, 8] > 0), least
+        no_key & free & (speed > _WALKING) & (seen.pose[1:, ON_GROUND] > 0), least
     ):
         yield start, stop, "The player walks, but no movement key is down."
 

@@ -13,6 +13,7 @@ from demoreel.schemas.controls import (
     INDEX,
     MOVE_THRESHOLD,
     Controls,
+    as_stored,
     control_array,
     split_controls,
 )
@@ -71,7 +72,7 @@ class SurvivalCodec(ActionCodec, frozen=True, tag="survival"):
 
     def encode_one(self, controls: Controls) -> NDArray[np.int64]:
         """As `encode`, but many times as quick for a single step's controls."""
-        c = Controls.from_array(controls.to_array())
+        c = as_stored(controls)
         keys = [
             (axis > MOVE_THRESHOLD) + 2 * (axis < -MOVE_THRESHOLD) for axis in (-c.move_x, c.move_z)
         ]

@@ -12,7 +12,7 @@ from minecraft_gym.transport import PROTOCOL_VERSION, SocketMinecraftBackend
 
 from demoreel.schemas.capabilities import AdapterWrapper, EnvFacts
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.controls import Controls
+from demoreel.schemas.controls import Controls, as_stored
 from demoreel.schemas.infos import human_controls_of
 from demoreel.sim.actions import SurvivalActions
 from demoreel.sim.adapters.intercepting import intercepted
@@ -62,7 +62,7 @@ class MinecraftGymAdapter(AdapterWrapper):
 
     def to_controls(self, action: Any) -> Controls:
         if isinstance(action, Controls):
-            return Controls.from_array(action.to_array())  # As a store keeps them.
+            return as_stored(action)
         return self._actions.to_controls(action, False)
 
     def to_action(self, controls: Controls) -> Any:

@@ -15,8 +15,8 @@ from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices, describe
 from demoreel.schemas.infos import ALSO_OBSERVED
-from demoreel.schemas.keys import GAME, KEYS
-from demoreel.schemas.minecraft import REAL_GAME
+from demoreel.schemas.keys import KEYS
+from demoreel.schemas.minecraft import GAME, REAL_GAME
 from demoreel.schemas.minestudio import (
     action_table,
     controls_after,

@@ -12,8 +12,7 @@ from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.codecs.diamond import ACTIONS
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.keys import GAME
-from demoreel.schemas.minecraft import REAL_GAME
+from demoreel.schemas.minecraft import GAME, REAL_GAME
 from demoreel.schemas.minestudio import controls_after
 from demoreel.sim.adapters.intercepting import actions_sent_to
 from demoreel.sim.adapters.making import note_making

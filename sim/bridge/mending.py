@@ -11,13 +11,12 @@ from typing import Any
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import DemoreelError
+from demoreel.schemas.minecraft import CONTAINER, GAME, INVENTORY, PITCH, YAW
 from demoreel.sim.backend import BackendObservation, BackendTransition
 
-Step = Callable[[Mode], BackendTransition]  # Runs a step in the game.
+Run = Callable[[Mode], BackendTransition]  # Runs a step in the game.
 
-_YAW, _PITCH = 6, 7  # In the pose.
-_GAME, _INVENTORY, _CONTAINER = 0, 1, 2
-_TOGGLES = ((_GAME, _INVENTORY), (_INVENTORY, _GAME), (_CONTAINER, _GAME))
+_TOGGLES = ((GAME, INVENTORY), (INVENTORY, GAME), (CONTAINER, GAME))
 _STILL = 0.05  # Degrees: above float32's rounding, and below one count of a mouse.
 _UNMOVED: dict[str, Any] = dict.fromkeys(
     ("yaw_delta", "pitch_delta", "cursor_x_delta", "cursor_y_delta"), 0.0
@@ -29,11 +28,11 @@ class Mender:
 
     def __init__(self, first: BackendObservation) -> None:
         self._last = first
-        self._yaw = 180 * first.pose.item(_YAW)  # As the last step started: the sum of the turns.
+        self._yaw = 180 * first.pose.item(YAW)  # As the last step started: the sum of the turns.
         self._ahead: BackendTransition | DemoreelError | None = None
         self._touched = False
 
-    def step(self, asked: Controls, mode: Mode, run: Step) -> BackendTransition:
+    def step(self, asked: Controls, mode: Mode, run: Run) -> BackendTransition:
         ahead, self._ahead = self._ahead, None
         if isinstance(ahead, DemoreelError):
             raise ahead
@@ -55,11 +54,11 @@ class Mender:
             self._touched = played != Controls()
             now.info |= {"human_action": played.to_dict(), "executed_action": played.to_dict()}
             if _yaw_of(now.observation) is None:
-                now.observation.pose[_YAW] = _wrapped(self._yaw + played.yaw_delta) / 180
+                now.observation.pose[YAW] = _wrapped(self._yaw + played.yaw_delta) / 180
         self._last = now.observation
         return now
 
-    def _look_ahead(self, run: Step) -> None:
+    def _look_ahead(self, run: Run) -> None:
         """A person's play does not wait for us, and the next step tells how this one turned."""
         try:
             self._ahead = run("human")
@@ -76,7 +75,7 @@ class Mender:
                 "yaw_delta": yaw if yaw and abs(yaw) > _STILL else 0.0,
                 "pitch_delta": pitch,
             }
-        in_screen = self._last.ui_mode != _GAME
+        in_screen = self._last.ui_mode != GAME
         return replace(
             sampled,
             **moved,
@@ -104,12 +103,12 @@ class Mender:
 
 def _yaw_of(seen: BackendObservation) -> float | None:
     """None where it may be stuck."""
-    yaw = seen.pose.item(_YAW)
+    yaw = seen.pose.item(YAW)
     return 180 * yaw if abs(yaw) < 1 else None
 
 
 def _pitch_of(seen: BackendObservation) -> float:
-    return 90 * seen.pose.item(_PITCH)
+    return 90 * seen.pose.item(PITCH)
 
 
 def _wrapped(degrees: float) -> float:

@@ -29,9 +29,8 @@ logger = logging.getLogger("demoreel")
 class Server(socketserver.ThreadingTCPServer):
     """It listens from the moment it is made, and answers during `serve_forever`."""
 
-    allow_reuse_address = not hasattr(
-        socket, "SO_EXCLUSIVEADDRUSE"
-    )  # Windows would share the port.
+    # Windows would take that as leave to share the port.
+    allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
     request_queue_size = _MOST_CONNECTIONS
 
     def __init__(
@@ -94,9 +93,8 @@ class Server(socketserver.ThreadingTCPServer):
 
 def _converse(wire: Wire, session: Session) -> None:
     while wire.has_news(IDLE_SECONDS):
-        body, after = session.answer(
-            wire.receive(LONGEST_REQUEST, time.monotonic() + MESSAGE_SECONDS)
-        )
+        request = wire.receive(LONGEST_REQUEST, time.monotonic() + MESSAGE_SECONDS)
+        body, after = session.answer(request)
         try:
             wire.send(body, IDLE_SECONDS, after)
         except TimeoutError:  # It reads nothing, so it would not read an error either.

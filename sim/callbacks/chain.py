@@ -55,9 +55,8 @@ class Chain:
     ) -> tuple[Observation, Info]:
         watch = _Watch(obs, refresh, refresh(2**62)[0])
         for callback in self._active:
-            obs, info = returned(
-                callback, "after_reset", callback.after_reset(self._sim, obs, info)
-            )
+            given = callback.after_reset(self._sim, obs, info)
+            obs, info = returned(callback, "after_reset", given)
             watch.catch_up(obs, info)
         obs = self._filled(obs)
         return obs, info | {CHANGED: watch.changed(obs)}

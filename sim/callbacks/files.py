@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,15 @@ _MOST_BYTES = 2**18
 _MOST_VALUES = 50_000  # With aliases written out.
 _DEEPEST = 20
 
+
+def _mask(given: Any) -> Callback:
+    return MaskActionsCallback(**settings(given, dict[str, Any], "mask_actions"))
+
+
+def _switch(key: str, make: Callable[[], Callback], is_on: Any) -> Callback | None:
+    return make() if settings(is_on, bool, key) else None
+
+
 # In the order that they run: each key, what it makes, and the keys that go with it.
 _MAKERS: dict[str, tuple[Callable[..., Callback | None], tuple[str, ...]]] = {
     "spawn_positions": (HardResetCallback, ()),
@@ -41,21 +51,12 @@ _MAKERS: dict[str, tuple[Callable[..., Callback | None], tuple[str, ...]]] = {
     "custom_init_commands": (CommandsCallback, ()),
     "commands": (CommandsCallback, ()),
     "summon_mobs": (SummonMobsCallback, ()),
-    "mask_actions": (
-        lambda given: MaskActionsCallback(**settings(given, dict[str, Any], "mask_actions")),
-        (),
-    ),
+    "mask_actions": (_mask, ()),
     "reward_cfg": (RewardsCallback, ()),
-    "gate_reward": (
-        lambda on: GateRewardsCallback() if settings(on, bool, "gate_reward") else None,
-        (),
-    ),
+    "gate_reward": (partial(_switch, "gate_reward", GateRewardsCallback), ()),
     "time_limit": (JudgeResetCallback, ()),
     "task_cfg": (TaskCallback, ()),
-    "use_prev_action": (
-        lambda on: PrevActionCallback() if settings(on, bool, "use_prev_action") else None,
-        (),
-    ),
+    "use_prev_action": (partial(_switch, "use_prev_action", PrevActionCallback), ()),
     "voxels_ins": (VoxelsCallback, ()),
     "speed_test_interval": (SpeedTestCallback, ()),
 }
@@ -97,13 +98,11 @@ def _callbacks(content: Any, name: str, videos: Any) -> list[Callback]:
     ]
     if "compose" in given:
         parts = settings(given["compose"], list[dict[str, Any]], "compose")
-        made.append(
-            Compose([Compose(_callbacks(p, name, videos)) for p in parts], given.get("options", -1))
-        )
+        choice = [Compose(_callbacks(part, name, videos)) for part in parts]
+        made.append(Compose(choice, given.get("options", -1)))
     if "text" in given:
-        made.append(
-            TaskCallback([{"name": name, "text": settings(given["text"], str, "text").strip()}])
-        )
+        text = settings(given["text"], str, "text").strip()
+        made.append(TaskCallback([{"name": name, "text": text}]))
     if "reference_video" in given and videos is not None:
         made.append(DemonstrationCallback(str(given["reference_video"]), videos))
     return [callback for callback in made if callback]

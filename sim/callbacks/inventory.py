@@ -57,20 +57,9 @@ class InitInventoryCallback(Callback):
         distraction_level: Sequence[int] | str = (0,),
     ) -> None:
         self._entries = settings(init_inventory, list[_Entry], "init_inventory")
-        if isinstance(distraction_level, str) and distraction_level not in _LEVELS:
-            remedy = choices(distraction_level, _LEVELS)
-            raise InputError(f"There is no distraction_level {distraction_level!r}. {remedy}")
-        level = (
-            _LEVELS[distraction_level] if isinstance(distraction_level, str) else distraction_level
-        )
-        kind: Any = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
-        self._distractions: list[int] = settings(
-            [level] if isinstance(level, int) else level, kind, "distraction_level"
-        )
-        if (
-            sum(entry.slot == "random" or entry.slot < INVENTORY_SLOTS for entry in self._entries)
-            > INVENTORY_SLOTS
-        ):
+        self._distractions = _distractions(distraction_level)
+        carried = [e for e in self._entries if e.slot == "random" or e.slot < INVENTORY_SLOTS]
+        if len(carried) > INVENTORY_SLOTS:
             raise InputError(f"init_inventory has more stacks than the {INVENTORY_SLOTS} slots.")
         self._sizes: dict[str, int] = {}
         self._distractors: list[str] = []
@@ -95,11 +84,8 @@ class InitInventoryCallback(Callback):
         self, sim: MinecraftEnv, obs: Observation, info: Info
     ) -> tuple[Observation, Info]:
         taken = {entry.slot for entry in self._entries}
-        free = [
-            slot
-            for slot in sim.np_random.permutation(INVENTORY_SLOTS).tolist()
-            if slot not in taken
-        ]
+        shuffled = sim.np_random.permutation(INVENTORY_SLOTS).tolist()
+        free = [slot for slot in shuffled if slot not in taken]
         count = pick(sim, self._distractions)
         extras = [
             _Entry(pick(sim, self._distractors), "random", "random")
@@ -108,14 +94,23 @@ class InitInventoryCallback(Callback):
         for entry in (*self._entries, *extras):
             if entry.slot != "random" or free:
                 slot = free.pop() if entry.slot == "random" else entry.slot
-                just_one = entry.quantity == "random" and sim.np_random.random() < _CHANCE_OF_ONE
-                if (
-                    quantity := 1
-                    if just_one
-                    else pick(sim, _quantities(entry.quantity, self._sizes[entry.type]))
-                ):
+                if quantity := self._drawn_quantity(sim, entry):
                     sim.run_command(_command(slot, entry.type, quantity))
         return obs, info
+
+    def _drawn_quantity(self, sim: MinecraftEnv, entry: _Entry) -> int:
+        if entry.quantity == "random" and sim.np_random.random() < _CHANCE_OF_ONE:
+            return 1
+        return pick(sim, _quantities(entry.quantity, self._sizes[entry.type]))
+
+
+def _distractions(level: Any) -> list[int]:
+    if isinstance(level, str):
+        if level not in _LEVELS:
+            raise InputError(f"There is no distraction_level {level!r}. {choices(level, _LEVELS)}")
+        return list(_LEVELS[level])
+    kind: Any = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
+    return list(settings([level] if isinstance(level, int) else level, kind, "distraction_level"))
 
 
 def _command(slot: int, item: str, quantity: int) -> str:

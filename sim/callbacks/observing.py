@@ -70,7 +70,8 @@ class VoxelsCallback(_Adding):
         return {self.key: voxel_space(self._box)}
 
     def _value(self, sim: MinecraftEnv) -> Any:
-        return sim.backend.voxels(self._box)  # type: ignore[attr-defined]
+        backend: SeesMore = sim.require(SeesMore, "VoxelsCallback")
+        return backend.voxels(self._box)
 
 
 class _Task(msgspec.Struct, forbid_unknown_fields=True):

@@ -80,18 +80,12 @@ class RewardsCallback(Callback):
         terms: dict[str, float] = {}
         for number, rule in enumerate(self._rules):
             identity = rule.identity or f"{rule.event} {number}"
-            if self._paid[identity] < rule.max_reward_times and any(
-                _meets(e, rule) for e in info["events"]
-            ):
+            is_open = self._paid[identity] < rule.max_reward_times
+            if is_open and any(_meets(event, rule) for event in info["events"]):
                 self._paid[identity] += 1
                 terms[identity] = terms.get(identity, 0.0) + rule.reward
-        return (
-            obs,
-            float(sum(terms.values())),
-            terminated,
-            truncated,
-            info | {"reward_terms": terms},
-        )
+        total = float(sum(terms.values()))
+        return obs, total, terminated, truncated, info | {"reward_terms": terms}
 
 
 def _meets(event: Event, rule: _Rule) -> bool:

@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.codecs.vpt import SCREEN_HEIGHT_DEGREES, SCREEN_WIDTH_DEGREES
-from demoreel.schemas.controls import CONTROL_NAMES, Controls
+from demoreel.schemas.controls import CONTROL_NAMES, Controls, as_stored
 from demoreel.schemas.errors import InputError, choices
 from demoreel.sim.actions import BUTTONS
 from demoreel.sim.callbacks.base import Callback, settings
@@ -94,7 +94,7 @@ class MaskActionsCallback(Callback):
                 changes["hotbar_slot"] = slot if value else -1 if now == slot else now
             else:
                 changes[name] = value
-        return Controls.from_array(replace(action, **changes).to_array())
+        return as_stored(replace(action, **changes))
 
 
 class SpeedTestCallback(Callback):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from demoreel.sim.expert import sight
 from demoreel.sim.expert.hands import Hands, Wish
 from demoreel.sim.expert.legs import Dig, Errand, Head, Legs, mask_of
-from demoreel.sim.expert.paths import NEVER
+from demoreel.sim.expert.paths import NEVER, WAYS
 from demoreel.sim.world.data import (
     BLOCKS,
     BREAK_RATES,
@@ -79,82 +79,60 @@ class Body:
         for mob in self.nearest(kinds, math.inf):
             if self._distance(mob) < STRIKING_REACH - 0.4 and self.sees(mob):
                 return self.fight(mob)
-            if (
-                abs(mob.y - player.y) < 16
-                or player.y < self._world.terrain.tops[int(mob.x), int(mob.z)] < mob.y
-            ):
-                return self._go(Errand(goal=_cell_of(mob), within=1)) or self._head(
-                    Head(mob.x, mob.z)
-                )
+            is_above_ground = player.y < self._world.terrain.tops[int(mob.x), int(mob.z)] < mob.y
+            if abs(mob.y - player.y) < 16 or is_above_ground:
+                return self._approach(mob)
         # None is about. Roam the surface, where more will come.
-        x, z = (
-            (40 + 110 * chance(self._world.game.tick // 2000, "roam", [0, 1])).astype(int).tolist()
-        )
+        shares = chance(self._world.game.tick // 2000, "roam", [0, 1])
+        x, z = (40 + 110 * shares).astype(int).tolist()
         goal = (x, int(self._world.terrain.land.ground[x, z]) + 1, z)
         return self._go(Errand(goal=goal, within=4)) or Wish()
 
     def fetch(self, drop: Entity) -> Wish:
         player = self._player
         x, y, z = drop.x - player.x, drop.y - player.y, drop.z - player.z
-        if (max(abs(x), abs(z)) < 1.35 and -1.1 < y < 2.4) or (
-            drop.timer > 25 and not drop.on_ground
-        ):
-            return Wish()
-        return self._go(Errand(goal=_cell_of(drop), within=1)) or self._head(Head(drop.x, drop.z))
+        is_at_hand = max(abs(x), abs(z)) < 1.35 and -1.1 < y < 2.4
+        is_in_flight = drop.timer > 25 and not drop.on_ground
+        return Wish() if is_at_hand or is_in_flight else self._approach(drop)
 
     def mine(self, blocks: tuple[int, ...]) -> Wish:
         aimed, player, wish = self._world.target(), self._player, None
-        if (
-            aimed
-            and aimed.block in blocks
-            and sight.is_fair_game(self._blocks, self._eye, aimed.cell)
-        ):
+        if aimed and aimed.block in blocks and self._is_fair_game(aimed.cell):
             wish = self._make_for(aimed.cell)
         elif not (self._frustration % 2 or player.fluid):
             wish = self._look_for(blocks)
         return wish or self._go(Errand(blocks)) or self._dig_down() or self._wander()
 
     def mine_at(self, cell: Cell) -> Wish:
-        return (
-            self._dig(cell)
-            or self._go(Errand((self._world.terrain[cell],), cell))
-            or self._wander()
-        )
+        return self._dig(cell) or self._go_to(cell)
 
     def attend(self, cell: Cell) -> Wish | None:
         """Get to a table or furnace and open it. None once it can be worked."""
         world, works_screens = self._world, self._hands.works_screens
-        if (
-            world.screen.cell == cell
-            if world.screen
-            else not works_screens and nearest_station(world, world.terrain[cell])
-        ):
+        if world.screen and world.screen.cell == cell:
+            return None
+        if not (world.screen or works_screens) and nearest_station(world, world.terrain[cell]):
             return None
         found, angles = sight.aim(self._blocks, self._eye, self._angles, self._hands.neck, cell)
         if found and works_screens:
             return self._using(angles, sight.hits(self._blocks, self._eye, self._angles, cell))
         # The path's last dig would be the station itself, which is by then in plain view.
-        return self._go(Errand((world.terrain[cell],), cell)) or self._wander()
+        return self._go_to(cell)
 
     def place(self, item: int) -> Wish:
         """Wherever takes the least turning, or else dig out a place."""
-        (yaw, pitch), (step, low, high) = self._angles, self._hands.neck
-        step = 18.0 if step == 6 else 15.0
+        (yaw, pitch), (least_turn, low, high) = self._angles, self._hands.neck
+        step = 18.0 if least_turn == 6 else 15.0
         if self._has_room(self._angles):
             return replace(self._using(self._angles, True), item=item)
-        base = (
-            (yaw, pitch)
-            if self._hands.neck[0]
-            else (round(yaw / step) * step, round(pitch / step) * step)
-        )
+        if not least_turn:  # Or the angles to try would move with each small turn.
+            yaw, pitch = round(yaw / step) * step, round(pitch / step) * step
         for across, down in _TURNS:
-            angles = (base[0] + across * step, base[1] + down * step)
+            angles = (yaw + across * step, pitch + down * step)
             if max(low, 0) - 1e-3 <= angles[1] <= min(high, 75) + 1e-3 and self._has_room(angles):
                 return Wish(angles, item)
         x, y, z = _cell_of(self._player)
-        walls = [
-            (x + i, y + j, z + k) for j in (1, 0) for i, k in ((1, 0), (-1, 0), (0, 1), (0, -1))
-        ]
+        walls = [(x + i, y + j, z + k) for j in (1, 0) for i, k in WAYS.tolist()]
         digs = (self._dig(cell) for cell in walls if self._can_dig(cell))
         return next(filter(None, digs), None) or self._wander()
 
@@ -173,12 +151,18 @@ class Body:
 
     def _can_dig(self, cell: Cell) -> bool:
         block = self._world.terrain[cell]
-        is_plain = (
-            SOLID[block]
-            and BLOCKS[block].hardness >= 0
-            and cell not in self._world.terrain.stations
-        )
-        return bool(is_plain) and sight.is_fair_game(self._blocks, self._eye, cell)
+        breaks = bool(SOLID[block]) and BLOCKS[block].hardness >= 0
+        return breaks and cell not in self._world.terrain.stations and self._is_fair_game(cell)
+
+    def _is_fair_game(self, cell: Cell) -> bool:
+        return sight.is_fair_game(self._blocks, self._eye, cell)
+
+    def _approach(self, entity: Entity) -> Wish:
+        beside = Errand(goal=_cell_of(entity), within=1)
+        return self._go(beside) or self._head(Head(entity.x, entity.z))
+
+    def _go_to(self, cell: Cell) -> Wish:
+        return self._go(Errand((self._world.terrain[cell],), cell)) or self._wander()
 
     def _look_for(self, blocks: tuple[int, ...]) -> Wish | None:
         player = self._player
@@ -224,14 +208,12 @@ class Body:
         if self._frustration % 4 == 3 and self._world.game.tick % 100 < 15:
             return self._wander()
         digging = _digging_costs(self._tools, self._world.game.break_speed)
-        move = self._legs.next_move(
-            self._world.terrain, self._player, errand, digging, 6 + 5 * (self._frustration % 4)
-        )
+        stage = 6 + 5 * (self._frustration % 4)
+        move = self._legs.next_move(self._world.terrain, self._player, errand, digging, stage)
         if isinstance(move, Dig):
             x, _, z = _cell_of(self._player)
-            return self._dig(move.cell) or self._head(
-                Head((x + move.cell[0] + 1) / 2, (z + move.cell[2] + 1) / 2)
-            )
+            halfway = Head((x + move.cell[0] + 1) / 2, (z + move.cell[2] + 1) / 2)
+            return self._dig(move.cell) or self._head(halfway)
         return self._head(move) if move else None
 
     def _head(self, head: Head) -> Wish:
@@ -252,22 +234,15 @@ class Body:
 
     def _step_ahead(self, yaw: float) -> bool:
         player = self._player
-        x, y, z = (
-            player.x - 0.45 * sin(yaw),
-            math.floor(player.y + 1e-6),
-            player.z + 0.45 * cos(yaw),
-        )
+        x, y, z = player.x - 0.45 * sin(yaw), _cell_of(player)[1], player.z + 0.45 * cos(yaw)
         return not sight.fits(self._blocks, x, y, z, 1) and sight.fits(self._blocks, x, y + 1, z, 2)
 
     def _wander(self) -> Wish:
         """For when it is at a loss: any change may help."""
         player, aimed = self._player, self._world.target()
         yaw = float(chance(self._world.game.tick // 25, "wander")[0]) * 360
-        x, y, z = (
-            math.floor(player.x - 1.2 * sin(yaw)),
-            math.floor(player.y),
-            math.floor(player.z + 1.2 * cos(yaw)),
-        )
+        ahead = (player.x - 1.2 * sin(yaw), player.y, player.z + 1.2 * cos(yaw))
+        x, y, z = map(math.floor, ahead)
         below = [self._world.terrain[x, y - depth, z] for depth in range(4)]
         safe = LAVA not in below and any(below)
         buried = aimed is not None and aimed.cell == tuple(map(math.floor, self._eye))

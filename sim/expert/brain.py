@@ -70,9 +70,9 @@ class Expert:
     def _eat(self, body: Body) -> tuple[str, Wish] | None:
         foods = (item for item in _FOODS if item not in self._goal and body.has(item))
         food = max(foods, key=lambda item: ITEMS[item].food or (), default=None)
-        return (
-            (f"eat {NAMES[food]}", body.eat(food)) if food and self._hands.works_screens else None
-        )
+        if not (food and self._hands.works_screens):
+            return None
+        return f"eat {NAMES[food]}", body.eat(food)
 
     def _work(self, world: World, body: Body) -> tuple[str, Any]:
         stock, drops = world.inventory.totals(), body.nearest((DROP,), _DROPS_WITHIN)
@@ -112,20 +112,14 @@ class Expert:
             is_weak = world.player.health < FULL_HEALTH and world.game.food < _HEALING
             meal = self._eat(body) if is_weak else None
             return meal or (f"hunt for {name_of(task.items)}", body.hunt(task.kinds))
-        name = (
-            f"smelt {NAMES[task.result]}"
-            if isinstance(task, Smelt)
-            else f"craft {NAMES[task.recipe.result]}"
-        )
-        if block := station_of(task) or 0:
+        return self._make(world, body, task)
+
+    def _make(self, world: World, body: Body, task: Craft | Smelt) -> tuple[str, Any]:
+        name = f"{task.verb} {NAMES[task.result]}"
+        if block := station_of(task):
             cell = nearest_station(world, block, _STATIONS_WITHIN)
-            if (
-                body.has(block)
-                and not nearest_station(world, block)
-                and not self._is_smelting(world)
-            ):
-                cell = None
-            if cell is None:
+            is_quicker_anew = body.has(block) and not nearest_station(world, block)
+            if cell is None or (is_quicker_anew and not self._is_smelting(world)):
                 return f"place {NAMES[block]}", body.place(block)
             if wish := body.attend(cell):
                 return name, wish
@@ -151,10 +145,8 @@ class Expert:
         return tasks or (plan(self._goal, count + source.size, means) if in_furnace else ())
 
     def _furnace(self, world: World) -> Furnace:
-        cell = (
-            nearest_station(world, FURNACE, _STATIONS_WITHIN) if self._hands.works_screens else None
-        )
-        return world.furnaces[cell] if cell else Furnace()
+        cell = nearest_station(world, FURNACE, _STATIONS_WITHIN)
+        return world.furnaces[cell] if cell and self._hands.works_screens else Furnace()
 
     def _is_smelting(self, world: World) -> bool:
         return not self._furnace(world).is_empty

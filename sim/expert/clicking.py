@@ -43,9 +43,8 @@ def to_smelt(world: World, task: Smelt) -> Move:
     if output.size:
         return _empty_hand(world) or Click(slots[OUTPUT])
     if source.item not in SMELTING[task.result]:
-        return _fetch(world, SMELTING[task.result]) or Click(
-            slots[INPUT], "primary" if source.size else "secondary"
-        )
+        load = Click(slots[INPUT], "primary" if source.size else "secondary")
+        return _fetch(world, SMELTING[task.result]) or load
     if not (furnace.burning or fuel.size):
         return _fetch(world, task.fuel) or Click(slots[FUEL], "secondary")
     return "wait"
@@ -71,10 +70,9 @@ def _fetch(world: World, ingredient: Ingredient) -> Move | None:
     """None once the cursor carries it."""
     if world.inventory.slots[CARRIED].item in ingredient:
         return None
-    place = next(world.inventory.find(ingredient), None)
-    return (
-        "close" if place is None else _empty_hand(world) or Click(_slots(world, "inventory")[place])
-    )
+    if (place := next(world.inventory.find(ingredient), None)) is None:
+        return "close"
+    return _empty_hand(world) or Click(_slots(world, "inventory")[place])
 
 
 def _empty_hand(world: World) -> Move | None:

@@ -75,10 +75,7 @@ class ControlHands:
         player = world.player
         yaw, pitch = wish.angles or (player.yaw, player.pitch)
         across, down = wrap(yaw - player.yaw), pitch - player.pitch
-        turn = (
-            self._turn(across, world.game.yaw_turn),
-            self._turn(down, world.game.pitch_turn),
-        )
+        turn = self._turn(across, world.game.yaw_turn), self._turn(down, world.game.pitch_turn)
         walking = wish.walk and abs(across - turn[0]) < _STRAIGHT_ENOUGH
         controls = Controls(
             move_z=float(walking),
@@ -102,9 +99,8 @@ class ControlHands:
 
     def _turn(self, angle: float, last: float) -> float:
         if self._discrete:
-            return math.copysign(
-                _LARGEST_TURN if abs(angle) > 15 else _SMALLEST_TURN * (abs(angle) > 3.01), angle
-            )
+            size = _LARGEST_TURN if abs(angle) > 15 else _SMALLEST_TURN * (abs(angle) > 3.01)
+            return math.copysign(size, angle)
         ticks = self._ticks
         fastest, change = min(_FASTEST_TURN * ticks, _LARGEST_TURN), _FASTEST_CHANGE * ticks * ticks
         wanted = fastest * tanh(min(_GAIN * ticks, 1.0) * angle / fastest)
@@ -173,11 +169,8 @@ class DiamondHands:
         return self._actions[self._name_of(world, wish)]
 
     def make(self, world: World, task: Craft | Smelt) -> int:
-        result = task.result if isinstance(task, Smelt) else task.recipe.result
-        verb = "smelt" if isinstance(task, Smelt) else "craft"
-        return self._actions.get(
-            f"{verb}_{'planks' if result in TAGS['planks'] else NAMES[result]}", 0
-        )
+        name = "planks" if task.result in TAGS["planks"] else NAMES[task.result]
+        return self._actions.get(f"{task.verb}_{name}", 0)
 
     def throw_away(self, world: World, place: int) -> None:
         return None

@@ -72,11 +72,8 @@ class Legs:
         clear = [_in_the_way(terrain, *pair) is None for pair in pairwise(path[: _LOOK_AHEAD + 1])]
         reach = (*clear, False).index(False)
         feet = (player.x, player.y, player.z)
-        for i, j, k, _ in path[reach:1:-1]:
-            if (
-                not player.fluid
-                and sight.walk_straight(terrain.blocks, feet, i + 0.5, k + 0.5, 0.0) == j
-            ):
+        for i, j, k, _ in () if player.fluid else path[reach:1:-1]:
+            if sight.walk_straight(terrain.blocks, feet, i + 0.5, k + 0.5, 0.0) == j:
                 return Head(i + 0.5, k + 0.5, open_road=reach == _LOOK_AHEAD)
         if on_a_ledge or not in_column:
             return Head(x + 0.5, z + 0.5)

@@ -121,9 +121,8 @@ def _try(maze: Maze, place: Cell, move: int) -> tuple[int, int, int]:
 
 @kernel
 def _danger(blocks: Blocks, x: int, y: int, z: int) -> int:
-    cost = _WADING * (block_at(blocks, x, y, z) == WATER) + _DIVING * (
-        block_at(blocks, x, y + 1, z) == WATER
-    )
+    cost = _WADING * (block_at(blocks, x, y, z) == WATER)
+    cost += _DIVING * (block_at(blocks, x, y + 1, z) == WATER)
     for way in WAYS:
         for below in range(3):
             if block_at(blocks, x + way[0], y - below, z + way[1]) == LAVA:

@@ -42,11 +42,17 @@ class Hunt:
 
 @dataclass(frozen=True)
 class Craft:
+    verb = "craft"
     recipe: Recipe
+
+    @property
+    def result(self) -> int:
+        return self.recipe.result
 
 
 @dataclass(frozen=True)
 class Smelt:
+    verb = "smelt"
     result: int
     fuel: Ingredient
 
@@ -136,9 +142,8 @@ class _Planner:
 
     def _need_tool(self, block: int) -> None:
         if not any(harvests(item, block) for item in (0, *+self._stock)):
-            tool = min(
-                (item for item in ITEMS if harvests(item, block)), key=lambda i: ITEMS[i].tier
-            )
+            able = (item for item in ITEMS if harvests(item, block))
+            tool = min(able, key=lambda item: ITEMS[item].tier)
             self.need((tool,), 1)
             self._stock[tool] += 1
 
@@ -173,7 +178,6 @@ class _Planner:
             has_wood = any(self._stock[item] for item in (*TAGS["planks"], *TAGS["log"]))
             if any(self._stock[coal] for coal in _COALS) or (means.underground and not has_wood):
                 fuel = _COALS
-            self.need(
-                fuel, max(math.ceil((count * SMELTING_TICKS - means.heat) / ITEMS[fuel[0]].fuel), 0)
-            )
+            unheated = max(count * SMELTING_TICKS - means.heat, 0)
+            self.need(fuel, math.ceil(unheated / ITEMS[fuel[0]].fuel))
         self.tasks.append(Smelt(result, fuel))

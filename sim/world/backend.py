@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices
-from demoreel.sim.backend import BackendTransition, Box
+from demoreel.sim.backend import BackendTransition, VoxelBox
 from demoreel.sim.world import commands, saving
 from demoreel.sim.world.data import BIOMES, BLOCKS, FIRST_MOB, ITEMS, KIND_NAMES, NAMES, lacking
 from demoreel.sim.world.reports import Reporter
@@ -126,7 +126,7 @@ class WorldBackend:
         assert self._size
         return self._view.labels(*self._size)
 
-    def voxels(self, box: Box) -> NDArray[np.uint8]:
+    def voxels(self, box: VoxelBox) -> NDArray[np.uint8]:
         player, blocks = self.world.player, self.world.terrain.blocks
         feet = np.floor([player.x, player.y, player.z]).astype(int)
         low, high = feet + box[::2], feet + box[1::2]

@@ -31,7 +31,7 @@ from demoreel.sim.world.data import (
     SOLID,
     lacking,
 )
-from demoreel.sim.world.inventory import ARMOUR, EMPTY, MAIN, Stack
+from demoreel.sim.world.inventory import ARMOUR, MAIN, Stack
 from demoreel.sim.world.state import DAY, HEIGHT, MOST_ENTITIES, SIZE, Cell, Entity, Vector
 from demoreel.sim.world.terrain import contains
 from demoreel.sim.world.words import Position, Words
@@ -101,12 +101,10 @@ def _replace_item(words: Words, modern: bool = False) -> Effect:
     if modern:
         words.one_of("word", ["with"])
     item = AIR if words.skip("air", "minecraft:air") else words.item()
-    stack = (
-        Stack(item, words.whole("a count", 1, ITEMS[item].stack_size, default=1)) if item else EMPTY
-    )
+    count = words.whole("a count", 1, ITEMS[item].stack_size, default=1) if item else 0
 
     def replace(world: World) -> None:
-        world.inventory.slots[world.inventory.selected if slot < 0 else slot] = stack
+        world.inventory.slots[world.inventory.selected if slot < 0 else slot] = Stack(item, count)
 
     return replace
 
@@ -190,12 +188,10 @@ def _fill(words: Words, corners: int = 2) -> Effect:
 
 def _time(words: Words) -> Effect:
     adding = words.one_of("action", ["set", "add"]) == "add"
-    named = not adding and words.peek().isalpha()
-    ticks = (
-        _TIMES[words.one_of("time", _TIMES)]
-        if named
-        else words.whole("a number of ticks", 0, 2**31)
-    )
+    if not adding and words.peek().isalpha():
+        ticks = _TIMES[words.one_of("time", _TIMES)]
+    else:
+        ticks = words.whole("a number of ticks", 0, 2**31)
 
     def set_time(world: World) -> None:
         world.game.time = (world.game.time * adding + ticks) % DAY
@@ -266,11 +262,9 @@ def _room_near(world: World, point: Vector, kind: int) -> Vector:
     """Within the world and out of the ground, since a task cannot know how the land lies."""
     (width, height), blocks = KINDS[kind].size, world.terrain.blocks
     x, z = (min(max(at, width), SIZE - width) for at in point[::2])
-    y, (west, east), (north, south) = (
-        min(max(point[1], 0.0), HEIGHT - 1.0),
-        *((math.floor(at - width / 2), math.ceil(at + width / 2)) for at in (x, z)),
-    )
-    while SOLID[blocks[west:east, math.floor(y) : math.ceil(y + height), north:south]].any():
+    y = min(max(point[1], 0.0), HEIGHT - 1.0)
+    across, along = (slice(math.floor(at - width / 2), math.ceil(at + width / 2)) for at in (x, z))
+    while SOLID[blocks[across, math.floor(y) : math.ceil(y + height), along]].any():
         y = math.floor(y) + 1.0
     return x, y, z
 

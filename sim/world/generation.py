@@ -100,9 +100,8 @@ def _dig_caves(blocks: Blocks, ground: Columns, luck: NDArray[np.float64]) -> No
             heading += 44 * (luck[worm, step, 0] - 0.5)
             slope = 0.85 * slope + 0.3 * (luck[worm, step, 1] - 0.5)
             x, y, z = x + sin(heading), max(y + slope, 6.0), z + cos(heading)
-            _hollow(
-                blocks, ground, x, y, z, 2.1 + 0.5 * sin(step * 14.0) + 0.3 * luck[worm, step, 2]
-            )
+            radius = 2.1 + 0.5 * sin(step * 14.0) + 0.3 * luck[worm, step, 2]
+            _hollow(blocks, ground, x, y, z, radius)
 
 
 @kernel

@@ -56,11 +56,8 @@ def _chase(blocks: Blocks, mob: Entity, player: Entity, game: Game, distance: fl
     towards = (player.x - mob.x, player.y - mob.y + 0.4, player.z - mob.z)
     mob.yaw = angle_of(-towards[0], towards[2])
     mob.effort = EFFORTS[mob.kind] if distance > 1.1 else 0.0
-    if (
-        distance < 1.45
-        and not mob.timer
-        and not trace(blocks, (mob.x, mob.y + 0.7, mob.z), towards, 1.0)[0]
-    ):
+    is_ready = distance < 1.45 and not mob.timer
+    if is_ready and not trace(blocks, (mob.x, mob.y + 0.7, mob.z), towards, 1.0)[0]:
         mob.timer = 20
         strike(mob, player, BLOWS[mob.kind] * (1 - game.armour * SHIELD_PER_POINT))
     mob.timer = min(mob.timer, 20)

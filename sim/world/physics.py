@@ -38,10 +38,8 @@ def move(blocks: Blocks, entity: Entity, careful: bool) -> None:
     if careful and entity.on_ground:
         entity.vx *= touches(blocks, entity, (entity.vx, -0.6, 0.0))
         entity.vz *= touches(blocks, entity, (entity.vx, -0.6, entity.vz))
-    stopped_x, stopped_z = (
-        _slide(blocks, entity, 0, entity.vx),
-        _slide(blocks, entity, 2, entity.vz),
-    )
+    stopped_x = _slide(blocks, entity, 0, entity.vx)
+    stopped_z = _slide(blocks, entity, 2, entity.vz)
     entity.blocked = stopped_x or stopped_z
     entity.walked += abs(entity.x - x) + abs(entity.z - z)
     entity.fluid = _fluid_round(blocks, entity)
@@ -153,7 +151,6 @@ def _with(point: Vector, axis: int, value: float) -> Vector:
 
 @kernel
 def _fluid_round(blocks: Blocks, entity: Entity) -> int:
-    block = block_at(
-        blocks, math.floor(entity.x), math.floor(entity.y + 0.25), math.floor(entity.z)
-    )
+    x, y, z = math.floor(entity.x), math.floor(entity.y + 0.25), math.floor(entity.z)
+    block = block_at(blocks, x, y, z)
     return 0 if SOLID[block] else block

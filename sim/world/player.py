@@ -41,9 +41,8 @@ def travel(
     slowed = game.sneaking or game.eating
     sprint = sprint and forward > 0 and not slowed and game.food > _TOO_HUNGRY_TO_SPRINT
     effort = 0.98 * (0.3 if slowed else 1.0)
-    effort = (min(effort, math.sqrt(0.5)) if right and forward else effort) * (
-        1.3 if sprint else 1.0
-    )
+    effort = min(effort, math.sqrt(0.5)) if right and forward else effort
+    effort *= 1.3 if sprint else 1.0
     if jump and player.on_ground and not player.fluid:
         game.exhaustion += 0.2 if sprint else 0.05
         player.vx -= 0.2 * sprint * sin(player.yaw)
@@ -62,9 +61,8 @@ def block_at_eye(blocks: Blocks, player: Entity, game: Game) -> int:
 
 @kernel
 def live(blocks: Blocks, tops: Tops, player: Entity, game: Game) -> None:
-    suffer(
-        player, game.raining != 0 and not cover_over(tops, player), game.armour * SHIELD_PER_POINT
-    )
+    rained_on = game.raining != 0 and not cover_over(tops, player)
+    suffer(player, rained_on, game.armour * SHIELD_PER_POINT)
     round_head = block_at_eye(blocks, player, game)
     game.air = game.air - 1 if round_head == WATER else min(game.air + 4, FULL_AIR)
     if game.air <= -20:
@@ -116,9 +114,8 @@ def attack(blocks: Blocks, entities: Rows, game: Game, held_down: bool) -> bool:
     if not block:
         return False
     rate = BREAK_RATES[game.held, block] * game.break_speed
-    rate *= (1.0 if player.on_ground else 0.2) * (
-        0.2 if block_at_eye(blocks, player, game) else 1.0
-    )
+    footing = 1.0 if player.on_ground else 0.2
+    rate *= footing * (0.2 if block_at_eye(blocks, player, game) else 1.0)
     game.progress += rate
     if game.progress < 1 - 1e-9:
         return False

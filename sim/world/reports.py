@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.minecraft import INVENTORY_SLOTS
+from demoreel.schemas.minecraft import CONTAINER, DEATH, GAME, INVENTORY, INVENTORY_SLOTS
 from demoreel.sim.backend import BackendObservation, BackendTransition, Event
 from demoreel.sim.world.data import NAMES, RECIPES
 from demoreel.sim.world.inventory import EMPTY
 from demoreel.sim.world.tick import sense
 from demoreel.sim.world.world import World
 
-_GAME, _INVENTORY, _CONTAINER, _DEATH = 0, 1, 2, 4  # Values of ui_mode.
 _VITALS = ("health", "food", "armor", "air", "experience")
 _USED = {f"minecraft:{NAMES[item]}": set().union(*r.ingredients) for item, r in RECIPES.items()}
 
@@ -41,7 +40,7 @@ class Reporter:
         if vitals != self._vitals:
             events += _vital_events(self._vitals, vitals)
             self._vitals = vitals
-        if (ui_mode := self._screen_mode() if vitals[0] else _DEATH) != self._ui_mode:
+        if (ui_mode := self._screen_mode() if vitals[0] else DEATH) != self._ui_mode:
             events.append({"type": "ui_changed", "before": self._ui_mode, "after": ui_mode})
             self._ui_mode = ui_mode
         info["backend"] = "world"
@@ -54,19 +53,9 @@ class Reporter:
             "hostile_count": hostiles,
             "nearest_hostile_distance": nearest if nearest < math.inf else None,
         }
-        senses, selected = self._senses.copy(), world.inventory.selected
-        seen = (
-            rgb,
-            senses[:8],
-            senses[8:],
-            self._ids,
-            self._counts,
-            selected,
-            ui_mode,
-            tick,
-            world.seed,
-        )
-        return BackendTransition(BackendObservation(*seen), not vitals[0], False, events, info)
+        senses, held = self._senses.copy(), (self._ids, self._counts, world.inventory.selected)
+        seen = BackendObservation(rgb, senses[:8], senses[8:], *held, ui_mode, tick, world.seed)
+        return BackendTransition(seen, not vitals[0], False, events, info)
 
     def note_items(self) -> None:
         """After each command too, so that nothing depends on how often a callback looks."""
@@ -81,7 +70,7 @@ class Reporter:
 
     def _screen_mode(self) -> int:
         screen = self._world.screen
-        return _GAME if not screen else _INVENTORY if screen.kind == "inventory" else _CONTAINER
+        return GAME if not screen else INVENTORY if screen.kind == "inventory" else CONTAINER
 
     def _count_items(self) -> dict[int, int]:
         """Returns the change in each item's total. Few slots change at once."""
@@ -115,15 +104,8 @@ def _vital_events(before: tuple[float, ...], after: tuple[float, ...]) -> list[E
     ]
     for vital, was, now in zip(_VITALS, before, after, strict=True):
         if was != now:
-            events.append(
-                {
-                    "type": "vital_delta",
-                    "vital": vital,
-                    "before": was,
-                    "after": now,
-                    "delta": now - was,
-                }
-            )
+            change = {"before": was, "after": now, "delta": now - was}
+            events.append({"type": "vital_delta", "vital": vital, **change})
     return [*events, {"type": "death"}] if before[0] and not after[0] else events
 
 

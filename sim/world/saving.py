@@ -13,10 +13,20 @@ from demoreel.sim.world.crafting import Furnace
 from demoreel.sim.world.data import BLOCKS, DROP, FURNACE, ITEMS, KINDS, PLAYER
 from demoreel.sim.world.inventory import CARRIED, EMPTY, Stack
 from demoreel.sim.world.screens import Screen
-from demoreel.sim.world.state import HEIGHT, MOST_ENTITIES, SIZE, Cell, Entity, Game, as_row
+from demoreel.sim.world.state import (
+    FULL_FOOD,
+    HEIGHT,
+    MOST_ENTITIES,
+    SIZE,
+    Cell,
+    Entity,
+    Game,
+    as_row,
+)
 from demoreel.sim.world.world import RULES_VERSION, World
 
 _MOST_CHANGES = SIZE * HEIGHT * SIZE
+_DAMAGED = (ValueError, TypeError, LookupError, OverflowError, zlib.error, msgspec.ValidationError)
 
 
 class _Saved(msgspec.Struct, forbid_unknown_fields=True):
@@ -62,14 +72,7 @@ def restore(state: Any) -> World:
         if (rules := state["rules"]) != RULES_VERSION:
             raise ValueError(f"it needs rules {rules}, and these are {RULES_VERSION}")
         return _restore(msgspec.convert(state, _Saved))
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        OverflowError,
-        zlib.error,
-        msgspec.ValidationError,
-    ) as error:
+    except _DAMAGED as error:
         raise InputError(
             f"That state cannot be restored: {error}. Give one from save_state()."
         ) from error
@@ -117,22 +120,14 @@ def _check(world: World) -> None:
     game, screen, stations = Game(*world.games.item(0)), world.screen, world.terrain.stations
     _require(world.player.kind == PLAYER, "the player")
     _require(all(abs(number) < 2**54 for number in as_row(game)), "the clock")
-    _require(
-        game.held in (0, *ITEMS) and 0 <= game.experience < 2**31 and 0 <= game.food <= 20,
-        "a vital",
-    )
-    stacks = [
-        *world.inventory.slots,
-        *(s for furnace in world.furnaces.values() for s in furnace.slots),
-    ]
+    _require(0 <= game.experience < 2**31 and 0 <= game.food <= FULL_FOOD, "a vital")
+    _require(game.held in (0, *ITEMS), "what is held")
+    furnaces = world.furnaces.values()
+    stacks = [*world.inventory.slots, *(stack for furnace in furnaces for stack in furnace.slots)]
     _require(all(map(_is_stack, stacks)) and world.seen <= ITEMS.keys(), "an item")
-    _require(
-        world.furnaces.keys() == {c for c, block in stations.items() if block == FURNACE},
-        "a furnace",
-    )
-    _require(
-        all(len(f.slots) == 3 and f.burn_time > 0 for f in world.furnaces.values()), "a furnace"
-    )
+    built = {cell for cell, block in stations.items() if block == FURNACE}
+    are_sound = all(len(furnace.slots) == 3 and furnace.burn_time > 0 for furnace in furnaces)
+    _require(world.furnaces.keys() == built and are_sound, "a furnace")
     if screen:
         backed = screen.kind != "furnace" or screen.cell in world.furnaces
         _require(backed and 0 <= screen.x <= 1 and 0 <= screen.y <= 1, "the screen")

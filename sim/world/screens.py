@@ -99,9 +99,8 @@ def _click(world: "World", slot: Slot, secondary: bool) -> None:
         shelf[slot.place], slots[CARRIED] = pour(there, EMPTY, taken)
     elif _accepts(slot, carried):
         if there.item in (EMPTY.item, carried.item):
-            slots[CARRIED], shelf[slot.place] = pour(
-                carried, there, 1 if secondary else carried.size
-            )
+            given = 1 if secondary else carried.size
+            slots[CARRIED], shelf[slot.place] = pour(carried, there, given)
         else:
             slots[CARRIED], shelf[slot.place] = there, carried
 

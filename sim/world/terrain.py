@@ -54,9 +54,8 @@ def _all_round(columns: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
     """Where it holds over a whole square."""
     for _ in range(2):
         padded = np.pad(columns, ((radius, radius), (0, 0)))
-        columns = np.all(
-            [padded[shift : shift + SIZE] for shift in range(2 * radius + 1)], axis=0
-        ).T
+        shifted = [padded[shift : shift + SIZE] for shift in range(2 * radius + 1)]
+        columns = np.all(shifted, axis=0).T
     return columns
 
 

@@ -59,16 +59,9 @@ RULES_VERSION = "2"
 _TICKS_BETWEEN_USES = 4
 _EATING_TICKS = 32
 _PICK_UP_DELAY = 40
-_OUTLASTING = (
-    "tick",
-    "time",
-    "raining",
-    "weather_ticks",
-    "peaceful",
-    "break_speed",
-    "luck",
-    "draws",
-)
+_OUTLASTING = (  # What a new player finds as the last one left it.
+    "tick", "time", "raining", "weather_ticks", "peaceful", "break_speed", "luck", "draws",
+)  # fmt: skip
 _WORN = slice(ARMOUR.start, ARMOUR.stop)
 _NO_KEYS = (0.0, 0.0, False, False, False, False)
 _SIDES_AND_TOP = ((1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, 1, 0))
@@ -135,9 +128,8 @@ class World:
             if not using:
                 self.game.eating = 0
             self.equip()
-            done, news = tick.advance(
-                *state, _NO_KEYS if self.screen else keys, 1 if using else ticks
-            )
+            down = _NO_KEYS if self.screen else keys
+            done, news = tick.advance(*state, down, 1 if using else ticks)
             for furnace in self.furnaces.values():
                 furnace.run(done)
             if news:
@@ -156,13 +148,8 @@ class World:
         numbers = [self.inventory.selected, *chain(*slots), len(self.seen), *sorted(self.seen)]
         cursor = (len(screen.kind), screen.x, screen.y, *(screen.cell or ())) if screen else ()
         for cell, furnace in sorted(self.furnaces.items()):
-            numbers += [
-                *cell,
-                *chain(*furnace.slots),
-                furnace.burning,
-                furnace.burn_time,
-                furnace.cooked,
-            ]
+            timers = (furnace.burning, furnace.burn_time, furnace.cooked)
+            numbers += [*cell, *chain(*furnace.slots), *timers]
         present = np.flatnonzero(self.entities["kind"]).astype("<i8")
         state = struct.pack(
             f"<Q{len(numbers)}q{len(cursor)}d", self.terrain.digest, *numbers, *cursor

@@ -14,6 +14,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from demoreel.dataset.frames.video import PYAV_RELEASE
 from demoreel.dataset.importers.files.folder import cut_short, reading
 from demoreel.dataset.importers.files.pictures import MOST_SIDE, Size, require_size
 from demoreel.schemas.errors import InputError
@@ -26,8 +27,7 @@ _SHARE_BEYOND = 0.01
 _AHEAD, _AHEAD_BYTES = 32, 2**23
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide")
 # Before 19, PyAV refuses a tag that is not UTF-8, unless it is told otherwise.
-_IS_STRICT = int(av.__version__.split(".")[0]) < 19
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _IS_STRICT else {}
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if PYAV_RELEASE < 19 else {}
 
 
 class Video:
@@ -149,9 +149,8 @@ def _range_shown_by(frame: Any) -> int:
     if frame.format.is_rgb or frame.format.components[0].bits != 8:
         return _LIMITED
     plane, (least, most) = frame.planes[0], _BEYOND_LIMITED
-    luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[
-        : frame.height, : frame.width
-    ]
+    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+    luma = padded[: frame.height, : frame.width]
     return _FULL if ((luma < least) | (luma > most)).mean() > _SHARE_BEYOND else _LIMITED
 
 

@@ -107,10 +107,7 @@ class _Dataset:
         )
         seen = {n: values[n] for n in features.states} | {n: c.frames for n, c in cameras.items()}
         rewards, done = _column(data, "next.reward"), _column(data, "next.done") != 0
-        success = (
-            _column(data, "next.success").any() if "next.success" in data.schema.names else None
-        )
-        ending = Ending("terminated" if done[-1:].any() else "truncated", to_plain(success))
+        ending = Ending("terminated" if done[-1:].any() else "truncated", _success(data))
         steps = env_steps(spec, self._actions(values), results_of(rewards, done), source)
         yield episode_of(spec, record, self._observations(seen, data), steps, notes, ending)
 
@@ -218,6 +215,11 @@ class _Dataset:
 def _column(data: pa.Table, name: str) -> NDArray[Any]:
     """One number a row, or zeros if there is no such column."""
     return numbers(data[name], (), name) if name in data.schema.names else np.zeros(len(data))
+
+
+def _success(data: pa.Table) -> bool | None:
+    is_judged = "next.success" in data.schema.names
+    return bool(_column(data, "next.success").any()) if is_judged else None
 
 
 def _text(task: Any) -> str:

@@ -34,9 +34,8 @@ def episode(folder: Folder, data: Path, index: int, kind: str) -> Iterator[Store
     table = (_parquet if kind == "parquet" else _arrow)(folder, own / f"part-0.{kind}")
     steps = number(attributes.get("total_steps"), int)
     steps = len(table) - 1 if steps is None else steps
-    infos = (
-        dict(_infos(table["infos"].combine_chunks(), ())) if "infos" in table.schema.names else {}
-    )
+    has_infos = "infos" in table.schema.names
+    infos = dict(_infos(table["infos"].combine_chunks(), ())) if has_infos else {}
     yield Stored(attributes, partial(_values_at, table, steps), infos)
 
 

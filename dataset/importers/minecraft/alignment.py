@@ -1,5 +1,7 @@
 """A recorded turn must equal the change of yaw to the next observation, which can be checked."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from demoreel.schemas.keys import Play
@@ -12,10 +14,16 @@ _FEWEST_TURNS = 10
 _AGREEING = 0.9  # Boats, beds and respawning turn the view too.
 
 
-def check_turns(play: Play) -> tuple[list[int], str | None, bool]:
-    """How many turns agree and how many there are, a note, and whether they seem shifted."""
+class Turns(NamedTuple):
+    agreeing: int = 0
+    checked: int = 0
+    doubt: str | None = None  # For the report.
+    seem_shifted: bool = False
+
+
+def check_turns(play: Play) -> Turns:
     if play.location is None:
-        return [0, 0], None, False
+        return Turns()
     asked, turned = play.camera[:, 1], np.diff(play.location[:, 3])
     in_game = ~play.in_screen & ~np.append(play.in_screen[1:], False)
     steps = np.flatnonzero((in_game & (asked != 0))[: len(turned)] & np.isfinite(turned))
@@ -24,14 +32,12 @@ def check_turns(play: Play) -> tuple[list[int], str | None, bool]:
         own = steps[(steps + lag >= 0) & (steps + lag < len(turned))]
         errors = (turned[own + lag] - asked[own] + 180) % 360 - 180
         agreeing[lag] = int((abs(errors) < _CLOSE).sum())
-    counts, lag = [agreeing[0], len(steps)], max(agreeing, key=agreeing.__getitem__)
+    counts, lag = (agreeing[0], len(steps)), max(agreeing, key=agreeing.__getitem__)
     if len(steps) < _FEWEST_TURNS or agreeing[0] >= _AGREEING * len(steps):
-        return counts, None, False
+        return Turns(*counts)
     note = f"only {agreeing[0]:,} of {len(steps):,} turns equal the change of yaw that follows"
     if lag and agreeing[lag] > len(steps) / 2:
         how = f"{abs(lag)} step{'s' * (abs(lag) > 1)} {'later' if lag > 0 else 'earlier'}"
-        note += (
-            f", and {agreeing[lag]:,} equal that {how}. It has the tag {TAG}, and is not shifted"
-        )
-        return counts, note, True
-    return counts, f"{note}. The mouse's sensitivity may have been changed", False
+        note += f", and {agreeing[lag]:,} equal that {how}"
+        return Turns(*counts, f"{note}. It has the tag {TAG}, and is not shifted", True)
+    return Turns(*counts, f"{note}. The mouse's sensitivity may have been changed")

@@ -16,7 +16,7 @@ from demoreel.dataset.importers.steps import any_box, episode_of, mode_of, playe
 from demoreel.dataset.journal import Row
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
-from demoreel.schemas.columns import Source
+from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.keys import Play, controls_of
 from demoreel.schemas.spec import Spec
@@ -40,19 +40,20 @@ def minecraft_episode(
     play: Play,
     footage: Footage | None,
     extras: Iterable[Row],
-    sources: Sequence[Source | None],
+    sources: Sequence[ControlSource | None],
     notes: list[str],
 ) -> SourceEpisode:
     """`extras` has a row for each observation, and `sources` says who played each step."""
-    turns, doubt, is_shifted = alignment.check_turns(play)
+    turns = alignment.check_turns(play)
+    counts = {"turns_agreeing": turns.agreeing, "turns_checked": turns.checked}
     record = msgspec.structs.replace(
         record,
         length=len(play),
         mode=mode_of(sources),
         ticks_per_step=1,
         lossy_columns=("obs_rgb",) if footage else (),
-        tags=(alignment.TAG,) * is_shifted,
-        metadata=record.metadata | {"turns_agreeing": turns[0], "turns_checked": turns[1]},
+        tags=(alignment.TAG,) if turns.seem_shifted else (),
+        metadata=record.metadata | counts,
     )
     known = minecraft.observation_space(*(footage.size if footage else (1, 1))).spaces
     known["location"] = any_box((5,), np.dtype(float))
@@ -63,11 +64,15 @@ def minecraft_episode(
         "location": play.location,
     }
     parts = {key: values for key, values in given.items() if values is not None}
-    space = gym.spaces.Dict({key: known[key] for key in parts})
-    spec = Spec.of(space, minecraft.action_space(), minecraft_codec=SurvivalCodec())
+    spec = minecraft_spec(gym.spaces.Dict({key: known[key] for key in parts}))
     observations = _observations(parts, extras, record.observation_count)
     steps = _steps(controls_of(play), sources)
-    return episode_of(spec, record, observations, steps, [*notes, doubt] if doubt else notes)
+    notes = [*notes, turns.doubt] if turns.doubt else notes
+    return episode_of(spec, record, observations, steps, notes)
+
+
+def minecraft_spec(observed: gym.spaces.Dict) -> Spec:
+    return Spec.of(observed, minecraft.action_space(), minecraft_codec=SurvivalCodec())
 
 
 def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> Iterator[Row]:
@@ -77,7 +82,7 @@ def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> I
         yield {**dict(zip(columns, values, strict=True)), **extra}
 
 
-def _steps(controls: NDArray[np.float32], sources: Sequence[Source | None]) -> Iterator[Row]:
+def _steps(controls: NDArray[np.float32], sources: Sequence[ControlSource | None]) -> Iterator[Row]:
     results = results_of(np.zeros(len(controls)), np.zeros(len(controls), bool))
     blocks = (controls[at : at + _BLOCK] for at in range(0, len(controls), _BLOCK))
     actions = (action for block in blocks for action in SurvivalCodec().encode(block))

@@ -18,19 +18,18 @@ import gymnasium as gym
 from demoreel.dataset.importers.files.folder import Folder, cut_short, reading
 from demoreel.dataset.importers.files.npz import NpzArray, npz_arrays
 from demoreel.dataset.importers.files.text import JsonFile, number
+from demoreel.dataset.importers.minecraft.episode import minecraft_spec
 from demoreel.dataset.importers.request import Recording, Request
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import any_box
 from demoreel.dataset.journal import Row
 from demoreel.schemas import minecraft
-from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import control_array
 from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import observation_extras, step_extras
 from demoreel.schemas.plain import to_plain
-from demoreel.schemas.spec import Spec
 
 _NAME = re.compile(r"episode-[0-9]+-[0-9a-f]+", re.IGNORECASE)
 _STEP_SHAPES = {
@@ -48,9 +47,10 @@ _OWN_FACTS = {"episode_id", "transition_count", "reset_info", "archive", "starte
 
 def find(folder: Folder) -> list[Path]:
     """Each episode's .npz, even where that is the half that is missing."""
-    archives = {path.with_suffix(""): path for path in folder.below(folder.root, ".npz")}
     found = {
-        s: path for s, path in archives.items() if _NAME.search(s.name) or _is_ours(folder, path)
+        path.with_suffix(""): path
+        for path in folder.below(folder.root, ".npz")
+        if _NAME.search(path.stem) or _is_episode(folder, path)
     }
     for path in folder.below(folder.root, ".json"):
         if _NAME.fullmatch(path.stem):
@@ -58,8 +58,8 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found.values())
 
 
-def _is_ours(folder: Folder, path: Path) -> bool:
-    """One that was renamed. No other format has an .npz, so one that is damaged may be ours."""
+def _is_episode(folder: Folder, path: Path) -> bool:
+    """One that was renamed. No other format has an .npz, so one that is damaged counts."""
     try:
         with folder.open(path) as file, zipfile.ZipFile(file) as archive:
             return "infos_json.npy" in archive.namelist()
@@ -89,9 +89,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
             reset = facts.get("reset_info")
             record = _record(_episode_id(path, archive), arrays, facts, length)
             yield SourceEpisode(
-                Spec.of(
-                    _space(observed), minecraft.action_space(), minecraft_codec=SurvivalCodec()
-                ),
+                minecraft_spec(_space(observed)),
                 record,
                 next(observations) | observation_extras(reset) | {"tick": _first_tick(reset)},
                 _steps(arrays, observations, record.mode),

@@ -27,7 +27,7 @@ from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import player_of
 from demoreel.dataset.journal import Row
 from demoreel.schemas import minestudio
-from demoreel.schemas.columns import Source
+from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json, to_plain
@@ -37,7 +37,7 @@ Infos = Iterator[dict[str, Any]]
 _ACTIONS, _INFOS = "_action.json", "_info.json"
 _VIDEO = re.compile(r"episode_\d{1,5}\.mp4", re.IGNORECASE)
 _STATE = np.dtype([("ui_mode", np.int64), ("switch", "i1"), ("location", float, 5)])
-_SWITCHES: tuple[Source | None, ...] = (None, "human", "agent")  # What PlayCallback calls them.
+_SWITCHES: tuple[ControlSource | None, ...] = (None, "human", "agent")  # As in PlayCallback.
 _OF_CALLBACKS = ("message", "switch", "taken_action", "R")  # The sim does not write over these.
 
 
@@ -68,7 +68,8 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     infos = request.json(own) if request.folder.has(own := path.with_name(stem + _INFOS)) else None
     states, read_infos = _aligned(infos, table) if infos else (None, partial(repeat, {}))
     video = request.video(path.with_name(f"{stem}.mp4")) if request.with_video else None
-    seen = len(states) if states is not None else steps + (len(video) > steps) if video else steps
+    has_last_frame = video is not None and len(video) > steps
+    seen = steps + has_last_frame if states is None else len(states)
     if infos and seen not in (steps, steps + 1):
         raise InputError(f"it has {steps:,} actions, but {infos.name} has {seen:,} infos")
     footage = None
@@ -112,7 +113,7 @@ def _aligned(infos: JsonFile, table: Any) -> tuple[Any, Callable[[], Infos]]:
 
     def turns_agreeing(states: Any) -> int:
         known = {key: states[key] for key in ("ui_mode", "location")}
-        return check_turns(minestudio.play_of(table, **known))[0][0]
+        return check_turns(minestudio.play_of(table, **known)).agreeing
 
     as_written = np.fromiter(map(_state, infos.items()), _STATE)
     message = next(infos.items(), {}).get("message")
@@ -131,7 +132,7 @@ def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
     return minestudio.ui_mode_in(info), switch, minestudio.location_in(info)
 
 
-def _sources(states: Any, steps: int, request: Request) -> list[Source | None]:
+def _sources(states: Any, steps: int, request: Request) -> list[ControlSource | None]:
     """An info says who took the step that led to it, if PlayCallback came before the recorder."""
     switches = [] if states is None else states["switch"].tolist()
     if len(switches) == steps:  # The key that stops the recorder does not hand over control.
@@ -139,7 +140,7 @@ def _sources(states: Any, steps: int, request: Request) -> list[Source | None]:
     return [_SWITCHES[at] or player_of(request) for at in switches[1:] or [0] * steps]
 
 
-def _disown_handovers(sources: list[Source | None], table: Any) -> list[str]:
+def _disown_handovers(sources: list[ControlSource | None], table: Any) -> list[str]:
     """PlayCallback's key gives the step before it the new player's name, and adds an idle one.
 
     A program can hand over too, with neither, and the files do not tell the two apart.

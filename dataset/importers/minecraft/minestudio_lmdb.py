@@ -26,6 +26,7 @@ from demoreel.schemas import keys, minestudio
 from demoreel.schemas.controls import HOTBAR_SLOTS
 from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.minecraft import GAME, INVENTORY, OTHER_SCREEN
 from demoreel.schemas.plain import to_json, to_plain
 
 # By the name of the folder.
@@ -180,11 +181,11 @@ def _read(
 
 
 def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
-    screen = keys.INVENTORY if info.get("isGuiInventory") else keys.OTHER_SCREEN
+    screen = INVENTORY if info.get("isGuiInventory") else OTHER_SCREEN
     slot = number(info.get("hotbar"), int)
     location = (number(info.get(key), float) for key in ("xpos", "ypos", "zpos", "yaw", "pitch"))
     return (
-        screen if info.get("isGuiOpen") else keys.GAME,
+        screen if info.get("isGuiOpen") else GAME,
         slot if slot in range(HOTBAR_SLOTS) else -1,
         tuple(math.nan if value is None else value for value in location),
     )

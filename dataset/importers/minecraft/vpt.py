@@ -24,10 +24,10 @@ from demoreel.schemas import keys
 from demoreel.schemas.controls import HOTBAR_SLOTS
 from demoreel.schemas.episode import Count, EpisodeRecord
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.minecraft import DEGREES_PER_PIXEL, GAME, INVENTORY, OTHER_SCREEN
 from demoreel.schemas.plain import to_plain
 
 _NAME = re.compile(r"(?P<alias>.+)-[0-9a-f]{12}-\d{8}-\d{6}", re.IGNORECASE)
-_DEGREES_PER_PIXEL = 0.15
 _WINDOW_PIXELS = 2  # To one of the 640x360 frame.
 _FEWEST_MOVES = 5
 _KEYBOARD = {
@@ -90,12 +90,12 @@ def find(folder: Folder) -> list[Path]:
     """Each segment's .jsonl, even where that is the half that is missing."""
     lines = {path.with_suffix(""): path for path in folder.below(folder.root, ".jsonl")}
     videos = {path.with_suffix("") for path in folder.below(folder.root, ".mp4")}
-    ours = {s for s, path in lines.items() if _NAME.match(s.name) or _is_ours(folder, path, videos)}
+    stems = {stem for stem, path in lines.items() if _is_segment(folder, path, videos)}
     # A video of any name is half of a pair if it lies among others.
-    places = {stem.parent for stem in ours}
+    places = {stem.parent for stem in stems}
     alone = (s for s in videos - lines.keys() if not _apart(folder, s.name, ".jsonl"))
-    ours |= {stem for stem in alone if _NAME.match(stem.name) or stem.parent in places}
-    return [lines.get(stem) or Path(f"{stem}.jsonl") for stem in sorted(ours)]
+    stems |= {stem for stem in alone if _NAME.match(stem.name) or stem.parent in places}
+    return [lines.get(stem) or Path(f"{stem}.jsonl") for stem in sorted(stems)]
 
 
 def _apart(folder: Folder, stem: str, suffix: str) -> Path | None:
@@ -103,7 +103,9 @@ def _apart(folder: Folder, stem: str, suffix: str) -> Path | None:
     return next(iter(folder.named(stem + suffix)), None) if _NAME.match(stem) else None
 
 
-def _is_ours(folder: Folder, path: Path, videos: set[Path]) -> bool:
+def _is_segment(folder: Folder, path: Path, videos: set[Path]) -> bool:
+    if _NAME.match(path.stem):
+        return True
     with suppress(InputError):
         for _, line in islice(JsonFile(folder, path).lines(), 1):
             return _is_line(line)
@@ -152,12 +154,12 @@ def _summary(given: Any, where: str) -> tuple[Any, ...]:
         raise InputError(f"{where} has neither a mouse nor a keyboard, so it is not VPT's")
     line = typed(given, _Line, where)
     mouse, keyboard = line.mouse or _Mouse(), line.keyboard or _Keyboard()
-    screen = keys.INVENTORY if line.is_gui_inventory else keys.OTHER_SCREEN
+    screen = INVENTORY if line.is_gui_inventory else OTHER_SCREEN
     place = (line.xpos, line.ypos, line.zpos, line.yaw, line.pitch)
     return (
         _bits(keyboard.keys) | _bits(mouse.buttons),
         _bits(keyboard.new_keys) | _bits(mouse.new_buttons),
-        screen if line.is_gui_open else keys.GAME,
+        screen if line.is_gui_open else GAME,
         -1 if line.hotbar is None else line.hotbar,
         -1 if line.tick is None else line.tick,
         *(_or_nan(mouse.x), mouse.dx or 0, mouse.dy or 0, mouse.dwheel or 0, _or_nan(line.milli)),
@@ -188,11 +190,11 @@ def _play(lines: NDArray[Any], notes: list[str]) -> keys.Play:
     if (slots < 0).all() and lines["wheel"].any():
         notes.append("it does not record the selected slot, so the wheel is kept only in info")
     # The wheel of the last line has no next line to show what it did.
-    notches = int(np.sign(last["wheel"])) * (last["ui_mode"] == keys.GAME)
+    notches = int(np.sign(last["wheel"])) * (last["ui_mode"] == GAME)
     slots = np.append(slots, (last["slot"] - notches) % HOTBAR_SLOTS)
     pixels = np.stack([lines["dy"], lines["dx"]], axis=1)
-    pixels[lines["ui_mode"] != keys.GAME] *= _cursor_scale(lines, notes)
-    camera = pixels * _DEGREES_PER_PIXEL
+    pixels[lines["ui_mode"] != GAME] *= _cursor_scale(lines, notes)
+    camera = pixels * DEGREES_PER_PIXEL
     return keys.Play(
         down, pressed, camera, lines["ui_mode"], slots, lines["location"], may_type=True
     )
@@ -200,7 +202,7 @@ def _play(lines: NDArray[Any], notes: list[str]) -> keys.Play:
 
 def _cursor_scale(lines: NDArray[Any], notes: list[str]) -> float:
     """Recorders differ in the unit of `dx` in a screen, but `x` is always the window's pixels."""
-    in_screen, moved, dx = lines["ui_mode"] != keys.GAME, np.diff(lines["x"]), lines["dx"][:-1]
+    in_screen, moved, dx = lines["ui_mode"] != GAME, np.diff(lines["x"]), lines["dx"][:-1]
     counted = in_screen[:-1] & in_screen[1:] & (dx != 0) & np.isfinite(moved) & (moved != 0)
     if counted.sum() < _FEWEST_MOVES:
         return 1
@@ -211,7 +213,6 @@ def _cursor_scale(lines: NDArray[Any], notes: list[str]) -> float:
 
 
 def _extras(file: JsonFile, lines: NDArray[Any]) -> Iterator[Row]:
-    for info, tick, time in zip(
-        file.lines_again(), lines["tick"], lines["milli"] / 1000, strict=True
-    ):
+    times = lines["milli"] / 1000
+    for info, tick, time in zip(file.lines_again(), lines["tick"], times, strict=True):
         yield {"tick": None if tick < 0 else tick, "wall_time": time, "info": info}

@@ -5,10 +5,9 @@ from time import monotonic, sleep
 
 import numpy as np
 
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.minecraft import GAME, RISING, TICKS_PER_SECOND
 from demoreel.sim.bridge.conformance.trial import CannotTellError, Trial, expect
 
-_UPWARDS = 4  # That velocity, in the pose.
 _JUMP = 0.75  # Blocks, after two ticks. After one it is 0.42, and after three 1.0.
 _PAUSE = 0.3  # Seconds: six ticks of a game that is not frozen.
 
@@ -59,7 +58,7 @@ def _frozen(trial: Trial) -> None:
     trial.begin()
     ground = trial.place[1]
     trial.do(3, jump=True)
-    unbroken, speed = trial.place[1] - ground, trial.seen.pose[_UPWARDS]
+    unbroken, speed = trial.place[1] - ground, trial.seen.pose[RISING]
     trial.begin()
     ground, tick = trial.place[1], trial.seen.tick
     for pause in (0, _PAUSE, 0):
@@ -68,7 +67,7 @@ def _frozen(trial: Trial) -> None:
     expect((passed := trial.seen.tick - tick) == 3, f"{passed} ticks passed in 3 steps of 1")
     broken = trial.place[1] - ground
     expect(
-        abs(broken - unbroken) < 0.05 and abs(trial.seen.pose[_UPWARDS] - speed) < 0.05,
+        abs(broken - unbroken) < 0.05 and abs(trial.seen.pose[RISING] - speed) < 0.05,
         "a jump differs between one step of 3 ticks and three of 1, so the player moves in between",
     )
 
@@ -84,7 +83,7 @@ def _reset(trial: Trial) -> None:
     expect((gap := np.abs(trial.place - place).max()) < 0.3, f"the player is {gap:.1f} blocks off")
     expect(np.abs(trial.view - view).max() < 0.1, "the player faces another way")
     expect(not trial.items, "the inventory is not empty")
-    expect(trial.seen.ui_mode == 0, "a screen is still open")
+    expect(trial.seen.ui_mode == GAME, "a screen is still open")
     expect(trial.seen.vitals[:2].min() == 1, "health or food is not full")
     expect(not (trial.last.terminated or trial.last.events), "it reports what came before")
 

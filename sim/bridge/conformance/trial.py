@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
-from demoreel.schemas.minecraft import unpack_pose
+from demoreel.schemas.minecraft import INVENTORY, unpack_pose
 from demoreel.sim.backend import BackendObservation, BackendTransition
 from demoreel.sim.bridge.client import SocketBackend
 
@@ -70,7 +70,8 @@ class Trial:
     def begin(self, *commands: str) -> None:
         """Stand still and look ahead: on open, level ground if the game can put it all back."""
         self.reset()
-        self.do(_SETTLING_TICKS, inventory=self.seen.ui_mode == 1)  # A faulty reset leaves it open.
+        is_open = self.seen.ui_mode == INVENTORY  # After a faulty reset.
+        self.do(_SETTLING_TICKS, inventory=is_open)
         has_stage = self.game.offers("commands") and self.game.offers("restore_blocks")
         self.run(*(_STAGE if has_stage else ()), *commands)
         self.do(_SETTLING_TICKS, pitch_delta=-self.view[1].item(), hotbar_slot=0)

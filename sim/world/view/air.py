@@ -34,10 +34,8 @@ def air_of(game: Game, underground: bool) -> Air:
     horizon = mixed(mixed(0x141A2E, 0xC0D8FF, share), 0xF59A50, dusk)
     zenith, light = mixed(0x04060F, 0x689CFF, share), 92 + int(164 * day)
     if game.raining:
-        horizon, zenith = (
-            dimmed(0x9AA2AE, 40 + share * 27 // 32),
-            dimmed(0x747D8C, 30 + share * 7 // 8),
-        )
+        horizon = dimmed(0x9AA2AE, 40 + share * 27 // 32)
+        zenith = dimmed(0x747D8C, 30 + share * 7 // 8)
         light = light * 13 // 16
     if underground:
         horizon = zenith = 0x0C0C10

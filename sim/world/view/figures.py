@@ -43,18 +43,24 @@ def _draw_drop(drop: Entity, feet: Vector, camera: Camera, light: int, picture: 
     x, y = dot(middle, camera.to_column) / depth, dot(middle, camera.to_row) / depth
     wide = _DROP_SIZE / depth / math.sqrt(dot(camera.across, camera.across))
     tall = _DROP_SIZE / depth / camera.pixel
-    for row in range(max(math.ceil(y - tall / 2), 0), min(math.ceil(y + tall / 2), camera.height)):
-        for column in range(
-            max(math.ceil(x - wide / 2), 0), min(math.ceil(x + wide / 2), camera.width)
-        ):
-            texel = SPRITES[
-                drop.item,
-                0,
-                int((row - y) / tall * 16 + 8) & 15,
-                int((column - x) / wide * 16 + 8) & 15,
-            ]
+    for row in _covered(y, tall, camera.height):
+        for column in _covered(x, wide, camera.width):
+            v, u = int((row - y) / tall * 16 + 8) & 15, int((column - x) / wide * 16 + 8) & 15
+            texel = SPRITES[drop.item, 0, v, u]
             if texel >> 24 and depth < picture.depths[row, column]:
                 _put(picture, row, column, dimmed(texel, light), depth, DROP)
+
+
+@kernel
+def _covered(middle: float, size: float, pixels: int) -> range:
+    return range(max(math.ceil(middle - size / 2), 0), min(math.ceil(middle + size / 2), pixels))
+
+
+@kernel
+def _tinted(colour: int, mob: Entity) -> int:
+    if mob.hurt:
+        return int(mixed(colour, 0xFF2010, 130))
+    return int(mixed(colour, 0xFFA020, 120)) if mob.fire else colour
 
 
 @kernel
@@ -66,15 +72,7 @@ def _draw_mob(mob: Entity, feet: Vector, camera: Camera, light: int, picture: Pi
     stride = 0.14 * sin(mob.walked * 260) if mob.effort else 0.0
     for box in BOXES:
         if box[0] == mob.kind:
-            colour = int(box[7])
-            colour = (
-                mixed(colour, 0xFF2010, 130)
-                if mob.hurt
-                else mixed(colour, 0xFFA020, 120)
-                if mob.fire
-                else colour
-            )
-            shift = stride * box[8]
+            colour, shift = _tinted(int(box[7]), mob), stride * box[8]
             corners = ((box[1], box[2], box[3] + shift), (box[4], box[5], box[6] + shift))
             _draw_box(camera, feet, turn, corners, dimmed(colour, light), mob.kind, picture)
 

@@ -15,43 +15,43 @@ from demoreel.sim.world.view.colours import Canvas
 from demoreel.sim.world.view.strokes import OPAQUE, Sketch, Strokes, draw_strokes
 from demoreel.sim.world.world import World
 
-Size = tuple[int, int]  # Height and width.
+Shape = tuple[int, int]  # Height and width.
 
 _SWING = (0, 2, 4, 5, 3, 1)
 _ARMOUR_SIGNS = [IDS[f"iron_{name}"] for name in ("helmet", "chestplate", "leggings", "boots")]
 
 
-def draw_hud(canvas: Canvas, size: Size, world: World) -> None:
+def draw_hud(canvas: Canvas, shape: Shape, world: World) -> None:
     if world.screen:
-        _draw_screen(canvas, size, world, world.screen)
+        _draw_screen(canvas, shape, world, world.screen)
         return
     game, inventory = world.game, world.inventory
     health, slots = math.ceil(world.player.health), tuple(inventory.slots[:HOTBAR_SLOTS])
     swing = _SWING[game.swing % 6] + (6 + game.eating // 3 % 2 if game.eating else 0)
     draw_strokes(
-        canvas, _hand(size, inventory.held), -swing * size[1] // 50, -swing * size[0] // 120
+        canvas, _hand(shape, inventory.held), -swing * shape[1] // 50, -swing * shape[0] // 120
     )
-    draw_strokes(canvas, _hotbar(size, slots, inventory.selected), 0, 0)
+    draw_strokes(canvas, _hotbar(shape, slots, inventory.selected), 0, 0)
     bubbles = math.ceil(game.air * 10 / FULL_AIR) if game.air < FULL_AIR else 0
-    bars = _bars(size, health, game.food, game.armour, bubbles, game.experience)
+    bars = _bars(shape, health, game.food, game.armour, bubbles, game.experience)
     draw_strokes(canvas, bars, 0, 0)
 
 
-def _slot_side(size: Size) -> int:
-    return min(size[1] // 12, size[0] // 11)
+def _slot_side(shape: Shape) -> int:
+    return min(shape[1] // 12, shape[0] // 11)
 
 
 @lru_cache(maxsize=64)
-def _hand(size: Size, held: int) -> Strokes:
-    sketch, side = Sketch(), min(size) * 0.27
-    right, bottom = size[1] * 0.98, size[0] + side * (-0.1 if held else 0.3)
+def _hand(shape: Shape, held: int) -> Strokes:
+    sketch, side = Sketch(), min(shape) * 0.27
+    right, bottom = shape[1] * 0.98, shape[0] + side * (-0.1 if held else 0.3)
     sketch.sprite((right - side, bottom - side, right, bottom), NAMES[held] if held else "arm")
     return sketch.strokes()
 
 
 @lru_cache(maxsize=64)
-def _hotbar(size: Size, stacks: tuple[Stack, ...], selected: int) -> Strokes:
-    sketch, (height, width), side = Sketch(), size, _slot_side(size)
+def _hotbar(shape: Shape, stacks: tuple[Stack, ...], selected: int) -> Strokes:
+    sketch, (height, width), side = Sketch(), shape, _slot_side(shape)
     sketch.cross(width // 2, height // 2, height)
     line = max(1, side // 14)
     left, top = (width - side * HOTBAR_SLOTS - line) // 2, height - side - line
@@ -68,9 +68,9 @@ def _hotbar(size: Size, stacks: tuple[Stack, ...], selected: int) -> Strokes:
 
 @lru_cache(maxsize=64)
 def _bars(
-    size: Size, health: int, food: int, armour: int, bubbles: int, experience: int
+    shape: Shape, health: int, food: int, armour: int, bubbles: int, experience: int
 ) -> Strokes:
-    sketch, (height, width), side = Sketch(), size, _slot_side(size)
+    sketch, (height, width), side = Sketch(), shape, _slot_side(shape)
     line, icon = max(1, side // 14), max(side * 2 // 5, 1)
     left = (width - side * HOTBAR_SLOTS - line) // 2
     right, top = left + side * HOTBAR_SLOTS + line, height - side - 3 * line
@@ -97,82 +97,82 @@ def _bars(
     return sketch.strokes()
 
 
-def _draw_screen(canvas: Canvas, size: Size, world: World, screen: Screen) -> None:
+def _draw_screen(canvas: Canvas, shape: Shape, world: World, screen: Screen) -> None:
     slots, furnace = tuple(world.inventory.slots), world.furnaces.get(screen.cell or (0, 0, 0))
-    draw_strokes(canvas, _panel(size, screen.kind), 0, 0)
+    draw_strokes(canvas, _panel(shape, screen.kind), 0, 0)
     if furnace:
         flame = math.ceil(8 * furnace.burning / furnace.burn_time) / 8
-        draw_strokes(canvas, _gauges(size, flame, 16 * furnace.cooked // SMELTING_TICKS / 16), 0, 0)
+        cooked = 16 * furnace.cooked // SMELTING_TICKS / 16
+        draw_strokes(canvas, _gauges(shape, flame, cooked), 0, 0)
     if slot := screen.slot:
-        draw_strokes(canvas, _highlight(size, slot), 0, 0)
+        draw_strokes(canvas, _highlight(shape, slot), 0, 0)
     others = tuple(screens.stack_in(world, s) for s in LAYOUTS[screen.kind][-3:])
-    draw_strokes(canvas, _contents(size, screen.kind, slots, others), 0, 0)
-    x, y = int(screen.x * (size[1] - 1)), int(screen.y * (size[0] - 1))
-    draw_strokes(canvas, _cursor(size, slots[CARRIED]), x, y)
+    draw_strokes(canvas, _contents(shape, screen.kind, slots, others), 0, 0)
+    x, y = int(screen.x * (shape[1] - 1)), int(screen.y * (shape[0] - 1))
+    draw_strokes(canvas, _cursor(shape, slots[CARRIED]), x, y)
 
 
-def _in_pixels(size: Size, rectangle: Rectangle) -> Rectangle:
+def _in_pixels(shape: Shape, rectangle: Rectangle) -> Rectangle:
     left, top, right, bottom = rectangle
     return (
-        round(left * size[1]),
-        round(top * size[0]),
-        round(right * size[1]),
-        round(bottom * size[0]),
+        round(left * shape[1]),
+        round(top * shape[0]),
+        round(right * shape[1]),
+        round(bottom * shape[0]),
     )
 
 
-def _well(size: Size, slot: Slot) -> Rectangle:
-    left, top, right, bottom = _in_pixels(size, slot.rectangle)
-    line = max(1, size[0] // 120)
+def _well(shape: Shape, slot: Slot) -> Rectangle:
+    left, top, right, bottom = _in_pixels(shape, slot.rectangle)
+    line = max(1, shape[0] // 120)
     return left + line, top + line, right, bottom
 
 
 @lru_cache(maxsize=16)
-def _panel(size: Size, kind: ScreenKind) -> Strokes:
+def _panel(shape: Shape, kind: ScreenKind) -> Strokes:
     sketch, result = Sketch(), LAYOUTS[kind][-1]
-    sketch.fill((0, 0, size[1], size[0]), 0xA0000000)
-    sketch.fill(_in_pixels(size, PANEL), OPAQUE | 0xC6C6C6)
+    sketch.fill((0, 0, shape[1], shape[0]), 0xA0000000)
+    sketch.fill(_in_pixels(shape, PANEL), OPAQUE | 0xC6C6C6)
     for slot in LAYOUTS[kind]:
-        sketch.fill(_well(size, slot), OPAQUE | 0x8B8B8B)
+        sketch.fill(_well(shape, slot), OPAQUE | 0x8B8B8B)
         if slot.owner == "inventory" and slot.place in ARMOUR:  # A faint sign of what goes there.
-            sketch.stack(_well(size, slot), Stack(_ARMOUR_SIGNS[slot.place - ARMOUR.start], 1))
-            sketch.fill(_well(size, slot), 0xB88B8B8B)
-    sketch.sprite(_in_pixels(size, (result.x - 0.14, 0.23, result.x - 0.07, 0.32)), "arrow")
+            sketch.stack(_well(shape, slot), Stack(_ARMOUR_SIGNS[slot.place - ARMOUR.start], 1))
+            sketch.fill(_well(shape, slot), 0xB88B8B8B)
+    sketch.sprite(_in_pixels(shape, (result.x - 0.14, 0.23, result.x - 0.07, 0.32)), "arrow")
     return sketch.strokes()
 
 
 @lru_cache(maxsize=256)
-def _gauges(size: Size, flame: float, cooked: float) -> Strokes:
+def _gauges(shape: Shape, flame: float, cooked: float) -> Strokes:
     sketch = Sketch()
-    sketch.sprite(_in_pixels(size, (0.39, 0.32 - 0.09 * flame, 0.45, 0.32)), "flame")
-    sketch.fill(_in_pixels(size, (0.5, 0.32, 0.5 + 0.07 * cooked, 0.34)), OPAQUE | 0xFFFFFF)
+    sketch.sprite(_in_pixels(shape, (0.39, 0.32 - 0.09 * flame, 0.45, 0.32)), "flame")
+    sketch.fill(_in_pixels(shape, (0.5, 0.32, 0.5 + 0.07 * cooked, 0.34)), OPAQUE | 0xFFFFFF)
     return sketch.strokes()
 
 
 @lru_cache(maxsize=256)
-def _highlight(size: Size, slot: Slot) -> Strokes:
+def _highlight(shape: Shape, slot: Slot) -> Strokes:
     sketch = Sketch()
-    sketch.fill(_well(size, slot), 0x60FFFFFF)
+    sketch.fill(_well(shape, slot), 0x60FFFFFF)
     return sketch.strokes()
 
 
 @lru_cache(maxsize=16)
 def _contents(
-    size: Size, kind: ScreenKind, slots: tuple[Stack, ...], last: tuple[Stack, ...]
+    shape: Shape, kind: ScreenKind, slots: tuple[Stack, ...], last: tuple[Stack, ...]
 ) -> Strokes:
     """`last` is what the layout's last few slots hold, since those are not the inventory's."""
     sketch, layout = Sketch(), LAYOUTS[kind]
-    for slot, stack in zip(
-        layout, [*(slots[s.place] for s in layout[: -len(last)]), *last], strict=True
-    ):
+    stacks = [*(slots[slot.place] for slot in layout[: -len(last)]), *last]
+    for slot, stack in zip(layout, stacks, strict=True):
         if stack.size:
-            sketch.stack(_well(size, slot), stack)
+            sketch.stack(_well(shape, slot), stack)
     return sketch.strokes()
 
 
 @lru_cache(maxsize=64)
-def _cursor(size: Size, carried: Stack) -> Strokes:
+def _cursor(shape: Shape, carried: Stack) -> Strokes:
     sketch = Sketch()
-    sketch.stack(_in_pixels(size, (-WIDE / 2, -TALL / 2, WIDE / 2, TALL / 2)), carried)
-    sketch.pointer(size[0])
+    sketch.stack(_in_pixels(shape, (-WIDE / 2, -TALL / 2, WIDE / 2, TALL / 2)), carried)
+    sketch.pointer(shape[0])
     return sketch.strokes()

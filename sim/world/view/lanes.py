@@ -128,14 +128,8 @@ def _teach_operators() -> None:
     for name, instruction, least in arithmetic + logic + others:
         for spelling in (f"__{name}__", f"__i{name}__"):
             _binary(getattr(operator, spelling), partial(_arithmetic, instruction), least)
-    for name, sign in {
-        "lt": "<",
-        "le": "<=",
-        "gt": ">",
-        "ge": ">=",
-        "eq": "==",
-        "ne": "!=",
-    }.items():
+    signs = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+    for name, sign in signs.items():
         _binary(getattr(operator, name), partial(_compare, sign), _INT, _TRUTH)
     _binary(min, partial(_choose, "<"), _INT)
     _binary(max, partial(_choose, ">"), _INT)

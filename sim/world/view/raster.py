@@ -130,11 +130,9 @@ def _draw_quads(
 
 @kernel
 def _corners(camera: Camera, quads: NDArray[np.uint8], field: int, first: int) -> Vector:
-    x, y, z = (
-        load(quads, (field, first)),
-        load(quads, (field + 1, first)),
-        load(quads, (field + 2, first)),
-    )
+    x = load(quads, (field, first))
+    y = load(quads, (field + 1, first))
+    z = load(quads, (field + 2, first))
     return plus((x, y, z), camera.eye, -1.0)
 
 

@@ -45,10 +45,8 @@ def shade(scene: Scene, camera: Camera, picture: Picture) -> None:
     for row in range(camera.height):
         haze = haze_at(scene.air, ray_of(camera, 0, row)[1])
         for column in range(0, camera.width, LANES):
-            rays, (depth, face) = (
-                rays_of(camera, column, row),
-                take(picture.nearness, OPAQUE, row, column),
-            )
+            rays = rays_of(camera, column, row)
+            depth, face = take(picture.nearness, OPAQUE, row, column)
             squared = depth * depth * dot(rays, rays)
             near, colour, block = squared < SIGHT * SIGHT, eight(haze), eight(AIR)
             if bits_of(~near):

@@ -50,9 +50,8 @@ def _cube(block: int) -> Picture:
         (SIDE, across % 8 / 8, below / 8, np.where(across < 8, 0.82, 0.62)),
     ):
         on_it = (np.minimum(u, v) >= 0) & (np.maximum(u, v) < 1) & (off < 7)
-        texels = FACES[block, face][
-            (v * TEXELS).astype(int) % TEXELS, (u * TEXELS).astype(int) % TEXELS
-        ]
+        rows, columns = ((share * TEXELS).astype(int) % TEXELS for share in (v, u))
+        texels = FACES[block, face][rows, columns]
         picture[on_it, :3], picture[on_it, 3] = (texels * np.atleast_3d(light))[on_it], 255
     return np.floor(picture)
 

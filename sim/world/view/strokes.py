@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from demoreel.sim.world.inventory import Stack
 from demoreel.sim.world.jit import compiled, kernel
+from demoreel.sim.world.layouts import Rectangle
 from demoreel.sim.world.view.colours import Canvas, mixed
 from demoreel.sim.world.view.lanes import LANES, counting, eight, gather, load, store, where
 from demoreel.sim.world.view.sprites import SPRITE_IDS, SPRITES
@@ -14,7 +15,6 @@ from demoreel.sim.world.view.textures import LEVELS, TEXELS
 
 # Rows of left, top, right and bottom in pixels, a sprite or -1, and a colour with its alpha.
 Strokes = NDArray[np.int64]
-Box = tuple[float, float, float, float]
 
 OPAQUE = 0xFF000000
 _SMALLEST_DIGITS = 9  # The side of a slot that has room for them.
@@ -24,13 +24,13 @@ class Sketch:
     def __init__(self) -> None:
         self._rows: list[tuple[float, ...]] = []
 
-    def fill(self, box: Box, colour: int) -> None:
+    def fill(self, box: Rectangle, colour: int) -> None:
         self._rows.append((*box, -1, colour))
 
-    def sprite(self, box: Box, name: str) -> None:
+    def sprite(self, box: Rectangle, name: str) -> None:
         self._rows.append((*box, SPRITE_IDS[name], 0))
 
-    def stack(self, box: Box, stack: Stack) -> None:
+    def stack(self, box: Rectangle, stack: Stack) -> None:
         if not stack.size:
             return
         left, top, right, bottom = map(round, box)

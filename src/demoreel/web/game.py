@@ -14,7 +14,7 @@ from demoreel.web.keymaps import key_map
 from demoreel.web.keymaps.spaces import ChoiceKeys
 from demoreel.web.menu import PERIOD, Menu, wants_menu
 from demoreel.web.messages import Display
-from demoreel.web.pictures import Camera, Picture, png
+from demoreel.web.pictures import Picture, Viewfinder, png
 from demoreel.web.scene import Goal, Setup
 
 _MASK_COLOUR = np.array([250, 204, 21, 140], np.uint8)
@@ -37,7 +37,7 @@ class Game:
         self.goal: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
         self._inner = core_of(env)
         self._keys = ChoiceKeys((), {}, None) if self.menu else key_map(env, keys, self.period)
-        self._camera = Camera(env)
+        self._viewfinder = Viewfinder(env)
         self._view = PlayerView()
         self._observation: Any = None
         self._commanded = False  # The world has moved on from the observation.
@@ -65,7 +65,7 @@ class Game:
     def redraw(self, display: Display) -> None:
         """A player is never shown what a command did before an observation has recorded it."""
         if not self._commanded:
-            self._view, self.picture = self._camera.look(self._observation, display)
+            self._view, self.picture = self._viewfinder.look(self._observation, display)
 
     def action(self, gathered: Gathered) -> Any:
         return self._keys.action(gathered, self._view, self.picture.aspect if self.picture else 1)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Pixels = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 Side = Annotated[int, msgspec.Meta(ge=16, le=16_384)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
@@ -18,7 +18,7 @@ class Hold(_Message, frozen=True):
     """A control is now held so far down: 1 for a key, less for a stick, and 0 once it is let go."""
 
     control: str
-    amount: Fraction
+    amount: Share
 
 
 class Motion(_Message, frozen=True):
@@ -68,8 +68,8 @@ class Command(_Message, frozen=True):
 class Point(_Message, frozen=True):
     """Sets the goal to a point in the picture, or to the object that is there."""
 
-    x: Fraction
-    y: Fraction
+    x: Share
+    y: Share
     object: bool
     step: Count  # Whose picture it was.
 

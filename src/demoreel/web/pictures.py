@@ -22,7 +22,7 @@ from demoreel.web.messages import Display
 # Beyond these, drawing, encoding and decoding take a noticeable part of a step.
 _MOST_PIXELS = {"sharp": 640_000, "light": 150_000, "recorded": 150_000}
 _QUALITY = {"sharp": 88, "light": 60}
-_SMALL = 2**16  # A picture of up to so many pixels is sent exactly, and is shown unsmoothed.
+EXACT_PIXELS = 2**16  # A picture of up to so many pixels is sent exactly, and is shown unsmoothed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Picture:
         )
 
 
-class Camera:
+class Viewfinder:
     """Prefers the env's view for a player, then its `render()`, then the observation's picture."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
@@ -75,7 +75,7 @@ class Camera:
         if shown is None:
             raise InputError("The env's render() gave no 8-bit picture to play by.")
         rgb = as_rgb(shown).copy()  # The env may reuse its buffer.
-        is_small = rgb.shape[0] * rgb.shape[1] <= _SMALL
+        is_small = rgb.shape[0] * rgb.shape[1] <= EXACT_PIXELS
         return view, Picture(rgb, None if is_small else _QUALITY.get(display.picture))
 
     def _view(self, observation: Any, display: Display) -> PlayerView:

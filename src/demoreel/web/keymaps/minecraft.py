@@ -4,10 +4,10 @@ from collections.abc import Container, Sequence
 
 from demoreel.schemas.capabilities import PlayerView
 from demoreel.schemas.controls import HOTBAR_SLOTS, Controls
+from demoreel.schemas.minecraft import DEGREES_PER_PIXEL
 from demoreel.web.input import Gathered
 from demoreel.web.keymaps.base import Control
 
-DEGREES_PER_PIXEL = 0.15  # As in Minecraft, at its default sensitivity.
 _PIXELS_ACROSS_SCREEN = 800
 # With a stick pushed all the way, or an arrow key.
 _DEGREES_PER_SECOND, _SCREENS_PER_SECOND = 150, 0.6

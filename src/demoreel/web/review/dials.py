@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.codecs.diamond import ACTIONS
+from demoreel.schemas.codecs.diamond import ACTIONS, DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import MOVE_THRESHOLD, split_controls
 from demoreel.schemas.episode import Episode
@@ -15,6 +15,7 @@ from demoreel.schemas.spaces import Box, Discrete, Text
 from demoreel.schemas.spec import Spec
 from demoreel.web.review.wording import clipped
 
+PLAYERS = tuple(STREAM_OF_SOURCE.values())  # The streams that propose, and not that which is done.
 MOST_DIALS = 32
 MOST_CHOICES = 64
 _LONGEST_NAME = 100
@@ -38,9 +39,10 @@ class Dial:
 
 def dials_of(spec: Spec) -> list[Dial]:
     """For Minecraft, only an action that says more than the keys and the mouse do."""
+    if isinstance(codec := spec.action_codecs[0], DiamondCodec):
+        return [Dial("action", "choice", 0, codec.count - 1, tuple(ACTIONS)[: codec.count])]
     if spec.controls == "minecraft":
-        names = tuple(ACTIONS)[: int(spec.action_codecs[0].nvec)] if spec.keeps_actions else ()  # type: ignore[union-attr]
-        return [Dial("action", "choice", 0, len(names) - 1, names)] if names else []
+        return []
     names = tuple(clipped(name, _LONGEST_NAME) for name in spec.action_names)
     if names and isinstance(space := spec.action_space, Discrete):
         return [Dial("action", "choice", space.start, space.start + space.n - 1, names)]
@@ -132,6 +134,3 @@ def minecraft_input(controls: NDArray[Any]) -> tuple[dict[str, Any], dict[str, A
         "slot": named["hotbar_slot"],
     }
     return keys, moves
-
-
-PLAYERS = tuple(STREAM_OF_SOURCE.values())  # The streams that propose, and not that which is done.

@@ -114,9 +114,8 @@ def _events(episode: Episode) -> list[Run]:
         for step in np.flatnonzero((stored != "[]") & stored.astype(bool)).tolist():
             value = from_json(stored[step])
             if key == "events":
-                texts[step] += (
-                    f"{k} {rest}".strip() for k, rest in events_of(value) if is_telling(k)
-                )
+                telling = (event for event in events_of(value) if is_telling(event[0]))
+                texts[step] += (" ".join(event).strip() for event in telling)
             else:
                 texts[step].append(f"command {show(value, 200)}")
     return [(step, step + 1, "\n".join(texts[step][:8])) for step in sorted(texts) if texts[step]]

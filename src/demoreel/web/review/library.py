@@ -164,10 +164,9 @@ class Library:
         if asked.id is not None or asked.batch is None:
             raise InputError("Give either one episode's id or a batch.")
         store, version = self.everything, asked.batch.version
-        counted = (
-            store if version == store.version else open_store(self.path, version)._with_dropped()
-        )
-        return selected(counted, asked.batch.selection)
+        if version != store.version:
+            store = open_store(self.path, version)._with_dropped()
+        return selected(store, asked.batch.selection)
 
     def _publish(self) -> Store:
         if (latest := self._curator.store).version != self.everything.version:
@@ -177,7 +176,5 @@ class Library:
 
 def _told(version: Version) -> dict[str, Any]:
     """An edit may list every episode, and a page needs only their number and the first."""
-    return vars(version) | {
-        "episodes": len(version.episodes),
-        "id": [*version.episodes[:1], None][0],
-    }
+    first = next(iter(version.episodes), None)
+    return vars(version) | {"episodes": len(version.episodes), "id": first}

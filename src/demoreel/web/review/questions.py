@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from demoreel.schemas.episode import Count
+from demoreel.web.messages import Share
 
 Text = Annotated[str, msgspec.Meta(max_length=200)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -10,14 +10,13 @@ from demoreel.schemas.columns import STREAMS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, choices
 from demoreel.schemas.masks import ACTION_MASK
-from demoreel.web.pictures import Picture
+from demoreel.web.pictures import EXACT_PIXELS, Picture
 from demoreel.web.review.cameras import Camera
 from demoreel.web.review.dials import describe_legal, minecraft_input, presence, readings
 from demoreel.web.review.lanes import observed_series
 from demoreel.web.review.questions import Pixel, Step, Thumbnail
 from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree
 
-_EXACT_PIXELS = 2**16  # PNG is too slow for more, until the picture stands still.
 _QUALITY = 90
 _THUMBNAIL = (160, 96)
 _SKETCH_COLOURS = ("#60a5fa", "#4ade80", "#facc15", "#f87171")
@@ -29,9 +28,7 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     A file that is damaged costs only what it holds.
     """
     step = checked_step(episode, asked.step)
-    if (
-        step == episode.observation_count
-    ):  # The end can be marked, though its source has no frame there.
+    if step == episode.observation_count:  # The end can be marked, though it has no frame.
         return {"step": step, "pictures": {}, "details": None, "problems": []}
     pictures, problems, details = {}, [], None
     for camera in (_camera(cameras, name) for name in asked.cameras):
@@ -40,7 +37,7 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
         except StoreError as error:
             problems.append(str(error))
             continue
-        is_exact = asked.exact or rgb.size <= 3 * _EXACT_PIXELS
+        is_exact = asked.exact or rgb.size <= 3 * EXACT_PIXELS  # PNG is too slow to scrub more.
         picture = Picture(rgb, None if is_exact else _QUALITY)
         pictures[camera.column] = {"data": picture.encoded, "exact": is_exact}
     try:

@@ -35,10 +35,10 @@ def events_of(stored: Any) -> list[tuple[str, str]]:
         if isinstance(event, Mapping) and "type" in event:
             rest = {key: value for key, value in event.items() if key != "type"}
             found.append((show(event["type"], 60), _details(rest)))
+        elif isinstance(event, str):
+            found.append((show(event, 60), ""))
         else:
-            found.append(
-                (show(event, 60), "") if isinstance(event, str) else ("event", show(event))
-            )
+            found.append(("event", show(event)))
     return found
 
 
