@@ -16,6 +16,7 @@ from demoreel.collect.provenance import provenance
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
+from demoreel.dataset.shard_writer import warm_up
 from demoreel.dataset.writer import Writer
 from demoreel.schemas.capabilities import (
     Branches,
@@ -64,6 +65,7 @@ class Destination:
             self._open(self.spec)
         else:
             require_room(self.root)
+            warm_up(self.spec)
 
     @property
     def is_open(self) -> bool:

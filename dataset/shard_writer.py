@@ -28,17 +28,21 @@ GROUP_ROWS = 2048
 GROUP_BYTES = 8 * 2**20
 
 
+def warm_up(spec: Spec) -> None:
+    """Import now what writing imports on first use, so that it stalls no reset or step."""
+    pa.array(np.zeros(1), mask=np.zeros(1, bool))
+    for column, codec in spec.framed.items():
+        arrays.metadata(column, codec, 1)
+        coder_for(codec, column.shape)
+
+
 class ShardWriter:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self._journalled = (*spec.observed, *spec.stepped)
         self._framed = spec.framed
         self._schema = tables.steps_schema(spec)
-        # These load modules on first use, which would stall the first episode's successor.
-        pa.array(np.zeros(1), mask=np.zeros(1, bool))
-        for column, codec in self._framed.items():
-            arrays.metadata(column, codec, 1)
-            coder_for(codec, column.shape)
+        warm_up(spec)
 
     def write_steps(
         self, folder: Path, reader: JournalReader, record: EpisodeRecord

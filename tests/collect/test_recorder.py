@@ -11,6 +11,7 @@ import demoreel
 from demoreel import Controls, Decision, InputError, Recorder
 from demoreel.schemas.leaves import assemble
 from envs import SampleEnv, StampEnv, stamped_action
+from machine import python
 from peers import ScriptedHands
 from stores import assert_sound, play, record, recorder
 
@@ -299,3 +300,18 @@ def test_a_first_reset_that_fails_leaves_the_place_free_for_other_spaces(path):
 def test_a_recorder_that_is_never_reset_leaves_an_empty_store(path):
     recorder(path).close()
     assert len(demoreel.open(path)) == 0
+
+
+@pytest.mark.parametrize("frames", ["lossless", "jpeg", "video"])
+def test_no_reset_or_step_waits_for_an_import(path, frames):
+    code = """
+import sys, demoreel, envs, stores
+env = demoreel.Recorder(envs.StampEnv(shape=(32, 32, 3)), sys.argv[1], frames=sys.argv[2])
+before = set(sys.modules)
+with env:
+    stores.play(env, 0)
+print(sorted(sys.modules.keys() - before))
+"""
+    for _ in ("a new store", "one that is there"):
+        assert python(code, path, frames).stdout == "[]\n"
+    assert demoreel.open(path).spec.frames.lossy_columns or frames == "lossless"
