@@ -64,6 +64,13 @@ def rate_of(loader: Iterable[Any], frames: int, cold: Path | None = None) -> flo
     return done * frames / seconds
 
 
+def others_seconds() -> float:
+    """The processor time that all but this process and its descendants have had."""
+    machine, me = psutil.cpu_times(), psutil.Process()
+    ours = sum(sum(process.cpu_times()[:4]) for process in (me, *me.children(recursive=True)))
+    return machine.user + machine.system + getattr(machine, "nice", 0) - ours
+
+
 def print_machine() -> None:
     cpuinfo = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None

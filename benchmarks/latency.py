@@ -5,26 +5,18 @@ The keys are pressed by this script, and what is recorded is thrown away.
 
 import argparse
 import random
-import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import psutil
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser
 
-from harness import print_machine, print_table
+from chromium import launched, served
+from harness import others_seconds, print_machine, print_table
 
 WINDOWS = [(1280, 720), (1920, 1080)]
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 # E opens and closes the inventory, whose panel is grey. The clock starts at the event's own time
 # stamp, and stops once the browser has rendered a frame in which that pixel has changed.
@@ -52,23 +44,10 @@ STOPWATCH = """() => {
 @contextmanager
 def game() -> Iterator[str]:
     """Yields the link."""
-    with tempfile.TemporaryDirectory() as folder:
-        words = [sys.executable, "-m", "demoreel", "collect", f"{folder}/store", "--mode", "human"]
-        words += ["--env", "demoreel/Survival-v0", "--seed", "0", "--max-steps", "1000000"]
-        words += ["--player", "benchmark script", "--port", "0", "--no-browser"]
-        with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stderr
-                yield process.stderr.readline().split()[-1]
-            finally:
-                process.terminate()
-
-
-def others_seconds() -> float:
-    """The processor time that all but this process and its descendants have had."""
-    machine, me = psutil.cpu_times(), psutil.Process()
-    ours = sum(sum(process.cpu_times()[:4]) for process in (me, *me.children(recursive=True)))
-    return machine.user + machine.system + getattr(machine, "nice", 0) - ours
+    words = ["--env", "demoreel/Survival-v0", "--seed", "0", "--max-steps", "1000000"]
+    words += ["--mode", "human", "--player", "benchmark script"]
+    with tempfile.TemporaryDirectory() as folder, served("collect", folder, *words) as url:
+        yield url
 
 
 def measure(browser: Browser, width: int, height: int, presses: int) -> list[str]:
@@ -98,9 +77,7 @@ def main() -> None:
     parser.add_argument("--presses", type=int, default=300)
     presses = parser.parse_args().presses
     print_machine()
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=next(found, None), args=OFFLINE)
+    with launched() as browser:
         print(f"Chromium {browser.version}, headless, {presses} scripted presses a row.\n")
         rows = [measure(browser, *window, presses) for window in WINDOWS]
     header = ["Window", "Picture", "Median, ms", "95th percentile, ms", "Worst, ms"]

@@ -5,12 +5,9 @@ Each time runs from an input event's own stamp until the browser has rendered th
 
 import argparse
 import random
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import gymnasium as gym
@@ -19,12 +16,11 @@ from msgspec.structs import replace
 from playwright.sync_api import Page
 
 import demoreel
-from chromium import opened_tab
+from chromium import opened_tab, served
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.log import Log, proposal
 from demoreel.schemas.commit import Shard
-from harness import print_machine, print_table
-from latency import others_seconds
+from harness import others_seconds, print_machine, print_table
 
 WINDOW = (1440, 900)
 SENSES = {
@@ -57,18 +53,6 @@ ROWS = "() => [...document.querySelectorAll('#rows .row')].map((row) => row.data
 FIGURES = "() => document.getElementById('tiles').textContent"
 
 
-@contextmanager
-def served(store: Path) -> Iterator[str]:
-    """Yields the link that the real command prints."""
-    words = [sys.executable, "-m", "demoreel", "view", str(store), "--port", "0", "--no-browser"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stderr
-            yield process.stderr.readline().split()[-1]
-        finally:
-            process.terminate()
-
-
 def timed(tab: Page, reading: str, act: Callable[[], object]) -> float:
     tab.wait_for_timeout(100)
     tab.evaluate(STOPWATCH, tab.evaluate_handle(f"() => {reading}"))
@@ -83,7 +67,7 @@ def record(path: Path, frames: str, senses: dict[str, object]) -> None:
 
 def scrub(tab: Page, store: Path, jumps: int) -> list[str]:
     """Drags the playhead to places that have not been shown, so no frame comes from a cache."""
-    with served(store) as url:
+    with served("view", str(store)) as url:
         tab.goto(url)
         tab.wait_for_selector(".film canvas:not([width='0'])")
         tab.wait_for_timeout(1500)
@@ -143,7 +127,7 @@ def browse(tab: Page, store: Path) -> dict[str, float]:
         return timed(tab, reading, lambda: tab.keyboard.press(key))
 
     started = time.perf_counter()
-    with served(store) as url:
+    with served("view", str(store)) as url:
         times = {"From the command to its link": [(time.perf_counter() - started) * 1e3]}
         times["First page, with its first frame"] = [first_page() for _ in range(5)]
         times["Next episode, to its frame"] = [press("ArrowDown", FRAME) for _ in range(5)]

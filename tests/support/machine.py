@@ -69,6 +69,11 @@ def running(words, **options):
             process.kill()
 
 
+def link_of(process):
+    """The page that a running command serves. A first run says before it that it is compiling."""
+    return next(line for line in process.stderr if "http://" in line).split()[-1]
+
+
 def python(code, *arguments, **options):
     words = [sys.executable, "-c", code, *map(str, arguments)]
     done = subprocess.run(

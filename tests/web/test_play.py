@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import demoreel
 from demoreel.schemas.controls import split_controls
 from envs import SampleEnv, StampEnv
-from machine import command, running
+from machine import command, link_of, running
 
 # Chromium cannot be given a gamepad, so this stands in for what it would report.
 GAMEPAD = """
@@ -41,7 +41,7 @@ def pixels(tab):
 def test_keys_and_mouse_become_the_humans_controls_and_replay(path, player):
     words = ["--env", "demoreel/Survival-v0", "--mode", "human", "--player", "test script"]
     with running(command("collect", path, *words, "--seed", 0, "--port", 0)) as process:
-        player.tab.goto(process.stderr.readline().split()[-1])
+        player.tab.goto(link_of(process))
         player.sees(headline="Click to play", task="Survive.", light="Not recording", step="0")
         player.mouse.click(300, 200)
         player.sees(light="Recording", source="you")

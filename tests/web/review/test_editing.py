@@ -1,5 +1,3 @@
-import re
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,7 +5,7 @@ from playwright.sync_api import expect
 
 import demoreel
 from envs import SampleEnv
-from machine import command, run, running, wait_for
+from machine import command, link_of, run, running, wait_for
 from stores import record
 
 
@@ -242,7 +240,7 @@ def test_the_command_serves_until_it_is_stopped(stamped, tab):
     assert "no fact 'colour'" in run("view", stamped, "--where", "colour", status=2).stderr
     words = command("view", stamped, last.id, "--where", "length > 5", "--port", 0, "--no-browser")
     with running(words) as process:
-        tab.goto(re.search(r"http://127\.0\.0\.1\S+", process.stderr.readline())[0])
+        tab.goto(link_of(process))
         expect(tab.locator("#id")).to_have_text(last.id)
         expect(tab.locator("#count")).to_have_text("2 episodes")
         process.terminate()
