@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -71,7 +72,8 @@ def running(words, **options):
 
 def link_of(process):
     """The page that a running command serves. A first run says before it that it is compiling."""
-    return next(line for line in process.stderr if "http://" in line).split()[-1]
+    line = next(line for line in process.stderr if "http://" in line)
+    return re.search(r"http://127\.0\.0\.1\S+", line)[0]
 
 
 def python(code, *arguments, **options):
