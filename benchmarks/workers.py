@@ -50,28 +50,29 @@ def collect(jobs: list[tuple[range, list[str]]]) -> tuple[float, float]:
     return steps / seconds, (steps - len(records[0])) / (commits[-1].time - commits[0].time)
 
 
+def collect_on_a_cluster(seeds: range) -> tuple[float, float]:
+    """The cluster lasts for this job alone, since an idle one would take time from the others."""
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
+        flags = [f"--cluster={cluster.address}"]
+        collect([(range(4), flags)])  # Waits for its workers.
+        return collect([(seeds, flags)])
+
+
 def compare_workers(episodes: int) -> None:
-    seeds = range(episodes)
-    with tempfile.TemporaryDirectory() as folder:
-        collect([(range(2), [])])  # Compiles the world, if need be.
-        rates: dict[str, list[tuple[float, float]]] = {}
-        for _ in range(ROUNDS):
-            for name, jobs in {
-                "`--workers 1`": [(seeds, ["--workers=1"])],
-                "`--workers 2`": [(seeds, ["--workers=2"])],
-                "Two commands, two stores": [
-                    (seeds[: episodes // 2], []),
-                    (seeds[episodes // 2 :], []),
-                ],
-            }.items():
-                rates.setdefault(name, []).append(collect(jobs))
-        with Cluster(Path(folder)) as cluster:
-            collect([(range(4), [f"--cluster={cluster.address}"])])  # Waits for its workers.
-            rates["`--cluster`, two workers"] = [
-                collect([(seeds, [f"--cluster={cluster.address}"])])
-            ]
+    seeds, half = range(episodes), episodes // 2
+    collect([(range(2), [])])  # Compiles the world, if need be.
+    rounds = [
+        {
+            "`--workers 1`": collect([(seeds, ["--workers=1"])]),
+            "`--workers 2`": collect([(seeds, ["--workers=2"])]),
+            "Two commands, two stores": collect([(seeds[:half], []), (seeds[half:], [])]),
+            "`--cluster`, two workers": collect_on_a_cluster(seeds),
+        }
+        for _ in range(ROUNDS)
+    ]
     medians = {
-        name: list(map(statistics.median, zip(*own, strict=True))) for name, own in rates.items()
+        name: list(map(statistics.median, zip(*(own[name] for own in rounds), strict=True)))
+        for name in rounds[0]
     }
     rows = [
         [
