@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from clusters import Cluster
 
 ENV = "demoreel/Wood-v0"
-ROUNDS = 3
+ROUNDS = 7
 LARGE = 100_000  # episodes
 
 
