@@ -108,6 +108,15 @@ def memories(path: Path) -> dict[str, float]:
     }
 
 
+def print_comparison(
+    sizes: tuple[int, int], small: dict[str, float], large: dict[str, float]
+) -> None:
+    rows = [
+        [k, f"{small[k]:,.1f}", f"{large[k]:,.1f}", f"{large[k] / small[k]:.2f}"] for k in small
+    ]
+    print_table(["", *(f"{size:,} episodes" for size in sizes), "Ratio"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=100_000)
@@ -120,12 +129,8 @@ def main() -> None:
         for path, size in zip(paths, sizes, strict=True):
             if not path.exists():
                 build(path, size)
-        times = [in_new_process(timings, path) for path in paths]  # Close together.
-        small, large = (own | memories(path) for own, path in zip(times, paths, strict=True))
-    rows = [
-        [k, f"{small[k]:,.1f}", f"{large[k]:,.1f}", f"{large[k] / small[k]:.2f}"] for k in small
-    ]
-    print_table(["", *(f"{size:,} episodes" for size in sizes), "Ratio"], rows)
+        print_comparison(sizes, *(in_new_process(timings, path) for path in paths))
+        print_comparison(sizes, *map(memories, paths))
 
 
 if __name__ == "__main__":
