@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test faults lint benchmark schemas surface
+.PHONY: demo test faults lint benchmark bytecode schemas surface
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev bytecode
 	$(BIN)/pytest --numprocesses 2
 
-faults: .venv/installed-dev
+faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
 
 lint: .venv/installed-dev
@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed-dev .venv-peers/installed
+benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
 	$(BIN)/python benchmarks/loading.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python
 	$(BIN)/python benchmarks/scale.py
@@ -40,6 +40,11 @@ benchmark: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py
+
+# pip does this for any install but an editable one. Without it, where PYTHONDONTWRITEBYTECODE is set,
+# as in many containers, each process that a test or a benchmark starts compiles the source again.
+bytecode: .venv/installed
+	$(BIN)/python -m compileall -q collect dataset replay schemas sim src tests/support
 
 # The peers need torchvision, and so a torch of their own. LeRobot also needs FFmpeg's libraries.
 .venv-peers/installed: benchmarks/peers.txt
