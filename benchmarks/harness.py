@@ -83,3 +83,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(row)} |")
     print(flush=True)
+
+
+def print_by_size(
+    sizes: Sequence[int], figures: Sequence[dict[str, float]], digits: int = 0, unit: str = ""
+) -> None:
+    """The figures of a small store beside those of a large one."""
+    small, large = figures
+    own, ratio = f",.{digits}f", f".{digits + 1}f"
+    rows = [
+        [k, f"{small[k]:{own}}", f"{large[k]:{own}}", f"{large[k] / small[k]:{ratio}}"]
+        for k in small
+    ]
+    print_table(["", *(f"{size:,} episodes{unit}" for size in sizes), "Ratio"], rows)

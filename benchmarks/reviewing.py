@@ -20,7 +20,7 @@ from chromium import opened_tab, served
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.log import Log, proposal
 from demoreel.schemas.commit import Shard
-from harness import others_seconds, print_machine, print_table
+from harness import others_seconds, print_by_size, print_machine, print_table
 
 WINDOW = (1440, 900)
 SENSES = {
@@ -160,11 +160,7 @@ def main() -> None:
         for size in sizes:
             if not (folder / str(size)).exists():
                 build(folder / str(size), size)
-        small, large = (browse(tab, folder / str(size)) for size in sizes)
-    rows = [
-        [k, f"{small[k]:,.0f}", f"{large[k]:,.0f}", f"{large[k] / small[k]:.1f}"] for k in small
-    ]
-    print_table(["", *(f"{size:,} episodes, ms" for size in sizes), "Ratio"], rows)
+        print_by_size(sizes, [browse(tab, folder / str(size)) for size in sizes], unit=", ms")
 
 
 if __name__ == "__main__":

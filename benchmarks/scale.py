@@ -20,7 +20,7 @@ from demoreel import WindowDataset, WindowSampler
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.log import Log
 from demoreel.schemas.commit import LogEntry
-from harness import in_new_process, print_machine, print_table
+from harness import in_new_process, print_by_size, print_machine
 
 STEPS, DISTINCT, BATCH = 100, 100, 256
 FIRST_SAMPLES = 2048
@@ -108,15 +108,6 @@ def memories(path: Path) -> dict[str, float]:
     }
 
 
-def print_comparison(
-    sizes: tuple[int, int], small: dict[str, float], large: dict[str, float]
-) -> None:
-    rows = [
-        [k, f"{small[k]:,.1f}", f"{large[k]:,.1f}", f"{large[k] / small[k]:.2f}"] for k in small
-    ]
-    print_table(["", *(f"{size:,} episodes" for size in sizes), "Ratio"], rows)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=100_000)
@@ -129,8 +120,8 @@ def main() -> None:
         for path, size in zip(paths, sizes, strict=True):
             if not path.exists():
                 build(path, size)
-        print_comparison(sizes, *(in_new_process(timings, path) for path in paths))
-        print_comparison(sizes, *map(memories, paths))
+        print_by_size(sizes, [in_new_process(timings, path) for path in paths], digits=1)
+        print_by_size(sizes, [memories(path) for path in paths], digits=1)
 
 
 if __name__ == "__main__":
