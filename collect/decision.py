@@ -33,6 +33,7 @@ class Decision:
     help_asked: bool = False  # By the policy.
     seen_step: int | None = None  # The observation that the human had before their eyes.
     goal: Mapping[str, Any] | None = None  # What they pointed at, in this step's observation.
+    touched: bool | None = None  # Whether the human gave any input. Else their controls tell.
 
     def __post_init__(self) -> None:
         if self.source not in STREAM_OF_SOURCE:
@@ -76,6 +77,7 @@ class Streams:
             "help_asked": bool(decision.help_asked),
             "seen_step": decision.seen_step,
             "goal": None if decision.goal is None else to_json(decision.goal),
+            "human_touched": None if decision.touched is None else bool(decision.touched),
         }
         for source, stream in STREAM_OF_SOURCE.items():
             if (proposed := getattr(decision, stream)) is None:
@@ -95,15 +97,18 @@ class Streams:
                     row[leaf.column("actions")] = value
         return for_env, row
 
-    def after_step(self, info: Any) -> dict[str, Any]:
+    def after_step(self, info: Any, has_reset: bool) -> dict[str, Any]:
         """What the env really executed, and the input of a human at its own window."""
         if not self._taker:
             return {}
-        row: dict[str, Any] = {"executed_controls": self._taker.executed_controls.to_array()}
+        told = info.get("executed_action") if has_reset else None  # The env has forgotten them.
+        executed = Controls.from_mapping(told) if told else self._taker.executed_controls
+        row: dict[str, Any] = {"executed_controls": executed.to_array()}
         if isinstance(info, Mapping) and info.get(OVERRULED) and not info.get("commands"):
             row["executed_actions"] = None  # So that it follows from the controls.
         if (played := human_controls_of(info)) is not None:
             row |= {"control_source": "human", "human_controls": played.to_array()}
+            row["human_touched"] = None  # The loop hears of their input only a step later.
         return row
 
     def _read(self, proposed: Any) -> _Proposal:

@@ -116,4 +116,7 @@ class TakeoverGate:
 
 def _decision(source: ControlSource, move: Move, **more: Any) -> Decision:
     label = move.action if source == "human" else None
-    return Decision(source, human=label, seen_step=move.seen_step, goal=move.goal, **more)
+    touched = move.touched if source == "human" else None
+    return Decision(
+        source, human=label, seen_step=move.seen_step, goal=move.goal, touched=touched, **more
+    )

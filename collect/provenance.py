@@ -1,10 +1,12 @@
 """How an env was made, noted so that replay can make it again."""
 
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
 
 from demoreel.schemas.capabilities import AdapterWrapper, Branches, wrappers_of
+from demoreel.schemas.episode import rate_of
 from demoreel.schemas.plain import to_plain
 
 # These change no observation, action, reward or ending, or else replay adds them itself.
@@ -16,6 +18,16 @@ _BYSTANDERS = (
     gym.wrappers.RecordEpisodeStatistics,
     gym.wrappers.RecordVideo,
     gym.wrappers.RenderCollection,
+)
+_STEP_ONCE = (
+    *_BYSTANDERS,
+    gym.ActionWrapper,
+    gym.ObservationWrapper,
+    gym.RewardWrapper,
+    gym.wrappers.FrameStackObservation,
+    gym.wrappers.NormalizeReward,
+    gym.wrappers.TimeLimit,
+    Branches,
 )
 
 
@@ -43,6 +55,16 @@ def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
         "wrappers": tuple(wrappers),
         "max_steps": min(limits, default=None),
     }
+
+
+def pace_of(env: gym.Env[Any, Any]) -> float | None:
+    """Steps a second, by Gymnasium's conventions. None if a wrapper may repeat actions."""
+    if not all(isinstance(wrapper, _STEP_ONCE) for wrapper in wrappers_of(env)):
+        return None
+    seconds, fps = getattr(env.unwrapped, "dt", None), env.unwrapped.metadata.get("render_fps")
+    if isinstance(seconds, Real) and float(seconds) > 0:
+        fps = round(1 / float(seconds), 6)
+    return rate_of(None, {}, float(fps)) if isinstance(fps, Real) else None
 
 
 def _is_copy(value: Any, default: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from demoreel.collect.recording import Destination, Recording, template_of
+from demoreel.collect.recording import Destination, Recording, guess_for, template_of
 from demoreel.dataset.root import StorePath
 from demoreel.schemas.adapters import adapted
 from demoreel.schemas.capabilities import HasWindow, core_of, declaration_of
@@ -27,7 +27,11 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     `step` takes an action, a `Decision`, or `Controls` where the env takes them. A bare action is
     the human's in "human" mode and the policy's otherwise. `frames` and `action_codec` default to
     those of the store. The other arguments are recorded with each episode: `policy`, `expert` and
-    `human` are the names of who played, and `mode` is "agent", or a Minecraft env's `control_mode`.
+    `human` are the names of who played.
+
+    `mode` is by default a Minecraft env's `control_mode`, or else "agent". It becomes "dagger" once
+    a human or an expert has helped the policy in an episode, or if both are named. From then on
+    the policy's own steps are no labels.
     """
 
     def __init__(
@@ -48,14 +52,17 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     ) -> None:
         super().__init__(adapted(env))
         core = core_of(self.env)
-        mode = mode or (core.control_mode if isinstance(core, HasWindow) else "agent")
+        if isinstance(core, HasWindow) and core.control_mode != "agent":
+            mode = mode or core.control_mode
         facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
         facts |= {"policy": policy, "expert": expert, "human": human, "metadata": metadata}
         template = template_of(**facts)
         destination = Destination(self.env, store, action_codec, frames)
         facts |= {"store": destination.root, "action_codec": action_codec, "frames": frames}
         gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **facts)
-        self._recording = Recording(self.env, destination, template)
+        self._recording = Recording(
+            self.env, destination, template, guess_for(mode, policy, expert, human)
+        )
         self._seeds = Seeds(declaration_of(self.env).seed)
 
     @property

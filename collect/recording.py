@@ -4,6 +4,7 @@ import logging
 import time
 import weakref
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -12,7 +13,7 @@ import numpy as np
 
 from demoreel.collect.continuing import begin_branch
 from demoreel.collect.decision import Decision, Streams
-from demoreel.collect.provenance import provenance
+from demoreel.collect.provenance import pace_of, provenance
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
 from demoreel.dataset.root import StorePath, is_store, require_room, resolve
@@ -33,6 +34,7 @@ from demoreel.schemas.errors import InputError, describe
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.infos import (
     backend_error_of,
+    before_own_reset,
     changed_by_callbacks,
     observation_extras,
     step_extras,
@@ -43,6 +45,8 @@ from demoreel.schemas.leaves import as_reward, require_declared
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import CodecChoice, Spec
+
+_SAME_STEP = (gym.vector.AutoresetMode.SAME_STEP, gym.vector.AutoresetMode.SAME_STEP.value)
 
 
 class Destination:
@@ -98,6 +102,13 @@ class Destination:
         return self._opened
 
 
+@dataclass
+class ModeGuess:
+    """For a recorder that was given no mode. Once its policy has had a teacher, it is a learner."""
+
+    mode: Mode = "agent"
+
+
 class Recording:
     """One env's episodes: `begin` after each reset, `propose` before each step, `add` after it.
 
@@ -105,9 +116,15 @@ class Recording:
     """
 
     def __init__(
-        self, env: gym.Env[Any, Any], destination: Destination, template: EpisodeRecord
+        self,
+        env: gym.Env[Any, Any],
+        destination: Destination,
+        template: EpisodeRecord,
+        guess: ModeGuess | None = None,
     ) -> None:
-        self._env, self.destination = env, destination
+        self._env, self.destination, self._guess = env, destination, guess
+        self._played_by: set[str] = set()  # The streams that the running episode has.
+        self._fps = pace_of(env)
         self._branch = next((w for w in wrappers_of(env) if isinstance(w, Branches)), None)
         task = template.task or (self._branch.parent.task if self._branch else None)
         self.template = msgspec.structs.replace(template, task=task, **provenance(env))
@@ -133,8 +150,10 @@ class Recording:
         writer = self.destination.writer_for(observation, info)
         facts = {"id": new_id(), "started_at": time.time(), **vars(env_facts(self._env))}
         facts |= {"task": self.template.task or facts["task"], "start": to_plain(facts["start"])}
+        facts["fps"] = None if facts["ticks_per_step"] else facts["fps"] or self._fps
+        facts["mode"] = self._guess.mode if self._guess else self.template.mode
         record = msgspec.structs.replace(self.template, **facts | known)
-        seen = self._observed(observation, info)
+        seen, self._played_by = self._observed(observation, info), set()
         if self._branch:
             self._journal = begin_branch(writer, record, self._branch, seen)
         elif self.id_of:
@@ -152,6 +171,11 @@ class Recording:
             by_human = self.template.mode == "human"
             action = Decision("human", human=action) if by_human else Decision("agent", action)
         for_env, self._row = self._streams.before_step(action)
+        if self._guess:
+            has_teacher = action.human is not None or action.expert is not None
+            self._played_by |= {action.source, "teacher" if has_teacher else "agent"}
+            if {"agent", "teacher"} <= self._played_by:
+                self._guess.mode = "dagger"
         if self._branch and action.seen_step is not None:  # It is stored as recorded.
             self._row["seen_step"] = action.seen_step + self._branch.parent_step
         return for_env
@@ -165,10 +189,13 @@ class Recording:
             # The env made this step up, so neither its observation nor its ending is true.
             self._finish(Ending("error", error=_storable(failure)))
             return
-        row = self._row | self._streams.after_step(info) | step_extras(info)
+        if final := (terminated or truncated) and before_own_reset(info):
+            self._require_kept(final[0], observation)
+            observation, info = final
+        row = self._row | self._streams.after_step(info, bool(final)) | step_extras(info)
         row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
         ending = Ending.after(terminated, truncated, success_of(info))
-        seen = self._observed(observation, info)
+        seen = self._observed(observation, info, has_reset=bool(final))
         self.destination.writer.append(self._journal, row, seen, ending)
         if ending:
             self._finish(ending)
@@ -202,17 +229,27 @@ class Recording:
         if journal:
             self.destination.writer.finish(journal, ending)
 
-    def _observed(self, observation: Any, info: Any) -> Row:
+    def _require_kept(self, final: Any, first: Any) -> None:
+        """An env that reuses its arrays has written its next episode's start over the last."""
+        resets = self._env.metadata.get("autoreset_mode") in _SAME_STEP
+        leaves = self.destination.spec.given_leaves
+        if resets and any(np.shares_memory(p.picked(final), p.picked(first)) for p in leaves):
+            raise InputError(
+                "The env reset itself in its last step, and wrote over that step's observation. "
+                "Have it put a copy in info['final_obs']."
+            )
+
+    def _observed(self, observation: Any, info: Any, has_reset: bool = False) -> Row:
         spec = self.destination.writer.spec
         require_declared(spec.observation_space, without_also_observed(observation, info))
         row: dict[str, Any] = {p.column("obs"): p.observed(observation) for p in spec.given_leaves}
         row[ACTION_MASK] = spec.action_mask_in(info)
-        extras = {"wall_time": time.time(), "state_hash": self._state_hash()}
+        extras = {"wall_time": time.time(), "state_hash": None if has_reset else self._state_hash()}
         return row | observation_extras(info) | extras
 
 
 def template_of(
-    mode: Mode,
+    mode: Mode | None,
     task: str | None = None,
     policy: str | None = None,
     expert: str | None = None,
@@ -222,7 +259,7 @@ def template_of(
     metadata: Mapping[str, Any] | None = None,
 ) -> EpisodeRecord:
     """Checks the facts now, since a wrong one would otherwise be found only when committing."""
-    facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
+    facts: dict[str, Any] = {"mode": mode or "agent", "task": task, "round": round, "beta": beta}
     facts |= {"policy": policy, "expert": expert, "human": human}
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in facts.items()}
     plain |= {"id": new_id(), "metadata": to_plain(dict(metadata or {}))}
@@ -234,3 +271,8 @@ def template_of(
 
 def _storable(message: str) -> str:
     return message[:2000].encode(errors="replace").decode()
+
+
+def guess_for(mode: Mode | None, policy: str | None, *teachers: str | None) -> ModeGuess | None:
+    """None if the mode was given. A policy that is named beside a teacher is a learner."""
+    return None if mode else ModeGuess("dagger" if policy and any(teachers) else "agent")

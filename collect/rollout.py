@@ -18,7 +18,7 @@ from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.recovery import recover
 from demoreel.dataset.root import StorePath, is_store, read_catalog, require_room, resolve
 from demoreel.dataset.storage import Root
-from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.store import Store, open_despite_damage
 from demoreel.dataset.workers import Workers
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
@@ -124,7 +124,7 @@ def _collect(
     if not by_human:  # What a person has played is worth keeping, however it ended.
         earlier.drop_cut_short(root, seeds)
     ids = earlier.ended | dict(played)
-    return _found(open_store(root), [ids[seed] for seed in seeds])
+    return _found(open_despite_damage(root), [ids[seed] for seed in seeds])
 
 
 def _found(store: Store, ids: list[str]) -> list[Episode]:

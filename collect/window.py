@@ -13,6 +13,7 @@ from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.masks import Mask
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.touches import Touches
 
 logger = logging.getLogger("demoreel")
 
@@ -37,6 +38,7 @@ class GameWindow:
         self._quiet, self._countdown = hand_back, countdown
         self._idle_steps = 0  # For which they keep control.
         self._window: HasWindow | None = None
+        self._touches = Touches()
 
     @property
     def quiet_steps(self) -> float:
@@ -65,7 +67,7 @@ class GameWindow:
     def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move:
         """The game takes their input during the step, and reports it in place of this move's."""
         assert self._window
-        touched = self._idle_steps > 0 and self._window.human_controls not in (None, Controls())
+        touched = self._touches.add(self._window.human_controls) and self._idle_steps > 0
         self._window.set_control_mode("human" if touched or duty == "play" else "dagger")
         return Move(Controls(), touched)
 

@@ -50,6 +50,15 @@ class Catalog:
     def with_edits(self, edits: Sequence[Edit]) -> Self:
         return self._patched({edit.id: _patch(edit) for edit in edits})
 
+    def showing(self, edits: Sequence[Edit]) -> Self:
+        """With just a row for each edit, in turn. An episode may come several times."""
+        ids = pa.array([edit.id for edit in edits], pa.string())
+        table = self.table.take(pc.index_in(ids, self.table["id"].combine_chunks()))
+        patches = pa.Table.from_pylist(list(map(_patch, edits)), _SCHEMA)
+        for name in _EDITABLE:
+            table = table.set_column(_SCHEMA.get_field_index(name), name, patches[name])
+        return replace(self, table=table)
+
     def find(self, episode_id: str) -> int | None:
         index = pc.index(self.table["id"], episode_id).as_py()
         return None if index < 0 else int(index)
@@ -110,7 +119,10 @@ class Catalog:
         saved = table.schema.metadata
         spec = msgspec.json.decode(saved[b"spec"], type=Spec)
         former, removed = (frozenset(saved[k].decode().split()) for k in (b"former", b"removed"))
-        return cls(version, spec, table.cast(_SCHEMA), former, removed, last_edited=version)
+        for lacking in (f for f in _SCHEMA if f.name not in table.schema.names):  # In format 1.
+            table = table.append_column(lacking, pa.nulls(len(table), lacking.type))
+        table = table.select(_SCHEMA.names).cast(_SCHEMA)
+        return cls(version, spec, table, former, removed, last_edited=version)
 
     def _with(self, rows: list[Row]) -> Self:
         if not rows:

@@ -11,7 +11,8 @@ from demoreel.dataset.storage import Storage
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.errors import StoreError
 
-_NAME = re.compile(rf"([0-9]{{12}})\.v{FORMAT}\.([0-9a-f]{{8}})\.parquet")
+_FORMATS = "|".join(map(str, range(1, FORMAT + 1)))  # A later one's checkpoint is passed over.
+_NAME = re.compile(rf"([0-9]{{12}})\.v(?:{_FORMATS})\.([0-9a-f]{{8}})\.parquet")
 
 
 def checkpoint_of(catalog: Catalog) -> tuple[str, bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.journal import Ending, Row
-from demoreel.schemas.columns import STREAMS
+from demoreel.schemas.columns import NOTED_NUMBERS, STREAMS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.spec import Spec
 
@@ -39,7 +39,7 @@ class StoredRows:
             actions = [stored[leaf.column(f"{stream}_actions"), row] for leaf in parts]
             if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
                 values |= {leaf.column(f"{stream}_controls"): None for leaf in parts}
-        return values | ({"seen_step": None} if values["seen_step"] == -1 else {})
+        return values | {name: None for name in NOTED_NUMBERS if values[name] == -1}
 
     def steps(self, observations: Iterator[Row]) -> Iterator[tuple[Row, Row]]:
         """Each step, with the observation that it led to."""

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -49,7 +50,7 @@ class ShardWriter:
     ) -> tuple[EpisodeRecord, dict[Column, "array[int]"]]:
         """Write steps.parquet. Returns the finished record, and the seals of the frames' chunks."""
         seals = {column: array("Q") for column in self._framed}
-        rows = 0
+        rows, players = 0, set[str]()
         with steps_file(folder, self._schema) as parquet:
             for group in self._groups(reader):
                 for column in self._framed:
@@ -58,7 +59,10 @@ class ShardWriter:
                 parquet.write_table(table)
                 if not rows and record.wrappers:
                     record = _with_real_rate(record, table["tick"][:2].to_pylist())
-                rows += len(table)
+                rows, players = rows + len(table), players | _players_in(table)
+        is_recording = reader.header and reader.header.keep_unfinished and not record.parent_id
+        if is_recording and record.mode == "agent" and players == {"policy", "teacher"}:
+            record = msgspec.structs.replace(record, mode="dagger")
         ending = msgspec.structs.asdict(reader.ending or Ending("interrupted"))
         length = max(rows - 1 - record.offset - record.trimmed_end, 0)
         return msgspec.structs.replace(record, length=length, **ending), seals
@@ -143,6 +147,13 @@ def seal_shard(
         disk.sync_folder(parent)
     listed = dict(sorted(files.items()))
     return Shard(id=folder.name, episodes=tuple(records), files=listed, group=spec.frames.group)
+
+
+def _players_in(table: pa.Table) -> set[str]:
+    """Whether a policy had control at some step, and whether a teacher proposed anything."""
+    taught = pc.or_(table["human_action_present"], table["expert_action_present"])
+    found = {"policy": pc.equal(table["control_source"], "agent"), "teacher": taught}
+    return {name for name, steps in found.items() if pc.any(steps).as_py()}
 
 
 def _with_real_rate(record: EpisodeRecord, ticks: list[int | None]) -> EpisodeRecord:

@@ -24,7 +24,7 @@ JSON_FIELDS = ("env_args", "bridge", "reset_options", "start", "metadata", "rela
 _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
     **dict.fromkeys(("offset", "trimmed_end"), pa.int64()),
-    **dict.fromkeys(("started_at", "beta"), pa.float64()),
+    **dict.fromkeys(("started_at", "beta", "fps"), pa.float64()),
     **dict.fromkeys(("wrappers", "lossy_columns", "tags"), pa.list_(pa.string())),
     "seed": pa.uint64(),
     **dict.fromkeys(("success", "lacks_final_observation"), pa.bool_()),

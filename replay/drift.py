@@ -16,10 +16,9 @@ from demoreel.replay.envs import Envs, NotReplayableError
 from demoreel.replay.execution import Execution
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.codecs.diamond import FIRST_COMMAND
-from demoreel.schemas.decoding import decoded
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, describe
-from demoreel.schemas.infos import success_of
+from demoreel.schemas.infos import before_own_reset, success_of
 from demoreel.schemas.leaves import as_reward
 from demoreel.schemas.minecraft import unpack_pose
 from demoreel.schemas.spec import CodecChoice, Spec
@@ -61,7 +60,7 @@ def replay_actions(
     store = as_store(store)
     spec = store.spec.with_codecs(action_codec)
     if spec.keeps_actions and not store.spec.keeps_actions:
-        raise InputError("The diamond codec's actions need Diamond-v0. Try 'survival' or 'vpt'.")
+        raise InputError("The diamond codec's actions need Diamond-v0. Try 'fine' or 'vpt'.")
     job = _Rounder(spec, carry, Envs(env, env_args or {}, frames=False))
     return for_each(store, job, Workers(workers, cluster), progress)
 
@@ -91,11 +90,13 @@ class _Rounder:
         compared -= self._envs.lacking(episode)
         leaves = [p for p in self._spec.observation_leaves if p.column("obs") in compared]
         rows = [[np.array(leaf.observed(seen)) for leaf in leaves]]
+        is_nested = bool(self._spec.control_leaves[0].path)
         for step in range(len(episode)):
             parts = [part[step] for part in actions]
-            action = int(parts[0]) if self._spec.keeps_actions else decoded(self._spec, parts, seen)
+            action = self._spec.env_action(parts if is_nested else parts[0], seen)
             execution.queue_commands(step, self._spec.keeps_actions and action >= FIRST_COMMAND)
             seen, reward, terminated, truncated, info = env.step(action)
+            seen, info = ((terminated or truncated) and before_own_reset(info)) or (seen, info)
             rows.append([np.array(leaf.observed(seen)) for leaf in leaves])
             total += as_reward(reward)
             if terminated or truncated:

@@ -22,7 +22,7 @@ from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, DemoreelError, describe
-from demoreel.schemas.infos import changed_by_callbacks
+from demoreel.schemas.infos import before_own_reset, changed_by_callbacks
 from demoreel.schemas.leaves import as_reward, assemble
 from demoreel.schemas.plain import from_plain
 
@@ -121,7 +121,9 @@ class Execution:
         return self._stored[name, self._episode.offset + step]
 
     def _execute(self, step: int) -> Any:
-        return self._env.step(self._action(step))
+        observation, *outcome, info = self._env.step(self._action(step))
+        observation, info = (any(outcome[1:]) and before_own_reset(info)) or (observation, info)
+        return observation, *outcome, info
 
     def _compare(
         self, row: int, fields: Iterable[tuple[str, Any]], tolerance: float | None

@@ -68,7 +68,7 @@ def export_episodes(
     store, target = as_store(source), resolve_folder(dest)
     if target.is_relative_to(store.path):
         raise InputError(f"{target} is inside the store. Give a folder outside it.")
-    report = ExportReport(format, str(target), skipped=store.left_out)
+    report = ExportReport(format, str(target))
     order = Order(options, validation, license, Workers(workers, cluster), resume)
     run(import_module(f"demoreel.{module}").write, store, report, order, progress)
     return report

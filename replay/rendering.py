@@ -63,7 +63,7 @@ def render(
     }
     if env is not None and (size is not None or layers or env_args):
         raise InputError("The env that you give decides what is drawn. Make it as you want it.")
-    report = ImportReport("demoreel", skipped=store.left_out)
+    report = ImportReport("demoreel")
     intake = Intake(root, "render", None, frames, ImportReport(report.format))
     job = _Renderer(store, intake, env, _checked(size), layers | dict(env_args or {}), new_look)
     gathering, tasks = Gathering(root, report), range(len(store))

@@ -31,7 +31,7 @@ class Replay:
     Within a tolerance, it is the one that was furthest off.
     """
 
-    episode_id: str | None  # None if its log entry cannot be read.
+    episode_id: str
     status: Literal["exact", "within tolerance", "diverged", "not replayable", "damaged"]
     step: int | None = None
     field: str | None = None
@@ -80,10 +80,7 @@ def replay_episodes(
     comparable = bool(store.spec.omitted) or LOSSLESS in store.spec.framed.values()
     envs = Envs(env, env_args or {}, frames and (comparable or pictures is not None))
     folder = None if pictures is None else Path(pictures).expanduser().resolve()
-    results = for_each(
-        store, _Replayer(envs, tolerance, folder), Workers(workers, cluster), progress
-    )
-    return results + [Replay(None, "damaged", detail=line) for line in store.left_out]
+    return for_each(store, _Replayer(envs, tolerance, folder), Workers(workers, cluster), progress)
 
 
 class _Replayer:

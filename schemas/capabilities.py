@@ -136,6 +136,7 @@ class EnvFacts:
     ticks_per_step: int | None = None
     start: dict[str, Any] | None = None  # Reset options that begin it again with no callbacks.
     bridge: dict[str, Any] | None = None  # As plain data.
+    fps: float | None = None  # Steps a second, where there are no ticks.
 
 
 @runtime_checkable
@@ -154,6 +155,7 @@ class Declaration:
     action_names: Sequence[str] = ()
     action_notes: Sequence[str] = ()  # A line on each choice, for a human who picks from a list.
     action_codec: CodecChoice = None  # For a new store.
+    idle_action: Any = None  # The action that does nothing, if there is one.
     tolerance: float | None = None  # How far numbers may be off in replay.
     why_inexact: str | None = None  # If it is not promised to replay at all.
     seed: int | None = None  # That it was made with. The first episode has it, unless given one.
@@ -204,18 +206,39 @@ def declaration_of(env: gym.Env[Any, Any]) -> Declaration:
     core = core_of(env)
     declared = core.declaration if isinstance(core, Declares) else Declaration()
     if remaps_actions(env):
-        return replace(declared, action_names=(), action_codec=None)
+        return replace(declared, action_names=(), action_codec=None, idle_action=None)
     return declared
+
+
+def action_names_of(env: gym.Env[Any, Any]) -> dict[int, str]:
+    """Map each choice of a Discrete space to its name, as declared or in the way of Atari."""
+    inner, space = env.unwrapped, env.action_space
+    if not (isinstance(space, gym.spaces.Discrete) and space == inner.action_space):
+        return {}
+    meanings = getattr(inner, "get_action_meanings", None)
+    own = meanings() if meanings else getattr(inner, "action_names", ())
+    names = declaration_of(env).action_names or own
+    return dict(enumerate(map(str, names), int(space.start))) if len(names) == space.n else {}
+
+
+def _idle_action(env: gym.Env[Any, Any]) -> Any:
+    if (declared := declaration_of(env).idle_action) is not None or remaps_actions(env):
+        return declared
+    return next((n for n, name in action_names_of(env).items() if name.lower() == "noop"), None)
 
 
 def spec_of(env: gym.Env[Any, Any]) -> Spec:
     taker, declared = controls_taker(env), declaration_of(env)
-    return Spec.of(
-        env.observation_space,
-        env.action_space,
-        minecraft_codec=taker.action_codec if taker else None,
-        action_names=declared.action_names,
-    ).with_codecs(declared.action_codec)
+    return (
+        Spec.of(
+            env.observation_space,
+            env.action_space,
+            minecraft_codec=taker.action_codec if taker else None,
+            action_names=declared.action_names,
+        )
+        .with_codecs(declared.action_codec)
+        .with_idle_action(_idle_action(env))
+    )
 
 
 def state_hasher(env: gym.Env[Any, Any]) -> Callable[[], str | None]:

@@ -94,5 +94,7 @@ STEP_NOTES = (
     Column("help_asked", "bool"),
     Column("seen_step", "int64"),
     Column("goal", "json"),
+    Column("human_touched", "int8"),  # 1 or 0. A bool could not be absent.
 )
+NOTED_NUMBERS = ("seen_step", "human_touched")  # They read as -1 where they are absent.
 CAPTION = Column("caption", "text")  # Made from the captions in the record.

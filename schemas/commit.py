@@ -7,7 +7,7 @@ import msgspec
 from demoreel.schemas.episode import Caption, Count, EndReason, EpisodeRecord, Id, Steps
 from demoreel.schemas.spec import Spec
 
-FORMAT = 1  # The store format's version, which is apart from the package's.
+FORMAT = 2  # The store format's version, which is apart from the package's.
 
 Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
 Operation = Literal[

@@ -1,5 +1,6 @@
 """An episode: the facts about it, and its columns."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.columns import CAPTION, Column, Mode
 from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.labels import labelled_steps
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.plain import from_json, to_plain
 from demoreel.schemas.spec import Spec
@@ -18,11 +20,21 @@ Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Steps = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]  # Three years, at 20 a second.
 
+ALIKE_RATES = 0.002  # Rates that differ by less than this share count as one: 29.97 is 30.
+
 
 def checked_seed(seed: Any) -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
         raise InputError(f"A seed is a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)
+
+
+def rate_of(ticks_per_step: int | None, metadata: dict[str, Any], fps: Any) -> float | None:
+    """An episode's steps a second, from those of its facts that can say."""
+    if ticks_per_step:
+        return TICKS_PER_SECOND / ticks_per_step
+    said: list[Any] = [metadata.get("fps"), fps]
+    return next((float(r) for r in said if type(r) in (int, float) and 0.01 <= r <= 1000), None)
 
 
 class Caption(msgspec.Struct, frozen=True, order=True):
@@ -49,6 +61,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     max_steps: Count | None = None
     rules_version: str | None = None
     ticks_per_step: Count | None = None
+    fps: float | None = None  # The env's steps a second, where it has no ticks.
     bridge: dict[str, Any] | None = None  # What a game behind a socket said of itself.
     seed: Annotated[int, msgspec.Meta(ge=0)] | None = None
     reset_options: dict[str, Any] | None = None
@@ -94,11 +107,13 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def steps_per_second(self) -> float | None:
-        """From Minecraft's ticks, or else from `fps` in its metadata, which importing fills in."""
-        if self.ticks_per_step:
-            return TICKS_PER_SECOND / self.ticks_per_step
-        fps: Any = self.metadata.get("fps")
-        return float(fps) if type(fps) in (int, float) and 0.01 <= fps <= 1000 else None
+        """From Minecraft's ticks, or else from `fps` in its metadata, or else the env's `fps`."""
+        return rate_of(self.ticks_per_step, self.metadata, self.fps)
+
+    @property
+    def _first_own_step(self) -> int:
+        """Counted as recorded. The steps before it are a branch's copy of its parent's."""
+        return 0 if self.imported_from else self.parent_step or 0
 
     @property
     def observation_count(self) -> int:
@@ -124,7 +139,7 @@ class Rows(Protocol):
         """The same, with that stored row as the first."""
 
 
-class Episode(EpisodeRecord, frozen=True, kw_only=True):
+class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
     """A stored episode of T = `len(episode)` steps and T + 1 observations.
 
     Row t holds observation t and what was done after seeing it. `episode["obs_rgb"]` reads a whole
@@ -209,13 +224,12 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True):
             texts[max(caption.start - start, 0) : max(caption.stop - start, 0)] = caption.text
         return texts
 
+    @cached_property
+    def _labelled(self) -> dict[str, NDArray[np.bool_]]:
+        return labelled_steps(self)
+
     def _label(self, column: Column, start: int, stop: int) -> NDArray[Any]:
-        # In rising order of trust. What a learner did in DAgger is no label at all.
-        present = {
-            "executed": np.full(stop - start, self.mode == "agent"),
-            "expert": self.array("expert_action_present", start, stop),
-            "human": self.array("human_action_present", start, stop),
-        }
+        present = {stream: steps[start:stop] for stream, steps in self._labelled.items()}
         if column.name == "label_mask":
             return np.asarray(np.any(list(present.values()), axis=0))
         if column.nbytes * (stop - start) > 2**24:  # One stored row shows if that shape is true.

@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
+# The remedy for a model's labels that were given to an env as they are.
+DECODE_LABELS = "If these are label_actions, decode them first with store.spec.env_action(labels)."
+
 
 class DemoreelError(Exception):
     """The base of every error that demoreel raises on purpose."""

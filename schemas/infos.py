@@ -13,6 +13,8 @@ CHANGED = "changed_by_callbacks"  # The fields, such as "rewards", that are not 
 OVERRULED = "controls_overruled"  # True if a callback changed the controls of the action.
 ALSO_OBSERVED = "also_observed"  # Parts of the observation that its space lacks, kept here instead.
 _MAPPINGS = (dict, Mapping)  # Asking the first is far quicker.
+# As Gymnasium, its releases before 1.0, and Stable-Baselines3 name it.
+_FINAL_OBSERVATIONS = ("final_obs", "final_observation", "terminal_observation")
 _STEP_KEYS = ("commands", "commands_after", "events", "reward_terms")
 
 
@@ -28,12 +30,21 @@ def step_extras(info: Any) -> dict[str, Any]:
 
 
 def success_of(info: Any) -> bool | None:
+    info = _get(info, "final_info") or info  # Of an env that has reset itself.
     for key in ("is_success", "success"):
         if type(said := _get(info, key)) is bool:
             return said
         value = None if said is None else as_numbers(said)
         if value is not None and value.size == 1 and not np.isnan(value).any():
             return bool(value)
+    return None
+
+
+def before_own_reset(info: Any) -> tuple[Any, Any] | None:
+    """The last observation and info of an env that has reset itself within its last step."""
+    for key in _FINAL_OBSERVATIONS:
+        if (final := _get(info, key)) is not None:
+            return final, _get(info, "final_info") or {k: v for k, v in info.items() if k != key}
     return None
 
 

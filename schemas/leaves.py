@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.errors import DECODE_LABELS, InputError
 from demoreel.schemas.spaces import ArraySpace, Box, Dict, Discrete, LeafSpace, Space, Text, Tuple
 
 Value = NDArray[Any] | str
@@ -35,6 +35,10 @@ class Leaf:
     def root(self, prefix: str) -> str:
         """The column of the outermost key that it lies under."""
         return "_".join((prefix, *map(str, self.path[:1])))
+
+    def picked(self, observation: Any) -> Any:
+        """This leaf's part of an observation, as it is."""
+        return self._pick(observation, "observation")
 
     def observed(self, observation: Any) -> Value:
         """This leaf's part of an observation, in the declared type. Nothing is ever rounded."""
@@ -71,12 +75,13 @@ class Leaf:
         if cast.dtype.kind == "f":
             if not np.isfinite(cast).all():
                 raise InputError(f"{self._name('action')} must be finite, but it is {array}.")
+            if array.dtype.kind != "f" and self._is_outside(cast):
+                raise self._outside(array)  # A level's number, which the env would just clip.
             return cast
         # Envs commonly clip a Box action, so only the discrete spaces are held to their bounds.
-        low, high = self._bounds
-        outside = not isinstance(space, Box) and np.count_nonzero((cast < low) | (cast > high))
+        outside = not isinstance(space, Box) and self._is_outside(cast)
         if outside or (cast.dtype != array.dtype and not np.array_equal(cast, array)):
-            raise InputError(f"{self._name('action')} is {array}, which is outside {space}.")
+            raise self._outside(array)
         return cast
 
     def widened_for(self, observation: Any) -> LeafSpace:
@@ -100,6 +105,15 @@ class Leaf:
     def _bounds(self) -> tuple[NDArray[Any], NDArray[Any]]:
         assert not isinstance(self.space, Text)
         return self.space.bounds()
+
+    def _is_outside(self, values: NDArray[Any]) -> bool:
+        low, high = self._bounds
+        return bool(np.count_nonzero((values < low) | (values > high)))
+
+    def _outside(self, action: NDArray[Any]) -> InputError:
+        return InputError(
+            f"{self._name('action')} is {action}, which is outside {self.space}. {DECODE_LABELS}"
+        )
 
     def _is_few_counts(self, value: Any) -> bool:
         """Whether it is a short array of whole numbers for a space of floats, as many envs give."""

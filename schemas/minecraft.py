@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.controls import HOTBAR_SLOTS
+from demoreel.schemas.spaces import describe_space
 
 INVENTORY_SLOTS = 36
 ITEM_REGISTRY_SIZE = 4096
@@ -20,6 +21,9 @@ REAL_GAME = "in the real game, no seed brings back the same mobs and timing"  # 
 
 def action_space() -> spaces.MultiDiscrete:
     return spaces.MultiDiscrete(SurvivalCodec().nvec)
+
+
+SURVIVAL_SPACE = describe_space(action_space())
 
 
 def observation_space(width: int, height: int, items: int = ITEM_REGISTRY_SIZE) -> spaces.Dict:

@@ -1,8 +1,9 @@
 """What all the episodes of a store have in common."""
 
 import math
+import reprlib
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, Self
@@ -12,8 +13,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.codecs import ActionCodec, DiamondCodec, StoredCodec, SurvivalCodec, VptCodec
-from demoreel.schemas.codecs import action_codec as make_codec
+from demoreel.schemas.codecs import (
+    ActionCodec,
+    DiamondCodec,
+    MinecraftCodec,
+    StoredCodec,
+    UniformCodec,
+    VptCodec,
+    codec_for,
+)
 from demoreel.schemas.columns import (
     CAPTION,
     OBSERVATION_EXTRAS,
@@ -25,7 +33,7 @@ from demoreel.schemas.columns import (
 from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
-from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
+from demoreel.schemas.leaves import Leaf, as_numbers, assemble, holds, leaves, with_leaves
 from demoreel.schemas.masks import ACTION_MASK, Mask, MaskColumn, choice_counts, mask_in
 from demoreel.schemas.spaces import (
     MOST_VALUES,
@@ -59,6 +67,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     # Of each choice of a Discrete action, or of each value of an array. Or none.
     action_names: tuple[str, ...] = ()
     has_action_mask: bool = False  # Whether the env says which actions are legal.
+    # For each leaf, the text or the values of the action that does nothing. Or none.
+    idle_action: tuple[tuple[float, ...] | str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.frames != self.frames.applied_to(self.given_leaves):
@@ -70,14 +80,16 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                 f"{len(self.action_names)} action names do not fit {self.action_space}. Give one "
                 "for each choice of a Discrete space or each value of an array, or none."
             )
+        sizes = [math.prod(getattr(leaf.space, "shape", ())) for leaf in self.action_leaves]
+        if self.idle_action and [np.size(part) for part in self.idle_action] != sizes:
+            raise InputError(f"The idle action does not fit {self.action_space}.")
         if self.has_action_mask and not 0 < sum(self.choice_counts) <= MOST_VALUES:
             raise InputError(f"The action space {self.action_space} cannot have a mask.")
-        for leaf in self.action_leaves:  # A codec keeps several numbers for each value.
-            if math.prod(getattr(leaf.space, "shape", ())) > MOST_ACTION_VALUES:
-                raise InputError(
-                    f"An action is past the limit of {MOST_ACTION_VALUES:,} values an array. "
-                    "Make it smaller, or split it into a Dict."
-                )
+        if max(sizes) > MOST_ACTION_VALUES:  # A codec keeps several numbers for each value.
+            raise InputError(
+                f"An action is past the limit of {MOST_ACTION_VALUES:,} values an array. "
+                "Make it smaller, or split it into a Dict."
+            )
         for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
             if not _suits(codec, leaf.space, self.controls):
                 what = "Minecraft's controls" if self.controls == "minecraft" else leaf.space
@@ -126,6 +138,33 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if frames is not None:
             changes["frames"] = as_frame_codec(frames).applied_to(self.given_leaves)
         return self._but(**changes)
+
+    def with_idle_action(self, action: Any) -> Self:
+        """The same, but with that action as the one that does nothing. None changes nothing."""
+        if action is None or self.controls == "minecraft":
+            return self
+        parts = (leaf.acted(action) for leaf in self.action_leaves)
+        idle = (p if isinstance(p, str) else tuple(map(float, p.flat)) for p in parts)
+        return self._but(idle_action=tuple(idle))
+
+    def env_action(self, labels: Any, observation: Any = None) -> Any:
+        """Turn one step's `label_actions`, such as a model predicts, into what `env.step` takes.
+
+        `labels` is a list, an array or a tensor. For a Dict or Tuple action space, it is a sequence
+        with an item for each of `action_codecs`. The `vpt` codec needs the `observation` too, to
+        tell whether the mouse moves the camera or the cursor of an open screen.
+        """
+        codecs, is_nested = self.action_codecs, bool(self.control_leaves[0].path)
+        parts = labels if is_nested else [labels]
+        if not (isinstance(parts, Sequence) and len(parts) == len(codecs)):
+            names = ", ".join(leaf.column("label_actions") for leaf in self.control_leaves)
+            raise InputError(f"Give a list of these, in order: {names}.")
+        values = [_decoded(*pair, observation) for pair in zip(codecs, parts, strict=True)]
+        if self.keeps_actions:  # Its env adds sticky keys to these, and commands.
+            return int(np.asarray(as_numbers(labels)).item())
+        if self.controls == "minecraft":
+            return Controls.from_array(values[0])
+        return assemble(self.action_space, values)
 
     def keeping(self, roots: Container[str]) -> Self:
         """With the frames under those keys stored, though the codec is "none"."""
@@ -228,11 +267,31 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             raise UnknownKeyError(f"There is no column {name!r}. {choices(name, self.columns)}")
         return self.columns[name]
 
-    def at_rest(self, controls: NDArray[Any]) -> NDArray[np.bool_]:
-        """For each row of one leaf's controls, whether they do nothing."""
-        rest = Controls().to_array() if self.controls == "minecraft" else 0
-        same = controls == ("" if controls.dtype == object else rest)
-        return np.asarray(same.all(axis=tuple(range(1, same.ndim))))
+    @cached_property
+    def idle_controls(self) -> list[Any] | None:
+        """For each leaf, the controls that do nothing. None if the env has not said."""
+        if self.controls == "minecraft":
+            return [Controls().to_array()]
+        if self.idle_action:
+            return [np.array(part) for part in self.idle_action]
+        names = [name.lower() for name in self.action_names]
+        if isinstance(self.action_space, Discrete) and "noop" in names:
+            return [np.array(self.action_space.start + names.index("noop"))]
+        return None
+
+    def at_rest(self, controls: Sequence[NDArray[Any]]) -> NDArray[np.bool_]:
+        """For each step, whether it is known to do nothing. `controls` has each leaf's column."""
+        if self.idle_controls is None:
+            return np.zeros(len(controls[0]), bool)
+        pairs = zip(controls, self.idle_controls, strict=True)
+        same = [(rows.reshape(len(rows), idle.size) == idle).all(axis=1) for rows, idle in pairs]
+        return np.asarray(np.all(same, axis=0))
+
+    @cached_property
+    def narrow_codecs(self) -> dict[Leaf, UniformCodec]:
+        """The codecs whose levels leave out some of what their part of the action can be."""
+        pairs = zip(self.control_leaves, self.action_codecs, strict=True)
+        return {p: c for p, c in pairs if isinstance(c, UniformCodec) and not c._covers(p.space)}
 
     def differences(self, other: "Spec", ignored: Container[str] = ()) -> list[str]:
         """How the spaces of `other` differ from these, part by part."""
@@ -294,16 +353,26 @@ def _choose_codecs(parts: tuple[Leaf, ...], choice: CodecChoice) -> tuple[Any, .
 
 
 def _choose_codec(space: LeafSpace, choice: str | ActionCodec | None) -> ActionCodec | None:
-    if isinstance(choice, ActionCodec):
-        return choice
-    if choice is None and isinstance(space, Text):
-        return None
-    name = choice or ("uniform" if isinstance(space, Box) else "discrete")
-    return make_codec(name, **({"space": space} if name in ("uniform", "discrete") else {}))
+    return choice if isinstance(choice, ActionCodec) else codec_for(space, choice)
+
+
+def _decoded(codec: ActionCodec | None, labels: Any, observation: Any) -> Any:
+    if codec is None:
+        return labels
+    actions, shape = as_numbers(labels), codec.nvec.shape
+    if actions is None or actions.size != math.prod(shape):
+        raise InputError(
+            f"One step's labels in the {codec.name} codec are whole numbers of shape {shape}, not "
+            f"{reprlib.repr(labels)}. For a batch, decode each row."
+        )
+    if isinstance(codec, VptCodec):
+        in_screen = isinstance(observation, Mapping) and bool(observation.get("ui_mode"))
+        return codec.decode(actions.reshape(shape), in_screen)
+    return codec.decode(actions.reshape(shape))
 
 
 def _suits(codec: StoredCodec | None, space: LeafSpace, controls: str) -> bool:
-    if isinstance(codec, SurvivalCodec | VptCodec | DiamondCodec):
+    if isinstance(codec, MinecraftCodec):
         return controls == "minecraft"
     if codec is None:
         return isinstance(space, Text)

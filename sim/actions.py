@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from demoreel.schemas import minecraft
-from demoreel.schemas.codecs import ActionCodec, SurvivalCodec, VptCodec, action_codec
+from demoreel.schemas.codecs import ActionCodec, FineCodec, SurvivalCodec, VptCodec, action_codec
 from demoreel.schemas.codecs.vpt import SCREEN_HEIGHT_DEGREES, SCREEN_WIDTH_DEGREES
 from demoreel.schemas.controls import MOVE_THRESHOLD, Controls, as_stored
-from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.errors import DECODE_LABELS, InputError, choices
 from demoreel.schemas.keys import SLOT_KEYS
 from demoreel.schemas.leaves import as_numbers
 
@@ -41,14 +41,15 @@ class ActionType(Protocol):
 class SurvivalActions:
     def __init__(self) -> None:
         self.space: Space[Any] = minecraft.action_space()
-        self.codec: ActionCodec = SurvivalCodec()
+        self.codec: ActionCodec = FineCodec()
         self._layout = (self.space.shape, self.space.dtype)
 
     def checked(self, action: Any) -> Any:
         array = as_numbers(action)
         if array is None or (array := array.squeeze()).shape != self.space.shape:
             raise InputError(
-                f"An action is 15 whole numbers, or Controls, not {reprlib.repr(action)}."
+                f"An action is 15 whole numbers, or Controls, not {reprlib.repr(action)}. "
+                + DECODE_LABELS
             )
         return array
 
@@ -90,7 +91,7 @@ class AgentActions:
 class EnvActions:
     """MineStudio's "env" type: each button, and the camera's pitch and yaw in degrees."""
 
-    def __init__(self, codec: VptCodec) -> None:
+    def __init__(self, codec: ActionCodec) -> None:
         parts: dict[str, Space[Any]] = {button: spaces.Discrete(2) for button in BUTTONS}
         self.space: Space[Any] = spaces.Dict(parts | {"camera": spaces.Box(-180, 180, (2,))})
         self.codec: ActionCodec = codec
@@ -164,12 +165,16 @@ def action_type_named(name: str, camera_config: Any) -> ActionType:
     named = {_CAMERA_SETTINGS.get(key, str(key)): value for key, value in (given or {}).items()}
     codec = action_codec("vpt", **named)
     assert isinstance(codec, VptCodec)
-    return AgentActions(codec) if name == "agent" else EnvActions(codec)
+    if name == "agent":
+        return AgentActions(codec)
+    return EnvActions(FineCodec() if camera_config is None else codec)
 
 
 def _parts(action: Any, known: tuple[str, ...]) -> Mapping[str, Any]:
     if not isinstance(action, Mapping):
-        raise InputError(f"An action is a dict, or Controls, not {reprlib.repr(action)}.")
+        raise InputError(
+            f"An action is a dict, or Controls, not {reprlib.repr(action)}. {DECODE_LABELS}"
+        )
     for key in action.keys() - set(known):
         if np.any(action[key]):  # MineStudio's own have a few more keys, which are idle.
             raise InputError(f"An action has no {key!r}. {choices(key, known)}")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from demoreel.collect.baseline.encoders import FEATURES
-from demoreel.schemas.controls import CONTROL_NAMES, HOTBAR_SLOTS, Controls
+from demoreel.schemas.codecs.fine import ADJUSTED, NOTCHES, FineCodec
+from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spaces import Box
 from demoreel.schemas.spec import Spec
@@ -20,21 +20,8 @@ from demoreel.schemas.spec import Spec
 # to be held for seconds. So it samples among the choices with this share of the best one's chance.
 _CONTENDERS = 0.1
 _MOST_CHOICES = 2**17
-
-
-def _either_way(*sizes: float) -> list[float]:
-    return [*(-size for size in reversed(sizes)), 0, *sizes]
-
-
-_SPECIAL_LEVELS = {
-    **dict.fromkeys(("move_x", "move_z"), _either_way(1)),
-    **dict.fromkeys(("yaw_delta", "pitch_delta"), _either_way(1.5, 4, 10, 24, 60)),
-    **dict.fromkeys(("cursor_x_delta", "cursor_y_delta"), _either_way(0.01, 0.04, 0.1, 0.2, 0.5)),
-    "hotbar_slot": [*range(-1, HOTBAR_SLOTS)],
-}
-_LEVELS = [_SPECIAL_LEVELS.get(name, [0, 1]) for name in CONTROL_NAMES]
-_PADDED_LEVELS = np.array([*zip_longest(*_LEVELS, fillvalue=np.inf)], np.float32).T.copy()
-_IDLE = Controls().to_array()
+_CONTROLS = len(CONTROL_NAMES)
+_IDLE = FineCodec().encode(Controls().to_array())
 
 
 @dataclass
@@ -95,37 +82,33 @@ class ChoiceHead(nn.Module):
         return choices.reshape(self._shape), 1 - math.exp(best.sum())
 
 
-class ControlsHead(ChoiceHead):
-    """A softmax for each of Minecraft's 16 controls.
+class FineHead(ChoiceHead):
+    """For the `fine` codec: a softmax for each of the 16 controls.
 
-    It has levels of its own, as the `survival` codec calls any turn of under 3 degrees no turn. A
-    label between two levels is shared between them.
+    It plays the mouse's coarse levels, with no adjustment. In training, an adjustment says how far
+    a label lies towards the next level, and the label is shared between the two.
     """
 
-    levels: Tensor
-
     def __init__(self) -> None:
-        super().__init__("label_controls", np.array([len(levels) for levels in _LEVELS]))
-        self.register_buffer("levels", torch.from_numpy(_PADDED_LEVELS), persistent=False)
+        super().__init__("label_actions", FineCodec().nvec[:_CONTROLS])
 
     def classes(self, labels: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(np.abs(labels[..., None] - _PADDED_LEVELS).argmin(-1))
+        return labels[..., :_CONTROLS]
 
     def loss(self, features: Tensor, labels: Tensor, legal: Tensor | None) -> Tensor:
-        last = (self.levels.isfinite().sum(-1) - 1)[:, None]
-        upper = (labels[..., None] >= self.levels).sum(-1, keepdim=True).minimum(last).clamp(min=1)
-        pair, levels = torch.cat([upper - 1, upper], -1), self.levels.expand(len(labels), -1, -1)
-        low, high = levels.gather(-1, pair).unbind(-1)
-        share = ((labels - low) / (high - low)).clamp(0, 1)
-        below, above = self(features).gather(-1, pair).unbind(-1)
-        return -torch.lerp(below, above, share).sum(-1)
+        levels, logs = labels[:, :_CONTROLS], self(features)
+        share = torch.zeros_like(levels, dtype=logs.dtype)
+        share[:, ADJUSTED] = (labels[:, _CONTROLS:] / NOTCHES - 1) / 2  # The last notch is halfway.
+        next_levels = (levels + share.sign().long()).clamp(0, logs.shape[-1] - 1)
+        own, other = logs.gather(-1, torch.stack([levels, next_levels], -1)).unbind(-1)
+        return -torch.lerp(own, other, share.abs()).sum(-1)
 
     def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
-        choices, uncertainty = super().act(features, dice, None)
-        controls = _PADDED_LEVELS[np.arange(len(choices)), choices]
+        levels, uncertainty = super().act(features, dice, None)
+        choices = np.concatenate([levels, _IDLE[_CONTROLS:]])
         # Doing nothing changes nothing, so it would go on for ever.
-        dice.temperature = min(dice.temperature + 0.1, 3.0) if (controls == _IDLE).all() else 1.0
-        return controls, uncertainty
+        dice.temperature = min(dice.temperature + 0.1, 3.0) if (choices == _IDLE).all() else 1.0
+        return choices, uncertainty
 
 
 class ValueHead(nn.Module):
@@ -166,8 +149,8 @@ Head = ChoiceHead | ValueHead
 
 
 def heads_for(spec: Spec) -> list[Head]:
-    if spec.controls == "minecraft" and not spec.keeps_actions:
-        return [ControlsHead()]
+    if isinstance(spec.action_codecs[0], FineCodec):
+        return [FineHead()]
     heads: list[Head] = []
     for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
         space = leaf.space

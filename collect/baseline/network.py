@@ -20,6 +20,10 @@ class Network(nn.Module):
     def __init__(self, spec: Spec, keys: Sequence[str] | None, ticks: int | None = None) -> None:
         super().__init__()
         self.ticks = ticks  # Of the game, in each step that it learnt from.
+        if spec.controls == "minecraft" and not spec.keeps_actions:
+            spec = spec.with_codecs(
+                "fine"
+            )  # Whatever the store has, since others lose small turns.
         self.spec, self.leaves = spec, leaves_to_read(spec, keys)
         self._encoders = {key: encoder_for(leaf) for key, leaf in self.leaves.items()}
         self.heads = heads_for(spec)

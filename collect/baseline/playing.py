@@ -8,7 +8,6 @@ import torch
 
 from demoreel.collect.baseline.heads import Dice, ValueHead
 from demoreel.collect.baseline.network import Network
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import assemble
 from demoreel.schemas.masks import ACTION_MASK, mask_in, playable
@@ -51,7 +50,7 @@ class Players:
     def _action(self, parts: tuple[Any, ...]) -> Any:
         spec = self._network.spec
         if spec.controls == "minecraft":
-            return int(parts[0]) if spec.keeps_actions else Controls.from_array(parts[0])
+            return spec.env_action(parts[0])
         codecs: tuple[Any, ...] = spec.action_codecs
         decoded = [
             part if isinstance(head, ValueHead) else codec.decode(part)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from demoreel.collect.baseline.heads import Head
+from demoreel.collect.baseline.heads import FineHead, Head
 from demoreel.collect.baseline.network import Batch, Network
 from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
 from demoreel.dataset.loading.windows import WindowDataset
@@ -97,9 +97,10 @@ class Examples:
         self, store: Store, network: Network, device: torch.device, rng: np.random.Generator
     ) -> None:
         self._columns = network.columns + ([ACTION_MASK] if store.spec.has_action_mask else [])
-        self._data = WindowDataset(store, keys=self._columns)
+        codecs = "fine" if isinstance(network.heads[0], FineHead) else None
+        self._data = WindowDataset(store, keys=self._columns, action_codec=codecs)
         self._device, self._rng = device, rng
-        self._running = np.concatenate([_weights(e, network.heads) for e in store]).cumsum()
+        self._running = np.concatenate([self._weights(e, network.heads) for e in store]).cumsum()
         if not self._running[-1]:
             raise InputError(
                 f"No step of {store.path} has a label: a learner played them all, and nobody "
@@ -111,12 +112,12 @@ class Examples:
         batch = self._data[self._running.searchsorted(lots, side="right")]
         return {key: batch[key][:, 0].to(self._device) for key in self._columns}
 
-
-def _weights(episode: Episode, heads: list[Head]) -> NDArray[np.float64]:
-    """A run of n equal labels counts for the square root of n."""
-    labels = np.hstack([h.classes(episode[h.column]).reshape(len(episode), -1) for h in heads])
-    runs = np.concatenate([[0], (labels[1:] != labels[:-1]).any(axis=1).cumsum()])
-    return np.asarray(episode["label_mask"] / np.sqrt(np.bincount(runs)[runs]))
+    def _weights(self, episode: Episode, heads: list[Head]) -> NDArray[np.float64]:
+        """A run of n equal labels counts for the square root of n."""
+        parts = (head.classes(self._data._steps.column(episode, head.column, 1)) for head in heads)
+        labels = np.hstack([part.reshape(len(episode), -1) for part in parts])
+        runs = np.concatenate([[0], (labels[1:] != labels[:-1]).any(axis=1).cumsum()])
+        return np.asarray(episode["label_mask"] / np.sqrt(np.bincount(runs)[runs]))
 
 
 def _ticks_of(store: Store) -> int | None:
@@ -126,10 +127,10 @@ def _ticks_of(store: Store) -> int | None:
 def _copy_of(start: Baseline, store: Store, keys: Sequence[str] | None) -> Network:
     network = start.network
     differences = mismatches(network, store.spec, _ticks_of(store))
-    if (
-        store.spec.action_codecs != network.spec.action_codecs
-        and "label_controls" not in network.columns
-    ):
+    reads_stored = "label_controls" not in network.columns and not isinstance(
+        network.heads[0], FineHead
+    )
+    if reads_stored and store.spec.action_codecs != network.spec.action_codecs:
         differences.append("the action codec differs")
     if keys is not None and set(keys) != network.leaves.keys():
         differences.append(f"the keys are not its own, {list(network.leaves)}")

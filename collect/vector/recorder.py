@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from demoreel.collect.provenance import provenance
 from demoreel.collect.recorder import Seeds
-from demoreel.collect.recording import Destination, Recording, template_of
+from demoreel.collect.recording import Destination, Recording, guess_for, template_of
 from demoreel.collect.vector.batches import (
     batched,
     final_observation,
@@ -52,7 +52,7 @@ class VectorRecorder(VectorWrapper):
         frames: str | FrameCodec | None = None,
         action_codec: CodecChoice = None,
         seeds: Iterable[int] | None = None,
-        mode: Mode = "agent",
+        mode: Mode | None = None,
         task: str | None = None,
         policy: str | None = None,
         expert: str | None = None,
@@ -68,13 +68,12 @@ class VectorRecorder(VectorWrapper):
             )
         super().__init__(envs)
         template = template_of(mode, task, policy, expert, human, round, beta, metadata)
-        self._autoreset = AutoresetMode(
-            envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        )
+        self._autoreset = _autoreset_mode(envs)
         self._slots = slots_of(envs)
         self._seeds: list[int | None] = [None] * envs.num_envs  # Of the episodes that last began.
         destination = Destination(self._slots[0], store, action_codec, frames)
-        self._recordings = [Recording(slot, destination, template) for slot in self._slots]
+        guess = guess_for(mode, policy, expert, human)
+        self._recordings = [Recording(slot, destination, template, guess) for slot in self._slots]
         names = tuple(type(wrapper).__name__ for wrapper in meddlers(envs))
         self._wrappers = [provenance(slot)["wrappers"] + names for slot in self._slots]
         self._separate = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv)
@@ -261,6 +260,12 @@ class VectorRecorder(VectorWrapper):
 
 def _where(mask: Mask) -> list[int]:
     return [int(index) for index in np.flatnonzero(mask)]
+
+
+def _autoreset_mode(envs: Envs) -> AutoresetMode:
+    """Gymnasium 1.1 to 1.3 put it in `metadata` that all vectors of one class of env share."""
+    said = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", said))
 
 
 def _forgets_resets(envs: Envs) -> bool:

@@ -38,7 +38,6 @@ def compact(
     """
     opened, steps = open_store(store), whole("steps", steps, 1, 2**20)
     catalog, log = opened._catalog, Log(opened.path)
-    log.require_sound(catalog)
     result = Compaction(shards_before=_shards_in(opened))
     loose = _loose(opened, steps)
     with drafting(opened.path, catalog) as new_folder:

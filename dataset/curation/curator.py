@@ -109,8 +109,7 @@ class Curator:
     def untrim(self, episode: One) -> Version | None:
         """Show all its steps again. A branch still hides its parent's."""
         seen = self._seen(episode)
-        first = 0 if seen.imported_from else seen.parent_step or 0
-        ended = bool(seen.untrimmed.array("terminated", -1)[0])
+        first, ended = seen._first_own_step, bool(seen.untrimmed.array("terminated", -1)[0])
         return self._edit("trim", "undone", seen, lambda s: edits.untrimmed(s, first, ended))
 
     def split(

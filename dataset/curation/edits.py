@@ -92,12 +92,15 @@ def require_even_labels(state: Edit, was: Edit) -> None:
     """Steps that were hidden from a relabelling still have their old values."""
     shown = _shown(state)
     widens = shown.start < was.offset or shown.stop > _shown(was).stop
-    for what, stamp in state.relabelled.items() if widens else ():
+    for what, stamp in state.relabelled.items():
+        if not widens and stamp == was.relabelled.get(what):
+            continue
         match stamp:
             case {"steps": [int(start), int(stop)]} if shown.start < start or shown.stop > stop:
                 raise InputError(
-                    f"Episode {state.id} was trimmed when it got new labels ({what}), which its "
-                    "hidden steps lack. Undo the relabelling first."
+                    f"Episode {state.id} was trimmed when it got new labels ({what}), so the steps "
+                    "that were hidden then would show old ones. Undo the relabelling, show the "
+                    "steps that you want, and relabel it again."
                 )
 
 

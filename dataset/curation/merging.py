@@ -51,7 +51,6 @@ def merge(
     create_if_absent(root, like.spec)
     report = ImportReport("demoreel")
     for store, view in zip(stores, views, strict=True):
-        report.skipped += store.left_out
         report.notes += _changes_to(store, view, like)
         if store.spec == like.spec:
             _copy_shards(store, root, report, progress)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from demoreel.replay.audit.evidence import Evidence, Floats, Mask, stretches
+from demoreel.replay.audit.evidence import Evidence, Floats, Mask
 from demoreel.schemas.controls import BUTTON_NAMES, INDEX, MOVE_THRESHOLD, Controls
+from demoreel.schemas.labels import stretches
 from demoreel.schemas.minecraft import ON_GROUND, unpack_pose
 
 Faults = Iterator[tuple[int, int, str]]
@@ -169,6 +170,13 @@ def clipped_turns(seen: Evidence) -> Faults:
         yield from _scattered(turns > _CLIPPED_BEYOND * largest, f"The {codec.name} codec {cut}")
 
 
+def clipped_actions(seen: Evidence) -> Faults:
+    for leaf, codec in seen.spec.narrow_codecs.items():
+        name = leaf.column("label_controls")
+        clipped = codec._clips(seen.episode[name], leaf.space) & seen.episode["label_mask"]
+        yield from _scattered(clipped, f"{name} is beyond the {codec.name} codec's levels")
+
+
 def _scattered(mask: Mask, what: str) -> Faults:
     """As one fault, from the first to the last."""
     if len(rows := np.flatnonzero(mask)):
@@ -189,5 +197,6 @@ CHECKS: dict[str, Callable[[Evidence], Faults]] = {
         after_the_end,
         nan,
         clipped_turns,
+        clipped_actions,
     )
 }

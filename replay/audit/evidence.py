@@ -35,7 +35,7 @@ class Evidence:
 
     def steps_in(self, seconds: float) -> int:
         """An env that does not say is taken to run at Minecraft's rate."""
-        return max(round(seconds * TICKS_PER_SECOND / (self.episode.ticks_per_step or 1)), 1)
+        return max(round(seconds * (self.episode.steps_per_second or TICKS_PER_SECOND)), 1)
 
     @cached_property
     def executed(self) -> list[NDArray[Any]]:
@@ -58,8 +58,7 @@ class Evidence:
 
     @cached_property
     def idle(self) -> Mask:
-        parts = list(map(self.spec.at_rest, self.executed))
-        return np.asarray(np.all(parts, axis=0) & ~self.commanded)
+        return self.spec.at_rest(self.executed) & ~self.commanded
 
     @cached_property
     def playing(self) -> Mask:
@@ -107,9 +106,3 @@ class Evidence:
 
 def _spread(pixels: NDArray[np.uint8]) -> int:
     return int(np.ptp(pixels.reshape(-1, 3), axis=0).max())
-
-
-def stretches(mask: Mask, least: int = 1) -> list[tuple[int, int]]:
-    """The start and stop of each run of true that has at least that length."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    return [(start, stop) for start, stop in edges.tolist() if stop - start >= least]

@@ -48,7 +48,7 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         kinds = ("env", "agent")
         if (kind := simulator.action_type) not in kinds:
             raise InputError(f"There is no action_type {kind!r}. {choices(kind, kinds)}")
-        actions = action_type_named(kind, _camera_of(simulator))
+        actions = action_type_named(kind, _camera_of(simulator) if kind == "agent" else None)
         self._agent = actions if isinstance(actions, AgentActions) else None
         self.action_codec: ActionCodec = actions.codec
         self.action_space = self._agent.space if self._agent else _space_of_keys()

@@ -12,6 +12,7 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import DemoreelError
 from demoreel.schemas.minecraft import CONTAINER, GAME, INVENTORY, PITCH, YAW
+from demoreel.schemas.touches import NUDGE_DEGREES
 from demoreel.sim.backend import BackendObservation, BackendTransition
 
 Run = Callable[[Mode], BackendTransition]  # Runs a step in the game.
@@ -86,13 +87,13 @@ class Mender:
         )
 
     def _has_interfered(self, asked: Controls, sampled: Controls, now: BackendObservation) -> bool:
-        """Whether a person held a key, or the view turned by more than the policy turned it."""
+        """Whether a person held a key, or turned the view by more than a nudge."""
         yaw, pitch = self._turn(now)
         was = _pitch_of(self._last)
         return (
             replace(sampled, **_UNMOVED) != Controls()
-            or (yaw is not None and abs(_wrapped(yaw - asked.yaw_delta)) > _STILL)
-            or abs(was + pitch - min(max(was + asked.pitch_delta, -90), 90)) > _STILL
+            or (yaw is not None and abs(_wrapped(yaw - asked.yaw_delta)) >= NUDGE_DEGREES)
+            or abs(was + pitch - min(max(was + asked.pitch_delta, -90), 90)) >= NUDGE_DEGREES
         )
 
     def _turn(self, now: BackendObservation) -> tuple[float | None, float]:

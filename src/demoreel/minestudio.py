@@ -38,7 +38,7 @@ class MineStudioCallback:
         self._mode = mode
         self._facts: dict[str, Any] = {"task": task, "policy": policy, "human": human}
         self._facts["metadata"] = metadata
-        template_of(**self._facts, mode=mode or "agent")  # Before a game takes a minute to start.
+        template_of(**self._facts, mode=mode)  # Before a game takes a minute to start.
         self._followers: dict[int, _Follower] = {}  # Several sims may share one list.
 
     def __repr__(self) -> str:

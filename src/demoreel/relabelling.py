@@ -14,14 +14,15 @@ from demoreel.collect.actors import ENVS_OWN, Actor
 from demoreel.collect.decision import as_controls
 from demoreel.collect.naming import blame, find_named
 from demoreel.dataset import tables
-from demoreel.dataset.curation.labels import Relabelling, UnlabelledError, commit_labels
+from demoreel.dataset.curation.labels import Labels, Relabelling, UnlabelledError, commit_labels
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.store import Source, as_store
 from demoreel.replay.envs import REWARD_FUNCTION, Envs, NotReplayableError
 from demoreel.replay.execution import DivergedError
+from demoreel.schemas import minecraft
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
-from demoreel.schemas.decoding import decoded
+from demoreel.schemas.codecs import DiamondCodec, SurvivalCodec
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.schemas.infos import step_extras
@@ -48,7 +49,8 @@ def relabel(
     gives a number for each step, or one of two arguments, as Survival-v0's `reward_function` is.
 
     An episode that is damaged, or that must replay and does not, is named in the result and left as
-    it was. `env` and `env_args` are as for `replay_episodes`.
+    it was. So is one whose labels are all a human's, since those come before an expert's.
+    `env` and `env_args` are as for `replay_episodes`.
     """
     if expert is None and reward is None:
         raise InputError("Give an expert, a reward function, or both.")
@@ -58,12 +60,19 @@ def relabel(
     if reward is not None:
         sources["rewards"] = _Rewards(reward, env, env_args or {})
 
-    def label(episode: Episode) -> dict[str, pa.Array]:
+    def label(episode: Episode, skipped: list[str]) -> Labels:
+        wanted = dict(sources)
+        if "expert" in wanted and episode._labelled["human"].all():
+            del wanted["expert"]
+            skipped.append(
+                f"{episode.id}: a human has labelled every step, and those labels come before an "
+                "expert's, so they are as they were."
+            )
         try:
-            values = {k: v for source in sources.values() for k, v in source(episode).items()}
+            values = {what: source(episode) for what, source in wanted.items()}
         except (NotReplayableError, DivergedError) as error:
             raise UnlabelledError(str(error)) from error
-        return {name: _as_arrow(episode.spec, name, own) for name, own in values.items()}
+        return {what: _as_columns(episode.spec, own) for what, own in values.items()}
 
     with ExitStack() as stack:
         for source in sources.values():
@@ -112,21 +121,31 @@ def _stored_observations(episode: Episode) -> Iterator[Any]:
 
 
 def _label(spec: Spec, proposed: Any, observation: Any) -> dict[str, Any]:
-    """For Minecraft, an expert gives controls, or an action of the store's codec."""
+    """For Minecraft, an expert gives controls, or an action of the env or of the store's codec."""
     kept = None
     if spec.controls != "minecraft":
         values = [leaf.acted(proposed) for leaf in spec.control_leaves]
     elif (controls := as_controls(proposed)) is not None:
         values = [controls.to_array()]
     else:
-        action = np.squeeze(as_numbers(proposed))  # type: ignore[arg-type]
-        values = [decoded(spec, [action], observation).to_array()]
-        kept = action if spec.keeps_actions else None
+        values, kept = _minecraft_action(spec, proposed, observation)
     row = {}
     for leaf, codec, value in zip(spec.control_leaves, spec.action_codecs, values, strict=True):
         row[leaf.column("expert_controls")] = value
         row[leaf.column("expert_actions")] = codec.encode(value) if codec else value
     return row if kept is None else row | {"expert_actions": kept}
+
+
+def _minecraft_action(spec: Spec, proposed: Any, observation: Any) -> tuple[list[Any], Any]:
+    """Return its controls, and the action itself if the store keeps actions as they are given."""
+    numbers = as_numbers(proposed)
+    is_survival = numbers is not None and numbers.size == SurvivalCodec().nvec.size
+    if spec.action_space == minecraft.SURVIVAL_SPACE and is_survival:
+        spec = spec.with_codecs("survival")
+    action = spec.env_action(proposed, observation)
+    if spec.keeps_actions:
+        return [DiamondCodec().decode(action)], action
+    return [action.to_array()], None
 
 
 class _Rewards:
@@ -176,6 +195,10 @@ def _needs_two(function: Any) -> bool:
     except ValueError:  # A built-in need not say.
         return False
     return sum(parameter.default is parameter.empty for parameter in parameters) == 2
+
+
+def _as_columns(spec: Spec, values: Values) -> dict[str, pa.Array]:
+    return {name: _as_arrow(spec, name, own) for name, own in values.items()}
 
 
 def _as_arrow(spec: Spec, name: str, values: list[Any]) -> pa.Array:

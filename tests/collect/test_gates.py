@@ -76,7 +76,8 @@ def test_a_human_takes_over_by_touch_and_hands_back_by_key_or_quiet(
     episode = dagger(path, human=ScriptedHuman(script, quiet_steps=quiet_steps))
     assert sources(episode) == expected
     by_human = episode["control_source"] == "human"
-    assert (episode["label_mask"] == by_human).all()
+    last_touch = max((step for step, move in script.items() if move.touched), default=0)
+    assert (episode["label_mask"] == by_human & (np.arange(8) <= last_touch)).all()
     assert (episode["policy_controls"] == 0.5).all()
     assert (episode["executed_controls"][~by_human] == 0.5).all()
     assert (episode["executed_controls"] == episode["human_controls"])[by_human].all()

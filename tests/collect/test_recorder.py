@@ -168,7 +168,7 @@ def test_a_human_at_the_backends_own_window_is_the_label(path, mode):
         for _ in range(2):
             env.step(np.zeros(15, int))
     episode = demoreel.open(path)[0]
-    assert (episode["control_source"][1], episode["label_controls"][1, 9]) == ("human", 0.25)
+    assert (episode["control_source"][1], episode["label_controls"][1, 9]) == ("human", 2.25)
 
 
 def test_a_wrapper_that_repeats_actions_lengthens_the_step(path):

@@ -11,7 +11,7 @@ from bridges import serving, socket_env, with_window
 from demoreel import Controls, InputError
 from demoreel.collect.window import GameWindow
 
-WALK, TURN, JUMP = Controls(move_z=1), Controls(yaw_delta=0.25), Controls(jump=True)
+WALK, TURN, JUMP = Controls(move_z=1), Controls(yaw_delta=2.25), Controls(jump=True)
 
 
 def policy(observation):
@@ -44,16 +44,25 @@ def test_every_step_of_a_person_alone_is_a_label(path):
     ("hand_back", "sources"), [(0, "ahahaaaa"), (0.2, "ahhhhaaa"), (0.6, "ahhhhhha")]
 )
 def test_in_dagger_a_person_keeps_control_until_they_are_quiet(hand_back, sources, path):
+    """A pause between two inputs is a label, but the quiet before the hand-back is none."""
     options = {"mode": "dagger", "policy": policy, "max_steps": 8, "episodes": 2}
     for episode in collect(path, {1: TURN, 3: JUMP}, hand_back, **options):
         assert "".join(source[0] for source in episode["control_source"]) == sources
-        labels = [
-            {1: TURN, 3: JUMP}.get(step, Controls()) if source == "h" else None
+        executed = [
+            {1: TURN, 3: JUMP}.get(step, Controls()) if source == "h" else WALK
             for step, source in enumerate(sources)
         ]
+        labels = [None if step > 3 or did == WALK else did for step, did in enumerate(executed)]
         assert rows(episode, "label_controls") == labels
-        assert rows(episode, "executed_controls") == [label or WALK for label in labels]
+        assert rows(episode, "executed_controls") == executed
         assert rows(episode, "policy_controls") == [WALK] * 8
+
+
+def test_a_nudge_of_the_mouse_is_no_takeover(path):
+    nudge = Controls(yaw_delta=0.15)
+    (episode,) = collect(path, {1: nudge}, mode="dagger", policy=policy, max_steps=5)
+    assert not episode["label_mask"].any()
+    assert rows(episode, "executed_controls")[2:] == [WALK] * 3
 
 
 def test_a_recorder_alone_records_a_person_as_minecraft_gyms_does(path):

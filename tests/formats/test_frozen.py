@@ -33,7 +33,10 @@ def test_a_format_gains_no_field_or_choice_under_the_same_number():
         return {key: value for key, value in entry.items() if key != "description"}
 
     schema = json.loads((FOLDER / "log-entry.schema.json").read_text(), object_hook=without_prose)
-    assert checksum(json.dumps(schema, sort_keys=True).encode()) == {1: "62bffca5"}[FORMAT]
+    assert (
+        checksum(json.dumps(schema, sort_keys=True).encode())
+        == {1: "62bffca5", 2: "ac487173"}[FORMAT]
+    )
 
 
 @every_archive

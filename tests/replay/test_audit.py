@@ -8,7 +8,7 @@ from gymnasium.wrappers import FilterObservation
 
 import demoreel
 from demoreel import Controls, InputError
-from envs import StampEnv, stamp_policy
+from envs import SampleEnv, StampEnv, stamp_policy
 from machine import run
 from stores import flip
 
@@ -202,6 +202,15 @@ def test_turns_that_the_codec_clips(path, codec, start):
     policy = script(*((2, Controls(yaw_delta=turn)) for turn in (10, -20, 40)))
     assert found(path, wood(max_episode_steps=9), policy, action_codec=codec) == [
         ("clipped_turns", start, 6)
+    ]
+
+
+def test_actions_that_the_codec_clips(path):
+    space = gym.spaces.Box(-np.inf, np.inf, (1,))
+    codec, actions = demoreel.action_codec("uniform", space=space), iter([[1], [170], [-3]])
+    env = SampleEnv(gym.spaces.Box(0, 1, (2,)), space)
+    assert found(path, env, lambda _: next(actions), action_codec=codec) == [
+        ("clipped_actions", 1, 2)
     ]
 
 

@@ -34,7 +34,8 @@ def test_the_drift_of_a_slow_turn(path, codec, carry, gaze):
 )
 def test_actions_that_are_discrete_already_do_not_drift(path, name, parameters):
     env = gym.make(f"demoreel/{name}-v0", **parameters)
-    demoreel.collect_episodes(env, path, policy="discrete-expert", episodes=2, seed=0)
+    players = {"policy": "discrete-expert", "action_codec": name.lower()}
+    demoreel.collect_episodes(env, path, episodes=2, seed=0, **players)
     for result in replay_actions(path):
         assert (result.success, result.total_return) == (
             result.stored_success,

@@ -120,12 +120,6 @@ def test_a_wrapper_that_edits_actions_gets_actions_and_is_not_needed(path):
     assert replay_episodes(path)[0].exact
 
 
-def test_an_episode_that_the_log_has_lost_is_no_success(stamped):
-    flip(stamped / "log/000000000003.json", 80)
-    with pytest.warns(UserWarning, match="damaged"):
-        assert [r.status for r in replay_episodes(stamped)] == ["exact", "exact", "damaged"]
-
-
 @pytest.mark.parametrize(
     ("tolerance", "status"), [(None, "diverged"), (0.4, "diverged"), (0.5, "within tolerance")]
 )

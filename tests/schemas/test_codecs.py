@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from minecraft_gym.actions import control_to_array, decode_action
 
 from demoreel import Controls, InputError, action_codec
+from demoreel.schemas.codecs import codec_for
+from demoreel.schemas.spaces import describe_space
 
-survival, vpt = action_codec("survival"), action_codec("vpt")
+fine, survival, vpt = map(action_codec, ("fine", "survival", "vpt"))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,22 @@ def test_survival_takes_the_nearest_turn(yaw, nearest):
     assert survival.decode(survival.encode(Controls(yaw_delta=yaw).to_array()))[9] == nearest
 
 
-@pytest.mark.parametrize("codec", [survival, vpt])
+@given(st.floats(-180, 180), st.floats(-1, 1))
+def test_fine_keeps_a_turn_and_a_cursor_move_to_within_a_small_share(yaw, x):
+    controls = Controls(yaw_delta=yaw, cursor_x_delta=x, attack=True, move_x=-1, hotbar_slot=8)
+    back = Controls.from_array(fine.decode(fine.encode(controls.to_array())))
+    assert back.yaw_delta == pytest.approx(yaw, abs=0.006, rel=0.008)
+    assert back.cursor_x_delta == pytest.approx(x, abs=0.00006, rel=0.008)
+    assert (back.attack, back.move_x, back.hotbar_slot, back.pitch_delta) == (True, -1, 8, 0)
+
+
+def test_a_wrong_adjustment_keeps_a_turn_near_its_level():
+    action = fine.encode(Controls(yaw_delta=10).to_array())
+    turns = [fine.decode([*action[:16], notch, *action[17:]])[9] for notch in (0, 254)]
+    assert turns == [7, 17]
+
+
+@pytest.mark.parametrize("codec", [fine, survival, vpt])
 @pytest.mark.parametrize("lead", [(), (0,), (2, 3)])
 def test_codecs_keep_any_leading_axes(codec, lead):
     controls = np.broadcast_to(Controls(jump=True).to_array(), (*lead, 16))
@@ -99,6 +116,33 @@ def test_uniform_bins_err_by_half_a_bin_at_most(low, width, share, bins):
 def test_uniform_bins_keep_the_ends_and_the_middle_of_any_box(space, values):
     codec = action_codec("uniform", space=space)
     np.testing.assert_array_equal(codec.decode(codec.encode(values)), values)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Box(-np.inf, np.inf, (1,)),
+        spaces.Box(-3e38, 3e38, (1,)),
+        spaces.Box(-1, np.inf, (1,), float),
+    ],
+)
+def test_the_default_levels_of_a_box_with_no_bounds_keep_unlike_actions_apart(space):
+    codec = codec_for(describe_space(space))
+    values = np.array([-0.03, -0.001, 0, 0.001, 0.03, 15, 16, 170, 4000, 90_000])[:, None]
+    assert len(np.unique(codec.encode(values))) == len(values)
+    np.testing.assert_allclose(codec.decode(codec.encode(values)), values, rtol=0.008)
+
+
+@pytest.mark.parametrize("name", ["fine", "log"])
+def test_carried_levels_add_up_to_the_motion(name):
+    if name == "fine":
+        codec, at, row = fine, 9, Controls(yaw_delta=100.2).to_array()
+    else:
+        codec, at, row = action_codec(name, space=spaces.Box(-np.inf, np.inf, (1,))), 0, [100.2]
+    controls = np.tile(row, (50, 1))
+    rounded = codec.decode(codec.encode(controls))[:, at].sum()
+    carried = codec.decode(codec.encode(codec.carry(controls)))[:, at].sum()
+    assert abs(carried - 5010) < 0.6 < abs(rounded - 5010)
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,8 @@ def test_it_needs_the_built_in_world():
 
 def test_the_discrete_experts_labels_lose_nothing(path):
     env = gym.make("demoreel/Survival-v0", obtain="stick", frames=False)
-    (episode,) = demoreel.collect_episodes(env, path, policy="discrete-expert", seed=0)
+    players = {"policy": "discrete-expert", "action_codec": "survival"}
+    (episode,) = demoreel.collect_episodes(env, path, seed=0, **players)
     env.reset(seed=0)
     assert [env.step(action)[2] for action in episode["label_actions"]][-1]
     assert set(episode["control_source"]) == {"expert"}

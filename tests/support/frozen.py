@@ -17,6 +17,7 @@ import numpy as np
 from gymnasium import spaces
 
 import demoreel
+from demoreel.schemas import Declaration
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain
 from envs import PictureEnv, SampleEnv
@@ -109,6 +110,25 @@ def spaces_store(path):
         env.step(demoreel.Decision("human", sample(), sample(), seen_step=1, goal={"x": 0.5}))
 
 
+def takeover_store(path):
+    """A person's steps that are no labels."""
+    walk, nudge, rest = (demoreel.Controls(**c) for c in ({"move_z": 1}, {"yaw_delta": 0.3}, {}))
+    with demoreel.Recorder(wood(), path, human="a script in a human's place") as env:
+        env.reset(seed=0)
+        for hands in (None, walk, rest, walk, nudge, rest, nudge, None):
+            env.step(demoreel.Decision("human" if hands else "agent", walk, hands))
+
+
+def unbounded_store(path):
+    """The log codec, a rate, an idle action, and steps that say whether a person touched a key."""
+    env = SampleEnv(action_space=spaces.Box(-np.inf, np.inf, (2,)))
+    env.dt, env.declaration = 0.02, Declaration(idle_action=[0, 0])
+    with demoreel.Recorder(env, path, mode="dagger") as env:
+        env.reset(seed=0)
+        for action, touched in (([170, -0.03], True), ([1, 1], False), ([0, 0], None)):
+            env.step(demoreel.Decision("human", human=action, touched=touched))
+
+
 def masked_store(path):
     env = SampleEnv(info=lambda: {"action_mask": np.array([True, False, True])})
     demoreel.collect_episodes(env, path, policy="random", seed=0)
@@ -160,6 +180,8 @@ MAKERS = {
     },
     "diamond": diamond_store,
     "spaces": spaces_store,
+    "takeover": takeover_store,
+    "unbounded": unbounded_store,
     "masked": masked_store,
     "imported": imported_store,
     "odd": odd_store,

@@ -11,7 +11,7 @@ class ScriptedHands(MockMinecraftBackend):
 
     def step(self, control, **options):
         by_human = self._observation.tick // 4 % 2
-        hands = ControlState(yaw_delta=0.25 * by_human)
+        hands = ControlState(yaw_delta=2.25 * by_human)
         executed = hands if by_human else control
         transition = super().step(executed, **options)
         info = {

@@ -20,11 +20,14 @@ import pyarrow.parquet as pq
 from numcodecs import blosc
 from PIL import Image
 
+from plain_reader_labels import label_streams
+
 STREAMS = ("policy", "human", "expert", "executed")
 _BLOCK = 256 * 1024
+_SINCE_FORMAT_2 = {"fps": None}
 _UNEDITED = {"tags": [], "note": None, "captions": [], "offset": 0, "trimmed_end": 0}
 _UNEDITED |= {"relabelled": {}, "dropped": False}
-_ACTION_SHAPES = {"survival": (15,), "vpt": (2,), "diamond": ()}
+_ACTION_SHAPES = {"fine": (20,), "survival": (15,), "vpt": (2,), "diamond": ()}
 _TAGS = {
     "$float": float,
     "$int": lambda text: int(text, 16),
@@ -85,7 +88,7 @@ def read_log(store, version=None):
 
 def _apply(commit, episodes):
     for record, place in _placed(commit.get("add", [])):
-        episodes[record["id"]] = record | {"dropped": False, "place": place}
+        episodes[record["id"]] = _SINCE_FORMAT_2 | record | {"dropped": False, "place": place}
     for record, place in _placed(commit.get("repack", [])):
         episodes[record["id"]]["place"] = place
     for edit in commit.get("edits", []):
@@ -98,7 +101,7 @@ def _commit(store, number):
     entry = re.fullmatch(rb'\{"checksum":"([0-9a-f]{8})","commit":(.*)\}', data, re.DOTALL)
     require(entry and entry[1].decode() == checksum(entry[2]), f"entry {number}")
     commit = json.loads(entry[2])
-    require((commit["format"], commit["version"]) == (1, number), f"entry {number}")
+    require(commit["format"] in (1, 2) and commit["version"] == number, f"entry {number}")
     return commit
 
 
@@ -151,7 +154,7 @@ def layout(spec):
     stepped |= _scalars(control_source="text", rewards="float64")
     stepped |= _scalars(terminated="bool", truncated="bool", subgoal="text")
     stepped |= _scalars(commands="json", commands_after="json", events="json", reward_terms="json")
-    stepped |= _scalars(help_asked="bool", seen_step="int64", goal="json")
+    stepped |= _scalars(help_asked="bool", seen_step="int64", goal="json", human_touched="int8")
     return observed, stepped, made
 
 
@@ -226,18 +229,17 @@ def served(spec, facts, stored):
     observed, stepped, made = layout(spec)
     kinds, first, length = observed | stepped | made, facts["offset"], facts["length"]
     has_final = not facts["lacks_final_observation"] or facts["trimmed_end"] > 0
-    notes = {name: [None] * _rows(facts) for name in ("help_asked", "seen_step", "goal")}
+    noted = ("help_asked", "seen_step", "goal", "human_touched")
+    stored = {name: [None] * _rows(facts) for name in noted} | stored
     rows = {
         name: values[first : first + length + (name in observed and has_final)]
-        for name, values in (notes | stored).items()
+        for name, values in stored.items()
         if name in kinds
     }
     columns = {name: _array(name, values, *kinds[name]) for name, values in rows.items()}
     columns["seen_step"] = np.maximum(columns["seen_step"] - first, -1)
 
-    other = "executed" if facts["mode"] == "agent" else ""
-    sources = np.where(columns["expert_action_present"], "expert", other)
-    sources = np.where(columns["human_action_present"], "human", sources)
+    sources = np.array(label_streams(spec, facts, stored)[first : first + length])
     columns["label_mask"] = sources != ""
     for end in [name.removeprefix("executed") for name in rows if name.startswith("executed_")]:
         labels = [rows[s + end][step] if s else None for step, s in enumerate(sources)]

@@ -16,7 +16,7 @@ def read_journal(store, folder):
     observed, stepped, _ = layout(spec)
     first, *payloads = _payloads(io.BytesIO((folder / "entries").read_bytes()))
     header, entries = json.loads(first), list(map(msgpack.decode, payloads))
-    require(header["format"] == 1, "the format")
+    require(header["format"] in (1, 2), "the format")
     steps = [step for step, _, _ in entries if step is not None]
     observations = [observation for _, observation, _ in entries if observation is not None]
 

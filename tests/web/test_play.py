@@ -202,6 +202,41 @@ def test_a_human_takes_over_and_hands_back(start):
     assert (episode["policy_controls"][:, 9] == 9).all()
 
 
+@pytest.mark.parametrize("hand_back", [0.5, float("inf")])
+def test_the_quiet_steps_before_control_goes_back_are_no_labels(start, hand_back):
+    session = start(
+        mode="dagger",
+        policy=lambda _: demoreel.Controls(yaw_delta=9),
+        options={"hand_back": hand_back},
+    )
+    session.play()
+    session.keys.down("s")
+    session.sees(source="you")
+    session.keys.up("s")
+    if hand_back > 1:
+        session.wait_steps()
+        session.keys.press("h")
+    session.sees(source="policy")
+    episode = session.finish()
+    pressed = episode["human_controls"][:, 1] == -1
+    assert (episode["control_source"] == "human").sum() > pressed.sum() > 0
+    assert (episode["label_mask"] == pressed).all()
+
+
+def test_a_nudge_of_the_mouse_takes_nothing_over(start):
+    session = start(mode="dagger", policy=lambda _: demoreel.Controls(yaw_delta=9))
+    session.mouse.move(500, 350)
+    session.play()
+    session.wait_steps()
+    session.mouse.move(501, 351)
+    session.wait_steps()
+    nudged = session.step
+    session.mouse.move(600, 351)
+    session.sees(source="you")
+    by_human = session.finish()["control_source"] == "human"
+    assert by_human.argmax() >= nudged
+
+
 def test_the_game_waits_for_a_human_when_the_policy_asks(start):
     session = start(
         StampEnv(8),

@@ -80,6 +80,7 @@ class _Robosuite(RobotEnv):
             task=self.simulator.get_ep_meta().get("lang") or _TEXTS.get(self.task, self.task),
             rules_version=self._versions,
             ticks_per_step=int(ticks) if ticks.is_integer() else None,
+            fps=float(self.simulator.control_freq),
         )
 
     def state_hash(self) -> str:

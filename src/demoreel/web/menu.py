@@ -7,11 +7,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from demoreel.schemas.capabilities import controls_taker, declaration_of
+from demoreel.schemas.capabilities import action_names_of, controls_taker, declaration_of
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.masks import Mask, playable
-from demoreel.web.keymaps.spaces import MOST_LISTED, action_names
+from demoreel.web.keymaps.spaces import MOST_LISTED
 from demoreel.web.scene import Offer, Option
 
 PERIOD = 1.0  # Seconds between a policy's moves: long enough to read each, and to object.
@@ -35,7 +35,7 @@ class Menu:
         space = env.action_space
         assert isinstance(space, gym.spaces.Discrete)
         self._actions = range(int(space.start), int(space.start + space.n))
-        names, notes = action_names(env), dict(enumerate(declaration_of(env).action_notes))
+        names, notes = action_names_of(env), dict(enumerate(declaration_of(env).action_notes))
         self.options: Sequence[Option] = [
             Option(names.get(action, f"Action {action}"), str(notes.get(place, "")))
             for place, action in enumerate(self._actions)

@@ -10,8 +10,10 @@ import gymnasium as gym
 from aiohttp import web
 
 from demoreel.collect.human import Duty, Move, Status, Verdict
+from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.masks import Mask
+from demoreel.schemas.touches import Touches
 from demoreel.web.desk import Desk, Turn
 from demoreel.web.game import Game
 from demoreel.web.messages import Choose, ClearGoal, Command, Consider, Display, End, Point, Request
@@ -58,7 +60,7 @@ class PlayPage:
         self._joined: Game | None = None
         self._scene = Scene()
         self._closed = self._has_failed = False
-        self._desk = Desk()
+        self._desk, self._touches = Desk(), Touches()
         self._tabs = Tabs(self._desk.receive)
         routes = [web.get("/socket", self._tabs.serve)]
         self._server = LocalServer("play", routes, (USUAL_PORT, 0) if port is None else (port,))
@@ -148,6 +150,8 @@ class PlayPage:
         """None if the input does not yet amount to one, as with half of a chord."""
         action = self._game.action(turn.gathered)
         touched = bool(turn.gathered) and action is not None
+        if isinstance(action, Controls):
+            touched = self._touches.add(action)
         hands_back = turn.hands_back and self._game.setup.with_policy
         if must_touch and not (touched or hands_back):
             return None

@@ -17,7 +17,7 @@ from peers import ScriptedHands
 from stores import forge
 
 SIZE = {"width": 16, "height": 12}
-WALK, TURN = Controls(move_z=1), Controls(yaw_delta=0.25)
+WALK, TURN = Controls(move_z=1), Controls(yaw_delta=2.25)
 WALKING = np.eye(15, dtype=int)[1]
 
 

@@ -110,17 +110,18 @@ def test_the_step_in_which_a_person_dies_has_its_turn(game, path):
     assert split_controls(episode["label_controls"])["yaw_delta"][1] == pytest.approx(12)
 
 
-def test_in_dagger_the_policys_own_turns_are_no_takeover(game, path):
-    assert sources(play(game, path, [], steps=12, policy=turning)) == "a" * 12
+@pytest.mark.parametrize("hands", [[], [{}, {"yaw_delta": 0.15, "pitch_delta": -0.3}]])
+def test_in_dagger_the_policys_own_turns_and_a_nudge_are_no_takeover(game, path, hands):
+    assert sources(play(game, path, hands, steps=12, policy=turning)) == "a" * 12
 
 
-@pytest.mark.parametrize("touch", [{"yaw_delta": 0.15}, {"pitch_delta": -0.15}, {"move_z": 1}])
+@pytest.mark.parametrize("touch", [{"yaw_delta": 1.5}, {"pitch_delta": -1.5}, {"move_z": 1}])
 def test_in_dagger_a_person_takes_over_a_step_later_and_hands_back(touch, game, path):
     hands = [{}, touch, {"yaw_delta": 150}, {"yaw_delta": 20}]
     episode = play(game, path, hands, steps=11, policy=turning)
     assert sources(episode) == "aahhhhhaaaa"
     turns = split_controls(episode["label_controls"][episode["label_mask"]])["yaw_delta"]
-    np.testing.assert_allclose(turns, [150, 20, 0, 0, 0], atol=1e-3)
+    np.testing.assert_allclose(turns, [150, 20], atol=1e-3)
 
 
 def test_the_yaw_is_found_again_after_a_takeover_that_made_it_stick(game, path):

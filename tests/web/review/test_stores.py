@@ -93,8 +93,7 @@ def test_an_episode_that_gc_has_deleted_is_said_to_be(stamped, review):
 def test_a_damaged_log_is_named_and_what_still_reads_can_be_watched(stamped, review):
     first, _, third = demoreel.open(stamped)
     flip(stamped / "log/000000000003.json", 60)
-    with pytest.warns(UserWarning, match="damaged"):
-        reviewer = review()
+    reviewer = review()
     reviewer.lists(first, third)
     reviewer.sees(troubles="000000000003.json")
     reviewer.shows(first)

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.capabilities import PlayerView, declaration_of, spec_of
+from demoreel.schemas.capabilities import PlayerView, action_names_of, spec_of
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import assemble
 from demoreel.web.input import Gathered
@@ -100,7 +100,7 @@ def given_keys(env: gym.Env[Any, Any], keys: Mapping[str, Any]) -> ChoiceKeys | 
     if not actions:
         raise InputError("The key map has no key. Give some beside idle, as in left=0.")
     chords = {tuple(map(_code, str(name).split("+"))): action for name, action in actions.items()}
-    names = action_names(env)
+    names = action_names_of(env)
     labels = {
         chord: names.get(action, f"Action {action}") if isinstance(action, int) else str(action)
         for chord, action in chords.items()
@@ -115,7 +115,7 @@ def usual_keys(env: gym.Env[Any, Any]) -> ChoiceKeys | BoxKeys:
     space = env.action_space
     if isinstance(space, gym.spaces.Discrete) and space.n <= MOST_LISTED:
         return _discrete_keys(
-            range(int(space.start), int(space.start + space.n)), action_names(env)
+            range(int(space.start), int(space.start + space.n)), action_names_of(env)
         )
     if isinstance(space, gym.spaces.Box) and 2 * space.low.size <= MOST_LISTED:
         return _box_keys(space)
@@ -170,16 +170,6 @@ def _chord_meaning(name: str) -> tuple[str, ...]:
     """The keys for a name such as Atari's UPLEFTFIRE or Crafter's move_left."""
     found = _MEANING.fullmatch(name.lower().removeprefix("move_"))
     return tuple(_code(_WORDS.get(w, w)) for w in found.groups() if w) if found else ()
-
-
-def action_names(env: gym.Env[Any, Any]) -> dict[int, str]:
-    inner, space = env.unwrapped, env.action_space
-    if not (isinstance(space, gym.spaces.Discrete) and space == inner.action_space):
-        return {}
-    meanings = getattr(inner, "get_action_meanings", None)
-    own = meanings() if meanings else getattr(inner, "action_names", ())
-    names = declaration_of(env).action_names or own
-    return dict(enumerate(map(str, names), int(space.start))) if len(names) == space.n else {}
 
 
 def _code(key: str) -> str:

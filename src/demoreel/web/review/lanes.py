@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.replay.audit.checks import CHECKS
-from demoreel.replay.audit.evidence import Evidence, stretches
+from demoreel.replay.audit.evidence import Evidence
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.labels import stretches
 from demoreel.schemas.plain import from_json
 from demoreel.web.review.dials import (
     PLAYERS,

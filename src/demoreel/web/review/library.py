@@ -15,7 +15,7 @@ from demoreel.dataset.root import StorePath
 from demoreel.dataset.shard_reader import Cache
 from demoreel.dataset.storage import storage_of
 from demoreel.dataset.storage.snapshot import Snapshot
-from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.store import Store, open_despite_damage
 from demoreel.dataset.versions import Version
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
@@ -37,7 +37,7 @@ class Library:
     """`everything` and the episodes serve any thread. All else belongs to one."""
 
     def __init__(self, store: StorePath, read_only: bool) -> None:
-        self._curator = Curator(store)
+        self._curator = Curator(open_despite_damage(store))
         self.everything = self._curator.store._with_dropped()
         self.path = self.everything.path
         self._storage = storage_of(self.path)
@@ -165,7 +165,7 @@ class Library:
             raise InputError("Give either one episode's id or a batch.")
         store, version = self.everything, asked.batch.version
         if version != store.version:
-            store = open_store(self.path, version)._with_dropped()
+            store = open_despite_damage(self.path, version)._with_dropped()
         return selected(store, asked.batch.selection)
 
     def _publish(self) -> Store:

@@ -15,6 +15,10 @@ public final class Input {
     /** Far more than fingers make in a step. It bounds what piles up while no step is asked for. */
     static final int MOST_GESTURES = 64;
 
+    // Less motion than this, about eight pixels, takes nothing over from a policy.
+    private static final double NUDGE_DEGREES = 1.2;
+    private static final double NUDGE_SCREENS = 0.01;
+
     /** Input whose order matters. */
     sealed interface Gesture {}
 
@@ -36,6 +40,8 @@ public final class Input {
     private double yaw;
     private double pitch;
     private double wheel;
+    private Cursor pointer;
+    private double strayed; // How far the pointer has gone since a gesture was last taken.
 
     public void press(Key key) {
         down.add(key);
@@ -53,6 +59,10 @@ public final class Input {
     }
 
     public void point(Cursor to) {
+        if (pointer != null) {
+            strayed += Math.hypot(to.x() - pointer.x(), to.y() - pointer.y());
+        }
+        pointer = to;
         if (gestures.peekLast() instanceof Point) {
             gestures.removeLast();
         }
@@ -86,7 +96,9 @@ public final class Input {
     }
 
     boolean touched() {
-        return hasGesture() || !down.isEmpty() || !tapped.isEmpty() || yaw != 0 || pitch != 0;
+        boolean moved = Math.hypot(yaw, pitch) >= NUDGE_DEGREES || strayed >= NUDGE_SCREENS;
+        boolean clicked = gestures.stream().anyMatch(gesture -> !(gesture instanceof Point));
+        return moved || clicked || !down.isEmpty() || !tapped.isEmpty();
     }
 
     /** The keys that are down, or have been since the last call, however briefly. */
@@ -108,6 +120,7 @@ public final class Input {
     }
 
     Gesture takeGesture() {
+        strayed = 0;
         return gestures.removeFirst();
     }
 
@@ -115,7 +128,7 @@ public final class Input {
     void forget() {
         gestures.clear();
         tapped.clear();
-        yaw = pitch = wheel = 0;
+        yaw = pitch = wheel = strayed = 0;
     }
 
     void releaseAll() {

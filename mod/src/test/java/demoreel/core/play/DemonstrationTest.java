@@ -173,6 +173,15 @@ class DemonstrationTest extends Bench {
     }
 
     @Test
+    void aNudgeOfTheMouseTakesNothingOver() {
+        step(IDLE, 1, Mode.DAGGER);
+        input.turn(0.3, 0.15);
+        assertFalse(step(POLICY, 2, Mode.DAGGER).byHuman());
+        input.turn(1.5, 0);
+        assertTrue(step(POLICY, 2, Mode.DAGGER).byHuman());
+    }
+
+    @Test
     void aTouchDuringThePolicysStepTakesTheNext() {
         var step = lockstep.step(POLICY, 4, Mode.DAGGER);
         frames(7);

@@ -1,0 +1,86 @@
+"""Whose controls are the label at each step. Labels are never stored, but follow from this rule."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.schemas.spaces import Box
+from demoreel.schemas.touches import Touches
+
+if TYPE_CHECKING:
+    from demoreel.schemas.episode import Episode
+
+Mask = NDArray[np.bool_]
+
+_LATCHED = ("gripper", "base_mode")  # The play page repeats these while no key is down.
+
+
+def labelled_steps(episode: "Episode") -> dict[str, Mask]:
+    """Map each stream to the steps at which it is the label. No step has two.
+
+    The hidden steps are looked at too, so that a trim changes no label.
+    """
+    whole, first = episode.untrimmed, episode._first_own_step
+    human, expert = whole["human_action_present"], whole["expert_action_present"]
+    # A policy that had a teacher at any step is a learner, and its own steps teach nothing.
+    played_alone = episode.mode == "agent" and not (human | expert)[first:].any()
+    if human[first:].any() and (episode.mode == "dagger" or not human[first:].all()):
+        human &= ~_after_letting_go(whole, human)
+    streams = {
+        "human": human,
+        "expert": expert & ~human & _relabelled(whole),
+        "executed": np.full(len(whole), played_alone),
+    }
+    return {name: steps[episode.offset :][: len(episode)] for name, steps in streams.items()}
+
+
+def _after_letting_go(episode: "Episode", in_control: Mask) -> Mask:
+    """The steps from a person's last input until control went back. An earlier pause is meant."""
+    noted = episode["human_touched"]
+    touched = noted > 0
+    if (unknown := in_control & (noted < 0)).any():
+        touched[unknown] = _touches_in_controls(episode)[unknown]
+    # A quiet step belongs to the nearest step after it that is a touch, or is not theirs.
+    deciding = np.flatnonzero(np.append(touched | ~in_control, True))
+    following = deciding[deciding.searchsorted(np.arange(len(episode)))]
+    return np.asarray(in_control & ~np.append(touched & in_control, False)[following])
+
+
+def _touches_in_controls(episode: "Episode") -> Mask:
+    """For steps that do not say whether the person touched anything. If in doubt, they did."""
+    spec = episode.spec
+    controls = [episode[leaf.column("human_controls")] for leaf in spec.control_leaves]
+    if spec.controls == "minecraft":
+        return Touches().add_all(controls[0])
+    quiet = spec.at_rest(controls)
+    if isinstance(spec.action_space, Box):
+        on_the_page = episode["seen_step"] >= 0
+        quiet |= on_the_page & _is_keyless(episode, controls[0])
+    return ~quiet
+
+
+def _is_keyless(episode: "Episode", controls: NDArray[Any]) -> Mask:
+    """Whether each step's controls are what the play page gives a Box with no key down."""
+    space, names = episode.spec.action_space, episode.spec.action_names
+    assert isinstance(space, Box)
+    same = (controls == np.clip(0, *space.bounds())).reshape(len(controls), -1)
+    if latched := [at for at, name in enumerate(names) if name in _LATCHED]:
+        values = controls.reshape(len(controls), -1)[:, latched]
+        same[1:, latched] = values[1:] == values[:-1]
+    return np.asarray(same.all(axis=1))
+
+
+def _relabelled(episode: "Episode") -> Mask:
+    """Format 1 let an undo show steps that a relabelling had not reached. Those have old labels."""
+    steps = np.arange(len(episode))
+    match episode.relabelled.get("expert"):
+        case {"steps": [int(start), int(stop)]} if not episode.imported_from:
+            return (start <= steps) & (steps < stop)
+    return np.ones(len(episode), bool)
+
+
+def stretches(mask: Mask, least: int = 1) -> list[tuple[int, int]]:
+    """The start and stop of each run of true that has at least that length."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return [(start, stop) for start, stop in edges.tolist() if stop - start >= least]
