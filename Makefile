@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/demoreel demo
 
 test: .venv/installed-dev bytecode
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
@@ -37,6 +37,7 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	.venv-simulators/robosuite/bin/python benchmarks/robots.py
 	$(BIN)/python benchmarks/workers.py
 	$(BIN)/python benchmarks/object_storage.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py

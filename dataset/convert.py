@@ -32,7 +32,7 @@ def convert(
     store = as_store(source)
     if resolve(dest) == store.path:
         raise InputError("A store cannot be converted in place. Give a new folder for the copy.")
-    report = ImportReport("demoreel", skipped=store.left_out)
+    report = ImportReport("demoreel")
     copy_episodes(store, Intake(dest, "convert", action_codec, frames, report), progress)
     return report
 

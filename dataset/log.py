@@ -56,6 +56,11 @@ def how_to_mend(root: Root) -> str:
     return f"Restore that file from a copy, or run `demoreel repair {root}`."
 
 
+def first_version_in(unreadable: Sequence[str]) -> int:
+    """The earliest entry that a catalog's lines of damage name."""
+    return min(int(found[1]) for found in map(_ENTRY_NAME.search, unreadable) if found)
+
+
 def _is_due(version: int) -> bool:
     """A checkpoint's cost grows with the store, so they are spaced out as it grows."""
     return not version % (CHECKPOINT_EVERY * 2 ** (version // 10_000).bit_length())

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Keys = NDArray[np.uint64]
+
 _ROUNDS = 8
 
 
-def keys_of(*numbers: int) -> NDArray[np.uint64]:
+def keys_of(*numbers: int) -> Keys:
     """Eight words. Hashing keeps seed 1 at epoch 0 apart from seed 0 at epoch 1."""
     text = ",".join(str(int(number)) for number in numbers)
     return np.frombuffer(hashlib.blake2b(text.encode()).digest(), "<u8")
@@ -29,7 +31,7 @@ def lot_of(episode_ids: Sequence[str], seed: int) -> NDArray[np.float64]:
     return np.asarray((scramble(words ^ keys_of(seed)[0]) >> 11) / 2**53)
 
 
-def shuffled(positions: NDArray[Any], size: int, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
+def shuffled(positions: NDArray[Any], size: int, keys: Keys) -> NDArray[np.int64]:
     """What stands at these positions of a permutation of `range(size)`, which is never built.
 
     A Feistel network permutes a power of four. What falls outside `size` goes through it again.

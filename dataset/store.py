@@ -2,8 +2,9 @@
 
 import copy
 import operator
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from numbers import Real
 from typing import Any, Self, SupportsIndex, cast, overload
 
@@ -15,15 +16,15 @@ from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.curation.splits import side_of, sides_of
 from demoreel.dataset.filters import matching
-from demoreel.dataset.log import how_to_mend
+from demoreel.dataset.log import Log, first_version_in, how_to_mend
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.shuffling import lot_of
 from demoreel.dataset.storage import Root
-from demoreel.dataset.versions import read_version
+from demoreel.dataset.versions import followed, read_version
 from demoreel.schemas.commit import Edit
-from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import InputError, UnknownKeyError
+from demoreel.schemas.episode import Episode, rate_of
+from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError
 from demoreel.schemas.plain import from_plain
 
 
@@ -40,6 +41,7 @@ class Store:
         self.version = catalog.version
         self.spec = catalog.spec
         self._catalog = catalog
+        self._latest: Catalog | None = None  # As `_followed` last saw it.
         self._rows = catalog.rows() if rows is None else rows  # Of the catalog, in order.
         self._why_empty = (
             "has only dropped episodes. `demoreel log` shows the versions that can be restored"
@@ -145,6 +147,26 @@ class Store:
         """One of the catalog's columns, for these episodes."""
         return self._catalog.column(name, self._rows)
 
+    def _rates(self) -> NDArray[np.float64]:
+        """Each episode's steps a second, or NaN. Few episodes differ, and parsing JSON is slow."""
+        ticks, fps, texts = (
+            self._fact(k).to_pylist() for k in ("ticks_per_step", "fps", "metadata")
+        )
+        said = (text if '"fps"' in text else "{}" for text in texts)
+        rate = cache(lambda ticks, text, fps: rate_of(ticks, msgspec.json.decode(text), fps))
+        return np.array(list(map(rate, ticks, said, fps)), float)
+
+    def _followed(self) -> Self:
+        """The same episodes, read from where gc has left them. It is itself if none has moved."""
+        log = Log(self.path)
+        self._latest = log.catch_up(self._latest) if self._latest else read_catalog(self.path)
+        moved = followed(log, self._latest, self._catalog, self._rows, strict=False)
+        if moved is self._catalog:
+            return self
+        view = copy.copy(self)
+        view._catalog = moved
+        return view
+
     def _with_dropped(self) -> "Store":
         return Store(self.path, self._catalog, np.arange(len(self._catalog.table)))
 
@@ -179,22 +201,32 @@ class Store:
         facts = msgspec.structs.asdict(record) | {"metadata": from_plain(record.metadata)}
         return Episode(**facts, spec=self.spec, _rows=reader)
 
+    def _require_sound(self) -> Self:
+        """Without a log entry, episodes could be missing, or dropped ones back."""
+        if unreadable := self._catalog.unreadable:
+            before = first_version_in(unreadable) - 1
+            earlier = f" Versions up to {before} still open." if before > 1 else ""
+            raise DamageError(
+                f"The log of {self.path} is damaged ({unreadable[0]}), so episodes or edits would "
+                f"be left out. {how_to_mend(self.path)}{earlier}"
+            )
+        return self
+
 
 def open_store(store: StorePath, version: int | None = None) -> Store:
     """Open a store at its latest version, or at an earlier one.
 
-    Every episode that this process has finished recording is included.
+    Every episode that this process has finished recording is included. A version whose log is
+    damaged raises DamageError, and `repair` mends it.
     """
+    return open_despite_damage(store, version)._require_sound()
+
+
+def open_despite_damage(store: StorePath, version: int | None = None) -> Store:
+    """For showing or mending a store, but not for its data. `left_out` names the damage."""
     root = locate(store)
     pending.settle(root)
-    catalog = read_catalog(root) if version is None else read_version(root, version)
-    if catalog.unreadable:
-        warnings.warn(
-            f"The log of {root} is damaged ({catalog.unreadable[0]}), so episodes or edits may be "
-            f"left out. `demoreel check {root}` names them. {how_to_mend(root)}",
-            stacklevel=2,
-        )
-    return Store(root, catalog)
+    return Store(root, read_catalog(root) if version is None else read_version(root, version))
 
 
 Source = Store | StorePath | Episode | Sequence[Episode]
@@ -203,7 +235,7 @@ Source = Store | StorePath | Episode | Sequence[Episode]
 def as_store(source: Source) -> Store:
     """Episodes, such as those of `store[:5]`, stand for a view of their store."""
     if isinstance(source, Store):
-        return source
+        return source._require_sound()
     episodes = source if isinstance(source, list | tuple) else [source]
     if not (episodes and all(isinstance(episode, Episode) for episode in episodes)):
         return open_store(cast(StorePath, source))
@@ -220,7 +252,7 @@ def views_of(episodes: Iterable[Any]) -> list[Store]:
     by_root: dict[Root, list[Episode]] = {}
     for episode in episodes:
         by_root.setdefault(reader_of(episode).root, []).append(episode)
-    return [_view_of(open_store(root), own) for root, own in by_root.items()]
+    return [_view_of(open_despite_damage(root), own) for root, own in by_root.items()]
 
 
 def _view_of(latest: Store, episodes: list[Episode]) -> Store:
@@ -233,7 +265,8 @@ def _view_of(latest: Store, episodes: list[Episode]) -> Store:
         has_moved = place.shard in catalog.removed and labels.get(episode.id) == episode.relabelled
         edit = msgspec.convert(episode, Edit, from_attributes=True)
         edits.append(edit if has_moved else msgspec.structs.replace(edit, place=place))
-    return Store(latest.path, catalog.with_edits(edits))._with_dropped().select(episodes)
+    shown = replace(catalog.with_edits(edits), unreadable=())  # No log entry decides what they are.
+    return Store(latest.path, shown)._with_dropped().select(episodes)
 
 
 def reader_of(episode: Episode) -> EpisodeReader:

@@ -65,11 +65,18 @@ def read_version(root: Root, version: int) -> Catalog:
     if isinstance(version, int) and version == latest.version:
         return latest
     past = read_catalog(root, version)
-    rows = past.rows()
+    return followed(Log(root), latest, past, past.rows())
+
+
+def followed(
+    log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp], strict: bool = True
+) -> Catalog:
+    """`past`, with new places for those of these episodes whose shards gc has taken."""
     shards = past.column("shard", rows).to_pylist() if latest.removed else []
-    moved = recall(
-        Log(root), latest, past, rows[np.flatnonzero([s in latest.removed for s in shards])]
-    )
+    taken = rows[np.flatnonzero([shard in latest.removed for shard in shards])]
+    moved = recall(log, latest, past, taken, strict) if len(taken) else []
+    if not moved:
+        return past
     now = latest.rows_of([edit.id for edit in moved])
     places = dict(zip(latest.column("id", now).to_pylist(), map(latest.place, now), strict=True))
     return past.with_edits(
@@ -77,8 +84,13 @@ def read_version(root: Root, version: int) -> Catalog:
     )
 
 
-def recall(log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp]) -> list[Edit]:
-    """The edits that would make these episodes of `past` what they were."""
+def recall(
+    log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp], strict: bool = True
+) -> list[Edit]:
+    """The edits that would make these episodes of `past` what they were.
+
+    One that gc has deleted is refused, or unless `strict`, left out.
+    """
     states = past.states(rows)
     now = latest.rows_of([state.id for state in states])
     kept = zip(latest.states(now), latest.column("shard", now).to_pylist(), strict=True)
@@ -86,12 +98,13 @@ def recall(log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp]) -> 
     labels = {state.id: state.relabelled for state, shard in kept if shard not in latest.removed}
     moved = {s.id: s for s in states if labels.get(s.id) != s.relabelled}
     places = _last_places(log, latest, past, moved) if moved else {}
-    if lost := [key for key in moved if key not in places]:
+    if (lost := [key for key in moved if key not in places]) and strict:
         raise StoreError(
             f"Version {past.version} cannot be had whole, since gc has deleted what it held of "
             f"{some_of(lost)}. Choose a later version, or restore other episodes by id."
         )
-    return [msgspec.structs.replace(state, place=places.get(state.id)) for state in states]
+    found = (state for state in states if state.id not in moved or state.id in places)
+    return [msgspec.structs.replace(state, place=places.get(state.id)) for state in found]
 
 
 def _last_places(

@@ -17,7 +17,7 @@ from demoreel.dataset.hub.parcels import (
     require_within_limits,
 )
 from demoreel.dataset.hub.repos import SCHEME
-from demoreel.dataset.log import entry_name, how_to_mend
+from demoreel.dataset.log import entry_name
 from demoreel.dataset.storage import storage_of
 from demoreel.dataset.storage.folder import Folder
 from demoreel.dataset.storage.snapshot import FIRST_ENTRY
@@ -48,8 +48,6 @@ data = demoreel.WindowDataset(store, window=16)
 
 def store_parcel(store: Store, repo: str, remote: Remote, progress: Progress) -> Parcel:
     """Shards first. The latest entry and its checkpoint then switch readers over, all at once."""
-    if store.left_out:
-        raise DamageError(f"{store.left_out[0]} {how_to_mend(store.path)} Then push again.")
     entries = [entry_name(version) for version in range(1, store.version + 1)]
     _require_same_store(store, repo, remote, entries)
     places = [store._catalog.place(row) for row in store._rows.tolist()]

@@ -24,7 +24,9 @@ _WORTH_SHARING = 2**17  # bytes; a smaller tensor leaves a worker more quickly t
 class Picks(list[int]):
     """A batch's indices, with what its sampler knows about them."""
 
-    seed = epoch = 0
+    seed: int | None = None  # With another sampler, or under a wrapper, there is none.
+    epoch = 0
+    fillers: list[bool] | None = None  # Which are only there to fill the batch, and are masked.
     first: list[bool] | None = None  # Which begin a run of consecutive windows.
     upcoming: tuple[tuple[int, ...], ...] = ()  # The next batches, if fetching them early helps.
 
@@ -32,12 +34,18 @@ class Picks(list[int]):
     def of(cls, indices: Sequence[int]) -> "Picks":
         return indices if isinstance(indices, Picks) else cls(indices)
 
+    def filling(self, repeats: NDArray[np.bool_]) -> "Picks":
+        """Mark the windows that the epoch has had already, unless that would mask them all."""
+        self.fillers = repeats.tolist() if repeats.any() and not repeats.all() else None
+        return self
+
     def apart(self) -> Iterator["Picks"]:
         """One for each index."""
         for at, index in enumerate(self):
             pick = Picks([index])
             pick.seed, pick.epoch = self.seed, self.epoch
             pick.first = self.first and [self.first[at]]
+            pick.fillers = self.fillers and [self.fillers[at]]
             yield pick
 
 

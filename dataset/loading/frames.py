@@ -109,6 +109,5 @@ class FrameReader:
 def _open(sources: Sources, name: str, number: int) -> StoredFile:
     # The path was checked when the frames' addresses were read.
     store = sources.stores[sources.store_of[number]]
-    shard = store._catalog.table["shard"][store._rows[sources.position[number]]].as_py()
     chunks = arrays.chunks_path(store.spec.columns[name])
-    return disk.LocalFile(f"{store.path}/shards/{shard}/{chunks}")
+    return disk.LocalFile(f"{store.path}/shards/{sources.shard_of(number)}/{chunks}")

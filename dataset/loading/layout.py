@@ -24,12 +24,11 @@ Keys = str | Sequence[str] | Mapping[str, Offsets] | None
 
 @dataclass(frozen=True)
 class Span:
-    """Keys that are read at the same offsets, and the names of the mask that they share."""
+    """Keys that are read at the same offsets."""
 
     offsets: tuple[int, ...]
-    has_last_row: bool  # Whether an episode's final observation counts as inside it.
     columns: tuple[Column, ...]
-    masks: tuple[str, ...]
+    masks: Mapping[str, tuple[Column, ...]]  # By name, the keys that each mask answers for.
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Layout:
     @property
     def leading(self) -> range:
         """The offsets that consecutive windows must tile: the labels', or else the longest."""
-        spans = [span for span in self.spans if span.columns] or list(self.spans)
+        spans = self.spans
         labelled = [s for s in spans if any(c.name.startswith("label_") for c in s.columns)]
         return max((range(min(s.offsets), max(s.offsets) + 1) for s in labelled or spans), key=len)
 
@@ -82,14 +81,16 @@ def lay_out(
             own.setdefault(WEIGHT.name, labels[0])
     elif WEIGHT.name in names:
         raise InputError("The key 'weight' needs weights=demoreel.StepWeights(...).")
-    spans = {(shared, False): Span(shared, False, (), ("mask",))}
+    by_offsets: dict[tuple[int, ...], tuple[Column, ...]] = {} if own else {shared: ()}
     for column in columns:
-        has_own = column.name in own
-        kind = (own[column.name], column.per_observation) if has_own else (shared, False)
-        span = spans.get(kind, Span(*kind, (), ()))
-        masks = (f"mask_{column.name}",) if has_own else ()
-        spans[kind] = replace(span, columns=(*span.columns, column), masks=span.masks + masks)
-    return Layout(spec, tuple(spans.values()))
+        offsets = own.get(column.name, shared)
+        by_offsets[offsets] = (*by_offsets.get(offsets, ()), column)
+    # With a window for each key, one `mask` could broadcast over another key's padding.
+    spans = (
+        Span(offsets, read, {f"mask_{c.name}": (c,) for c in read} if own else {"mask": read})
+        for offsets, read in by_offsets.items()
+    )
+    return Layout(spec, tuple(spans))
 
 
 def _offsets(name: str, given: Any, centred: bool) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """What a sampler can tell about the dataset that it is given, even inside torch's wrappers."""
 
 import os
-import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sized
 from typing import Any
@@ -25,18 +24,6 @@ def require_dataset(data: object) -> None:
         raise InputError(
             f"A sampler takes the dataset that DataLoader is given, not a {type(data).__name__}. "
             "Make one with demoreel.WindowDataset(store)."
-        )
-
-
-def warn_if_the_epoch_is_lost(data: Sized) -> None:
-    """torch's wrappers pass on bare indices."""
-    wrapped = (part for part in _parts(data) if part is not data)
-    if any(isinstance(part, WindowDataset) and part._transform for part in wrapped):
-        warnings.warn(
-            f"{type(data).__name__} hides the sampler's seed and epoch from the transform, so a "
-            "sample is transformed in the same way in every epoch. Use store.split, store.select "
-            "or WindowDataset([a, b]) in its place.",
-            stacklevel=4,
         )
 
 

@@ -1,149 +1,248 @@
-"""The order of an epoch: a pure function of the seed, the epoch and a position."""
+"""The samplers, which keep a run's place in the order of its epochs."""
 
-import math
 from collections.abc import Iterator, Mapping, Sized
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
-import numpy as np
 import torch.distributed
 from torch.utils.data import Sampler
 
+from demoreel.dataset.loading import trainers
 from demoreel.dataset.loading.ahead import foretold
 from demoreel.dataset.loading.batches import Picks
-from demoreel.dataset.loading.sampled import identity_of, require_dataset, warn_if_the_epoch_is_lost
+from demoreel.dataset.loading.orders import Order, Place, Share, Streams, Windows
+from demoreel.dataset.loading.sampled import identity_of, require_dataset
 from demoreel.dataset.loading.windows import WindowDataset
-from demoreel.dataset.shuffling import keys_of, shuffled
+from demoreel.dataset.shuffling import keys_of
 from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.errors import InputError
 
-_BLOCK = 8192  # Positions that are shuffled at once, to spread NumPy's cost for each call.
 
+class ResumableSampler(Sampler[list[int]]):
+    _order: Order
 
-class _Resumable(Sampler[list[int]]):
-    """An epoch is a line of positions. Each batch of all the ranks together takes the next few."""
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        kept = trainers.kept_when_rebuilt(*arguments, **options)
+        return super().__new__(cls) if kept is None else kept
 
     def __init__(
         self, data: Sized, batch_size: int, seed: int, rank: int | None, world_size: int | None
     ) -> None:
         require_dataset(data)
-        warn_if_the_epoch_is_lost(data)
-        in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
-        if rank is None:
-            rank = torch.distributed.get_rank() if in_group else 0
-        if world_size is None:
-            world_size = torch.distributed.get_world_size() if in_group else 1
-        for name, value in {"batch_size": batch_size, "world_size": world_size}.items():
+        counts = {"batch_size": batch_size, "world_size": 1 if world_size is None else world_size}
+        for name, value in counts.items():
             if not (is_integer(value) and value >= 1):
                 raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-        if not (is_integer(rank) and 0 <= rank < world_size):
-            raise InputError(f"rank must be from 0 to {world_size - 1}, not {rank!r}.")
         if not is_integer(seed):
             raise InputError(f"seed must be a whole number, the same in every rank, not {seed!r}.")
-        self.batch_size, self.rank, self.world_size = int(batch_size), int(rank), int(world_size)
-        self.seed = int(seed)
-        self._data = data
-        self._together = self.batch_size * self.world_size
-        self._next = (0, 0)  # The epoch and position that the next pass starts at.
-        self._current: tuple[int, int] | None = None  # Those of the last pass to start.
+        self.seed, self._data = int(seed), data
+        self._batch_size, self._rank, self._world_size = int(batch_size), rank, world_size
+        self._given_share: Share | None = None  # By a trainer.
+        self._accelerated: trainers.Accelerated | None = None
+        self._next = Place(0, 0)  # Where the next pass starts.
+        self._current: Place | None = None  # Where the last pass started.
+        self._is_resumed = False  # By `resume`, with no pass since.
+        if not (rank is None or (is_integer(rank) and 0 <= rank < (world_size or _group()[1]))):
+            raise InputError(
+                f"rank must be from 0 to {(world_size or _group()[1]) - 1}, not {rank!r}."
+            )
 
     def __len__(self) -> int:
         """A whole epoch's batches. Workers read ahead, so where a pass ends cannot be told here."""
-        return self._batches_from(0)
+        trainers.refuse_what_lightning_would_spoil(self._is_resumed)
+        return self._order.count(self._share, 0)
 
     def __iter__(self) -> Iterator[list[int]]:
-        # A generator, since DataLoader makes an iterator that it never uses.
-        epoch, position = self._current = self._next
-        self._next = (epoch + 1, 0)
-        batches = self._batches(epoch, position)
-        is_remote = isinstance(self._data, WindowDataset) and self._data._sources.is_remote
-        for picks in foretold(batches) if is_remote else batches:
-            picks.seed, picks.epoch = self.seed, epoch
-            yield picks
+        progress = trainers.lightning_progress()
+        if progress is not None:
+            epoch, batches = progress
+            self._next = Place(epoch, self._order.after(self._share, 0, min(batches, len(self))))
+        return _Pass(self, is_placed=progress is not None)
+
+    @property
+    def batch_size(self) -> int:
+        """The windows in a full batch."""
+        return trainers.batch_size_of(self)
+
+    @property
+    def drop_last(self) -> bool:
+        """Whether an epoch's last batch is left out if it is not full."""
+        return isinstance(self._order, Windows) and self._order.drop_last
+
+    @property
+    def rank(self) -> int:
+        """This process's place among the ranks."""
+        return self._share.rank
+
+    @property
+    def world_size(self) -> int:
+        """The number of ranks."""
+        return self._share.world_size
+
+    @property
+    def sampler(self) -> Self:
+        """Itself. Trainers look here for the object whose `set_epoch` they should call."""
+        self._accelerated = trainers.accelerated(self) or self._accelerated
+        return self
 
     @property
     def epoch(self) -> int:
-        """The one that the next pass serves."""
-        return self._next[0]
+        """The epoch that the next pass serves."""
+        return self._next.epoch
 
     @property
     def batches_left(self) -> int:
-        """How many the next pass serves. After `resume`, that may be fewer than `len`."""
-        return self._batches_from(self._next[1])
+        """How many batches the next pass serves. After `resume`, that may be fewer than `len`."""
+        return self._order.count(self._share, self._next.position)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. Without this, each pass is the epoch after the last."""
         if not is_integer(epoch):
             raise InputError(f"epoch must be a whole number, not {epoch!r}.")
+        if (loader := trainers.counting_loader()) is not None:
+            if self._accelerated:
+                self._accelerated.begin_pass(loader)
+            return
         if epoch != self.epoch:
-            self._next = (int(epoch), 0)
+            self._next = Place(int(epoch), 0)
         self._current = None
 
     def state_after(self, batches: int) -> dict[str, Any]:
-        """What `resume` needs, once training has taken so many batches of this pass.
+        """Return what `resume` needs, once training has taken so many batches of this pass.
 
         The count must come from the training loop, since DataLoader's workers read ahead of it.
         """
-        epoch, position = self._current or self._next
-        if not (is_integer(batches) and 0 <= batches <= (left := self._batches_from(position))):
+        start = self._current or self._next
+        left = self._order.count(self._share, start.position)
+        if not (is_integer(batches) and 0 <= batches <= left):
             raise InputError(
-                f"This pass has {self._batches_from(position):,} batches, so {batches!r} cannot "
-                "have been taken. Count from the start of the pass, not of the training."
+                f"This pass has {left:,} batches, so {batches!r} cannot have been taken. Count "
+                "from the start of the pass, not of the training."
             )
-        where = (epoch + 1, 0) if batches == left else (epoch, position + batches * self._together)
-        state = {"epoch": where[0], "position": int(where[1]), "seed": self.seed}
-        return state | self._settings() | identity_of(self._data)
+        is_over = batches == left
+        return self._state(Place(start.epoch + 1, 0) if is_over else self._after(start, batches))
 
     def resume(self, state: Mapping[str, Any]) -> None:
         """Make the next pass go on from a `state_after`, with that state's seed."""
+        self._next, self.seed = self._place_in(state), state["seed"]
+        self._current, self._is_resumed = None, True
+
+    @property
+    def _share(self) -> Share:
+        # Asked anew each time, since a trainer may make the group only after the sampler.
+        if self._given_share:
+            return self._given_share
+        rank, size = _group()
+        size = int(self._world_size or size)
+        rank = int(rank if self._rank is None else self._rank)
+        return Share(self._batch_size, rank if size > 1 else 0, size)
+
+    @cached_property
+    def _identity(self) -> dict[str, Any]:
+        return identity_of(self._data)
+
+    def _take_share(self, share: Share, trainer: str) -> None:
+        if self._world_size not in (None, 1, share.world_size):
+            raise InputError(
+                f"The sampler was given world_size={self._world_size}, but {trainer} has "
+                f"{share.world_size} ranks. Leave rank and world_size out."
+            )
+        self._given_share = share
+
+    def _after(self, start: Place, batches: int) -> Place:
+        return Place(start.epoch, int(self._order.after(self._share, start.position, batches)))
+
+    def _state(self, place: Place) -> dict[str, Any]:
+        settings = self._order.settings(self._share)
+        return place._asdict() | {"seed": self.seed} | settings | self._identity
+
+    def _place_in(self, state: Mapping[str, Any]) -> Place:
+        """Where a state was, if the order is still the same."""
         if not (
             isinstance(state, Mapping)
             and all(is_integer(state.get(k)) for k in ("epoch", "position", "seed"))
         ):
             raise InputError(f"A state comes from state_after(batches). This is {state!r}.")
-        self._require_same_order(state)
-        if not 0 <= state["position"] <= self._positions:
-            raise InputError(f"The state's position, {state['position']}, is outside the epoch.")
-        self.seed, self._next = state["seed"], (state["epoch"], state["position"])
-        self._current = None
-
-    def _require_same_order(self, state: Mapping[str, Any]) -> None:
-        for key, now in self._settings().items():
+        for key, now in self._order.settings(self._share).items():
             if state.get(key) != now:
                 raise InputError(
                     f"The state was saved with {key} {state.get(key)}, and now it is {now}, so the "
                     "order would differ. Put that back as it was, or start a new epoch."
                 )
-        data = identity_of(self._data)
-        if any(state.get(key) != data[key] for key in ("windows", "fingerprint")):
+        if any(state.get(key) != self._identity[key] for key in ("windows", "fingerprint")):
             raise InputError(
                 f"The state was saved with other episodes or windows ({state.get('windows')} "
-                f"then, {data['windows']} now), so the order would differ. Make the dataset "
-                f"as before, with the stores at versions {state.get('versions')}, as in "
+                f"then, {self._identity['windows']} now), so the order would differ. Make the "
+                f"dataset as before, with the stores at versions {state.get('versions')}, as in "
                 "demoreel.open(path, version=N)."
             )
+        if not 0 <= state["position"] <= self._order.positions(self._share):
+            raise InputError(f"The state's position, {state['position']}, is outside the epoch.")
+        return Place(state["epoch"], state["position"])
 
-    def _settings(self) -> dict[str, Any]:
-        """Those that the order depends on."""
-        return {"sampler": type(self).__name__}
+    def _require_a_batch(self) -> None:
+        if not len(self):
+            raise InputError(
+                f"The dataset's {len(self._data):,} windows do not fill one batch of "
+                f"{self._share.together:,}. Give a smaller batch_size, or drop_last=False."
+            )
 
-    def _batches_from(self, position: int) -> int:
-        return math.ceil((self._positions - position) / self._together)
-
-    @property
-    def _positions(self) -> int:
-        raise NotImplementedError
-
-    def _batches(self, epoch: int, position: int) -> Iterator[Picks]:
-        raise NotImplementedError
+    def _begin(self, start: Place) -> Iterator[Picks]:
+        self._require_a_batch()
+        self._current, self._next, self._is_resumed = start, Place(start.epoch + 1, 0), False
+        batches = self._order.batches(self._share, start.position, keys_of(self.seed, start.epoch))
+        is_remote = isinstance(self._data, WindowDataset) and self._data._sources.is_remote
+        return foretold(batches) if is_remote else batches
 
 
-class WindowSampler(_Resumable):
+def _group() -> tuple[int, int]:
+    """This process's rank, and the number of ranks."""
+    group = torch.distributed
+    in_group = group.is_available() and group.is_initialized()
+    return (group.get_rank(), group.get_world_size()) if in_group else (0, 1)
+
+
+class _Pass(Iterator[list[int]]):
+    """One pass over a sampler. It starts at its first batch, since DataLoader makes spare ones.
+
+    torchdata's StatefulDataLoader saves its state with each batch that it takes, so that state is
+    exact however far the workers read ahead. `is_placed` says that Lightning has chosen the start.
+    """
+
+    def __init__(self, sampler: ResumableSampler, is_placed: bool) -> None:
+        self._sampler, self._is_placed = sampler, is_placed
+        self._start: Place | None = None
+        self._batches: Iterator[Picks] = iter(())
+        self._taken = 0
+
+    def __next__(self) -> Picks:
+        start = self._start or self._begin(self._sampler._next)
+        picks = next(self._batches)
+        picks.seed, picks.epoch = self._sampler.seed, start.epoch
+        self._taken += 1
+        return picks
+
+    def state_dict(self) -> dict[str, Any]:
+        sampler = self._sampler
+        return sampler._state(sampler._after(self._start or sampler._next, self._taken))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if not self._is_placed:
+            place, self._sampler.seed = self._sampler._place_in(state), state["seed"]
+            self._begin(place)
+
+    def _begin(self, start: Place) -> Place:
+        self._start, self._batches, self._taken = start, self._sampler._begin(start), 0
+        return start
+
+
+class WindowSampler(ResumableSampler):
     """Shuffles all of a dataset's windows, in constant memory. It is DataLoader's `batch_sampler`.
 
-    Every rank gets the same number of batches. The last is smaller, unless `drop_last`; if it has
-    fewer windows than there are ranks, the epoch's first windows make up the rest. `rank` and
-    `world_size` default to torch.distributed's. A run can be resumed at the exact sample, with any
-    batch size and any number of workers or ranks.
+    An epoch serves every window once, and every rank gets the same number of batches. The last
+    batch is smaller, unless `drop_last`. `rank` and `world_size` default to those of the trainer,
+    or else of torch.distributed. A run can be resumed at the exact sample, with any batch size and
+    any number of workers or ranks.
     """
 
     def __init__(
@@ -158,38 +257,11 @@ class WindowSampler(_Resumable):
         drop_last: bool = False,
     ) -> None:
         super().__init__(data, batch_size, seed, rank, world_size)
-        self._shuffle, self._drop_last = bool(shuffle), drop_last
-        if not self._batches_from(0):
-            raise InputError(
-                f"The dataset's {len(data):,} windows do not fill one batch of {self._together:,}. "
-                "Give a smaller batch_size, or drop_last=False."
-            )
-
-    @property
-    def _positions(self) -> int:
-        return len(self._data)
-
-    def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"shuffle": self._shuffle}
-
-    def _batches_from(self, position: int) -> int:
-        whole = (self._positions - position) // self._together
-        return whole if self._drop_last else super()._batches_from(position)
-
-    def _batches(self, epoch: int, position: int) -> Iterator[Picks]:
-        size, keys = self._positions, keys_of(self.seed, epoch)
-        batches = self._batches_from(position)
-        last = position + (batches - 1) * self._together
-        stop = max(min(last + self._together, size), last + self.world_size) if batches else 0
-        block = max(_BLOCK // self.batch_size, 1) * self._together
-        for start in range(position, stop, block):
-            mine = np.arange(start + self.rank, min(start + block, stop), self.world_size) % size
-            indices = (shuffled(mine, size, keys) if self._shuffle else mine).tolist()
-            for at in range(0, len(indices), self.batch_size):
-                yield Picks(indices[at : at + self.batch_size])
+        self._order = Windows(len(data), bool(shuffle), bool(drop_last))
+        self._require_a_batch()
 
 
-class StreamSampler(_Resumable):
+class StreamSampler(ResumableSampler):
     """Consecutive windows of an episode in each slot of the batch, for recurrent models.
 
     The episodes are shuffled, laid end to end, and cut into one equal stretch for each slot of each
@@ -208,41 +280,4 @@ class StreamSampler(_Resumable):
         super().__init__(data, batch_size, seed, rank, world_size)
         if not (isinstance(data, WindowDataset) and data._starts.is_every_step):
             raise InputError("StreamSampler needs a WindowDataset with no `around` and no `skip`.")
-        self._sources, self._starts = data._sources, data._starts
-        # An episode comes as often as its store's weight asks, to the nearest whole time.
-        times = np.floor(self._starts.repeats[self._sources.store_of].cumsum() + 0.5)
-        self._episodes = np.arange(len(times)).repeat(np.diff(times, prepend=0).astype(np.int64))
-        self._leading = leading = data._layout.leading
-        strides = self._sources.stride
-        self._hops = strides * len(leading)
-        hops, beyond = np.divmod((self._sources.length - 1) // strides, len(leading))
-        self._windows = hops + 1
-        # A window that looks back would stop short of the episode's end, so its run starts later.
-        self._firsts = strides * np.maximum(beyond - max(leading[-1], 0), 0)
-        self._stretch: int = math.ceil(self._windows[self._episodes].sum() / self._together)
-
-    @property
-    def _positions(self) -> int:
-        return self._stretch * self._together
-
-    def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {
-            "batch_size * world_size": self._together,
-            "window": str(self._leading),
-            "strides": str(np.unique(self._sources.stride).tolist()),
-        }
-
-    def _batches(self, epoch: int, position: int) -> Iterator[Picks]:
-        count = len(self._episodes)
-        order = self._episodes[shuffled(np.arange(count), count, keys_of(self.seed, epoch))]
-        ends = np.concatenate([[0], self._windows[order].cumsum()])
-        slots = self.rank * self.batch_size + np.arange(self.batch_size)
-        for batch in range(position // self._together, self._stretch):
-            along = (slots * self._stretch + batch) % ends[-1]
-            turn = ends.searchsorted(along, "right") - 1
-            episodes = order[turn]
-            steps = self._firsts[episodes] + (along - ends[turn]) * self._hops[episodes]
-            stores = self._sources.store_of[episodes]
-            picks = Picks(self._starts.index_of(stores, episodes, steps).tolist())
-            picks.first = ((along == ends[turn]) | (batch == 0)).tolist()
-            yield picks
+        self._order = Streams(data)

@@ -37,16 +37,24 @@ class SharedFile:
 
 
 class Tally:
-    """A count that every worker adds to."""
+    """A count that every worker adds to. It also knows how many different things it counted."""
 
     def __init__(self) -> None:
-        self._shared = SharedFile("a+b")
+        self._count, self._members, self._seen = (SharedFile(m) for m in ("a+b", "a+b", "r+b"))
 
-    def add(self) -> None:
-        self._shared.file.write(b".")
+    def add(self, number: int | None = None) -> None:
+        self._count.file.write(b".")
+        if number is not None and disk.read_at(self._seen.file, 1, number) != b"\1":
+            disk.write_at(self._seen.file, memoryview(b"\1"), number)
+            self._members.file.write(b".")
+
+    @property
+    def distinct(self) -> int:
+        """How many different numbers have been added."""
+        return self._members.file.seek(0, 2)
 
     def __int__(self) -> int:
-        return self._shared.file.seek(0, 2)
+        return self._count.file.seek(0, 2)
 
 
 class Records:
@@ -55,10 +63,13 @@ class Records:
     Decoding Parquet costs far more than decoding a frame, and a large store's labels do not fit
     in memory. So each episode is decoded once, by whichever worker meets it first, and after that
     a window is one read. The file starts with a byte for each episode that says if it is there.
+    That byte is its `tag`, which changes when it moves, since its frames' addresses then do.
     """
 
-    def __init__(self, dtype: np.dtype[Any], rows: NDArray[np.int64]) -> None:
-        self._dtype = dtype
+    def __init__(
+        self, dtype: np.dtype[Any], rows: NDArray[np.int64], tag: Callable[[int], bytes]
+    ) -> None:
+        self._dtype, self._tag = dtype, tag
         self._firsts = rows.cumsum() - rows
         self._bytes = len(rows) + int(rows.sum()) * dtype.itemsize
         self._shared = SharedFile("r+b")
@@ -86,17 +97,21 @@ class Records:
         records = np.frombuffer(data, f"V{size}").take(places)  # Far quicker without the fields.
         return np.asarray(records.view(self._dtype).reshape(rows.shape))
 
+    def forget(self) -> None:
+        """Look at each episode's tag again."""
+        self._known[:] = False
+
     def unknown(self, episodes: NDArray[np.int64]) -> list[int]:
         return list(dict.fromkeys(episodes[~self._known[episodes]].tolist()))
 
     def ensure(self, episode: int, make: Callable[[int], Any]) -> None:
         file = self._shared.file
-        if disk.read_at(file, 1, episode) != b"\1":
+        if disk.read_at(file, 1, episode) != (tag := self._tag(episode)):
             offset = len(self._known) + int(self._firsts[episode]) * self._dtype.itemsize
             data = make(episode).view(np.uint8).data
             try:
                 disk.write_at(file, data, offset)
-                disk.write_at(file, memoryview(b"\1"), episode)
+                disk.write_at(file, memoryview(tag), episode)
             except OSError as error:
                 raise StoreError(
                     f"Cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}. "

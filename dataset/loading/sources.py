@@ -1,29 +1,28 @@
 """The stores behind a dataset, as one run of numbered episodes."""
 
 import math
+import operator
 import os
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.loading.rates import strides_for
 from demoreel.dataset.s3.urls import Url
 from demoreel.dataset.shard_reader import Cache
 from demoreel.dataset.store import Source, Store, as_store, reader_of, views_of
-from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import InputError
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.errors import DamageError, InputError
 
 Indices = NDArray[np.int64]
 Stores = Source | Sequence[Source] | Sequence[tuple[Source, float]] | Mapping[Any, float]
 
-MOST_STRIDE = 1000
-_SELECT = "Keep one rate, as in store.select(lambda episode: episode.ticks_per_step == 1)"
+T = TypeVar("T")
 
 
 class Sources:
@@ -42,8 +41,9 @@ class Sources:
         self.position = np.concatenate([np.arange(count) for count in counts])
         self.length = np.concatenate([store.lengths for store in self.stores])
         self.last_row = self.length - np.concatenate(list(map(_lacks_last, self.stores)))
-        ticks = [store._fact("ticks_per_step").fill_null(0).to_numpy() for store in self.stores]
-        self.stride = self._strides(np.concatenate(ticks), stride, rate)
+        rates = np.concatenate([store._rates() for store in self.stores])
+        self.stride = strides_for(rates, stride, rate, self._name)
+        self.moves = 0  # How many times the stores have been replaced, to follow their episodes.
 
     def __len__(self) -> int:
         return len(self.length)
@@ -68,51 +68,32 @@ class Sources:
         offsets = np.concatenate([store._fact("offset").to_numpy() for store in self.stores])
         return zlib.crc32(",".join(ids).encode() + offsets.astype("<i8").tobytes())
 
-    def _strides(self, ticks: NDArray[Any], stride: int, rate: float | None) -> NDArray[np.int64]:
-        if not (is_integer(stride) and 1 <= stride <= MOST_STRIDE):
-            raise InputError(f"stride is a number of steps, 1 to {MOST_STRIDE:,}, not {stride!r}.")
-        known = np.unique(ticks[ticks > 0])
-        if rate is None:
-            if len(known) > 1:
-                first, second = (self._rate_at(ticks, ticks == value) for value in known[:2])
-                raise InputError(
-                    f"The tick rates differ: {first}, and {second}. {_remedy_for(ticks)}."
-                )
-            return np.full(len(ticks), stride, np.int64)
-        if stride != 1 or not (isinstance(rate, Real) and 0 < rate < math.inf):
-            raise InputError("Give either stride, or rate as a positive number of steps a second.")
-        if not ticks.all():
-            remedy = _SELECT if len(known) > 1 else "Give stride, which counts steps, in its place"
-            raise InputError(
-                f"rate={rate:g} cannot be met: {self._rate_at(ticks, ticks == 0)}. {remedy}."
-            )
-        strides = TICKS_PER_SECOND / rate / ticks
-        whole = np.clip(np.rint(strides), 1, MOST_STRIDE)
-        if (unfit := ~np.isclose(strides, whole, rtol=1e-4)).any():
-            raise InputError(
-                f"rate={rate:g} is no whole number of steps: {self._rate_at(ticks, unfit)}. "
-                f"{_remedy_for(ticks)}."
-            )
-        return np.asarray(whole, np.int64)
+    def shard_of(self, number: int) -> str:
+        store = self.stores[self.store_of[number]]
+        return str(store._catalog.table["shard"][store._rows[self.position[number]]].as_py())
 
-    def _rate_at(self, ticks: NDArray[Any], which: NDArray[np.bool_]) -> str:
-        number = int(which.argmax())
-        path = self.stores[self.store_of[number]].path
-        rate = f"{TICKS_PER_SECOND / ticks[number]:g} steps a second" if ticks[number] else None
-        return f"episode {self.episode(number).id} of {path} has {rate or 'no known rate'}"
+    def shard_tag(self, number: int) -> bytes:
+        """One byte of its shard's id, and never zero."""
+        return bytes([int(self.shard_of(number), 16) % 255 + 1])
+
+    def following(self, read: Callable[[], T]) -> T:
+        """Call `read`, and again if it fails because compaction and gc have moved episodes."""
+        while True:
+            try:
+                return read()
+            except DamageError:
+                stores = tuple(store._followed() for store in self.stores)
+                if all(map(operator.is_, stores, self.stores)):
+                    raise
+                self.stores, self.moves = stores, self.moves + 1
+
+    def _name(self, number: int) -> str:
+        return f"episode {self.episode(number).id} of {self.stores[self.store_of[number]].path}"
 
 
 def _lacks_last(store: Store) -> NDArray[np.bool_]:
     lacks, cut = (store._fact(k).to_numpy() for k in ("lacks_final_observation", "trimmed_end"))
     return np.asarray(lacks & (cut == 0))
-
-
-def _remedy_for(ticks: NDArray[Any]) -> str:
-    """A rate that suits every episode, if there is one."""
-    common = math.lcm(*np.unique(ticks).tolist())
-    if not 0 < common <= MOST_STRIDE * int(ticks.min()):
-        return _SELECT
-    return f"Give rate={TICKS_PER_SECOND / common:g}, or that divided by a whole number"
 
 
 def _named(stores: Any) -> tuple[list[Any], list[Any] | None]:

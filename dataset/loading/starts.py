@@ -15,10 +15,12 @@ from demoreel.dataset.tables import STEPS
 from demoreel.schemas.arguments import names_in
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
+from demoreel.schemas.spec import Spec
 
 Around = str | Sequence[str] | Callable[[Any], object] | None
 Skip = str | Iterable[str] | None
 Filter = Callable[[Episode, int], NDArray[np.bool_]]  # Of an episode and its stride.
+OnDamage = Callable[[Exception, float], None]  # Also given the share of the steps lost so far.
 
 _MOST_WINDOWS = 2**53
 
@@ -33,7 +35,7 @@ class Starts:
         self,
         sources: Sources,
         filters: Mapping[str, Filter],
-        on_damage: Callable[[Exception], None],
+        on_damage: OnDamage,
     ) -> None:
         self.is_every_step = not filters
         if filters:
@@ -79,10 +81,10 @@ class Starts:
         return zlib.crc32(np.concatenate(arrays).astype("<i8").tobytes())
 
 
-def filters_for(around: Around, skip: Skip, steps: Steps) -> dict[str, Filter]:
+def filters_for(around: Around, skip: Skip, steps: Steps, spec: Spec) -> dict[str, Filter]:
     """By what to call each when it leaves nothing."""
     skips: dict[str, Filter] = {
-        "idle": lambda episode, stride: ~_idle(episode, stride, steps),
+        "idle": lambda episode, stride: ~_idle(episode, stride, steps, spec),
         "unlabelled": lambda episode, stride: steps.column(episode, "label_mask", stride),
     }
     filters: dict[str, Filter] = {}
@@ -91,24 +93,29 @@ def filters_for(around: Around, skip: Skip, steps: Steps) -> dict[str, Filter]:
     for name in () if skip is None else names_in("skip", skip, "idle"):
         if name not in skips:
             raise InputError(f"There are no {name!r} steps to skip. {choices(name, skips)}")
+        if name == "idle" and spec.idle_controls is None:
+            raise InputError(
+                "skip='idle' needs to know which action does nothing, and this store's env has not "
+                "said. If it has such an action, give that as idle_action=."
+            )
         filters[f"skip={name!r}"] = skips[name]
     return filters
 
 
 def _scan(
-    sources: Sources, filters: Mapping[str, Filter], on_damage: Callable[[Exception], None]
+    sources: Sources, filters: Mapping[str, Filter], on_damage: OnDamage
 ) -> tuple[Indices, Indices, Indices]:
-    runs = []
+    runs, lost = [], 0
     for at, store in enumerate(sources.stores):
         left = np.zeros(len(filters), np.int64)  # After each filter.
         numbers = np.flatnonzero(sources.store_of == at).tolist()
         episodes = fetched(map(sources.episode, numbers), [STEPS])
         for number, episode in zip(numbers, episodes, strict=True):
-            stride = int(sources.stride[number])
             try:
-                kept = np.logical_and.accumulate([f(episode, stride) for f in filters.values()])
+                kept = _kept(sources, filters, number, episode)
             except DamageError as error:
-                on_damage(error)
+                lost += len(episode)
+                on_damage(error, lost / sources.length.sum())
                 continue
             left += kept.sum(axis=1)
             first, stop = (
@@ -125,14 +132,29 @@ def _scan(
     return owners, firsts, counts
 
 
-def _idle(episode: Episode, stride: int, steps: Steps) -> NDArray[np.bool_]:
+def _kept(
+    sources: Sources, filters: Mapping[str, Filter], number: int, fetched_early: Episode
+) -> NDArray[np.bool_]:
+    """The steps that are left after each filter in turn."""
+
+    def apply(episode: Episode) -> NDArray[np.bool_]:
+        stride = int(sources.stride[number])
+        return np.logical_and.accumulate([keep(episode, stride) for keep in filters.values()])
+
+    try:
+        return apply(fetched_early)
+    except DamageError:
+        return sources.following(lambda: apply(sources.episode(number)))
+
+
+def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np.bool_]:
     """By the label where there is one, and otherwise by what was executed."""
-    spec, labelled = episode.spec, steps.column(episode, "label_mask", stride)
-    idle = np.ones(len(episode), bool)
+    labelled, parts = steps.column(episode, "label_mask", stride), []
     for leaf in spec.control_leaves:
         done = steps.column(episode, leaf.column("executed_controls"), stride).copy()
         done[labelled] = steps.column(episode, leaf.column("label_controls"), stride)[labelled]
-        idle &= spec.at_rest(done)
+        parts.append(done)
+    idle = spec.at_rest(parts)
     if spec.keeps_actions:  # Some of those do much with the controls at rest.
         done = steps.column(episode, "executed_actions", stride)
         idle &= np.where(labelled, steps.column(episode, "label_actions", stride), done) == 0

@@ -33,7 +33,10 @@ Quantiles = float | Iterable[float]
 
 @dataclass(frozen=True)
 class Statistics:
-    """Of `count` values. The quantiles of many are estimates, and the rest are as NumPy's."""
+    """Of `count` values. The quantiles of many are estimates, and the rest are as NumPy's.
+
+    NaN and infinity are left out of an element's statistics. With no other value, they are NaN.
+    """
 
     count: int
     mean: Array
@@ -62,7 +65,7 @@ class Survey:
         }
         columns = {name: known[name] for name in names}
         columns |= {name: served.spec.columns[name] for name in self._witnesses.values()}
-        self.layout = Layout(served.spec, (Span((0,), False, tuple(columns.values()), ()),))
+        self.layout = Layout(served.spec, (Span((0,), tuple(columns.values()), {}),))
         row_bytes = sum(column.nbytes for column in columns.values())
         self.batch_size = min(max(_BATCH_BYTES // max(row_bytes, 1), 1), 2**14)
 
@@ -142,18 +145,21 @@ class Sketch:
         self._capacity = max(_SKETCH_VALUES // width, affordable, _FEWEST_ROWS)
         self._levels: list[list[Array]] = []
         self._count, self._halvings = 0, 0
+        self._finite = np.zeros(width, np.int64)  # How many values each element has had.
         self._mean, self._squares = np.zeros(width), np.zeros(width)
-        self._min, self._max = np.full(width, np.inf), np.full(width, -np.inf)
+        self._min, self._max = np.full(width, np.nan), np.full(width, np.nan)
 
     def add(self, rows: Array) -> None:
-        rows = rows.astype(float)
-        mean, count = rows.mean(axis=0), self._count + len(rows)
-        shift = mean - self._mean
-        self._squares += ((rows - mean) ** 2).sum(axis=0)
-        self._squares += shift**2 * self._count * len(rows) / count
-        self._mean, self._count = self._mean + shift * len(rows) / count, count
-        self._min = np.minimum(self._min, rows.min(axis=0))
-        self._max = np.maximum(self._max, rows.max(axis=0))
+        finite = np.isfinite(rows)
+        rows = np.where(finite, rows.astype(float), np.nan)
+        new, old = finite.sum(axis=0), self._finite
+        mean = np.nansum(rows, axis=0) / np.maximum(new, 1)
+        shift, share = mean - self._mean, new / np.maximum(old + new, 1)
+        self._squares += np.nansum((rows - mean) ** 2, axis=0) + shift**2 * old * share
+        self._mean = self._mean + shift * share
+        self._count, self._finite = self._count + len(rows), old + new
+        self._min = np.fmin(self._min, np.fmin.reduce(rows))
+        self._max = np.fmax(self._max, np.fmax.reduce(rows))
         self._push(rows, 0)
 
     def result(self, quantiles: Sequence[float]) -> Statistics:
@@ -167,10 +173,13 @@ class Sketch:
         order = values.argsort(axis=0)
         counts = np.concatenate([np.full(len(rows), weight) for rows, weight in parts])[order]
         values = np.take_along_axis(values, order, axis=0)
-        spoilt = np.isnan(self._min)
-        cuts = {q: np.where(spoilt, np.nan, _quantile(values, counts, q)) for q in quantiles}
-        std = np.sqrt(self._squares / self._count)
-        return Statistics(self._count, self._mean, std, self._min, self._max, cuts)
+        counts[np.isnan(values)] = 0
+        cuts = {q: _quantile(values, counts, q) for q in quantiles}
+        mean = np.where(self._finite, self._mean, np.nan)
+        # Halving can lose all the values of an element that is nearly always NaN.
+        cuts = {q: np.where(np.isnan(cut), mean, cut) for q, cut in cuts.items()}
+        std = np.sqrt(self._squares / np.where(self._finite, self._finite, np.nan))
+        return Statistics(self._count, mean, std, self._min, self._max, cuts)
 
     def _push(self, rows: Array, level: int) -> None:
         if level == len(self._levels):

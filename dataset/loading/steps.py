@@ -81,6 +81,16 @@ class Steps:
             return self._merged_actions(episode[name], self._submitted[name], stride)
         return fold(episode[name], stride, _FOLDS[name]) if name in _FOLDS else episode[name]
 
+    def present(self, episode: Episode, name: str, stride: int) -> NDArray[np.bool_] | bool:
+        """The steps at which a key has a value. Only labels and proposals can lack one."""
+        part = self._parts.get(name)
+        if name in ("label_mask", WEIGHT.name) or (part and part.stream == "label"):
+            return self.column(episode, "label_mask", stride)
+        if part is None:
+            return True
+        controls = episode[self._spec.control_leaves[part.leaf].column(f"{part.stream}_controls")]
+        return fold(self._present(episode, part, controls), stride, np.logical_and)
+
     def _remade(self, episode: Episode, part: "_Part", stride: int) -> NDArray[Any]:
         leaf, codec = self._spec.control_leaves[part.leaf], self._spec.action_codecs[part.leaf]
         controls = episode[leaf.column(f"{part.stream}_controls")]

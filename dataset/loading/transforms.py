@@ -1,4 +1,4 @@
-"""The user's function of each sample, with chance that no worker changes."""
+"""The user's function of each sample, with its own random numbers for each."""
 
 import inspect
 from collections.abc import Callable
@@ -19,10 +19,15 @@ class SeededTransform:
         self._function, self._rng_passing = function, _how_to_pass_rng(function)
 
     def __call__(self, batch: Batch, indices: list[int], picks: Picks) -> list[Any]:
+        if picks.seed is None:
+            # torch seeds each worker anew, and moves on in every epoch, whoever samples.
+            seeds = torch.randint(2**62, (len(indices),), device="cpu").tolist()
+        else:
+            seeds = [picks.seed] * len(indices)
         with torch.random.fork_rng(devices=[]):
             return [
-                self._apply(dict(batch.sample(at)), keys_of(picks.seed, picks.epoch, index))
-                for at, index in enumerate(indices)
+                self._apply(dict(batch.sample(at)), keys_of(seed, picks.epoch, index))
+                for at, (seed, index) in enumerate(zip(seeds, indices, strict=True))
             ]
 
     def _apply(self, sample: dict[str, Any], keys: Any) -> Any:

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any, Literal, SupportsIndex, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from torch.utils.data import Dataset, default_collate
 
 from demoreel.dataset.checksums import UNREADABLE
@@ -23,11 +24,13 @@ from demoreel.dataset.loading.steps import MergeChoice, Steps
 from demoreel.dataset.loading.transforms import SeededTransform, Transform
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.dataset.shuffling import keys_of
+from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.errors import DamageError, InputError
-from demoreel.schemas.spec import CodecChoice
+from demoreel.schemas.spec import CodecChoice, Spec
 
 _MOST_SUBSTITUTES = 200
+_MOST_SKIPPED = 0.05  # Of the windows. Past this, training would be on other data than was meant.
 
 # What the sampler knows of a window, on its way through a subclass's `__getitem__`.
 _serving: ContextVar[Picks | None] = ContextVar("serving", default=None)
@@ -37,28 +40,32 @@ class WindowDataset(Dataset[Any]):
     """One window for each step of a store, starting there. docs/loading.md has examples.
 
     A sample holds each key as stored, with shape [window, ...], and `episode_index`, `step` and
-    `mask`, which is false where the window leaves its episode. The dataset keeps to the version
-    that it opened, whatever is committed later.
+    `mask`. The mask is true only where every key has a value: it is false for padding, at a step
+    with no label, and at a NaN, which is served as zero. The dataset keeps to the version that it
+    opened, whatever is committed later.
 
     Args:
         store: A path, a `Store` or some of its episodes; a list of them; or each with its share of
             the samples, as a mapping or as pairs.
         window: A number of steps, or offsets from the sample's step, such as `range(-3, 1)`.
         keys: The columns to read, by default the observations and labels. A mapping gives each
-            its own window, and a mask `mask_<key>`.
+            its own window, and `mask_<key>` in place of `mask`.
         pad: What lies outside an episode: "zeros", or "edge" for the nearest step.
         stride: Takes so many steps as one, with their controls merged. Offsets count strides.
         rate: Steps a second, from which each episode's stride follows.
         merge: How another env's actions merge: "mean", "sum", "max", "first" or "last".
         around: Keeps only windows centred on an event of these types, or that a function accepts.
         skip: Leaves out windows that start at "idle" steps, "unlabelled" ones, or both.
+        idle_action: The action that does nothing, for a store whose env has not said.
         action_codec: Discretises the controls anew.
         carry: Adds each step's rounding error to the next, so that slow turns are not lost.
         weights: Adds the key `weight`, to multiply each step's loss by.
         resize: (height, width) for the pictures, or a mapping from keys to sizes.
         transform: `transform(sample, rng)` or `transform(sample)` gives the sample to serve. `rng`
-            and torch's own generator are seeded by the index, and by the sampler's seed and epoch.
+            and torch's own generator draw anew for each sample in each epoch. They repeat under the
+            same seed: that of a demoreel sampler, or else `torch.manual_seed`.
         on_damage: "raise", or "skip" to serve another window instead and count it in `skipped`.
+            Even then, it raises once more than 5% of the windows have been skipped.
     """
 
     def __init__(
@@ -73,6 +80,7 @@ class WindowDataset(Dataset[Any]):
         merge: MergeChoice = None,
         around: Around = None,
         skip: Skip = None,
+        idle_action: Any = None,
         action_codec: CodecChoice = None,
         carry: bool = False,
         weights: StepWeights | None = None,
@@ -92,7 +100,8 @@ class WindowDataset(Dataset[Any]):
         self._steps = steps = Steps(layout.spec, merge, carry, weights)
         self._layout = layout.retyped(steps.served)
         self._skipped = Tally() if on_damage == "skip" else None
-        self._starts = Starts(sources, filters_for(around, skip, steps), self._count_or_raise)
+        filters = filters_for(around, skip, steps, _with_idle(sources.stores, idle_action))
+        self._starts = Starts(sources, filters, self._skip_episode)
         self._reader = WindowReader(sources, self._layout, steps, pad == "edge")
         self._ahead = ReadAhead() if sources.is_remote else None
         self.stores = sources.stores
@@ -135,7 +144,8 @@ class WindowDataset(Dataset[Any]):
     ) -> dict[str, Statistics]:
         """Of each numeric key, over the step that each window starts at, before any transform.
 
-        Pictures have a value for each channel. Steps with no label count for nothing in labels.
+        Pictures have a value for each channel. Steps with no label count for nothing in labels,
+        and nor does NaN or infinity in any key.
         """
         survey = Survey(self._layout, keys, quantiles)
         reader = WindowReader(self._sources, survey.layout, self._steps, repeat_edges=False)
@@ -147,10 +157,12 @@ class WindowDataset(Dataset[Any]):
     def _serve(self, indices: Sequence[int], picks: Picks | None = None) -> list[Any]:
         wanted, picks = self._in_range(indices), picks or Picks.of(indices)
         with self._reaching(picks):
-            if picks.first is None:
-                batch = self._read(self._reader, wanted)
-            else:
-                batch = self._read_streams(wanted, np.array(picks.first))
+            batch = self._read(self._reader, wanted)
+        if picks.fillers:
+            _mask_out(batch, np.array(picks.fillers))
+        if picks.first is not None:
+            _mask_out(batch, self._substitutes_in(batch, wanted))  # They would break into a run.
+            batch.put("first", np.array(picks.first))
         return self._transform(batch, wanted.tolist(), picks) if self._transform else Samples(batch)
 
     def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
@@ -197,18 +209,12 @@ class WindowDataset(Dataset[Any]):
             sound = [self._sound_substitute(reader, index) for index in indices.tolist()]
             return reader.read(*self._starts.locate(np.array(sound)))
 
-    def _read_streams(self, indices: Indices, first: Any) -> Batch:
-        """A substitute would break into its slot's run, so it is masked."""
-        batch = self._read(self._reader, indices)
+    def _substitutes_in(self, batch: Batch, indices: Indices) -> NDArray[np.bool_]:
         episodes, steps = self._starts.locate(indices)
-        other = (batch["episode_index"].numpy() != self._sources.position[episodes]) | (
-            batch["step"].numpy() != steps
-        )
-        for key in batch if other.any() else ():
-            if key.startswith("mask") or key in ("label_mask", "weight"):
-                batch[key][other] = 0
-        batch.put("first", first)
-        return batch
+        moved = batch["episode_index"].numpy() != self._sources.position[episodes]
+        if "store_index" in batch:
+            moved |= batch["store_index"].numpy() != self._sources.store_of[episodes]
+        return np.asarray(moved | (batch["step"].numpy() != steps))
 
     def _sound_substitute(self, reader: WindowReader, index: int) -> int:
         """The index itself, if its window can be read."""
@@ -222,12 +228,42 @@ class WindowDataset(Dataset[Any]):
                     failure = DamageError(
                         f"The window at step {steps[0]} cannot be loaded. {error}"
                     )
-                    self._count_or_raise(failure)
+                    self._skip_window(failure, index)
             else:
                 return candidate
         raise DamageError(f"{failure} So are {_MOST_SUBSTITUTES} other windows, taken at random.")
 
-    def _count_or_raise(self, error: Exception) -> None:
+    def _skip_episode(self, error: Exception, share: float) -> None:
+        self._tally_for(error).add()
+        _require_few(error, share)
+
+    def _skip_window(self, error: Exception, index: int) -> None:
+        tally = self._tally_for(error)
+        tally.add(index)
+        _require_few(error, tally.distinct / len(self._starts))
+
+    def _tally_for(self, error: Exception) -> Tally:
         if self._skipped is None:
             raise DamageError(f"{error} To train on without it, give on_damage='skip'.") from None
-        self._skipped.add()
+        return self._skipped
+
+
+def _require_few(error: Exception, share: float) -> None:
+    if share > _MOST_SKIPPED:
+        raise DamageError(
+            f"{error} More than {_MOST_SKIPPED:.0%} of the dataset has now been skipped, which is "
+            "too much to train on without. `demoreel check` names the damaged episodes: repair or "
+            "drop them."
+        ) from None
+
+
+def _mask_out(batch: Batch, windows: NDArray[np.bool_]) -> None:
+    for key in batch if windows.any() else ():
+        if key.startswith("mask") or key in ("label_mask", "weight"):
+            batch[key][windows] = 0
+
+
+def _with_idle(stores: Sequence[Store], action: Any) -> Spec:
+    """The stores' actions are alike, so one that knows the idle action knows it for all."""
+    specs = [store.spec.with_idle_action(action) for store in stores]
+    return next((spec for spec in specs if spec.idle_controls is not None), specs[0])

@@ -6,6 +6,7 @@ import pytest
 
 import demoreel
 from demoreel.dataset import log
+from demoreel.dataset.store import open_despite_damage
 from stores import assert_sound, assert_stamped, forge, play, record, recorder
 
 
@@ -136,5 +137,4 @@ def test_a_gap_after_a_checkpoint_hides_no_later_entry(path, monkeypatch):
     monkeypatch.setattr(log, "CHECKPOINT_EVERY", 4)
     record(path, range(6))
     (path / log.entry_name(5)).unlink()
-    with pytest.warns(UserWarning, match="000000000005.json"):
-        assert [episode.seed for episode in demoreel.open(path)] == [0, 1, 2, 4, 5]
+    assert [episode.seed for episode in open_despite_damage(path)] == [0, 1, 2, 4, 5]

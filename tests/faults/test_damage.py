@@ -1,13 +1,14 @@
 import os
 import shutil
-import warnings
 
 import numpy as np
 import pytest
 
 import demoreel
 from demoreel.dataset import log
-from stores import assert_sound, assert_stamped, flip, forge, record
+from demoreel.dataset.store import open_despite_damage
+from machine import run
+from stores import assert_sound, assert_stamped, flip, forge, play, record, recorder
 
 
 def columns(episode):
@@ -66,9 +67,38 @@ def test_a_damaged_frame_names_its_step_and_the_other_frames_read(stamped):
 def test_a_damaged_log_entry_costs_its_own_episode_and_recording_goes_on(stamped, harm):
     lost = demoreel.open(stamped)[1].id
     harm(stamped / "log/000000000003.json")
-    with pytest.warns(UserWarning, match="000000000003.json"):
-        assert [episode.seed for episode in record(stamped, [3])] == [0, 2, 3]
+    with recorder(stamped) as env:
+        play(env, 3)
+    assert [episode.seed for episode in open_despite_damage(stamped)] == [0, 2, 3]
     assert lost in [problem.episode_id for problem in demoreel.check(stamped).problems]
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        demoreel.open,
+        demoreel.WindowDataset,
+        demoreel.replay_episodes,
+        demoreel.audit,
+        lambda path: demoreel.export_episodes(path, path.with_name("out"), "hf"),
+        lambda path: demoreel.convert(path, path.with_name("out")),
+        lambda path: demoreel.merge([path], path.with_name("out")),
+    ],
+)
+def test_whatever_reads_a_store_for_its_data_refuses_a_damaged_log(stamped, read):
+    demoreel.Curator(stamped).drop(demoreel.open(stamped)[0])
+    flip(stamped / "log/000000000005.json", 80)
+    with pytest.raises(demoreel.DamageError, match="demoreel repair"):
+        read(stamped)
+    assert len(demoreel.open(stamped, version=4)) == 3
+
+
+@pytest.mark.parametrize(("command", "words"), [("ls", "terminated"), ("info", "2 episodes")])
+def test_a_store_with_a_damaged_log_can_still_be_listed(stamped, command, words):
+    flip(stamped / "log/000000000003.json", 80)
+    shown = run(command, stamped)
+    assert words in shown.stdout
+    assert "demoreel repair" in shown.stderr
 
 
 def test_a_lost_last_entry_is_noticed(stamped):
@@ -79,8 +109,7 @@ def test_a_lost_last_entry_is_noticed(stamped):
 
 def test_a_damaged_first_entry_costs_no_episode(stamped):
     flip(stamped / "log/000000000001.json", 100)
-    with pytest.warns(UserWarning, match="000000000001.json"):
-        store = demoreel.open(stamped)
+    store = open_despite_damage(stamped)
     assert len(store) == 3
     assert_stamped(store[0])
 
@@ -109,5 +138,4 @@ def test_a_forged_entry_is_damage_and_the_rest_reads(stamped, tmp_path, change):
     )
     forge(stamped, 2, lambda commit: change(commit["add"][0]))
     assert not demoreel.check(stamped).ok
-    with warnings.catch_warnings(action="ignore"):
-        assert_stamped(demoreel.open(stamped)[-1])
+    assert_stamped(open_despite_damage(stamped)[-1])

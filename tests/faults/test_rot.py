@@ -3,13 +3,13 @@
 import itertools
 import random
 import shutil
-import warnings
 
 import gymnasium as gym
 import pytest
 
 import demoreel
 from demoreel.dataset import log
+from demoreel.dataset.store import open_despite_damage
 from faults import SEED, effort
 from faults.promises import new_rewards
 from stores import assert_stamped, play
@@ -82,15 +82,14 @@ def assert_never_misread(path, truth, harmed):
             assert harmed in outcome
 
 
-def assert_warns_and_is_repaired(path, truth, harmed, exactly):
-    with warnings.catch_warnings(record=True, action="always") as warned:
-        demoreel.open(path)
-    if warned:
-        assert harmed in str(warned[0].message)
+def assert_refused_and_repaired(path, truth, harmed, exactly):
+    if is_refused := bool(open_despite_damage(path).left_out):
+        with pytest.raises(demoreel.DamageError, match=harmed):
+            demoreel.open(path)
     else:  # The checkpoint stands in for it.
         assert_never_misread(path, truth, harmed)
     assert demoreel.repair(path).problems == demoreel.check(path).problems == []
-    if exactly or not warned:
+    if exactly or not is_refused:
         assert_never_misread(path, truth, harmed)
         return
     repaired = demoreel.open(path)
@@ -128,7 +127,7 @@ def test_no_flip_or_cut_is_misread_and_check_names_each(
         # A journal that is cut short is just what a kill leaves.
         assert named or (how == "cut" and kind.startswith("journal")), (name, how)
         if kind.startswith("log") or kind == "checkpoint":
-            assert_warns_and_is_repaired(copy, truth, str(name), exactly=how == "bit")
+            assert_refused_and_repaired(copy, truth, str(name), exactly=how == "bit")
         elif kind.startswith("journal"):
             assert_start_is_recovered(copy, recorded, how)
         else:

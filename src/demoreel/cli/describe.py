@@ -32,7 +32,7 @@ def info(store: str, as_json: bool) -> None:
     """Describe a store: its size, envs, codecs and columns."""
     from demoreel.dataset.summary import summarise
 
-    summary = summarise(demoreel.open(store))
+    summary = summarise(open_to_show(store))
     if as_json:
         say_json(summary)
         return
@@ -51,7 +51,9 @@ def info(store: str, as_json: bool) -> None:
 @json_option
 def ls(store: str, where: str | None, version: int | None, dropped: bool, as_json: bool) -> None:
     """List a store's episodes, in commit order."""
-    opened = open_with_hint(store) if version is None else demoreel.open(store, version)
+    opened = open_to_show(store, version)
+    if version is None:
+        _hint_at_recovery(store, opened)
     opened = demoreel.Curator(opened).dropped if dropped else opened
     chosen = opened if where is None else opened.where(where)
     records = [episode.record for episode in chosen]
@@ -74,12 +76,27 @@ def _row(r: "EpisodeRecord") -> tuple[object, ...]:
     return r.id, r.length, r.mode, _players(r), r.seed, r.end_reason, _outcome(r), tags
 
 
-def open_with_hint(store: str, where: str | None = None) -> "demoreel.Store":
+def open_to_show(store: str, version: int | None = None) -> "demoreel.Store":
+    """Open as much as can be read, and say so if the log is damaged."""
+    from demoreel.dataset.store import open_despite_damage
+
+    opened = open_despite_damage(store, version)
+    if opened.left_out:
+        remedy = f"To mend it: {command_line('repair', store)}"
+        say(f"{opened.left_out[0]} Episodes or edits may be left out. {remedy}", err=True)
+    return opened
+
+
+def _hint_at_recovery(store: str, opened: "demoreel.Store") -> None:
     from demoreel.dataset.recovery import waiting_journals
 
-    opened = demoreel.open(store)
     if recoverable := waiting_journals(opened.path)[1]:
         say(recovery_hint(store, len(recoverable)), err=True)
+
+
+def open_with_hint(store: str, where: str | None = None) -> "demoreel.Store":
+    opened = demoreel.open(store)
+    _hint_at_recovery(store, opened)
     if where is not None and not len(opened := opened.where(where)):
         raise demoreel.InputError(f"No episode passes the filter {where!r}. Loosen it.")
     return opened

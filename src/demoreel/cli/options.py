@@ -67,7 +67,7 @@ def size_option(purpose: str) -> Callable[[F], F]:
 
 def codec_options(command: F) -> F:
     """Gives the command `frames` and `action_codec`."""
-    purpose = "A new store's, such as survival or vpt."
+    purpose = "A new store's, such as fine or vpt."
     return frame_options(click.option("--action-codec", metavar="NAME", help=purpose)(command))
 
 

@@ -9,6 +9,7 @@ import click
 
 import demoreel
 from demoreel.cli.browser import offer
+from demoreel.cli.describe import open_to_show
 from demoreel.cli.options import replay_options, store_argument, where_option
 from demoreel.cli.play import keys_option
 
@@ -44,7 +45,7 @@ def _place(store: str, episode: str | None, where: str | None) -> str:
     """The end of the link, which says where the page opens. What is wrong is refused here."""
     if episode is None and where is None:
         return ""
-    everything = demoreel.open(store)._with_dropped()
+    everything = open_to_show(store)._with_dropped()
     if where is not None:
         everything.where(where)
     found = None if episode is None else everything[episode].id

@@ -8,6 +8,7 @@ import demoreel
 import victims
 from demoreel import Curator, InputError
 from demoreel.dataset import log
+from demoreel.dataset.store import open_despite_damage
 from machine import processes
 from stores import assert_same, assert_sound, assert_stamped, files_of, flip, forge, record
 
@@ -261,8 +262,7 @@ def test_a_damaged_entry_costs_only_its_edit(curator, path):
     curator.drop(first)
     curator.trim(second, 5)
     flip(path / "log/000000000005.json", 50)
-    with pytest.warns(UserWarning, match="episodes or edits may be left out"):
-        assert demoreel.open(path).lengths.tolist() == [20, 15, 20]
+    assert open_despite_damage(path).lengths.tolist() == [20, 15, 20]
     assert [version.operation for version in demoreel.history(path, last=2)] == ["damaged", "trim"]
 
 
@@ -305,7 +305,7 @@ def test_nothing_is_edited_or_packed_while_the_log_is_damaged(curator, path):
         lambda: demoreel.compact(path),
         lambda: demoreel.relabel(path, reward=lambda episode: episode["rewards"]),
     ):
-        with pytest.warns(UserWarning, match="damaged"), pytest.raises(demoreel.DamageError):
+        with pytest.raises(demoreel.DamageError):
             attempt()
     flip(entry, 50)
     assert (demoreel.open(path).version, len(assert_sound(path))) == (5, 2)
@@ -348,7 +348,7 @@ def test_what_cannot_be_undone_says_why(curator, path):
     second = demoreel.relabel(path, expert=lambda observation: [0, 0]).version
     demoreel.compact(path)
     for version, words in (
-        (trim, "hidden steps lack. Undo the relabelling first"),
+        (trim, "would show old ones. Undo the relabelling"),
         (first, "relabelled again since"),
         (second + 1, "is a compact"),
     ):

@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 import torch
-from torch.utils.data import DataLoader, default_collate
+from torch.utils.data import ConcatDataset, DataLoader, Subset, default_collate, random_split
 
 import demoreel
 from demoreel import StreamSampler, WindowDataset, WindowSampler
@@ -37,8 +37,40 @@ def test_a_transform_is_seeded_by_sample_and_epoch_and_not_by_worker(stamped):
         len({n for draws in (first, drawn(1, 2, 0)) for pair in draws.values() for n in pair}) == 20
     )
     before = torch.get_rng_state()
-    assert tuple(data[3][1].tolist()) == first[3]
+    data.__getitems__(next(iter(WindowSampler(data, 2))))
     assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda data: data,
+        lambda data: Subset(data, range(6)),
+        lambda data: random_split(data, [0.5, 0.5])[0],
+        lambda data: ConcatDataset([data, data]),
+    ],
+)
+@pytest.mark.parametrize(
+    "options",
+    [
+        lambda data: {"batch_size": 4, "shuffle": True},
+        lambda data: {"batch_size": None},
+        lambda data: {"batch_size": 4, "num_workers": 2},
+        lambda data: {"batch_size": 4, "num_workers": 2, "persistent_workers": True},
+        lambda data: {"batch_size": 4, "sampler": [0, 0, 0, 0]},
+        lambda data: {"batch_sampler": WindowSampler(data, 4), "num_workers": 1},
+    ],
+)
+def test_a_transform_draws_anew_under_any_loader_and_repeats_under_a_seed(store, wrapped, options):
+    def drawn():
+        torch.manual_seed(3)
+        data = wrapped(WindowDataset(store, keys=["rewards"], transform=jitter))
+        loader = DataLoader(data, **options(data))
+        return [n for _ in range(2) for _, numbers in loader for n in numbers.flatten().tolist()]
+
+    numbers = drawn()
+    assert len(set(numbers)) == len(numbers)
+    assert drawn() == numbers
 
 
 class Marked(WindowDataset):

@@ -14,14 +14,14 @@ def test_resizing_blends_photos_but_not_labels(path):
         rgb=picture, labels=spaces.Box(0, 9, (16, 32), np.int32), cloud=spaces.Box(0, 1, (99, 3))
     )
     (episode,) = demoreel.collect_episodes(SampleEnv(space), path, policy="random")
-    sample = WindowDataset(path, 4, resize=(8, 16))[0]
+    sample = WindowDataset(path, 5, resize=(8, 16))[0]
     expected = torch.nn.functional.interpolate(
         torch.tensor(episode["obs_rgb"][:3]).float(), (8, 16), mode="bilinear", antialias=True
     )
     np.testing.assert_allclose(sample["obs_rgb"][:3], expected, atol=1)
     np.testing.assert_array_equal(sample["obs_labels"][:3], episode["obs_labels"][:3, 1::2, 1::2])
-    assert not sample["obs_rgb"][3].any()
-    assert sample["obs_cloud"].shape == (4, 99, 3)
+    assert not sample["obs_rgb"][4].any()
+    assert sample["obs_cloud"].shape == (5, 99, 3)
 
 
 @pytest.mark.parametrize(

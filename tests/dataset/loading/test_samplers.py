@@ -12,6 +12,8 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset
 
 import demoreel
 from demoreel import InputError, StreamSampler, WindowDataset, WindowSampler
+from demoreel.dataset.loading.orders import Share, Windows
+from demoreel.dataset.shuffling import keys_of
 from machine import running
 from stores import flip, record
 
@@ -43,6 +45,7 @@ def test_every_window_comes_once_and_every_rank_gets_as_many_batches(size, batch
     assert [len(batches) for batches in served] == promised == promised[:1] * world_size
     order = in_global_order(served)
     assert sorted(order[:size]) == list(range(size))
+    assert len(order) == size or (batch_size == 1 or size < world_size)
     assert len(order) - size < world_size
     assert all(0 < len(batch) <= batch_size for batch in chain(*served))
 
@@ -160,10 +163,10 @@ def test_streams_keep_the_stores_weights(tmp_path):
 
 def test_a_damaged_window_in_a_stream_is_masked(stamped):
     flip(stamped / "shards" / demoreel.open(stamped)[1].id / "arrays.zarr/obs_rgb/c.0.0.0.0", 700)
+    record(stamped, [3])
     data = WindowDataset(stamped, on_damage="skip")
-    assert (
-        sum(b["mask"].sum() for b in DataLoader(data, batch_sampler=StreamSampler(data, 2))) == 17
-    )
+    loader = DataLoader(data, batch_sampler=StreamSampler(data, 2))
+    assert sum(batch["mask"].sum() for batch in loader) == len(data) - 1
 
 
 def test_two_real_ranks_train_in_step_and_one_resumes_them(path, tmp_path):
@@ -249,16 +252,24 @@ def test_the_length_is_a_whole_epochs_before_during_and_after_a_resumed_pass(sta
     assert (len(loader), sampler.batches_left) == (9, 9)
 
 
-def test_a_wrapper_that_hides_the_epoch_from_a_transform_is_warned_of(stamped, recwarn):
-    plain, changed = WindowDataset(stamped), WindowDataset(stamped, transform=lambda s, rng: s)
-    WindowSampler(changed), WindowSampler(Subset(plain, [0]))
-    assert not recwarn
-    for wrapped in (Subset(changed, [0]), ConcatDataset([plain, Subset(changed, [0])])):
-        with pytest.warns(
-            UserWarning, match=r"same way in every epoch\. Use store\.split"
-        ) as found:
-            WindowSampler(wrapped)
-        assert found[0].filename == __file__
+@given(st.integers(1, 200), st.integers(1, 9), st.integers(2, 5))
+def test_batches_that_are_gathered_are_of_one_size_and_end_in_masked_fillers(size, batch, ranks):
+    order, keys = Windows(size, True, False), keys_of(0)
+    shares = (Share(batch, rank, ranks, gathered=True) for rank in range(ranks))
+    *earlier, last = zip(*(order.batches(share, 0, keys) for share in shares), strict=True)
+    assert all(len({*map(len, together)}) == 1 for together in (*earlier, last))
+    assert sorted([*chain(*chain(*earlier, last))][:size]) == list(range(size))
+    if earlier and batch >= ranks:
+        fillers = [flag for picks in last for flag in picks.fillers or [False] * len(picks)]
+        assert (sum(fillers), fillers) == (-size % ranks, sorted(fillers))
+
+
+def test_the_windows_that_fill_a_streams_last_slots_are_masked(store):
+    data = WindowDataset(store, weights=demoreel.StepWeights())
+    batches = list(DataLoader(data, batch_sampler=StreamSampler(data, 4)))
+    for key in ("mask", "label_mask", "weight"):
+        served = [tuple(s) for b in batches for s in b["obs_state"][b[key] > 0].tolist()]
+        assert (len(batches) * 4, len(served), len(set(served))) == (20, 18, 18)
 
 
 def test_a_sampler_given_with_no_batch_size_serves_the_same_batches(stamped):

@@ -39,7 +39,7 @@ def test_idle_and_unlabelled_steps_start_no_window(played):
     steps = [
         human(),
         human(),
-        human(yaw_delta=0.01),
+        human(yaw_delta=2),
         Controls(jump=True),
         Controls(),
         human(hotbar_slot=0),
@@ -69,11 +69,12 @@ def test_an_empty_selection_says_which_filter_emptied_it(played, stamped):
 
 
 def test_a_filter_passes_over_a_damaged_episode_on_request(stamped):
+    steps = record(stamped, range(3, 30)).lengths.sum()
     flip(stamped / "shards" / demoreel.open(stamped)[1].id / "steps.parquet", 9)
     with pytest.raises(demoreel.DamageError):
         WindowDataset(stamped, skip="unlabelled")
     data = WindowDataset(stamped, skip="unlabelled", on_damage="skip")
-    assert (len(data), data.skipped) == (12, 1)
+    assert (len(data), data.skipped) == (steps - 6, 1)
 
 
 def test_a_view_is_a_store_of_its_episodes(stamped):

@@ -24,7 +24,12 @@ def test_statistics_are_of_the_view_and_not_averages_over_episodes(tmp_path, mon
     monkeypatch.setattr(statistics, "_BATCH_BYTES", 2000)
     short, long = record(tmp_path / "a", [0, 1, 2]), record(tmp_path / "b", [90], length=50)
     data = WindowDataset(
-        {short.select([0, 2]): 1, long: 1}, 3, stride=2, resize=(4, 6), skip="idle"
+        {short.select([0, 2]): 1, long: 1},
+        3,
+        stride=2,
+        resize=(4, 6),
+        skip="idle",
+        idle_action=[0, 0],
     )
     found = data.statistics()
     assert set(found) == {"obs_rgb", "obs_state", "label_controls", "label_actions", "label_mask"}

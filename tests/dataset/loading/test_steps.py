@@ -28,9 +28,9 @@ def test_a_stride_adds_turns_and_keeps_presses(played):
     assert list(map(Controls.from_array, sample["label_controls"][:2])) == [merged, steps[4]]
     assert (
         sample["label_actions"][0].tolist()
-        == action_codec("survival").encode(merged.to_array()).tolist()
+        == action_codec("fine").encode(merged.to_array()).tolist()
     )
-    assert (sample["tick"].tolist(), sample["mask"].tolist()) == ([0, 4, 0], [True, True, False])
+    assert (sample["tick"].tolist(), sample["mask"].tolist()) == ([0, 4, 5], [True, True, False])
 
 
 def test_merged_20_hz_controls_turn_a_5_hz_player_the_same_way(played):
@@ -44,15 +44,13 @@ def test_merged_20_hz_controls_turn_a_5_hz_player_the_same_way(played):
 
 
 def test_a_stride_that_is_labelled_only_in_part_is_masked(played):
-    hands = Decision("human", policy=Controls(), human=Controls(yaw_delta=1))
+    hands = Decision("human", policy=Controls(), human=Controls(yaw_delta=2))
     data = WindowDataset(
         played([Controls(), hands, hands, hands, Controls()], mode="dagger"), stride=2
     )
     assert whole(data, "label_mask").tolist() == [False, True, True, False, False]
-    np.testing.assert_array_equal(
-        whole(data, "label_controls")[:, 9], [np.nan, 2, 2, np.nan, np.nan]
-    )
-    assert whole(data, "label_actions")[:, 0].tolist() == [-1, 0, 0, -1, -1]
+    np.testing.assert_array_equal(whole(data, "label_controls")[:, 9], [0, 4, 4, 0, 0])
+    assert whole(data, "label_actions")[:, 0].tolist() == [-1, 1, 1, -1, -1]
 
 
 def test_another_envs_actions_merge_by_their_kind_or_as_told(path):
@@ -129,7 +127,9 @@ def test_discretising_at_load_time_equals_recording_in_that_codec(played):
 )
 def test_steps_are_weighted_and_those_with_no_label_weigh_nothing(played, weights, expected):
     learner = Decision("agent", policy=Controls(), expert=Controls())
-    steps = [learner] * 3 + [Decision("human", human=Controls())] * 3 + [learner, Controls()]
+    steps = (
+        [learner] * 3 + [Decision("human", human=Controls(use=True))] * 3 + [learner, Controls()]
+    )
     path = played(steps, mode="dagger", round=2)
     assert WindowDataset(path, 9, weights=weights, pad="edge")[0]["weight"].tolist() == [
         *expected,

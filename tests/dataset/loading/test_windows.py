@@ -21,7 +21,7 @@ from demoreel.dataset import tables
 from demoreel.dataset.loading import reader, slabs
 from envs import PictureEnv, SampleEnv, stamp, stamped_action
 from machine import processes, wait_for
-from stores import flip, record
+from stores import record
 
 
 def test_each_step_starts_one_window_that_stays_in_its_episode(stamped):
@@ -32,7 +32,8 @@ def test_each_step_starts_one_window_that_stays_in_its_episode(stamped):
         assert (sample["episode_index"], sample["step"]) == (seed, step)
         assert sample["mask"].tolist() == [step + k < 5 + seed for k in range(4)]
         for k, real in enumerate(sample["mask"].tolist()):
-            assert (sample["obs_rgb"][k].numpy() == stamp(seed, step + k) * real).all()
+            is_observed = step + k <= 5 + seed  # The final observation follows the last step.
+            assert (sample["obs_rgb"][k].numpy() == stamp(seed, step + k) * is_observed).all()
             assert (
                 sample["label_controls"][k].numpy() == stamped_action(seed, step + k) * real
             ).all()
@@ -67,7 +68,7 @@ def test_workers_read_after_the_parent_has(stamped, start):
 def test_text_is_served_as_strings(path):
     env = SampleEnv(spaces.Text(5))
     demoreel.collect_episodes(env, path, policy="random")
-    assert demoreel.WindowDataset(path, 3, ["obs"])[1]["obs"] == [*env.observations[1:3], ""]
+    assert demoreel.WindowDataset(path, 3, ["obs"])[1]["obs"] == env.observations[1:]
 
 
 @pytest.mark.parametrize("transform", [None, lambda sample: sample])
@@ -75,8 +76,8 @@ def test_a_batch_of_text_is_by_offset_and_then_by_sample(path, transform):
     env = SampleEnv(spaces.Text(5))
     demoreel.collect_episodes(env, path, policy="random")
     (batch,) = DataLoader(WindowDataset(path, 2, ["obs"], transform=transform), 3)
-    first, second, third, _ = env.observations
-    assert batch["obs"] == [(first, second, third), (second, third, "")]
+    first, second, third, last = env.observations
+    assert batch["obs"] == [(first, second, third), (second, third, last)]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,8 @@ def test_a_batch_of_text_is_by_offset_and_then_by_sample(path, transform):
         ({"stride": 0}, "stride is a number"),
         ({"rate": 5}, "no known rate"),
         ({"merge": "avg"}, "Choose from: first"),
+        ({"skip": "idle"}, "which action does nothing"),
+        ({"skip": "idle", "idle_action": [0, 0, 0]}, "has shape"),
         ({"skip": "idel"}, "Did you mean 'idle'"),
         ({"action_codec": "vpt"}, "does not take"),
         ({"resize": (0, 3)}, "A size is"),
@@ -155,7 +158,7 @@ def test_every_codec_serves_the_episodes_own_frames(path, frames, start):
     for batch in DataLoader(data, batch_sampler=WindowSampler(data, 16), **workers):
         assert type(batch) is dict
         for at, step in enumerate(batch["step"].tolist()):
-            rows = (step + np.array([-4, 0, 0, 2, 14])).clip(0, 20)
+            rows = (step + np.array([-4, 0, 0, 2, 14])).clip(0, 21)
             for key in ("obs_left", "obs_right"):
                 expected = episodes[batch["episode_index"][at]][key][rows]
                 np.testing.assert_array_equal(batch[key][at], expected)
@@ -179,33 +182,6 @@ def test_copies_and_torchs_own_wrappers_serve_the_same(store):
     expected = default_collate([data[3], data[9]])
     for other in (pickle.loads(pickle.dumps(data)), copy.deepcopy(data), ConcatDataset([data])):
         torch.testing.assert_close(next(iter(DataLoader(Subset(other, [3, 9]), 2))), expected)
-
-
-@pytest.mark.parametrize("name", ["arrays.zarr/obs_rgb/c.0.0.0.0", "steps.parquet"])
-def test_damage_raises_with_the_episode_and_step_or_is_skipped_and_counted(stamped, name):
-    victim = demoreel.open(stamped)[1].id
-    flip(stamped / "shards" / victim / name, 700)
-    lost = [2] if "zarr" in name else list(range(6))
-    with pytest.raises(demoreel.DamageError, match=f"step {lost[0]}.*{victim}.*on_damage='skip'"):
-        list(DataLoader(WindowDataset(stamped), 18))
-    data = WindowDataset(stamped, on_damage="skip")
-    batches = list(DataLoader(data, 6, num_workers=2))
-    served = [
-        (int(e), int(s))
-        for b in batches
-        for e, s in zip(b["episode_index"], b["step"], strict=True)
-    ]
-    assert (len(served), data.skipped) == (18, len(lost))
-    assert len(set(served)) == 18 - len(lost)
-    assert not {(1, step) for step in lost} & set(served)
-
-
-def test_damage_after_the_first_read_is_found_too(stamped):
-    data = WindowDataset(stamped)
-    list(data)
-    flip(stamped / "shards" / data.stores[0][0].id / "arrays.zarr/obs_rgb/c.0.0.0.0", 30)
-    with pytest.raises(demoreel.DamageError):
-        data[0]
 
 
 def test_a_writer_that_commits_during_training_changes_nothing(path):

@@ -14,6 +14,7 @@ import pytest
 import demoreel
 from demoreel import Curator
 from demoreel.dataset import log, pending
+from demoreel.dataset.store import open_despite_damage
 from envs import stamped_action
 from lessons import CatchEnv, stay_still
 from machine import python, run
@@ -147,8 +148,7 @@ def test_check_sees_damage_past_the_cache_and_a_restored_file_reads_again(bucket
 def test_a_lost_entry_costs_only_its_episode_and_gc_spares_the_shard(bucket):
     store = record(bucket, [0, 1, 2])
     objects(bucket).delete(log.entry_name(3))
-    with pytest.warns(UserWarning, match="000000000003.json: missing"):
-        assert [episode.seed for episode in demoreel.open(bucket)] == [0, 2]
+    assert [episode.seed for episode in open_despite_damage(bucket)] == [0, 2]
     assert [problem.episode_id for problem in demoreel.check(bucket).problems][1:] == [store[1].id]
     with pytest.raises(demoreel.DamageError, match="nothing was changed"):
         demoreel.find_garbage(bucket, keep_days=0)

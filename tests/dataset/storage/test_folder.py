@@ -8,6 +8,7 @@ import pytest
 
 import demoreel
 from demoreel.dataset import disk, log
+from demoreel.dataset.store import open_despite_damage
 from stores import assert_sound, record
 
 
@@ -73,8 +74,7 @@ def test_an_entry_past_the_limit_is_neither_written_nor_read(stamped, monkeypatc
     curator = demoreel.Curator(stamped)
     with (stamped / log.entry_name(3)).open("r+b") as file:
         file.truncate(2**28 + 1)
-    with pytest.warns(UserWarning, match="the limit is 268,435,456"):
-        assert len(demoreel.open(stamped)) == 2
+    assert "the limit is 268,435,456" in open_despite_damage(stamped).left_out[0]
     monkeypatch.setattr(log, "MOST_ENTRY_BYTES", 100)
     with pytest.raises(demoreel.InputError, match="fewer episodes"):
         curator.tag(curator.store, "keep")

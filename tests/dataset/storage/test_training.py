@@ -60,7 +60,8 @@ def test_streams_subclasses_mixtures_and_packed_shards_serve_the_same(twins):
     assert_equal(epoch(url, kind=Doubled), epoch(path, kind=Doubled))
     demoreel.compact(url)
     assert_equal(epoch([path, url]), epoch([path, path]))
-    assert len(WindowDataset(url, skip="idle")) == len(WindowDataset(path, skip="idle"))
+    idle = {"skip": "idle", "idle_action": [0, 0]}
+    assert len(WindowDataset(url, **idle)) == len(WindowDataset(path, **idle))
 
 
 def test_a_batchs_reads_are_merged_and_sent_at_once_and_then_cached(proxy, twins):
