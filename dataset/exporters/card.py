@@ -13,7 +13,7 @@ import yaml
 
 from demoreel.dataset.checksums import list_file
 from demoreel.dataset.exporters.contents import CARD, MANIFEST
-from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.job import Job, folder_of
 from demoreel.dataset.exporters.markdown import code, printable, table
 from demoreel.dataset.exporters.pictures import extension, image_file, pictures_of
 from demoreel.dataset.exporters.players import Players, players_of
@@ -36,7 +36,7 @@ _HUB_LICENSES = re.compile(
 _LABELS = (
     "`*_controls` are continuous and exact, and `*_actions` are the same through the action codec. "
     "Train on `label_controls` or `label_actions` where `label_mask` is true. A label is the "
-    "human's where there is one, else the expert's, else what a policy did when it played alone."
+    "human's where they meant one, else the expert's, else what a policy did when it played alone."
 )
 
 
@@ -67,6 +67,12 @@ def write_card(
         *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
     ]
     job.path(CARD).write_bytes("\n\n".join(parts).encode() + b"\n")
+
+
+def held_out_apart(job: Job) -> str:
+    """A sentence for the layout of a format whose held-out splits are datasets of their own."""
+    folders = " and ".join(code(folder_of(split)) for split in job.splits if folder_of(split))
+    return folders and f" Held-out episodes are in {folders}, as a dataset for each split."
 
 
 def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """What every format is given: the episodes, by split, and a folder to write them in."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from demoreel.dataset.check import damage_of
+from demoreel.dataset.curation.edits import trimmed
 from demoreel.dataset.exporters.contents import list_contents
 from demoreel.dataset.exporters.draft import drafting
 from demoreel.dataset.exporters.reading import episodes_of
@@ -75,23 +76,50 @@ class Job:
             yield episode
 
     def before(self, part: Part) -> tuple[int, int]:
-        """How many episodes and steps of the whole export come before it."""
-        earlier = takewhile(lambda split: split != part.split, self.splits)
-        lengths = [self.splits[split].lengths for split in earlier]
-        lengths.append(self.splits[part.split].lengths[: part.episodes.start])
-        return sum(map(len, lengths)), sum(int(each.sum()) for each in lengths)
+        """How many episodes and steps of its split come before it."""
+        first = part.episodes.start
+        return first, int(self.splits[part.split].lengths[:first].sum())
 
-    def keep(self, wanted: Callable[[Episode], object]) -> None:
-        """Leave the other episodes out."""
-        self.store = self.store.select(wanted)
-        views = {split: view.select(wanted) for split, view in self.splits.items()}
-        self.splits = {split: view for split, view in views.items() if len(view)}
+    def cut(self, stretches: Callable[[Episode], Iterable[range]]) -> None:
+        """Put some stretches of each episode's steps in its place, each as an episode."""
+        edits = {
+            split: [
+                trimmed(state, state.offset + steps.start, state.offset + steps.stop)
+                for episode, state in zip(
+                    episodes_of(view), view._catalog.states(view._rows), strict=True
+                )
+                for steps in stretches(episode)
+            ]
+            for split, view in self.splits.items()
+        }
+        path, catalog = self.store.path, self.store._catalog
+        self.store = Store(
+            path, catalog.showing([e for own in edits.values() for e in own])
+        )._with_dropped()
+        ends = dict(zip(edits, accumulate(map(len, edits.values())), strict=True))
+        self.splits = {
+            split: self.store.select(range(ends[split] - len(own), ends[split]))
+            for split, own in edits.items()
+            if own
+        }
+
+    def apart(self, split: str) -> "Job":
+        """For a format whose readers know no splits. A held-out split has a folder of its own."""
+        folder = self.folder / folder_of(split)
+        return replace(
+            self, store=self.splits[split], splits={split: self.splits[split]}, folder=folder
+        )
 
     def path(self, relative: str) -> Path:
         """A place for a new file."""
         path = self.folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+
+def folder_of(split: str) -> str:
+    """Where `Job.apart` puts a split, as the beginning of a path."""
+    return "" if split == "train" else f"{split}/"
 
 
 def run(
@@ -130,7 +158,8 @@ def run(
             folder.mkdir()
         list_contents(folder, target.name, store.path)
         list(ticks)
-    report.splits = {split: [episode.id for episode in view] for split, view in job.splits.items()}
+    ids = {split: view._fact("id").to_pylist() for split, view in job.splits.items()}
+    report.splits = {split: list(dict.fromkeys(own)) for split, own in ids.items()}
     report.steps = int(job.store.lengths.sum())
     report.notes += [
         f"No episode fell to the {split} split, so there is none. Change the share."

@@ -18,15 +18,15 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
-from demoreel.dataset.exporters.card import write_card
-from demoreel.dataset.exporters.job import Job, Part
+from demoreel.dataset.exporters.card import held_out_apart, write_card
+from demoreel.dataset.exporters.job import Job, Part, folder_of
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
-from demoreel.dataset.exporters.parts import parts_of, written
+from demoreel.dataset.exporters.parts import by_split
 from demoreel.dataset.exporters.players import players_of
 from demoreel.dataset.exporters.reading import blocks
 from demoreel.dataset.root import resolve_folder
-from demoreel.dataset.store import Store, as_store
+from demoreel.dataset.store import Store
 from demoreel.schemas import minecraft
 from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Column
@@ -34,7 +34,7 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import leaves
 from demoreel.schemas.plain import from_plain, is_whole
-from demoreel.schemas.spaces import Dict, Space, Tuple, describe_space
+from demoreel.schemas.spaces import Dict, Space, Tuple
 from demoreel.schemas.spec import Spec
 
 try:
@@ -48,7 +48,6 @@ except ImportError as error:
     ) from error
 
 _OWN_PLACES = {"rewards": "rewards", "terminated": "terminations", "truncated": "truncations"}
-_SURVIVAL = describe_space(minecraft.action_space())
 _DATA = "data/main_data.hdf5"
 _CHUNK_BYTES = 2**18
 _EXAMPLE = """\
@@ -74,17 +73,32 @@ def write(job: Job) -> None:
     spaces = _fitted(spec.observation_space, omitted), _fitted(spec.action_space)
     places = _places(spec, *spaces)
     groups = [*_groups(spaces[0], "observations"), *_groups(spaces[1], "actions")]
+    for own, parts in by_split(job, partial(_write_part, groups, places)):
+        _write_dataset(own, spaces, parts)
+    write_facts(job)
+    write_manifest(job, columns=places)
+    example = _EXAMPLE.format(path=f"{job.target.name}/{folder_of(next(iter(job.splits)))}data")
+    write_card(
+        job,
+        {},
+        example,
+        _LAYOUT + held_out_apart(job),
+        {p: spec.column(name) for name, p in places.items()},
+    )
+
+
+def _write_dataset(job: Job, spaces: tuple[Space, Space], parts: Iterator[Path]) -> None:
+    """Of one split. Minari's readers know no splits, and would train on them all."""
     storage = MinariStorage.new(
         job.path("data"),
         *(space.to_gym() for space in spaces),
         _env_spec(job.store),
         jpeg_encoding=False,
     )
-    parts = written(job, partial(_write_part, groups, places), parts_of(job))
-    _join((folder / _DATA for _, folder in parts), job.path(_DATA))
+    _join((folder / _DATA for folder in parts), job.path(_DATA))
     storage.update_metadata(
         {
-            "dataset_id": _dataset_id(job.target),
+            "dataset_id": _dataset_id(job.target / folder_of(*job.splits)),
             "minari_version": minari.__version__,
             "total_episodes": len(job.store),
             "total_steps": int(job.store.lengths.sum()),
@@ -93,10 +107,6 @@ def write(job: Job) -> None:
             "description": "Exported by demoreel. README.md says who or what played.",
         }
     )
-    write_facts(job)
-    write_manifest(job, columns=places)
-    example = _EXAMPLE.format(path=f"{job.target.name}/data")
-    write_card(job, {}, example, _LAYOUT, {p: spec.column(name) for name, p in places.items()})
 
 
 def _write_part(groups: list[str], places: dict[str, str], job: Job, part: Part) -> None:
@@ -140,13 +150,7 @@ def _keep_transitions(job: Job) -> None:
             f"Minari needs each episode's final observation. Those that lack it ({lost:,}) end a "
             "step early."
         )
-        job.keep(lambda episode: len(episode.transitions))
-        job.store = _trimmed(job.store)
-        job.splits = {split: _trimmed(view) for split, view in job.splits.items()}
-
-
-def _trimmed(store: Store) -> Store:
-    return as_store([episode.transitions for episode in store]) if len(store) else store
+        job.cut(lambda episode: filter(None, [range(len(episode.transitions))]))
 
 
 def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:
@@ -208,7 +212,7 @@ def _write_column(group: Any, place: str, episode: Episode, column: Column) -> N
 def _values(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, NDArray[Any]]]:
     spec = episode.spec
     # While a human plays at the game's own window, what the caller submits is ignored.
-    is_survival = spec.controls == "minecraft" and spec.action_space == _SURVIVAL
+    is_survival = spec.controls == "minecraft" and spec.action_space == minecraft.SURVIVAL_SPACE
     executed = is_survival and column.name == "actions"
     source = spec.column("executed_controls") if executed else column
     for block in blocks(episode, [source], rows=rows):

@@ -9,7 +9,7 @@ import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -70,6 +70,12 @@ def written(
         disk.sync_folder(job.scratch)
         yield part, taken
         shutil.rmtree(taken)
+
+
+def by_split(job: Job, write: Callable[[Job, Part], None]) -> Iterator[tuple[Job, Iterator[Path]]]:
+    """Has every part written. Then gives each split as a job, with the folders of its parts."""
+    for split, own in groupby(written(job, write, parts_of(job)), lambda pair: pair[0].split):
+        yield job.apart(split), (folder for _, folder in own)
 
 
 def gather(job: Job, write: Callable[[Job, P], None], parts: Sequence[P]) -> None:

@@ -2,16 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from demoreel.dataset.exporters.reading import blocks, episodes_of
+from demoreel.dataset.exporters.reading import episodes_of
 from demoreel.dataset.store import Store
-from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource
+from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.episode import Episode
 
-_READ = ("control_source", "human_action_present", "expert_action_present", "label_mask")
 _KINDS = {"human": "human", "expert": "expert program", "policy": "policy"}
 _SCRIPTS = ("expert", "discrete-expert")  # Of the Minecraft envs.
 
@@ -34,19 +31,19 @@ class Players:
 
 
 def players_of(store: Store) -> Players:
-    players, columns = Players(), [store.spec.column(name) for name in _READ]
+    players = Players()
     for episode in episodes_of(store):
-        for block in blocks(episode, columns):
-            sources, by_human, by_expert, labelled = block.values.values()
-            labellers = np.where(by_human, "human", np.where(by_expert, "expert", sources))
-            for source, steps in Counter(sources).items():
-                players.played[_player(episode, source)] += steps
-            for source, steps in Counter(labellers[labelled]).items():
+        sources = episode["control_source"]
+        for source, steps in Counter(sources).items():
+            players.played[_player(episode, source)] += steps
+        for stream, labelled in episode._labelled.items():
+            labellers = sources[labelled] if stream == "executed" else [stream] * labelled.sum()
+            for source, steps in Counter(labellers).items():
                 players.labelled[_player(episode, source, labelling=True)] += steps
     return players
 
 
-def _player(episode: Episode, source: ControlSource | None, labelling: bool = False) -> Player:
+def _player(episode: Episode, source: Any, labelling: bool = False) -> Player:
     if source is None or source not in STREAM_OF_SOURCE:
         return Player("not recorded", None)
     role = STREAM_OF_SOURCE[source]

@@ -48,9 +48,9 @@ for sample in data.shuffle(1000).decode("rgb8"):
     is_label = sample["label_mask.npy"]
 """
 _LAYOUT = (
-    "A sample is {what}. `mask.npy` is false for padding, which is never a label. The columns that "
-    "have no member of their own are in the member `json`, where NaN is null. An absent "
-    "number is NaN or -1."
+    "A sample is {what}. `mask.npy` is false for padding and for steps with no label, where "
+    "`label_controls` is 0. The columns that have no member of their own are in the member `json`, "
+    "where NaN is null. Any other absent number is NaN or -1."
 )
 
 Step = dict[str, Any]  # By column.
@@ -112,7 +112,7 @@ class _Packer:
         mask = np.arange(length) < (0 if padding else len(steps))
         filled = [*steps, *[steps[-1]] * (length - len(steps))]
         rows = {name: [step[name] for step in filled] for name in steps[0]}
-        rows["label_mask"] = list(mask & rows["label_mask"])
+        rows["label_mask"] = list(mask := mask & rows["label_mask"])
         sample: Sample = {"__key__": f"{episode.id}-{steps[0]['step']:06}"}
         for name, member in self.members.items():
             values = rows.pop(name)
@@ -132,6 +132,8 @@ class _Packer:
         for block in blocks(episode, self._columns.values(), self.images, first=first):
             values = {"step": block.steps.tolist()}
             for name, rows in block.values.items():
+                if name.startswith("label_controls") and rows.dtype.kind == "f":
+                    np.nan_to_num(rows, copy=False)  # A NaN spoils a loss even under a mask.
                 values[name] = rows if name in self.members else _plain(self._columns[name], rows)
             for row in zip(*values.values(), strict=True):
                 yield dict(zip(values, row, strict=True))

@@ -51,8 +51,8 @@ def import_episodes(
         raise InputError("With no video there is nothing to scale. Leave the size out.")
     if frames is not None:
         as_frame_codec(frames)
-    if isinstance(action_codec, str) and action_codec not in ("uniform", "discrete"):
-        codecs.action_codec(action_codec)  # Those two need the source's spaces.
+    if isinstance(action_codec, str) and action_codec not in codecs.SPACES_OF:
+        codecs.action_codec(action_codec)  # Those need the source's spaces.
     scaled = None if size is None else checked_size(size)
     found = detection.detect(resolve_folder(source), format)
     found.require_options(size=size, no_video=not video, played_by=played_by)

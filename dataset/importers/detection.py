@@ -62,8 +62,8 @@ class Found:
         found: list[Recording] = []
         if self.name in ("lerobot", "minari") and self.folder.named(MANIFEST):
             request.note(
-                "demoreel exported this, and every action in it now counts as a label. Only an "
-                "`hf` export comes back with its label masks, ids and tags."
+                "demoreel exported this. Only an `hf` export comes back with its label masks, ids "
+                "and tags."
             )
         for path in self.paths:
             with request.skipping(self.folder.label(path)):

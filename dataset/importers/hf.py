@@ -26,7 +26,7 @@ from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import episode_of
 from demoreel.dataset.journal import Ending, Row
 from demoreel.dataset.rows import no_observation
-from demoreel.schemas.columns import STREAMS, Column
+from demoreel.schemas.columns import NOTED_NUMBERS, STEP_NOTES, STREAMS, Column
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import Spec
@@ -154,6 +154,7 @@ class _Export:
             record,
             offset=0,
             trimmed_end=0,
+            relabelled={k: _over_all(v, record.length) for k, v in record.relabelled.items()},
             imported_from=record.imported_from or "hf",
             lacks_final_observation=record.observation_count == record.length,
         )
@@ -174,7 +175,9 @@ class _Export:
     def _steps(self, parts: Sequence[Part]) -> Iterator[Row]:
         spec, leaves = self._spec, self._spec.control_leaves
         actions = [spec.column(leaf.column(f"{s}_actions")) for s in STREAMS for leaf in leaves]
-        for row in self._rows(parts, list(dict.fromkeys([*spec.stepped, *actions])), ()):
+        written = self.table(parts[0][0]).schema.names if parts else ()  # Format 1 had fewer notes.
+        stepped = [c for c in spec.stepped if c not in STEP_NOTES or c.name in written]
+        for row in self._rows(parts, list(dict.fromkeys([*stepped, *actions])), ()):
             yield _without_absent(spec, row)
 
     def _rows(
@@ -217,6 +220,11 @@ class _Export:
         return with_checksum(file) if is_copied else frame
 
 
+def _over_all(stamp: Any, length: int) -> Any:
+    """A relabelling's steps, counted as they are once the hidden ones are gone."""
+    return stamp | {"steps": [0, length]} if isinstance(stamp, dict) else stamp
+
+
 def _require_frames(exported: Spec, target: Spec) -> None:
     if lacking := set(exported.frames.omitted_columns) - set(target.frames.omitted_columns):
         raise InputError(f"it has no {min(lacking)}, so its store must have --frames none")
@@ -228,4 +236,4 @@ def _without_absent(spec: Spec, row: dict[str, Any]) -> Row:
         actions = [row[leaf.column(f"{stream}_actions")] for leaf in spec.control_leaves]
         if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
             row |= {leaf.column(f"{stream}_controls"): None for leaf in spec.control_leaves}
-    return row | ({"seen_step": None} if row["seen_step"] == -1 else {})
+    return row | {name: None for name in NOTED_NUMBERS if row.get(name) == -1}

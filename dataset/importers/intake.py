@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from demoreel.dataset.importers.source import SourceEpisode
-from demoreel.dataset.journal import Ending
+from demoreel.dataset.journal import Ending, Row
 from demoreel.dataset.root import StorePath, is_store, read_catalog
 from demoreel.dataset.storage import Root
 from demoreel.dataset.writer import Writer
 from demoreel.schemas.commit import Operation
+from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice, Spec
 
@@ -54,6 +55,8 @@ class Intake:
         journal, ending = writer.begin(record, episode.first, episode.encoded), None
         try:
             for step, observation in episode.steps:
+                if self.operation == "import" and self.action_codec is None:
+                    _require_unclipped(writer.spec, step)
                 writer.append(journal, step, observation, None)
                 ending = Ending.after(step["terminated"], step["truncated"])
         except BaseException:
@@ -76,6 +79,18 @@ class Intake:
     def close(self) -> None:
         if self._writer:
             self._writer.close()
+
+
+def _require_unclipped(spec: Spec, step: Row) -> None:
+    """A store may have levels that were chosen for other data."""
+    for leaf, codec in spec.narrow_codecs.items():
+        controls = step.get(leaf.column("executed_controls"))
+        if controls is not None and codec._clips(controls, leaf.space):
+            raise InputError(
+                f"its action {controls} lies beyond the store's levels, so its label_actions would "
+                "be clipped. Import into a new store, or into a copy that `demoreel convert "
+                "--action-codec log` makes"
+            )
 
 
 class Gathering:

@@ -131,19 +131,32 @@ def assert_column(found, expected, column):
         np.testing.assert_array_equal(values.reshape(expected.shape), expected, column.name)
 
 
+def labels_in(episodes):
+    return sum(int(episode["label_mask"].sum()) for episode in episodes)
+
+
+def labelled_stretches(episodes):
+    """Each episode with each run of its labelled steps."""
+    for episode in episodes:
+        labelled = np.flatnonzero(episode["label_mask"])
+        runs = np.split(labelled, np.flatnonzero(np.diff(labelled) > 1) + 1)
+        yield from ((episode, steps) for steps in runs if len(steps))
+
+
 def assert_lerobot_rows(rows, episodes, folder):
     """Pictures have their channels last, from 0 to 255. LeRobot may have made floats single."""
     info, keys = json.loads((folder / "meta/info.json").read_text()), manifest(folder)["columns"]
-    assert [row["index"] for row in rows] == list(range(sum(map(len, episodes))))
-    for index, episode in enumerate(episodes):
-        own, spec = [row for row in rows if row["episode_index"] == index], episode.spec
+    assert [row["index"] for row in rows] == list(range(labels_in(episodes)))
+    for index, (whole, steps) in enumerate(labelled_stretches(episodes)):
+        own, spec = [row for row in rows if row["episode_index"] == index], whole.spec
+        episode = {name: whole[name][steps] for name in spec.columns}
         found = {key: np.array([row[key] for row in own]) for key in own[0]}
-        assert found["frame_index"].tolist() == list(range(len(episode)))
-        task = episode.task or episode.env_id or ""
+        assert found["frame_index"].tolist() == list(range(len(steps)))
+        task = whole.task or whole.env_id or ""
         assert found["task"].tolist() == [caption or task for caption in episode["caption"]]
         assert {"label_mask", "rewards", "control_source"} <= keys.keys()
         for name, key in keys.items():
-            expected, feature = episode[name][: len(episode)], info["features"][key]
+            expected, feature = episode[name], info["features"][key]
             if feature["dtype"] in ("video", "image"):
                 errors = np.abs(found[key].astype(int) - [as_rgb(frame) for frame in expected])
                 # The zoo's next frame would be 40 off.
@@ -154,15 +167,12 @@ def assert_lerobot_rows(rows, episodes, folder):
                 expected = np.nan_to_num(expected)
                 np.testing.assert_allclose(found[key].reshape(expected.shape), expected, 1e-7)
         parts = [leaf for leaf in spec.control_leaves if not isinstance(leaf.space, Text)]
-        labels, executed = (
-            np.column_stack([episode[leaf.column(f"{stream}_controls")] for leaf in parts])
-            for stream in ("label", "executed")
-        )
-        action = np.where(episode["label_mask"][:, None], labels, executed).astype(np.float32)
+        labels = [episode[leaf.column("label_controls")] for leaf in parts]
+        action = np.column_stack(labels).astype(np.float32)
         np.testing.assert_array_equal(found["action"].reshape(action.shape), action)
         np.testing.assert_array_equal(found["next.reward"], episode["rewards"].astype(np.float32))
-        assert np.flatnonzero(found["next.done"]).tolist() == [len(episode) - 1]
+        assert np.flatnonzero(found["next.done"]).tolist() == [len(steps) - 1]
         for at, part in enumerate(info["features"].get("observation.state", {}).get("names", [])):
             if part in ("joints_1", "pose_1"):
-                expected = episode[f"obs_{part[:-2]}"][:-1, 1].astype(np.float32)
+                expected = episode[f"obs_{part[:-2]}"][:, 1].astype(np.float32)
                 np.testing.assert_array_equal(found["observation.state"][:, at], expected)

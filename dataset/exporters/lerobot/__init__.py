@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
-from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.exporters.card import write_card
-from demoreel.dataset.exporters.job import Job
+from demoreel.dataset.exporters.card import held_out_apart, write_card
+from demoreel.dataset.exporters.job import Job, folder_of
 from demoreel.dataset.exporters.lerobot.features import Features
 from demoreel.dataset.exporters.lerobot.layouts import FILES_IN_A_CHUNK, VERSIONS
-from demoreel.dataset.exporters.lerobot.statistics import Stats, Tally
+from demoreel.dataset.exporters.lerobot.statistics import Tally
 from demoreel.dataset.exporters.lerobot.writing import (
     EXACT_SECONDS,
     episodes_in,
@@ -22,19 +22,21 @@ from demoreel.dataset.exporters.lerobot.writing import (
 )
 from demoreel.dataset.exporters.manifest import write_facts, write_manifest
 from demoreel.dataset.exporters.mp4_file import frame_rate
-from demoreel.dataset.exporters.parts import parts_of, written
+from demoreel.dataset.exporters.parts import by_split
+from demoreel.schemas.episode import ALIKE_RATES, Episode
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.labels import stretches
 
 _EXAMPLE = """\
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
-data = LeRobotDataset("local/demonstrations", root={name!r}{more})
+data = LeRobotDataset("local/demonstrations", root={name!r})
 frame = data[0]
 """
 _LAYOUT = (
-    "This is LeRobot's format {version}. `action` is the continuous label, or what was executed "
-    "where there is none. `observation.state` joins the small observations. "
-    "Absent controls are 0, and absent actions -1."
+    "This is LeRobot's format {version}. `action` is the label. Steps that have none are left out, "
+    "and each stretch of labelled steps is an episode. `observation.state` joins the small "
+    "observations. Absent controls are 0, and absent actions -1."
 )
 
 
@@ -45,51 +47,71 @@ def write(
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
     features = Features(job.store.spec, _frame_rate(job, fps), not images)
-    tasks, tally, unlabelled = number_tasks(job), Tally(features), 0
+    _keep_labelled(job, features)
+    tasks = number_tasks(job)
     write_one = partial(write_part, features, tasks, VERSIONS[version].SHARES_FILES)
-    with VERSIONS[version](job, features) as layout:
-        for _, folder in written(job, write_one, parts_of(job)):
-            tally.add_saved(folder)
-            for episode in episodes_in(folder):
-                layout.add(folder, episode)
-                unlabelled += episode.unlabelled
-        info = _info(job, version, features, len(tasks)) | layout.finish(list(tasks))
-    stats = tally.result()
-    for name, content in {"info": info, "stats": stats}.items():
-        job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
-    job.notes += _cautions(features, stats, unlabelled)
+    for own, folders in by_split(job, write_one):
+        _join(own, folders, version, features, list(tasks))
     _describe(job, version, features)
 
 
 def _frame_rate(job: Job, fps: float | None) -> Fraction:
-    rates = {frame_rate(episode, fps) for episode in job.store}
-    if len(rates) > 1:
+    rates = job.store._rates()
+    known = np.unique(rates[~np.isnan(rates)])
+    if fps is None and len(known) > 1 and known[-1] > known[0] * (1 + ALIKE_RATES):
         raise InputError(
             "A LeRobot dataset has one frame rate, but these episodes have "
-            f"{' and '.join(f'{float(rate):g}' for rate in sorted(rates))} steps a second. "
-            "Export them apart, as by a filter on ticks_per_step, or give fps."
+            f"{' and '.join(f'{rate:g}' for rate in known)} steps a second. "
+            "Export them apart, as by a filter on ticks_per_step or fps, or give fps."
         )
-    (rate,) = rates
-    if fps is None and job.store[0].steps_per_second is None:
+    rate = frame_rate(job.store[int(np.isnan(rates).argmin())], fps)
+    if fps is None and not len(known):
         job.notes.append(f"The store has no frame rate, so {rate} was written. fps gives another.")
     return rate
 
 
-def _cautions(features: Features, stats: Stats, unlabelled: int) -> Iterator[str]:
-    """What would spoil training without a word."""
-    if unlabelled:
-        yield (
-            f"Steps with no label: {unlabelled:,}. There `action` is the learner's own, and "
-            "LeRobot's trainers do not read label_mask."
+def _keep_labelled(job: Job, features: Features) -> None:
+    """LeRobot's trainers read no mask, and take every step's `action` for a label."""
+    longest, steps = max(int(EXACT_SECONDS * features.fps), 1), int(job.store.lengths.sum())
+
+    def labelled(episode: Episode) -> Iterator[range]:
+        for start, stop in stretches(episode["label_mask"]):
+            yield from (range(at, min(at + longest, stop)) for at in range(start, stop, longest))
+
+    if (job.store.lengths > longest).any():
+        job.notes.append(
+            f"Episodes were cut after {EXACT_SECONDS:,} s, where LeRobot's float32 times become "
+            "too coarse to find a frame."
         )
-    if features.spec.keeps_actions:
-        yield "Controls cannot say what to craft, so `action` does not. label_actions does."
-    if spoilt := [key for key, named in stats.items() if not np.isfinite(named["mean"]).all()]:
-        yield f"These hold NaN or infinity, and so do their statistics: {', '.join(spoilt)}."
+    job.cut(labelled)
+    if not job.splits:
+        raise InputError(
+            "No step here has a label, so LeRobot would have nothing to learn. Run `demoreel "
+            "relabel` first, or use the hf format, which keeps every step."
+        )
+    if unlabelled := steps - int(job.store.lengths.sum()):
+        job.notes.append(
+            f"Steps with no label were left out: {unlabelled:,}. Each stretch of labelled steps is "
+            "an episode."
+        )
+
+
+def _join(
+    job: Job, parts: Iterator[Path], version: str, features: Features, tasks: list[str]
+) -> None:
+    """Make a dataset of one split's parts."""
+    tally = Tally(features)
+    with VERSIONS[version](job, features) as layout:
+        for folder in parts:
+            tally.add_saved(folder)
+            for episode in episodes_in(folder):
+                layout.add(folder, episode)
+        info = _info(job, version, features, len(tasks)) | layout.finish(tasks)
+    for name, content in {"info": info, "stats": tally.result()}.items():
+        job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
 
 
 def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, Any]:
-    edges = pairwise(accumulate(map(len, job.splits.values()), initial=0))
     return {
         "codebase_version": version,
         "robot_type": None,
@@ -98,7 +120,7 @@ def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, A
         "total_tasks": tasks,
         "chunks_size": FILES_IN_A_CHUNK,
         "fps": features.fps,
-        "splits": {split: f"{a}:{b}" for split, (a, b) in zip(job.splits, edges, strict=True)},
+        "splits": {split: f"0:{len(view)}" for split, view in job.splits.items()},
         "data_path": VERSIONS[version].DATA,
         "video_path": VERSIONS[version].VIDEO if features.videos else None,
         "features": features.described(),
@@ -106,23 +128,17 @@ def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, A
 
 
 def _describe(job: Job, version: str, features: Features) -> None:
-    more = ""
-    if len(job.splits) > 1:
-        more += f", episodes=list(range({len(next(iter(job.splits.values())))}))"
-        job.notes.append("LeRobot reads all splits as one unless it is given `episodes`.")
-    if job.store.lengths.max() / features.fps > EXACT_SECONDS:
-        more += f", tolerance_s={0.25 / features.fps:.3g}"
-        job.notes.append(
-            f"An episode lasts over {EXACT_SECONDS:,} s, where LeRobot's float32 times are coarser "
-            "than its default tolerance. Give it tolerance_s, as README.md does."
-        )
     write_facts(job)
     sources = {column.name: key for key, column in (features.cameras | features.kept).items()}
     write_manifest(job, lerobot_version=version, columns=sources)
+    files = [{"split": s, "path": f"{folder_of(s)}data/*/*.parquet"} for s in job.splits]
     header = {
         "tags": ["LeRobot"],
-        "configs": [{"config_name": "default", "data_files": "data/*/*.parquet"}],
+        "configs": [{"config_name": "default", "data_files": files}],
     }
-    example = _EXAMPLE.format(name=job.target.name, more=more)
+    example = _EXAMPLE.format(
+        name=f"{job.target.name}/{folder_of(next(iter(job.splits)))}".rstrip("/")
+    )
     cameras = [features.columns[key] for key in features.cameras]
-    write_card(job, header, example, _LAYOUT.format(version=version), features.columns, cameras)
+    layout = _LAYOUT.format(version=version) + held_out_apart(job)
+    write_card(job, header, example, layout, features.columns, cameras)

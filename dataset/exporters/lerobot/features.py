@@ -52,12 +52,14 @@ class Features:
         }
         self.videos = [key for key, c in self.cameras.items() if video and _suits_video(c)]
         self._state = {k: c for k, c in observed.items() if k not in seen and not c.is_frame}
-        self._controls = _columns(spec, spec.control_leaves, "label_controls")
+        # Diamond-v0's controls cannot say what to craft, so its action is the number of the choice.
+        form = "label_actions" if spec.keeps_actions else "label_controls"
+        self._controls = _columns(spec, spec.control_leaves, form)
         others = [c for c in spec.columns.values() if c not in seen.values() and _is_kept(c)]
         names = plain_names(map(_harmless, others))
         self.kept = dict(zip(names, others, strict=True))
         self._parts = {STATE: [*_part_names(self._state)], ACTION: [*_part_names(self._controls)]}
-        if spec.controls == "minecraft":
+        if spec.controls == "minecraft" and not spec.keeps_actions:
             self._parts[ACTION] = list(CONTROL_NAMES)
         elif len(self._controls) == 1 and len(spec.action_names) == len(self._parts[ACTION]):
             self._parts[ACTION] = list(spec.action_names)
@@ -108,11 +110,7 @@ class Features:
         if self._state:
             values[STATE] = _joined([stored[column.name] for column in self._state.values()])
         if self._controls:
-            labels, executed = (
-                _joined([stored[leaf.column(f"{stream}_controls")] for leaf in self._controls])
-                for stream in ("label", "executed")
-            )
-            values[ACTION] = np.where(stored["label_mask"][:, None], labels, executed)
+            values[ACTION] = _joined([stored[column.name] for column in self._controls.values()])
         values |= {
             "next.reward": stored["rewards"].astype(np.float32),
             "next.done": block.steps == length - 1,

@@ -33,7 +33,6 @@ class Tally:
         self._numbers = Sketch(self._width)
         self._pixels = {key: _Pixels(3) for key in features.cameras}
 
-    @np.errstate(invalid="ignore")
     def add(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:
         """Gives the rows of numbers that it took."""
         flat = [values[key].reshape(len(values[key]), -1) for key in self._shapes]
@@ -42,7 +41,6 @@ class Tally:
             counts.add(values[key].reshape(-1, 3))
         return rows
 
-    @np.errstate(invalid="ignore")
     def add_saved(self, folder: Path) -> None:
         """What a `SavedTally` has left there."""
         with (folder / _NUMBERS).open("rb") as file:
@@ -54,7 +52,6 @@ class Tally:
     def pixels(self) -> NDArray[np.int64]:
         return np.array([counts.table for counts in self._pixels.values()], np.int64)
 
-    @np.errstate(invalid="ignore")
     def result(self) -> Stats:
         numbers = self._numbers.result(QUANTILES)
         count, found = {"count": [numbers.count]}, {}
@@ -92,4 +89,5 @@ class _Pixels(Counts):
 
 def _named(found: Statistics) -> dict[str, NDArray[Any]]:
     cuts = {f"q{round(share * 100):02}": cut for share, cut in found.quantiles.items()}
-    return {"min": found.min, "max": found.max, "mean": found.mean, "std": found.std, **cuts}
+    named = {"min": found.min, "max": found.max, "mean": found.mean, "std": found.std, **cuts}
+    return {name: np.nan_to_num(v) for name, v in named.items()}  # Of an element that is all NaN.

@@ -33,7 +33,6 @@ class Written:
 
     facts: dict[str, Any]  # Its `episode_index`, `tasks` and `length`.
     stats: Stats
-    unlabelled: int  # steps
     file: int
     first_frame: int  # In that file.
 
@@ -94,7 +93,7 @@ class _Files(ExitStack):
             self._videos[key] = enter(Mp4File(path, features.rate, **_X264))
 
     def add(self, episode: Episode, index: int, first_row: int) -> Written:
-        features, tally, unlabelled = self._features, Tally(self._features), 0
+        features, tally = self._features, Tally(self._features)
         own_tasks: dict[str, None] = {}  # In order.
         for block, image_files in features.rows(episode):
             texts = _tasks_of(episode, block.values["caption"])
@@ -109,11 +108,10 @@ class _Files(ExitStack):
                 for step, frame in zip(block.steps, values[key], strict=True):
                     video.add(frame, key_frame=step == 0)
             self._saved.add_numbers(tally.add(values))
-            unlabelled += int((~values["label_mask"]).sum())
         self._saved.add_pixels(tally)
         first_frame, self._frames = self._frames, self._frames + len(episode)
         facts = {"episode_index": index, "tasks": list(own_tasks), "length": len(episode)}
-        return Written(facts, tally.result(), unlabelled, self._number, first_frame)
+        return Written(facts, tally.result(), self._number, first_frame)
 
 
 def _tasks_of(episode: Episode, captions: NDArray[Any]) -> list[str]:

@@ -19,7 +19,7 @@ from demoreel.dataset.importers.files.folder import Folder
 from demoreel.dataset.importers.files.parquet import Table, numbers
 from demoreel.dataset.importers.files.pictures import is_jpeg, picture
 from demoreel.dataset.importers.files.video import fitted
-from demoreel.dataset.importers.lerobot.features import Features, bounds_of, codec_over
+from demoreel.dataset.importers.lerobot.features import Features
 from demoreel.dataset.importers.lerobot.layout import Listed, layout_of
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
@@ -75,11 +75,6 @@ class _Dataset:
         self._request = request
         self.layout = layout_of(root, request)
         self.features = Features(self.layout.info, request.with_video)
-        self._bounds = {}
-        if path := self.layout.statistics_file():
-            # They only choose the levels of the discrete actions, so the episodes can do without.
-            with request.skipping(request.folder.label(path)):
-                self._bounds = bounds_of(self.features.actions, self.layout.statistics(path))
 
     @contextmanager
     def read(self, listed: Listed, facts: Mapping[str, Any]) -> Iterator[SourceEpisode]:
@@ -166,17 +161,8 @@ class _Dataset:
         parts = {n: any_box(values[n].shape[1:], values[n].dtype) for n in features.states}
         parts |= {name: camera.space for name, camera in cameras.items()}
         observed = gym.spaces.Dict({features.observed[name]: part for name, part in parts.items()})
-        codecs = {}
-        for name, key in features.actions.items():
-            if codec := codec_over(self._bounds.get(name), values[name]):
-                codecs[key if len(features.actions) > 1 else ""] = codec
-            else:
-                self._request.note(
-                    f"The source has no usable bounds of {name}, so a new store discretises it "
-                    "from -10 to 10. The continuous values are kept."
-                )
         space, names = features.action_space(values), features.action_names(values)
-        return Spec.of(observed, space, action_names=names).with_codecs(codecs)
+        return Spec.of(observed, space, action_names=names)
 
     def _metadata(self, index: int) -> Any:
         info = self.layout.info

@@ -1,11 +1,9 @@
 """Which of LeRobot's features are observations and which are the action, and their values."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -13,7 +11,6 @@ from demoreel.dataset.exporters.names import plain_names
 from demoreel.dataset.importers.files.parquet import flat, numbers
 from demoreel.dataset.importers.lerobot.layout import Feature, Info
 from demoreel.dataset.importers.steps import any_box
-from demoreel.schemas.codecs import ActionCodec, action_codec
 from demoreel.schemas.errors import InputError
 
 _NOT_NUMBERS = ("video", "image", "string", "language", "audio")
@@ -61,29 +58,6 @@ class Features:
     def names(self) -> dict[str, Any]:
         """Of the parts of each vector, in whatever form the source has them."""
         return {name: self._all[name].names for name in (*self.states, *self.actions)}
-
-
-def bounds_of(names: Iterable[str], statistics: Iterable[Any]) -> dict[str, NDArray[np.float64]]:
-    """The least and the greatest of each of those features, or nothing if any are lacking."""
-    found: dict[str, NDArray[np.float64]] = {}
-    for part in statistics:
-        try:
-            for name in names:
-                own = np.array([np.ravel(part[name][side]) for side in ("min", "max")], float)
-                low, high = found.get(name, own)
-                found[name] = np.array([np.minimum(low, own[0]), np.maximum(high, own[1])])
-        except (LookupError, TypeError, ValueError):
-            return {}
-    return found
-
-
-def codec_over(bounds: NDArray[np.float64] | None, values: NDArray[Any]) -> ActionCodec | None:
-    """Robots' actions are often degrees, which the default levels from -10 to 10 would clip."""
-    shape = values.shape[1:]
-    if bounds is None or bounds[0].size != math.prod(shape) or not np.isfinite(bounds).all():
-        return None
-    low, high = np.sort(bounds, axis=0).astype(values.dtype).reshape(2, *shape)
-    return action_codec("uniform", space=gym.spaces.Box(low, high, shape, values.dtype.type))
 
 
 def _texts_in(names: Any) -> list[str]:

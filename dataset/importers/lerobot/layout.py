@@ -66,19 +66,6 @@ class Version2:
         path = self._path(self.info.video_path, video_key=key, **self._fields(index))
         return Clip(video := self._request.video(path), 0, len(video))
 
-    def statistics_file(self) -> Path | None:
-        """Of each episode, or else of the whole."""
-        each = ["episodes_stats.jsonl"] * self.info.codebase_version.startswith("v2")
-        paths = (self.root / "meta" / name for name in (*each, "stats.json"))
-        return next(filter(self._request.folder.has, paths), None)
-
-    def statistics(self, path: Path) -> Iterator[Any]:
-        file = self._request.json(path)
-        if path.suffix == ".json":
-            yield file.whole()
-        else:
-            yield from (typed(row, _Statistics, where).stats for where, row in file.lines())
-
     def _episode_rows(self) -> Iterator[tuple[str, Any]]:
         return self._request.json(self.root / "meta/episodes.jsonl").lines()
 
@@ -98,10 +85,6 @@ class Version2:
                 raise InputError(f"meta/info.json has a path that cannot be filled in: {template}")
             text += literal + ("" if field is None else format(values[field], width or ""))
         return self.root / text.replace("\\", "/")
-
-
-class _Statistics(msgspec.Struct):
-    stats: Any = None
 
 
 class _Task(msgspec.Struct):

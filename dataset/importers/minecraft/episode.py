@@ -15,7 +15,7 @@ from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import any_box, episode_of, mode_of, played, results_of
 from demoreel.dataset.journal import Row
 from demoreel.schemas import minecraft
-from demoreel.schemas.codecs import SurvivalCodec
+from demoreel.schemas.codecs import FineCodec, SurvivalCodec
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.keys import Play, controls_of
@@ -72,7 +72,7 @@ def minecraft_episode(
 
 
 def minecraft_spec(observed: gym.spaces.Dict) -> Spec:
-    return Spec.of(observed, minecraft.action_space(), minecraft_codec=SurvivalCodec())
+    return Spec.of(observed, minecraft.action_space(), minecraft_codec=FineCodec())
 
 
 def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> Iterator[Row]:

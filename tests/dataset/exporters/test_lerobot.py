@@ -16,7 +16,7 @@ from demoreel.dataset.exporters import reading
 from demoreel.dataset.exporters.lerobot import layouts, writing
 from demoreel.sim import SurvivalEnv
 from envs import PictureEnv
-from exports import assert_lerobot_rows, manifest
+from exports import assert_lerobot_rows, labelled_stretches, manifest
 from stores import record
 
 both_versions = pytest.mark.parametrize("version", ["v3.0", "v2.1"])
@@ -83,11 +83,12 @@ def rows_in(folder):
 
 @both_versions
 @pytest.mark.parametrize("images", [False, True])
-def test_every_step_is_there_with_its_own_frames(store, out, version, images):
+def test_every_labelled_step_is_there_with_its_own_frames(store, out, version, images):
     demoreel.export_episodes(store, out, "lerobot", lerobot_version=version, images=images)
     info, rows = meta(out, "info.json"), list(rows_in(out))
     assert_lerobot_rows(rows, store, out)
-    assert (info["total_episodes"], info["total_frames"]) == (len(store), len(rows))
+    stretches = list(labelled_stretches(store))
+    assert (info["total_episodes"], info["total_frames"]) == (len(stretches), len(rows))
     assert (out / "videos").exists() == (not images and not store.spec.omitted)
     for key, feature in info["features"].items():
         assert list(np.shape(rows[0][key]) or [1]) == feature["shape"], key
@@ -139,7 +140,9 @@ def test_statistics_are_numpys_for_each_episode_and_for_all(stores, out, version
 
 
 @both_versions
-def test_files_and_chunks_roll_over_and_splits_are_ranges(path, out, version, monkeypatch):
+def test_files_and_chunks_roll_over_and_held_out_episodes_are_apart(
+    path, out, version, monkeypatch
+):
     monkeypatch.setattr(writing, "EXACT_SECONDS", 2)
     for module in (layouts, demoreel.dataset.exporters.lerobot):
         monkeypatch.setattr(module, "FILES_IN_A_CHUNK", 2)
@@ -149,12 +152,13 @@ def test_files_and_chunks_roll_over_and_splits_are_ranges(path, out, version, mo
     report = demoreel.export_episodes(
         store, out, "lerobot", lerobot_version=version, fps=20 / 3, validation=0.5
     )
-    assert_lerobot_rows(list(rows_in(out)), [store[key] for key in report.exported], out)
-    pairs = sum((len(ids) + 1) // 2 for ids in report.splits.values())
-    assert len(list(out.glob("videos/**/*.mp4"))) == {"v3.0": pairs, "v2.1": 20}[version]
-    assert len(list(out.glob("data/chunk-001/*"))) == 2
-    train = len(report.splits["train"])
-    assert meta(out, "info.json")["splits"] == {"train": f"0:{train}", "validation": f"{train}:20"}
+    for split, folder in {"train": out, "validation": out / "validation"}.items():
+        ids = report.splits[split]
+        assert_lerobot_rows(list(rows_in(folder)), [store[key] for key in ids], out)
+        files = {"v3.0": (len(ids) + 1) // 2, "v2.1": len(ids)}[version]
+        assert len(list(folder.glob("videos/**/*.mp4"))) == files
+        assert len(list(folder.glob("data/chunk-001/*"))) == min(files - 2, 2)
+        assert meta(folder, "info.json")["splits"] == {split: f"0:{len(ids)}"}
 
 
 def test_minecraft_has_named_controls_and_the_games_rate(stores, out):
@@ -164,7 +168,7 @@ def test_minecraft_has_named_controls_and_the_games_rate(stores, out):
     assert info["fps"] == 20 // store[0].ticks_per_step
     assert type(info["fps"]) is int
     assert info["features"]["action"]["names"][9] == "yaw_delta"
-    assert manifest(out)["spec"]["action_codecs"] == [{"name": "survival"}]
+    assert manifest(out)["spec"]["action_codecs"] == [{"name": "fine"}]
 
 
 def test_mixed_rates_are_refused_unless_one_is_given(path, out):
@@ -177,15 +181,33 @@ def test_mixed_rates_are_refused_unless_one_is_given(path, out):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_statistics_that_are_not_finite_are_named(path, out):
-    env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: np.inf)
-    demoreel.collect_episodes(env, path, policy="random", seed=0)
-    assert demoreel.export_episodes(path, out, "lerobot", fps=50).notes == [
-        "These hold NaN or infinity, and so do their statistics: next.reward."
-    ]
+def test_statistics_leave_out_values_that_are_not_finite(path, out):
+    rewards = iter([np.inf, 1.0, np.nan, 3.0])
+    env = gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda _: next(rewards))
+    demoreel.collect_episodes(env, path, policy="random", seed=0, max_steps=4)
+    demoreel.export_episodes(path, out, "lerobot")
+    stats = meta(out, "stats.json")["next.reward"]
+    assert [stats[name] for name in ("min", "mean", "std", "max")] == [[1], [2], [1], [3]]
 
 
-def test_a_long_episode_comes_with_the_tolerance_that_it_needs(path, out):
+def test_a_long_episode_is_cut_where_times_become_too_coarse(path, out):
     report = demoreel.export_episodes(record(path, [0], length=30), out, "lerobot", fps=0.02)
-    assert any("tolerance_s" in note for note in report.notes)
-    assert "tolerance_s=" in (out / "README.md").read_text()
+    assert any("Episodes were cut" in note for note in report.notes)
+    rows = list(rows_in(out))
+    assert [row["observation.state"][1] for row in rows] == list(range(30))
+    assert max(row["timestamp"] for row in rows) < writing.EXACT_SECONDS
+
+
+def test_a_store_with_no_label_is_refused(path, out):
+    with demoreel.Recorder(gym.make("CartPole-v1"), path, mode="dagger") as env:
+        env.reset(seed=0)
+        env.step(0)
+    with pytest.raises(demoreel.InputError, match="No step here has a label"):
+        demoreel.export_episodes(path, out, "lerobot")
+
+
+def test_diamonds_action_is_the_choice_since_its_controls_cannot_say_what_to_craft(path, out):
+    env = gym.make("demoreel/Diamond-v0", max_episode_steps=4)
+    (episode,) = demoreel.collect_episodes(env, path, policy="random", seed=0)
+    demoreel.export_episodes(path, out, "lerobot")
+    assert np.ravel([row["action"] for row in rows_in(out)]).tolist() == episode["actions"].tolist()

@@ -106,3 +106,11 @@ def test_without_minari_the_error_says_what_to_install(stamped, out, monkeypatch
     monkeypatch.delitem(sys.modules, "demoreel.dataset.exporters.minari", raising=False)
     with pytest.raises(demoreel.InputError, match=r"needs the package h5py.*pip install"):
         demoreel.export_episodes(stamped, out, "minari")
+
+
+def test_held_out_episodes_are_a_dataset_of_their_own(path, out):
+    report = demoreel.export_episodes(record(path, range(8)), out, "minari", validation=0.5)
+    for split, folder in {"train": out, "validation": out / "validation"}.items():
+        data = minari.MinariDataset(folder / "data")
+        facts = data.storage.get_episode_metadata(range(len(data)))
+        assert [fact["episode_id"] for fact in facts] == report.splits[split]

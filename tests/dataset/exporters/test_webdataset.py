@@ -40,17 +40,20 @@ def test_webdataset_reads_back_every_step_once(store, out, window, stride, monke
     stored = {e.id: {name: e[name] for name in store.spec.columns} for e in store}
     for sample in samples(out):
         mask = np.atleast_1d(sample["mask.npy"])
-        if not mask.any():
-            assert not sample["label_mask.npy"].any()
+        np.testing.assert_array_equal(mask, sample["label_mask.npy"])
+        if sample["__key__"].startswith("padding"):
+            assert not mask.any()
             continue
         episode = store[sample["json"]["episode_id"]]
         start = np.ravel(sample["json"]["step"])[0]
         starts.append((episode.id, start))
         steps = np.arange(start, start + (window or 1))
-        np.testing.assert_array_equal(mask, steps < len(episode))
         for name, column in store.spec.columns.items():
             expected = stored[episode.id][name][steps.clip(max=len(episode) - 1)]
-            expected = expected & mask if name == "label_mask" else expected
+            if name == "label_mask":
+                expected = expected & (steps < len(episode))
+            elif name.startswith("label_controls") and expected.dtype.kind == "f":
+                expected = np.nan_to_num(expected)
             assert_column(values_of(sample, column, members, window), expected, column)
     step = stride or window or 1
     assert starts == [(e.id, start) for e in store for start in range(0, len(e), step)]

@@ -34,6 +34,8 @@ def test_a_curated_store_comes_back_whole(source, path, tmp_path, frames):
     assert back.spec.frames.name == ("lossless" if frames == "video" else frames)
     alone = {"offset": 0, "trimmed_end": 0, "imported_from": "hf"}
     expected = [msgspec.structs.replace(e.record, **alone if e.offset else {}) for e in store]
+    stamp = expected[1].relabelled["rewards"] | {"steps": [0, len(store[1])]}
+    expected[1] = msgspec.structs.replace(expected[1], relabelled={"rewards": stamp})
     assert [episode.record for episode in back] == expected
     assert (back[1].note, back[1].tags, back[1]["caption"][1]) == (
         "a good one",

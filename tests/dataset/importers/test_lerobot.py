@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import demoreel
-from exports import zoo
+from exports import labelled_stretches, zoo
 from machine import public_data
 from recordings import LFS_POINTER, assert_same, cut, imported, mp4, numbered, numbers_in
 
@@ -47,8 +47,6 @@ def wild(source):
     write_lines(source / "meta/episodes.jsonl", listed)
     tasks = [{"task_index": at, "task": task} for at, task in enumerate(["café", "thé"])]
     write_lines(source / "meta/tasks.jsonl", tasks)
-    bounds = [{"stats": {"action": {"min": [0, -1], "max": [most, 1]}}} for most in (90, 254, 3)]
-    write_lines(source / "meta/episodes_stats.jsonl", bounds)
     for index, length in enumerate(LENGTHS):
         steps = np.arange(length)
         numbers = (steps + sum(LENGTHS[:index])).tolist()
@@ -69,7 +67,8 @@ def test_rows_frames_tasks_and_the_rest_arrive(wild, path):
     episode, numbers = demoreel.open(path)[1], list(range(5, 14))
     assert numbers_in(episode["obs_top"]) == episode["obs_state"][:, 0].tolist() == numbers
     assert episode["label_controls"].tolist() == [[n, np.float32(0.1)] for n in numbers]
-    assert episode["label_actions"][:, 0].tolist() == numbers  # By the dataset's own bounds.
+    decoded = episode.spec.action_codecs[0].decode(episode["label_actions"])
+    np.testing.assert_allclose(decoded, episode["label_controls"], rtol=0.006)
     assert (episode.task, episode["caption"].tolist()) == ("café", ["café"] * 6 + ["thé"] * 3)
     assert [info["grip"] for info in episode["info"]] == list(range(0, -9, -1))
     assert [episode.success for episode in demoreel.open(path)] == [False, True, False]
@@ -131,23 +130,6 @@ def test_a_download_that_stopped_before_its_metadata_is_named_among_whole_ones(w
 
 
 @pytest.mark.parametrize(
-    ("harm", "skipped"),
-    [
-        (cut, "it is cut short. Copy it again"),
-        (lambda file: file.write_text(LFS_POINTER), "it is a Git LFS pointer. Run `git lfs pull`"),
-        (lambda file: file.write_text('{"stats": {}}'), None),
-        (lambda file: file.unlink(), None),
-    ],
-)
-def test_statistics_can_be_done_without_but_a_bad_file_is_named(wild, path, harm, skipped):
-    harm(wild / "meta/episodes_stats.jsonl")
-    report = demoreel.import_episodes(wild, path)
-    assert report.skipped == [f"meta/episodes_stats.jsonl: {skipped}."] * bool(skipped)
-    assert "no usable bounds of action" in report.notes[0]
-    assert len(report.imported) == 3
-
-
-@pytest.mark.parametrize(
     ("names", "fit"),
     [(["x", "y"], 1), ([["x", "y"]], 1), ({"motors": ["x", "y"]}, 1), (["x"], 0), (None, 0)],
 )
@@ -194,15 +176,15 @@ def test_metadata_that_cannot_be_followed_is_refused(wild, path, tmp_path, chang
 def test_our_exports_come_back(source, path, tmp_path, version):
     store = zoo(tmp_path / "zoo")
     demoreel.export_episodes(store, source, "lerobot", lerobot_version=version)
-    assert "every action in it now counts" in demoreel.import_episodes(source, path).notes[0]
-    for found, episode in zip(demoreel.open(path), store, strict=True):
-        np.testing.assert_array_equal(found["obs_odd"], episode["obs_odd"][:-1])
-        assert abs(found["obs_front"].astype(int) - episode["obs_front"][:-1]).mean() < 7
-        np.testing.assert_allclose(found["rewards"], episode["rewards"], 1e-6)
-        assert [info["label_mask"] for info in found["info"]] == episode["label_mask"].tolist()
+    assert "Only an `hf` export comes back" in demoreel.import_episodes(source, path).notes[0]
+    stretches = labelled_stretches(store)
+    for found, (episode, steps) in zip(demoreel.open(path), stretches, strict=True):
+        np.testing.assert_array_equal(found["obs_odd"], episode["obs_odd"][steps])
+        assert abs(found["obs_front"].astype(int) - episode["obs_front"][steps]).mean() < 7
+        np.testing.assert_allclose(found["rewards"], episode["rewards"][steps], 1e-6)
         assert (found.task, found.end_reason) == ("tidy up", "terminated")
-    small = imported(source, tmp_path / "small", size=(8, 4))[2]
-    assert small["obs_odd"].shape == small["obs_front"].shape == (6, 4, 8, 3)
+    small = imported(source, tmp_path / "small", size=(8, 4))[0]
+    assert small["obs_odd"].shape == small["obs_front"].shape == (len(small), 4, 8, 3)
     shutil.rmtree(source / "videos")
     blind = imported(source, tmp_path / "blind", video=False)
     assert [leaf.name for leaf in blind.spec.observation_leaves] == ["state"]
@@ -221,3 +203,12 @@ def test_a_real_partial_download(path):
 def test_a_real_clone_without_git_lfs(path):
     (skipped,) = demoreel.import_episodes(public_data("lerobot-v21-lfs-pointers"), path).skipped
     assert "git lfs pull" in skipped
+
+
+def test_actions_are_not_clipped_to_levels_that_were_chosen_for_other_data(wild, path, tmp_path):
+    wide = imported(wild, tmp_path / "wide")
+    narrow = demoreel.action_codec("uniform", space=wide.spec.action_space, reach=4.0)
+    demoreel.convert(wide[:1], path, action_codec=narrow)
+    report = demoreel.import_episodes(wild, path)
+    assert len(demoreel.open(path)) == 1
+    assert ["--action-codec log" in str(skipped) for skipped in report.skipped] == [True, True]

@@ -31,7 +31,7 @@ def write(folder, seeds, steps=6, backend="mock", width=16, **arguments):
 
 def test_every_array_arrives_unchanged(source, path):
     (file,) = write(source, [0])
-    assert len(demoreel.import_episodes(source, path).imported) == 1
+    assert len(demoreel.import_episodes(source, path, action_codec="survival").imported) == 1
     (episode,) = demoreel.open(path)
     with np.load(file) as arrays:
         for key in set(arrays) - {"infos_json"}:
@@ -44,11 +44,11 @@ def test_every_array_arrives_unchanged(source, path):
 
 def test_only_steps_that_a_human_controlled_have_a_human_label(source, path):
     write(source, [0], backend=ScriptedHands(), control_mode="dagger")
-    demoreel.import_episodes(source, path)
+    demoreel.import_episodes(source, path, action_codec="survival")
     (episode,) = demoreel.open(path)
     assert episode["control_source"].tolist() == ["agent", "human"] * 3
     assert episode["label_mask"].tolist() == [False, True] * 3
-    assert episode["label_controls"][1, 9] == 0.25
+    assert episode["label_controls"][1, 9] == 2.25
     assert episode["label_actions"][1, 9] == 0  # minecraft-gym calls this a turn of 6 degrees.
 
 

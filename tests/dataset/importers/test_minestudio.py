@@ -76,7 +76,7 @@ def test_play_that_changed_hands_is_labelled_only_where_a_human_played(source, p
 
 
 def test_the_policys_last_step_is_no_human_label_though_the_key_names_it_so(source, path):
-    actions = [{}, *[{"forward": 1}] * 2, {"forward": 0}, {"jump": 1}]
+    actions = [{}, *[{"forward": 1}] * 2, {"forward": 0}, {"attack": 1}]
     write_recording(source, actions, 5, infos([None, "agent", "human", "human", "human"]))
     assert "changes of player (1)" in demoreel.import_episodes(source, path).notes[0]
     (episode,) = demoreel.open(path)

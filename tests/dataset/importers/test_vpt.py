@@ -196,5 +196,5 @@ def test_a_real_segment(path):
         872: 0,
     }
     assert controls["attack"][:2].all()  # Held since the segment before, and not stuck.
-    assert [finding.kind for finding in demoreel.audit(path)] == ["clipped_turns"]
+    assert demoreel.audit(path) == []
     assert episode.metadata["source_name"] == file.stem
