@@ -45,7 +45,8 @@ def main() -> None:
             rates = (times_real_time(store, frames) for frames in (True, False))
             speeds.append([name, f"{store.lengths.mean():,.0f}", *rates])
             costs += [
-                [name, *cost_of(store, *way)] for way in product(("survival", "vpt"), (False, True))
+                [name, *cost_of(store, *way)]
+                for way in product(("fine", "survival", "vpt"), (False, True))
             ]
     print_table(["Times real time", "Mean steps", "With frames", "Without"], speeds)
     print_table(["", "Codec", "Still succeed", "Gaze, degrees", "Position, blocks"], costs)

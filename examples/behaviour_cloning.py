@@ -32,7 +32,7 @@ class Model(nn.Module):
         return self.layers(frames.permute(0, 3, 1, 2) / 127.5 - 1).split(self.sizes, dim=1)
 
     @torch.no_grad()
-    def act(self, observation: dict[str, np.ndarray]) -> list[int]:
+    def labels_for(self, observation: dict[str, np.ndarray]) -> list[int]:
         heads = self(torch.from_numpy(observation["rgb"])[None])
         return [int(torch.multinomial(logits.softmax(1), 1)) for logits in heads]
 
@@ -53,13 +53,11 @@ def main() -> None:
             env, given.store, policy="expert", episodes=given.episodes, seed=0
         )
 
-    # `carry` keeps slow turns, which would otherwise round to none.
-    keys = ["obs_rgb", "label_actions"]
-    data = demoreel.WindowDataset(given.store, keys=keys, skip="unlabelled", carry=True)
+    data = demoreel.WindowDataset(given.store, keys=["obs_rgb", "label_actions"], skip="unlabelled")
     loader = DataLoader(data, batch_sampler=demoreel.WindowSampler(data, batch_size=64, seed=0))
 
     torch.manual_seed(0)
-    model = Model(env.action_space.nvec.tolist())
+    model = Model(data.spec.action_codecs[0].nvec.tolist())
     optimiser = torch.optim.AdamW(model.parameters(), lr=1e-3)
     for epoch in range(given.epochs):
         losses = []
@@ -72,7 +70,10 @@ def main() -> None:
             losses.append(loss.item())
         print(f"epoch {epoch}: loss {np.mean(losses):.3f}")
 
-    result = demoreel.evaluate(env, model.act, episodes=given.eval_episodes)
+    def policy(observation: dict[str, np.ndarray]) -> demoreel.Controls:
+        return data.spec.env_action(model.labels_for(observation), observation)
+
+    result = demoreel.evaluate(env, policy, episodes=given.eval_episodes)
     print(f"{result.mean_return:.2f} logs an episode, {result.success_rate:.0%} success")
 
 

@@ -12,7 +12,7 @@ from demoreel.sim import SurvivalEnv
 from demoreel.sim.world.data import BIOMES, FIRST_MOB, ITEMS, KIND_NAMES, NAMES
 from machine import PROJECT, python, run
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/*.md"))]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CODE = {page.name: "\n".join(SNIPPET.findall(page.read_text())) for page in PAGES}
 

@@ -31,13 +31,13 @@ ONLY = {
     "GameWindow": "announce",
     "MineStudioCallback": "",
     "PlayPage": "announce close",
-    "Spec": "observation_space action_space controls action_codecs frames action_names",
+    "Spec": "observation_space action_space controls action_codecs frames action_names env_action",
     "StepWeights": "source round before_takeover after_takeover takeover_steps",
     "SurvivalEnv": _ENV,
     "Version": "number time operation summary episodes",
     "WoodEnv": "",
 }
-INTERNAL = {"rows_of", "transitions", "decode_one", "encode_one", "reach"}
+INTERNAL = {"rows_of", "transitions", "decode_one", "encode_one", "reach", "sampler"}
 # Those that a constructor sets, and so no class shows.
 ATTRIBUTES = {
     "Baseline": "policy_id uncertainty",
@@ -47,7 +47,7 @@ ATTRIBUTES = {
     "ReviewPage": "url",
     "Store": "path version spec",
     "SurvivalEnv": "backend",
-    "WindowDataset": "stores",
+    "WindowDataset": "stores spec",
 }
 _OPAQUE = {"Rows", "Url", "Box", "Discrete", "MultiDiscrete", "MultiBinary", "Text"}
 _NOT_MADE_BY_USERS = {"ActionCodec", "Episode", "FrameCodec", "Spec", "Store"}
