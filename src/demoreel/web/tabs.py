@@ -23,7 +23,9 @@ _FINISHED, _FULL, _FAILED = 4000, 4001, 4002  # Close codes that link.js knows.
 class _Tab:
     def __init__(self, socket: web.WebSocketResponse) -> None:
         self.socket = socket
-        self.stale = asyncio.Event()
+        self.stale, self.gone = asyncio.Event(), asyncio.Event()
+        self.listening = asyncio.timeout(None)  # It is cut short to dismiss the tab.
+        self.close_code: int | None = None
         self.unanswered = 0
         self.refused = 0
         self.sent: dict[str, Any] = {}  # The large parts, which go only when they change.
@@ -74,20 +76,27 @@ class Tabs:
         self._seat(self._player or tab)
         sender = asyncio.create_task(self._keep_sending(tab))
         try:
-            async for message in socket:
-                tab.count_message()
-                if tab.is_flooding:  # Dropping only some could leave a key down.
-                    break
-                self._hear(tab, message)
+            with suppress(TimeoutError):
+                await self._listen(tab)
         finally:
             sender.cancel()
             self._tabs.remove(tab)
             if tab is self._player:
                 self._receive(Run(playing=False))
                 self._seat(None)
-        if tab.is_flooding:
-            await socket.close(code=WSCloseCode.POLICY_VIOLATION)
+        if tab.close_code:
+            await socket.close(code=tab.close_code)
+        tab.gone.set()
         return socket
+
+    async def _listen(self, tab: _Tab) -> None:
+        async with tab.listening:
+            async for message in tab.socket:
+                tab.count_message()
+                if tab.is_flooding:  # Dropping only some could leave a key down.
+                    tab.close_code = WSCloseCode.POLICY_VIOLATION
+                    break
+                self._hear(tab, message)
 
     def _hear(self, tab: _Tab, raw: WSMessage) -> None:
         if (message := _understood(raw)) is None:
@@ -136,10 +145,15 @@ class Tabs:
             await tab.socket.send_bytes(len(text).to_bytes(4, "little") + text + pixels)
 
     async def _dismiss(self, tab: _Tab, code: int) -> None:
+        """From another task, aiohttp would hang up at once, and the browser could lose the code."""
         with suppress(ConnectionError, TimeoutError):
-            async with asyncio.timeout(2):
+            async with asyncio.timeout(1):
                 await self._send_news(tab)
-                await tab.socket.close(code=code)
+        if tab in self._tabs and not tab.listening.expired():
+            tab.close_code = code
+            tab.listening.reschedule(0)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(tab.gone.wait(), 2)
 
 
 def _understood(raw: WSMessage) -> Message | None:
