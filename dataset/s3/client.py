@@ -8,11 +8,15 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+QUIET_SECONDS = 30.0  # For a reply to begin, or to go on.
+SLOW_RATE = 100_000  # bytes a second, at which an upload needs no second try
+_TIERS = 6  # The longest gives one request over eight hours.
+_PART_BYTES, _PARTS_AT_ONCE = 8 * 2**20, 4
 _THREADS = 64
 _LONGEST_PAUSE = 3  # seconds
 _DENIED = re.compile(r"\b40[13] (Forbidden|Unauthorized)")
@@ -103,26 +107,11 @@ def _gist(text: str) -> str:
 
 class _Requests:
     def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
-        from obstore.store import S3Store
-
-        self._store = S3Store(
-            bucket,
-            config=options | {"conditional_put": "etag"},
-            # A large file may take any time, as long as bytes move.
-            client_options={"allow_http": allow_http, "timeout": "10m", "read_timeout": "30s"},
-            retry_config={
-                "max_retries": 1000,
-                "retry_timeout": timedelta(seconds=retry_seconds),
-                "backoff": {
-                    "init_backoff": timedelta(milliseconds=50),
-                    "max_backoff": timedelta(seconds=_LONGEST_PAUSE),
-                    "base": 2,
-                },
-            },
-        )
+        self._patient = cache(partial(_store_of, bucket, options, allow_http, retry_seconds))
+        self._store = self._patient(QUIET_SECONDS)
 
     def size(self, key: str) -> int:
-        return self._store.head(key)["size"]
+        return int(self._store.head(key)["size"])
 
     def get(self, key: str, most: int | None) -> tuple[bytes, int]:
         """The bytes, unless there are over `most`, and how many there are."""
@@ -158,20 +147,23 @@ class _Requests:
         }
 
     def put(self, key: str, content: bytes | Path) -> None:
-        self._store.put(key, content, chunk_size=8 * 2**20, max_concurrency=4)
+        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        parts = {"chunk_size": _PART_BYTES, "max_concurrency": _PARTS_AT_ONCE}
+        moving = min(size, _PART_BYTES * _PARTS_AT_ONCE)
+        self._upload(key, moving, lambda store: store.put(key, content, **parts))
 
     def create(self, key: str, data: bytes) -> bool:
         """False if it exists, which may be by an earlier try whose reply was lost."""
         from obstore.exceptions import AlreadyExistsError
 
         try:
-            self._store.put(key, data, mode="create")
+            self._upload(key, len(data), lambda store: store.put(key, data, mode="create"))
         except AlreadyExistsError:
             return False
         return True
 
     def copy(self, key: str, source: str) -> None:
-        self._store.copy(source, key)
+        self._upload(key, 0, lambda store: store.copy(source, key))
 
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
@@ -180,3 +172,45 @@ class _Requests:
     def delete_folder(self, folder: str) -> None:
         if keys := [f"{folder}/{name}" for name in self.objects(folder)]:
             self._store.delete(keys)
+
+    def _upload(self, key: str, size: int, send: Callable[[Any], object]) -> None:
+        """The client's read timeout also runs while it sends, and it cannot say if bytes move.
+
+        So an upload gets time by its size. If that runs out while the server still answers other
+        requests, the link is slow and not dead, and it is sent again with four times as long.
+        """
+        from obstore.exceptions import GenericError
+
+        limits = [QUIET_SECONDS * 4**tier for tier in range(_TIERS)]
+        for seconds in [s for s in limits[:-1] if s * SLOW_RATE >= size] + limits[-1:]:
+            started = time.monotonic()
+            try:
+                send(self._patient(seconds))
+                return
+            except GenericError:
+                if time.monotonic() - started < seconds or seconds == limits[-1]:
+                    raise
+            with suppress(FileNotFoundError):
+                self.size(key)
+
+
+def _store_of(
+    bucket: str, options: Any, allow_http: bool, retry_seconds: float, quiet_seconds: float
+) -> Any:
+    from obstore.store import S3Store
+
+    quiet = timedelta(seconds=quiet_seconds)
+    return S3Store(
+        bucket,
+        config=options | {"conditional_put": "etag"},
+        client_options={"allow_http": allow_http, "timeout": 20 * quiet, "read_timeout": quiet},
+        retry_config={
+            "max_retries": 1000,
+            "retry_timeout": timedelta(seconds=retry_seconds),
+            "backoff": {
+                "init_backoff": timedelta(milliseconds=50),
+                "max_backoff": timedelta(seconds=_LONGEST_PAUSE),
+                "base": 2,
+            },
+        },
+    )

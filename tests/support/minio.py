@@ -43,11 +43,11 @@ def free_port():
 
 
 @contextmanager
-def serving(folder, program="minio"):
-    """Gives the port of a server that has one empty bucket."""
+def serving(folder, program="minio", host="127.0.0.1", prefix=()):
+    """Gives the port of a server that has one empty bucket. `prefix` may enter a namespace."""
     (folder / "data" / BUCKET).mkdir(parents=True, exist_ok=True)
     port = free_port()
-    words = [program, "server", "--quiet", "--address", f"127.0.0.1:{port}"]
+    words = [*prefix, program, "server", "--quiet", "--address", f"{host}:{port}"]
     words += ["--certs-dir", folder / "certs", folder / "data"]
     environment = {
         "HOME": str(folder),
@@ -63,7 +63,7 @@ def serving(folder, program="minio"):
 
     def is_ready():
         assert server.poll() is None, (folder / "minio.log").read_text()
-        with suppress(OSError), direct.open(f"http://127.0.0.1:{port}/minio/health/cluster"):
+        with suppress(OSError), direct.open(f"http://{host}:{port}/minio/health/cluster"):
             return True
         time.sleep(0.05)
         return False
@@ -79,18 +79,18 @@ def serving(folder, program="minio"):
             server.kill()
 
 
-def environment_for(port, folder):
+def environment_for(port, folder, host="127.0.0.1"):
     """That of a machine which keeps its journals and its cache in `folder`."""
     return {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ENDPOINT_URL": f"http://{host}:{port}",
         "AWS_ACCESS_KEY_ID": USER,
         "AWS_SECRET_ACCESS_KEY": PASSWORD,
         "AWS_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_METADATA_ENDPOINT": f"http://127.0.0.1:{port}",  # Should the credentials ever be lost.
+        "AWS_METADATA_ENDPOINT": f"http://{host}:{port}",  # Should the credentials ever be lost.
         "AWS_SHARED_CREDENTIALS_FILE": str(folder / "credentials"),
         "AWS_CONFIG_FILE": str(folder / "config"),
-        "NO_PROXY": "127.0.0.1",
+        "NO_PROXY": host,
         "DEMOREEL_JOURNAL": str(folder / "journals"),
         "DEMOREEL_CACHE": str(folder / "cache"),
     }
@@ -166,6 +166,7 @@ class Proxy:
 
     def __init__(self, upstream, delay=0.0):
         self.delay, self.fault, self.requests = delay, lambda request: None, []
+        self.rate = None  # The bytes a second at which it takes in a request's body.
         self.most_at_once = self._at_once = 0
         self._upstream = upstream
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
@@ -201,7 +202,7 @@ class Proxy:
 
     async def _pass_one(self, incoming, answers, replies, outgoing):
         """Whether the connection goes on."""
-        head, body = await _message(incoming)
+        head, body = await _message(incoming, rate=self.rate)
         method, path, _ = head.decode().split(" ", 2)
         self.requests.append(request := Request(method, unquote(path), _header(head, "range")))
         self._at_once += 1
@@ -243,7 +244,7 @@ def _header(head, name):
     return found and found[1].decode()
 
 
-async def _message(stream, has_body=True):
+async def _message(stream, has_body=True, rate=None):
     head, body = await stream.readuntil(b"\r\n\r\n"), b""
     if has_body and _header(head, "transfer-encoding") == "chunked":
         size = None
@@ -251,5 +252,8 @@ async def _message(stream, has_body=True):
             size = int(line := await stream.readline(), 16)
             body += line + await stream.readexactly(size + 2)
     elif has_body:
-        body = await stream.readexactly(int(_header(head, "content-length") or 0))
+        size = int(_header(head, "content-length") or 0)
+        while left := size - len(body):
+            body += (part := await stream.readexactly(min(left, rate // 20) if rate else left))
+            await asyncio.sleep(len(part) / rate if rate else 0)
     return head, body

@@ -1,5 +1,6 @@
 """Requests that fail, replies that are lost, and writers that nobody can tell are alive."""
 
+import os
 import random
 import signal
 import threading
@@ -10,8 +11,10 @@ import demoreel
 from demoreel import Curator
 from demoreel.dataset import log, pending
 from demoreel.dataset.curation import packing
-from demoreel.dataset.s3 import server
+from demoreel.dataset.root import resolve
+from demoreel.dataset.s3 import client, server
 from demoreel.dataset.storage import bucket as buckets
+from demoreel.dataset.storage import storage_of
 from machine import command, running, wait_for
 from minio import (
     CUT_REPLY,
@@ -249,3 +252,17 @@ def test_rivals_at_a_distance_lose_no_commit(bucket, proxy):
         rival.join()
     assert sorted(episode.seed for episode in assert_sound(bucket)) == [0, 1, 2, 3, 4]
     assert len(demoreel.open(bucket)[0].tags) == 12
+
+
+@pytest.mark.parametrize("method", ["replace", "put_if_absent"])
+def test_an_upload_that_is_moving_finishes_however_long_it_takes(
+    bucket, proxy, monkeypatch, method
+):
+    monkeypatch.setattr(client, "QUIET_SECONDS", 0.5)
+    monkeypatch.setattr(client, "SLOW_RATE", 10**9)  # So its first try is too short.
+    set_environment(monkeypatch, DEMOREEL_RETRY_SECONDS=0)
+    storage, data = storage_of(resolve(bucket)), os.urandom(300_000)
+    storage.prepare()
+    proxy.rate = 200_000
+    getattr(storage, method)("slow", data)
+    assert storage.read("slow") == data
