@@ -19,10 +19,10 @@ def begin_branch(writer: Writer, record: EpisodeRecord, branch: Branches, seen: 
             f"The store of episode {parent.id} keeps no frames, and {writer.root} does. Record the "
             "branch with --frames none, or branch from a rendered store."
         )
-    inherited = ("seed", "reset_options", "start", "lossy_columns")
+    inherited = ("seed", "reset_options", "start", "lossy_columns", "withheld_steps")
     record = replace(
         record,
-        **{name: getattr(parent, name) for name in inherited},
+        **{name: getattr(parent.record, name) for name in inherited},
         parent_id=parent.id,
         parent_step=steps,
         offset=steps,

@@ -22,6 +22,7 @@ from demoreel.dataset.storage import Root
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.plain import is_whole
+from demoreel.schemas.privacy import Scrubber
 
 _RECIPE = (
     *("env_id", "env_args", "wrappers", "max_steps", "parent_id", "parent_step", "imported_from"),
@@ -33,6 +34,7 @@ logger = logging.getLogger("demoreel")
 
 
 def recipe_of(record: EpisodeRecord) -> bytes:
+    record = Scrubber().record(record)  # As it is stored.
     facts: dict[str, Any] = {name: getattr(record, name) for name in _RECIPE}
     for name in ("env_args", "metadata"):
         # An object's description may hold its address, which differs in every process.

@@ -8,11 +8,10 @@ import ast
 import operator
 import re
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from itertools import pairwise
 from typing import Any, get_args
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EndReason
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.plain import from_json
 
 Mask = NDArray[np.bool_]
 Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
@@ -35,6 +35,8 @@ _SPELLINGS = {
     "false": "False",
     "null": "None",
     "none": "None",
+    "inf": "1e999",
+    "infinity": "1e999",
     "=": "==",
     "<>": "!=",
 }
@@ -107,11 +109,15 @@ def _among(name: str, given: Any) -> Callable[[Any], bool]:
     for option in options:
         _check(name, option)
     if name in JSON_FIELDS or pa.types.is_list(_TYPES[name]):
-        return lambda value: any(value == option for option in options)
+        wanted = _comparable(list(options))
+        return lambda value: any(value == option for option in wanted)
     return frozenset(options).__contains__
 
 
 def _containing(name: str, part: Any) -> Callable[[Any], bool]:
+    if name in JSON_FIELDS and not isinstance(part, str):
+        item = _comparable(part)
+        return lambda value: isinstance(value, list | dict) and item in list(value)
     if not (
         isinstance(part, str) and (_TYPES[name] == pa.string() or pa.types.is_list(_TYPES[name]))
     ):
@@ -135,7 +141,7 @@ def _check(name: str, given: Any) -> None:
     if pa.types.is_boolean(kind):
         fits, what = given in (True, False), "true or false"
     elif pa.types.is_list(kind):
-        fits, what = isinstance(given, list), f"a list. Write 'NAME' in {name}"
+        fits, what = isinstance(given, list | tuple), f"a list. Write 'NAME' in {name}"
     elif pa.types.is_string(kind):
         fits, what = isinstance(given, str), "text. Put the value in quotes"
     else:
@@ -174,9 +180,17 @@ def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
         if keys:
             raise InputError(f"{name} has no parts. Those that do are {', '.join(JSON_FIELDS)}.")
         return name, columns(name).to_pylist()
-    return name, [
-        _part(msgspec.json.decode(text or "null"), keys) for text in columns(name).to_pylist()
-    ]
+    parts = cache(lambda text: _comparable(_part(from_json(text or "null"), keys)))
+    return name, list(map(parts, columns(name).to_pylist()))
+
+
+def _comparable(value: Any) -> Any:
+    """Tuples, lists and arrays of the same items are equal."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: _comparable(item) for key, item in value.items()}
+    return list(map(_comparable, value)) if isinstance(value, list | tuple) else value
 
 
 def _part(value: Any, keys: list[Any]) -> Any:

@@ -4,9 +4,11 @@ Frames go straight into what will be their Zarr shard file, so committing copies
 All else goes into a file of checksummed entries, one for each observation.
 """
 
+import os
 import shutil
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Any, Self
@@ -23,9 +25,11 @@ from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.episode import EndReason, EpisodeRecord
 from demoreel.schemas.errors import StoreError
 from demoreel.schemas.frames import LOSSLESS, FrameCodec
+from demoreel.schemas.privacy import Scrubber
 from demoreel.schemas.spec import Spec
 
 ENTRIES = "entries"
+_ENVS_OWN = ("info", "events")  # An env may repeat its arguments in these.
 
 Row = Mapping[str, Any]  # By column. One that is left out, or None, is absent.
 # A row in column order: text, the bytes of an array, or the seal of a frame's chunk.
@@ -74,6 +78,9 @@ class Journal:
     """Writes one episode. What `append` has returned from survives the death of the process."""
 
     def __init__(self, folder: Path, spec: Spec, header: Header) -> None:
+        """No credential that is in the header's record is written, there or in any step."""
+        self._scrubber = Scrubber()
+        header = msgspec.structs.replace(header, record=self._scrubber.record(header.record))
         self.folder = folder
         self.id = header.record.id
         self.steps, self.keeps_unfinished = 0, header.keep_unfinished
@@ -83,9 +90,9 @@ class Journal:
         self._dirty = self._new = True
         self._syncing = threading.Lock()
         folder.mkdir()
-        self._chunks = {c.name: FileIO(folder / chunks_name(c), "xb") for c in spec.framed}
+        self._chunks = {c.name: FileIO(folder / chunks_name(c), "x+b") for c in spec.framed}
         self._codecs = {c.name: journal_codec(codec) for c, codec in spec.framed.items()}
-        self._entries = FileIO(folder / ENTRIES, "xb")
+        self._entries = FileIO(folder / ENTRIES, "x+b")
         self._write(msgspec.json.encode(header))
 
     def append(self, step: Row | None, observation: Row, ending: Ending | None = None) -> None:
@@ -101,6 +108,8 @@ class Journal:
     def end(self, ending: Ending) -> None:
         """Say why the episode stopped, unless its last step did."""
         if not self._ended:
+            error = ending.error and self._scrubber.text(ending.error)
+            ending = msgspec.structs.replace(ending, error=error)
             self._entries.truncate(self._entries.seek(self._size))  # Drop a torn entry.
             self._write(msgspec.msgpack.encode(Entry(ending=ending)))
 
@@ -113,8 +122,26 @@ class Journal:
                     disk.sync_file(file.fileno())
                 if self._new:
                     self._new = False
-                    disk.sync_folder(self.folder)
-                    disk.sync_folder(self.folder.parent)
+                    with suppress(FileNotFoundError):  # `move_if_lost` sees to that.
+                        disk.sync_folder(self.folder)
+                        disk.sync_folder(self.folder.parent)
+
+    def move_if_lost(self, writer: Path) -> None:
+        """If a backup has replaced the store, write the open files again, in that folder."""
+        with suppress(FileNotFoundError):
+            if os.path.samestat((self.folder / ENTRIES).stat(), os.fstat(self._entries.fileno())):
+                return
+        self.folder = writer / self.folder.name
+        disk.remove_folder(self.folder)
+        self.folder.mkdir()
+        for old in (*self._chunks.values(), self._entries):
+            with (self.folder / Path(old.name).name).open("xb") as new:
+                old.seek(0)
+                shutil.copyfileobj(old, new)
+                new.flush()
+                disk.sync_file(new.fileno())
+        disk.sync_folder(self.folder)
+        disk.sync_folder(writer)
 
     def close(self) -> None:
         with self._syncing:
@@ -130,6 +157,8 @@ class Journal:
             elif value is not None and column.is_numeric:
                 value = np.asarray(value, column.dtype)
                 value = self._write_frame(column, value) if column.is_frame else value.tobytes()
+            elif value is not None and column.name in _ENVS_OWN:
+                value = self._scrubber.json(value)
             packed.append(value)
         return packed
 

@@ -4,6 +4,8 @@ Each writer holds a lock for as long as it lives, and the operating system drops
 process dies. So whoever gets the lock knows that the owner is gone, and is alone in clearing up.
 """
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,6 +27,35 @@ def new_writer(root: Root) -> tuple[Path, filelock.BaseFileLock]:
         folder.mkdir()
         disk.sync_folder(folder.parent)
     return folder, lock
+
+
+class Home:
+    """A lasting writer's folder and lock. It gets new ones if a backup has replaced the store."""
+
+    def __init__(self, root: Root) -> None:
+        self._root, self._moving = root, threading.Lock()
+        self._move_in()
+
+    def folder(self) -> Path:
+        with self._moving:
+            if not self._is_held():
+                self._lock.release()
+                self._move_in()
+            return self.last_folder
+
+    def leave(self) -> None:
+        self._lock.release()
+        remove_if_empty(self.last_folder)
+
+    def _move_in(self) -> None:
+        self.last_folder, self._lock = new_writer(self._root)
+        self._locked = Path(self._lock.lock_file).stat()
+
+    def _is_held(self) -> bool:
+        with suppress(FileNotFoundError):
+            is_same = os.path.samestat(self._locked, Path(self._lock.lock_file).stat())
+            return is_same and self.last_folder.exists()
+        return False
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from demoreel.schemas.spec import Spec
 
 
 def no_observation(spec: Spec) -> dict[str, Any]:
-    """What is stored for a final one that is lacking, and never served. Zarr has no nulls."""
+    """What is stored for one that is lacking or withheld, and never served. Zarr has no nulls."""
     return {column.name: np.zeros(column.shape, column.dtype) for column in spec.framed}
 
 
@@ -26,7 +26,8 @@ class StoredRows:
         self._observed = [c.name for c in episode.spec.observed if c.name not in left_out]
 
     def observation(self, row: int) -> dict[str, Any]:
-        if row == self._stored.episode.observation_count:
+        episode = self._stored.episode
+        if row == episode.observation_count or row < episode.withheld_steps:
             return no_observation(self._spec)
         values = {name: self._stored[name, row] for name in self._observed}
         return values | ({"tick": None} if values["tick"] == -1 else {})

@@ -23,7 +23,7 @@ EPISODES = "episodes.parquet"
 JSON_FIELDS = ("env_args", "bridge", "reset_options", "start", "metadata", "relabelled")
 _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
-    **dict.fromkeys(("offset", "trimmed_end"), pa.int64()),
+    **dict.fromkeys(("offset", "trimmed_end", "withheld_steps"), pa.int64()),
     **dict.fromkeys(("started_at", "beta", "fps"), pa.float64()),
     **dict.fromkeys(("wrappers", "lossy_columns", "tags"), pa.list_(pa.string())),
     "seed": pa.uint64(),

@@ -4,18 +4,21 @@ import atexit
 import logging
 import multiprocessing.util
 import os
+import reprlib
 import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 
 import msgspec
+import numpy as np
 
 from demoreel.dataset import disk, pending
 from demoreel.dataset.committer import Committer
 from demoreel.dataset.journal import Ending, Header, Journal, Row, remove_journal
-from demoreel.dataset.locks import new_writer, remove_if_empty
+from demoreel.dataset.locks import Home
 from demoreel.dataset.recovery import recover_with
 from demoreel.dataset.root import StorePath, create_if_absent, resolve
 from demoreel.schemas.commit import FORMAT, Operation
@@ -28,6 +31,8 @@ from demoreel.schemas.spec import CodecChoice, Spec
 
 SYNC_INTERVAL = 0.25  # seconds; a power cut may cost one
 _MOST_WAITING = 32  # Finished episodes, each with its files open.
+_FACTS = msgspec.structs.fields(EpisodeRecord)
+_MOST_FACT_BYTES = 32 * 2**20  # All of an episode's must fit in one log entry.
 
 logger = logging.getLogger("demoreel")
 
@@ -58,7 +63,7 @@ class Writer:
         for note in self.notes if operation == "record" else ():  # The others have a report.
             logger.warning("%s", note)
         self._recover()
-        self._folder, self._lock = new_writer(self.root)
+        self._home = Home(self.root)
         self._pid = os.getpid()
         self._running: set[Journal] = set()
         self._unsynced: set[Journal] = set()  # The running ones, and those waiting to commit.
@@ -96,11 +101,11 @@ class Writer:
         if self.spec.omitted:
             self._require_redrawable(record, observation)
         lossy = {*record.lossy_columns, *self.spec.frames.lossy_columns}
-        record = msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy)))
+        record = _storable(msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy))))
         # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
         recording = self._operation == "record" and not repeatable
-        folder = self._folder / (record.id if recording else disk.new_id())
         with disk.writing(self.root):
+            folder = self._home.folder() / (record.id if recording else disk.new_id())
             journal = Journal(folder, self.spec, Header(FORMAT, record, recording, encoded))
             self._running.add(journal)
             self._unsynced.add(journal)
@@ -133,7 +138,8 @@ class Writer:
         self._unsynced.remove(journal)
         with disk.writing(self.root):
             journal.close()
-            remove_journal(journal.folder)
+            with suppress(FileNotFoundError):  # A backup may have replaced the store.
+                remove_journal(journal.folder)
 
     def release(self) -> None:
         """Commit everything, running episodes as interrupted. This never waits."""
@@ -208,8 +214,7 @@ class Writer:
                 self._commit(journal)
                 commit.set_result(None)
             self._committer.close()
-            self._lock.release()
-            remove_if_empty(self._folder)
+            self._home.leave()
         finally:
             self._done.set()
         if not self._failure:
@@ -220,6 +225,7 @@ class Writer:
         try:
             try:
                 journal.sync()
+                journal.move_if_lost(self._home.folder())
             finally:
                 self._unsynced.discard(journal)
                 journal.close()
@@ -252,7 +258,7 @@ class Writer:
             if isinstance(self._failure, disk.UnreachableError):
                 raise disk.UnreachableError(
                     f"{self._failure} Then run `demoreel recover {self.root}` on this machine: "
-                    f"what was recorded is kept in {self._folder}."
+                    f"what was recorded is kept in {self._home.last_folder}."
                 ) from self._failure
             raise self._failure
 
@@ -264,6 +270,42 @@ class Writer:
         except KeyboardInterrupt:
             logger.warning("Some episodes wait in the journal. Run: demoreel recover %s", self.root)
             os._exit(130)  # Exiting in order would free the lock while a commit is under way.
+
+
+def _storable(record: EpisodeRecord) -> EpisodeRecord:
+    """As the log will hold it. A fact that it cannot hold is refused now, not after the steps."""
+    facts = {}
+    for fact in _FACTS:
+        try:
+            text = _encode_fact(getattr(record, fact.name))
+            facts[fact.name] = msgspec.json.decode(text, type=fact.type, strict=False)
+        except (
+            ValueError,
+            TypeError,
+            OverflowError,
+            RecursionError,
+            msgspec.MsgspecError,
+        ) as error:
+            value = reprlib.repr(getattr(record, fact.name))
+            raise InputError(
+                f"An episode's {fact.name} cannot be {value} ({error}). Nothing was recorded. "
+                "Correct it in the env or the recorder that gave it."
+            ) from None
+        if len(text) > _MOST_FACT_BYTES:
+            raise InputError(
+                f"An episode's {fact.name} takes {len(text):,} bytes, and the limit is "
+                f"{_MOST_FACT_BYTES:,}. Nothing was recorded. Keep large data in a file of its own."
+            )
+    return EpisodeRecord(**facts)
+
+
+def _as_python(value: object) -> object:
+    if not isinstance(value, np.generic):
+        raise TypeError("JSON cannot hold it")
+    return value.item()
+
+
+_encode_fact = msgspec.json.Encoder(enc_hook=_as_python).encode
 
 
 def _with_codecs(spec: Spec, action_codec: CodecChoice, frames: str | FrameCodec | None) -> Spec:

@@ -84,7 +84,7 @@ class _Rounder:
         # Its outcome is that of its last recorded step.
         episode = replace(episode, length=len(episode) + episode.trimmed_end, trimmed_end=0)
         env, actions = self._envs.of(episode), self._discretised(episode)
-        execution = Execution(episode, env, False, set())
+        execution = Execution(episode, env, False, set(), self._envs.options_for(episode))
         seen, total = execution.begin(), 0.0
         compared = {c.name for c in self._spec.observed if c.is_numeric and not c.is_frame}
         compared -= self._envs.lacking(episode)

@@ -16,11 +16,12 @@ from demoreel.schemas.capabilities import RunsCommands, SkipsFrames, core_of, sp
 from demoreel.schemas.episode import Episode, EpisodeRecord
 from demoreel.schemas.errors import DemoreelError, InputError, describe
 from demoreel.schemas.infos import changed_by_callbacks
-from demoreel.schemas.plain import from_plain, is_whole
+from demoreel.schemas.plain import from_plain, is_whole, is_withheld
 
 # This argument is the user's code, but it changes rewards alone, so the rest can be verified.
 REWARD_FUNCTION = "reward_function"
 CALLBACKS = "callbacks"  # Also the user's code. What they did to the world is recorded.
+_NOT_STORED = "held a credential or a path, which was left out"
 _ADDRESS = ("host", "port")  # "localhost" and 22 look harmless, but are not.
 # Envs open files, import modules and reach hosts that their arguments name.
 _REACHES_OUT = re.compile(r"[/\\:~]|\w\.[A-Za-z]|\d\.\d+\.\d|^\.\.$")
@@ -56,9 +57,14 @@ class Envs:
             self._make(episode)
         assert self._env
         _require_same_spaces(episode, self._env, self._any_observations)
+        withheld = _withheld_options(episode)
+        for name in sorted(withheld - self.overrides.keys()):
+            raise NotReplayableError(f"the reset option {name} {_NOT_STORED}. {_give(name)}")
         if self.given is None and not isinstance(core_of(self._env), RunsCommands):
+            stored = episode.record.reset_options or {}
             remedy = "If you trust it, give an env to demoreel.replay_episodes(env=)"
-            require_harmless("its reset options", episode.reset_options, remedy)
+            rest = {name: value for name, value in stored.items() if name not in withheld}
+            require_harmless("its reset options", rest, remedy)
         if self.given is not None and episode.max_steps:
             return gym.wrappers.TimeLimit(self._env, episode.max_steps)
         return self._env
@@ -68,11 +74,16 @@ class Envs:
     ) -> Execution:
         """On the env that `of` gave. It compares all but `skip`, and what that env cannot give."""
         rewards = {"rewards"} if self.lacks_rewards(episode) else set()
-        return Execution(episode, env, self.given is not None, {*skip, *self.undrawn, *rewards})
+        left_out = {*skip, *self.undrawn, *rewards}
+        return Execution(episode, env, self.given is not None, left_out, self.options_for(episode))
+
+    def options_for(self, episode: Episode) -> dict[str, Any]:
+        """The reset options that were not stored, as the caller has given them."""
+        return {name: self.overrides[name] for name in _withheld_options(episode)}
 
     def lacks_rewards(self, episode: Episode) -> bool:
         """Whether they came from a function of the user's that is not here."""
-        missing = self.given is None and lacks_reward_function(episode, self.overrides)
+        missing = self.given is None and lacks_reward_function(episode.record, self.overrides)
         return missing or "rewards" in episode.relabelled
 
     def lacking(self, episode: Episode) -> set[str]:
@@ -87,15 +98,27 @@ class Envs:
     def _make(self, episode: Episode) -> None:
         if episode.imported_from:
             raise NotReplayableError(f"it was imported from {episode.imported_from}")
+        record, overrides = episode.record, arguments_among(episode, self.overrides)
         recipe = msgspec.json.encode(
-            [episode.env_id, episode.env_args, episode.bridge, episode.max_steps]
+            [record.env_id, record.env_args, record.bridge, record.max_steps, list(overrides)]
         )
         if recipe != self._made_from:
             self.close()
-            self._env, self._made_from = make_env(episode, self.overrides), recipe
+            self._env, self._made_from = make_env(record, overrides), recipe
             inner = core_of(self._env)
             skips = not self._frames and isinstance(inner, SkipsFrames)
             self.undrawn = {f"obs_{key}" for key in inner.skip_frames()} if skips else set()  # type: ignore[attr-defined]
+
+
+def arguments_among(episode: Episode, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The rest of what the caller gave are credentials that only the env's reset takes."""
+    of_reset = _withheld_options(episode) - episode.env_args.keys()
+    return {name: value for name, value in given.items() if name not in of_reset}
+
+
+def _withheld_options(episode: Episode) -> set[str]:
+    stored = (episode._plain[name] or {} for name in ("reset_options", "start"))
+    return {name for options in stored for name, value in options.items() if is_withheld(value)}
 
 
 def _added_by_callbacks(episode: Episode) -> set[str]:
@@ -159,8 +182,12 @@ def _arguments_to_use(record: EpisodeRecord, overrides: Mapping[str, Any]) -> di
     if stored.get("control_mode") in ("human", "dagger"):  # What they did is stored.
         del stored["control_mode"]
     for name, value in stored.items():
-        require_harmless(f"the env argument {name}", value, f"Give it yourself: --env-arg {name}=")
+        require_harmless(f"the env argument {name}", value, _give(name))
     return stored
+
+
+def _give(name: str) -> str:
+    return f"Give it yourself: --env-arg {name}="
 
 
 def _without_bridge(
@@ -171,7 +198,7 @@ def _without_bridge(
         for name in stored.keys() & _ADDRESS:
             raise NotReplayableError(
                 f"the env argument {name} is {stored[name]!r}, and replay connects to nothing that "
-                f"a store names. Give it yourself: --env-arg {name}="
+                f"a store names. {_give(name)}"
             )
         return stored
     # The built-in world is the same whether or not it was served.
@@ -211,6 +238,8 @@ def lacks_reward_function(record: EpisodeRecord, overrides: Mapping[str, Any]) -
 
 
 def require_harmless(what: str, plain: Any, remedy: str) -> None:
+    if is_withheld(plain):
+        raise NotReplayableError(f"{what} {_NOT_STORED}. {remedy}")
     if not is_whole(plain):
         raise NotReplayableError(f"{what} was an object that cannot be stored. {remedy}")
     if _reaches_out(from_plain(plain)):

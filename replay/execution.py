@@ -1,7 +1,7 @@
 """Executes one episode again, and finds the first value that does not come back."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,8 +49,15 @@ class Execution:
     """
 
     def __init__(
-        self, episode: Episode, env: gym.Env[Any, Any], as_recorded: bool, skip: set[str]
+        self,
+        episode: Episode,
+        env: gym.Env[Any, Any],
+        as_recorded: bool,
+        skip: set[str],
+        options: Mapping[str, Any],
     ) -> None:
+        """`options` take the place of the stored reset options of the same names."""
+        self._options = options
         self._episode, self._env, self._stored = episode, env, Cursor(episode.untrimmed)
         self._taker, self._state_hash = controls_taker(env), state_hasher(env)
         inner = core_of(env)
@@ -106,7 +113,9 @@ class Execution:
 
     def begin(self) -> Any:
         episode = self._episode
-        options = from_plain(episode.start if self._bare else episode.reset_options)
+        options = from_plain(episode.record.start if self._bare else episode.record.reset_options)
+        if self._options and options:
+            options |= self._options
         observation, self.info = self._env.reset(seed=episode.seed, options=options)
         for hidden in range(-episode.offset, 0):
             observation, *_, self.info = self._execute(hidden)
@@ -128,6 +137,8 @@ class Execution:
     def _compare(
         self, row: int, fields: Iterable[tuple[str, Any]], tolerance: float | None
     ) -> None:
+        if self._episode.offset + row < self._episode.withheld_steps:
+            return
         for field, value in fields:
             if gap := difference(self._at(field, row), value):
                 # A hash is never nearly right, so it only rules out being exact.

@@ -13,7 +13,7 @@ Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
 Operation = Literal[
     "create", "record", "recover", "import", "convert", "merge", "render",
     "tag", "note", "caption", "drop", "undrop", "trim", "split", "undo", "restore",
-    "relabel", "compact", "gc", "repair",
+    "relabel", "compact", "gc", "repair", "publish",
 ]  # fmt: skip
 
 
@@ -62,6 +62,19 @@ class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     relabelled: dict[str, Any] = {}
     place: Place | None = None  # It stays where it is, unless this is given.
 
+    @property
+    def recorded_length(self) -> int:
+        return self.offset + self.length + self.trimmed_end
+
+
+class Change(msgspec.Struct, frozen=True):
+    """What a commit did to an episode. The commit's time and version name it in every copy."""
+
+    time: float
+    version: int
+    before: Edit
+    after: Edit
+
 
 class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One change to a store. The first gives the spec."""
@@ -74,7 +87,9 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     spec: Spec | None = None
     add: tuple[Shard, ...] = ()
     repack: tuple[Shard, ...] = ()  # Their episodes move there, and keep their facts and order.
+    records: tuple[EpisodeRecord, ...] = ()  # Of fuller copies, in place of those episodes' facts.
     edits: tuple[Edit, ...] = ()
+    inherited: tuple[Change, ...] = ()  # Other stores' changes, which are now taken into account.
     remove: tuple[Id, ...] = ()  # Shards that are then deleted, and that no later commit may name.
 
 

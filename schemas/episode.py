@@ -11,7 +11,7 @@ from demoreel.schemas.columns import CAPTION, Column, Mode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.labels import labelled_steps
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
-from demoreel.schemas.plain import from_json, to_plain
+from demoreel.schemas.plain import from_json, from_plain
 from demoreel.schemas.spec import Spec
 
 EndReason = Literal["terminated", "truncated", "interrupted", "error"]
@@ -19,6 +19,8 @@ EndReason = Literal["terminated", "truncated", "interrupted", "error"]
 Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Steps = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]  # Three years, at 20 a second.
+
+_PLAIN_FACTS = ("env_args", "reset_options", "start", "metadata")
 
 ALIKE_RATES = 0.002  # Rates that differ by less than this share count as one: 29.97 is 30.
 
@@ -91,6 +93,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     captions: tuple[Caption, ...] = ()
     offset: Steps = 0  # Steps that are stored, but hidden, before the first.
     trimmed_end: Steps = 0  # Likewise, after the last.
+    withheld_steps: Steps = 0  # The first hidden ones were published with no observations.
     relabelled: dict[str, Any] = {}  # For "expert" and "rewards": `by` what, `at`, and `steps`.
 
     def __post_init__(self) -> None:
@@ -148,6 +151,14 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
     spec: Spec
     _rows: Rows
+    _plain: dict[str, Any] = {}  # The stored form of the facts that it shows as Python values.
+
+    @classmethod
+    def _of(cls, record: EpisodeRecord, spec: Spec, rows: Rows) -> "Episode":
+        facts = msgspec.structs.asdict(record)
+        plain = {name: facts[name] for name in _PLAIN_FACTS}
+        values = {name: from_plain(value) for name, value in plain.items()}
+        return cls(**facts | values, spec=spec, _rows=rows, _plain=plain)
 
     def __repr__(self) -> str:
         return f"<Episode {self.id}: {self.length} steps, {self.mode}, {self.end_reason}>"
@@ -168,7 +179,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
     def record(self) -> EpisodeRecord:
         """The facts alone, as they are stored."""
         facts = {name: getattr(self, name) for name in EpisodeRecord.__struct_fields__}
-        return EpisodeRecord(**facts | {"metadata": to_plain(self.metadata)})
+        return EpisodeRecord(**facts | self._plain)
 
     @property
     def untrimmed(self) -> "Episode":

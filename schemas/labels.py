@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.schemas.columns import Mode
 from demoreel.schemas.spaces import Box
 from demoreel.schemas.touches import Touches
 
@@ -33,6 +34,18 @@ def labelled_steps(episode: "Episode") -> dict[str, Mask]:
         "executed": np.full(len(whole), played_alone),
     }
     return {name: steps[episode.offset :][: len(episode)] for name, steps in streams.items()}
+
+
+def mode_without_tail(episode: "Episode") -> Mode:
+    """The mode under which its labels stay, once the hidden steps at its end are cut off."""
+    if not episode.trimmed_end:
+        return episode.mode
+    whole, first = episode.untrimmed, episode._first_own_step
+    human, kept = whole["human_action_present"][first:], slice(-episode.trimmed_end)
+    taught = human | whole["expert_action_present"][first:]
+    loses_teacher = episode.mode == "agent" and taught.any() and not taught[kept].any()
+    loses_learner = human[kept].all() and not human.all()
+    return "dagger" if loses_teacher or loses_learner else episode.mode
 
 
 def _after_letting_go(episode: "Episode", in_control: Mask) -> Mask:

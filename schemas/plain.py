@@ -16,8 +16,9 @@ import numpy as np
 
 from demoreel.schemas.leaves import as_numbers
 
+OPAQUE = "$repr"
+WITHHELD = "$withheld"
 _DEEPEST = 32
-_OPAQUE = "$repr"
 _CONTAINERS = (dict, list, tuple, set, frozenset, Mapping)
 _FLAT = frozenset({bool, int, float, np.bool_, np.int64, np.float32, np.float64, np.ndarray})
 _short = reprlib.Repr()
@@ -37,7 +38,7 @@ def to_plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
         return value if _is_unicode(value) else {"$str": _base64(_utf8(value))}
     if isinstance(value, _CONTAINERS):
         if id(value) in parents or len(parents) >= _DEEPEST:
-            return {_OPAQUE: "..."}
+            return {OPAQUE: "..."}
         return _container(value, (*parents, id(value)))
     return _other(value, parents)
 
@@ -67,7 +68,7 @@ def _other(value: Any, parents: tuple[int, ...]) -> Any:
         return {"$array": [value.dtype.str, list(value.shape), _base64(value.tobytes())]}
     if isinstance(value, np.ndarray) and id(value) not in parents:
         return to_plain(value.tolist(), (*parents, id(value)))
-    return {_OPAQUE: _utf8(_short.repr(value)).decode(errors="replace")}
+    return {OPAQUE: _utf8(_short.repr(value)).decode(errors="replace")}
 
 
 def from_plain(value: Any) -> Any:
@@ -101,16 +102,25 @@ def _built(value: dict[str, Any] | list[Any]) -> Any:
             return {_hashable(from_plain(key)): from_plain(item) for key, item in pairs}
         case {"$array": [str(dtype), list(shape), str(data)]} if np.dtype(dtype).kind in "biufc":
             return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
-        case {"$repr": str(text)}:
+        case {"$repr": str(text)} | {"$withheld": str(text)}:
             return text
     return {key: from_plain(item) for key, item in value.items()}
 
 
 def is_whole(plain: Any) -> bool:
-    """Whether `from_plain` gives back what went in, with no object replaced by its `repr`."""
+    """Whether `from_plain` gives back what went in, with nothing replaced by a description."""
+    return not (_holds(plain, OPAQUE) or is_withheld(plain))
+
+
+def is_withheld(plain: Any) -> bool:
+    """Whether a credential or a path has been taken out of it."""
+    return _holds(plain, WITHHELD)
+
+
+def _holds(plain: Any, marker: str) -> bool:
     if isinstance(plain, dict):
-        return _OPAQUE not in plain and all(map(is_whole, plain.values()))
-    return not isinstance(plain, list) or all(map(is_whole, plain))
+        return marker in plain or any(_holds(item, marker) for item in plain.values())
+    return isinstance(plain, list) and any(_holds(item, marker) for item in plain)
 
 
 def to_json(value: Any) -> str:

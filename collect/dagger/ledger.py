@@ -13,6 +13,8 @@ from demoreel.collect.evaluation import Evaluation
 from demoreel.dataset.disk import new_id, replace_durably
 from demoreel.schemas.episode import Id
 from demoreel.schemas.errors import InputError, StoreError
+from demoreel.schemas.plain import is_whole
+from demoreel.schemas.privacy import Scrubber
 
 _FORMAT = 1
 
@@ -43,11 +45,12 @@ class _Contents(msgspec.Struct):
 
 class Ledger:
     def __init__(self, folder: Path, env: dict[str, Any]) -> None:
-        self.folder, self._path = folder, folder / "run.json"
+        self.folder, self._path, env = folder, folder / "run.json", _comparable(env)
         self._contents = (
             self._read() if self._path.exists() else _Contents(_FORMAT, new_id(), env, [])
         )
-        self.id, self.rounds, was = self._contents.id, self._contents.rounds, self._contents.env
+        self.id, self.rounds = self._contents.id, self._contents.rounds
+        was = _comparable(self._contents.env)
         changed = [f"{k} was {was.get(k)!r}" for k in was | env if was.get(k) != env.get(k)]
         if changed and self.rounds:
             raise InputError(
@@ -78,6 +81,12 @@ class Ledger:
                 f"{self._path} cannot be read: {error}. Give another folder to start a new run, "
                 "which will train on the episodes that the store has."
             ) from error
+
+
+def _comparable(env: dict[str, Any]) -> dict[str, Any]:
+    """Without credentials, and without objects, whose descriptions differ in every process."""
+    clean = Scrubber().value(env, is_argument=True)
+    return {name: value for name, value in clean.items() if is_whole(value)}
 
 
 @contextmanager

@@ -22,7 +22,6 @@ from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
-from demoreel.schemas.plain import is_whole
 from demoreel.schemas.spec import CodecChoice
 
 
@@ -102,8 +101,7 @@ def run_dagger(
 
 def _facts_of(env: gym.Env[Any, Any]) -> dict[str, Any]:
     made = provenance(env)
-    arguments = {name: value for name, value in made["env_args"].items() if is_whole(value)}
-    return {"env_id": made["env_id"], "max_episode_steps": made["max_steps"], **arguments}
+    return {"env_id": made["env_id"], "max_episode_steps": made["max_steps"], **made["env_args"]}
 
 
 def _teacher(env: gym.Env[Any, Any], expert: Any, human: Human | None) -> dict[str, Any]:

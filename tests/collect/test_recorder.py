@@ -315,3 +315,27 @@ print(sorted(sys.modules.keys() - before))
     for _ in ("a new store", "one that is there"):
         assert python(code, path, frames).stdout == "[]\n"
     assert demoreel.open(path).spec.frames.lossy_columns or frames == "lossless"
+
+
+@pytest.mark.parametrize(
+    ("facts", "refused"),
+    [
+        ({"ticks_per_step": 20 / 30}, "ticks_per_step"),
+        ({"rules_version": 3}, "rules_version"),
+        ({"task": "\ud800"}, "task"),
+        ({"bridge": {"game": object()}}, "bridge"),
+        ({"ticks_per_step": np.int64(2), "task": np.str_("go")}, None),
+    ],
+)
+def test_a_fact_that_the_log_cannot_hold_is_refused_before_the_first_step(path, facts, refused):
+    class Described(StampEnv):
+        def facts(self):
+            return demoreel.schemas.EnvFacts(**facts)
+
+    with Recorder(Described(), path) as env:
+        if refused:
+            with pytest.raises(InputError, match=f"{refused} cannot be"):
+                env.reset(seed=0)
+        else:
+            play(env, 0)
+    assert (len(demoreel.open(path)), demoreel.check(path).ok) == (not refused, True)

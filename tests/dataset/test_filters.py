@@ -1,8 +1,13 @@
+import math
+
+import gymnasium as gym
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import demoreel
+import envs  # noqa: F401
 from demoreel import InputError
 from envs import StampEnv, stamp_policy
 from machine import run
@@ -99,3 +104,25 @@ def test_it_serves_the_loader_and_the_commands(store):
         demoreel.WindowDataset(store.where("seed > 9"))
     (row,) = run("ls", store.path, "--where", "seed == 2").stdout.splitlines()[1:]
     assert row.split()[:2] == ["2", store[2].id]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "'left' in metadata.cameras",
+        "env_args.shape == (8, 12, 3) and env_args.shape == [8, 12, 3]",
+        "12 in env_args.shape and env_args.shape[0] < 9",
+        "metadata.limit == inf and metadata.limit > 1e300 and metadata.limit != -inf",
+        "metadata.goal == (1, 2)",
+        "metadata.by_number[3] == 'c'",
+        "not metadata.nothing",
+    ],
+)
+def test_values_that_json_lacks_are_compared_as_they_were_given(path, text):
+    metadata = {"cameras": ("left", "right"), "limit": math.inf, "goal": np.array([1, 2])}
+    metadata |= {"by_number": {3: "c"}, "nothing": ()}
+    env = gym.make("tests/Stamp-v0", shape=(8, 12, 3))
+    (episode,) = demoreel.collect_episodes(env, path, policy="random", metadata=metadata)
+    assert episode.env_args == {"shape": (8, 12, 3)}
+    store = demoreel.open(path)
+    assert (len(store.where(text)), len(store.where(f"not ({text})"))) == (1, 0)

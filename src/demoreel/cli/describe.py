@@ -114,6 +114,8 @@ def recovery_hint(store: str, episodes: int) -> str:
 
 
 def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
+    from demoreel.schemas.plain import from_plain
+
     yield "store", summary["path"]
     yield "version", f"{summary['version']}, in format {summary['format']}"
     yield "episodes", f"{summary['episodes']:,}"
@@ -122,7 +124,7 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
     yield "steps", f"{summary['steps']:,}"
     yield "size", size(summary["bytes"])
     for env in summary["envs"]:
-        arguments = "".join(f" {key}={value!r}" for key, value in env["args"].items())
+        arguments = "".join(f" {key}={value!r}" for key, value in from_plain(env["args"]).items())
         yield "env", f"{env['id'] or 'no id'}{arguments} ({count(env['episodes'], 'episode')})"
     for title, key in _TALLIES.items():
         if any(summary[key].values()):

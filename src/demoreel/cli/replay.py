@@ -93,9 +93,9 @@ def _report(results: list["Replay"], as_json: bool) -> bool:
         if result.detail and not result.exact:
             step = "" if result.step is None else f" at step {result.step}"
             field = f", in {result.field}" if result.field else ""
-            name = result.episode_id or "An episode"
             see = f" See {result.picture}" if result.picture else ""
-            say(f"{name}: {result.status}{step}{field}: {result.detail.rstrip('.')}.{see}")
+            detail = result.detail.rstrip(".")
+            say(f"{result.episode_id}: {result.status}{step}{field}: {detail}.{see}")
     for note, number in Counter(r.detail for r in results if r.exact and r.detail).items():
         say(f"In {count(number, 'episode')}, {note}.")
     tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
