@@ -6,6 +6,7 @@ where Zarr does not look, each chunk's checksum is repeated. The log's checksum 
 sound chunk from another file or place cannot pass for the right one.
 """
 
+import hashlib
 import json
 import math
 from array import array
@@ -29,12 +30,17 @@ from demoreel.schemas.frames import FrameCodec
 GROUP_METADATA_PATH = "arrays.zarr/zarr.json"
 GROUP_METADATA = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}\n'
 
+_LONGEST_NAME = 248  # File systems take 255 bytes, and a journal adds ".chunks".
+
 # For each frame: its chunk's offset, its chunk's seal, and its number within the chunk.
 Addresses = NDArray[np.uint64]
 
 
 def array_name(column: Column) -> str:
-    return quote(column.name, safe="")  # A key may hold a slash.
+    name = quote(column.name, safe="")  # A key may hold a slash.
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:100]}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
 def metadata_path(column: Column) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from demoreel.dataset import tables
+from demoreel.dataset.curation.splits import Families
 from demoreel.schemas.commit import Commit, Edit, Place, Shard
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
@@ -36,28 +38,37 @@ class Catalog:
     removed: frozenset[str] = frozenset()  # The shards that gc has taken.
     last_edited: int = 0  # Later versions have only added episodes.
     unreadable: tuple[str, ...] = ()  # What is wrong with each log entry that was passed over.
+    head: bytes = b""  # How its last entry begins, if it came straight from the log.
+    rereads: int = 0  # How often the log was found rewritten, as by a backup or a repair.
+
+    @cached_property
+    def families(self) -> Families:
+        return Families(self.table)
 
     def after(self, commits: Sequence[Commit]) -> Self:
         if not commits:
             return self
         added = [row for commit in commits for shard in commit.add for row in _rows(shard)]
-        grown = replace(
-            self._with(added), version=commits[-1].version, spec=self.spec or commits[0].spec
-        )
+        spec = self.spec or commits[0].spec
+        grown = replace(self._with(added), version=commits[-1].version, spec=spec, head=b"")
         changing = [commit for commit in commits if commit.repack or commit.edits or commit.remove]
         return grown._changed_by(changing) if changing else grown
 
     def with_edits(self, edits: Sequence[Edit]) -> Self:
         return self._patched({edit.id: _patch(edit) for edit in edits})
 
+    def with_columns(self, **columns: Any) -> Self:
+        table = self.table
+        for name, column in columns.items():
+            table = table.set_column(_SCHEMA.get_field_index(name), _SCHEMA.field(name), column)
+        return replace(self, table=table)
+
     def showing(self, edits: Sequence[Edit]) -> Self:
         """With just a row for each edit, in turn. An episode may come several times."""
         ids = pa.array([edit.id for edit in edits], pa.string())
         table = self.table.take(pc.index_in(ids, self.table["id"].combine_chunks()))
         patches = pa.Table.from_pylist(list(map(_patch, edits)), _SCHEMA)
-        for name in _EDITABLE:
-            table = table.set_column(_SCHEMA.get_field_index(name), name, patches[name])
-        return replace(self, table=table)
+        return replace(self, table=table).with_columns(**{n: patches[n] for n in _EDITABLE})
 
     def find(self, episode_id: str) -> int | None:
         index = pc.index(self.table["id"], episode_id).as_py()
@@ -120,7 +131,8 @@ class Catalog:
         spec = msgspec.json.decode(saved[b"spec"], type=Spec)
         former, removed = (frozenset(saved[k].decode().split()) for k in (b"former", b"removed"))
         for lacking in (f for f in _SCHEMA if f.name not in table.schema.names):  # In format 1.
-            table = table.append_column(lacking, pa.nulls(len(table), lacking.type))
+            default = pa.scalar(getattr(EpisodeRecord(id=""), lacking.name), lacking.type)
+            table = table.append_column(lacking, pa.repeat(default, len(table)))
         table = table.select(_SCHEMA.names).cast(_SCHEMA)
         return cls(version, spec, table, former, removed, last_edited=version)
 
@@ -137,6 +149,8 @@ class Catalog:
             for row in (row for shard in commit.repack for row in _rows(shard)):
                 repacked[row["id"]] = row
                 patches.setdefault(row["id"], {}).update(shard=row["shard"], place=row["place"])
+            for record in commit.records:
+                patches.setdefault(record.id, {}).update(tables.to_row(record))
             for edit in commit.edits:
                 patches.setdefault(edit.id, {}).update(_patch(edit))
         moved = self.rows_of([key for key, patch in patches.items() if "place" in patch])

@@ -5,26 +5,25 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from demoreel.dataset import arrays, disk, pending
+from demoreel.dataset import disk, pending
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.checksums import UNREADABLE, reason
+from demoreel.dataset.damage import damage_of, episodes_in
 from demoreel.dataset.drafts import drafts_of
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.journal import JournalReader
 from demoreel.dataset.locks import folders_in, writers_of
-from demoreel.dataset.log import Log, how_to_mend, proposal
+from demoreel.dataset.log import Log, how_to_mend
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.storage import Root, storage_of
 from demoreel.dataset.storage.snapshot import Snapshot
 from demoreel.dataset.store import Store, reader_of
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.commit import Commit, Shard
+from demoreel.schemas.commit import Commit
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import DamageError, StoreError
+from demoreel.schemas.errors import StoreError
 from demoreel.schemas.spec import Spec
-
-_BATCH_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -81,28 +80,6 @@ def unclaimed_shards(root: Root) -> set[str]:
     return shards
 
 
-def episodes_in(root: Root, spec: Spec, shard: Shard) -> list[Episode]:
-    """As they were when it was written."""
-    return list(Store(root, Catalog(spec=spec).after([proposal("record", add=(shard,))])))
-
-
-def damage_of(episode: Episode, with_files: bool = True) -> str | None:
-    """`with_files` verifies the whole of each file that it shares, but for the frames."""
-    reader, spec = reader_of(episode.untrimmed), episode.spec
-    chunks = {arrays.chunks_path(column) for column in spec.framed}
-    try:
-        for name in sorted(reader.place.files.keys() - chunks) if with_files else ():
-            reader.verify(name)
-        for column in spec.stored:
-            rows = episode.recorded_length + column.per_observation
-            batch = max(1, _BATCH_BYTES // max(column.nbytes, 8192))
-            for start in range(0, rows, batch):
-                reader.read(column, start, min(start + batch, rows))
-    except DamageError as error:
-        return str(error)
-    return None
-
-
 def _damaged(episodes: Store | list[Episode], progress: Progress) -> Iterator[tuple[Episode, str]]:
     sound = set[str]()
     for episode in fetched((episodes[at] for at in progress(range(len(episodes)))), anew=True):
@@ -115,10 +92,10 @@ def _damaged(episodes: Store | list[Episode], progress: Progress) -> Iterator[tu
 def _log_problems(root: Root, catalog: Catalog, unlisted: set[str]) -> Iterator[Problem]:
     for why in catalog.unreadable:
         yield Problem(f"The log is damaged ({why}). {how_to_mend(root)}")
-    for name in Log(root).checkpoints.damaged():
+    for name, why in Log(root).unsound_checkpoints().items():
         yield Problem(
-            f"{name} is damaged. Delete it, or run `demoreel repair {root}`: it only makes opening "
-            "faster."
+            f"The checkpoint {name} cannot be used ({why}). Delete it, or run `demoreel repair "
+            f"{root}`: it only makes opening faster."
         )
     for shard in sorted(unlisted):
         # A writer may have given it up since it was seen.

@@ -2,11 +2,12 @@
 
 import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from demoreel.dataset import disk
 from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.checksums import UNREADABLE, checksum
+from demoreel.dataset.checksums import UNREADABLE, checksum, reason
 from demoreel.dataset.storage import Storage
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.errors import StoreError
@@ -34,13 +35,21 @@ class Checkpoints:
         """The newest that can be read, up to `version`. With none, an empty catalog."""
         for match in _among(names):
             is_early = not isinstance(version, int) or int(match[1]) <= version
-            if is_early and (catalog := self._read(match)):
+            if is_early and isinstance(catalog := self._read(match), Catalog):
                 return catalog
         return Catalog()
 
-    def damaged(self) -> list[str]:
-        bad = [f"log/{m[0]}" for m in _among(self._storage.names("log")) if not self._read(m)]
-        return list(filter(self._storage.exists, bad))  # Or it was just replaced.
+    def unsound(self, by_log: Callable[[int], Catalog]) -> dict[str, str]:
+        """Say what is wrong with each that is. `by_log` makes a version from the entries alone."""
+        found = {}
+        for match in _among(self._storage.names("log")):
+            saved = self._read(match)
+            if not isinstance(saved, Catalog):
+                found[f"log/{match[0]}"] = saved
+            elif not ((told := by_log(saved.version)).unreadable or _are_alike(saved, told)):
+                found[f"log/{match[0]}"] = "it contradicts the log's entries"
+        # One that is no longer there has just been replaced.
+        return {name: why for name, why in found.items() if self._storage.exists(name)}
 
     def save(self, catalog: Catalog) -> None:
         """In place of the last one. A commit stands without it, so this never fails."""
@@ -68,16 +77,27 @@ class Checkpoints:
         if self._saving:
             self._saving.join()
 
-    def _read(self, name: re.Match[str]) -> Catalog | None:
+    def _read(self, name: re.Match[str]) -> Catalog | str:
+        """The catalog, or why it cannot be read."""
         try:
             data = self._storage.read(f"log/{name[0]}")
-            return (
-                Catalog.from_checkpoint(int(name[1]), data) if checksum(data) == name[2] else None
-            )
+            if checksum(data) != name[2]:
+                return "it fails its checksum"
+            return Catalog.from_checkpoint(int(name[1]), data)
         except UNREADABLE as error:
             if isinstance(error, OSError) and disk.is_refusal(error):
                 raise disk.read_failure(self._storage.root, error) from error
-            return None
+            return reason(error)
+
+
+def _are_alike(saved: Catalog, told: Catalog) -> bool:
+    """JSON is compared as it reads, since an earlier release may have written it otherwise."""
+    if (saved.spec, saved.removed, len(saved.table)) != (told.spec, told.removed, len(told.table)):
+        return False
+    return saved.table.equals(told.table) or (
+        saved.table["dropped"].equals(told.table["dropped"])
+        and all(saved.episode(row) == told.episode(row) for row in range(len(told.table)))
+    )
 
 
 def _among(names: list[str]) -> list[re.Match[str]]:

@@ -20,6 +20,10 @@ class CorruptError(Exception):
     """Bytes are not what was written. Whoever knows the episode makes a DamageError of it."""
 
 
+class UnfetchedError(CorruptError):
+    """A pointer or a link stands where a file should be. The message has the remedy."""
+
+
 # What reading a damaged or forged file can raise.
 UNREADABLE = (
     CorruptError,
@@ -76,6 +80,11 @@ def list_file(path: Path) -> File:
     with path.open("rb") as file:
         blocks: Iterable[bytes] = iter(lambda: file.read(BLOCK), b"")
         return File(path.stat().st_size, tuple(map(checksum, blocks)))
+
+
+def list_bytes(data: bytes) -> File:
+    blocks = (data[start : start + BLOCK] for start in range(0, len(data), BLOCK))
+    return File(len(data), tuple(map(checksum, blocks)))
 
 
 def require_size(size: int, listed: File) -> None:

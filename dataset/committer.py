@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demoreel.dataset import disk
+from demoreel.dataset.catalog import Catalog
+from demoreel.dataset.checksums import CorruptError
+from demoreel.dataset.curation import edits
+from demoreel.dataset.drafts import drafting
 from demoreel.dataset.journal import JournalReader, remove_journal
-from demoreel.dataset.log import Log, TakenError
+from demoreel.dataset.log import Log, TakenError, proposal
 from demoreel.dataset.root import read_catalog
 from demoreel.dataset.shard_writer import ShardWriter
 from demoreel.dataset.storage import Root, storage_of
-from demoreel.schemas.commit import Operation, Shard
+from demoreel.dataset.strays import read_stray
+from demoreel.schemas.commit import Commit, Operation, Shard
 from demoreel.schemas.episode import EpisodeRecord
 
 
@@ -52,9 +57,13 @@ class Committer:
         if reader.header is None:
             return Committed(None, self._set_aside(journal, reader))
         self.catalog = self._log.catch_up(self.catalog)
-        shard, copy, record = None, None, reader.header.record
-        if not self.catalog.has_shard(journal.name) and self.catalog.find(record.id) is None:
-            shard, copy = self._make_shard(journal, reader, record)
+        shard, copy, row = None, None, self.catalog.find(reader.header.record.id)
+        if row is not None and self._outdoes(journal, self.catalog.episode(row)[0]):
+            return self._replace_stub(journal, reader, operation)
+        if row is None and not self.catalog.has_shard(journal.name):
+            folder = disk.inside(self._storage.workplace, f"shards/{journal.name}")
+            if not (shard := self._longer_shard(journal, folder)):
+                shard, copy = self._make_shard(journal, reader, folder)
         if shard:
             shard = self._storage.publish(shard, again=again)
             self.catalog = self._log.append(self.catalog, operation, shard)
@@ -65,17 +74,59 @@ class Committer:
             self._storage.release(name, listed=is_listed)
         return Committed(shard.episodes[0] if shard and listed[shard.id] else None, copy)
 
+    def _outdoes(self, journal: Path, stored: EpisodeRecord) -> bool:
+        """A copy of the store that was taken in mid-episode recovers a stub under the same id."""
+        is_stub = stored.end_reason == "interrupted"
+        return is_stub and self._steps_in(journal) > stored.recorded_length
+
+    def _steps_in(self, journal: Path) -> int:
+        """Of those that would be kept."""
+        reader = JournalReader(journal, self.spec, verify_frames=True)
+        steps = sum(step is not None for _, step in reader.rows())
+        return steps if reader.ending or (reader.header and reader.header.keep_unfinished) else 0
+
+    def _replace_stub(
+        self, journal: Path, reader: JournalReader, operation: Operation
+    ) -> Committed:
+        with drafting(self.root, self.catalog) as new_folder:
+            made, copy = self._make_shard(journal, reader, new_folder())
+            assert made
+            shard, (record,) = self._storage.publish(made), made.episodes
+
+            def plan(latest: Catalog) -> Commit | None:
+                (stub,) = latest.states(latest.rows_of([record.id]))
+                if stub.recorded_length >= record.recorded_length:
+                    return None
+                whole = edits.annotated(edits.state_of(record), stub)
+                return proposal(operation, repack=(shard,), records=(record,), edits=(whole,))
+
+            self.catalog, commit = self._log.transact(self.catalog, plan)
+        return Committed(record if commit else None, copy)
+
+    def _longer_shard(self, journal: Path, folder: Path) -> Shard | None:
+        """A slow copy can reach the journal in mid-episode, and the shard once it is whole."""
+        try:
+            stray = folder.exists() and read_stray(self._storage.workplace, self.spec, folder.name)
+        except CorruptError:  # It was being made, or only part of it was copied.
+            return None
+        if stray and stray.shard.episodes[0].recorded_length > self._steps_in(journal):
+            if not stray.damage:
+                return stray.shard
+            aside = disk.inside(self._storage.workplace, f"damaged/{folder.name}.{disk.new_id()}")
+            aside.parent.mkdir(exist_ok=True)
+            folder.rename(aside)
+        return None
+
     def _make_shard(
-        self, journal: Path, reader: JournalReader, record: EpisodeRecord
+        self, journal: Path, reader: JournalReader, folder: Path
     ) -> tuple[Shard | None, Path | None]:
         """None if there is no episode to keep. With it, the copy of a damaged journal."""
-        folder = disk.inside(self._storage.workplace, f"shards/{journal.name}")
+        assert reader.header
         disk.remove_folder(folder)  # What an earlier attempt left.
         try:
             folder.mkdir(parents=True)
-            record, seals = self._shards.write_steps(folder, reader, record)
+            record, seals = self._shards.write_steps(folder, reader, reader.header.record)
             copy = self._set_aside(journal, reader)
-            assert reader.header
             if not record.length or not (reader.ending or reader.header.keep_unfinished):
                 return None, copy
             return self._shards.finish(folder, journal, reader.header.encoded, record, seals), copy

@@ -1,4 +1,4 @@
-"""Durable writes, and reads that stay inside a folder."""
+"""Durable writes that stay inside a folder."""
 
 import errno
 import os
@@ -19,6 +19,7 @@ import filelock
 from demoreel.schemas.errors import StoreError
 
 ID = re.compile("[0-9a-f]{16}")
+LFS_POINTER = b"version https://git-lfs"
 
 _REMEDIES = {
     errno.ENOSPC: "Free some space",
@@ -28,7 +29,11 @@ _REMEDIES = {
     errno.EACCES: "Correct the folder's permissions",
     errno.EMFILE: "Raise the limit on open files",
 }
-_NO_LINKS = {errno.EPERM, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL, errno.EMLINK}
+_UNSUPPORTED = {errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS, errno.EINVAL, errno.ENOTTY}
+_NO_LINKS = {*_UNSUPPORTED, errno.EPERM, errno.EMLINK, errno.EXDEV}
+# What Windows, macOS, file servers and file systems leave in folders, in lower case.
+_LITTER = {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "icon\r"}
+_LITTER |= {"__macosx", "@eadir", "#recycle", "#snapshot", "@recycle", "lost+found"}
 _MOUNTED_BUCKET = re.compile(
     r"(fuse\.)?(s3fs|gcsfuse|rclone|goofys|geesefs|mountpoint-s3|blobfuse2?)"
 )
@@ -76,8 +81,7 @@ def all_names(folder: Path) -> list[str]:
 
 def visible_names(folder: Path) -> list[str]:
     """What is in a folder, less what file managers and unfinished writes leave there."""
-    litter = ("thumbs.db", "desktop.ini")
-    return [name for name in all_names(folder) if name[0] != "." and name.lower() not in litter]
+    return [name for name in all_names(folder) if name[0] != "." and name.lower() not in _LITTER]
 
 
 def write_all(file: FileIO, data: bytes | memoryview) -> None:
@@ -126,9 +130,19 @@ def sync_file(descriptor: int) -> None:
     if sys.platform == "darwin":  # There, fsync leaves the data in the drive's cache.
         import fcntl
 
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-    else:
-        os.fsync(descriptor)
+        with _unless_unsupported():  # As on an SMB share.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+@contextmanager
+def _unless_unsupported() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
 
 
 def sync_folder(folder: Path) -> None:
@@ -136,7 +150,8 @@ def sync_folder(folder: Path) -> None:
     if sys.platform != "win32":  # Windows cannot open a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            with _unless_unsupported():  # Some network file systems sync only files.
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)
 
@@ -273,6 +288,12 @@ def how_to_read(error: BaseException) -> str:
 
 def write_failure(root: Path | str, error: OSError) -> StoreError:
     remedy = _REMEDIES.get(error.errno or 0, "Put that right")
+    if error.errno == errno.EXDEV and isinstance(root, Path):
+        return StoreError(
+            f"Cannot write to {root}, since {error.filename} is behind a link that leads out of "
+            "it. It can still be read. Move what the link leads to into the link's place, or make "
+            f"a copy on the other disk with `demoreel merge FOLDER {root}`, and use that."
+        )
     if not isinstance(root, Path):
         return StoreError(
             f"Cannot write to this machine's journal of {root}: {error}. {remedy}, or name another "

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -20,6 +20,7 @@ from demoreel.schemas.spec import Spec
 CHECKPOINT_EVERY = 100
 MOST_ENTRY_BYTES = 2**28
 _MANY = 1000  # episodes
+_HEAD_BYTES = 21  # An entry's first bytes have its checksum.
 
 _ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
 _ENVELOPE = re.compile(rb'\{"checksum":"([0-9a-f]{8})","commit":(.*)\}', re.DOTALL)
@@ -29,6 +30,12 @@ class _Stamp(msgspec.Struct):
     """The part of a commit that every format will have."""
 
     format: int
+
+
+class _Entry(NamedTuple):
+    version: int
+    content: Commit | Exception  # Or what is wrong with it.
+    head: bytes = b""
 
 
 class TakenError(StoreError):
@@ -81,7 +88,7 @@ class Log:
 
     def exists(self) -> bool:
         # Listing a long log is slow, and is needed only if its first entry is lost.
-        return self._has(1) or any(map(_ENTRY_NAME.fullmatch, self._names()))
+        return self.has(1) or any(map(_ENTRY_NAME.fullmatch, self._names()))
 
     def read(self, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
         """The catalog at a version, or at the latest."""
@@ -99,7 +106,12 @@ class Log:
             raise InputError(f"{self.root} has versions 1 to {latest}, not {version!r}.")
         listed = [v for v in _versions_from(start.version + 1, names) if v < version]
         present, gaps = self._present(start.version, [*listed, version])
-        return self._applied(start, list(zip(present, self._read(present), strict=True)), gaps)
+        catalog = self._applied(start, list(self._read(present)), gaps)
+        return catalog if present else replace(catalog, head=self._heads([version])[0] or b"")
+
+    def unsound_checkpoints(self) -> dict[str, str]:
+        """Map each that is damaged, or that the entries contradict, to what is wrong with it."""
+        return self.checkpoints.unsound(lambda version: self.read(version, checkpoints=False))
 
     def extent(self) -> tuple[list[int], int]:
         """The versions whose entries are there, and the latest that there has been."""
@@ -109,17 +121,21 @@ class Log:
 
     def catch_up(self, catalog: Catalog) -> Catalog:
         """The latest catalog, at a cost that does not grow with the log."""
-        found: list[tuple[int, Commit | Exception]] = []
-        while self._has(first := catalog.version + len(found) + 1):
-            ahead = range(first, first + min(4 + 2 * len(found), 256))
-            for version, entry in zip(ahead, self._read(ahead), strict=True):
-                if version > first and isinstance(entry, FileNotFoundError):
+        head, following = self._heads([catalog.version, catalog.version + 1])
+        if (catalog.head and head != catalog.head) or self._is_mended(catalog):
+            return self._read_anew(catalog)
+        found: list[_Entry] = []
+        first, has_more = catalog.version + 1, following is not None
+        while has_more:
+            for entry in self._read(range(first, first + min(4 + 2 * len(found), 256))):
+                if entry.version > first and isinstance(entry.content, FileNotFoundError):
                     break
-                found.append((version, entry))
+                found.append(entry)
+            has_more = self.has(first := found[-1].version + 1)
         return self._applied(catalog, found, [])
 
     def entries(self, versions: Sequence[int]) -> Iterator[Commit | DamageError]:
-        for version, entry in zip(versions, self._read(versions), strict=True):
+        for version, entry, _ in self._read(versions):
             if isinstance(entry, Commit):
                 yield entry
             else:
@@ -169,12 +185,13 @@ class Log:
         self, catalog: Catalog, plan: Callable[[Catalog], Commit | None]
     ) -> tuple[Catalog, Commit | None]:
         """Commit what `plan` makes of the latest catalog, and plan again if a rival comes first."""
-        proposed, planned_at = None, 0
+        proposed, seen = None, catalog
         while True:
             catalog = self.catch_up(catalog)
             # New episodes spoil no edit, and a large edit would never outrun a busy recorder.
-            if proposed is None or proposed.add or catalog.last_edited > planned_at:
-                proposed, planned_at = plan(catalog), catalog.version
+            is_edited = catalog.last_edited > seen.version or catalog.rereads > seen.rereads
+            if proposed is None or proposed.add or is_edited:
+                proposed, seen = plan(catalog), catalog
             if proposed is None:
                 return catalog, None
             if not proposed.add:
@@ -184,8 +201,9 @@ class Log:
                     f"This work on {self.root} took so long that gc has deleted its new shards as "
                     "abandoned. It changed nothing more. Run it again, and gc only after that."
                 )
-            if commit := self._put(proposed, catalog.version + 1):
-                return self._settled(catalog.after([commit]), commit), commit
+            commit, head = self._put(proposed, catalog.version + 1)
+            if head:
+                return self._settled(replace(catalog.after([commit]), head=head), commit), commit
 
     def require_sound(self, catalog: Catalog) -> None:
         """An edit states whole facts, so one made without a lost entry would outlive its repair."""
@@ -195,14 +213,36 @@ class Log:
                 f"changed. {how_to_mend(self.root)}"
             )
 
-    def _put(self, proposed: Commit, version: int) -> Commit | None:
+    def _put(self, proposed: Commit, version: int) -> tuple[Commit, bytes | None]:
+        """Return the commit, and how its entry begins, or None if a rival came first."""
         commit = msgspec.structs.replace(proposed, version=version, time=time.time())
         if len(entry := encode_entry(commit)) > MOST_ENTRY_BYTES:
             raise InputError(
                 f"That change would take {len(entry):,} bytes in the log, and the limit for one is "
                 f"{MOST_ENTRY_BYTES:,}. Make it to fewer episodes at a time."
             )
-        return commit if self._storage.put_if_absent(entry_name(version), entry) else None
+        is_ours = self._storage.put_if_absent(entry_name(version), entry)
+        return commit, entry[:_HEAD_BYTES] if is_ours else None
+
+    def _heads(self, versions: Sequence[int]) -> list[bytes | None]:
+        with disk.reading(self.root):
+            return self._storage.beginnings(list(map(entry_name, versions)), _HEAD_BYTES)
+
+    def _is_mended(self, catalog: Catalog) -> bool:
+        if not catalog.unreadable:
+            return False
+        return isinstance(next(self._read([first_version_in(catalog.unreadable)])).content, Commit)
+
+    def _read_anew(self, stale: Catalog) -> Catalog:
+        """The entries that it came from have been put back from a backup, or repaired."""
+        with disk.reading(self.root):
+            catalog = self.read() if self.exists() else None
+        if catalog is None or catalog.spec not in (stale.spec, None):
+            raise StoreError(
+                f"{self.root} has been removed, or replaced by another kind of store, since it was "
+                "opened. Put it back, or open it again."
+            )
+        return replace(catalog, spec=stale.spec, rereads=stale.rereads + 1)
 
     def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
         is_large = len(commit.edits) > _MANY  # Every reader would have to apply them again.
@@ -217,7 +257,7 @@ class Log:
     def _names(self, since: int = 0) -> list[str]:
         return self._storage.names("log", f"{since:012}" if since else "")
 
-    def _has(self, version: int) -> bool:
+    def has(self, version: int) -> bool:
         return self._storage.exists(entry_name(version))
 
     def _present(self, reached: int, listed: list[int]) -> tuple[list[int], list[str]]:
@@ -227,31 +267,32 @@ class Log:
             # A listing made while others commit can lack an entry that is there.
             while reached < version:
                 reached += 1
-                if reached < version and not self._has(reached):
+                if reached < version and not self.has(reached):
                     span = "" if reached == version - 1 else f" to {entry_name(version - 1)}"
                     gaps.append(f"{entry_name(reached)}{span}: missing")
                     reached = version
                 present.append(reached)
         return present, gaps
 
-    def _applied(
-        self, catalog: Catalog, found: list[tuple[int, Commit | Exception]], gaps: list[str]
-    ) -> Catalog:
+    def _applied(self, catalog: Catalog, found: list[_Entry], gaps: list[str]) -> Catalog:
         """An entry that cannot be read costs only what it did."""
         if not found:
             return catalog
-        commits = [entry for _, entry in found if isinstance(entry, Commit)]
-        damage = [f"{entry_name(v)}: {reason(e)}" for v, e in found if isinstance(e, Exception)]
+        commits = [entry for _, entry, _ in found if isinstance(entry, Commit)]
+        damage = [f"{entry_name(v)}: {reason(e)}" for v, e, _ in found if isinstance(e, Exception)]
         unreadable = (*catalog.unreadable, *sorted(gaps + damage))
-        return replace(catalog.after(commits), version=found[-1][0], unreadable=unreadable)
+        version, _, head = found[-1]
+        return replace(catalog.after(commits), version=version, unreadable=unreadable, head=head)
 
-    def _read(self, versions: Sequence[int]) -> Iterator[Commit | Exception]:
-        """Each entry, or what is wrong with it."""
+    def _read(self, versions: Sequence[int]) -> Iterator[_Entry]:
         contents = self._storage.read_all(map(entry_name, versions), MOST_ENTRY_BYTES)
         for version, content in zip(versions, contents, strict=True):
             if isinstance(content, OSError) and disk.is_refusal(content):
                 raise disk.read_failure(self.root, content)
+            if not isinstance(content, bytes):
+                yield _Entry(version, content)
+                continue
             try:
-                yield self.parse(version, content) if isinstance(content, bytes) else content
+                yield _Entry(version, self.parse(version, content), content[:_HEAD_BYTES])
             except UNREADABLE as error:
-                yield error
+                yield _Entry(version, error)

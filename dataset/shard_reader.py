@@ -18,19 +18,24 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from demoreel.dataset import arrays, disk, tables
+from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.checksums import (
     BLOCK,
     UNREADABLE,
     CorruptError,
     StoredFile,
+    UnfetchedError,
     VerifiedFile,
     reason,
 )
 from demoreel.dataset.frames import coder_for
+from demoreel.dataset.log import Log
+from demoreel.dataset.root import read_catalog
 from demoreel.dataset.storage import Root, storage_of
 from demoreel.dataset.storage.snapshot import Snapshot
 from demoreel.schemas.columns import STEP_NOTES, Column
 from demoreel.schemas.commit import Place
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import DamageError, StoreError
 from demoreel.schemas.frames import FrameCodec
 
@@ -47,14 +52,24 @@ if hasattr(os, "register_at_fork"):  # Or a worker could be forked with it held,
     )
 
 
+class GoneError(DamageError):
+    """A whole shard is missing."""
+
+
 class Cache:
     """Verified, decoded parts of shards, within a budget of bytes. It holds no file open."""
 
     def __init__(self, budget: int = 64 * 2**20) -> None:
         self._parts: LRUCache[tuple[Any, ...], tuple[Any, int]] = LRUCache(budget, _second)
+        self.latest: Catalog | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self._parts.maxsize,)
+
+    def latest_of(self, root: Root) -> Catalog:
+        """The store's latest catalog, for finding episodes that have moved."""
+        self.latest = Log(root).catch_up(self.latest) if self.latest else read_catalog(root)
+        return self.latest
 
     def get(self, key: tuple[Any, ...], load: Callable[[], tuple[T, int]]) -> T:
         """`load` gives the value and its size in bytes."""
@@ -87,18 +102,44 @@ class EpisodeReader:
     """Its row 0 is the stored row `offset`."""
 
     root: Root
-    version: int  # Of the store.
-    episode_id: str
+    record: EpisodeRecord
     place: Place
-    stored_rows: int
     offset: int
     frames: FrameCodec
     cache: Cache
+    follows: bool = True  # Whether it finds its episode again by itself, once that has moved.
+
+    @property
+    def stored_rows(self) -> int:
+        return self.record.recorded_length + 1
 
     def at(self, offset: int) -> Self:
         return replace(self, offset=offset)
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
+        return self._following(lambda reader: reader._read(column, start, stop))
+
+    def require_rows(self) -> None:
+        """Before room is made for as many as the log says, if that is many."""
+        if self.stored_rows > _MANY_ROWS:
+            self._following(EpisodeReader._require_rows)
+
+    def _following(self, attempt: Callable[[Self], T]) -> T:
+        """If the episode has been packed since, and gc has taken its shard, go where it is now."""
+        try:
+            return attempt(self)
+        except GoneError:
+            if not self.follows:
+                raise
+            latest = self.cache.latest_of(self.root)
+            row = latest.find(self.record.id)
+            record, place = latest.episode(row) if row is not None else (self.record, self.place)
+            has_moved = self.place.shard in latest.removed and place.shard not in latest.removed
+            if not (has_moved and record.relabelled == self.record.relabelled):
+                raise
+        return attempt(replace(self, place=place))
+
+    def _read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         if (stop - start) * max(column.nbytes, 8) > _LARGE:
             self._require_size(column)
         out = np.empty((stop - start, *column.shape), column.dtype)
@@ -106,12 +147,10 @@ class EpisodeReader:
             (self._read_frames if column.is_frame else self._read_steps)(column, start, out)
         return out
 
-    def require_rows(self) -> None:
-        """Before room is made for as many as the log says, if that is many."""
-        if self.stored_rows > _MANY_ROWS:
-            with self._naming(tables.STEPS):
-                if self.place.first_row + self.stored_rows > self._steps().group_starts[-1]:
-                    raise CorruptError("the log gives the episode more rows than it has")
+    def _require_rows(self) -> None:
+        with self._naming(tables.STEPS):
+            if self.place.first_row + self.stored_rows > self._steps().group_starts[-1]:
+                raise CorruptError("the log gives the episode more rows than it has")
 
     def verify(self, name: str) -> None:
         """Verify the whole of a file other than chunks, which are verified by reading them."""
@@ -262,16 +301,21 @@ class EpisodeReader:
             where = f"{self.in_store(name)}: {reason(error)}"
             if disk.is_refusal(error):
                 raise StoreError(
-                    f"Cannot read episode {self.episode_id} ({where}). {disk.how_to_read(error)}."
+                    f"Cannot read episode {self.record.id} ({where}). {disk.how_to_read(error)}."
                 ) from error
             storage = storage_of(self.root)
             with suppress(*UNREADABLE):  # Or a restored file would still be damaged here.
                 storage.forget(self.in_store(name), self.place.files[name])
-            remedy = "Restore that file from a copy. Other episodes still read"
-            if isinstance(storage, Snapshot):
-                remedy = "Other episodes still read"
-            elif not storage.is_folder(f"shards/{self.place.shard}"):
-                remedy += f". If gc has run since version {self.version}, open the store again"
-            raise DamageError(
-                f"Episode {self.episode_id} is damaged ({where}). {remedy}."
-            ) from error
+            raise self._damage(where, error) from error
+
+    def _damage(self, where: str, error: Exception) -> DamageError:
+        storage = storage_of(self.root)
+        if isinstance(error, UnfetchedError):
+            return DamageError(f"Episode {self.record.id} is not all here ({where}).")
+        what, rest = f"Episode {self.record.id} is damaged ({where}).", "Other episodes still read."
+        if isinstance(storage, Snapshot):
+            return DamageError(f"{what} {rest}")
+        advice = f"{what} Restore that file from a copy. {rest}"
+        if storage.is_folder(f"shards/{self.place.shard}"):
+            return DamageError(advice)
+        return GoneError(f"{advice} If it was dropped or relabelled, gc may have deleted it.")

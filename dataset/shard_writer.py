@@ -133,8 +133,7 @@ def seal_shard(
     folder: Path, spec: Spec, records: Sequence[EpisodeRecord], chunks: dict[str, File]
 ) -> Shard:
     """Add the records and Zarr's metadata to the steps and the chunks, and make it all durable."""
-    table = tables.episodes_table(records)
-    small = {tables.EPISODES: tables.to_parquet(table, spec=msgspec.json.encode(spec))}
+    small = {tables.EPISODES: episodes_file(spec, records)}
     *earlier, last = (record.recorded_length + 1 for record in records)
     for column, codec in spec.framed.items():
         rows = sum(size + -size % codec.group for size in earlier) + last
@@ -147,6 +146,10 @@ def seal_shard(
         disk.sync_folder(parent)
     listed = dict(sorted(files.items()))
     return Shard(id=folder.name, episodes=tuple(records), files=listed, group=spec.frames.group)
+
+
+def episodes_file(spec: Spec, records: Sequence[EpisodeRecord]) -> bytes:
+    return tables.to_parquet(tables.episodes_table(records), spec=msgspec.json.encode(spec))
 
 
 def _players_in(table: pa.Table) -> set[str]:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from numbers import Real
 
 from demoreel.dataset import disk, locks, pending
@@ -83,10 +82,8 @@ def _garbage_of(root: Root, keep_days: float) -> Garbage:
     latest, log = read_catalog(root), Log(root)
     storage.require_writable()
     log.require_sound(latest)
-    since, first, recent = time.time() - keep_days * 86_400, latest.version, []
-    for commit in takewhile(lambda each: each.time > since, log.commits(range(first, 1, -1))):
-        recent.append(commit)
-        first -= 1
+    first = _last_made_before(log, latest.version, keep_days * 86_400)
+    recent = log.commits(range(first + 1, latest.version + 1))
     oldest = latest if first == latest.version else read_catalog(root, first)
     log.require_sound(oldest)
     needed = {*oldest.column("shard", oldest.rows()).to_pylist(), *_brought_in(recent, oldest)}
@@ -97,6 +94,22 @@ def _garbage_of(root: Root, keep_days: float) -> Garbage:
     lost = [episode_id for episode_id, shard in zip(*dropped, strict=True) if shard in shards]
     freed = storage.room_of(shards | drafts)
     return Garbage(root, latest.version, first, sorted(shards), sorted(drafts), lost, freed)
+
+
+def _last_made_before(log: Log, latest: int, seconds: float) -> int:
+    """The last version that is surely that old, or else the first.
+
+    Clocks differ between machines. A commit that is dated before an earlier one, or in the future,
+    was made by a wrong clock, and so proves nothing.
+    """
+    now, newest, found = time.time(), -math.inf, 1
+    for commit in log.commits(range(1, latest + 1) if seconds else ()):
+        if newest <= commit.time <= now:
+            newest = commit.time
+            if newest > now - seconds:
+                break
+            found = commit.version
+    return found if seconds else latest
 
 
 def _brought_in(commits: Iterable[Commit], before: Catalog) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import repeat
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from demoreel.dataset.loading.resizing import resize_frames
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.s3.urls import Url
 from demoreel.dataset.storage import storage_of
+from demoreel.dataset.storage.folder import Folder
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.frames import holds_measurements
@@ -107,7 +108,9 @@ class FrameReader:
 
 
 def _open(sources: Sources, name: str, number: int) -> StoredFile:
-    # The path was checked when the frames' addresses were read.
     store = sources.stores[sources.store_of[number]]
-    chunks = arrays.chunks_path(store.spec.columns[name])
-    return disk.LocalFile(f"{store.path}/shards/{sources.shard_of(number)}/{chunks}")
+    chunks = f"shards/{sources.shard_of(number)}/{arrays.chunks_path(store.spec.columns[name])}"
+    try:  # The name was checked when the frames' addresses were read.
+        return disk.LocalFile(f"{store.path}/{chunks}")
+    except FileNotFoundError:  # The Hub's cache may have it under an earlier commit.
+        return disk.LocalFile(cast(Folder, storage_of(store.path)).path(chunks))

@@ -5,10 +5,12 @@ import operator
 import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,7 +56,9 @@ class Sources:
         episode = store._episode(self.position[number], Cache())
         reader = reader_of(episode)
         is_packed = reader.place.shard_rows > reader.stored_rows
-        return store._episode(self.position[number]) if is_packed else episode
+        episode = store._episode(self.position[number]) if is_packed else episode
+        # `following` moves all the episodes at once, which keeps them on the quick path.
+        return msgspec.structs.replace(episode, _rows=replace(reader_of(episode), follows=False))
 
     def rounds(self) -> set[int]:
         """The DAgger rounds that there are. An episode with none counts as round 0."""

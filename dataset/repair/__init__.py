@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from demoreel.dataset import disk, pending
 from demoreel.dataset.catalog import Catalog
@@ -12,9 +13,9 @@ from demoreel.dataset.log import MOST_ENTRY_BYTES, Log, encode_entry, entry_name
 from demoreel.dataset.repair.bits import unflipped
 from demoreel.dataset.repair.entries import Entries, Rebuilder
 from demoreel.dataset.repair.facts import homeless
-from demoreel.dataset.repair.strays import Stray, read_stray, spec_in
 from demoreel.dataset.root import StorePath, read_catalog, resolve
 from demoreel.dataset.storage import Root, storage_of
+from demoreel.dataset.strays import Stray, read_stray, spec_in
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.commit import Commit
 from demoreel.schemas.errors import DamageError
@@ -64,9 +65,9 @@ class _Repairer:
         unlisted = sorted(unclaimed - listed.shards() - listed.removed)
         strays = list(self._read_strays(spec, unlisted, progress))
         catalog = self._rebuild(Rebuilder(self._root, spec, entries, strays), entries, saved)
-        for name in self._log.checkpoints.damaged():
+        for name, why in self._log.unsound_checkpoints().items():
             self._storage.delete(name)
-            self._result.done.append(f"Deleted {name}, a damaged checkpoint.")
+            self._result.done.append(f"Deleted the checkpoint {name} ({why}).")
         self._result.problems += [
             f"Episode {key} has lost shards/{shard}. Restore that from a copy, or drop the episode."
             for key, shard in homeless(self._root, catalog).items()
@@ -91,6 +92,8 @@ class _Repairer:
 
     def _remains(self, version: int) -> bytes | None:
         try:
+            if isinstance(self._root, Path):  # Or a link could have any file copied into the store.
+                disk.inside(self._root, entry_name(version))
             return self._storage.read(entry_name(version), MOST_ENTRY_BYTES)
         except FileNotFoundError:
             return None

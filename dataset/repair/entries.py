@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.log import proposal
 from demoreel.dataset.repair.facts import label_edits, rescues, towards
-from demoreel.dataset.repair.strays import Stray, labelled_at
 from demoreel.dataset.storage import Root, storage_of
+from demoreel.dataset.strays import Stray, labelled_at
 from demoreel.schemas.commit import Commit, Shard
 from demoreel.schemas.spec import Spec
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from demoreel.dataset import tables
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.log import proposal
-from demoreel.dataset.repair.strays import Stray
 from demoreel.dataset.storage import Root, storage_of
 from demoreel.dataset.store import Store, reader_of
+from demoreel.dataset.strays import Stray
 from demoreel.schemas.commit import Commit, Edit, Shard
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError

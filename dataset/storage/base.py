@@ -1,6 +1,6 @@
 """What a store needs of the place that keeps it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -41,6 +41,9 @@ class Storage(Protocol):
         self, names: Iterable[str], most: int | None = None
     ) -> Iterator[bytes | OSError | CorruptError]:
         """Each in turn, or why it cannot be read."""
+
+    def beginnings(self, names: Sequence[str], size: int) -> list[bytes | None]:
+        """The first bytes of each file, or None if it is not there. All are asked for at once."""
 
     def open(self, name: str, listed: File) -> StoredFile:
         """A shard's file, which must have the size that the log lists."""

@@ -10,7 +10,7 @@ import errno
 import hashlib
 import time
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
@@ -89,6 +89,14 @@ class Bucket:
                 yield self._whole(reply, most)
             except (OSError, CorruptError) as error:
                 yield error
+
+    def beginnings(self, names: Sequence[str], size: int) -> list[bytes | None]:
+        replies = [self._server.submit("get_range", name, 0, size) for name in names]
+        found: list[bytes | None] = [None] * len(replies)
+        for at, reply in enumerate(replies):
+            with suppress(FileNotFoundError):
+                found[at] = self._server.result(reply)[0]
+        return found
 
     def open(self, name: str, listed: File) -> StoredFile:
         return self._file(name, listed)

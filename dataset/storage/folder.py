@@ -1,17 +1,20 @@
 """A store on a file system. It is its own workplace, so a shard is made where it stays."""
 
+import errno
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from demoreel.dataset import disk
-from demoreel.dataset.checksums import CorruptError, StoredFile, require_size
+from demoreel.dataset.checksums import CorruptError, StoredFile, UnfetchedError, require_size
 from demoreel.dataset.storage.base import require_within
 from demoreel.schemas.commit import File, Shard
 
 FOLDERS = ("log", "shards", "journal")
+_MOST_TEXT = 2**16  # Far more than a zarr.json has.
 
 
 class Folder:
@@ -19,8 +22,10 @@ class Folder:
         self.root = self.workplace = root
 
     def path(self, name: str) -> Path:
-        """Where to read a file."""
-        return disk.inside(self.root, name)
+        """Where to read a file. It may be a link, since all that is read is verified."""
+        if {"", ".", ".."} & {*name.split("/")} or "\\" in name or ":" in name:
+            raise OSError(errno.EXDEV, "it leads out of the folder", name)
+        return self.root / name
 
     def names(self, folder: str, after: str = "") -> list[str]:
         return disk.visible_names(self.root / folder)
@@ -36,9 +41,9 @@ class Folder:
         return self.path(name).stat().st_size
 
     def read(self, name: str, most: int | None = None) -> bytes:
-        with disk.open_regular(self.path(name)) as file:
+        with self._open(name) as file:
             require_within(os.fstat(file.fileno()).st_size, most)
-            return file.readall()
+            return _unless_pointer(file.readall())
 
     def read_all(
         self, names: Iterable[str], most: int | None = None
@@ -49,14 +54,19 @@ class Folder:
             except (OSError, CorruptError) as error:
                 yield error
 
+    def beginnings(self, names: Sequence[str], size: int) -> list[bytes | None]:
+        return [self._beginning(name, size) if self.exists(name) else None for name in names]
+
     def open(self, name: str, listed: File) -> StoredFile:
-        file = disk.open_regular(self.path(name))
-        try:
-            require_size(file.seek(0, os.SEEK_END), listed)
-        except CorruptError:
-            file.close()
-            raise
-        return file
+        file = self._open(name)
+        if (size := file.seek(0, os.SEEK_END)) == listed.size:
+            return file
+        with file:
+            data = _unless_pointer(file.read_at(_MOST_TEXT, 0))
+        if name.endswith(".json") and size < _MOST_TEXT:  # Git's autocrlf changes line ends.
+            size = len(data := data.replace(b"\r\n", b"\n"))
+        require_size(size, listed)
+        return _InMemory(data)
 
     def forget(self, name: str, listed: File) -> None:
         pass
@@ -99,7 +109,7 @@ class Folder:
         pass
 
     def link(self, name: str, listed: File, target: Path) -> bool:
-        return disk.link(self.path(name), target)
+        return disk.link(self.path(name).resolve(), target)
 
     def publish(self, shard: Shard, *, again: bool = False) -> Shard:
         return shard
@@ -125,3 +135,51 @@ class Folder:
                     status = path.lstat()
                     names[status.st_ino, status.st_nlink, status.st_size] += 1
         return sum(size for (_, links, size), count in names.items() if count == links)
+
+    def _open(self, name: str) -> disk.LocalFile:
+        path = self.path(name)
+        try:
+            return disk.open_regular(path)
+        except FileNotFoundError:
+            if link := next((p for p in (path, *path.parents) if _is_broken_link(p)), None):
+                raise UnfetchedError(
+                    f"it is behind a link to {link.readlink()}, which is not there. Mount that "
+                    "disk, or fetch the files, as with `dvc checkout` or `git annex get`"
+                ) from None
+            raise
+
+    def _beginning(self, name: str, size: int) -> bytes:
+        try:
+            with self._open(name) as file:
+                return file.read_at(size, 0)
+        except (OSError, CorruptError) as error:
+            if disk.is_refusal(error):
+                raise
+            return b""  # Whoever reads it names the damage.
+
+
+@dataclass(frozen=True)
+class _InMemory:
+    data: bytes
+
+    def read_at(self, size: int, offset: int) -> bytes:
+        return self.data[offset : offset + size]
+
+    def expect(self, spans: Iterable[tuple[int, int]]) -> None:
+        pass
+
+    def wait(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def _unless_pointer(data: bytes) -> bytes:
+    if data.startswith(disk.LFS_POINTER):
+        raise UnfetchedError("it is a Git LFS pointer. Run `git lfs pull`")
+    return data
+
+
+def _is_broken_link(path: Path) -> bool:
+    return path.is_symlink() and not path.exists()

@@ -17,6 +17,7 @@ from demoreel.dataset import disk
 from demoreel.dataset.checksums import CorruptError
 from demoreel.dataset.hub.repos import SCHEME, HubError, parse, talking_about
 from demoreel.dataset.storage.folder import Folder
+from demoreel.dataset.tables import EPISODES
 from demoreel.schemas.errors import StoreError
 
 FIRST_ENTRY = "log/000000000001.json"
@@ -33,12 +34,20 @@ class Snapshot(Folder):
         self.repo, self.commit = repo, commit
 
     def path(self, name: str) -> Path:
-        if {"", ".", ".."} & {*name.split("/")} or "\\" in name:
-            raise OSError(errno.EXDEV, "it leads out of the folder", name)
-        path = self.root / name
-        if not path.exists() and not download(self.repo, name, self.commit):
+        if (path := super().path(name)).exists():
+            return path
+        if earlier := self._fetched_earlier(name):
+            return earlier
+        if not download(self.repo, name, self.commit):
             raise OSError(errno.EINVAL, "it was not published", name)
         return path
+
+    def _fetched_earlier(self, name: str) -> Path | None:
+        """A shard's steps and frames never change, so those of any commit will do."""
+        if not name.startswith("shards/") or name.endswith(EPISODES):
+            return None
+        paths = (self.root.with_name(commit) / name for commit in disk.all_names(self.root.parent))
+        return next(filter(Path.exists, paths), None)
 
     def names(self, folder: str, after: str = "") -> list[str]:
         """Those that have been fetched, and every log entry before the latest."""

@@ -37,7 +37,7 @@ def test_a_flipped_byte_in_any_file_of_a_shard_is_named_and_never_misread(stampe
 
 
 @pytest.mark.parametrize("name", ["steps.parquet", "arrays.zarr/obs_rgb/c.0.0.0.0"])
-@pytest.mark.parametrize("harm", ["cut", "missing", "swapped", "pipe", "link out"])
+@pytest.mark.parametrize("harm", ["cut", "missing", "swapped", "pipe", "link elsewhere"])
 def test_a_harmed_file_names_its_episode(path, tmp_path, name, harm):
     victim, other = record(path, [0, 3])  # Of one length.
     file = path / "shards" / victim.id / name
@@ -47,7 +47,7 @@ def test_a_harmed_file_names_its_episode(path, tmp_path, name, harm):
         "missing": lambda: None,
         "swapped": lambda: shutil.copy(path / "shards" / other.id / name, file),
         "pipe": lambda: os.mkfifo(file),
-        "link out": lambda: file.symlink_to(outside),
+        "link elsewhere": lambda: file.symlink_to(path / "shards" / other.id / name),
     }[harm]()
     with pytest.raises(demoreel.DamageError, match=victim.id):
         assert_stamped(demoreel.open(path)[0])

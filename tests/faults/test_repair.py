@@ -97,7 +97,8 @@ def test_a_checkpoint_gives_back_the_edits_too(path, fresh, monkeypatch):
         for version in lost:
             entry(copy, version).unlink()
         assert demoreel.repair(copy).problems == demoreel.check(copy).problems == []
-        next(copy.glob("log/*.parquet")).unlink()
+        for checkpoint in copy.glob("log/*.parquet"):
+            checkpoint.unlink()
         found = demoreel.open(copy)
         assert len(found) == len(store)
         assert_same([found[episode.id] for episode in store], store)

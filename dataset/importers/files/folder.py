@@ -10,9 +10,9 @@ from pathlib import Path
 
 from demoreel.dataset import disk
 from demoreel.dataset.checksums import UNREADABLE, reason
+from demoreel.dataset.disk import LFS_POINTER
 from demoreel.schemas.errors import InputError
 
-_LFS_POINTER = b"version https://git-lfs"
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".incomplete", ".filepart")
 _BESIDE_UNFINISHED = ".aria2"  # This downloader gives a file its final name at once.
 
@@ -55,8 +55,8 @@ class Folder:
         name, real = self.label(path), self._located(path)
         with reading(name, "Put that right"):
             file = disk.open_regular(real)
-        start = file.read(len(_LFS_POINTER))
-        if start and start != _LFS_POINTER:
+        start = file.read(len(LFS_POINTER))
+        if start and start != LFS_POINTER:
             file.seek(0)
             return file
         file.close()

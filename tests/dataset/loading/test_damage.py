@@ -98,6 +98,6 @@ def test_a_loader_never_follows_an_episode_to_other_labels(stamped):
     data = WindowDataset(stamped, keys=["rewards"])
     demoreel.relabel(demoreel.open(stamped)[0], reward=lambda episode: episode["rewards"] + 9)
     tidy(stamped)
-    with pytest.raises(demoreel.DamageError, match="If gc has run"):
+    with pytest.raises(demoreel.DamageError, match="gc may have deleted it"):
         data[0]
     assert (data[5:]["rewards"] <= 0).all()

@@ -16,6 +16,7 @@ from demoreel import Curator
 from demoreel.dataset import log, pending
 from demoreel.dataset.store import open_despite_damage
 from envs import stamped_action
+from hub import standing_in
 from lessons import CatchEnv, stay_still
 from machine import python, run
 from minio import PASSWORD, USER, names_in, objects, set_environment
@@ -179,7 +180,7 @@ def test_a_commit_takes_the_same_requests_however_long_the_log(bucket, proxy):
             play(env, seed)
             pending.settle(bucket)
             counts.append(len(proxy.requests))
-    assert counts[1:] == [10, 10, 10]
+    assert counts[1:] == [12, 12, 12]
 
 
 def test_a_program_that_never_closes_commits_as_it_exits(bucket):
@@ -337,5 +338,10 @@ def test_only_a_store_can_be_a_url(bucket, stamped):
     ):
         with pytest.raises(demoreel.InputError, match="only a store can be one"):
             attempt()
-    with pytest.raises(demoreel.InputError, match="demoreel merge FOLDER"):
+
+
+def test_it_can_be_pushed_to_the_hub(bucket, monkeypatch, tmp_path):
+    store = record(bucket, [0, 1])
+    with standing_in(monkeypatch, tmp_path):
         demoreel.push(bucket, "me/wood")
+        assert_same(demoreel.open("hf://datasets/me/wood"), store)

@@ -43,9 +43,9 @@ class Library:
         self._storage = storage_of(self.path)
         # On the Hub, a file is downloaded whole to be read.
         self.published = self._storage if isinstance(self._storage, Snapshot) else None
-        self.why_read_only = self._why_read_only(read_only)
+        self._is_asked_to_read = read_only
         self._cache = Cache(_CACHE_BYTES)  # One for all versions, so an edit costs no decoding.
-        self._found: LRUCache[tuple[int, str], Found] = LRUCache(512)
+        self._found: LRUCache[tuple[int, int, str], Found] = LRUCache(512)
         self._lock = threading.Lock()
         log = Log(self.path)
         self._read_version = lru_cache(2 * _MOST_NEWS)(lambda n: _told(Version.read(log, n)))
@@ -55,7 +55,7 @@ class Library:
         """The episode as it is now."""
         store = self.everything
         with self._lock:
-            if (key := (store.version, episode_id)) not in self._found:
+            if (key := (store._catalog.rereads, store.version, episode_id)) not in self._found:
                 row = store._position(episode_id, store._find)
                 self._found[key] = Found(
                     store._episode(row, self._cache),
@@ -86,6 +86,7 @@ class Library:
         unheard = 0 if asked.since is None else store.version - asked.since
         return {
             "version": store.version,
+            "rereads": store._catalog.rereads,
             "episodes": len(self._curator.store),
             "running": self._journals[0],
             "recoverable": self._journals[1],
@@ -110,8 +111,9 @@ class Library:
         if self.why_read_only:
             raise InputError(f"Nothing can be changed here, since {self.why_read_only}.")
 
-    def _why_read_only(self, asked: bool) -> str | None:
-        if asked:
+    @property
+    def why_read_only(self) -> str | None:
+        if self._is_asked_to_read:
             return "the page was opened read-only"
         if self.published:
             return "the store is on the Hub. `demoreel merge` makes a copy"
@@ -169,7 +171,10 @@ class Library:
         return selected(store, asked.batch.selection)
 
     def _publish(self) -> Store:
-        if (latest := self._curator.store).version != self.everything.version:
+        if (latest := self._curator.store)._catalog is not self.everything._catalog:
+            if latest._catalog.rereads != self.everything._catalog.rereads:
+                self._read_version.cache_clear()
+                self._cache = Cache(_CACHE_BYTES)
             self.everything = latest._with_dropped()
         return self.everything
 

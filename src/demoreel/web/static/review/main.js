@@ -20,6 +20,7 @@ const LOST =
 
 class Page {
   #version = null;
+  #rereads = null; // It changes when the store is put back from a backup, or repaired.
   #turns = Promise.resolve();
   #rowsToBrowse = null;
   #addressed = null; // The episode and the step that the address names, until they are shown.
@@ -167,6 +168,8 @@ class Page {
   }
 
   async #take(news) {
+    this.#rereads ??= news.rereads;
+    if (news.rereads > this.#rereads) return location.reload();
     if (news.version < this.#version) return;
     showNews(news);
     this.takeover.show(news.takeover);

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from demoreel.dataset import arrays, disk, tables
-from demoreel.dataset.check import damage_of, episodes_in
 from demoreel.dataset.checksums import BLOCK, UNREADABLE, CorruptError, checksum, reason
+from demoreel.dataset.damage import damage_of, episodes_in
 from demoreel.dataset.log import MOST_ENTRY_BYTES
 from demoreel.dataset.storage import Root, Storage, storage_of
 from demoreel.schemas.commit import File, Shard
