@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import closing
 
+from demoreel.dataset.curation.copying import copy_into
 from demoreel.dataset.importers.intake import ImportReport, Intake
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.root import StorePath, resolve
 from demoreel.dataset.rows import StoredRows
+from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store, reader_of
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
@@ -26,14 +28,18 @@ def convert(
     """Copy episodes, with their ids, into a store that has another frame codec or action codec.
 
     The source is left as it is. Lossy frames whose codec and settings stay are copied exactly.
-    Converting again, or after a kill, adds nothing twice. A damaged episode is named in the report,
-    and the others are still converted.
+    Converting again, or after a kill, adds nothing twice, and carries over later edits.
+    A damaged episode is named in the report, and the others are still converted.
     """
     store = as_store(source)
     if resolve(dest) == store.path:
         raise InputError("A store cannot be converted in place. Give a new folder for the copy.")
     report = ImportReport("demoreel")
-    copy_episodes(store, Intake(dest, "convert", action_codec, frames, report), progress)
+
+    def add(view: Store, target: Root, added: ImportReport) -> None:
+        copy_episodes(view, Intake(target, "convert", action_codec, frames, added), progress)
+
+    copy_into(resolve(dest), [store], "convert", add, report)
     return report
 
 

@@ -14,18 +14,16 @@ from numpy.typing import NDArray
 
 from demoreel.dataset import pending
 from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.curation.splits import side_of, sides_of
+from demoreel.dataset.curation.edits import state_of
 from demoreel.dataset.filters import matching
 from demoreel.dataset.log import Log, first_version_in, how_to_mend
 from demoreel.dataset.root import StorePath, locate, read_catalog
 from demoreel.dataset.shard_reader import Cache, EpisodeReader
-from demoreel.dataset.shuffling import lot_of
 from demoreel.dataset.storage import Root
 from demoreel.dataset.versions import followed, read_version
 from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode, rate_of
 from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError
-from demoreel.schemas.plain import from_plain
 
 
 class Store:
@@ -41,7 +39,6 @@ class Store:
         self.version = catalog.version
         self.spec = catalog.spec
         self._catalog = catalog
-        self._latest: Catalog | None = None  # As `_followed` last saw it.
         self._rows = catalog.rows() if rows is None else rows  # Of the catalog, in order.
         self._why_empty = (
             "has only dropped episodes. `demoreel log` shows the versions that can be restored"
@@ -100,41 +97,47 @@ class Store:
 
     def where(self, filter: str) -> Self:
         """The episodes whose facts pass a filter, such as "success and length < 500"."""
-        return self._view(matching(filter, self._fact), f"the filter {filter[:200]!r}")
+
+        def fact(name: str) -> Any:
+            return (self._with_sides() if name == "tags" else self)._fact(name)
+
+        return self._view(matching(filter, fact), f"the filter {filter[:200]!r}")
 
     def split(self, validation: float | None = None, seed: int = 0) -> tuple[Self, Self]:
         """Training and validation episodes, with about that share in the second.
 
-        Its id alone decides an episode's side, so none changes sides as the store grows. A branch
-        has its parent's. With no share, the sides are those that `Curator.split` has tagged, or
-        else a tenth is held out.
+        Episodes that share an env and a seed, or descend from one episode, are on one side. An
+        episode stays on its side when you add more. With no share, the sides are those that
+        `Curator.split` has tagged, or else a tenth is held out. Episodes that are tagged for
+        validation or test are never trained on, whatever the share.
         """
-        if validation is None and self._is_split():
-            sides = np.array([side or "train" for side in sides_of(self._fact)])
-            return (
-                self._view(sides == "train", "the training side of its split"),
-                self._view(sides == "validation", "the validation side of its split"),
-            )
-        validation = 0.1 if validation is None else validation
-        if not (isinstance(validation, Real) and 0 <= validation <= 1):
+        if not (validation is None or (isinstance(validation, Real) and 0 <= validation <= 1)):
             raise InputError(f"validation is a share, from 0 to 1, not {validation!r}.")
-        held_out = lot_of(self._lineages(), seed) < validation
+        share = 0.1 if validation is None and not self._is_split() else validation
+        sides, name = self._sides(share, seed), "its split" if share is None else f"split({share})"
         return (
-            self._view(~held_out, f"the training side of split({validation})"),
-            self._view(held_out, f"the validation side of split({validation})"),
+            self._view(sides == "train", f"the training side of {name}"),
+            self._view(sides == "validation", f"the validation side of {name}"),
         )
 
     def _is_split(self) -> bool:
-        return any(map(side_of, self._fact("tags").to_pylist()))
+        return self._catalog.families.is_split
 
-    def _lineages(self) -> list[str]:
-        """For each episode, its own id, or for a branch, its first ancestor's."""
-        table, firsts = self._catalog.table, dict[str, str]()
-        for key, parent in zip(
-            table["id"].to_pylist(), table["parent_id"].to_pylist(), strict=True
-        ):
-            firsts[key] = firsts.get(parent, parent or key)
-        return [firsts[key] for key in self._fact("id").to_pylist()]
+    def _sides(self, share: float | None = None, seed: int = 0) -> NDArray[Any]:
+        """Each episode's side, by a share to hold out, or else by the tags."""
+        families = self._catalog.families
+        sides = (families.sides if share is None else families.by_share(share, seed))[self._rows]
+        return np.where(sides.astype(bool), sides, "train")
+
+    def _with_sides(self) -> Self:
+        """With every episode tagged as its family is, so that a copy of some keeps their sides."""
+        return self._over(self._catalog.with_columns(tags=self._catalog.families.tags))
+
+    def _over(self, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> Self:
+        """The same kind of view, of another catalog. By default it has the same rows."""
+        view = copy.copy(self)
+        view._catalog, view._rows = catalog, self._rows if rows is None else rows
+        return view
 
     def _view(self, chosen: NDArray[np.bool_], filter_name: str) -> Self:
         view = copy.copy(self)
@@ -146,6 +149,9 @@ class Store:
     def _fact(self, name: str) -> Any:
         """One of the catalog's columns, for these episodes."""
         return self._catalog.column(name, self._rows)
+
+    def _states(self) -> list[Edit]:
+        return self._catalog.states(self._rows)
 
     def _rates(self) -> NDArray[np.float64]:
         """Each episode's steps a second, or NaN. Few episodes differ, and parsing JSON is slow."""
@@ -159,13 +165,11 @@ class Store:
     def _followed(self) -> Self:
         """The same episodes, read from where gc has left them. It is itself if none has moved."""
         log = Log(self.path)
-        self._latest = log.catch_up(self._latest) if self._latest else read_catalog(self.path)
-        moved = followed(log, self._latest, self._catalog, self._rows, strict=False)
-        if moved is self._catalog:
+        if not (self._cache.latest or log.has(self.version + 1)):
             return self
-        view = copy.copy(self)
-        view._catalog = moved
-        return view
+        latest = self._cache.latest_of(self.path)
+        moved = followed(log, latest, self._catalog, self._rows, strict=False)
+        return self if moved is self._catalog else self._over(moved)
 
     def _with_dropped(self) -> "Store":
         return Store(self.path, self._catalog, np.arange(len(self._catalog.table)))
@@ -196,10 +200,8 @@ class Store:
 
     def _episode(self, index: int, cache: Cache | None = None) -> Episode:
         record, place = self._catalog.episode(int(self._rows[index]))
-        where = (self.path, self.version, record.id, place, record.recorded_length + 1)
-        reader = EpisodeReader(*where, record.offset, self.spec.frames, cache or self._cache)
-        facts = msgspec.structs.asdict(record) | {"metadata": from_plain(record.metadata)}
-        return Episode(**facts, spec=self.spec, _rows=reader)
+        where = (self.path, record, place, record.offset, self.spec.frames)
+        return Episode._of(record, self.spec, EpisodeReader(*where, cache or self._cache))
 
     def _require_sound(self) -> Self:
         """Without a log entry, episodes could be missing, or dropped ones back."""
@@ -235,7 +237,7 @@ Source = Store | StorePath | Episode | Sequence[Episode]
 def as_store(source: Source) -> Store:
     """Episodes, such as those of `store[:5]`, stand for a view of their store."""
     if isinstance(source, Store):
-        return source._require_sound()
+        return source._require_sound()._followed()
     episodes = source if isinstance(source, list | tuple) else [source]
     if not (episodes and all(isinstance(episode, Episode) for episode in episodes)):
         return open_store(cast(StorePath, source))
@@ -263,7 +265,7 @@ def _view_of(latest: Store, episodes: list[Episode]) -> Store:
     for episode in episodes:
         place = reader_of(episode).place
         has_moved = place.shard in catalog.removed and labels.get(episode.id) == episode.relabelled
-        edit = msgspec.convert(episode, Edit, from_attributes=True)
+        edit = state_of(episode)
         edits.append(edit if has_moved else msgspec.structs.replace(edit, place=place))
     shown = replace(catalog.with_edits(edits), unreadable=())  # No log entry decides what they are.
     return Store(latest.path, shown)._with_dropped().select(episodes)

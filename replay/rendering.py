@@ -10,13 +10,15 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 from msgspec.structs import replace
 
+from demoreel.dataset.curation.copying import copy_into
 from demoreel.dataset.importers.intake import Gathering, ImportReport, Intake
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.root import StorePath, resolve
-from demoreel.dataset.rows import StoredRows
+from demoreel.dataset.rows import StoredRows, no_observation
+from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.dataset.workers import Workers
-from demoreel.replay.envs import Envs, NotReplayableError
+from demoreel.replay.envs import Envs, NotReplayableError, arguments_among
 from demoreel.replay.execution import DivergedError
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
@@ -51,9 +53,9 @@ def render(
 
     `size` is a side, or (width, height). Ids, labels, rewards and edits stay as they are. An
     episode that does not replay is named in the report, and the others are still rendered.
-    Rendering again, or after a kill, adds nothing twice. Frames whose size stays must come back as
-    they were, unless `new_look`. `env`, `env_args`, `workers` and `cluster` are as for
-    `replay_episodes`.
+    Rendering again, or after a kill, adds nothing twice, and carries over later edits. Frames whose
+    size stays must come back as they were, unless `new_look`. `env`, `env_args`, `workers` and
+    `cluster` are as for `replay_episodes`.
     """
     store, root = as_store(source), resolve(dest)
     if root == store.path:
@@ -63,13 +65,18 @@ def render(
     }
     if env is not None and (size is not None or layers or env_args):
         raise InputError("The env that you give decides what is drawn. Make it as you want it.")
-    report = ImportReport("demoreel")
-    intake = Intake(root, "render", None, frames, ImportReport(report.format))
-    job = _Renderer(store, intake, env, _checked(size), layers | dict(env_args or {}), new_look)
-    gathering, tasks = Gathering(root, report), range(len(store))
-    crew = Workers(workers, cluster)
-    for part in crew.write(job, root, tasks, lambda at: f"episode {store[at].id}", progress):
-        gathering.add(part)
+    shape, arguments = _checked(size), layers | dict(env_args or {})
+    crew, report = Workers(workers, cluster), ImportReport("demoreel")
+
+    def add(view: Store, target: Root, added: ImportReport) -> None:
+        intake = Intake(target, "render", None, frames, ImportReport(added.format))
+        job = _Renderer(view, intake, env, shape, arguments, new_look)
+        gathering, tasks = Gathering(target, added), range(len(view))
+        doers = crew if target == root else Workers(None, None)  # Only this machine has the other.
+        for part in doers.write(job, target, tasks, lambda at: f"episode {view[at].id}", progress):
+            gathering.add(part)
+
+    copy_into(root, [store], "render", add, report)
     return report
 
 
@@ -166,11 +173,13 @@ def _rendered(episode: Episode, envs: Envs, new_look: bool) -> SourceEpisode:
     fresh = [leaf for leaf in spec.given_leaves if leaf.column("obs") in names]
     observations = (
         stored.observation(row) | {leaf.column("obs"): leaf.observed(seen) for leaf in fresh}
+        if row >= episode.withheld_steps
+        else no_observation(spec)
         for row, seen in enumerate(envs.execution(episode.untrimmed, env, skip).observations())
     )
     record = replace(
         episode.record,
-        env_args=episode.env_args | to_plain(dict(envs.overrides)),
+        env_args=episode.record.env_args | to_plain(arguments_among(episode, envs.overrides)),
         lossy_columns=tuple(name for name in episode.lossy_columns if name not in names),
     )
     first = next(observations)

@@ -59,16 +59,37 @@ class Curator:
     def refresh(self) -> None:
         """Catch up with what others have committed."""
         pending.settle(self._root)
-        self._catalog = self._log.catch_up(self._catalog)
+        self._move_to(self._log.catch_up(self._catalog))
 
     def tag(self, which: Which, *tags: str, remove: str | Iterable[str] = ()) -> Version | None:
-        """Add tags, and `remove` others. Filters find them, as in "'keep' in tags"."""
+        """Add tags, and `remove` others. Filters find them, as in "'keep' in tags".
+
+        The tags "train", "validation" and "test" are sides of a split. An episode has one at most,
+        and it goes for all the episodes that share its seed or its origin.
+        """
         added = list(map(checked_tag, tags))
         taken = list(map(checked_tag, names_in("remove", remove or (), "keep")))
         if not (added or taken):
             raise InputError("Give one tag or more, such as 'keep'.")
         summary = " ".join([*(f"+{tag}" for tag in added), *(f"-{tag}" for tag in taken)])
-        return self._edit("tag", summary, which, lambda state: edits.tagged(state, added, taken))
+        ids, side = self._ids(which), splits.side_of(added)
+        plain, sides_taken = {*added} - {*splits.SIDES}, {*taken} & {*splits.SIDES}
+
+        def plan(latest: Catalog) -> tuple[str, list[Edit]]:
+            self._require_known(ids, latest)
+            rows, chosen = latest.rows_of(ids), set(ids)
+            if side or sides_taken:
+                keys = latest.families.keys
+                rows = np.flatnonzero(list(map(set(keys[rows]).__contains__, keys)))
+            states = [
+                edits.tagged(s, plain, taken)
+                if s.id in chosen
+                else edits.tagged(s, (), sides_taken)
+                for s in latest.states(rows)
+            ]
+            return summary, [edits.sided(state, side) for state in states] if side else states
+
+        return self._commit("tag", plan)
 
     def note(self, episode: One, text: str | None) -> Version | None:
         """Replace its note. One that someone else has written meanwhile is kept above yours."""
@@ -109,7 +130,8 @@ class Curator:
     def untrim(self, episode: One) -> Version | None:
         """Show all its steps again. A branch still hides its parent's."""
         seen = self._seen(episode)
-        first, ended = seen._first_own_step, bool(seen.untrimmed.array("terminated", -1)[0])
+        first = max(seen._first_own_step, seen.withheld_steps)
+        ended = bool(seen.untrimmed.array("terminated", -1)[0])
         return self._edit("trim", "undone", seen, lambda s: edits.untrimmed(s, first, ended))
 
     def split(
@@ -117,20 +139,21 @@ class Curator:
     ) -> Version | None:
         """Tag each episode "train", "validation" or "test", as near to those shares as can be.
 
-        Episodes of one seed stay together. Those that have a side keep it, unless `again`.
+        Episodes that share an env and a seed, or descend from one episode, stay together. Those
+        that have a side keep it, unless `again`.
         """
         shares, seed = splits.checked_shares(validation, test), whole("seed", seed, 0)
 
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
-            states = latest.states(latest.rows())
-            had = [None if again else splits.side_of(state.tags) for state in states]
-            sides = splits.share_out(
-                splits.worlds_of(Store(self._root, latest)._fact), had, shares, seed
-            )
-            tally = Counter(sides)
+            keys, shown = latest.families.keys, latest.rows()
+            had = np.full(len(keys), None) if again else latest.families.sides
+            sides = splits.share_out(keys[shown].tolist(), had[shown].tolist(), shares, seed)
+            tally = Counter(map(sides.get, keys[shown]))
+            # Dropped episodes too, since their tags speak for their families.
+            states = latest.states(np.arange(len(keys)))
             return ", ".join(f"{tally[s]:,} {s}" for s in splits.SIDES if tally[s]), [
-                edits.tagged(state, [side], splits.SIDES)
-                for state, side in zip(states, sides, strict=True)
+                edits.sided(state, sides.get(key, was))
+                for state, key, was in zip(states, keys, had, strict=True)
             ]
 
         return self._commit("split", plan)
@@ -153,6 +176,7 @@ class Curator:
 
     def undo(self, version: int | Version | None = None) -> Version | None:
         """Take back one commit, by default this curator's last. Edits made since then stand."""
+        self.refresh()
         if version is None and not self._undoable:
             return None
         version = self._number(self._undoable[-1] if version is None else version, 2)
@@ -162,7 +186,9 @@ class Curator:
         before = self._befores.get(version) or self._earlier(version - 1)
         added = [record.id for shard in commit.add for record in shard.episodes]
         after = _by_id(commit.edits)
-        states = before.states(before.rows_of(after))
+        # A stub that a longer copy replaced stays replaced.
+        edited = before.states(before.rows_of(after))
+        states = [s for s in edited if s.recorded_length == after[s.id].recorded_length]
         relabelled = before.rows_of(
             [s.id for s in states if s.relabelled != after[s.id].relabelled]
         )
@@ -179,6 +205,12 @@ class Curator:
         undone = self._commit("undo", plan)
         self._undoable = [own for own in self._undoable if own != version]
         return undone
+
+    def _move_to(self, latest: Catalog) -> None:
+        if latest.rereads > self._catalog.rereads:  # Those numbers may now be other commits'.
+            self._undoable.clear()
+            self._befores.clear()
+        self._catalog = latest
 
     def _number(self, version: int | Version, least: int) -> int:
         self.refresh()
@@ -213,13 +245,16 @@ class Curator:
             ids = [_id_of(one) for one in (which if many else [which])]  # type: ignore[union-attr]
         if len(self._catalog.rows_of(ids)) < len(set(ids)):
             self.refresh()
-            known = set(self._catalog.column("id", self._catalog.rows_of(ids)).to_pylist())
-            if unknown := [reprlib.repr(key) for key in ids if key not in known]:
-                raise UnknownKeyError(
-                    f"There is no episode {some_of(unknown)}, so nothing was changed. "
-                    f"`demoreel ls {self._root}` lists the ids."
-                )
+            self._require_known(ids, self._catalog)
         return ids
+
+    def _require_known(self, ids: list[str], catalog: Catalog) -> None:
+        known = set(catalog.column("id", catalog.rows_of(ids)).to_pylist())
+        if unknown := [reprlib.repr(key) for key in ids if key not in known]:
+            raise UnknownKeyError(
+                f"There is no episode {some_of(unknown)}, so nothing was changed. "
+                f"`demoreel ls {self._root}` lists the ids."
+            )
 
     def _edit(
         self,
@@ -229,9 +264,12 @@ class Curator:
         change: Callable[[Edit], Edit],
     ) -> Version | None:
         ids = self._ids(which)
-        return self._commit(
-            operation, lambda now: (summary, list(map(change, now.states(now.rows_of(ids)))))
-        )
+
+        def plan(latest: Catalog) -> tuple[str | None, list[Edit]]:
+            self._require_known(ids, latest)  # A backup may have been put back since.
+            return summary, list(map(change, latest.states(latest.rows_of(ids))))
+
+        return self._commit(operation, plan)
 
     def _commit(
         self, operation: Operation, plan: Callable[[Catalog], tuple[str | None, list[Edit]]]
@@ -246,7 +284,8 @@ class Curator:
 
         pending.settle(self._root)
         with disk.writing(self._root):
-            self._catalog, commit = self._log.transact(self._catalog, propose)
+            latest, commit = self._log.transact(self._catalog, propose)
+        self._move_to(latest)
         if commit is None:
             return None
         self._befores[commit.version] = before
@@ -259,13 +298,21 @@ def _changes(latest: Catalog, wanted: Sequence[Edit]) -> tuple[Edit, ...]:
     rows = latest.rows_of([edit.id for edit in wanted])
     shards = latest.column("shard", rows).to_pylist()
     now = {s.id: (s, shard) for s, shard in zip(latest.states(rows), shards, strict=True)}
-    changes = tuple(edit for edit in wanted if edit != now[edit.id][0])
+    fitting = (_fitted(edit, now[edit.id][0]) for edit in wanted)
+    changes = tuple(edit for edit in fitting if edit != now[edit.id][0])
     for edit in changes:
         edits.require_even_labels(edit, now[edit.id][0])
     revived = (edit.id for edit in changes if not (edit.dropped or edit.place))
     if gone := [key for key in revived if now[key][1] in latest.removed]:
         raise StoreError(f"gc has deleted {some_of(gone)}, which only a copy can bring back.")
     return changes
+
+
+def _fitted(edit: Edit, now: Edit) -> Edit:
+    """Going back never brings back a stub that a longer copy has replaced."""
+    if edit.recorded_length == now.recorded_length:
+        return edit
+    return replace(edits.annotated(now, edit), dropped=edit.dropped)
 
 
 def _recorded(seen: Episode, start: int, stop: int | None) -> tuple[int, int]:

@@ -3,20 +3,30 @@
 Steps here are counted as recorded, so that they mean the same frames whoever has trimmed since.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
+from demoreel.dataset.curation.splits import on_side
 from demoreel.schemas.commit import Edit
-from demoreel.schemas.episode import Caption
+from demoreel.schemas.episode import Caption, EpisodeRecord
 from demoreel.schemas.errors import InputError
 
 T = TypeVar("T")
 
 
+def state_of(record: EpisodeRecord) -> Edit:
+    return msgspec.convert(record, Edit, from_attributes=True)
+
+
 def tagged(state: Edit, added: Iterable[str] = (), taken: Iterable[str] = ()) -> Edit:
     return replace(state, tags=tuple(sorted({*state.tags}.difference(taken).union(added))))
+
+
+def sided(state: Edit, side: str | None) -> Edit:
+    return replace(state, tags=on_side(state.tags, side))
 
 
 def noted(state: Edit, text: str | None, seen: str | None) -> Edit:
@@ -88,20 +98,71 @@ def reverted(state: Edit, before: Edit, after: Edit) -> Edit:
     )
 
 
+def combined(state: Edit, before: Edit, after: Edit) -> Edit:
+    """Also with the change from `before` to `after`, which someone else made to another copy."""
+    mine, was, now = _shown(state), _shown(before), _shown(after)
+    start = _edge(mine.start, was.start, now.start, max)
+    stop = min(_edge(mine.stop, was.stop, now.stop, min), state.recorded_length)
+    if start >= stop:
+        raise InputError("their trims have no step in common")
+    # What their trim clipped, they did not mean to delete.
+    old, new = _captions(before), _captions(after)
+    removed = {c for c in old if _clipped({c}, now) - new}
+    captions = _captions(state) - removed - _clipped(removed, mine) | (new - _clipped(old, now))
+    return replace(
+        tagged(
+            _spanning(state, start, stop, captions),
+            {*after.tags} - {*before.tags},
+            {*before.tags} - {*after.tags},
+        ),
+        dropped=state.dropped if before.dropped == after.dropped else after.dropped,
+        note=_note(state.note, before.note, after.note),
+        end_reason=state.end_reason if stop == mine.stop else after.end_reason,
+    )
+
+
+def annotated(state: Edit, other: Edit) -> Edit:
+    """With the tags, the note and the captions of another state."""
+    shown = _shown(state)
+    with_captions = _spanning(state, shown.start, shown.stop, _captions(other))
+    return replace(with_captions, tags=other.tags, note=other.note)
+
+
 def require_even_labels(state: Edit, was: Edit) -> None:
     """Steps that were hidden from a relabelling still have their old values."""
-    shown = _shown(state)
-    widens = shown.start < was.offset or shown.stop > _shown(was).stop
+    widens = state.offset < was.offset or _shown(state).stop > _shown(was).stop
     for what, stamp in state.relabelled.items():
-        if not widens and stamp == was.relabelled.get(what):
-            continue
-        match stamp:
-            case {"steps": [int(start), int(stop)]} if shown.start < start or shown.stop > stop:
-                raise InputError(
-                    f"Episode {state.id} was trimmed when it got new labels ({what}), so the steps "
-                    "that were hidden then would show old ones. Undo the relabelling, show the "
-                    "steps that you want, and relabel it again."
-                )
+        if (widens or stamp != was.relabelled.get(what)) and not _reaches(stamp, state):
+            raise InputError(
+                f"Episode {state.id} was trimmed when it got new labels ({what}), so the steps "
+                "that were hidden then would show old ones. Undo the relabelling, show the "
+                "steps that you want, and relabel it again."
+            )
+
+
+def has_even_labels(state: Edit) -> bool:
+    return all(_reaches(stamp, state) for stamp in state.relabelled.values())
+
+
+def _reaches(stamp: object, state: Edit) -> bool:
+    """Whether a relabelling covered every step that is shown."""
+    match stamp:
+        case {"steps": [int(start), int(stop)]}:
+            return start <= state.offset and _shown(state).stop <= stop
+    return True
+
+
+def _edge(mine: int, was: int, now: int, narrower: Callable[[int, int], int]) -> int:
+    return mine if now == was else now if mine == was else narrower(mine, now)
+
+
+def _note(mine: str | None, was: str | None, now: str | None) -> str | None:
+    """The lines that its writer had not seen are kept, above theirs."""
+    if now == was or mine == was:
+        return mine if now == was else now
+    seen = {*(was or "").splitlines(), *(now or "").splitlines()}
+    unseen = [line for line in (mine or "").splitlines() if line not in seen]
+    return "\n".join(filter(None, [*unseen, now])) or None
 
 
 def _back(now: T, before: T, after: T) -> T:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from demoreel.dataset.catalog import Catalog
 from demoreel.dataset.convert import copy_episodes, require_frames
 from demoreel.dataset.curation import packing
+from demoreel.dataset.curation.copying import copy_into
 from demoreel.dataset.drafts import drafting
 from demoreel.dataset.importers.intake import ImportReport, Intake
 from demoreel.dataset.log import Log
@@ -34,6 +35,9 @@ def merge(
     as they are, and otherwise they are converted. Merging again, or after a kill, adds nothing
     twice. A damaged episode is named in the report, and the others are still merged.
 
+    Where several stores have an episode, their edits combine as those of two curators do, and the
+    longer copy is kept. If edits conflict, InputError names the episodes, and nothing is merged.
+
     The spaces must be alike. With `shared`, only the observations that every source has are kept,
     and if `dest` exists, only those that it has.
     """
@@ -48,14 +52,18 @@ def merge(
     like = [*existing, *views][0]
     for view in views:
         _require_alike(view, like)
-    create_if_absent(root, like.spec)
     report = ImportReport("demoreel")
     for store, view in zip(stores, views, strict=True):
         report.notes += _changes_to(store, view, like)
-        if store.spec == like.spec:
-            _copy_shards(store, root, report, progress)
+
+    def add(view: Store, target: Root, added: ImportReport) -> None:
+        create_if_absent(target, like.spec)
+        if view.spec == view._catalog.spec == like.spec:
+            _copy_shards(view, target, added, progress)
         else:
-            copy_episodes(view, Intake(root, "merge", None, None, report), progress)
+            copy_episodes(view, Intake(target, "merge", None, None, added), progress)
+
+    copy_into(root, views, "merge", add, report)
     return report
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from demoreel.dataset import arrays, disk, tables
-from demoreel.dataset.check import damage_of
+from demoreel.dataset.damage import damage_of
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.shard_writer import GROUP_BYTES, GROUP_ROWS, seal_shard, steps_file
 from demoreel.dataset.storage import Root, storage_of
@@ -69,7 +69,7 @@ def pack_sound(
     if not episodes:
         return None
     try:
-        return storage_of(root).publish(_pack(root, folder, episodes, replaced or {}))
+        return storage_of(root).publish(pack(root, folder, episodes, replaced or {}))
     except DamageError:
         damage = {episode.id: why for episode in episodes if (why := damage_of(episode))}
         if not damage:
@@ -80,9 +80,10 @@ def pack_sound(
     return pack_sound(root, folder, [e for e in episodes if e.id not in damage], skipped, replaced)
 
 
-def _pack(
+def pack(
     root: Root, folder: Path, episodes: Sequence[Episode], replaced: Mapping[str, Columns]
 ) -> Shard:
+    """Write a shard in `folder`, which is empty, for the store at `root`."""
     spec = episodes[0].spec
     schema = tables.steps_schema(spec)
     with steps_file(folder, schema) as parquet:
@@ -93,7 +94,7 @@ def _pack(
         for group in _regrouped(parts):
             parquet.write_table(group)
     # Within a store, a second name for the same frames costs nothing.
-    can_link = is_one_shard(episodes) and reader_of(episodes[0]).root == root
+    can_link = reader_of(episodes[0]).root == root and is_one_shard(episodes)
     chunks = {}
     for column in spec.framed:
         name = arrays.chunks_path(column)

@@ -1,44 +1,114 @@
-"""Shares episodes out between training, validation and test."""
+"""The one rule for splits: a family of episodes is on one side.
+
+A family is the episodes that share an env and a seed, or descend from one episode. Dropped episodes
+count too. If its tags name several sides, it is on the one that is furthest from training.
+"""
 
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from demoreel.dataset.filters import Columns
+from demoreel.dataset import disk
 from demoreel.dataset.shuffling import lot_of
 from demoreel.schemas.errors import InputError
 
-SIDES = ("train", "validation", "test")
+SIDES = ("train", "validation", "test")  # Each is further from training than the last.
+SOURCE_ID = "source_id"  # In an imported episode's metadata: the episode that it was cut from.
 
 
-def worlds_of(columns: Columns) -> list[str]:
-    """For each episode, an id that it shares with those that began from the same seed."""
-    facts = (columns(name).to_pylist() for name in ("id", "env_id", "seed", "start"))
-    worlds = []
-    for episode_id, env_id, seed, start in zip(*facts, strict=True):
-        world = env_id, msgspec.json.decode(start or "{}").get("world_seed", seed)
-        digest = hashlib.blake2b(repr(world).encode(), digest_size=8)
-        worlds.append(episode_id if seed is None else digest.hexdigest())
-    return worlds
+@dataclass(frozen=True)
+class Families:
+    """Of a catalog's table. Each array has an item for each row."""
+
+    table: pa.Table
+
+    @cached_property
+    def keys(self) -> NDArray[Any]:
+        """An id for each family. It comes from the first member, so it stays as the store grows."""
+        firsts: dict[str, int] = {}  # The first row that has each tie.
+        leaders, names = list(range(len(self.table))), []
+
+        def leader(row: int) -> int:
+            while leaders[row] != row:
+                leaders[row] = row = leaders[leaders[row]]
+            return row
+
+        for row, ties in enumerate(ties_of(self.table)):
+            names.append(ties[0])
+            for tie in ties:
+                if (other := firsts.setdefault(tie, row)) != row:
+                    earlier, later = sorted((leader(other), leader(row)))
+                    leaders[later] = earlier
+        return np.array([names[leader(row)] for row in range(len(names))], object)
+
+    @cached_property
+    def is_split(self) -> bool:
+        tags = pc.list_flatten(self.table["tags"])
+        return bool(pc.any(pc.is_in(tags, pa.array(SIDES))).as_py())
+
+    @cached_property
+    def sides(self) -> NDArray[Any]:
+        """The family's side, or None if no member has a tag that names one."""
+        if not self.is_split:
+            return np.full(len(self.table), None)
+        tagged: dict[str, set[str]] = {}
+        for key, tags in zip(self.keys, self.table["tags"].to_pylist(), strict=True):
+            tagged.setdefault(key, set()).update(tags)
+        return np.array([side_of(tagged[key]) for key in self.keys], object)
+
+    @cached_property
+    def tags(self) -> Any:
+        """The table's tags, with each episode's side in place of any that it names."""
+        if not self.is_split:
+            return self.table["tags"]
+        pairs = zip(self.table["tags"].to_pylist(), self.sides, strict=True)
+        return pa.chunked_array([[on_side(*pair) for pair in pairs]], self.table["tags"].type)
+
+    def by_share(self, share: float, seed: int) -> NDArray[Any]:
+        """Sides that hold out about that share. What the tags hold out stays held out."""
+        drawn = np.where(lot_of(self.keys.tolist(), seed) < share, "validation", "train")
+        is_held_out = (self.sides == "validation") | (self.sides == "test")
+        return np.where(is_held_out, self.sides, drawn)
+
+
+def ties_of(table: pa.Table) -> list[list[str]]:
+    """For each episode, the ids that tie it to others: of its world, its origin and itself."""
+    names = ("id", "env_id", "seed", "start", "parent_id", "imported_from", "metadata")
+    ties = []
+    for key, env_id, seed, start, parent, imported, metadata in zip(
+        *(table[name].to_pylist() for name in names), strict=True
+    ):
+        world = env_id, _part_of(start, "world_seed", seed)
+        digest = hashlib.blake2b(repr(world).encode(), digest_size=8).hexdigest()
+        source = _part_of(metadata, SOURCE_ID, None) if imported else None
+        is_id = isinstance(source, str) and disk.ID.fullmatch(source)
+        own = (None if seed is None else digest, parent, source if is_id else None, key)
+        ties.append(list(filter(None, own)))
+    return ties
+
+
+def _part_of(json_text: str | None, key: str, default: Any) -> Any:
+    has_it = json_text and key in json_text  # Parsing them all would be slow.
+    return msgspec.json.decode(json_text or "").get(key, default) if has_it else default
 
 
 def side_of(tags: Collection[str]) -> str | None:
     return next((side for side in reversed(SIDES) if side in tags), None)
 
 
-def sides_of(columns: Columns) -> list[str | None]:
-    """An episode with no side of its own has its world's, if that has one."""
-    own = list(map(side_of, columns("tags").to_pylist()))
-    return _spread(worlds_of(columns), own) if any(own) else own
-
-
-def _spread(worlds: Sequence[str], own: Sequence[str | None]) -> list[str | None]:
-    by_world = {world: side for world, side in zip(worlds, own, strict=True) if side}
-    return [side or by_world.get(world) for world, side in zip(worlds, own, strict=True)]
+def on_side(tags: Collection[str], side: str | None) -> tuple[str, ...]:
+    """The same tags, but naming only that side, or none."""
+    return tuple(sorted({*tags}.difference(SIDES).union([side] if side else [])))
 
 
 def checked_shares(validation: float, test: float) -> dict[str, float]:
@@ -52,14 +122,13 @@ def checked_shares(validation: float, test: float) -> dict[str, float]:
 
 
 def share_out(
-    worlds: Sequence[str], had: Sequence[str | None], shares: dict[str, float], seed: int
-) -> list[str]:
-    """A side for each episode. One that has a side keeps it, and others of its world join it."""
-    sides = _spread(worlds, had)
-    counts, given = Counter(sides), {}
-    waiting = Counter(world for world, side in zip(worlds, sides, strict=True) if side is None)
+    families: Sequence[str], had: Sequence[str | None], shares: dict[str, float], seed: int
+) -> dict[str, str]:
+    """Map each family to a side. Both lists have an item for each episode."""
+    sides = {family: side for family, side in zip(families, had, strict=True) if side}
+    counts, waiting = Counter(had), Counter(f for f in families if f not in sides)
     names = list(waiting)
-    for world in (names[at] for at in np.argsort(lot_of(names, seed))):
-        given[world] = max(shares, key=lambda side: shares[side] * len(worlds) - counts[side])
-        counts[given[world]] += waiting[world]
-    return [side or given[world] for world, side in zip(worlds, sides, strict=True)]
+    for family in (names[at] for at in np.argsort(lot_of(names, seed))):
+        sides[family] = max(shares, key=lambda side: shares[side] * len(had) - counts[side])
+        counts[sides[family]] += waiting[family]
+    return sides

@@ -1,5 +1,7 @@
 """Which episodes are for training, and which are held out."""
 
+import numpy as np
+
 from demoreel.dataset.curation.splits import SIDES
 from demoreel.dataset.store import Store
 from demoreel.schemas.errors import InputError
@@ -7,13 +9,10 @@ from demoreel.schemas.errors import InputError
 
 def splits_of(store: Store, validation: float | None) -> dict[str, Store]:
     """By tag where any episode has one, and otherwise by share. Only a share's may be empty."""
-    tags = store._fact("tags").to_pylist()
-    # With several tags, the one that holds an episode furthest from training counts.
-    sides = [next((side for side in reversed(SIDES) if side in own), None) for own in tags]
     if validation is None:
-        places = {s: [at for at, side in enumerate(sides) if (side or "train") == s] for s in SIDES}
-        return {split: store.select(own) for split, own in places.items() if own}
-    if any(sides):
+        sides = store._sides()
+        return {s: store.select(np.flatnonzero(sides == s)) for s in SIDES if (sides == s).any()}
+    if store._catalog.families.sides[store._rows].any():
         raise InputError(
             "These episodes have their splits already, as the tags train, validation or test. "
             "Leave the validation share out, or remove the tags."

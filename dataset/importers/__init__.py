@@ -39,6 +39,7 @@ def import_episodes(
     `cluster`.
     """
     # convert, merge and render use this package too, and need none of the formats.
+    from demoreel.dataset.curation.copying import settle_sides
     from demoreel.dataset.importers import detection
     from demoreel.dataset.importers.files.pictures import checked_size
     from demoreel.dataset.importers.job import import_all
@@ -60,4 +61,6 @@ def import_episodes(
     intake = Intake(root, "import", action_codec, frames, report)
     request = Request(found.folder, intake, video, scaled, _PLAYERS.get(played_by or ""))
     import_all(found, request, root, crew, progress)
+    if report.imported:
+        settle_sides(root, report)
     return report

@@ -1,4 +1,4 @@
-"""Our own `hf` export, which comes back with its ids, labels, tags, notes and captions."""
+"""Our own `hf` export, which comes back with its ids, labels, tags, splits and captions."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ import numpy as np
 
 from demoreel.dataset import tables
 from demoreel.dataset.checksums import with_checksum
+from demoreel.dataset.curation.splits import on_side
 from demoreel.dataset.exporters.contents import MANIFEST
 from demoreel.dataset.exporters.manifest import VERSION
 from demoreel.dataset.frames import coder_for
@@ -21,6 +22,7 @@ from demoreel.dataset.importers.files.folder import Folder, reading
 from demoreel.dataset.importers.files.parquet import Table, numbers
 from demoreel.dataset.importers.files.pictures import picture
 from demoreel.dataset.importers.files.text import JsonFile, typed
+from demoreel.dataset.importers.origins import side_named
 from demoreel.dataset.importers.request import Recording, Request
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import episode_of
@@ -107,6 +109,9 @@ class _Export:
     def read(self, path: Path, index: int) -> Iterator[SourceEpisode]:
         spec, own = self._spec, [(path, range(index, index + 1))]
         record, notes = self._record(self.table(path), index)
+        if self.manifest.splits.keys() - {"train"}:
+            side = side_named(path.stem)
+            record = msgspec.structs.replace(record, tags=on_side(record.tags, side))
         parts = self._parts.get(record.id, [])
         steps = [row["step"] for row in self._rows(parts, [Column("step", "int64")], ())]
         if len(steps) != record.length or steps != list(range(len(steps))):
@@ -154,6 +159,7 @@ class _Export:
             record,
             offset=0,
             trimmed_end=0,
+            withheld_steps=0,
             relabelled={k: _over_all(v, record.length) for k, v in record.relabelled.items()},
             imported_from=record.imported_from or "hf",
             lacks_final_observation=record.observation_count == record.length,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import cast
 
-from demoreel.dataset.curation.splits import worlds_of
+from demoreel.dataset.curation.splits import ties_of
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
 from demoreel.replay.audit.evidence import Evidence
@@ -82,13 +82,17 @@ def _fingerprint(seen: Evidence) -> bytes:
 def _shared_seeds(training: Store, held_out: Store) -> list[Finding]:
     held_ids = set(held_out._fact("id").to_pylist()) if held_out.path == training.path else set()
     ids = training._fact("id").to_pylist()
-    pairs = zip(worlds_of(training._fact), ids, strict=True)
+    pairs = zip(_worlds_of(training), ids, strict=True)
     trained = {world: key for world, key in pairs if key not in held_ids}
     return [
         _whole(episode, "shared_seed", f"It is for validation, but {other} trains on its seed.")
-        for episode, world in zip(held_out, worlds_of(held_out._fact), strict=True)
+        for episode, world in zip(held_out, _worlds_of(held_out), strict=True)
         if (other := trained.get(world))
     ]
+
+
+def _worlds_of(view: Store) -> list[str]:
+    return [ties[0] for ties in ties_of(view._catalog.table.take(view._rows))]
 
 
 def _whole(episode: Episode, kind: str, detail: str) -> Finding:

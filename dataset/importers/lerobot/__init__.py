@@ -21,6 +21,7 @@ from demoreel.dataset.importers.files.pictures import is_jpeg, picture
 from demoreel.dataset.importers.files.video import fitted
 from demoreel.dataset.importers.lerobot.features import Features
 from demoreel.dataset.importers.lerobot.layout import Listed, layout_of
+from demoreel.dataset.importers.origins import Origins
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import (
@@ -75,6 +76,7 @@ class _Dataset:
         self._request = request
         self.layout = layout_of(root, request)
         self.features = Features(self.layout.info, request.with_video)
+        self._origins = Origins(root, request, self.layout.info.splits)
 
     @contextmanager
     def read(self, listed: Listed, facts: Mapping[str, Any]) -> Iterator[SourceEpisode]:
@@ -100,6 +102,7 @@ class _Dataset:
             metadata=self._metadata(index),
             **self._tasks(data),
         )
+        record = self._origins.applied_to(record, index)
         seen = {n: values[n] for n in features.states} | {n: c.frames for n, c in cameras.items()}
         rewards, done = _column(data, "next.reward"), _column(data, "next.done") != 0
         ending = Ending("terminated" if done[-1:].any() else "truncated", _success(data))

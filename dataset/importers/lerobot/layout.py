@@ -36,6 +36,7 @@ class Info(msgspec.Struct):
     chunks_size: Annotated[int, msgspec.Meta(gt=0)] | None = None
     robot_type: Any = None
     total_episodes: Count | None = None
+    splits: Any = None
 
 
 class Listed(msgspec.Struct):

@@ -18,6 +18,7 @@ from demoreel.dataset.importers.files.pictures import is_jpeg, picture
 from demoreel.dataset.importers.files.text import number, typed
 from demoreel.dataset.importers.minari.spaces import space_from
 from demoreel.dataset.importers.minari.stored import Keys, Stored, Values, nested
+from demoreel.dataset.importers.origins import Origins
 from demoreel.dataset.importers.request import Recording, Request, id_from
 from demoreel.dataset.importers.source import SourceEpisode
 from demoreel.dataset.importers.steps import env_steps, episode_of, mode_of, player_of
@@ -58,7 +59,7 @@ def recordings(data: Path, request: Request) -> list[Recording]:
 
 class _Dataset:
     def __init__(self, data: Path, request: Request) -> None:
-        self._request = request
+        self._request, self._origins = request, Origins(data.parent, request)
         file = request.json(data / "metadata.json")
         self.facts = typed(file.whole(), dict[str, Any], file.name)
         if (kind := str(self.facts.get("data_format") or "hdf5")) not in _STORAGES:
@@ -101,7 +102,7 @@ class _Dataset:
             rows = _observations(spec, observations() if seen else repeat({}, count), infos)
             yield episode_of(
                 spec,
-                record,
+                self._origins.applied_to(record, index),
                 rows,
                 env_steps(spec, actions(), _results(results), source),
                 notes,

@@ -68,7 +68,7 @@ def _abridged(lines: Iterable[str]) -> Iterator[str]:
 def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
     """Copy a store into one with other codecs.
 
-    SOURCE is left as it is, and episodes keep their ids. Converting again adds only what is new.
+    SOURCE is left as it is, and episodes keep their ids. Converting again adds what is new.
     """
     report = demoreel.convert(source, store, progress=progress("Converting"), **codecs)
     return conclude(report, "Converted {}", store, as_json)
@@ -85,7 +85,7 @@ def merge(
 ) -> int:
     """Add other stores' episodes to STORE, which is made if it does not exist.
 
-    They keep their ids, tags, notes and trims. Merging again adds only what is new.
+    They keep their ids and edits. Where stores have the same episode, their edits are combined.
     """
     opened = [open_with_hint(source) for source in sources]
     chosen = opened if where is None else [source.where(where) for source in opened]

@@ -208,7 +208,7 @@ def test_what_gc_has_deleted_is_refused_by_name(stamped):
     ):
         with pytest.raises(demoreel.StoreError, match=f"gc has deleted.*{first.id}"):
             attempt()
-    with pytest.raises(demoreel.DamageError, match="If gc has run since version 4"):
+    with pytest.raises(demoreel.DamageError, match="gc may have deleted it"):
         first["obs_rgb"]
 
 

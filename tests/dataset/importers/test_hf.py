@@ -29,7 +29,7 @@ def exported(store, source, **options):
 @pytest.mark.parametrize("frames", ["lossless", "jpeg", "video"])
 def test_a_curated_store_comes_back_whole(source, path, tmp_path, frames):
     store = curated(tmp_path / "curated", frames)
-    back = imported(exported(store, source), path)
+    back = imported(exported(store, source, notes=True), path)
     assert_same_columns(back, store)
     assert back.spec.frames.name == ("lossless" if frames == "video" else frames)
     alone = {"offset": 0, "trimmed_end": 0, "imported_from": "hf"}
@@ -117,8 +117,9 @@ def test_an_export_without_its_manifest_is_named(source, path, tmp_path):
 def test_every_split_comes_back_and_a_newer_export_is_refused(source, path, tmp_path):
     store = zoo(tmp_path / "zoo", episodes=5)
     demoreel.Curator(store.path).tag([store[0].id], "validation")
-    store = demoreel.open(store.path)
-    assert_same(imported(exported(store, source), path), [store[at] for at in (1, 2, 3, 4, 0)])
+    back = imported(exported(demoreel.open(store.path), source), path)
+    demoreel.Curator(store.path).tag(store[1:], "train")
+    assert_same(back, [demoreel.open(store.path)[at] for at in (1, 2, 3, 4, 0)])
     manifest = source / "demoreel.json"
     manifest.write_text(manifest.read_text().replace("255", "NaN"))
     assert "got `null`" in demoreel.import_episodes(source, tmp_path / "other").skipped[0]

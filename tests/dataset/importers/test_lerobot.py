@@ -212,3 +212,16 @@ def test_actions_are_not_clipped_to_levels_that_were_chosen_for_other_data(wild,
     report = demoreel.import_episodes(wild, path)
     assert len(demoreel.open(path)) == 1
     assert ["--action-codec log" in str(skipped) for skipped in report.skipped] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("splits", "tags"),
+    [
+        ({"train": "0:3"}, [(), (), ()]),
+        ({"train": "0:3", "val": "1:2", "test": "2:"}, [("train",), ("validation",), ("test",)]),
+    ],
+)
+def test_its_splits_are_kept(wild, path, splits, tags):
+    info = json.loads((wild / "meta/info.json").read_text())
+    (wild / "meta/info.json").write_text(json.dumps(info | {"splits": splits}))
+    assert [episode.tags for episode in imported(wild, path)] == tags
