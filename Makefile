@@ -38,6 +38,7 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/workers.py
 	$(BIN)/python benchmarks/object_storage.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/labels.py
+	$(BIN)/python benchmarks/publishing.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py

@@ -26,6 +26,7 @@ def export_episodes(
     *,
     validation: float | None = None,
     license: str | None = None,
+    notes: bool = False,
     window: int | None = None,
     stride: int | None = None,
     readers: int | None = None,
@@ -41,12 +42,15 @@ def export_episodes(
 
     The formats, and the options of each:
 
-    - "hf": Parquet for Hugging Face's `datasets`, with all that the store holds.
+    - "hf": Parquet for Hugging Face's `datasets`, with every column and fact.
     - "webdataset": tars of steps, or of a `window` of steps every `stride`. They can be shared out
       evenly among `readers`, which is ranks times workers.
     - "lerobot": in `lerobot_version` "v3.0" or "v2.1", at `fps`, as video or else as `images`.
     - "minari": HDF5.
     - "mp4": videos at `fps`, with the controls drawn over them.
+
+    Episodes go as they are shown, with no credential or local path. Curators' notes go only with
+    `notes`.
 
     The tags `train`, `validation` and `test` make the splits. Without them, `validation` is the
     share to hold out. A damaged episode is named in the report, and the others are still exported.
@@ -69,6 +73,6 @@ def export_episodes(
     if target.is_relative_to(store.path):
         raise InputError(f"{target} is inside the store. Give a folder outside it.")
     report = ExportReport(format, str(target))
-    order = Order(options, validation, license, Workers(workers, cluster), resume)
+    order = Order(options, validation, license, bool(notes), Workers(workers, cluster), resume)
     run(import_module(f"demoreel.{module}").write, store, report, order, progress)
     return report

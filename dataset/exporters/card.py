@@ -48,7 +48,10 @@ def write_card(
     columns: Mapping[str, Column],
     images: Collection[Column] = (),
 ) -> None:
-    """`header` has the YAML's `configs` and `tags`. `columns` go by their exported names."""
+    """`header` has the YAML's `configs`, `tags` and `dataset_info`.
+
+    `columns` go by their exported names.
+    """
     store, players = job.store, players_of(job.store)
     sections = {
         "Preview": _preview(job),
@@ -80,7 +83,7 @@ def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:
     if job.order.license and _HUB_LICENSES.fullmatch(job.order.license.lower()):
         header["license"] = job.order.license.lower()
     elif job.order.license:
-        header["license"] = "other"
+        header |= {"license": "other", "license_name": _license_name(job.order.license)}
     minecraft = ["minecraft"] if job.store.spec.controls == "minecraft" else []
     tags = ["demoreel", "imitation-learning", *minecraft, *more.get("tags", ())]
     header |= {"task_categories": ["reinforcement-learning"], "tags": tags}
@@ -88,7 +91,12 @@ def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:
         # `datasets` caches a folder by its name and its configs, whatever its files hold.
         described = {"description": f"Contents {_digest(job.folder)}"}
         header["configs"] = [config | described for config in configs]
-    return header
+    return header | {key: more[key] for key in more.keys() & {"dataset_info"}}
+
+
+def _license_name(license: str) -> str:
+    """The Hub wants one with "other", in lower-case letters, digits, dots and hyphens."""
+    return re.sub(r"[^a-z0-9.]+", "-", license.lower())[:60].strip("-.") or "custom"
 
 
 def _digest(folder: Path) -> str:

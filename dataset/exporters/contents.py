@@ -18,6 +18,7 @@ class Contents(msgspec.Struct, frozen=True):
     name: str  # Of its folder, as the card's example has it.
     source: str  # The same for every export of one store.
     files: dict[str, str]  # SHA-256, by path.
+    notes: bool | None = None  # Whether curators' notes were asked for. The first release had all.
 
 
 def list_contents(folder: Path, name: str, store: Root) -> None:

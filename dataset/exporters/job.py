@@ -7,13 +7,16 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from demoreel.dataset.check import damage_of
+import numpy as np
+
 from demoreel.dataset.curation.edits import trimmed
+from demoreel.dataset.damage import damage_of
 from demoreel.dataset.exporters.contents import list_contents
 from demoreel.dataset.exporters.draft import drafting
 from demoreel.dataset.exporters.reading import episodes_of
 from demoreel.dataset.exporters.splits import splits_of
 from demoreel.dataset.fetching import fetched
+from demoreel.dataset.public import PublicStore
 from demoreel.dataset.store import Store
 from demoreel.dataset.workers import Workers
 from demoreel.schemas.arguments import Progress
@@ -53,6 +56,7 @@ class Order:
     options: dict[str, Any]  # The format's own.
     validation: float | None
     license: str | None
+    notes: bool  # Whether curators' notes go too.
     workers: Workers
     resume: bool
 
@@ -85,17 +89,13 @@ class Job:
         edits = {
             split: [
                 trimmed(state, state.offset + steps.start, state.offset + steps.stop)
-                for episode, state in zip(
-                    episodes_of(view), view._catalog.states(view._rows), strict=True
-                )
+                for episode, state in zip(episodes_of(view), view._states(), strict=True)
                 for steps in stretches(episode)
             ]
             for split, view in self.splits.items()
         }
-        path, catalog = self.store.path, self.store._catalog
-        self.store = Store(
-            path, catalog.showing([e for own in edits.values() for e in own])
-        )._with_dropped()
+        every = [edit for own in edits.values() for edit in own]
+        self.store = self.store._over(self.store._catalog.showing(every), np.arange(len(every)))
         ends = dict(zip(edits, accumulate(map(len, edits.values())), strict=True))
         self.splits = {
             split: self.store.select(range(ends[split] - len(own), ends[split]))
@@ -133,6 +133,7 @@ def run(
     target, validation = Path(report.path), order.validation
     if not len(store):
         raise InputError(f"{store.path} {store._why_empty}.")
+    store = PublicStore(store, order.notes)
     if empty := int((store.lengths == 0).sum()):
         report.notes.append(f"Episodes of no steps were left out: {empty:,}.")
         store = store.where("length > 0")

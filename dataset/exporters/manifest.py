@@ -3,7 +3,9 @@
 from typing import Any
 
 import msgspec
+import pyarrow.parquet as pq
 
+from demoreel.dataset import tables
 from demoreel.dataset.exporters.contents import MANIFEST
 from demoreel.dataset.exporters.job import Job
 
@@ -17,6 +19,7 @@ def write_manifest(job: Job, **details: Any) -> None:
         "format": job.format,
         "version": VERSION,
         "license": job.order.license,
+        "notes": job.order.notes,
         "splits": {
             split: {"episodes": len(view), "steps": int(view.lengths.sum())}
             for split, view in job.splits.items()
@@ -25,6 +28,15 @@ def write_manifest(job: Job, **details: Any) -> None:
         "spec": job.store.spec,
     }
     job.path(MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def facts_config(job: Job) -> dict[str, Any]:
+    """For a format that `datasets` cannot read. It then serves the facts, and not the previews."""
+    files = {split: f"episodes/{split}.parquet" for split in job.splits}
+    for split, name in files.items():
+        pq.write_table(tables.episodes_table(e.record for e in job.splits[split]), job.path(name))
+    listed = [{"split": split, "path": name} for split, name in files.items()]
+    return {"configs": [{"config_name": "episodes", "default": True, "data_files": listed}]}
 
 
 def write_facts(job: Job) -> None:

@@ -18,9 +18,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
+from demoreel.dataset.curation.splits import SOURCE_ID
 from demoreel.dataset.exporters.card import held_out_apart, write_card
 from demoreel.dataset.exporters.job import Job, Part, folder_of
-from demoreel.dataset.exporters.manifest import write_facts, write_manifest
+from demoreel.dataset.exporters.manifest import facts_config, write_facts, write_manifest
 from demoreel.dataset.exporters.names import plain_names
 from demoreel.dataset.exporters.parts import by_split
 from demoreel.dataset.exporters.players import players_of
@@ -60,7 +61,8 @@ for episode in data.iterate_episodes():
 _LAYOUT = (
     "An episode of T steps has T + 1 `observations` and `infos`. Row t of `infos` holds what came "
     "with observation t and what was done after seeing it, so the last row has no controls. "
-    "An absent number is NaN or -1."
+    "An absent number is NaN or -1. `datasets` cannot read Minari's file, so it serves the facts "
+    "of the episodes."
 )
 
 Keys = tuple[str | int, ...]
@@ -80,7 +82,7 @@ def write(job: Job) -> None:
     example = _EXAMPLE.format(path=f"{job.target.name}/{folder_of(next(iter(job.splits)))}data")
     write_card(
         job,
-        {},
+        facts_config(job),
         example,
         _LAYOUT + held_out_apart(job),
         {p: spec.column(name) for name, p in places.items()},
@@ -231,7 +233,8 @@ def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
     with np.errstate(invalid="ignore"):
         attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
     # Minari's seed is one that gives the first observation.
-    began_otherwise = episode.offset or episode.parent_id or episode.reset_options
+    is_cut = episode.offset or episode.parent_id or SOURCE_ID in episode.metadata
+    began_otherwise = is_cut or episode.reset_options
     seed = {} if episode.seed is None or began_otherwise else {"seed": np.uint64(episode.seed)}
     own = {"episode_id": episode.id, "split": split}
     return {"id": index, "total_steps": len(episode), **seed, **attributes, **own}
@@ -239,9 +242,9 @@ def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
 
 def _env_spec(store: Store) -> EnvSpec | None:
     """For `recover_environment`, if one registered env, with no wrappers, made every episode."""
-    first = store[0]
+    first = store[0].record
     facts = ("env_id", "env_args", "wrappers", "max_steps")
-    alike = all(getattr(e, fact) == getattr(first, fact) for e in store for fact in facts)
+    alike = all(getattr(e.record, fact) == getattr(first, fact) for e in store for fact in facts)
     registered = gym.registry.get(first.env_id or "")
     # A reader's env would connect to their own game, and reset it.
     is_local = first.bridge is None and not first.env_args.keys() & {"host", "port"}

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-_LONGEST = 60
+_LONGEST, _MOST_BYTES = 60, 180
 
 
 def plain_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """Of letters, digits, `_` and `-`, and different even where case is ignored."""
     used, found = {name.lower() for name in taken}, []
     for name in names:
-        plain = stem = re.sub(r"[^\w-]", "_", name)[:_LONGEST] or "_"
+        short = re.sub(r"[^\w-]", "_", name)[:_LONGEST].encode()[:_MOST_BYTES]
+        plain = stem = short.decode(errors="ignore") or "_"
         numbers = count(2)
         while plain.lower() in used:
             plain = f"{stem}_{next(numbers)}"

@@ -129,9 +129,8 @@ def _digest_of(job: Job) -> str:
         split: _digest(*(view._fact(name).to_pylist() for name in ("id", "offset", "length")))
         for split, view in job.splits.items()
     }
-    return _digest(
-        job.format, sorted(job.order.options.items()), str(job.store.path), job.store.version, shown
-    )
+    asked = job.format, sorted(job.order.options.items()), job.order.notes
+    return _digest(*asked, str(job.store.path), job.store.version, shown)
 
 
 def _digest(*values: object) -> str:

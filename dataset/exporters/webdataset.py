@@ -84,7 +84,10 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
     files = [{"split": split, "path": f"{split}-*.tar"} for split in tars]
     write_card(
         job,
-        {"configs": [{"config_name": "default", "data_files": files}]},
+        {
+            "configs": [{"config_name": "default", "data_files": files}],
+            "dataset_info": {"features": packer.features()},
+        },
         _EXAMPLE.format(pattern=f"./{job.target.name}/{next(iter(tars.values()))['pattern']}"),
         _LAYOUT.format(what=what),
         {packer.members.get(name, name): c for name, c in job.store.spec.columns.items()},
@@ -119,8 +122,7 @@ class _Packer:
             if member.endswith(".npy"):
                 sample[member] = _npy(np.asarray(self._shaped(values), self._columns[name].dtype))
             else:
-                digits = len(str(length - 1))
-                sample |= {member.replace("*", f"{at:0{digits}}"): v for at, v in enumerate(values)}
+                sample |= dict(zip(self._pictures(member), values, strict=True))
         rest = {name: self._shaped(values) for name, values in rows.items()}
         facts = {"episode_id": episode.id, "task": episode.task}
         return sample | {
@@ -138,8 +140,29 @@ class _Packer:
             for row in zip(*values.values(), strict=True):
                 yield dict(zip(values, row, strict=True))
 
+    def features(self) -> list[dict[str, Any]]:
+        """For the card. `datasets` would guess from five samples, and fail on the sixth."""
+        found = [{"name": name, "dtype": "string"} for name in ("__key__", "__url__")]
+        for name, member in (*self.members.items(), ("label_mask", "mask.npy")):
+            column = self._columns[name]
+            if column in self.images:
+                found += [{"name": own, "dtype": "image"} for own in self._pictures(member)]
+            else:
+                axes = len(column.shape) + bool(self.window)
+                found.append({"name": member, **_nested(column.type, axes)})
+        return [*found, {"name": "json", "dtype": "json"}]
+
+    def _pictures(self, member: str) -> list[str]:
+        """A member for each step of a sample."""
+        steps = range(self.window or 1)
+        return [member.replace("*", f"{at:0{len(str(steps[-1]))}}") for at in steps]
+
     def _shaped(self, values: Any) -> Any:
         return values if self.window else values[0]
+
+
+def _nested(dtype: str, axes: int) -> dict[str, Any]:
+    return {"list": _nested(dtype, axes - 1)} if axes > 1 else {"list" if axes else "dtype": dtype}
 
 
 def _is_trained_on(name: str) -> bool:

@@ -1,8 +1,10 @@
 """Naming a dataset on the Hub, and saying what went wrong there."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
 
 from demoreel.schemas.errors import DemoreelError, InputError, StoreError, describe
 
@@ -19,9 +21,11 @@ _PASSING = (408, 412, 429, 500, 502, 503, 504)
 
 
 class HubError(StoreError):
-    def __init__(self, message: str, may_pass: bool = False) -> None:
+    """`wait` is the seconds after which the Hub says that it will serve again."""
+
+    def __init__(self, message: str, may_pass: bool = False, wait: float | None = None) -> None:
         super().__init__(message)
-        self.may_pass = may_pass
+        self.may_pass, self.wait = may_pass, wait
 
 
 def parse(name: object) -> tuple[str, str | None]:
@@ -49,7 +53,8 @@ def _explained(repo: str, error: BaseException) -> HubError:
     # It wraps a failed upload, and a failed look-up of a file that is not cached.
     while error.__cause__ and isinstance(error, RuntimeError | errors.LocalEntryNotFoundError):
         error = error.__cause__
-    status = getattr(getattr(error, "response", None), "status_code", None)
+    response = getattr(error, "response", None)
+    status = getattr(response, "status_code", None)
     said = (getattr(error, "server_message", None) or describe(error)).strip().rstrip(".")
     match error:
         case errors.GatedRepoError():
@@ -67,8 +72,19 @@ def _explained(repo: str, error: BaseException) -> HubError:
             f"The Hub refuses you {repo} ({said}). {LOG_IN}, with the right to do that."
         )
     if status in _PASSING or (status is None and _is_of_network(error)):
-        return HubError(f"The Hub did not serve {repo} ({said}). Try again later.", may_pass=True)
+        wait = _wait_asked(response.headers) if response is not None and status != 412 else None
+        return HubError(f"The Hub did not serve {repo} ({said}). Try again later.", True, wait)
     return HubError(f"The work on {repo} failed ({said}). Put that right, and try again.")
+
+
+def _wait_asked(headers: Mapping[str, str]) -> float | None:
+    """Retry-After has seconds or a date. RateLimit counts only once nothing remains of a quota."""
+    if (after := headers.get("Retry-After", "").strip()).isdecimal():
+        return float(after)
+    with suppress(ValueError):
+        return max(parsedate_to_datetime(after).timestamp() - time.time(), 0)
+    spent = re.search(r"\br=0\s*;\s*t=([0-9]+)", headers.get("RateLimit", ""))
+    return float(spent[1]) if spent else None
 
 
 def _is_of_network(error: BaseException) -> bool:

@@ -35,7 +35,7 @@ def test_a_format_gains_no_field_or_choice_under_the_same_number():
     schema = json.loads((FOLDER / "log-entry.schema.json").read_text(), object_hook=without_prose)
     assert (
         checksum(json.dumps(schema, sort_keys=True).encode())
-        == {1: "62bffca5", 2: "ac487173"}[FORMAT]
+        == {1: "62bffca5", 2: "207a9992"}[FORMAT]
     )
 
 
@@ -61,7 +61,7 @@ def test_a_dead_writers_journal_is_recovered(path, expected):
     assert_reads_as(reading_of([demoreel.open(path)[record.id]]), expected["recovered"])
 
 
-@archives("lossless", "jpeg", "video", "none", "diamond")
+@archives("lossless", "jpeg", "video", "none", "diamond", "merged", "published")
 def test_it_replays_or_says_which_rules_it_needs(path, expected):
     demoreel.recover(path)
     for episode, result in zip(demoreel.open(path), demoreel.replay_episodes(path), strict=True):

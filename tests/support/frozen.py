@@ -17,6 +17,8 @@ import numpy as np
 from gymnasium import spaces
 
 import demoreel
+from demoreel.dataset.hub.stores import store_changes
+from demoreel.dataset.public import PublicStore
 from demoreel.schemas import Declaration
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain
@@ -160,6 +162,32 @@ def odd_store(path):
     demoreel.Curator(path).restore(packed.version)
 
 
+def merged_store(path):
+    """Edits that came from another copy, and an episode that a relabelled copy replaced."""
+    first, second, third = demoreel.collect_episodes(wood(), path, policy="expert", episodes=3)
+    curator = demoreel.Curator(copy := shutil.copytree(path, path.with_name("copy")))
+    curator.drop(first)
+    curator.trim(second, 2, 7)
+    demoreel.relabel(curator.store[third.id], reward=lambda episode: episode["rewards"] + 1)
+    demoreel.merge(copy, path)
+    shutil.rmtree(copy)
+
+
+def published_store(path):
+    """As a push makes it, of a trimmed episode of an env that had a credential."""
+    env, origin = gym.make("demoreel/Wood-v0", width=_SIDE, height=_SIDE), path.with_name("origin")
+    facts = {"max_steps": _STEPS, "metadata": {"api_key": "never stored"}}
+    (episode,) = demoreel.collect_episodes(env, origin, policy="expert", seed=0, **facts)
+    demoreel.Curator(origin).trim(episode, 2, 7)
+    for change in store_changes(PublicStore(demoreel.open(origin), False), "a/b", {}, False, iter):
+        for name, content in change.files.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(
+                content if isinstance(content, bytes) else content.read_bytes()
+            )
+    shutil.rmtree(origin)
+
+
 def lean(observation):
     return int(observation[2] > 0)
 
@@ -185,6 +213,8 @@ MAKERS = {
     "masked": masked_store,
     "imported": imported_store,
     "odd": odd_store,
+    "merged": merged_store,
+    "published": published_store,
     "dagger": dagger_store,
 }
 
@@ -217,7 +247,6 @@ def _anonymous(entry):
 if __name__ == "__main__":
     (FIXTURES / str(FORMAT)).mkdir(exist_ok=True)
     for name, maker in MAKERS.items():
-        if not (
-            archive := FIXTURES / str(FORMAT) / f"{name}.tar.xz"
-        ).exists():  # None is made again.
+        archive = FIXTURES / str(FORMAT) / f"{name}.tar.xz"
+        if not archive.exists():  # None is made again.
             freeze(maker, archive)

@@ -6,27 +6,31 @@ It has the routes that the client's source calls, with Git LFS in place of Xet.
 import base64
 import hashlib
 import json
+import math
 import os
 import re
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
+import yaml
 from huggingface_hub import constants
 
-from demoreel.dataset.hub import pushing
+from demoreel.dataset.hub import committing
 from machine import ENVIRONMENT
 
 TOKEN = "hf_stand_in"
+MOST_BYTES = 500 * 10**9
 PAGE = 7  # Entries in a page of a listing.
 REPO = r"(?P<repo>[\w.-]+/[\w.-]+?)"
 
 
 class RefusalError(Exception):
-    def __init__(self, status, message, code=None):
-        self.reply = status, {"error": message}, {"X-Error-Message": message}
+    def __init__(self, status, message, code=None, headers=()):
+        self.reply = status, {"error": message}, {"X-Error-Message": message, **dict(headers)}
         self.reply[2].update({"X-Error-Code": code} if code else {})
 
 
@@ -68,6 +72,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.blobs, self.requests = {}, {}, []
+        self.quota, self.period, self.commit_times = 128, 3600, []  # Commits in so many seconds.
         self.before = self.after = lambda method, path: None
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -169,6 +174,8 @@ class Handler(BaseHTTPRequestHandler):
     def batch(self, repo):
         objects = json.loads(self.body)["objects"]
         for blob in objects:
+            if blob["size"] > MOST_BYTES:
+                raise RefusalError(422, "Maximum individual file size is 500GB")
             if blob["oid"] not in self.server.blobs:
                 blob["actions"] = {"upload": {"href": f"{self.server.url}/blobs/{blob['oid']}"}}
         return {"transfer": "basic", "objects": objects}
@@ -181,6 +188,10 @@ class Handler(BaseHTTPRequestHandler):
     def commit(self, repo):
         header, *changes = map(json.loads, self.body.splitlines())
         head, files = repo.at()
+        hub, now = self.server, time.monotonic()
+        if len(recent := [at for at in hub.commit_times if at > now - hub.period]) >= hub.quota:
+            wait = {"Retry-After": math.ceil(recent[0] + hub.period - now)}
+            raise RefusalError(429, "You have exceeded the rate limit for commits", headers=wait)
         if header["value"].get("parentCommit", head) != head:
             raise RefusalError(412, "A commit has happened since")
         files = dict(files)
@@ -191,8 +202,17 @@ class Handler(BaseHTTPRequestHandler):
                 files[change["path"]] = self.server.blobs[change["oid"]], True
             elif not files.pop(change["path"], None):
                 raise RefusalError(404, "A file with this name doesn't exist", "EntryNotFound")
+        hub.commit_times.append(now)
         commit = repo.commit(files)
         return {"commitOid": commit, "commitUrl": f"{self.server.url}/datasets/a/b/commit/{commit}"}
+
+    def validate(self):
+        parts = json.loads(self.body)["content"].split("---\n")
+        header = yaml.safe_load(parts[1]) if len(parts) > 2 else {}
+        name = header.get("license_name", "")
+        if header.get("license") == "other" and not re.fullmatch(r"[a-z0-9-.]+", name):
+            return 400, {"errors": [{"message": '"license_name" is required'}]}, {}
+        return {}
 
     def tag(self, repo, revision):
         commit, _ = repo.at(revision)
@@ -216,7 +236,7 @@ class Handler(BaseHTTPRequestHandler):
 
 ROUTES = {
     "POST /api/repos/create": Handler.create,
-    "POST /api/validate-yaml": lambda handler: {},
+    "POST /api/validate-yaml": Handler.validate,
     rf"GET /api/datasets/{REPO}(?:/revision/(?P<revision>.+))?": Handler.info,
     rf"GET /api/datasets/{REPO}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.+))?": Handler.tree,
     rf"POST /api/datasets/{REPO}/preupload/main": Handler.preupload,
@@ -244,7 +264,7 @@ def standing_in(monkeypatch, folder):
     settings |= {"HF_TOKEN_PATH": str(folder / "no-token")}
     for name, value in settings.items():
         monkeypatch.setattr(constants, name, value)
-    monkeypatch.setattr(pushing, "WAITS", (0, 0))
+    monkeypatch.setattr(committing, "WAITS", (0, 0))
     yield server
     server.shutdown()
     server.server_close()

@@ -4,6 +4,7 @@ It must import nothing of demoreel. What it needs and the page lacks belongs on 
 """
 
 import copy
+import hashlib
 import io
 import json
 import math
@@ -24,7 +25,7 @@ from plain_reader_labels import label_streams
 
 STREAMS = ("policy", "human", "expert", "executed")
 _BLOCK = 256 * 1024
-_SINCE_FORMAT_2 = {"fps": None}
+_SINCE_FORMAT_2 = {"fps": None, "withheld_steps": 0}
 _UNEDITED = {"tags": [], "note": None, "captions": [], "offset": 0, "trimmed_end": 0}
 _UNEDITED |= {"relabelled": {}, "dropped": False}
 _ACTION_SHAPES = {"fine": (20,), "survival": (15,), "vpt": (2,), "diamond": ()}
@@ -37,6 +38,7 @@ _TAGS = {
     "$str": lambda text: b64decode(text).decode(errors="surrogatepass"),
     "$array": lambda parts: np.frombuffer(b64decode(parts[2]), parts[0]).reshape(parts[1]),
     "$repr": str,
+    "$withheld": str,
 }
 
 
@@ -91,6 +93,8 @@ def _apply(commit, episodes):
         episodes[record["id"]] = _SINCE_FORMAT_2 | record | {"dropped": False, "place": place}
     for record, place in _placed(commit.get("repack", [])):
         episodes[record["id"]]["place"] = place
+    for record in commit.get("records", []):
+        episodes[record["id"]] |= record
     for edit in commit.get("edits", []):
         facts = episodes[edit["id"]]
         facts |= _UNEDITED | edit | {"place": edit.get("place") or facts["place"]}
@@ -113,6 +117,12 @@ def _placed(shards):
             yield record, where | {"first_row": row, "padding": [padding]}
             row += _rows(record)
             padding += -_rows(record) % shard.get("group", 1)
+
+
+def file_name(column):
+    name = quote(column, safe="")
+    digest = hashlib.sha256(name.encode()).hexdigest()
+    return name if len(name) <= 248 else f"{name[:100]}~{digest[:16]}"
 
 
 def _rows(facts):
@@ -169,7 +179,7 @@ def _stored(store, spec, facts, place):
     require(stored.pop("step") == list(range(count)), "the episode's rows")
     for name, (kind, shape) in layout(spec)[0].items():
         if name not in stored:
-            array, (codec, group) = f"arrays.zarr/{quote(name, safe='')}", codec_of(spec, name)
+            array, (codec, group) = f"arrays.zarr/{file_name(name)}", codec_of(spec, name)
             rows = json.loads(files[f"{array}/zarr.json"])["shape"][0]
             file = f"{array}/c" + ".0" * (1 + len(shape))
             start = first + (place.get("padding", [0])[0] if codec == "video" else 0)

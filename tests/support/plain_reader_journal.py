@@ -2,12 +2,11 @@
 
 import io
 import json
-from urllib.parse import quote
 
 import numpy as np
 from msgspec import msgpack
 
-from plain_reader import codec_of, decoded, layout, read_log, require, served, unsealed
+from plain_reader import codec_of, decoded, file_name, layout, read_log, require, served, unsealed
 
 
 def read_journal(store, folder):
@@ -24,7 +23,7 @@ def read_journal(store, folder):
     for columns, rows in ((observed, observations), (stepped, steps)):
         for at, (name, (kind, shape)) in enumerate(columns.items()):
             values = [row[at] if at < len(row) else None for row in rows]
-            if (path := folder / f"{quote(name, safe='')}.chunks").exists():
+            if (path := folder / f"{file_name(name)}.chunks").exists():
                 codec, _ = codec_of(spec, name)
                 if codec == "video" and name not in header.get("encoded", []):
                     codec = "lossless"

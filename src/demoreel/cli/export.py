@@ -26,6 +26,7 @@ Examples:
 @where_option
 @click.option("--validation", type=float, metavar="SHARE", help="Hold out, if no tags say what to.")
 @click.option("--license", metavar="NAME", help="For the dataset card, such as cc-by-4.0.")
+@click.option("--notes", is_flag=True, help="Include curators' notes.")
 @click.option("--window", type=int, help="webdataset: steps in a sample.")
 @click.option("--stride", type=int, help="webdataset: steps between windows.  [default: window]")
 @click.option("--readers", type=int, help="webdataset: ranks times workers.  [default: 8]")

@@ -1,6 +1,7 @@
 """`push`: publish on the Hugging Face Hub."""
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from demoreel.cli.output import count, progress, say, say_json, size
 if TYPE_CHECKING:
     from demoreel.dataset.hub.pushing import Push
 
+_MOST_SHOWN = 30  # Of the values of one fact or column.
 _EXAMPLES = """\b
 Examples:
   demoreel push data/wood USER/wood --dry-run
@@ -30,8 +32,9 @@ Examples:
 @where_option
 @click.option("--license", metavar="NAME", help="For the export's card, such as cc-by-4.0.")
 @click.option("--public", is_flag=True, help="Let anyone read it.")
-@click.option("--replace", is_flag=True, help="Replace an export of another store or format.")
-@click.option("--dry-run", is_flag=True, help="Say what would be done, and do nothing.")
+@click.option("--notes", is_flag=True, help="Include curators' notes.")
+@click.option("--replace", is_flag=True, help="Replace another store, or another export.")
+@click.option("--dry-run", is_flag=True, help="Show the files and the text, and send nothing.")
 @json_option
 def push(
     store: str,
@@ -44,10 +47,13 @@ def push(
 ) -> None:
     """Upload a store, or an export's folder, to the Hugging Face Hub.
 
-    It is private unless you say otherwise. Only what is new is sent, so after any failure, run it
-    again. Log in first, with `hf auth login`.
+    It is private unless you say otherwise. Episodes go as they are shown, with no credential or
+    local path. Only what is new is sent, so after any failure, run it again. Log in first, with
+    `hf auth login`.
     """
+    from demoreel.dataset.hub.public_text import text_of_store
     from demoreel.dataset.hub.repos import parse
+    from demoreel.dataset.public import PublicStore
 
     if not format and (where is not None or license):
         raise click.UsageError("--where and --license are for an export. Give --format too.")
@@ -56,10 +62,14 @@ def push(
         if format:
             chosen, bar = open_with_hint(store, where), progress("Exporting")
             store = str(Path(stack.enter_context(tempfile.TemporaryDirectory()), name))
-            report = demoreel.export_episodes(chosen, store, format, license=license, progress=bar)
+            report = demoreel.export_episodes(
+                chosen, store, format, license=license, notes=options["notes"], progress=bar
+            )
             if report.skipped:
                 raise demoreel.DamageError(f"{report.skipped[0]} Or drop it. Nothing was pushed.")
         result = demoreel.push(store, repo, progress=progress("Pushing", "part"), **options)
+    if format and options["dry_run"]:
+        result.text |= text_of_store(PublicStore(chosen, options["notes"]))
     if as_json:
         say_json(result)
     else:
@@ -68,7 +78,7 @@ def push(
 
 def _describe(result: "Push", dry_run: bool) -> None:
     listed = [*(f"+ {name}" for name in result.uploaded), *(f"- {name}" for name in result.deleted)]
-    for line in (*(listed if dry_run else ()), *result.notes):
+    for line in (*(listed if dry_run else ()), *_public_text(result.text), *result.notes):
         say(line)
     upload, delete = ("Would upload", "delete") if dry_run else ("Uploaded", "deleted")
     done = f"{upload} {count(len(result.uploaded), 'file')} ({size(result.bytes)})"
@@ -76,3 +86,11 @@ def _describe(result: "Push", dry_run: bool) -> None:
         done += f", and {delete} {len(result.deleted):,}"
     access = "public" if result.public else "private"
     say(f"{done if listed else 'Nothing is new'}: {result.url} ({access}).")
+
+
+def _public_text(text: dict[str, list[str]]) -> Iterator[str]:
+    for name, values in text.items():
+        yield f"Readers would see, in {name}:"
+        yield from (f"    {line}" for value in values[:_MOST_SHOWN] for line in value.splitlines())
+        if len(values) > _MOST_SHOWN:
+            yield "    There are more, which --json lists."

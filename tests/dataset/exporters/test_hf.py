@@ -44,7 +44,7 @@ def assert_whole(folder, store, streaming=False):
 
 @pytest.mark.parametrize("streaming", [False, True])
 def test_datasets_reads_back_all_that_the_store_holds(store, out, streaming):
-    demoreel.export_episodes(store, out, "hf")
+    demoreel.export_episodes(store, out, "hf", notes=True)
     assert_whole(out, store, streaming)
 
 

@@ -1,6 +1,7 @@
 import json
 import sys
 
+import datasets
 import gymnasium as gym
 import minari
 import numpy as np
@@ -114,3 +115,8 @@ def test_held_out_episodes_are_a_dataset_of_their_own(path, out):
         data = minari.MinariDataset(folder / "data")
         facts = data.storage.get_episode_metadata(range(len(data)))
         assert [fact["episode_id"] for fact in facts] == report.splits[split]
+
+
+def test_datasets_serves_the_facts_and_not_the_previews(stamped, out):
+    demoreel.export_episodes(stamped, out, "minari")
+    assert datasets.load_dataset(str(out), split="train")["seed"] == [0, 1, 2]

@@ -1,12 +1,16 @@
+import itertools
+
 import datasets
 import numpy as np
 import pytest
 import webdataset as wds
+from gymnasium import spaces
 from torch.utils.data import DataLoader
 
 import demoreel
 from demoreel.dataset.exporters import reading
 from demoreel.dataset.exporters import webdataset as exporter
+from envs import SampleEnv
 from exports import assert_column, card_example, manifest
 from stores import record
 
@@ -100,3 +104,16 @@ def test_the_cards_example_runs_and_datasets_opens_it_too(stores, out, monkeypat
     exec(card_example(out), names := {})
     assert names["sample"]["obs_rgb.jpg"].shape == (32, 48, 3)
     assert len(list(datasets.load_dataset(str(out), split="train", streaming=True))) == 24
+
+
+@pytest.mark.parametrize("window", [None, 3])
+@pytest.mark.parametrize("streaming", [False, True])
+def test_datasets_reads_every_sample_whatever_its_info_holds(path, out, window, streaming):
+    infos = itertools.cycle([{}] * 6 + [{"goal": np.zeros(2)}, {"goal": "far", "events": [1, "a"]}])
+    env = SampleEnv(spaces.Box(0, 255, (8, 8, 3), np.uint8), info=lambda: next(infos))
+    demoreel.collect_episodes(env, path, policy="random", episodes=8, seed=0)
+    demoreel.export_episodes(path, out, "webdataset", window=window, readers=1)
+    rows = list(datasets.load_dataset(str(out), split="train", streaming=streaming))
+    expected = samples(out)
+    assert [row["json"] for row in rows] == [sample["json"] for sample in expected]
+    assert np.array_equal(rows[-1]["label_actions.npy"], expected[-1]["label_actions.npy"])

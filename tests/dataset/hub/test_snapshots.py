@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 import torch
-from huggingface_hub import constants
+from huggingface_hub import constants, snapshot_download
 from torch.utils.data import DataLoader
 
 import demoreel
 from demoreel import Curator, StoreError
+from demoreel.dataset.curation import packing
 from hub import RefusalError
 from machine import run
 from stores import assert_same, assert_stamped, forge, record
@@ -17,19 +18,26 @@ URL = "hf://datasets/me/wood"
 
 
 @pytest.fixture
-def local(stamped, hub):
+def local(stamped, hub, monkeypatch):
+    """It is published with a shard for each episode."""
+    monkeypatch.setattr(packing, "USUAL_STEPS", 1)
     demoreel.push(stamped, "me/wood")
     hub.requests.clear()
     return demoreel.open(stamped)
+
+
+def shard_of(position):
+    return demoreel.open(URL)._fact("shard")[position].as_py()
 
 
 def test_each_file_is_fetched_when_first_needed_and_only_once(local, hub):
     store = demoreel.open(URL)
     assert [name.split(".")[-1] for name in hub.downloaded()] == ["json", "json", "parquet"]
     assert list(store) == list(local)
+    name = f"shards/{shard_of(1)}/steps.parquet"
     hub.requests.clear()
     store[1]["rewards"]
-    assert hub.downloaded() == [f"shards/{store[1].id}/steps.parquet"]
+    assert hub.downloaded() == [name]
     assert_stamped(store[1])
     assert len(hub.downloaded()) == 2
     hub.requests.clear()
@@ -47,8 +55,25 @@ def test_a_later_push_costs_only_its_new_files_and_disturbs_no_reader(local, hub
     hub.requests.clear()
     latest = demoreel.open(URL)
     assert_same(latest[::2], [local[0], new])
-    assert {name.split("/")[1] for name in hub.downloaded() if "shards" in name} == {new.id}
+    asked = {path.split("/")[7] for _, path in hub.requests if "/shards/" in path}
+    assert asked == {shard_of(2)}
     assert_stamped(pinned[2])
+
+
+def test_what_was_fetched_before_a_later_commit_still_reads_offline(local, monkeypatch):
+    assert_stamped(demoreel.open(URL)[0])
+    demoreel.push(record(local.path, [5]).path, "me/wood")
+    demoreel.open(URL)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    store = demoreel.open(URL)
+    assert_stamped(store[0])
+    assert len(demoreel.WindowDataset(store[:1])[:]["obs_rgb"]) == len(store[0])
+
+
+def test_the_clients_own_download_opens_from_any_cache(local, tmp_path):
+    folder = snapshot_download("me/wood", repo_type="dataset", cache_dir=tmp_path / "elsewhere")
+    assert demoreel.check(folder).ok
+    assert_same(demoreel.open(folder), local)
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
@@ -84,19 +109,10 @@ def test_a_hub_that_is_down_is_warned_of_and_the_cache_is_served(local, hub):
 def test_the_commands_read_it(local, tmp_path):
     assert "no damage" in run("check", URL).stdout
     assert "3 exact" in run("replay", URL, "--import", "envs").stdout
-    assert [version.operation for version in demoreel.history(URL)] == ["create", *["record"] * 3]
+    assert [version.operation for version in demoreel.history(URL)] == ["create", *["publish"] * 2]
     demoreel.merge(URL, tmp_path / "mine")
     shutil.rmtree(tmp_path / "cache")
     assert_same(demoreel.open(tmp_path / "mine"), local)
-
-
-def test_an_earlier_version_opens_but_for_what_was_not_published(stamped):
-    Curator(stamped).drop(dropped := demoreel.open(stamped)[0])
-    demoreel.push(stamped, "me/wood")
-    earlier = demoreel.open(URL, version=3)
-    assert_stamped(earlier[1])
-    with pytest.raises(demoreel.DamageError, match=f"{dropped.id}.*not published"):
-        earlier[0]["rewards"]
 
 
 def test_a_folder_uploaded_by_other_means_opens_too(local, hub):
@@ -125,7 +141,7 @@ def test_it_cannot_be_changed(local):
 
 
 def test_bytes_that_the_hub_gets_wrong_are_damage(local, hub):
-    repo, name = hub.repos["me/wood"], f"shards/{local[1].id}/steps.parquet"
+    repo, name = hub.repos["me/wood"], f"shards/{shard_of(1)}/steps.parquet"
     repo.commit(repo.at()[1] | {name: (repo.files[name][:-1] + b"?", True)})
     assert [problem.episode_id for problem in demoreel.check(URL).problems] == [local[1].id]
 

@@ -11,7 +11,11 @@ from typing import Any
 from demoreel.schemas.errors import InputError
 
 # The Hub's limits.
-MOST_FILES, MOST_IN_A_FOLDER, MOST_BYTES = 100_000, 10_000, 50 * 10**9
+MOST_FILES, MOST_IN_A_FOLDER, MOST_BYTES = 100_000, 10_000, 500 * 10**9
+
+FILES_IN_A_COMMIT = 250  # As many as the client's own uploads begin with.
+# Small files may travel in the commit itself, which has a limit.
+SMALL, SMALL_IN_A_COMMIT = 10 * 2**20, 100 * 2**20
 
 OF_ANY_REPO = re.compile(r"\.git\w+|README\.md|LICEN[CS]E(\.\w+)?")
 
@@ -19,20 +23,22 @@ Content = Path | bytes
 Remote = Mapping[str, Any]  # The client's RepoFile, by path.
 
 
-@dataclass
-class Parcel:
-    """The stages are committed in this order. Files of `at_once` go in one commit."""
+@dataclass(frozen=True)
+class Change:
+    """Files to add and to delete in one commit, which may hold other changes too."""
 
-    first: dict[str, Content] = field(default_factory=dict)
-    at_once: dict[str, Content] = field(default_factory=dict)
-    stale: list[str] = field(default_factory=list)
-    last: dict[str, Content] = field(default_factory=dict)
-    tag: str | None = None
-    notes: list[str] = field(default_factory=list)
+    files: dict[str, Content]
+    deleted: list[str] = field(default_factory=list)
+    ends_commit: bool = False
+    is_fleeting: bool = False  # Its files are deleted as the next change is made, so they go now.
+
+    def __len__(self) -> int:
+        return len(self.files) + len(self.deleted)
 
     @property
-    def files(self) -> dict[str, Content]:
-        return self.first | self.at_once | self.last
+    def fits_a_commit(self) -> bool:
+        small = (size for size in map(size_of, self.files.values()) if size < SMALL)
+        return len(self) <= FILES_IN_A_COMMIT and sum(small) <= SMALL_IN_A_COMMIT
 
 
 def size_of(content: Content) -> int:
@@ -54,6 +60,8 @@ def require_empty(repo: str, names: Iterable[str]) -> None:
 
 
 def require_within_limits(sizes: Mapping[str, int], remedy: str) -> None:
+    if not sizes:
+        return
     paths = {path for name in sizes for path in (PurePosixPath(name), *PurePosixPath(name).parents)}
     folder, entries = Counter(path.parent for path in paths).most_common(1)[0]
     largest = max(sizes, key=sizes.__getitem__)
@@ -64,6 +72,10 @@ def require_within_limits(sizes: Mapping[str, int], remedy: str) -> None:
     ):
         if number > most:
             raise InputError(f"That is {number:,} {what}, and the Hub takes {most:,}. {remedy}.")
+
+
+def lacking(files: Mapping[str, Content], remote: Remote) -> dict[str, Content]:
+    return {n: c for n, c in files.items() if n not in remote or not is_same(c, remote[n])}
 
 
 def is_same(content: Content, remote: Any) -> bool:

@@ -1,0 +1,91 @@
+"""A store as others may see it: with no credential, no local path, and no note unless asked."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from demoreel.dataset.shard_reader import Cache, EpisodeReader
+from demoreel.dataset.store import Store, reader_of
+from demoreel.dataset.tables import JSON_FIELDS
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.privacy import TEXT_FACTS, Scrubber
+
+# The columns in which an env or a policy says what it likes. Replay needs none of their text.
+FREE_JSON = ("info", "events", "reward_terms", "goal")
+FREE_TEXT = ("subgoal", "obs_ref_video_path")
+
+
+class PublicStore(Store):
+    """Each of its episodes is also tagged with its side of the store's split."""
+
+    def __init__(self, store: Store, notes: bool) -> None:
+        catalog = store._with_sides()._catalog
+        stored = zip(*(catalog.table[name].to_pylist() for name in TEXT_FACTS), strict=True)
+        rows = list(map(cache(_scrubbed), stored))
+        arrays = {n: pa.array([facts[n] for facts, _ in rows], pa.string()) for n in TEXT_FACTS}
+        if not notes:
+            arrays["note"] = pa.nulls(len(rows), pa.string())
+        super().__init__(store.path, catalog.with_columns(**arrays), store._rows)
+        self.spec = store.spec
+        ids = catalog.table["id"].to_pylist()
+        self._secrets = {key: own for key, (_, own) in zip(ids, rows, strict=True) if own}
+
+    def _episode(self, index: int, cache: Cache | None = None) -> Episode:
+        episode = super()._episode(index, cache)
+        secrets = self._secrets.get(episode.id, frozenset())
+        reader = PublicReader(*fields_of(reader_of(episode)), secrets=secrets)
+        return msgspec.structs.replace(episode, _rows=reader)
+
+    def _followed(self) -> "PublicStore":
+        return self  # Its catalog is its own, and the store that it came from has been followed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublicReader(EpisodeReader):
+    secrets: frozenset[str]  # Those that an earlier release stored among the episode's facts.
+
+    def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
+        values = super().read(column, start, stop)
+        if column.name in FREE_JSON or column.name in FREE_TEXT:
+            values[:] = self._clean(column.name, values.tolist())
+        return values
+
+    def table(self, schema: pa.Schema) -> pa.Table:
+        table = super().table(schema)
+        for name in (*FREE_JSON, *FREE_TEXT):
+            if name in schema.names and table[name].null_count < len(table):
+                clean = pa.array(self._clean(name, table[name].to_pylist()), pa.string())
+                table = table.set_column(schema.get_field_index(name), name, clean)
+        return table
+
+    def _clean(self, name: str, texts: list[str | None]) -> list[str | None]:
+        scrubber = Scrubber(paths=True, found=set(self.secrets))
+        if name in FREE_TEXT:
+            clean = cache(lambda text: scrubber.text(text, is_argument=name != "subgoal"))
+        elif scrubber.suspects("\n".join(filter(None, texts))):
+            clean = cache(scrubber.json)
+        else:
+            return texts
+        return [text and clean(text) for text in texts]
+
+
+def fields_of(reader: EpisodeReader) -> list[Any]:
+    """What makes a plain reader, to make another kind of the same episode."""
+    return [getattr(reader, field.name) for field in fields(EpisodeReader)]
+
+
+def _scrubbed(texts: tuple[str | None, ...]) -> tuple[dict[str, str | None], frozenset[str]]:
+    """Clean an episode's `TEXT_FACTS`, as the catalog has them. Also return its credentials."""
+    facts = {
+        name: msgspec.json.decode(text) if text and name in JSON_FIELDS else text
+        for name, text in zip(TEXT_FACTS, texts, strict=True)
+    }
+    clean = (scrubber := Scrubber(paths=True)).facts(facts)
+    for name in clean.keys() & JSON_FIELDS:
+        clean[name] = None if clean[name] is None else msgspec.json.encode(clean[name]).decode()
+    return clean, frozenset(scrubber.found)
