@@ -17,7 +17,7 @@ from demoreel.dataset.curation.splits import side_of
 from demoreel.dataset.drafts import drafting
 from demoreel.dataset.importers.intake import ImportReport
 from demoreel.dataset.log import Log, proposal
-from demoreel.dataset.root import create_if_absent, is_store
+from demoreel.dataset.root import create_if_absent, is_store, read_catalog
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Store, open_store
 from demoreel.schemas.commit import Commit, Edit, Operation, Shard
@@ -55,10 +55,11 @@ def settle_sides(root: Root, report: ImportReport) -> None:
         rows = np.flatnonzero(own.astype(bool) & (own != sides))
         pairs = zip(latest.states(rows), sides[rows], strict=True)
         moved = tuple(edits.sided(state, side) for state, side in pairs)
-        return proposal("split", "joined their seeds' sides", edits=moved) if moved else None
+        is_due = moved and not latest.unreadable  # Readers find the same sides without the edit.
+        return proposal("split", "joined their seeds' sides", edits=moved) if is_due else None
 
     with disk.writing(root):
-        _, commit = Log(root).transact(open_store(root)._catalog, plan)
+        _, commit = Log(root).transact(read_catalog(root), plan)
     if commit:
         report.notes.append(
             f"Episodes that share a seed with held-out ones are now held out too: "

@@ -39,6 +39,12 @@ def test_it_learns_each_kind_of_action_from_each_kind_of_vector(path):
     assert demoreel.evaluate(env, policy, episodes=2).mean_return > -0.05
 
 
+def test_its_minecraft_head_has_the_shape_that_saved_checkpoints_have(path, tmp_path):
+    env = gym.make("demoreel/Wood-v0", width=16, height=16, max_episode_steps=4)
+    trained(env, path).save(file := tmp_path / "policy.safetensors")
+    assert safetensors.torch.load_file(file)["outputs.0.logits.weight"].shape == (78, 256)
+
+
 def test_it_learns_a_turn_that_the_stores_codec_rounds_to_none(path):
     env = gym.make("demoreel/Wood-v0", width=16, height=16, max_episode_steps=60)
     wanted = Controls(move_z=1, yaw_delta=1.5, hotbar_slot=8)

@@ -121,5 +121,5 @@ def test_frames_are_found_after_half_an_hour(path, out, ask, version, episodes, 
     demoreel.collect_episodes(env, path, policy="random", episodes=episodes, seed=0)
     demoreel.export_episodes(path, out, "lerobot", lerobot_version=version, fps=3)
     for row in ask("rows", range(1, 7000, 13)):
-        expected = picture(row["episode_index"], row["frame_index"], shape)
+        expected = picture(*divmod(row["index"], length), shape)
         assert np.abs(row["observation.images.rgb"].astype(int) - expected).mean() < 7
