@@ -273,7 +273,8 @@ def reading(root: Path | str) -> Iterator[None]:
 
 def is_refusal(error: BaseException) -> bool:
     """Whether the machine is at fault, rather than the data."""
-    is_local = isinstance(error, OSError) and error.errno in _REMEDIES
+    cause = error.__cause__ if isinstance(error, StoreError) else error
+    is_local = isinstance(cause, OSError) and cause.errno in _REMEDIES
     return is_local or isinstance(error, UnreachableError)
 
 

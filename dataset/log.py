@@ -288,7 +288,7 @@ class Log:
         contents = self._storage.read_all(map(entry_name, versions), MOST_ENTRY_BYTES)
         for version, content in zip(versions, contents, strict=True):
             if isinstance(content, OSError) and disk.is_refusal(content):
-                raise disk.read_failure(self.root, content)
+                raise disk.read_failure(self.root, content) from content
             if not isinstance(content, bytes):
                 yield _Entry(version, content)
                 continue
