@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+import demoreel
 import machine
 from envs import stamp_policy
 
@@ -109,3 +110,20 @@ class Saboteur:
 def hesitant(observation):
     """For a command, which runs in the folder."""
     return Saboteur(Path.cwd(), waits=range(4, 9))(observation)
+
+
+class Overlapping:
+    """If its folder has a file named "overlap", seed 1 waits until another worker has begun one."""
+
+    def reset(self, seed):
+        self._seed, deadline = seed, time.monotonic() + 60
+        if seed > 2:  # No batch has both.
+            Path("overlap").unlink(missing_ok=True)
+        while seed == 1 and Path("overlap").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    def __call__(self, observation):
+        return demoreel.Controls(move_z=1, yaw_delta=self._seed)
+
+
+overlapping = Overlapping()

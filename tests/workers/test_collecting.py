@@ -125,13 +125,15 @@ def test_several_games_are_several_ports(tmp_path, cluster):
     with ExitStack() as stack:
         games = [stack.enter_context(running(command("serve", "--port", 0))) for _ in range(2)]
         ports = [int(re.search(r":(\d+)", game.stdout.readline())[1]) for game in games]
-        words = ["--env", "demoreel/Survival-v0", "--policy", "random", "--max-steps", 40]
+        words = ["--env", "demoreel/Survival-v0", "--policy", "clusters:overlapping"]
+        words += ["--max-steps", 40]
         words += ["--env-arg=backend=socket", "--env-arg=width=16", "--env-arg=height=16"]
         words += ["--episodes", 6, "--seed", 0, "--env-arg"]
         both = "port={},{}".format(*ports)
         run("collect", tmp_path / "one", *words, f"port={ports[0]}")
-        run("collect", tmp_path / "two", *words, both)
-        run("collect", tmp_path / "far", *words, both, "--cluster", cluster.file)
+        for name, where in {"two": [], "far": ["--cluster", cluster.file]}.items():
+            (tmp_path / "overlap").touch()  # Or one worker could end before the other has started.
+            run("collect", tmp_path / name, *words, both, *where, cwd=tmp_path)
         refused = run(
             "collect", tmp_path / "no", *words, f"port={ports[0]}", "--workers=2", status=2
         )
