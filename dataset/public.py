@@ -31,7 +31,6 @@ class PublicStore(Store):
         if not notes:
             arrays["note"] = pa.nulls(len(rows), pa.string())
         super().__init__(store.path, catalog.with_columns(**arrays), store._rows)
-        self.spec = store.spec
         ids = catalog.table["id"].to_pylist()
         self._secrets = {key: own for key, (_, own) in zip(ids, rows, strict=True) if own}
 
@@ -40,9 +39,6 @@ class PublicStore(Store):
         secrets = self._secrets.get(episode.id, frozenset())
         reader = PublicReader(*fields_of(reader_of(episode)), secrets=secrets)
         return msgspec.structs.replace(episode, _rows=reader)
-
-    def _followed(self) -> "PublicStore":
-        return self  # Its catalog is its own, and the store that it came from has been followed.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -160,6 +160,7 @@ class Curator:
 
     def restore(self, version: int | Version, which: Which | None = None) -> Version | None:
         """Make all the episodes, or some, what they were. Those added since then are dropped."""
+        self.refresh()
         past = self._earlier(self._number(version, 1))
         ids = None if which is None else self._ids(which)
 
@@ -213,7 +214,6 @@ class Curator:
         self._catalog = latest
 
     def _number(self, version: int | Version, least: int) -> int:
-        self.refresh()
         number = version.number if isinstance(version, Version) else version
         return whole("The version", number, least, self._catalog.version)
 

@@ -49,7 +49,7 @@ def trimmed(state: Edit, start: int, stop: int) -> Edit:
 
 def untrimmed(state: Edit, first: int, terminated: bool) -> Edit:
     """From step `first` to the last that was recorded, which may have ended it."""
-    whole = _spanning(state, first, _shown(state).stop + state.trimmed_end, _captions(state))
+    whole = _spanning(state, first, state.recorded_length, _captions(state))
     return replace(whole, end_reason="terminated") if terminated and state.trimmed_end else whole
 
 
@@ -189,7 +189,7 @@ def _spanning(state: Edit, start: int, stop: int, captions: set[Caption]) -> Edi
         state,
         offset=start,
         length=stop - start,
-        trimmed_end=_shown(state).stop + state.trimmed_end - stop,
+        trimmed_end=state.recorded_length - stop,
         captions=tuple(Caption(c.start - start, c.stop - start, c.text) for c in kept),
     )
 

@@ -63,7 +63,7 @@ def test_a_published_store_is_read_only_and_only_what_is_watched_is_fetched(
         reviewer.press("d")
         reviewer.sees(toast="the store is on the Hub")
         fetched = {name.split("/")[1] for name in hub.downloaded() if name.startswith("shards")}
-        assert len(fetched) == 1
+        assert fetched == {demoreel.open("hf://datasets/me/wood")._fact("shard")[1].as_py()}
         reviewer.press("ArrowUp")
         reviewer.shows(first)
 
