@@ -1,5 +1,6 @@
 """What a store holds at one version: a table with a row for each episode, dropped or not."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from demoreel.dataset import tables
 from demoreel.dataset.curation.splits import Families
 from demoreel.schemas.commit import Commit, Edit, Place, Shard
 from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import UnknownKeyError, some_of
 from demoreel.schemas.spec import Spec
 
 Row = dict[str, Any]
@@ -25,6 +27,8 @@ _OWN_FIELDS = {"dropped": pa.bool_(), "shard": pa.string(), "place": pa.binary()
 _SCHEMA = pa.schema([*tables.EPISODE_FIELDS, *_OWN_FIELDS.items()])
 _EDITABLE = [name for name in Edit.__struct_fields__ if name != "place"]
 _MOST_CHUNKS = 256
+_ID_LENGTH = 16
+_PREFIX = re.compile(f"[0-9a-f]{{1,{_ID_LENGTH}}}")
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,31 @@ class Catalog:
     def find(self, episode_id: str) -> int | None:
         index = pc.index(self.table["id"], episode_id).as_py()
         return None if index < 0 else int(index)
+
+    def full_id(self, given: str, column: str = "id") -> str:
+        """The id that begins with `given`, or `given` itself if none does."""
+        prefix = given.strip().lower()
+        if not _PREFIX.fullmatch(prefix):
+            return given
+        if len(prefix) == _ID_LENGTH:
+            return prefix
+        ids = self.table[column]
+        found: list[str] = pc.unique(ids.filter(pc.starts_with(ids, prefix))).to_pylist()
+        if found[1:]:
+            raise UnknownKeyError(
+                f"{len(found):,} ids begin with {prefix!r}: {some_of(found)}. Give more of the id."
+            )
+        if found and self._numbers_another(prefix, found[0]):
+            raise UnknownKeyError(
+                f"{prefix} could mean the episode {found[0]}, or the one that `demoreel ls` "
+                f"numbers {prefix}. Give more of the id."
+            )
+        return found[0] if found else given
+
+    def _numbers_another(self, text: str, episode_id: str) -> bool:
+        rows = self.rows()
+        is_number = text.isdigit() and str(int(text)) == text and int(text) < len(rows)
+        return is_number and self.table["id"][rows[int(text)]].as_py() != episode_id
 
     def rows_of(self, ids: Collection[str]) -> NDArray[np.intp]:
         """In the table's order. An id that is not there is passed over."""

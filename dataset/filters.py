@@ -19,11 +19,12 @@ from numpy.typing import NDArray
 from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EndReason
-from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.plain import from_json
 
 Mask = NDArray[np.bool_]
 Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
+FullId = Callable[[str, str], str]  # Completes the start of an id, from those in a column.
 
 _LONGEST = 100_000  # characters, which holds thousands of ids
 _TYPES = {field.name: field.type for field in EPISODE_FIELDS} | {"captions": pa.string()}
@@ -47,6 +48,13 @@ _SPELLINGS |= {
 }
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 _UNCLOSED = "[\"'\u201c\u2018].*"  # All the rest, or each later quote would search it again.
+# Ids are pasted with no quotes, as in id = 3fa85f64 and in id in (3fa85f64, 0b1c9e22).
+_BARE_ID = r"\b[0-9a-f]{1,16}\b"
+_BARE_IDS = re.compile(
+    rf"{_QUOTED}|{_UNCLOSED}|((?<![\w.])(?:parent_)?id\s*(?:[=!]?=|<>|(?:not\s+)?in\b)\s*)"
+    rf"({_BARE_ID}|[(\[][0-9a-f,\s]+[)\]])",
+    re.DOTALL | re.IGNORECASE,
+)
 _TOKEN = re.compile(
     rf"({_QUOTED})|[\u201c\u2018]([^\u201d\u2019]*)[\u201d\u2019]"
     rf"|(\.?\w+|[<>=!&|]+|\s+|{_UNCLOSED})",
@@ -55,18 +63,42 @@ _TOKEN = re.compile(
 _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 
 
-def matching(text: str, columns: Columns) -> Mask:
+def matching(text: str, columns: Columns, full_id: FullId) -> Mask:
     if not (isinstance(text, str) and len(text) <= _LONGEST):
         raise InputError(f"A filter is text of up to {_LONGEST:,} characters, such as 'success'.")
     try:
-        return _truth(ast.parse(_TOKEN.sub(_respelt, text).strip(), mode="eval").body, columns)
-    except InputError as error:
+        tree = ast.parse(_TOKEN.sub(_respelt, _with_quoted_ids(text)).strip(), mode="eval")
+        _complete_ids(tree, full_id)
+        return _truth(tree.body, columns)
+    except (InputError, UnknownKeyError) as error:
         raise InputError(f"In the filter {text[:200]!r}: {error}") from None
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise InputError(
             f"The filter {text[:200]!r} cannot be read. Write it as in: "
             "success and length < 500 and mode == 'human'."
         ) from None
+
+
+def _with_quoted_ids(text: str) -> str:
+    """An id that stands alone means its episode."""
+
+    def quoted(found: re.Match[str]) -> str:
+        ids = found[2] and re.sub(_BARE_ID, r"'\g<0>'", found[2].lower())
+        return found[1] + ids if ids else found[0]
+
+    is_id = re.fullmatch("[0-9a-f]{4,16}", text.strip(), re.IGNORECASE)
+    return _BARE_IDS.sub(quoted, f"id == {text}" if is_id else text)
+
+
+def _complete_ids(tree: ast.AST, full_id: FullId) -> None:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(ast.Name("id" | "parent_id" as name), [sign], [given]) | ast.Compare(
+                given, [ast.Eq() | ast.NotEq() as sign], [ast.Name("id" | "parent_id" as name)]
+            ) if type(sign) not in _ORDERS:
+                for part in ast.walk(given):
+                    if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                        part.value = full_id(part.value, name)
 
 
 def _respelt(token: re.Match[str]) -> str:

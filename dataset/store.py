@@ -3,6 +3,7 @@
 import copy
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from numbers import Real
@@ -29,8 +30,9 @@ from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError
 class Store:
     """The episodes of a store at one version, in commit order. Later commits do not change it.
 
-    Index it by position, by slice or by episode id. `demoreel.open` makes one, and `where`,
-    `select` and `split` give views of some of its episodes, which serve wherever a store does.
+    Index it by position, by slice or by episode id. The start of an id will do, if no other id
+    begins so. `demoreel.open` makes a store, and `where`, `select` and `split` give views of some
+    of its episodes, which serve wherever a store does.
     """
 
     def __init__(self, path: Root, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> None:
@@ -58,7 +60,9 @@ class Store:
 
     def __contains__(self, episode: object) -> bool:
         key = episode.id if isinstance(episode, Episode) else episode
-        return isinstance(key, str) and self._find(key) is not None
+        with suppress(UnknownKeyError):  # Several ids begin so.
+            return isinstance(key, str) and self._find(self._catalog.full_id(key)) is not None
+        return False
 
     @overload
     def __getitem__(self, key: SupportsIndex | str) -> Episode: ...
@@ -101,7 +105,9 @@ class Store:
         def fact(name: str) -> Any:
             return (self._with_sides() if name == "tags" else self)._fact(name)
 
-        return self._view(matching(filter, fact), f"the filter {filter[:200]!r}")
+        return self._view(
+            matching(filter, fact, self._catalog.full_id), f"the filter {filter[:200]!r}"
+        )
 
     def split(self, validation: float | None = None, seed: int = 0) -> tuple[Self, Self]:
         """Training and validation episodes, with about that share in the second.
@@ -181,7 +187,7 @@ class Store:
 
     def _position(self, key: SupportsIndex | str, find: Callable[[str], int | None]) -> int:
         if isinstance(key, str):
-            if (found := find(key)) is None:
+            if (found := find(key := self._catalog.full_id(key))) is None:
                 raise UnknownKeyError(self._why_lacking(key))
             return found
         index = operator.index(key)

@@ -3,6 +3,7 @@
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 from cachetools import FIFOCache
@@ -23,6 +24,8 @@ from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, som
 
 One = str | Episode
 Which = One | Store | Iterable[One]
+
+KEEP = "keep"  # The tag.
 
 _QUICK_UNDOS = 50  # For older ones, the log is read again.
 
@@ -97,12 +100,22 @@ class Curator:
         note = None if text is None else checked_text("note", text) or None
         return self._edit("note", note, seen, lambda state: edits.noted(state, note, seen.note))
 
-    def caption(self, episode: One, start: int, stop: int | None, text: str) -> Version | None:
-        """Label the steps from `start` up to `stop`. The column "caption" serves the text."""
+    def caption(
+        self, episode: One, start: int, stop: int | None, text: str, *, replacing: str | None = None
+    ) -> Version | None:
+        """Label the steps from `start` up to `stop`. The column "caption" serves the text.
+
+        A caption within those steps that has the text `replacing` is removed.
+        """
         seen, text = self._seen(episode), checked_text("caption", text)
         span = _recorded(seen, start, stop)
         summary = f"steps {start} up to {span[1] - seen.offset}: {text}"
-        return self._edit("caption", summary, seen, lambda s: edits.captioned(s, *span, text))
+
+        def change(state: Edit) -> Edit:
+            cleared = state if replacing is None else edits.uncaptioned(state, *span, replacing)
+            return edits.captioned(cleared, *span, text)
+
+        return self._edit("caption", summary, seen, change)
 
     def uncaption(
         self, episode: One, start: int = 0, stop: int | None = None, text: str | None = None
@@ -119,6 +132,22 @@ class Curator:
     def undrop(self, which: Which) -> Version | None:
         """Bring dropped episodes back, each to its place."""
         return self._edit("undrop", None, which, lambda state: replace(state, dropped=False))
+
+    def judge(self, which: Which, verdict: Literal["keep", "drop"] | None) -> Version | None:
+        """Give the review page's verdict, in place of any earlier one. None means not yet judged.
+
+        An episode that is kept has the tag "keep" and is not dropped.
+        """
+        if verdict not in ("keep", "drop", None):
+            raise InputError(f"A verdict is 'keep', 'drop' or None, not {verdict!r}.")
+
+        def change(state: Edit) -> Edit:
+            marked = edits.tagged(state, [KEEP] * (verdict == "keep"), [KEEP])
+            return replace(marked, dropped=verdict == "drop")
+
+        if verdict == "drop":
+            return self._edit("drop", None, which, change)
+        return self._edit("tag", "kept" if verdict else "not yet judged", which, change)
 
     def trim(self, episode: One, start: int = 0, stop: int | None = None) -> Version | None:
         """Keep the steps from `start` up to `stop`. The others are hidden, so it still replays."""
@@ -234,8 +263,8 @@ class Curator:
     def _seen(self, episode: One) -> Episode:
         if not isinstance(episode, str | Episode):
             raise InputError(f"Give one episode or its id, not {reprlib.repr(episode)}.")
-        self._ids(episode)
-        return episode if isinstance(episode, Episode) else self.store._with_dropped()[episode]
+        (key,) = self._ids(episode)
+        return episode if isinstance(episode, Episode) else self.store._with_dropped()[key]
 
     def _ids(self, which: Which) -> list[str]:
         if isinstance(which, Store):
@@ -245,6 +274,7 @@ class Curator:
             ids = [_id_of(one) for one in (which if many else [which])]  # type: ignore[union-attr]
         if len(self._catalog.rows_of(ids)) < len(set(ids)):
             self.refresh()
+            ids = list(map(self._catalog.full_id, ids))
             self._require_known(ids, self._catalog)
         return ids
 

@@ -60,7 +60,10 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
     if as_json:
         say_json(records)
     elif records:
-        positions = opened._rows.searchsorted(chosen._rows).tolist()
+        # A number is a place in the store, which a dropped episode does not have.
+        positions = (
+            [None] * len(chosen) if dropped else opened._rows.searchsorted(chosen._rows).tolist()
+        )
         header = ["#", "id", "steps", "mode", "played by", "seed", "ended", "outcome"]
         header += ["tags"] if any(record.tags for record in records) else []
         rows = [(at, *_row(r))[: len(header)] for at, r in zip(positions, records, strict=True)]
