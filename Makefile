@@ -13,11 +13,13 @@ test: .venv/installed-dev bytecode
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
 
 benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
@@ -53,6 +55,11 @@ bytecode: .venv/installed
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
 	.venv-peers/bin/pip install --quiet --no-deps lerobot==0.4.4 torchcodec
+	@touch $@
+
+# The pages' formatter, linter and type checker. Nothing that a user installs needs Node.js.
+node_modules/installed: package.json
+	npm install --no-package-lock --no-audit --no-fund --no-update-notifier --ignore-scripts
 	@touch $@
 
 schemas: .venv/installed

@@ -91,19 +91,25 @@ class TakeoverGate:
         self._human = human
         self._steps_left = 0.0  # For the human, unless they touch something.
         self._declined = False  # They have handed back, and the policy has been asking ever since.
+        # The policy's answer is kept until its step is played, since a policy may have a memory.
+        self._answer: tuple[Any, bool] | None = None
 
     def reset(self, seed: int) -> None:
         self._learner.reset(seed)
-        self._steps_left, self._declined = 0, False
+        self._steps_left, self._declined, self._answer = 0, False, None
 
     def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision | Verdict:
-        proposal, asked = self._learner(observation, action_mask)
+        proposal, asked = self._answer = self._answer or self._learner(observation, action_mask)
         self._declined &= asked
         needed = asked and not self._declined
         duty: Duty = "play" if self._steps_left > 0 else "help" if needed else "watch"
         move = self._human.act(duty, action_mask, proposal)
         if isinstance(move, Verdict):
             return move
+        if duty == "play" and move.action is None and not move.hands_back:
+            self._steps_left = 0  # They have been quiet, in a game that waits for their keys.
+            return self.decide(observation, action_mask)
+        self._answer = None
         by_human = move.touched or (duty == "play" and not move.hands_back)
         if move.hands_back:
             self._steps_left, self._declined = 0, True

@@ -13,6 +13,7 @@ import numpy as np
 
 from demoreel.collect.continuing import begin_branch
 from demoreel.collect.decision import Decision, Streams
+from demoreel.collect.human import Verdict
 from demoreel.collect.provenance import pace_of, provenance
 from demoreel.dataset.disk import new_id
 from demoreel.dataset.journal import Ending, Journal, Row
@@ -135,10 +136,19 @@ class Recording:
         self.episode_id: str | None = None  # Of the last that began.
         # For episodes that a worker may play twice. Each is then stored once, and never in part.
         self.id_of: Callable[[EpisodeRecord], str] | None = None
+        # If true, an episode that the env has ended waits for `end`, and can be marked until then.
+        self.holds_endings = False
+        self.envs_ending: Ending | None = None  # The one that the last step brought.
 
     @property
     def is_running(self) -> bool:
         return self._journal is not None
+
+    @property
+    def step_limit(self) -> int | None:
+        """The most steps that an episode can have. A branch's do not include its parent's."""
+        limit = self.template.max_steps
+        return limit and limit - (self._branch.parent_step if self._branch else 0)
 
     def before_reset(self) -> None:
         self.interrupt()
@@ -153,7 +163,7 @@ class Recording:
         facts["fps"] = None if facts["ticks_per_step"] else facts["fps"] or self._fps
         facts["mode"] = self._guess.mode if self._guess else self.template.mode
         record = msgspec.structs.replace(self.template, **facts | known)
-        seen, self._played_by = self._observed(observation, info), set()
+        seen, self._played_by, self.envs_ending = self._observed(observation, info), set(), None
         if self._branch:
             self._journal = begin_branch(writer, record, self._branch, seen)
         elif self.id_of:
@@ -194,11 +204,18 @@ class Recording:
             observation, info = final
         row = self._row | self._streams.after_step(info, bool(final)) | step_extras(info)
         row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
-        ending = Ending.after(terminated, truncated, success_of(info))
+        ending = self.envs_ending = Ending.after(terminated, truncated, success_of(info))
         seen = self._observed(observation, info, has_reset=bool(final))
         self.destination.writer.append(self._journal, row, seen, ending)
-        if ending:
+        if ending and not self.holds_endings:
             self._finish(ending)
+
+    def mark(self, verdict: Verdict | None) -> None:
+        """Note how the episode is to end, so that a kill keeps to it. None takes that back."""
+        assert self._journal
+        reason = self.envs_ending.end_reason if self.envs_ending else "truncated"
+        ending = Ending(reason, verdict.success, discarded=not verdict.keep) if verdict else None
+        self.destination.writer.revise(self._journal, ending)
 
     def end(self, success: bool | None = None) -> None:
         self._finish(Ending("truncated", None if success is None else bool(success)))

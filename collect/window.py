@@ -2,18 +2,30 @@
 
 import logging
 import math
-from time import sleep
+from collections import deque
+from time import monotonic, sleep
 from typing import Any
 
 import gymnasium as gym
 
 from demoreel.collect.human import Duty, Move, Status, Verdict
-from demoreel.schemas.capabilities import HasWindow, env_facts, window_of
+from demoreel.schemas.bridge import EpisodeKey
+from demoreel.schemas.capabilities import HasEpisodeKeys, HasWindow, env_facts, window_of
 from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.masks import Mask
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.touches import Touches
+
+SECONDS_TO_RECONSIDER = 5.0
+
+_VERDICTS: dict[EpisodeKey | None, Verdict] = {
+    "success": Verdict(True, True),
+    "failure": Verdict(True, False),
+    "unmarked": Verdict(True),
+    "discard": Verdict(keep=False),
+}
+_KEYS = "Y success, N failure, M no outcome, Backspace discard"
 
 logger = logging.getLogger("demoreel")
 
@@ -35,18 +47,24 @@ class GameWindow:
                     f"At a game's window, {setting} is a finite number of seconds, not {seconds!r}."
                 )
         self.name = player
+        self.rounds: int | None = None
         self._quiet, self._countdown = hand_back, countdown
         self._idle_steps = 0  # For which they keep control.
         self._window: HasWindow | None = None
         self._touches = Touches()
+        self._status: Status | None = None
+        self._pressed: deque[EpisodeKey] = deque()
+        self._announced = ""
 
     @property
     def quiet_steps(self) -> float:
         return self._idle_steps - 1  # A touch is heard of a step late.
 
-    def announce(self, text: str) -> None:
-        """Tell the player what they are waiting for, in the log."""
-        logger.warning("%s", text)
+    def announce(self, text: str, *, progress: float | None = None, last: bool = False) -> None:
+        """Tell the player what they are waiting for, in the log. Progress is not repeated there."""
+        if text != self._announced or progress is None:
+            logger.warning("%s", text)
+        self._announced = text
 
     def join(self, env: gym.Env[Any, Any], with_policy: bool) -> None:
         self._window = window_of(env)
@@ -63,14 +81,48 @@ class GameWindow:
 
     def show(self, observation: Any, status: Status) -> None:
         """The game shows itself."""
+        self._status = status
+        if not status.step:
+            self._pressed.clear()
 
-    def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move:
+    def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move | Verdict:
         """The game takes their input during the step, and reports it in place of this move's."""
         assert self._window
+        assert self._status
+        status = self._status
+        step = f"{status.step} of {status.limit}" if status.limit else status.step
+        self._listen(f"Episode {status.episode + 1} of {status.episodes}, step {step}. {_KEYS}")
+        while self._pressed:
+            if (verdict := _VERDICTS.get(self._pressed.popleft())) and status.step:
+                return verdict
         touched = self._touches.add(self._window.human_controls) and self._idle_steps > 0
         self._window.set_control_mode("human" if touched or duty == "play" else "dagger")
         return Move(Controls(), touched)
 
+    def reconsider(self, verdict: Verdict, envs_verdict: Verdict | None) -> Verdict | None:
+        """The ending stands after a few seconds, since a full screen hides the notice."""
+        notice = f"{verdict.words}. Enter goes on, U takes it back"
+        notice += f". {_KEYS}" if verdict.keep else ""
+        deadline = monotonic() + SECONDS_TO_RECONSIDER
+        while self._listen(notice) and monotonic() < deadline:
+            key = self._pressed.popleft() if self._pressed else None
+            if key == "go_on":
+                break
+            if key == "take_back":
+                return None
+            if verdict.keep and (answer := _VERDICTS.get(key, verdict)) != verdict:
+                return answer
+            sleep(0.05)
+        self._listen(verdict.words)
+        return verdict
+
     def finish(self, verdict: Verdict) -> None:
         assert self._window
         self._window.set_control_mode("agent")
+
+    def _listen(self, notice: str) -> bool:
+        """Show the notice, and take the keys that were pressed. False if the game has no keys."""
+        window = self._window
+        keys = window.episode_keys(notice) if isinstance(window, HasEpisodeKeys) else None
+        self._pressed += keys or ()
+        return keys is not None

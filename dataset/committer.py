@@ -83,7 +83,7 @@ class Committer:
         """Of those that would be kept."""
         reader = JournalReader(journal, self.spec, verify_frames=True)
         steps = sum(step is not None for _, step in reader.rows())
-        return steps if reader.ending or (reader.header and reader.header.keep_unfinished) else 0
+        return steps if reader.is_kept else 0
 
     def _replace_stub(
         self, journal: Path, reader: JournalReader, operation: Operation
@@ -127,7 +127,7 @@ class Committer:
             folder.mkdir(parents=True)
             record, seals = self._shards.write_steps(folder, reader, reader.header.record)
             copy = self._set_aside(journal, reader)
-            if not record.length or not (reader.ending or reader.header.keep_unfinished):
+            if not (record.length and reader.is_kept):
                 return None, copy
             return self._shards.finish(folder, journal, reader.header.encoded, record, seals), copy
         except OSError:

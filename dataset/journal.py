@@ -40,6 +40,7 @@ class Ending(msgspec.Struct, frozen=True):
     end_reason: EndReason
     success: bool | None = None
     error: str | None = None
+    discarded: bool = False  # The episode is never committed.
 
     @classmethod
     def after(cls, terminated: Any, truncated: Any, success: bool | None = None) -> Self | None:
@@ -109,9 +110,13 @@ class Journal:
         """Say why the episode stopped, unless its last step did."""
         if not self._ended:
             error = ending.error and self._scrubber.text(ending.error)
-            ending = msgspec.structs.replace(ending, error=error)
-            self._entries.truncate(self._entries.seek(self._size))  # Drop a torn entry.
-            self._write(msgspec.msgpack.encode(Entry(ending=ending)))
+            self.revise(msgspec.structs.replace(ending, error=error))
+
+    def revise(self, ending: Ending | None) -> None:
+        """Replace the ending that it has. With None, the episode goes on."""
+        self._entries.truncate(self._entries.seek(self._size))  # Drop a torn entry.
+        self._write(msgspec.msgpack.encode(Entry(ending=ending)))
+        self._ended = ending is not None
 
     def sync(self) -> None:
         """Make what has been appended survive a power cut too. Any thread may call this."""
@@ -191,6 +196,13 @@ class JournalReader:
         self._payloads = self._read_payloads()
         first = next(self._payloads, None)
         self.header = None if first is None else self._read_header(first)
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the episode is to be committed. This is known once `rows` has been read."""
+        if self.ending:
+            return not self.ending.discarded
+        return bool(self.header and self.header.keep_unfinished)
 
     def rows(self) -> Iterator[tuple[Packed, Packed | None]]:
         """Each observation, with the step that followed it."""

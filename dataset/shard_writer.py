@@ -64,6 +64,7 @@ class ShardWriter:
         if is_recording and record.mode == "agent" and players == {"policy", "teacher"}:
             record = msgspec.structs.replace(record, mode="dagger")
         ending = msgspec.structs.asdict(reader.ending or Ending("interrupted"))
+        del ending["discarded"]
         length = max(rows - 1 - record.offset - record.trimmed_end, 0)
         return msgspec.structs.replace(record, length=length, **ending), seals
 

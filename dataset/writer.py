@@ -119,6 +119,11 @@ class Writer:
         except OSError as error:
             raise disk.write_failure(self.root, error) from error
 
+    def revise(self, journal: Journal, ending: Ending | None) -> None:
+        self._raise_if_unusable()
+        with disk.writing(self.root):
+            journal.revise(ending)
+
     def finish(self, journal: Journal, ending: Ending) -> None:
         """Commit in the background. This waits only if episodes end faster than they commit."""
         if journal in self._running and os.getpid() == self._pid:

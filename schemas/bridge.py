@@ -17,6 +17,7 @@ CONTRACTS = {
     "action_contract": "minecraft-native-control/v2",
     "observation_contract": "minecraft-observation/v2",
 }
+EpisodeKey = Literal["success", "failure", "unmarked", "discard", "take_back", "go_on"]
 NUMBERED = ("reset", "step", "command", "observe")  # The requests that have a `step_id`.
 USUAL_EVENTS = (
     "damage",
@@ -135,6 +136,12 @@ class Observe(_Request):
     """Asks for a transition, with no tick passing."""
 
 
+class Keys(_Request, kw_only=True):
+    """Shows the person a notice, and asks which of the episode's keys they have pressed."""
+
+    notice: Annotated[str, Meta(max_length=200)]
+
+
 class KeepAlive(_Request):
     """Changes nothing."""
 
@@ -143,7 +150,7 @@ class Close(_Request):
     """Ends the episode, and lets the game go."""
 
 
-Request = Hello | Reset | Step | Command | Check | Observe | KeepAlive | Close
+Request = Hello | Reset | Step | Command | Check | Observe | Keys | KeepAlive | Close
 
 
 class Refusal(Struct):
@@ -161,6 +168,12 @@ class Done(Struct, kw_only=True):
     session_id: str | None = None
     episode_id: str | None = None
     step_id: int | None = None
+
+
+class Pressed(Done, kw_only=True):
+    """The reply to `keys`."""
+
+    keys: list[EpisodeKey]
 
 
 class Greeting(Struct, kw_only=True):

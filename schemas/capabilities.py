@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.schemas.bridge import EpisodeKey
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
@@ -117,6 +118,14 @@ class HasWindow(Protocol):
 
     def set_control_mode(self, mode: Mode) -> None:
         """Whose input the next steps take. In "dagger", theirs if there is any."""
+
+
+@runtime_checkable
+class HasEpisodeKeys(Protocol):
+    """The game's window may have keys that end, mark and discard an episode."""
+
+    def episode_keys(self, notice: str) -> Sequence[EpisodeKey] | None:
+        """Show a notice, and give the keys pressed since the last call, or None if it has none."""
 
 
 @runtime_checkable

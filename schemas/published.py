@@ -19,6 +19,7 @@ _TYPES = {
     "bridge/hello": bridge.Greeting,
     "bridge/transition": bridge.Transition,
     "bridge/done": bridge.Done,
+    "bridge/keys": bridge.Pressed,
     "bridge/error": bridge.Refusal,
 }
 

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from demoreel.schemas import minecraft
 from demoreel.schemas.arguments import whole
-from demoreel.schemas.bridge import USUAL_HOST, USUAL_PORT
+from demoreel.schemas.bridge import USUAL_HOST, USUAL_PORT, EpisodeKey
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
@@ -98,6 +98,9 @@ class SurvivalEnv(MinecraftEnv):
 
     def has_window(self) -> bool:
         return bool(self.bridge and self.bridge.offers("human_input"))
+
+    def episode_keys(self, notice: str) -> list[EpisodeKey] | None:
+        return self.bridge.episode_keys(notice) if self.bridge else None
 
     def set_control_mode(self, mode: Mode) -> None:
         """Tell a backend that has a window of its own whose input to take."""

@@ -11,6 +11,7 @@ from demoreel.collect.actors import Actor
 from demoreel.collect.asking import Ask, checked_ask
 from demoreel.collect.casting import DEFAULT_BETA
 from demoreel.collect.dagger.ledger import Round, opened_ledger
+from demoreel.collect.dagger.reporting import Reporter
 from demoreel.collect.dagger.rounds import Run, Train
 from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
@@ -83,9 +84,10 @@ def run_dagger(
     place = resolve_folder(folder or beside / f"{root.name}-dagger")
     if place.is_relative_to(root):
         raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
-    with opened_ledger(place, _facts_of(env)) as ledger:
+    reporter = Reporter(progress, human, rounds)
+    with opened_ledger(place, _facts_of(env)) as ledger, reporter:
         run = Run(
-            env, root, ledger, checked_seed(seed), eval_episodes, teacher | settings, progress
+            env, root, ledger, checked_seed(seed), eval_episodes, teacher | settings, reporter
         )
         learn = train or run.baseline_trainer(baseline or {})
         policy = run.resume(learn) or policy

@@ -13,6 +13,7 @@ import numpy as np
 from demoreel.collect.actors import Actor
 from demoreel.collect.dagger.curve import learning_curve
 from demoreel.collect.dagger.ledger import Ledger, Round
+from demoreel.collect.dagger.reporting import Reporter
 from demoreel.collect.evaluation import UNSEEN_SEED, evaluate, success_rate_of
 from demoreel.collect.naming import blame
 from demoreel.collect.rollout import collect_episodes
@@ -21,7 +22,6 @@ from demoreel.dataset.recovery import recover
 from demoreel.dataset.root import is_store
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Store, open_store
-from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, StoreError
@@ -39,7 +39,7 @@ class Run:
     seed: int
     eval_episodes: int
     settings: dict[str, Any]  # For `collect_episodes`.
-    progress: Progress
+    reporter: Reporter
     _labels: dict[bytes, int] = field(default_factory=dict)  # By record, which an edit changes.
 
     def resume(self, learn: Train) -> Policy | None:
@@ -54,6 +54,7 @@ class Run:
             )
         if not (rounds and rounds[-1].labels):
             return None
+        self.reporter.round = rounds[-1].index
         try:
             store = open_store(self.root, rounds[-1].version)
         except StoreError:  # gc has deleted episodes that a curator did not want trained on.
@@ -63,15 +64,14 @@ class Run:
     def play_round(
         self, index: int, episodes: int, helped: dict[str, Any], learn: Train
     ) -> Policy | str:
-        started, human = time.monotonic(), self.settings.get("human")
+        started, self.reporter.round = time.monotonic(), index
         collected = self._collect(index, episodes, helped)
         store = _for_training(open_store(self.root))
-        if human:
-            human.announce(f"Training after round {index}")
+        self.reporter.announce("Training")
         labels = self._labels_in(store)
         # A policy that never asked for help has left nothing to learn from.
         policy = _trained(learn, store, index) if labels or not helped else helped["policy"]
-        progress = self._progress_of("Evaluating")
+        progress = self.reporter.awaited("Evaluating")
         evaluation = evaluate(self.env, policy, episodes=self.eval_episodes, progress=progress)
         facts = (labels, store.version, Actor("policy", policy, self.env).name, evaluation)
         beta, seconds = helped.get("beta", 1.0), time.monotonic() - started
@@ -96,20 +96,11 @@ class Run:
                 episodes=len(batch),
                 seed=batch[0],
                 metadata={_RUN_KEY: self.ledger.id},
-                progress=self._progress_of("Collecting"),
+                progress=self.reporter.bar("Collecting"),
                 **arguments,
             )
         store = open_store(self.root)
         return [episode for episode in self._own_episodes(index) if episode in store]
-
-    def _progress_of(self, doing: str) -> Progress:
-        def labelled(work: Any) -> Iterable[Any]:
-            bar = self.progress(work)
-            if hasattr(bar, "set_description"):  # As tqdm's bars have.
-                bar.set_description(doing, refresh=False)
-            return bar
-
-        return labelled
 
     def _labels_in(self, store: Store) -> int:
         total = 0
@@ -133,7 +124,7 @@ class Run:
                 seed = np.random.default_rng([self.seed, index]).integers(2**63)
                 given: dict[str, Any] = {
                     "seed": seed,
-                    "progress": self._progress_of("Training"),
+                    "progress": self.reporter.awaited("Training"),
                     **arguments,
                 }
                 given |= {"start": load_policy(previous)} if previous.exists() else {}

@@ -40,6 +40,16 @@ def audit(
     `validation` is the share that `store.split` holds out, or the validation episodes themselves.
     By default they are those of `store.split()`. `skip` names kinds to leave out.
     """
+    return list(findings_in(store, validation, skip, progress))
+
+
+def findings_in(
+    store: Source,
+    validation: float | Source | None = None,
+    skip: str | Iterable[str] = (),
+    progress: Progress = iter,
+) -> Iterator[Finding]:
+    """The findings of `audit`, each as soon as it is made."""
     store, skipped = as_store(store), {skip} if isinstance(skip, str) else set(skip)
     for kind in skipped - set(KINDS):
         raise InputError(f"There is no kind of finding {kind!r}. {choices(kind, KINDS)}")
@@ -48,14 +58,19 @@ def audit(
     else:
         training, held_out = store, as_store(cast(Source, validation))
     firsts: dict[bytes, str] = {}  # The first episode with each fingerprint.
-    findings: list[Finding] = []
     for index in progress(range(len(store))):
-        episode = store[index].transitions
-        try:
-            findings += _examine(episode, skipped, firsts) if len(episode) else []
-        except DamageError as error:
-            findings.append(_whole(episode, "damaged", str(error)))
-    return findings if "shared_seed" in skipped else findings + _shared_seeds(training, held_out)
+        yield from findings_of(store[index], skipped, firsts)
+    if "shared_seed" not in skipped:
+        yield from _shared_seeds(training, held_out)
+
+
+def findings_of(episode: Episode, skipped: set[str], firsts: dict[bytes, str]) -> Iterator[Finding]:
+    """`firsts` has the fingerprints of the episodes before it, and is given this one's."""
+    episode = episode.transitions
+    try:
+        yield from _examine(episode, skipped, firsts) if len(episode) else ()
+    except DamageError as error:
+        yield _whole(episode, "damaged", str(error))
 
 
 def _examine(episode: Episode, skipped: set[str], firsts: dict[bytes, str]) -> Iterator[Finding]:

@@ -17,8 +17,10 @@ from demoreel.schemas.bridge import (
     USUAL_HOST,
     USUAL_PORT,
     BridgeError,
+    EpisodeKey,
     Greeting,
     Image,
+    Pressed,
 )
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.controls import Controls
@@ -28,7 +30,7 @@ from demoreel.sim.backend import BackendTransition
 from demoreel.sim.bridge.link import Address, Link
 from demoreel.sim.bridge.mending import Mender
 from demoreel.sim.bridge.transitions import from_reply
-from demoreel.sim.bridge.wire import Message, without_nulls
+from demoreel.sim.bridge.wire import Message, typed, without_nulls
 
 _WAIT = re.compile(r"/?tick step ([0-9]{1,9})")
 _RECORDED = ("bridge_name", "bridge_version", "minecraft_version", "rules_version")
@@ -176,6 +178,13 @@ class SocketBackend:
         ticks = int(wait[1]) if wait else 0
         self._link.ask("command", {"command": command}, ticks / TICKS_PER_SECOND)
         self._hash = None
+
+    def episode_keys(self, notice: str) -> list[EpisodeKey] | None:
+        if not (self._link and self.offers("episode_keys")):
+            return None
+        return self._link.request(
+            "keys", {"notice": notice}, lambda reply, _: typed(reply, Pressed).keys
+        )
 
     def observe(self) -> BackendTransition:
         return self._shown(self._transition("observe", {}, self._running()))

@@ -103,6 +103,8 @@ class Session:
                 world.run_command(request.command)
             case bridge.Check():
                 world.check_command(request.command)
+            case bridge.Keys():
+                raise BridgeError("This game has no window, and so no keys.", "bad_request")
             case bridge.Close():
                 self._end_episode()
         return {}, b""

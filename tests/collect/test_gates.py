@@ -36,6 +36,9 @@ class ScriptedHuman:
         self.duties.append(duty)
         return self.scripts[0].get(self.step, Move(IDLE, False))
 
+    def reconsider(self, verdict, envs_verdict):
+        return verdict
+
     def finish(self, verdict):
         self.scripts.pop(0)
         self.verdicts.append(verdict)

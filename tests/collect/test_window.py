@@ -81,7 +81,7 @@ def test_daggers_rounds_are_taught_at_the_window_and_evaluated_without_it(path, 
         options = {"rounds": 2, "episodes": 1, "eval_episodes": 1, "train": lambda *_: policy}
         run = demoreel.run_dagger(env, path, human=window, **options)
     assert [finished.intervention_rate for finished in run.rounds] == [1, 0.25]
-    assert "Training after round 0" in caplog.text
+    assert "Training after round 1 of 2" in caplog.text
 
 
 def test_the_window_is_the_default_human_and_gives_time_to_switch(path, monkeypatch):

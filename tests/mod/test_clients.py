@@ -94,6 +94,24 @@ def test_a_persons_tap_and_turn_are_labelled_in_the_step_that_they_changed(game,
     assert list(episode["control_source"]) == ["human"] * 3
 
 
+def test_keys_at_the_window_end_mark_discard_and_take_back(game, path):
+    script = {
+        2: ["DISCARD", "SUCCESS", "GO_ON"],  # Y after Backspace does not bring it back.
+        4: ["FAILURE", "TAKE_BACK"],
+        6: ["FAILURE", "SUCCESS", "GO_ON"],
+        8: ["UNMARKED", "GO_ON"],
+    }
+    events = {step: [f"key {key}" for key in keys] for step, keys in script.items()}
+    players = {"policy": Script(game.happen, events), "human": GameWindow("script", countdown=0)}
+    with socket_env(game.port, frame_skip=1) as env:
+        episodes = demoreel.collect_episodes(
+            env, path, mode="dagger", episodes=2, max_steps=50, **players
+        )
+        assert game.happen()["notice"] == "Kept with no outcome"
+    assert [(len(e), e.success) for e in episodes] == [(3, True), (1, None)]
+    assert list(demoreel.open(path)) == episodes
+
+
 def test_in_dagger_only_the_persons_steps_have_their_label(game, path):
     window = GameWindow("script", hand_back=0, countdown=0)
     policy = Script(game.happen, {2: ["turn -4"]})

@@ -111,3 +111,22 @@ class PictureEnv(gym.Env):
 
 
 gym.register("tests/Stamp-v0", StampEnv, disable_env_checker=True)
+
+
+class TapEnv(gym.Env):
+    """Left or right, with no idle action. Its picture is a stripe for each action so far."""
+
+    observation_space = gym.spaces.Box(0, 255, (16, 64, 3), np.uint8)
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self._picture, self._steps = np.zeros((16, 64, 3), np.uint8), 0
+        return self._picture.copy(), {}
+
+    def step(self, action):
+        self._picture[:, self._steps % 64] = 100 + 100 * int(action)
+        self._steps += 1
+        return self._picture.copy(), 0.0, False, False, {}
+
+
+gym.register("tests/Tap-v0", TapEnv)

@@ -35,6 +35,7 @@ def read_journal(store, folder):
         stored[f"{stream}_action_present"] = [value is not None for value in controls]
 
     record, ending = header["record"], entries[-1][2] or {"end_reason": "interrupted"}
+    require(not ending.pop("discarded", False), "an episode that was kept")
     facts = record | ending | {"length": len(steps) - record["offset"] - record["trimmed_end"]}
     return facts, served(spec, facts, stored)
 

@@ -8,39 +8,33 @@ import gymnasium as gym
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import browsers
 import demoreel
-from machine import program
 
 expect.set_options(timeout=60_000)
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-]
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as started:
+        yield started
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+def chromium(playwright):
+    return browsers.chromium(playwright)
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    return browsers.firefox(playwright)
 
 
 @pytest.fixture
-def tab(browser):
-    """A page on which any error of a script or of the content policy fails the test."""
-    errors = []
-    with browser.new_context(viewport={"width": 1000, "height": 700}) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", errors.append)
-        page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
+def tab(request):
+    """In Chromium, unless the test is marked `in_both_browsers`."""
+    with browsers.tab_of(request.getfixturevalue(getattr(request, "param", "chromium"))) as page:
         yield page
-    assert not errors
 
 
 class Player:
@@ -93,8 +87,14 @@ class Session(Player):
 
     def finish(self):
         """Keep the running episode, which is the last, and give it."""
-        self.keys.press("m")
-        return self.episodes()[-1]
+        self.press("m", "ended")
+        return self.go_on()[-1]
+
+    def go_on(self):
+        """Let the last episode's ending stand, and give all the episodes."""
+        self.is_in("ended")
+        self.tab.get_by_role("button", name="Finish").click()
+        return self.episodes()
 
     def second_tab(self):
         other = Player(self.tab.context.new_page())
@@ -108,9 +108,9 @@ def start(tab, path):
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor(1))
 
-        def start(env=None, options=(), route=str, **arguments):
+        def start(env=None, options=(), route=str, store=path, **arguments):
             page = stack.enter_context(demoreel.PlayPage("test script", port=0, **dict(options)))
-            session = Session(tab, page, pool, path)
+            session = Session(tab, page, pool, store)
             session.collect(env, **arguments)
             tab.goto(route(page.url))
             session.is_in("paused")

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from demoreel import Controls
@@ -15,7 +17,8 @@ def steps(events, count, aspect=1, **view):
     gathered, keys, view = Input(), MinecraftKeys(0.05), PlayerView(**view)
     for event in events:
         gathered.add(event)
-    return [keys.action(gathered.take(keys.once(view)), view, aspect) for _ in range(count)]
+    fits = partial(keys.fits, view=view)
+    return [keys.action(gathered.take(fits), view, aspect) for _ in range(count)]
 
 
 def test_a_tap_lasts_one_step_and_a_held_key_goes_on():
@@ -57,3 +60,12 @@ def test_a_stick_counts_by_where_it_is_or_else_by_how_far_it_was_flicked():
     first, second = steps(events, 2)
     assert (first.move_z, first.yaw_delta) == (0.5, pytest.approx(0.8 * 150 / 20))
     assert second == Controls(move_z=0.5)
+
+
+def test_opposite_taps_take_a_step_each():
+    assert [c.move_x for c in steps([*tap("left"), *tap("right"), *tap("left")], 4)] == [
+        -1,
+        1,
+        -1,
+        0,
+    ]

@@ -12,7 +12,9 @@ from gymnasium.spaces import Discrete
 from playwright.sync_api import expect
 
 import demoreel
+from browsers import in_both_browsers
 from envs import StampEnv
+from machine import command, link_of, running
 
 KEEP_SOCKET = """
 window.WebSocket = class extends WebSocket {
@@ -68,7 +70,8 @@ def assert_paused_and_released(player, episodes):
     assert player.step == paused_at
     player.play()
     player.wait_steps(3)
-    player.keys.press("m")
+    player.press("m", "ended")
+    player.keys.press("Enter")
     (episode,) = episodes()
     strafing = episode["human_controls"][:, 0]
     assert strafing[:paused_at].any()
@@ -186,7 +189,19 @@ def test_closing_the_page_ends_the_collecting_and_keeps_the_steps(start, path):
     with pytest.raises(demoreel.RolloutError, match="play page was closed"):
         session.episodes()
     session.sees(headline="Finished")
-    assert len(demoreel.open(path)[0]) >= 12
+    (episode,) = demoreel.open(path)
+    assert (episode.end_reason, episode.error, len(episode) >= 12) == ("interrupted", None, True)
+
+
+@in_both_browsers
+def test_an_old_tab_says_to_open_the_new_link(player, path):
+    words = ["collect", path, "--env", "envs:tests/Tap-v0", "--mode", "human", "--port"]
+    with running(command(*words, 0)) as process:
+        player.tab.goto(link := link_of(process))
+        player.is_in("paused")
+    player.sees(headline="No connection")
+    with running(command(*words, urlsplit(link).port)):
+        player.sees(headline="Open the new link")
 
 
 def test_the_page_says_when_an_error_has_stopped_the_run(start):

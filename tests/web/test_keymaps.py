@@ -1,3 +1,5 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -5,8 +7,9 @@ from gymnasium import spaces
 
 import demoreel
 from demoreel.schemas import PlayerView
-from demoreel.web.input import Gathered
+from demoreel.web.input import Gathered, Input
 from demoreel.web.keymaps import key_map
+from demoreel.web.messages import Hold
 from envs import SampleEnv
 
 
@@ -83,3 +86,23 @@ def test_a_map_that_cannot_work_is_refused(space, keys, message):
 def test_minecraft_takes_no_map():
     with pytest.raises(demoreel.InputError, match="change the keys on the page"):
         key_map(gym.make("demoreel/Wood-v0"), {"left": 0}, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("space", "events", "actions"),
+    [
+        (spaces.Discrete(4), "+a +d -a -d +a -a", [1, 2, 1]),  # Rolled over, as quick hands do.
+        (spaces.Discrete(4), "+a +w -a -w", [3]),
+        (spaces.Discrete(4), "+a -a +w -w", [1, 0]),
+        (spaces.Box(0, 3, ()), "+a -a +d -d", [1, 2]),
+    ],
+)
+def test_presses_share_a_step_only_as_a_chord(space, events, actions):
+    keys, gathered, made = keys_for(space, {"w": 0, "a": 1, "d": 2, "a+w": 3}), Input(), []
+    for way, key in events.split():
+        gathered.add(Hold(f"Key{key.upper()}", int(way == "+")))
+    while gathered:
+        made.append(
+            keys.action(gathered.take(partial(keys.fits, view=PlayerView())), PlayerView(), 1)
+        )
+    assert made == actions

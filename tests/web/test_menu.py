@@ -1,11 +1,14 @@
 """Choosing among named legal actions."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import demoreel
+from browsers import in_both_browsers
 from demoreel.schemas.capabilities import Declaration, PlayerView
 from demoreel.web.menu import Menu, wants_menu
 from machine import lacking
@@ -55,6 +58,7 @@ def finish(session):
     return session.finish()
 
 
+@in_both_browsers
 def test_typing_arrows_and_clicks_choose(start):
     session = start(Workshop())
     session.play()
@@ -120,7 +124,7 @@ def test_a_diamond_can_be_had_in_hcraft_by_keyboard_alone(start, path):
     ):
         choose(session, typed)
     session.keys.type("diamond\n")
-    (episode,) = session.episodes()
+    (episode,) = session.go_on()
     assert episode.success
     assert [result.status for result in demoreel.replay_episodes(path)] == ["exact"]
 
@@ -130,8 +134,70 @@ def test_the_server_refuses_what_a_stale_page_chose(place):
     menu = Menu(Workshop())
     menu.offer(0, np.array([1, 1, 0, 1, 0], bool), None)
     with pytest.raises(demoreel.InputError, match="is not legal now"):
-        menu.choose(place)
-    assert menu.choose(3) == 13
+        menu.choose(place, 0)
+    assert menu.choose(3, 0) == 13
+
+
+def test_a_choice_from_before_the_policys_move_is_refused():
+    menu = Menu(Workshop())
+    menu.offer(0, None, 10)
+    menu.leave_to_policy()
+    menu.offer(1, None, 11)
+    with pytest.raises(demoreel.InputError, match="The policy had just moved"):
+        menu.choose(0, 0)
+    assert menu.choose(0, 1) == 10
+
+
+@in_both_browsers
+def test_a_double_click_is_one_action(start):
+    session = start(Workshop())
+    session.play()
+    session.tab.dblclick("#option-3", delay=100)
+    at_step(session, 1)
+    assert finish(session)["actions"].tolist() == [13]
+
+
+def test_the_rows_hold_still_under_a_pointer_and_none_that_slid_there_is_chosen(start, tab):
+    moves = itertools.cycle([10, 11, 13])
+    session = start(Workshop(), {"rate": 5}, mode="dagger", policy=lambda _: next(moves))
+    session.play()
+    session.wait_steps(2)
+    tab.hover("#search")
+    box = tab.locator("#options").bounding_box()
+    session.mouse.move(box["x"] + 40, box["y"] + 15)
+    session.sees(headline="Your move")
+    session.mouse.move(box["x"] + 41, box["y"] + 15)
+    pointed, step = tab.inner_text("#options b"), session.step
+    tab.wait_for_timeout(600)
+    session.mouse.down(), session.mouse.up()
+    at_step(session, step + 1)  # The policy's next move now heads the list, under the pointer.
+    session.mouse.down(), session.mouse.up()
+    expect(tab.locator("#toast")).to_contain_text("The rows had moved")
+    episode = finish(session)
+    assert episode["label_controls"][episode["label_mask"]].tolist() == [10 + NAMES.index(pointed)]
+
+
+@pytest.mark.parametrize("leave", ["location.reload()", "dispatchEvent(new Event('blur'))"])
+def test_typing_after_coming_back_is_a_search(start, leave):
+    session = start(Workshop())
+    session.play()
+    choose(session, "chop")
+    session.press("Escape", "paused")
+    session.tab.evaluate(leave)
+    expect(session.tab.locator("#advice")).to_contain_text("Type to go on")
+    session.keys.type("mine")
+    expect(session.tab.locator("#search")).to_have_value("mine")
+    session.is_in("playing")
+
+
+def test_typing_that_runs_past_the_end_marks_nothing(start):
+    session = start(Workshop(), max_steps=1, episodes=2)
+    session.play()
+    session.keys.type("chop\nany nap\n", delay=40)
+    session.sees(headline="Kept: no outcome, 1 step", episode="1 of 2")
+    session.tab.wait_for_timeout(700)
+    session.keys.press("y")
+    session.sees(headline="Kept: a success, 1 step")
 
 
 def test_too_many_actions_for_keys_get_a_menu_too():

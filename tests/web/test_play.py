@@ -9,8 +9,9 @@ from gymnasium import spaces
 from playwright.sync_api import expect
 
 import demoreel
+from browsers import in_both_browsers
 from demoreel.schemas.controls import split_controls
-from envs import SampleEnv, StampEnv
+from envs import SampleEnv, StampEnv, TapEnv
 from machine import command, link_of, running
 
 # Chromium cannot be given a gamepad, so this stands in for what it would report.
@@ -79,6 +80,7 @@ def test_keys_and_mouse_become_the_humans_controls_and_replay(path, player):
     assert demoreel.replay_episodes(path)[0].exact
 
 
+@in_both_browsers
 def test_the_picture_is_large_or_exactly_as_recorded(start, tab):
     session = start()
     tab.wait_for_function("() => picture.width > 600 && picture.width < 700")
@@ -89,24 +91,6 @@ def test_the_picture_is_large_or_exactly_as_recorded(start, tab):
     session.wait_steps(1)
     first = session.finish()["obs_rgb"][0]
     np.testing.assert_array_equal(np.reshape(values, shape)[..., :3], first)
-
-
-def test_keys_judge_discard_and_move_on(start, path):
-    session = start(episodes=3)
-    for episode, keys, outcome in [
-        ("1 of 3", ["Backspace", "Backspace"], "not kept"),
-        ("1 of 3", ["y"], "a success"),
-        ("2 of 3", ["Backspace", "Escape", "n"], "a failure"),
-        ("3 of 3", ["m"], "unmarked"),
-    ]:
-        session.sees(episode=episode, step="0")
-        session.play()
-        session.wait_steps(2)
-        for key in keys:
-            session.keys.press(key)
-        expect(session.tab.locator("#outcome")).to_contain_text(outcome)
-    assert [(e.seed, e.success) for e in session.episodes()] == [(0, True), (1, False), (2, None)]
-    assert [result.exact for result in demoreel.replay_episodes(path)] == [True] * 3
 
 
 @pytest.mark.parametrize("name", ["Wood", "Diamond"])
@@ -144,24 +128,6 @@ def test_a_goal_is_stored_with_the_step_whose_picture_was_clicked(start, tab, mo
     else:
         assert goal["mask"][48, 16]
         assert len(set(episode["obs_segmentation"][0][goal["mask"]])) == 1
-
-
-def test_rebound_keys_and_sensitivity_outlast_a_reload(start, tab):
-    session = start()
-    tab.get_by_title("Change the key for Jump").click()
-    session.keys.press("q")
-    expect(tab.get_by_title("Change the key for Drop")).to_have_text("none")
-    tab.fill("#sensitivity", "2")
-    tab.reload()
-    session.is_in("paused")
-    session.mouse.click(300, 200)
-    session.is_in("playing")
-    session.keys.down("q")
-    session.mouse.move(310, 200)
-    session.wait_steps()
-    controls = did(session.finish())
-    assert (controls["jump"][-1], controls["drop"].any()) == (True, False)
-    assert controls["yaw_delta"].sum() == pytest.approx(3)
 
 
 def test_a_gamepad_starts_the_game_and_plays_it(start, tab):
@@ -250,7 +216,7 @@ def test_the_game_waits_for_a_human_when_the_policy_asks(start):
     session.keys.press("h")
     session.sees(step="5", source="nobody")
     session.keys.press("ArrowLeft")
-    (episode,) = session.episodes()
+    (episode,) = session.go_on()
     assert np.flatnonzero(episode["help_asked"]).tolist() == [2, 5]
     assert np.flatnonzero(episode["label_mask"])[0] == episode["seen_step"][5] == 5
     assert episode["label_controls"][5].tolist() == [-1, 0]
@@ -266,17 +232,46 @@ def test_an_env_with_no_picture_is_played_by_render_a_key_at_a_time(start, tab):
     for step, key in enumerate("313", 1):
         session.keys.press(key)
         session.sees(step=str(step))
-    assert session.episodes()[0]["label_actions"].tolist() == [2, 0, 2]
+    assert session.go_on()[0]["label_actions"].tolist() == [2, 0, 2]
 
 
 def test_one_page_serves_call_after_call_and_says_what_it_waits_for(start):
     session = start(StampEnv(3), round=1)
     session.keys.press("Enter")
-    session.episodes()
+    session.go_on()
     session.sees(headline="Waiting for the next episode", episode="1", round="1")
     session.page.announce("Training <i>now</i>")
     session.sees(headline="Training <i>now</i>", outcome="Last episode kept: a success, 3 steps.")
     session.collect(StampEnv(3), round=2)
     session.sees(headline="Click to play", episode="2", round="2", step="0")
     session.keys.press("Enter")
-    assert session.episodes()[0].round == 2
+    assert session.go_on()[0].round == 2
+
+
+@in_both_browsers
+@pytest.mark.parametrize("keys", [None, {"left": 0, "right": 1, "idle": 0}])
+def test_taps_that_are_quicker_than_the_steps_all_count_in_order(start, keys):
+    session = start(TapEnv(), {"rate": 4, "keys": keys})
+    session.play()
+    for key in ["ArrowRight", "ArrowLeft"] * 4:
+        session.keys.press(key)
+    episode = session.finish()
+    assert episode["actions"][episode["human_touched"] == 1].tolist() == [1, 0] * 4
+
+
+@pytest.mark.parametrize("hand_back", [0.5, float("inf")])
+def test_a_game_that_waits_says_whose_move_it_is_and_goes_back_to_the_policy(start, hand_back):
+    options = {"hand_back": hand_back, "rate": 5}
+    session = start(TapEnv(), options, mode="dagger", policy=lambda _: 1)
+    quiet = ", or after 0.5 s with no input" if hand_back < 1 else ""
+    expect(session.tab.locator("#advice")).to_contain_text(f"goes on when you press H{quiet}.")
+    session.play()
+    session.keys.press("ArrowLeft")
+    session.sees(headline="Your move")
+    if not quiet:
+        session.keys.press("h")
+    session.sees(source="policy")
+    session.wait_steps(2)
+    episode = session.finish()
+    assert episode["label_controls"][episode["label_mask"]].tolist() == [0]
+    assert episode["control_source"].tolist().count("human") == 1

@@ -60,6 +60,14 @@ class Features:
         return {name: self._all[name].names for name in (*self.states, *self.actions)}
 
 
+def names_by_key(said: Any) -> dict[str, list[str]]:
+    """The names of each observed vector's parts, from what `Features.names` gave."""
+    states = (
+        [n for n in said if _head(n) in ("observation", "state")] if isinstance(said, dict) else []
+    )
+    return {key: _texts_in(said[name]) for name, key in _keys(states, "observation.").items()}
+
+
 def _texts_in(names: Any) -> list[str]:
     """They come as a list, as a list of lists, or as lists by what they are of."""
     if isinstance(names, str):

@@ -1,6 +1,8 @@
 """An env as its player meets it: a picture, keys, commands and goals."""
 
-from collections.abc import Container, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -9,19 +11,20 @@ import numpy as np
 from demoreel.schemas.capabilities import FindsObjects, PlayerView, RunsCommands, core_of, env_facts
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.minecraft import TICKS_PER_SECOND
-from demoreel.web.input import Gathered
+from demoreel.web.input import Gathered, Press
 from demoreel.web.keymaps import key_map
 from demoreel.web.keymaps.spaces import ChoiceKeys
 from demoreel.web.menu import PERIOD, Menu, wants_menu
-from demoreel.web.messages import Display
+from demoreel.web.messages import Display, Preferences
 from demoreel.web.pictures import Picture, Viewfinder, png
+from demoreel.web.preferences import PreferencesFile
 from demoreel.web.scene import Goal, Setup
 
 _MASK_COLOUR = np.array([250, 204, 21, 140], np.uint8)
 
 
 class Game:
-    """It belongs to the thread that steps the env."""
+    """All but `prefer` belongs to the thread that steps the env."""
 
     def __init__(
         self,
@@ -29,6 +32,7 @@ class Game:
         keys: Mapping[str, Any] | None,
         rate: float | None,
         with_policy: bool,
+        hand_back: float,
     ) -> None:
         self.menu = Menu(env) if not keys and wants_menu(env) else None
         usual = PERIOD if self.menu else (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
@@ -41,18 +45,20 @@ class Game:
         self._view = PlayerView()
         self._observation: Any = None
         self._commanded = False  # The world has moved on from the observation.
+        made = env.unwrapped.spec
+        name = made.id if made else type(env.unwrapped).__qualname__
+        self._preferences = PreferencesFile(name, self._keys.controls)
+        waits_for_key = math.isinf(hand_back) or (self.menu and hand_back)
         self.setup = Setup(
             self._keys.controls,
             self._keys.uses_mouse,
             waits_for_keys=self.action(Gathered()) is None,
             takes_commands=isinstance(self._inner, RunsCommands),
             with_policy=with_policy,
+            hand_back=None if waits_for_key else hand_back,
             options=self.menu.options if self.menu else (),
+            preferences=self._preferences.read(),
         )
-
-    @property
-    def once(self) -> Container[str]:
-        return self._keys.once(self._view)
 
     @property
     def words(self) -> Mapping[str, Sequence[str]] | None:
@@ -66,6 +72,13 @@ class Game:
         """A player is never shown what a command did before an observation has recorded it."""
         if not self._commanded:
             self._view, self.picture = self._viewfinder.look(self._observation, display)
+
+    def prefer(self, preferences: Preferences) -> None:
+        self._preferences.write(preferences)
+        self.setup = replace(self.setup, preferences=preferences)
+
+    def fits(self, press: Press, earlier: Sequence[str]) -> bool:
+        return self._keys.fits(press, earlier, self._view)
 
     def action(self, gathered: Gathered) -> Any:
         return self._keys.action(gathered, self._view, self.picture.aspect if self.picture else 1)

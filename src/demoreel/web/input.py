@@ -1,11 +1,11 @@
 """A player's key and mouse events, gathered for one step after another."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from demoreel.web.messages import Hold, Motion
 
-_MOST_PRESSES = 64  # In one step. No hand comes near it.
+_MOST_PRESSES = 64  # That wait for a step. No hand comes near it.
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,29 @@ class Gathered:
         return self.amounts.get(control, 0.0)
 
 
+@dataclass
+class Press:
+    """A control has gone down."""
+
+    control: str
+    amount: float  # The furthest that it has got.
+    others: frozenset[str]  # The controls that were down already.
+
+    def joins(self, earlier: Collection[str]) -> bool:
+        """Whether the earlier presses were all still down, as the keys of a chord are."""
+        return self.others.issuperset(earlier)
+
+
+# Whether a press has room in a step that has those earlier ones.
+Fits = Callable[[Press, Sequence[str]], bool]
+
+
 class Input:
     """No event is lost: a tap within a step counts for that step, and motion adds up."""
 
     def __init__(self) -> None:
         self._held: dict[str, float] = {}
-        self._tapped: dict[str, float] = {}  # How far down each that was pressed in this step got.
-        self._presses: list[str] = []
+        self._presses: list[Press] = []
         self._x = self._y = 0.0
 
     def __bool__(self) -> bool:
@@ -51,27 +67,26 @@ class Input:
     def release_all(self) -> None:
         self._held.clear()
 
-    def take(self, once: Container[str] = ()) -> Gathered:
-        """All that has happened since the last call.
-
-        A step has room for one press of each control in `once`, so further ones wait their turn.
-        """
-        now: list[str] = []
-        later: list[str] = []
-        for control in self._presses:
-            (later if control in once and control in now else now).append(control)
-        amounts = dict(self._held)
-        for control, furthest in self._tapped.items():
+    def take(self, fits: Fits) -> Gathered:
+        """The input for one step. A press with no room waits, and so do all that came after it."""
+        tapped: dict[str, float] = {}
+        pressed: list[str] = []
+        while self._presses and (not pressed or fits(self._presses[0], pressed)):
+            press = self._presses.pop(0)
+            pressed.append(press.control)
+            tapped[press.control] = max(tapped.pop(press.control, 0.0), press.amount)
+        waiting = {press.control for press in self._presses}
+        amounts = {control: far for control, far in self._held.items() if control not in waiting}
+        for control, furthest in tapped.items():
             amounts[control] = amounts.pop(control, furthest)
-        gathered = Gathered(amounts, tuple(now), self._x, self._y)
-        self._tapped, self._presses = dict.fromkeys(later, 1.0), later
+        gathered = Gathered(amounts, tuple(pressed), self._x, self._y)
         self._x = self._y = 0.0
         return gathered
 
     def _hold(self, control: str, amount: float) -> None:
-        is_press = control not in self._held
-        if is_press and len(self._presses) < _MOST_PRESSES:
-            self._presses.append(control)
-        if is_press or control in self._tapped:
-            self._tapped[control] = max(self._tapped.pop(control, 0.0), amount)
+        if control not in self._held:
+            if len(self._presses) < _MOST_PRESSES:
+                self._presses.append(Press(control, amount, frozenset(self._held)))
+        elif press := next((p for p in reversed(self._presses) if p.control == control), None):
+            press.amount = max(press.amount, amount)
         self._held[control] = amount

@@ -41,18 +41,23 @@ class Menu:
             for place, action in enumerate(self._actions)
         ]
         self._offer = Offer(0, (), None)
+        self._policy_moved_at = -1  # The last step that the policy took.
         self._history: deque[str] = deque(maxlen=_REMEMBERED)
 
     def offer(self, step: int, action_mask: Mask | None, proposal: Any) -> Offer:
         if not step:
             self._history.clear()
+            self._policy_moved_at = -1
         size = len(self._actions)
         (legal,) = playable(np.ones(size, bool) if action_mask is None else action_mask, [size])
         places = np.flatnonzero(legal).tolist()
         self._offer = Offer(step, places, self._place_of(proposal), tuple(self._history))
         return self._offer
 
-    def choose(self, place: int) -> int:
+    def choose(self, place: int, seen_step: int) -> int:
+        """A player may type ahead of their own choices, but not of the policy's."""
+        if seen_step <= self._policy_moved_at:
+            raise InputError("The policy had just moved, so that was not chosen. Choose again.")
         if place not in self._offer.legal:
             name = self.options[place].name if place < len(self.options) else "That"
             raise InputError(f"{name} is not legal now.")
@@ -60,6 +65,7 @@ class Menu:
         return self._actions[place]
 
     def leave_to_policy(self) -> None:
+        self._policy_moved_at = self._offer.step
         if (place := self._offer.proposed) is not None:
             self._history.appendleft(f"{self.options[place].name} (policy)")
 

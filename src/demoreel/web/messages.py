@@ -56,9 +56,30 @@ class Display(_Message, frozen=True):
     picture: Literal["sharp", "light", "recorded"] = "sharp"
 
 
+class Preferences(msgspec.Struct, frozen=True):
+    """How a player likes to play an env."""
+
+    keys: dict[str, list[str]] = {}  # By control, where they are not the usual ones.
+    sensitivity: Annotated[float, msgspec.Meta(ge=0.1, le=3)] = 1.0
+
+
+class Prefer(_Message, frozen=True):
+    preferences: Preferences
+
+
 class End(_Message, frozen=True):
+    """Ends the attempt, or marks one that has just ended."""
+
     keep: bool
     success: bool | None = None
+
+
+class TakeBack(_Message, frozen=True):
+    """The ending was a mistake."""
+
+
+class GoOn(_Message, frozen=True):
+    """The ending stands."""
 
 
 class Command(_Message, frozen=True):
@@ -90,7 +111,7 @@ class Consider(_Message, frozen=True):
 
 
 # These need the game's own thread.
-Request = Display | End | Command | Point | ClearGoal | Choose | Consider
-Message = Hold | Motion | Drawn | Run | HandBack | Claim | Request
+Request = Display | End | TakeBack | GoOn | Command | Point | ClearGoal | Choose | Consider
+Message = Hold | Motion | Drawn | Run | HandBack | Claim | Prefer | Request
 
 decode = msgspec.json.Decoder(Message).decode

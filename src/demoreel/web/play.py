@@ -1,6 +1,7 @@
 """The page on which a human plays."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,12 +17,28 @@ from demoreel.schemas.masks import Mask
 from demoreel.schemas.touches import Touches
 from demoreel.web.desk import Desk, Turn
 from demoreel.web.game import Game
-from demoreel.web.messages import Choose, ClearGoal, Command, Consider, Display, End, Point, Request
-from demoreel.web.scene import Ended, Reply, Scene
+from demoreel.web.input import Gathered
+from demoreel.web.messages import (
+    Choose,
+    ClearGoal,
+    Command,
+    Consider,
+    Display,
+    End,
+    GoOn,
+    Message,
+    Point,
+    Prefer,
+    Request,
+    TakeBack,
+)
+from demoreel.web.scene import Announcement, Ended, Reply, Scene
 from demoreel.web.server import LocalServer
 from demoreel.web.tabs import Tabs
 
-USUAL_PORT = 7420  # A browser keeps a player's settings by port, and a tunnel names one.
+USUAL_PORT = 7420  # A tunnel must name one.
+# The last episode's ending stands after so many seconds, so that the program goes on by itself.
+SECONDS_TO_RECONSIDER = 10.0
 
 
 class PlayPage:
@@ -56,12 +73,13 @@ class PlayPage:
         if not isinstance(keys, Mapping | None):
             raise InputError(f"keys maps keys to actions, as in {{'left': 0}}. It is {keys!r}.")
         self.name = player
+        self.rounds: int | None = None
         self._keys, self._rate, self._quiet, self._on_ready = keys, rate, hand_back, on_ready
         self._joined: Game | None = None
         self._scene = Scene()
         self._closed = self._has_failed = False
         self._desk, self._touches = Desk(), Touches()
-        self._tabs = Tabs(self._desk.receive)
+        self._tabs = Tabs(self._receive)
         routes = [web.get("/socket", self._tabs.serve)]
         self._server = LocalServer("play", routes, (USUAL_PORT, 0) if port is None else (port,))
         self.url = self._server.url
@@ -73,9 +91,13 @@ class PlayPage:
         self._has_failed = isinstance(details[1], Exception)
         self.close()
 
-    def announce(self, text: str) -> None:
-        """Tell the player what they are waiting for, such as training, until the next episode."""
-        self._tell(announcement=str(text))
+    def announce(self, text: str, *, progress: float | None = None, last: bool = False) -> None:
+        """Tell the player what they are waiting for, such as training, until the next episode.
+
+        `progress` is from 0 to 1. With `last`, the page says that no episode follows.
+        """
+        share = None if progress is None else float(progress)
+        self._tell(announcement=Announcement(str(text), share, bool(last)))
 
     def close(self) -> None:
         """Stop listening. The steps of an episode that is being played are kept."""
@@ -87,7 +109,7 @@ class PlayPage:
 
     @property
     def quiet_steps(self) -> float:
-        if self._game.menu and self._quiet:  # The game waits for each choice, so no time passes.
+        if self._game.setup.waits_for_keys and self._quiet:  # Its steps do not measure time.
             return math.inf
         steps = self._quiet / self._game.period
         return steps if math.isinf(steps) else round(steps)
@@ -95,7 +117,7 @@ class PlayPage:
     def join(self, env: gym.Env[Any, Any], with_policy: bool) -> None:
         if self._closed:
             raise InputError("This PlayPage is closed. Make a new one.")
-        self._joined = Game(env, self._keys, self._rate, with_policy)
+        self._joined = Game(env, self._keys, self._rate, with_policy, self._quiet)
 
     def show(self, observation: Any, status: Status) -> None:
         self._game.see(observation, self._desk.display)
@@ -106,9 +128,10 @@ class PlayPage:
             return
         self._desk.begin(self._game.period, self._game.setup.waits_for_keys)
         duty: Duty = "watch" if self._game.setup.with_policy else "play"
-        kept, ended = self._scene.kept, self._scene.ended
-        self._scene = Scene(self._desk.attempt, True, status, kept, duty=duty, ended=ended)
-        self._tell()
+        self._scene = Scene(
+            self._desk.attempt, True, status, self._scene.kept, ended=self._scene.ended
+        )
+        self._tell(duty=duty, rounds=self.rounds)
         if on_ready := self._on_ready:
             self._on_ready = None
             on_ready(self.url)
@@ -121,23 +144,49 @@ class PlayPage:
         elif duty != self._scene.duty:
             self._tell(duty=duty)
         for_touch = duty == "help" or (duty == "play" and game.setup.waits_for_keys)
+        may_go_back = for_touch and duty == "play" and game.setup.with_policy
+        patience = (may_go_back and game.setup.hand_back) or math.inf
         while True:
-            given = self._desk.wait(status.step, for_touch, game.once)
-            if isinstance(given, End):
+            given = self._desk.wait(status.step, for_touch, game.fits, patience)
+            if isinstance(given, End) and given.keep and game.goal:
+                if move := self._step_for_goal(duty, given, status.step):
+                    return move
+            elif isinstance(given, End):
                 return Verdict(given.keep, given.success)
-            if isinstance(given, Consider) and game.menu:
-                for_touch = True
-                self._tell(duty="play")
             elif isinstance(given, Turn):
-                if move := self._move(given, for_touch):
+                if move := self._move(given, for_touch and not given.is_overdue):
                     return move
             elif move := self._grant(given, status.step):
                 return move
+            elif isinstance(given, Consider | Choose) and game.menu:
+                for_touch = True
+                self._tell(duty="play")
+
+    def reconsider(self, verdict: Verdict, envs_verdict: Verdict | None) -> Verdict | None:
+        status = self._scene.status
+        assert status
+        seconds = SECONDS_TO_RECONSIDER if status.is_last and verdict.keep else None
+        self._tell(ended=Ended(verdict, status.step, envs_verdict, True, seconds), offer=None)
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        while True:
+            match self._desk.request(deadline):
+                case None | GoOn():
+                    return verdict
+                case TakeBack() if verdict != envs_verdict:
+                    if envs_verdict is None:
+                        self._desk.pause()
+                        self._tell(ended=None)
+                    return None
+                # No mark may bring back an attempt that has just been discarded.
+                case End(keep, success) if verdict.keep and Verdict(keep, success) != verdict:
+                    return Verdict(keep, success)
 
     def finish(self, verdict: Verdict) -> None:
         self._desk.end()
         if self._scene.running and (status := self._scene.status):
-            ended = Ended(verdict, status.step) if status.step else self._scene.ended
+            ended = self._scene.ended
+            verdict = ended.verdict if ended and ended.is_open else verdict
+            ended = Ended(verdict, status.step) if status.step else ended
             kept = self._scene.kept + verdict.keep
             self._tell(running=False, goal=None, offer=None, kept=kept, ended=ended)
 
@@ -145,6 +194,24 @@ class PlayPage:
     def _game(self) -> Game:
         assert self._joined
         return self._joined
+
+    def _receive(self, message: Message) -> None:
+        """In the server's thread, since the game's may be training."""
+        if not isinstance(message, Prefer):
+            self._desk.receive(message)
+        elif game := self._joined:
+            game.prefer(message.preferences)
+            self._tabs.set_up(game.setup)
+
+    def _step_for_goal(self, duty: Duty, ending: End, step: int) -> Move | None:
+        """A goal is stored with the step that follows its picture, so that step comes first."""
+        game = self._game
+        idle = game.action(Gathered())
+        if idle is None and not game.setup.with_policy:
+            self._reply("The goal is stored with your next move. Make one, or remove it.", True)
+            return None
+        self._desk.put_back(ending)
+        return Move(idle, False, duty != "play" or idle is None, step, game.goal)
 
     def _move(self, turn: Turn, must_touch: bool) -> Move | None:
         """None if the input does not yet amount to one, as with half of a chord."""
@@ -166,7 +233,9 @@ class PlayPage:
         try:
             match request:
                 case Choose(option, seen) if game.menu:
-                    return Move(game.menu.choose(option), True, False, min(seen, step), game.goal)
+                    return Move(
+                        game.menu.choose(option, seen), True, False, min(seen, step), game.goal
+                    )
                 case Command(text):
                     game.run(text)
                     self._reply(f"Ran {text}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from demoreel.collect.human import Duty, Status, Verdict
 from demoreel.web.keymaps.base import Control
+from demoreel.web.messages import Preferences
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Setup:
     waits_for_keys: bool  # No action stands for doing nothing.
     takes_commands: bool
     with_policy: bool
+    hand_back: float | None  # The quiet seconds after which the policy goes on, if it does.
     options: Sequence[Option]  # If it is played from a menu.
+    preferences: Preferences
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,20 @@ class Reply:
 
 @dataclass(frozen=True)
 class Ended:
+    """How an attempt has ended."""
+
     verdict: Verdict
     steps: int
+    envs_verdict: Verdict | None = None  # None if the player has ended it.
+    is_open: bool = False  # The player can still change it.
+    closes_in: float | None = None  # Seconds, if it does not wait for the player.
+
+
+@dataclass(frozen=True)
+class Announcement:
+    text: str
+    progress: float | None
+    is_last: bool  # No episode follows.
 
 
 @dataclass(frozen=True)
@@ -73,4 +88,5 @@ class Scene:
     goal: Goal | None = None
     reply: Reply | None = None
     ended: Ended | None = None  # The last attempt.
-    announcement: str | None = None
+    announcement: Announcement | None = None
+    rounds: int | None = None  # Of the DAgger run.

@@ -60,6 +60,9 @@ class Tabs:
         self._scene, self._setup, self._picture = scene, setup, picture
         self._update_all()
 
+    def set_up(self, setup: Setup) -> None:
+        self.show(self._scene, setup, self._picture)
+
     async def close(self, has_failed: bool) -> None:
         code = _FAILED if has_failed else _FINISHED
         await asyncio.gather(*(self._dismiss(tab, code) for tab in self._tabs))

@@ -27,13 +27,13 @@ def listed(server, **fields):
 
 def test_only_the_link_itself_is_answered(stamped, serve):
     server = serve()
-    drop = b'{"verb": "drop", "id": "%s"}' % demoreel.open(stamped)[0].id.encode()
+    drop = b'{"verdict": "drop", "id": "%s"}' % demoreel.open(stamped)[0].id.encode()
     for headers in ({"Origin": "http://elsewhere.invalid"}, {"Host": "elsewhere.invalid"}):
-        assert server.post("Mark", drop, **headers).status == 403
+        assert server.post("Judge", drop, **headers).status == 403
     with server.post("Setup", b"{}") as reply:
         assert reply.headers["X-Content-Type-Options"] == "nosniff"
     server.page.url = server.page.url.rsplit("/", 2)[0] + "/guess/"
-    assert server.post("Mark", drop).status == 403
+    assert server.post("Judge", drop).status == 403
     assert len(demoreel.open(stamped)) == 3
 
 
@@ -43,19 +43,19 @@ def test_a_wrong_id_filter_or_range_is_refused_by_name_and_commits_nothing(stamp
     too_long = {"id": episode.id, "offset": 2, "length": 5}
     for question, fields, words in [
         ("Facts", {"id": "nobody"}, "no episode 'nobody'"),
-        ("Mark", {"verb": "keep", "id": "nobody"}, "no episode 'nobody'"),
-        ("Mark", {"verb": "drop"}, "one episode's id or a batch"),
-        ("Mark", {"verb": "drop", "batch": everyone}, "Did you mean 'length'"),
-        ("Mark", {"verb": "drop", "batch": everyone | {"version": 99}}, "99"),
-        ("Mark", {"verb": "tag", "id": episode.id, "tags": ["fine", " "]}, "blank"),
-        ("Mark", {"verb": "erase", "id": episode.id}, "erase"),
+        ("Judge", {"verdict": "keep", "id": "nobody"}, "no episode 'nobody'"),
+        ("Judge", {"verdict": "drop"}, "one episode's id, a batch"),
+        ("Judge", {"verdict": "drop", "batch": everyone}, "Did you mean 'length'"),
+        ("Judge", {"verdict": "drop", "batch": everyone | {"version": 99}}, "99"),
+        ("Tag", {"id": episode.id, "add": ["fine", " "]}, "blank"),
+        ("Judge", {"verdict": "erase", "id": episode.id}, "erase"),
         ("Trim", {"episode": episode, "start": 2, "stop": 6}, "not 6"),
         ("Trim", {"episode": episode, "start": 3, "stop": 3}, "not 3"),
         ("Trim", {"episode": too_long, "start": 0, "stop": 5}, "recorded with 5 steps"),
         ("Caption", {"episode": episode, "start": -1, "stop": 3, "text": "a"}, "not -1"),
         ("Caption", {"episode": episode, "start": 0, "stop": 3, "text": ""}, "blank"),
         ("Note", {"episode": episode, "text": "a" * 10_001}, "10,000 characters"),
-        ("Undo", {"versions": [99]}, "not 99"),
+        ("Undo", {"version": 99}, "not 99"),
         ("Step", {"episode": episode, "step": 6}, "steps 0 to 5, not 6"),
         ("Step", {"episode": episode, "step": 0, "cameras": ["obs_rbg"]}, "'obs_rgb'"),
         ("Rows", {"sort": "colour"}, "Cannot sort by 'colour'"),
@@ -72,16 +72,16 @@ def test_sorting_keeps_ties_in_order_and_puts_the_unknown_last(path, serve):
     curator = demoreel.Curator(path)
     curator.tag(store[2], "a"), curator.tag(store[1], "b"), curator.drop(store[3])
     server = serve()
-    assert listed(server, sort="length") == [1, 3, 2, 0]
-    assert listed(server, sort="length", descending=True) == [0, 2, 1, 3]
-    assert listed(server, sort="tags") == [2, 1, 0, 3]
-    assert listed(server, sort="tags", descending=True) == [1, 2, 0, 3]
-    assert listed(server, selection={"where": "length == 5"}) == [1, 3]
-    assert listed(server, selection={"where": "length == 5", "show": "used"}) == [1]
-    assert listed(server, selection={"show": "dropped"}) == [3]
+    assert listed(server, sort="length") == [1, None, 2, 0]
+    assert listed(server, sort="length", descending=True) == [0, 2, 1, None]
+    assert listed(server, sort="tags") == [2, 1, 0, None]
+    assert listed(server, sort="tags", descending=True) == [1, 2, 0, None]
+    assert listed(server, selection={"where": "length == 5"}) == [1]
+    assert listed(server, selection={"where": "length == 5", "show": "dropped"}) == [None]
+    assert listed(server, selection={"show": "dropped"}) == [None]
     assert server.ask("Rows", sort="length", find=store[0].id, count=0)["found"] == 3
     for fact in server.ask("Setup")["sortable"]:
-        assert sorted(listed(server, sort=fact)) == [0, 1, 2, 3]
+        assert set(listed(server, sort=fact)) == {0, 1, 2, None}
         assert listed(server, sort=fact, selection={"where": "length > 9"}) == []
 
 
@@ -110,7 +110,7 @@ def test_a_batch_spares_episodes_that_came_after_it_was_counted(stamped, serve):
     counted = server.ask("Rows")["version"]
     record(stamped, [3])
     assert server.ask("News")["episodes"] == 4
-    server.ask("Mark", verb="drop", batch={"selection": {}, "version": counted})
+    server.ask("Judge", verdict="drop", batch={"selection": {}, "version": counted})
     assert [episode.seed for episode in demoreel.open(stamped)] == [3]
 
 
@@ -121,20 +121,20 @@ def test_keeping_and_dropping_each_reverse_the_other_and_undo_as_one(stamped, se
         facts = server.ask("Facts", id=key)
         return facts["dropped"], facts["tags"]
 
-    server.ask("Mark", verb="keep", id=key)
-    versions = server.ask("Mark", verb="drop", id=key)
+    server.ask("Judge", verdict="keep", id=key)
+    version = server.ask("Judge", verdict="drop", id=key)
     assert state() == (True, [])
-    server.ask("Undo", versions=[version["number"] for version in versions])
+    server.ask("Undo", version=version["number"])
     assert state() == (False, ["keep"])
 
 
 def test_the_page_follows_a_store_through_compaction_and_gc(stamped, serve):
     server, (gone, kept, _) = serve(), demoreel.open(stamped)
-    server.ask("Mark", verb="drop", id=gone.id)
+    server.ask("Judge", verdict="drop", id=gone.id)
     demoreel.compact(stamped)
     assert gone.id in demoreel.find_garbage(stamped, keep_days=0).delete()
     server.ask("News")
-    assert listed(server) == [1, 2]
+    assert listed(server) == [0, 1]
     frame = server.ask("Step", episode=kept, step=4, cameras=["obs_rgb"])["pictures"]["obs_rgb"]
     np.testing.assert_array_equal(decoded(frame["data"]), stamp(1, 4))
 
@@ -256,6 +256,6 @@ def test_a_store_that_may_not_be_written_is_viewed_read_only(stamped, serve, mon
     server, episode = serve(), demoreel.open(stamped)[0]
     assert server.ask("News")["episodes"] == 3
     assert not server.ask("Step", episode=episode, step=0, cameras=["obs_rgb"])["problems"]
-    assert "may not write" in server.refusal("Mark", verb="drop", id=episode.id)
+    assert "may not write" in server.refusal("Judge", verdict="drop", id=episode.id)
     assert "may not write" in server.refusal("TakeOver", episode=episode, step=0)
     assert before == {file: file.stat().st_mtime_ns for file in stamped.rglob("*")}

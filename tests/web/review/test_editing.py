@@ -1,14 +1,14 @@
-import gymnasium as gym
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import demoreel
-from envs import SampleEnv
+from browsers import in_both_browsers, slow_down
 from machine import command, link_of, run, running, wait_for
 from stores import record
 
 
+@in_both_browsers
 def test_quick_keys_each_land_on_their_own_episode_and_undo_in_turn(path, review):
     first, second, third, fourth = record(path, range(4))
     reviewer = review()
@@ -60,6 +60,7 @@ def test_a_held_key_drops_one_episode(stamped, review):
     assert len(demoreel.open(stamped)) == 2
 
 
+@in_both_browsers
 def test_a_stretch_is_captioned_and_trimmed_to_the_frames_that_were_marked(path, review):
     episode = record(path, [0], length=40)[0]
     reviewer = review()
@@ -110,7 +111,7 @@ def test_a_trim_from_before_the_page_was_opened_is_undone_from_the_history(path,
 def test_a_refused_edit_keeps_what_was_typed(stamped, review):
     reviewer, store = review(), demoreel.open(stamped)
     reviewer.shows(store[0])
-    reviewer.tab.get_by_role("button", name="Tag").click()
+    reviewer.tab.locator("[name=tag]").click()
     reviewer.tab.keyboard.insert_text("x" * 101)
     reviewer.press("Enter")
     reviewer.sees(prompt_error="up to 100 characters")
@@ -128,13 +129,13 @@ def test_all_that_a_filter_lists_are_dropped_at_once_after_a_question(stamped, r
     reviewer.press("Shift+D")
     reviewer.sees(prompt_title="Drop the 2 episodes where length > 5?")
     reviewer.press("Escape", "Shift+D", "Enter")
-    reviewer.sees(count="2 dropped")
+    reviewer.sees(count="0 episodes")
     assert demoreel.open(stamped).version == store.version + 1
     assert list(demoreel.open(stamped)) == [store[0]]
     reviewer.press("Shift+K")
-    reviewer.sees(prompt_title="Keep the 0 episodes")
+    reviewer.sees(prompt_title="lists no episode")
     reviewer.tab.reload()
-    reviewer.shows(store[1])
+    reviewer.sees(no_rows="No episode passes")
     reviewer.press("v")
     reviewer.tab.locator("#history").get_by_role("button", name="Undo").click()
     reviewer.sees(episodes="3")
@@ -175,63 +176,105 @@ def test_a_read_only_page_says_so_and_changes_nothing(stamped, review):
     assert demoreel.open(stamped).version == store.version
 
 
-def test_taking_over_records_a_branch_that_replays(path, review, player):
-    env = gym.make("demoreel/Wood-v0", width=32, height=32, max_episode_steps=500)
-    (parent,) = demoreel.collect_episodes(env, path, policy="expert", seed=0, max_steps=200)
-    demoreel.Curator(path).trim(parent, 5)
+def test_a_verdict_is_no_toggle_and_the_end_of_the_list_is_said(stamped, review):
+    reviewer, (first, second, third) = review(), demoreel.open(stamped)
+    reviewer.shows(first)
+    demoreel.Curator(stamped).drop(first)
+    reviewer.press("d")
+    reviewer.sees(toast=f"{first.id[:8]} was dropped already")
+    reviewer.press("k", "d", "d")
+    reviewer.sees(toast="was dropped already. That was the last one: the list is done.")
+    assert [episode.id for episode in demoreel.open(stamped)] == [second.id]
+    reviewer.press("j")
+    reviewer.sees(toast="is not yet judged")
+    assert [(e.id, e.tags) for e in demoreel.open(stamped)] == [
+        (second.id, ("keep",)),
+        (third.id, ()),
+    ]
+
+
+def test_what_is_not_yet_judged_can_be_worked_through_after_a_split(stamped, review):
+    first, second, third = demoreel.open(stamped)
+    demoreel.Curator(stamped).split(0.3)
     reviewer = review()
-    reviewer.shows(parent)
-    with reviewer.tab.context.expect_page() as opened:
-        reviewer.press("Shift+ArrowRight", "p")
-    reviewer.sees(takeover="Playing on from step 10")
-    reviewer.press("p")
-    reviewer.sees(toast="is being played on")
-    player = type(player)(opened.value)
-    player.play()
-    player.wait_steps(3)
-    player.keys.press("y")
-    reviewer.sees(parent=f"from {parent.id[:8]}, step 15")
-    played = demoreel.open(path)[1]
-    assert (played.parent_id, played.human, played.success) == (parent.id, "test script", True)
-    np.testing.assert_array_equal(played["obs_rgb"][0], parent["obs_rgb"][15])
-    assert played["state_hash"][0] == parent["state_hash"][15]
-    reviewer.tab.locator("#parent").click()
-    reviewer.shows(parent, 10)
+    reviewer.shows(first)
+    reviewer.press("d")
+    reviewer.shows(second)
+    reviewer.tab.select_option("#show", label="Not yet judged")
+    reviewer.lists(second, third)
+    reviewer.press("k", "d")
+    reviewer.sees(no_rows="the list is done")
+    expect(reviewer.tab.locator("#player")).to_be_hidden()
+    version = demoreel.open(stamped).version
+    reviewer.press("k")
+    reviewer.sees(toast="No episode is left")
+    assert demoreel.open(stamped).version == version
+    reviewer.press("u")
+    reviewer.shows(third)
 
 
-def test_a_takeover_can_be_stopped_and_says_why_it_cannot_start(path, serve):
-    sound = record(path, [0], shape=(16, 16, 3))[0]
-    env = gym.make("tests/Stamp-v0", shape=(16, 16, 3))
-    env = gym.wrappers.TransformReward(env, lambda reward: reward + 1)
-    (changed,) = demoreel.collect_episodes(env, path, policy="random")
-    server = serve()
-    assert f"{changed.id} does not" in server.refusal("TakeOver", episode=changed, step=2)
-    assert server.ask("News")["takeover"] is None
-    for _ in range(2):
-        assert server.ask("TakeOver", episode=sound, step=2)["state"] == "playing"
-        server.ask("StopPlaying")
-        assert server.ask("News")["takeover"]["state"] == "stopped"
-    assert len(demoreel.open(path)) == 2
+def test_a_filter_lists_no_dropped_episode_and_no_key_edits_an_unseen_one(stamped, review):
+    reviewer, store = review(), demoreel.open(stamped)
+    reviewer.shows(store[0])
+    reviewer.press("v", "d")
+    reviewer.sees(toast="No episode is shown")
+    reviewer.press("v", "d", "k", "d")
+    reviewer.sees(toast="the list is done")
+    reviewer.enter("/", "not tags")
+    reviewer.press("k")
+    reviewer.sees(toast="No episode is left", count="0 episodes")
+    assert [e.id for e in demoreel.open(stamped)] == [store[1].id]
+    assert demoreel.open(stamped).version == store.version + 3
 
 
-class DrawnEnv(SampleEnv):
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+def test_undoing_a_drop_in_the_history_brings_the_verdict_back(stamped, review):
+    reviewer, first = review(), demoreel.open(stamped)[0]
+    reviewer.shows(first)
+    reviewer.press("k", "ArrowUp", "d", "v")
+    drop = reviewer.tab.locator("#history li", has_text=f"drop {first.id[:8]}")
+    drop.get_by_role("button", name="Undo").click()
+    reviewer.sees(toast="Undid drop")
+    assert demoreel.open(stamped)[first.id].tags == ("keep",)
 
-    def __init__(self, render_mode=None):
-        super().__init__()
-        self.render_mode = render_mode
 
-    def render(self):
-        return np.zeros((16, 16, 3), np.uint8)
+def test_a_rows_number_and_id_are_those_of_the_commands(stamped, review):
+    reviewer, store = review(), demoreel.open(stamped)
+    reviewer.shows(store[0])
+    reviewer.press("d")
+    expect(reviewer.tab.locator("#rows b")).to_have_text(["\N{EN DASH}", "0", "1"])
+    shown = reviewer.tab.locator("#rows code").all_inner_texts()[2]
+    (line,) = run("ls", stamped, "--where", f"id == {shown}").stdout.splitlines()[1:]
+    assert line.split()[:2] == ["1", store[2].id]
+    reviewer.enter("/", shown)
+    reviewer.lists(store[2])
 
 
-@pytest.mark.parametrize(
-    ("kind", "status", "words"), [(DrawnEnv, 200, "playing"), (SampleEnv, 400, "nothing to play")]
-)
-def test_an_env_is_asked_to_render_only_if_it_can(kind, status, words, path, serve, monkeypatch):
-    monkeypatch.setitem(gym.registry, "Blind-v0", gym.envs.registration.EnvSpec("Blind-v0", kind))
-    (episode,) = demoreel.collect_episodes(gym.make("Blind-v0"), path, policy="random", seed=0)
-    assert words in str(serve().ask("TakeOver", status, episode=episode, step=1))
+@in_both_browsers
+def test_keys_typed_ahead_of_a_slow_server_do_what_they_say(path, review, tab):
+    first, second = record(path, [0, 1], length=200)
+    slow_down(tab, 120, 120)
+    reviewer = review()
+    reviewer.shows(first)
+    reviewer.enter("/", "seed == 1")
+    reviewer.enter("g", "50")
+    reviewer.press("i")
+    reviewer.enter("g", "150")
+    reviewer.press("o", "x", "k")
+    reviewer.sees(toast="Kept")
+    facts = [(e.id, e.offset, len(e), e.tags) for e in demoreel.open(path)]
+    assert facts == [(first.id, 0, 200, ()), (second.id, 50, 100, ("keep",))]
+
+
+@pytest.mark.parametrize(("key", "text"), [("/", "sede == 1"), ("g", "999")])
+def test_keys_that_counted_on_a_refused_one_are_ignored(stamped, review, tab, key, text):
+    slow_down(tab, 400, 400)
+    reviewer, store = review(), demoreel.open(stamped)
+    reviewer.shows(store[0])
+    reviewer.press("ArrowDown")
+    reviewer.enter(key, text)
+    reviewer.press("d")
+    reviewer.sees(skipped="were ignored")
+    assert demoreel.open(stamped).version == store.version
 
 
 def test_the_command_serves_until_it_is_stopped(stamped, tab):

@@ -12,6 +12,7 @@ from demoreel.dataset.curation import packing
 from demoreel.schemas.capabilities import Declaration
 from envs import SampleEnv, stamp
 from hub import standing_in
+from machine import public_data
 from recordings import imported, turning, vpt_lines, write_vpt
 from stores import flip, record
 
@@ -66,6 +67,9 @@ def test_a_published_store_is_read_only_and_only_what_is_watched_is_fetched(
         assert fetched == {demoreel.open("hf://datasets/me/wood")._fact("shard")[1].as_py()}
         reviewer.press("ArrowUp")
         reviewer.shows(first)
+        reviewer.press("Shift+A")
+        reviewer.sees(audit_state="Audited 3 episodes")
+        expect(reviewer.tab.locator("#findings-tag")).to_be_hidden()
 
 
 def test_a_store_in_a_bucket_is_watched_and_edited(bucket, review):
@@ -76,6 +80,10 @@ def test_a_store_in_a_bucket_is_watched_and_edited(bucket, review):
     reviewer.shows(second)
     assert reviewer.pixels() == stamp(1, 0).tobytes()
     assert list(demoreel.open(bucket)) == [second]
+    reviewer.press("Shift+A")
+    reviewer.sees(audit_state="Audited 1 episode")
+    reviewer.press("u")
+    reviewer.sees(episodes="2")
 
 
 def test_an_episode_that_gc_has_deleted_is_said_to_be(stamped, review):
@@ -88,14 +96,14 @@ def test_an_episode_that_gc_has_deleted_is_said_to_be(stamped, review):
     reviewer.sees(tags="deleted by gc")
     reviewer.press("End")
     reviewer.sees(problem=f"gc has deleted {gone.id}")
-    reviewer.press("d")
+    reviewer.press("j")
     reviewer.sees(toast="only a copy can bring back")
     reviewer.press("ArrowDown")
     reviewer.shows(others[0])
 
 
 def test_a_damaged_log_is_named_and_what_still_reads_can_be_watched(stamped, review):
-    first, _, third = demoreel.open(stamped)
+    first, second, third = demoreel.open(stamped)
     flip(stamped / "log/000000000003.json", 60)
     reviewer = review()
     reviewer.lists(first, third)
@@ -104,7 +112,12 @@ def test_a_damaged_log_is_named_and_what_still_reads_can_be_watched(stamped, rev
     reviewer.press("k")
     reviewer.sees(toast="since the log is damaged")
     reviewer.press("v")
-    reviewer.sees(history="damaged", sample="2 episodes")
+    reviewer.sees(history="damaged", sample="2 episodes", troubles=f"demoreel repair {stamped}")
+    demoreel.repair(stamped)
+    reviewer.lists(first, second, third)
+    expect(reviewer.tab.locator("#troubles")).to_be_hidden()
+    reviewer.press("v", "k")
+    reviewer.sees(toast="Kept")
 
 
 def record_named(path, space, names, actions, info=dict):
@@ -177,3 +190,21 @@ def test_the_page_follows_a_store_that_is_packed_or_put_back(stamped, review, tm
         entry.unlink()
     reviewer.sees(version="4")
     reviewer.lists(first, second, third)
+
+
+def test_a_real_robots_joints_are_named_in_full_beside_a_large_camera(path, review):
+    demoreel.import_episodes(public_data("lerobot-v21-partial"), path, size=(160, 120))
+    episode, reviewer = demoreel.open(path)[0], review()
+    tab, names = reviewer.tab, episode.spec.action_names
+    reviewer.shows(episode)
+    tab.get_by_role("button", name="observations").click()
+    expect(tab.locator(f'.lane [title="{names[0]}"] output')).not_to_be_empty()
+    expect(tab.locator("#observed dt").first).to_have_text(names[0])
+    is_cut = "all => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.innerText)"
+    assert (
+        tab.locator("#observed :is(dt, dd), .gauge > *, .lane :is(bdi, output)").evaluate_all(
+            is_cut
+        )
+        == []
+    )
+    assert tab.locator("figure.large").bounding_box()["height"] > 250

@@ -1,11 +1,11 @@
 """What every key map has."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from demoreel.schemas.capabilities import PlayerView
-from demoreel.web.input import Gathered
+from demoreel.web.input import Gathered, Press
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,13 @@ class KeyMap(Protocol):
     controls: Sequence[Control]
     uses_mouse: bool
 
-    def once(self, view: PlayerView) -> Container[str]:
-        """The controls whose every press needs a step of its own."""
+    def fits(self, press: Press, earlier: Sequence[str], view: PlayerView) -> bool:
+        """Whether a press can share a step with earlier ones, and hide none of them."""
 
     def action(self, gathered: Gathered, view: PlayerView, aspect: float) -> Any:
         """None if the input stands for no action."""
+
+
+def fits_a_vector(press: Press, earlier: Sequence[str]) -> bool:
+    """Taps that follow one another could cancel out. A stick that trembles makes no taps."""
+    return press.amount < 1 or press.joins(earlier)

@@ -1,11 +1,11 @@
 """Minecraft's keys and mouse, and its gamepad layout."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from demoreel.schemas.capabilities import PlayerView
 from demoreel.schemas.controls import HOTBAR_SLOTS, Controls
 from demoreel.schemas.minecraft import DEGREES_PER_PIXEL
-from demoreel.web.input import Gathered
+from demoreel.web.input import Gathered, Press
 from demoreel.web.keymaps.base import Control
 
 _PIXELS_ACROSS_SCREEN = 800
@@ -15,6 +15,8 @@ _DEGREES_PER_SECOND, _SCREENS_PER_SECOND = 150, 0.6
 _SLOTS = {f"slot_{slot + 1}": slot for slot in range(HOTBAR_SLOTS)}
 _NOTCHES = {"next_slot": 1, "previous_slot": -1}
 _BUTTONS = ("jump", "sprint", "sneak", "attack", "use")
+_AXES = {"forward": "back", "left": "right", "look_up": "look_down", "look_left": "look_right"}
+_OPPOSITES = _AXES | {other: one for one, other in _AXES.items()}
 
 
 class MinecraftKeys:
@@ -47,8 +49,11 @@ class MinecraftKeys:
     def __init__(self, period: float) -> None:
         self._period = period
 
-    def once(self, view: PlayerView) -> Container[str]:
-        return ("inventory", "drop", *(("attack", "use") if view.in_screen else ()))
+    def fits(self, press: Press, earlier: Sequence[str], view: PlayerView) -> bool:
+        toggles = ("inventory", "drop", *(("attack", "use") if view.in_screen else ()))
+        if press.control in toggles:
+            return press.control not in earlier
+        return _OPPOSITES.get(press.control) not in earlier or press.amount < 1
 
     def action(self, gathered: Gathered, view: PlayerView, aspect: float) -> Controls:
         def axis(plus: str, minus: str) -> float:

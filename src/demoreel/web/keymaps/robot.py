@@ -1,6 +1,6 @@
 """Keys and a gamepad for a robot's hand, gripper, base and torso."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from demoreel.schemas.capabilities import PlayerView, core_of, declaration_of
 from demoreel.sim.adapters.robots.actions import BASE, GRIPPER, MODE, POSITION, ROTATION, TORSO
 from demoreel.sim.adapters.robots.env import RobotEnv
-from demoreel.web.input import Gathered
-from demoreel.web.keymaps.base import Control
+from demoreel.web.input import Gathered, Press
+from demoreel.web.keymaps.base import Control, fits_a_vector
 
 _SLOW = 0.25
 _TURN = 0.3  # A full action turns the hand too fast to stop in time.
@@ -55,8 +55,8 @@ class RobotKeys:
             for control in controls
         ]
 
-    def once(self, view: PlayerView) -> Container[str]:
-        return ("grip",)
+    def fits(self, press: Press, earlier: Sequence[str], view: PlayerView) -> bool:
+        return fits_a_vector(press, earlier)
 
     def action(self, gathered: Gathered, view: PlayerView, aspect: float) -> NDArray[np.float32]:
         def axis(plus: str, minus: str) -> float:

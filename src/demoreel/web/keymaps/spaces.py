@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from demoreel.schemas.capabilities import PlayerView, action_names_of, spec_of
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import assemble
-from demoreel.web.input import Gathered
-from demoreel.web.keymaps.base import Control
+from demoreel.web.input import Gathered, Press
+from demoreel.web.keymaps.base import Control, fits_a_vector
 
 IDLE = "idle"  # In place of a key: the action when none is down.
 MOST_LISTED = 64
@@ -56,8 +56,9 @@ class ChoiceKeys:
         self.controls = controls
         self._chords, self._idle = chords, idle
 
-    def once(self, view: PlayerView) -> Container[str]:
-        return [control.name for control in self.controls]
+    def fits(self, press: Press, earlier: Sequence[str], view: PlayerView) -> bool:
+        together = {press.control, *earlier}
+        return press.joins(earlier) and any(map(together.issubset, self._chords))
 
     def action(self, gathered: Gathered, view: PlayerView, aspect: float) -> Any:
         order = {control: place for place, control in enumerate(gathered.amounts)}
@@ -83,8 +84,8 @@ class BoxKeys:
         self._idle, self._space = idle.astype(float), space
         self._pulls = {chord: action - self._idle for chord, action in chords.items()}
 
-    def once(self, view: PlayerView) -> Container[str]:
-        return ()
+    def fits(self, press: Press, earlier: Sequence[str], view: PlayerView) -> bool:
+        return fits_a_vector(press, earlier)
 
     def action(self, gathered: Gathered, view: PlayerView, aspect: float) -> Any:
         pulls = (pull * min(map(gathered.amount, chord)) for chord, pull in self._pulls.items())

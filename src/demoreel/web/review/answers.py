@@ -1,6 +1,7 @@
 """Which work answers which question, and in which thread."""
 
 import asyncio
+import shlex
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,7 +15,7 @@ from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.web.review import questions as q
 from demoreel.web.review.cameras import cameras_of
 from demoreel.web.review.dials import dials_of
-from demoreel.web.review.lanes import findings_of, lanes_of, plots_of
+from demoreel.web.review.lanes import lanes_of, plots_of
 from demoreel.web.review.library import Library
 from demoreel.web.review.listing import FACTS, SORTABLE, Listings, facts_of, selected
 from demoreel.web.review.overview import histograms_of, overview_of
@@ -30,7 +31,8 @@ _THREADS: dict[str, tuple[type[q.Question], ...]] = {
     "lanes": (q.Lanes, q.Plots),
     "figures": (q.Overview, q.Histograms),
     "audit": (q.Audit,),
-    "log": (q.News, q.History, q.Mark, q.Note, q.Caption, q.Trim, q.Undo),
+    "findings": (q.AuditAll, q.StopAudit, q.Findings),
+    "log": (q.News, q.History, q.Judge, q.Tag, q.Note, q.Caption, q.Trim, q.Undo),
     "play": (q.TakeOver, q.StopPlaying),
 }
 
@@ -53,6 +55,7 @@ class Answers:
         """An edit or a takeover that has begun is finished. What only reads is not waited for."""
         for name, thread in self._threads.items():
             thread.shutdown(wait=name in ("log", "play"), cancel_futures=True)
+        self._library.audits.stop()
         self._takeovers.stop()
 
     async def _serve(
@@ -86,10 +89,17 @@ class Answers:
                 return self._listings.rows(library.everything, asked)
             case q.Histograms():
                 return histograms_of(self._counted(asked.selection), bool(library.published))
+            case q.AuditAll():
+                return library.audits.start(self._counted(asked.selection))
+            case q.StopAudit():
+                return library.audits.stop()
+            case q.Findings():
+                return library.audits.rows(library.everything, asked)
             case q.Overview():
                 return overview_of(self._counted(asked.selection))
             case q.Facts():
-                return facts_of(*library.find(asked.id))
+                found = library.find(asked.id)
+                return facts_of(*found, library.offset_of(found.episode.parent_id))
             case q.Lanes() | q.AtStep():
                 return self._about_episode(asked)
             case q.StopPlaying():
@@ -111,7 +121,7 @@ class Answers:
             case q.Plots():
                 return plots_of(episode)
             case q.Audit():
-                return findings_of(episode)
+                return self._library.audits.lane(episode)
         return lanes_of(episode)
 
     def _counted(self, selection: q.Selection) -> Store:
@@ -124,7 +134,9 @@ class Answers:
         return {
             "name": clipped(library.published.repo if library.published else library.path.name),
             "path": clipped(str(library.path)),
+            "quoted_path": clipped(shlex.quote(str(library.path))),
             "has_covers": not library.published,  # Each would download an episode's frames.
+            "rereads": library.everything._catalog.rereads,
             "why_read_only": library.why_read_only,
             "is_minecraft": spec.controls == "minecraft",
             "dials": dials_of(spec),

@@ -7,10 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.importers.lerobot.features import names_by_key
 from demoreel.schemas.codecs.diamond import ACTIONS, DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import MOVE_THRESHOLD, split_controls
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.leaves import Leaf
 from demoreel.schemas.spaces import Box, Discrete, Text
 from demoreel.schemas.spec import Spec
 from demoreel.web.review.wording import clipped
@@ -79,6 +81,13 @@ def part_name(name: str, index: int, shape: tuple[int, ...]) -> str:
     if math.prod(shape) == 1:
         return name
     return f"{name}[{', '.join(map(str, np.unravel_index(index, shape)))}]"
+
+
+def part_names(episode: Episode, leaf: Leaf) -> list[str]:
+    """Those that the episode's source gave to the values of an observed vector, such as joints."""
+    names = names_by_key(episode.metadata.get("names")).get(leaf.name, [])
+    fits = len(set(names)) == len(names) == math.prod(episode.spec.column(leaf.column("obs")).shape)
+    return [clipped(name, _LONGEST_NAME) for name in names] if fits else []
 
 
 def readings(

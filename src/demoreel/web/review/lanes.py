@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.replay.audit.checks import CHECKS
-from demoreel.replay.audit.evidence import Evidence
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.labels import stretches
 from demoreel.schemas.plain import from_json
@@ -20,6 +18,7 @@ from demoreel.web.review.dials import (
     differs,
     minecraft_input,
     part_name,
+    part_names,
     presence,
     readings,
 )
@@ -28,8 +27,8 @@ from demoreel.web.review.wording import events_of, is_telling, show
 Run = tuple[int, int, str]  # Start, stop and text.
 Lane = dict[str, Any]
 
-_MOST_PLOTS, _MOST_VALUES = 24, 2**22  # The second is for all the plots together.
-_WIDEST_PLOTTED = 32  # A longer array comes after the others, if there is room.
+_MOST_PLOTS, _MOST_VALUES = 64, 2**22  # The second is for all the plots together.
+_WIDEST_PLOTTED = 64  # A longer array comes after the others, if there is room.
 
 
 def lanes_of(episode: Episode) -> dict[str, Any]:
@@ -57,14 +56,6 @@ def plots_of(episode: Episode) -> list[Lane]:
     return [_curve(name, values) | {"is_level": True} for name, values in series]
 
 
-def findings_of(episode: Episode) -> Lane:
-    """What `demoreel audit` says of this episode alone."""
-    seen = Evidence(episode)
-    faults = ((kind, *fault) for kind, check in CHECKS.items() for fault in check(seen))
-    runs = sorted((start, stop, f"{kind}: {detail}") for kind, start, stop, detail in faults)
-    return _runs("audit", "faults", runs)
-
-
 def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
     """Each number of the observation that changes, over the whole episode."""
     spec = episode.spec
@@ -72,8 +63,10 @@ def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
     plain = [(leaf, c) for leaf, c in parts if c and c.is_numeric and not c.is_frame]
     for leaf, column in sorted(plain, key=lambda part: math.prod(part[1].shape) > _WIDEST_PLOTTED):
         values = episode[column.name].reshape(episode.observation_count, math.prod(column.shape))
+        names = part_names(episode, leaf)
         for index in np.flatnonzero((values != values[0]).any(axis=0)).tolist():
-            yield part_name(leaf.name or "obs", index, column.shape), values[:, index]
+            place = part_name(leaf.name or "obs", index, column.shape)
+            yield names[index] if names else place, values[:, index]
 
 
 def runs_of(values: NDArray[Any], word_for: Callable[[Any], Any] = str) -> list[Run]:

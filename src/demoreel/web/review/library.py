@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from cachetools import LRUCache
 
-from demoreel.dataset.curation.curator import Curator
+from demoreel.dataset.curation.curator import Curator, Which
 from demoreel.dataset.log import Log
 from demoreel.dataset.recovery import waiting_journals
 from demoreel.dataset.root import StorePath
@@ -20,6 +20,7 @@ from demoreel.dataset.versions import Version
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.web.review import questions
+from demoreel.web.review.auditing import Audits
 from demoreel.web.review.listing import selected
 
 _CACHE_BYTES = 256 * 2**20
@@ -39,7 +40,7 @@ class Library:
     def __init__(self, store: StorePath, read_only: bool) -> None:
         self._curator = Curator(open_despite_damage(store))
         self.everything = self._curator.store._with_dropped()
-        self.path = self.everything.path
+        self.path, self.audits = self.everything.path, Audits()
         self._storage = storage_of(self.path)
         # On the Hub, a file is downloaded whole to be read.
         self.published = self._storage if isinstance(self._storage, Snapshot) else None
@@ -63,6 +64,12 @@ class Library:
                     store._catalog.place(row).shard in store._catalog.removed,
                 )
             return self._found[key]
+
+    def offset_of(self, episode_id: str | None) -> int | None:
+        """How many of an episode's steps are hidden at its start. None if the store lacks it."""
+        catalog = self.everything._catalog
+        row = catalog.find(episode_id) if episode_id else None
+        return None if row is None else int(catalog.table["offset"][row].as_py())
 
     def as_shown(self, shown: questions.Shown) -> Episode:
         """With the steps and the note that a tab has, whoever has changed them since."""
@@ -92,6 +99,7 @@ class Library:
             "recoverable": self._journals[1],
             "problems": store.left_out[:5],
             "versions": self.history(unheard),
+            "audit": self.audits.progress,
         }
 
     def history(self, last: int = _MOST_NEWS) -> list[dict[str, Any]]:
@@ -99,13 +107,14 @@ class Library:
         numbers = range(self.everything.version, 0, -1)[: min(max(last, 0), _MOST_NEWS)]
         return list(map(self._read_version, numbers))
 
-    def edit(self, asked: questions.Question) -> list[dict[str, Any]]:
-        """The commits that it took, which are none if nothing changed."""
+    def edit(self, asked: questions.Question) -> dict[str, Any] | None:
+        """The commit, or None if nothing changed. One edit is never two commits."""
         self.require_writable()
         try:
-            return [_told(version) for version in self._commit(asked) if version]
+            version = self._commit(asked)
         finally:
             self._publish()
+        return _told(version) if version else None
 
     def require_writable(self) -> None:
         if self.why_read_only:
@@ -118,53 +127,34 @@ class Library:
         if self.published:
             return "the store is on the Hub. `demoreel merge` makes a copy"
         if self.everything.left_out:
-            return "the log is damaged"
+            return "the log is damaged. `demoreel repair` mends it"
         return None if self._storage.may_write() else "you may not write to the store"
 
-    def _commit(self, asked: questions.Question) -> list[Version | None]:
+    def _commit(self, asked: questions.Question) -> Version | None:
         curator = self._curator
         match asked:
-            case questions.Mark():
-                return self._mark(asked)
+            case questions.Judge():
+                return curator.judge(self._which(asked), asked.verdict)
+            case questions.Tag():
+                return curator.tag(self._which(asked), *asked.add, remove=asked.remove)
             case questions.Note():
-                return [curator.note(self.as_shown(asked.episode), asked.text)]
+                return curator.note(self.as_shown(asked.episode), asked.text)
             case questions.Caption():
-                return self._caption(asked)
+                where = (self.as_shown(asked.episode), asked.start, asked.stop)
+                if asked.text.strip() or asked.replaces is None:
+                    return curator.caption(*where, asked.text, replacing=asked.replaces)
+                return curator.uncaption(*where, asked.replaces)
             case questions.Trim():
-                return [curator.trim(self.as_shown(asked.episode), asked.start, asked.stop)]
+                return curator.trim(self.as_shown(asked.episode), asked.start, asked.stop)
             case questions.Undo():
-                return [curator.undo(number) for number in reversed(asked.versions)]
+                return curator.undo(asked.version)
         raise AssertionError(asked)
 
-    def _mark(self, asked: questions.Mark) -> list[Version | None]:
-        curator, which = self._curator, self._which(asked)
-        match asked.verb:
-            case "keep":
-                return [curator.undrop(which), curator.tag(which, "keep")]
-            case "drop":
-                return [curator.drop(which), curator.tag(which, remove="keep")]
-            case "undrop":
-                return [curator.undrop(which)]
-            case "tag":
-                return [curator.tag(which, *asked.tags)]
-            case "untag":
-                return [curator.tag(which, remove=asked.tags)]
-
-    def _caption(self, asked: questions.Caption) -> list[Version | None]:
-        """The new text goes in first, so that if it is refused the old one is still there."""
-        where, text = (self.as_shown(asked.episode), asked.start, asked.stop), asked.text.strip()
-        if text == asked.replaces:
-            return []
-        done = [self._curator.caption(*where, text)] if text or asked.replaces is None else []
-        if asked.replaces is not None:
-            done.append(self._curator.uncaption(*where, asked.replaces))
-        return done
-
-    def _which(self, asked: questions.Mark) -> str | Store:
-        if asked.id is not None and asked.batch is None:
-            return asked.id
-        if asked.id is not None or asked.batch is None:
-            raise InputError("Give either one episode's id or a batch.")
+    def _which(self, asked: questions.Mark) -> Which:
+        if [asked.id, asked.batch, asked.findings].count(None) != 2:
+            raise InputError("Give either one episode's id, a batch or some findings.")
+        if asked.batch is None:
+            return self.audits.episodes(asked.findings) if asked.findings else str(asked.id)
         store, version = self.everything, asked.batch.version
         if version != store.version:
             store = open_despite_damage(self.path, version)._with_dropped()

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
+from demoreel.dataset.curation.curator import KEEP
 from demoreel.dataset.store import Store
 from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.schemas.episode import Episode
@@ -22,9 +23,10 @@ SORTABLE = [name for name in FACTS if name not in JSON_FIELDS]
 
 _IN_A_ROW = ["id", "length", "offset", "dropped", "success", "end_reason", "mode", "round", "tags"]
 _IN_A_ROW += ["started_at", "policy", "expert", "human", "parent_id", "trimmed_end"]
+_IN_A_ROW += ["parent_step", "imported_from"]
 _SHOWN_APART = ["id", "length", "task", "tags", "note", "captions", "success", "started_at"]
-_SHOWN_APART += ["offset", "trimmed_end"]
-_ALSO_LISTED = ("env_id", "end_reason", "parent_id", "parent_step")
+_SHOWN_APART += ["offset", "trimmed_end", "parent_step"]
+_ALSO_LISTED = ("env_id", "end_reason", "parent_id")
 
 
 class Listings:
@@ -35,7 +37,7 @@ class Listings:
         self._orders: LRUCache[Any, NDArray[np.intp]] = LRUCache(8)
 
     def rows(self, everything: Store, asked: Rows) -> dict[str, Any]:
-        chosen = (everything.version, asked.selection)
+        chosen = (everything._catalog.rereads, everything.version, asked.selection)
         if chosen not in self._selected:
             self._selected[chosen] = selected(everything, asked.selection)._rows
         ordered = (*chosen, asked.sort, asked.descending)
@@ -49,26 +51,40 @@ class Listings:
             "total": len(order),
             "dropped": int(_are_dropped(everything)[order].sum()),
             "found": found[0] if found else None,
-            "rows": _rows(catalog.table, order[asked.start : asked.start + asked.count]),
+            "rows": _rows(everything, order[asked.start : asked.start + asked.count]),
         }
 
 
 def selected(everything: Store, selection: Selection) -> Store:
-    """Those that gc has deleted are not among the dropped: there is nothing left to look at."""
+    """As with `--where`, a filter passes over dropped episodes, unless they are what is asked for.
+
+    Those that gc has deleted are not among the dropped: there is nothing left to look at.
+    """
     dropped, removed = _are_dropped(everything), everything._catalog.removed
     readable = dropped.copy()
     if removed:
         shards = everything._catalog.column("shard", np.flatnonzero(dropped)).to_pylist()
         readable[dropped] = [shard not in removed for shard in shards]
-    wanted = {"used": ~dropped, "dropped": readable, "all": ~dropped | readable}[selection.show]
+    where = selection.where.strip()
+    wanted = readable if selection.show == "dropped" else ~dropped
+    if selection.show in ("kept", "unjudged"):
+        wanted &= _are_kept(everything) == (selection.show == "kept")
+    elif selection.show == "all" and not where:
+        wanted |= readable
     shown = everything._view(wanted, "the selection")
-    return shown.where(selection.where) if selection.where.strip() else shown
+    return shown.where(where) if where else shown
 
 
-def facts_of(episode: Episode, dropped: bool, deleted: bool) -> dict[str, Any]:
+def facts_of(
+    episode: Episode, dropped: bool, deleted: bool, parents_offset: int | None
+) -> dict[str, Any]:
+    """Every step is counted as the player counts it, and as `demoreel branch` takes it."""
     record = episode.record
+    knows_step = record.parent_step is not None and parents_offset is not None
     known = ((name, getattr(record, name)) for name in FACTS if name not in _SHOWN_APART)
     return {name: getattr(record, name) for name in (*_SHOWN_APART, *_ALSO_LISTED)} | {
+        "parent_step": (record.parent_step or 0) - (parents_offset or 0) if knows_step else None,
+        "trimmed_start": record.offset - record._first_own_step,
         "dropped": dropped,
         "deleted": deleted,
         "observations": record.observation_count,
@@ -84,6 +100,12 @@ def facts_of(episode: Episode, dropped: bool, deleted: bool) -> dict[str, Any]:
 
 def _are_dropped(store: Store) -> NDArray[np.bool_]:
     return np.asarray(store._fact("dropped").to_numpy())
+
+
+def _are_kept(store: Store) -> NDArray[np.bool_]:
+    tags, kept = store._fact("tags").combine_chunks(), np.zeros(len(store), bool)
+    kept[pc.list_parent_indices(tags).filter(pc.equal(tags.flatten(), KEEP)).to_numpy()] = True
+    return kept
 
 
 def _sorted(everything: Store, rows: NDArray[np.intp], asked: Rows) -> NDArray[np.intp]:
@@ -103,11 +125,16 @@ def _sorted(everything: Store, rows: NDArray[np.intp], asked: Rows) -> NDArray[n
     return np.asarray(rows[pc.array_sort_indices(keys.combine_chunks(), direction).to_numpy()])
 
 
-def _rows(table: pa.Table, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
+def _rows(everything: Store, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
+    """A row's number is the episode's place in the store, as in `demoreel ls`."""
     # Taking rows from a table of many chunks would first copy the whole of it.
-    narrow = table.select([*_IN_A_ROW, "seed", "task", "note"])
-    found = [narrow.slice(row, 1).to_pylist()[0] | {"number": row} for row in rows.tolist()]
-    for row in found:
+    narrow = everything._catalog.table.select([*_IN_A_ROW, "seed", "task", "note"])
+    found = [narrow.slice(row, 1).to_pylist()[0] for row in rows.tolist()]
+    numbers = rows - np.flatnonzero(_are_dropped(everything)).searchsorted(rows)
+    for row, number in zip(found, numbers.tolist(), strict=True):
+        inherited = 0 if row.pop("imported_from") else row["parent_step"] or 0
+        row["is_trimmed"] = row["offset"] > inherited or row["trimmed_end"] > 0
+        row["number"] = None if row["dropped"] else number
         row |= {
             k: None if row[k] is None else clipped(str(row[k]), 200)
             for k in ("seed", "task", "note")

@@ -18,7 +18,7 @@ class Selection(Question, frozen=True):
     """Which episodes the table lists."""
 
     where: str = ""
-    show: Literal["all", "used", "dropped"] = "all"
+    show: Literal["all", "unjudged", "kept", "used", "dropped"] = "all"
 
 
 class Setup(Question, frozen=True):
@@ -113,11 +113,44 @@ class Batch(Question, frozen=True):
     version: Count
 
 
+class AuditAll(Overview, frozen=True):
+    pass
+
+
+class StopAudit(Question, frozen=True):
+    pass
+
+
+class FindingsFilter(Question, frozen=True):
+    """Some of the `first` findings of an audit. Those that come later were not on the screen."""
+
+    audit: Count
+    first: Count
+    kind: Text | None = None
+    text: Text = ""
+
+
+class Findings(Question, frozen=True):
+    filter: FindingsFilter
+    sort: Literal["episode_id", "steps", "kind", "detail"] | None = None
+    descending: bool = False
+
+
 class Mark(Question, frozen=True):
-    verb: Literal["keep", "drop", "undrop", "tag", "untag"]
+    """An edit of one episode, of a batch, or of the episodes that have some findings."""
+
     id: Text | None = None
     batch: Batch | None = None
-    tags: tuple[str, ...] = ()
+    findings: FindingsFilter | None = None
+
+
+class Judge(Mark, frozen=True, kw_only=True):
+    verdict: Literal["keep", "drop"] | None
+
+
+class Tag(Mark, frozen=True):
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
 
 
 class Note(Question, frozen=True):
@@ -141,4 +174,4 @@ class Trim(Stretch, frozen=True):
 
 
 class Undo(Question, frozen=True):
-    versions: tuple[Count, ...]  # Those of one edit, which may have taken several.
+    version: Count

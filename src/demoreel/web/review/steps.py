@@ -12,7 +12,13 @@ from demoreel.schemas.errors import InputError, StoreError, choices
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.web.pictures import EXACT_PIXELS, Picture
 from demoreel.web.review.cameras import Camera
-from demoreel.web.review.dials import describe_legal, minecraft_input, presence, readings
+from demoreel.web.review.dials import (
+    describe_legal,
+    minecraft_input,
+    part_names,
+    presence,
+    readings,
+)
 from demoreel.web.review.lanes import observed_series
 from demoreel.web.review.questions import Pixel, Step, Thumbnail
 from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree
@@ -109,12 +115,12 @@ def _in_world(episode: Episode, step: int) -> int:
 
 
 def _seen(episode: Episode, cameras: Mapping[str, Camera], step: int, info: bool) -> dict[str, Any]:
-    parts = ((leaf.name or "obs", leaf.column("obs")) for leaf in episode.spec.observation_leaves)
-    values = [
-        (name, show(_row(episode, key, step)))
-        for name, key in parts
-        if key in episode and key not in cameras
-    ]
+    values: list[tuple[str, str]] = []
+    for leaf in episode.spec.observation_leaves:
+        if (key := leaf.column("obs")) in episode and key not in cameras:
+            value, names = _row(episode, key, step), part_names(episode, leaf)
+            named = zip(names, np.ravel(value), strict=False) if names else [(leaf.name, value)]
+            values += [(name or "obs", show(part)) for name, part in named]
     if (tick := _row(episode, "tick", step)) >= 0:
         values.append(("tick", str(tick)))
     return {"observed": values, "info": show_tree(_row(episode, "info", step)) if info else None}

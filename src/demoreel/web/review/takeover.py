@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import gymnasium as gym
 
+from demoreel.collect.human import StoppedError
 from demoreel.collect.rollout import collect_episodes
 from demoreel.dataset.storage import Root
 from demoreel.replay.branching import branch
@@ -86,14 +87,13 @@ class _Takeover:
         parent: Episode,
         step: int,
     ) -> None:
-        self.ready, self._stopping = threading.Event(), False
+        self.ready = threading.Event()
         self._page = make_page(on_ready=lambda url: self.ready.set())
         self.progress = Progress(parent.id, step, self._page.url)
         self._thread = threading.Thread(target=self._play, args=(env, path, parent), daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
-        self._stopping = True
         self._page.close()
         self._thread.join()
 
@@ -104,13 +104,12 @@ class _Takeover:
                     env, path, mode="human", human=self._page, task=parent.task
                 )
             self.progress = replace(self.progress, state="recorded", episode=played[0].id)
-            self._page.announce("Recorded. Go back to the review page.")
+            self._page.announce("Recorded. Go back to the review page", last=True)
+        except StoppedError as stopped:
+            self.progress = replace(self.progress, state="stopped", episode=stopped.episode_id)
         except Exception as error:  # noqa: BLE001  (nothing above this thread could report it)
-            if self._stopping:
-                self.progress = replace(self.progress, state="stopped")
-                return
             problem = str(error) if isinstance(error, DemoreelError) else describe(error)
             self.progress = replace(self.progress, state="failed", problem=problem)
-            self._page.announce(problem)
+            self._page.announce(problem, last=True)
         finally:
             self.ready.set()

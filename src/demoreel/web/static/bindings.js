@@ -1,22 +1,24 @@
 // Which keys work which control: the env's controls, and the page's own.
 
-import { recall, remember } from "./settings.js";
-
+/** @type {Control[]} */
 const PAGE_CONTROLS = [
   { name: "pause", label: "Play or pause", keys: ["Enter", "Pad9"] },
   { name: "handback", label: "Hand back", keys: ["KeyH", "Pad2"], needs: "with_policy" },
   { name: "success", label: "End as a success", keys: ["KeyY"] },
   { name: "failure", label: "End as a failure", keys: ["KeyN"] },
-  { name: "next", label: "Keep and move on", keys: ["KeyM"] },
+  { name: "next", label: "End with no outcome", keys: ["KeyM"] },
   { name: "discard", label: "Discard and redo", keys: ["Backspace", "Pad8"] },
+  { name: "takeback", label: "Take the ending back", keys: ["KeyU"] },
   { name: "goal", label: "Point at a goal", keys: ["KeyG"] },
   { name: "command", label: "Game command", keys: ["KeyT", "Slash"], needs: "takes_commands" },
 ];
+/** @type {Record<string, string[]>} */
 const MENU_KEYS = { handback: ["Tab", "Pad2"] }; // There, letters are typed.
 
 const PAD_BUTTONS = "A,B,X,Y,LB,RB,LT,RT,Back,Start,L press,R press,Pad ↑,Pad ↓,Pad ←,Pad →".split(
   ",",
 );
+/** @type {Record<string, string>} */
 const NAMES = {
   ...Object.fromEntries(PAD_BUTTONS.map((name, index) => [`Pad${index}`, name])),
   "Axis0-": "L stick ←",
@@ -45,60 +47,75 @@ const NAMES = {
 };
 
 // Keys go by position, so that every layout plays alike. Some browsers say what is printed on them.
-const printed = await navigator.keyboard?.getLayoutMap?.().catch(() => null);
+const printed = await navigator.keyboard?.getLayoutMap?.().catch(() => new Map());
 
+/** @param {string} key */
 export const isPad = (key) => /^(Pad|Axis)\d/.test(key);
+
+/** @param {string} key */
+export function nameOf(key) {
+  const letter = key.startsWith("Key") && printed?.get(key)?.toUpperCase();
+  return NAMES[key] ?? (letter || key.replace(/^(Key|Digit)/, ""));
+}
 
 export class Bindings {
   #usual;
-  #storedAs;
-  #chosen;
 
+  /** @param {PlaySetup} setup */
   constructor(setup) {
     const taken = setup.controls.flatMap(({ keys }) => keys);
     const inMenu = setup.options.length ? MENU_KEYS : {};
-    const own = PAGE_CONTROLS.filter(({ needs }) => !needs || setup[needs]).map((control) => ({
-      ...control,
-      keys: (inMenu[control.name] ?? control.keys).filter((key) => !taken.includes(key)),
-      ofPage: true,
-    }));
+    const own = PAGE_CONTROLS.filter(({ needs }) => !needs || setup[needs]).map((control) => {
+      const keys = inMenu[control.name] ?? control.keys;
+      // An ending is taken back only while the game has no use for its keys.
+      const free = control.name === "takeback" ? keys : keys.filter((key) => !taken.includes(key));
+      return { ...control, keys: free, ofPage: true };
+    });
     this.#usual = [...own, ...setup.controls];
-    this.#storedAs = `keys.${setup.controls.map(({ name }) => name)}`;
-    const isSound = (all) => Object.values(all).every((keys) => keys.every((k) => k.startsWith));
-    this.#chosen = recall(this.#storedAs, isSound, {});
+    this.chosen = setup.preferences.keys;
   }
 
+  /** @returns {Control[]} */
   get controls() {
-    return this.#usual.map((usual) => ({ ...usual, keys: this.#chosen[usual.name] ?? usual.keys }));
+    return this.#usual.map((usual) => ({ ...usual, keys: this.chosen[usual.name] ?? usual.keys }));
   }
 
-  controlOf(key) {
-    // The last, so that a key of the env's is never lost to one of the page's.
-    return this.controls.findLast(({ keys }) => keys.includes(key));
+  // The labels of the controls whose key has gone to another.
+  get unbound() {
+    const hadKey = (/** @type {Control} */ { name, ofPage }) => ofPage || name in this.chosen;
+    return this.controls.filter((c) => hadKey(c) && !this.describe(c.name)).map((c) => c.label);
+  }
+
+  // While the game runs, its keys come before the page's.
+  /** @param {string} key */
+  controlOf(key, isRunning = true) {
+    const having = this.controls.filter(({ keys }) => keys.includes(key));
+    return isRunning ? having.at(-1) : having[0];
   }
 
   // What to press for a control, on the gamepad or otherwise. It is empty if there is nothing.
+  /** @param {string} name */
   describe(name, onPad = false) {
-    const keys = this.controls.find((control) => control.name === name)?.keys ?? [];
-    const key = keys.find((key) => isPad(key) === onPad && !key.startsWith("Twice:"));
-    if (!key) return "";
-    const letter = key.startsWith("Key") && printed?.get(key)?.toUpperCase();
-    return NAMES[key] ?? (letter || key.replace(/^(Key|Digit)/, ""));
+    const key = this.#shownKey(name, onPad);
+    return key ? nameOf(key) : "";
   }
 
-  // The key takes the place of the control's others on that device, and leaves any other control.
+  // The key replaces the one that the panel shows. Returns the controls that it was taken from.
+  /** @param {string} name @param {string} key */
   bind(name, key) {
+    const replaced = this.#shownKey(name, isPad(key));
+    const robbed = this.controls.filter((c) => c.name !== name && c.keys.includes(key));
     for (const control of this.controls) {
-      if (control.name === name) {
-        this.#chosen[name] = [key, ...control.keys.filter((old) => isPad(old) !== isPad(key))];
-      } else if (control.keys.includes(key)) {
-        this.#chosen[control.name] = control.keys.filter((old) => old !== key);
-      }
+      const others = control.keys.filter((old) => old !== key);
+      if (control.name === name) this.chosen[name] = [key, ...others.filter((k) => k !== replaced)];
+      else if (control.keys.includes(key)) this.chosen[control.name] = others;
     }
-    remember(this.#storedAs, this.#chosen);
+    return robbed;
   }
 
-  restore() {
-    remember(this.#storedAs, (this.#chosen = {}));
+  /** @param {string} name @param {boolean} onPad */
+  #shownKey(name, onPad) {
+    const keys = this.controls.find((control) => control.name === name)?.keys ?? [];
+    return keys.find((key) => isPad(key) === onPad && !key.startsWith("Twice:"));
   }
 }

@@ -4,9 +4,11 @@ import { element } from "./dom.js";
 
 export class Console {
   #line = element("command");
+  /** @type {string[]} */
   #history = [];
   #recalled = 0;
 
+  /** @param {(text: string) => void} run @param {() => void} cancel */
   constructor(run, cancel) {
     element("console").onsubmit = (event) => {
       event.preventDefault();
@@ -28,6 +30,7 @@ export class Console {
     this.#line.focus();
   }
 
+  /** @param {number} index */
   #recall(index) {
     this.#recalled = index;
     this.#line.value = this.#history[index] ?? "";

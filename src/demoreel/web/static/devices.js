@@ -1,25 +1,32 @@
 // The keyboard and the mouse, as keys with an amount: "KeyW", "Mouse0", "WheelUp" and so on.
 
+import { targetOf } from "./dom.js";
+
 const WHOLE_NOTCH = 50; // Pixels. A touchpad sends many smaller events for one stroke.
 const STROKE_MS = 100;
 
-// `onKey(key, amount, event)` returns true if the browser should do nothing more with the event.
+/** @param {OnKey} onKey @param {(x: number, y: number) => void} onMotion */
 export function watchDevices(onKey, onMotion) {
+  /**
+   * @template {keyof DocumentEventMap} Type
+   * @param {Type} type
+   * @param {(event: DocumentEventMap[Type]) => boolean} handle
+   */
   function listen(type, handle) {
-    const listener = (event) => {
-      if (handle(event)) event.preventDefault();
-    };
-    document.addEventListener(type, listener, { passive: false });
+    document.addEventListener(type, (event) => handle(event) && event.preventDefault(), {
+      passive: false,
+    });
   }
 
   listen("keydown", (event) => onKey(event.code, 1, event));
   listen("keyup", (event) => onKey(event.code, 0, event));
   listen("mousedown", (event) => onKey(`Mouse${event.button}`, 1, event));
   listen("mouseup", (event) => onKey(`Mouse${event.button}`, 0, event));
-  listen("contextmenu", (event) => !event.target.matches?.("input"));
+  listen("contextmenu", (event) => !targetOf(event).matches?.("input"));
 
   listen("mousemove", ({ movementX, movementY }) => {
     if (document.pointerLockElement && (movementX || movementY)) onMotion(movementX, movementY);
+    return false;
   });
 
   let lastNotch = -Infinity;

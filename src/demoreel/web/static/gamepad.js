@@ -4,7 +4,9 @@ const POLL_MS = 8;
 const DEAD_ZONE = 0.2; // A stick at rest must not take over from a policy.
 const LEVELS = 32;
 
+/** @param {OnKey} onKey @param {(present: boolean) => void} onPresence */
 export function watchGamepad(onKey, onPresence) {
+  /** @type {Record<string, number>} */
   let amounts = {};
   let present = false;
 
@@ -19,9 +21,12 @@ export function watchGamepad(onKey, onPresence) {
   }, POLL_MS);
 }
 
+/** @param {Gamepad} pad */
 function amountsOf(pad) {
+  /** @type {Record<string, number>} */
   const amounts = {};
-  pad.buttons.forEach((button, index) => (amounts[`Pad${index}`] = Number(button.pressed)));
+  for (const [index, { pressed }] of pad.buttons.entries())
+    amounts[`Pad${index}`] = Number(pressed);
   pad.axes.slice(0, 4).forEach((value, index) => {
     amounts[`Axis${index}+`] = beyondDeadZone(value);
     amounts[`Axis${index}-`] = beyondDeadZone(-value);
@@ -29,6 +34,7 @@ function amountsOf(pad) {
   return amounts;
 }
 
+/** @param {number} value */
 function beyondDeadZone(value) {
   const share = Math.min(Math.max((value - DEAD_ZONE) / (1 - DEAD_ZONE), 0), 1);
   return Math.round(share * LEVELS) / LEVELS;

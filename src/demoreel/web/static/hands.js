@@ -1,16 +1,27 @@
 // What the player is holding down, as the env's controls. Several keys may work one control.
 
+/** @import { Bindings } from "./bindings.js" */
+
 const DOUBLE_TAP_MS = 350;
 
 export class Hands {
   #send;
+  /** @type {Map<string, { control: string, amount: number }>} */
   #down = new Map(); // By key: its control, and how far.
+  /** @type {Map<string, number>} */
   #pressedAt = new Map();
 
+  /** @param {Send} send */
   constructor(send) {
     this.#send = send;
   }
 
+  /**
+   * @param {string} key
+   * @param {string} control
+   * @param {number} amount
+   * @param {Bindings} bindings
+   */
   set(key, control, amount, bindings) {
     const before = this.#amountOf(control);
     if (amount) this.#down.set(key, { control, amount });
@@ -26,12 +37,14 @@ export class Hands {
     this.#pressedAt.clear();
   }
 
+  /** @param {string} control */
   #amountOf(control) {
     const its = [...this.#down.values()].filter((held) => held.control === control);
     return Math.max(0, ...its.map(({ amount }) => amount));
   }
 
   // A control that is pressed twice quickly is a key too, as forward is for sprinting.
+  /** @param {string} control @param {boolean} isDown @param {Bindings} bindings */
   #tapTwice(control, isDown, bindings) {
     const key = `Twice:${control}`;
     const other = bindings.controlOf(key);

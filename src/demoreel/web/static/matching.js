@@ -1,13 +1,16 @@
 // Finds names by what is typed: "wood pick", "pick wood" and "cwp" all find craft-wood_pickaxe.
 
+/** @param {string} text @returns {string[]} */
 export const wordsOf = (text) => text.toLowerCase().match(/\p{L}+|\p{N}+/gu) ?? [];
 
 // Lower is better, and Infinity is no match. Of names that match alike, the shortest comes first.
+/** @param {string[]} typed @param {string[]} words */
 export function distance(typed, words) {
   const misfit = typed.reduce((sum, part) => sum + misfitOf(part, words), 0);
   return misfit * 1000 + words.join(" ").length;
 }
 
+/** @param {string} part @param {string[]} words */
 function misfitOf(part, words) {
   if (words.includes(part)) return 0;
   if (words.some((word) => word.startsWith(part))) return 1;
@@ -15,6 +18,7 @@ function misfitOf(part, words) {
   return words.some((word) => word.includes(part)) ? 3 : Infinity;
 }
 
+/** @param {string} part @param {string[]} words */
 function isMadeOfBeginnings(part, words) {
   const reached = new Set([0]); // How much of it the words so far can make.
   for (const word of words) {

@@ -1,37 +1,61 @@
 // The list of legal actions, for an env that has no keys: type to narrow it, and Enter to choose.
 
-import { element, make, write } from "./dom.js";
+import { element, make, targetOf, write } from "./dom.js";
 import { distance, wordsOf } from "./matching.js";
 
 const MOST_ROWS = 200;
+/** @type {Record<string, number>} */
 const WAYS = { ArrowUp: -1, ArrowDown: 1, PageUp: -8, PageDown: 8, Pad12: -1, Pad13: 1 };
 const CHOOSING = ["Enter", "NumpadEnter", "Pad0"];
+
+/**
+ * @typedef {object} Page
+ * @property {(option: number, step: number) => void} choose
+ * @property {() => void} consider The player has begun to choose, so the policy must wait.
+ * @property {(text: string) => void} refuse
+ */
 
 export class Menu {
   #page;
   #line = element("search");
+  /** @type {(MenuOption & { words: string[] })[]} */
   #options = [];
+  /** @type {Offer} */
   #offer = null;
+  /** @type {number[]} */
   #legal = []; // The options that match, best first.
+  /** @type {number[]} */
   #illegal = [];
+  /** @type {number} */
   #picked = null; // By the arrows.
+  /** @type {number} */
   #last = null;
+  #pointed = { option: -1, at: "" }; // What lay under the pointer when that last moved, and where.
 
-  // `page` has choose(option, step), consider() and refuse(text).
+  /** @param {Page} page */
   constructor(page) {
     this.#page = page;
     this.#line.oninput = () => {
       page.consider();
       this.#narrow();
     };
+    element("options").onpointermove = (event) => this.#point(event);
+    element("options").onpointerdown = (event) =>
+      event.pointerType !== "mouse" && this.#point(event);
+    element("options").onwheel = () => {
+      this.#pointed.option = null; // They move the rows on purpose.
+    };
+    element("options").onclick = (event) => this.#click(event);
   }
 
+  /** @param {MenuOption[]} options */
   setUp(options) {
     this.#options = options.map((option) => ({ ...option, words: wordsOf(option.name) }));
     this.#offer = null;
     element("menu").hidden = !options.length;
   }
 
+  /** @param {Offer} offer @param {boolean} isOpen */
   show(offer, isOpen) {
     if (!this.#options.length) return;
     this.#line.disabled = !isOpen;
@@ -43,16 +67,17 @@ export class Menu {
   }
 
   // Null if the key is not for the menu. Otherwise, whether the browser is to do nothing with it.
+  /** @type {OnKey} */
   onKey(key, amount, event) {
     const isTyped = event instanceof KeyboardEvent;
     if (!this.#options.length || (key === "Escape" && !this.#line.value)) return null;
     if (!isTyped && !(key in WAYS || CHOOSING.includes(key))) return null;
-    if (!amount || event?.isComposing) return false;
+    if (!amount || (isTyped && event.isComposing)) return false;
     this.#line.focus();
     if (key in WAYS) this.#move(WAYS[key]);
     else if (key === "Escape") this.#clear();
     else if (!CHOOSING.includes(key)) return false;
-    else if (!event?.repeat) this.#choose(this.#current);
+    else if (!(isTyped && event.repeat)) this.#choose(this.#current);
     return true;
   }
 
@@ -70,6 +95,7 @@ export class Menu {
     return wordsOf(this.#line.value);
   }
 
+  /** @param {number | null} option */
   #choose(option) {
     if (option !== null) {
       this.#page.choose((this.#last = option), this.#offer.step);
@@ -79,6 +105,26 @@ export class Menu {
     }
   }
 
+  /** @param {PointerEvent} event */
+  #point(event) {
+    const at = `${event.screenX} ${event.screenY}`;
+    if (at === this.#pointed.at) return; // Browsers also report a pointer under which rows move.
+    this.#pointed = { option: optionUnder(event), at };
+    if (!this.#line.disabled) this.#page.consider();
+  }
+
+  // A click means the row that was pointed at, so it chooses no other that has slid under it.
+  /** @param {MouseEvent} event */
+  #click(event) {
+    const [option, pointed] = [optionUnder(event), this.#pointed.option];
+    if (this.#line.disabled || event.detail > 1 || !this.#legal.includes(option)) return;
+    this.#pointed.option = option;
+    if (option === (pointed ?? option) || !event.detail) return this.#choose(option);
+    this.#page.consider();
+    this.#page.refuse(`The rows had moved. Click again to choose ${this.#options[option].name}.`);
+  }
+
+  /** @param {number} way */
   #move(way) {
     this.#page.consider();
     const shown = this.#legal.slice(0, MOST_ROWS);
@@ -92,47 +138,53 @@ export class Menu {
     this.#narrow();
   }
 
+  /** @param {number} [picked] */
   #narrow(picked = null) {
     const [typed, legal] = [this.#typed, new Set(this.#offer?.legal)];
     // What is illegal shows only when it is looked for, to say what it takes.
     const found = typed.length && this.#offer ? this.#ranked(typed) : [...legal];
-    const leads = (option) => Number(!typed.length && option === this.#usual);
+    const leads = (/** @type {number} */ option) => Number(!typed.length && option === this.#usual);
     this.#legal = found.filter((option) => legal.has(option)).sort((a, b) => leads(b) - leads(a));
     this.#illegal = found.filter((option) => !legal.has(option));
     this.#picked = picked;
     const rows = [...this.#legal, ...this.#illegal].slice(0, MOST_ROWS);
     element("options").replaceChildren(...rows.map((o) => this.#row(o, legal.has(o))));
-    element("options").dataset.step = this.#offer?.step ?? "";
+    element("options").dataset.step = String(this.#offer?.step ?? "");
     element("options").scrollTop = 0;
     write("tally", this.#tally(legal.size, found.length));
     this.#mark();
   }
 
+  /** @param {string[]} typed */
   #ranked(typed) {
     const distances = this.#options.map(({ words }) => distance(typed, words));
     const found = [...distances.keys()].filter((option) => distances[option] < Infinity);
     return found.sort((a, b) => distances[a] - distances[b]);
   }
 
+  /** @param {number} legal @param {number} found */
   #tally(legal, found) {
     if (!this.#offer) return "";
     if (found > MOST_ROWS) return `The first ${MOST_ROWS} of ${found}. Type to narrow them.`;
     return found ? `${legal} of ${this.#options.length} actions are legal` : "No name matches";
   }
 
+  /** @param {number} option @param {boolean} isLegal */
   #row(option, isLegal) {
     const { name, note } = this.#options[option];
     const tag = !isLegal ? "not legal now" : option === this.#offer.proposed ? "policy's move" : "";
     const parts = [make("b", {}, name), make("em", {}, tag), make("small", {}, note)];
-    const onclick = () => isLegal && !this.#line.disabled && this.#choose(option);
-    const row = { id: `option-${option}`, role: "option", ariaDisabled: !isLegal, onclick };
+    const row = { id: `option-${option}`, role: "option", ariaDisabled: String(!isLegal) };
     return make("li", row, ...parts);
   }
 
   #mark() {
     const id = `option-${this.#current}`;
-    for (const row of element("options").children) row.ariaSelected = row.id === id;
+    for (const row of element("options").children) row.ariaSelected = String(row.id === id);
     this.#line.setAttribute("aria-activedescendant", id);
     element(id)?.scrollIntoView({ block: "nearest" });
   }
 }
+
+/** @param {Event} event */
+const optionUnder = (event) => Number(targetOf(event).closest("li")?.id.replace("option-", ""));

@@ -1,93 +1,139 @@
 // The keys and settings beside the picture.
 
-import { element, make, write } from "./dom.js";
+import { Bindings, isPad, nameOf } from "./bindings.js";
+import { element, make, targetOf, write } from "./dom.js";
 import { recall, remember } from "./settings.js";
 
 const QUALITIES = [...element("quality").options].map(({ value }) => value);
 
+/**
+ * @typedef {object} Page
+ * @property {(name: string) => void} perform
+ * @property {() => void} pause
+ * @property {() => void} changed
+ * @property {(preferences: Preferences) => void} prefer
+ * @property {(text: string) => void} warn
+ */
+
 export class Panel {
-  sensitivity = recall("sensitivity", (value) => value >= 0.1 && value <= 3, 1);
+  /** @type {Bindings} */
+  bindings = null;
+  sensitivity = 1;
   quality = recall("picture", (value) => QUALITIES.includes(value), "sharp");
   #page;
-  #bindings = null;
   #hasPad = false;
+  /** @type {{ name: string, onPad: boolean }} */
   #listening = null; // The control that waits for its new key, and on which device.
 
-  // `page` has perform(name), pause() and changed().
+  /** @param {Page} page */
   constructor(page) {
     this.#page = page;
-    element("sensitivity").value = this.sensitivity;
-    element("sensitivity").oninput = ({ target }) => {
-      remember("sensitivity", (this.sensitivity = target.valueAsNumber));
-      this.#showSensitivity();
-    };
-    element("quality").value = this.quality;
-    element("quality").onchange = ({ target }) => {
-      remember("picture", (this.quality = target.value));
-      target.blur();
+    const [slider, quality] = [element("sensitivity"), element("quality")];
+    slider.oninput = () => this.#setSensitivity(slider.valueAsNumber);
+    slider.onchange = () => this.#save();
+    quality.value = this.quality;
+    quality.onchange = () => {
+      remember("picture", (this.quality = quality.value));
       page.changed();
     };
     element("reset-keys").onclick = () => {
-      this.#bindings.restore();
+      element("reset-keys").blur(); // Enter starts the game, even if it has just worked this button.
+      this.bindings.chosen = {};
+      this.#save();
       this.#listen(null);
+      page.warn("");
     };
-    this.#showSensitivity();
   }
 
-  setUp(bindings, usesMouse) {
-    this.#bindings = bindings;
-    this.#listening = null;
-    element("sensitivity-row").hidden = !usesMouse;
+  /** @param {PlaySetup} setup */
+  setUp(setup) {
+    this.bindings = new Bindings(setup);
+    this.#setSensitivity(setup.preferences.sensitivity);
+    element("sensitivity-row").hidden = !setup.uses_mouse;
     this.#list();
   }
 
+  /** @param {boolean} present */
   set hasPad(present) {
     this.#hasPad = present;
     document.querySelector("aside").classList.toggle("with-pad", present);
-    if (this.#bindings) this.#list();
+    if (this.bindings) this.#list();
   }
 
+  /** @param {(name: string) => boolean} isPossible */
   enable(isPossible) {
-    for (const button of element("page-keys").querySelectorAll("[name]")) {
-      button.disabled = !isPossible(button.name);
+    for (const button of element("page-keys").querySelectorAll("button")) {
+      if (button.name) button.disabled = !isPossible(button.name);
     }
   }
 
-  // Whether the key was wanted for a binding. Escape leaves things as they were.
-  capture(key, amount) {
+  // Whether the key was taken while a control waited for one. Escape, or a click anywhere but on
+  // the key that waits, leaves things as they were.
+  /** @type {OnKey} */
+  capture(key, amount, event) {
     if (!this.#listening || amount < 0.5) return false;
-    if (key !== "Escape") this.#bindings.bind(this.#listening.name, key);
+    const isAway = event instanceof MouseEvent && !targetOf(event).matches(".listening");
+    if (isAway && event instanceof WheelEvent) return false; // It scrolls the panel.
+    if (isAway && targetOf(event).closest("aside button")) return false; // Its click comes next.
+    if (event instanceof MouseEvent && event.detail > 1 && !isAway) return true; // A double click.
+    if (!(isAway || key === "Escape")) {
+      if (isPad(key) !== this.#listening.onPad) return true;
+      this.#bind(this.#listening.name, key);
+    }
     // The click that follows a mouse button must not work whatever lies under it.
     if (key === "Mouse0") swallowClick();
     this.#listen(null);
     return true;
   }
 
+  /** @param {string} name @param {string} key */
+  #bind(name, key) {
+    const losses = this.bindings.bind(name, key).map((control) => {
+      const left = this.bindings.describe(control.name, isPad(key)) || "none";
+      return `${nameOf(key)} was the key for “${control.label}”, which now has ${left}.`;
+    });
+    this.#page.warn(losses.join(" "));
+    this.#save();
+  }
+
+  #save() {
+    this.#page.prefer({ keys: this.bindings.chosen, sensitivity: this.sensitivity });
+  }
+
+  /** @param {{ name: string, onPad: boolean } | null} wanted */
   #listen(wanted) {
     this.#listening = wanted;
     if (wanted) this.#page.pause();
+    element("binding-hint").hidden = !wanted;
     this.#list();
     this.#page.changed();
   }
 
   #list() {
-    const rows = (ofPage) =>
-      this.#bindings.controls.filter((c) => Boolean(c.ofPage) === ofPage).map((c) => this.#row(c));
-    element("page-keys").replaceChildren(...rows(true));
-    element("game-keys").replaceChildren(...rows(false));
+    const { controls } = this.bindings;
+    element("page-keys").replaceChildren(
+      ...controls.filter((c) => c.ofPage).map((c) => this.#row(c)),
+    );
+    element("game-keys").replaceChildren(
+      ...controls.filter((c) => !c.ofPage).map((c) => this.#row(c)),
+    );
   }
 
+  /** @param {Control} control */
   #row({ name, label, ofPage }) {
-    const title = ofPage
-      ? make("button", { name, onclick: () => this.#page.perform(name) }, label)
-      : make("span", {}, label);
+    const onclick = () => {
+      if (this.#listening) this.#listen(null);
+      this.#page.perform(name);
+    };
+    const title = ofPage ? make("button", { name, onclick }, label) : make("span", {}, label);
     const devices = this.#hasPad ? [false, true] : [false];
     return make("li", {}, title, ...devices.map((onPad) => this.#key(name, label, onPad)));
   }
 
+  /** @param {string} name @param {string} label @param {boolean} onPad */
   #key(name, label, onPad) {
     const listening = this.#listening?.name === name && this.#listening.onPad === onPad;
-    const shown = this.#bindings.describe(name, onPad);
+    const shown = this.bindings.describe(name, onPad);
     const key = make("button", { className: "key" }, listening ? "Press…" : shown || "none");
     key.title = `Change the ${onPad ? "gamepad button" : "key"} for ${label}`;
     key.onclick = () => this.#listen({ name, onPad });
@@ -97,13 +143,15 @@ export class Panel {
     return key;
   }
 
-  #showSensitivity() {
-    write("sensitivity-shown", `${Math.round(this.sensitivity * 100)}%`);
+  /** @param {number} value */
+  #setSensitivity(value) {
+    element("sensitivity").valueAsNumber = this.sensitivity = value;
+    write("sensitivity-shown", `${Math.round(value * 100)}%`);
   }
 }
 
 function swallowClick() {
-  const swallow = (event) => event.stopPropagation();
+  const swallow = (/** @type {Event} */ event) => event.stopPropagation();
   addEventListener("click", swallow, true);
   const stop = () => setTimeout(() => removeEventListener("click", swallow, true));
   addEventListener("mouseup", stop, { once: true });

@@ -1,35 +1,57 @@
 // Ties the page together: which state it is in, and where each key goes in that state.
 
-import { Bindings, isPad } from "./bindings.js";
+import { isPad } from "./bindings.js";
 import { Console } from "./console.js";
 import { watchDevices } from "./devices.js";
-import { element } from "./dom.js";
+import { blurWhatIsClicked, element, targetOf } from "./dom.js";
 import { watchGamepad } from "./gamepad.js";
 import { Hands } from "./hands.js";
 import { Link } from "./link.js";
 import { Menu } from "./menu.js";
-import { noticeFor } from "./notices.js";
+import { canTakeBack, noticeFor } from "./notices.js";
 import { Panel } from "./panel.js";
 import { showFacts, showGoal, showNotice, showPicture, showWords, toast } from "./screen.js";
 
-const SETTLE_MS = 600; // A player who was clicking as an episode ended must not start the next.
+// A player who was clicking or typing as an episode ended must not answer the card that comes.
+const SETTLE_MS = 600;
+/** @type {Record<string, boolean | null>} */
 const ENDINGS = { success: true, failure: false, next: null };
+/** @type {Record<string, string>} */
+const ANSWERS = { y: "discard", n: "pause" }; // To "Discard this attempt?"
 // macOS reports no key's release while Command is down.
 const LEAVING_KEYS = ["Escape", "MetaLeft", "MetaRight"];
 
-let connection = "connecting"; // Or "open", "lost", "full", "finished" or "failed".
-let role = null; // "player", "watcher", or "heir" while no tab plays.
+/** @type {Connection} */
+let connection = "connecting";
+/** @type {Role} */
+let role = null;
 // After a reload or a lost connection, the server may think for a while that the old socket plays.
-let wantsSeat = performance.getEntriesByType("navigation")[0]?.type === "reload";
-let mode = "paused"; // Or "playing", "command", "goal" or "discard".
+let wantsSeat = performance
+  .getEntriesByType("navigation")
+  .some((entry) => "type" in entry && entry.type === "reload");
+/** @type {Mode} */
+let mode = "paused";
+let hasEscaped = false; // In a game with a list, only the pause of Esc turns letters into commands.
+/** @type {{ byPad: boolean } | null} */
+let startsNext = null; // The player has asked for the next episode, which needs no second click.
+let settleTimer = 0;
+let typedAt = -Infinity;
+let closesAt = 0; // When the last episode's ending stands.
+/** @type {Scene} */
 let scene = { attempt: 0, running: false };
+/** @type {PlaySetup} */
 let setup = null;
-let bindings = null;
 
 const link = new Link({ opened, updated, closed });
 const hands = new Hands((type, fields) => link.send(type, fields));
-const panel = new Panel({ perform, pause, changed: settingsChanged });
 const commandLine = new Console((text) => link.send("command", { text }), play);
+const panel = new Panel({
+  perform,
+  pause,
+  changed: settingsChanged,
+  prefer: (preferences) => link.send("prefer", { preferences }),
+  warn: (text) => toast(text, true),
+});
 const menu = new Menu({
   choose(option, step) {
     toast("");
@@ -39,16 +61,23 @@ const menu = new Menu({
   refuse: (text) => toast(text, true),
 });
 
+/** @returns {State} */
 function state() {
   if (connection !== "open") return connection;
   if (role !== "player") return role ?? "connecting";
-  return scene.running ? mode : "waiting";
+  if (!scene.running) return "waiting";
+  return scene.ended?.is_open && mode !== "discard" ? "ended" : mode;
 }
 
+const hasList = () => Boolean(setup?.options.length);
+const lettersSearch = () => hasList() && !hasEscaped;
+
 function render() {
-  const keyOf = (name) => bindings?.describe(name) ?? "";
+  const { bindings } = panel;
+  const secondsLeft = Math.max(Math.ceil((closesAt - performance.now()) / 1000), 0);
+  const situation = { scene, setup, bindings, secondsLeft, lettersSearch: lettersSearch() };
   showFacts(state(), scene);
-  showNotice(noticeFor(state(), scene, setup, keyOf), scene.ended, keyOf, perform);
+  showNotice(noticeFor({ state: state(), ...situation }), scene.ended, bindings, perform);
   showGoal(scene.goal);
   showWords(scene);
   menu.show(scene.offer, state() === "playing");
@@ -61,37 +90,57 @@ function opened() {
   [connection, role] = ["open", null];
 }
 
+/** @param {Update} news @param {ImageBitmap | null} picture @param {number} updates */
 function updated(news, picture, updates) {
   const before = scene;
   scene = news.scene ?? scene;
   if (picture) showPicture(picture);
   if (news.setup) setUp(news.setup);
   if (news.role) seat(news.role);
-  if (scene.attempt !== before.attempt || scene.running !== before.running) {
-    pause();
-    toast("");
-    if (before.running) settle();
-  }
   link.send("drawn", { attempt: scene.attempt, step: scene.status?.step ?? 0, updates });
+  if (phaseOf(scene) !== phaseOf(before)) movedOn(before);
+  if (JSON.stringify(scene.ended) !== JSON.stringify(before.ended)) {
+    closesAt = performance.now() + 1000 * (scene.ended?.closes_in ?? 0);
+  }
   if (scene.reply && scene.reply.number !== before.reply?.number) replied(scene.reply);
   if (news.refused) toast("A message from this tab could not be understood, and was ignored.");
   render();
 }
 
+/** @param {Scene} scene */
+const phaseOf = ({ attempt, running, ended }) => [attempt, running, !ended?.is_open].join();
+
+// An attempt has begun or ended, or its ending has been taken back.
+/** @param {Scene} before */
+function movedOn(before) {
+  const isNew = scene.attempt !== before.attempt;
+  const isAsking = mode === "discard" && !isNew && scene.ended?.is_open && scene.ended.verdict.keep;
+  hasEscaped = false;
+  if (!isAsking) pause();
+  toast("");
+  settle(Boolean(scene.ended?.is_open) && before.running);
+  if (!isNew) return;
+  if (startsNext && scene.running) play(startsNext);
+  startsNext = null;
+}
+
+/** @param {Connection} why */
 function closed(why) {
-  connection = why;
+  [connection, startsNext, hasEscaped] = [why, null, false];
   pause();
 }
 
+/** @param {PlaySetup} given */
 function setUp(given) {
-  [setup, bindings] = [given, new Bindings(given)];
-  panel.setUp(bindings, setup.uses_mouse);
+  setup = given;
+  panel.setUp(setup);
   menu.setUp(setup.options);
   document.body.classList.add("set-up");
-  document.body.classList.toggle("with-menu", setup.options.length > 0);
+  document.body.classList.toggle("with-menu", hasList());
   document.body.classList.toggle("with-policy", setup.with_policy);
 }
 
+/** @param {Role} given */
 function seat(given) {
   role = given;
   wantsSeat ||= role === "player";
@@ -99,29 +148,34 @@ function seat(given) {
   if (role === "heir" && wantsSeat) link.send("claim");
 }
 
+/** @param {Reply} reply */
 function replied({ text, refused }) {
-  if (mode !== "command" && mode !== "goal" && !(refused && setup.options.length)) return;
+  if (!refused && mode !== "command") return;
   if (!refused) play();
   toast(text, refused);
 }
 
-function settle() {
-  element("stage").classList.add("settling");
-  setTimeout(() => element("stage").classList.remove("settling"), SETTLE_MS);
+/** @param {boolean} hasJustEnded */
+function settle(hasJustEnded) {
+  clearTimeout(settleTimer);
+  element("stage").classList.toggle("settling", hasJustEnded);
+  if (hasJustEnded) settleTimer = setTimeout(() => settle(false), SETTLE_MS);
 }
 
 // Changing mode
 
+/** @param {Mode} next */
 function enter(next) {
   if ((next === "playing") !== (mode === "playing")) {
     link.send("run", { playing: next === "playing" });
     hands.forget();
   }
   mode = next;
+  if (next === "playing") hasEscaped = false;
   // The command line keeps the pointer, so that play can go on without a click.
-  if (next !== "playing" && next !== "command") document.exitPointerLock();
-  if (element("toast").classList.contains("refused")) toast("");
-  document.activeElement?.blur();
+  else if (next !== "command") document.exitPointerLock();
+  if (next !== "paused" && element("toast").classList.contains("refused")) toast("");
+  /** @type {HTMLElement} */ (document.activeElement)?.blur();
   render();
 }
 
@@ -130,7 +184,7 @@ function pause() {
 }
 
 async function play({ byPad = false } = {}) {
-  const attempt = scene.attempt;
+  const phase = phaseOf(scene);
   if (setup.uses_mouse && !byPad && !document.pointerLockElement) {
     try {
       await element("picture").requestPointerLock();
@@ -139,26 +193,44 @@ async function play({ byPad = false } = {}) {
     }
   }
   // The episode or the connection may have ended while the browser made up its mind.
-  enter(attempt === scene.attempt && isPossible("pause") ? "playing" : "paused");
+  enter(phase === phaseOf(scene) && state() === mode ? "playing" : "paused");
 }
 
+// A state takes only the commands that make sense beside what it shows.
+/** @param {string} name */
 function isPossible(name) {
-  if (state() !== mode) return name === "claim" && state() === "heir";
-  if (name === "handback") return mode === "playing";
-  if (name === "goal") return !scene.words;
-  return !(name in ENDINGS || name === "discard") || scene.status.step > 0;
+  const isMark = name in ENDINGS || name === "discard";
+  switch (state()) {
+    case "heir":
+      return name === "claim";
+    case "discard":
+      return name === "discard" || name === "pause";
+    case "ended":
+      if (name === "takeback") return canTakeBack(scene.ended);
+      return name === "pause" || (isMark && scene.ended.verdict.keep);
+    case mode:
+      if (name === "handback") return mode === "playing";
+      if (name === "goal") return !scene.words;
+      return isMark ? scene.status.step > 0 : name !== "takeback";
+    default:
+      return false;
+  }
 }
 
-function perform(name, how) {
+/** @param {string} name */
+function perform(name, byPad = false) {
   if (!isPossible(name)) return;
   if (name in ENDINGS) return link.send("end", { keep: true, success: ENDINGS[name] });
   switch (name) {
     case "pause":
-      return mode === "playing" ? pause() : play(how);
+      if (state() === "ended") return goOn(byPad);
+      return mode === "playing" || scene.ended?.is_open ? pause() : play({ byPad });
     case "discard":
-      return mode === "discard" ? link.send("end", { keep: false }) : enter("discard");
+      if (mode !== "discard") return enter("discard");
+      link.send("end", { keep: false });
+      return scene.ended?.is_open && pause();
     case "goal":
-      return mode === "goal" ? play(how) : enter("goal");
+      return mode === "goal" ? play({ byPad }) : enter("goal");
     case "command":
       enter("command");
       return commandLine.open();
@@ -170,46 +242,81 @@ function perform(name, how) {
   }
 }
 
+/** @param {boolean} byPad */
+function goOn(byPad) {
+  startsNext = scene.ended.closes_in === null ? { byPad } : null;
+  link.send("goon");
+}
+
 // From the player
 
-// Returns whether the key was used. A gamepad's have no event.
+/** @type {OnKey} */
 function onKey(key, amount, event) {
-  const isPress = amount === 1 && !event?.repeat;
-  if (!event?.repeat && panel.capture(key, amount)) return true;
-  const control = bindings?.controlOf(key);
+  const isRepeat = event instanceof KeyboardEvent && event.repeat;
+  const isPress = amount === 1 && !isRepeat;
+  if (!isRepeat && panel.capture(key, amount, event)) return true;
+  const control = panel.bindings?.controlOf(key, state() !== "ended");
+  if (amount && event instanceof KeyboardEvent) {
+    const answer = state() === "discard" && isPlain(event) && ANSWERS[event.key.toLowerCase()];
+    if (answer && isPress) perform(answer);
+    if (answer || (hasList() && isStrayTyping(event, control))) return true;
+  }
   const mayType = state() === "playing" && control?.name !== "handback";
   const usedByMenu = mayType ? menu.onKey(key, amount, event) : null;
   if (usedByMenu !== null) return usedByMenu;
-  if (isPress && (key === "Escape" || (mode === "playing" && LEAVING_KEYS.includes(key)))) pause();
+  if (isPress && (key === "Escape" || (mode === "playing" && LEAVING_KEYS.includes(key)))) {
+    [hasEscaped, startsNext] = [key === "Escape", null];
+    pause();
+  }
   if (!control || !isMeantForGame(key, amount, event)) return false;
   if (control.ofPage) {
-    if (isPress) perform(control.name, { byPad: isPad(key) });
+    if (isPress) perform(control.name, isPad(key));
     return true;
   }
   if (state() !== "playing") return false;
-  if (!event?.repeat) hands.set(key, control.name, amount, bindings);
+  if (!isRepeat) hands.set(key, control.name, amount, panel.bindings);
   return true;
 }
 
+// In a game with a list, what is typed is a search, and never a command by accident. Typing ends a
+// pause. Typing that runs on past the episode's end does nothing.
+/** @param {KeyboardEvent} event @param {Control} [control] */
+function isStrayTyping(event, control) {
+  const isText = isPlain(event) && (event.key.length === 1 || event.key === "Backspace");
+  const isFlowing = event.timeStamp - typedAt < SETTLE_MS;
+  const isStray = state() === "ended" && (isFlowing || (isText && !control));
+  if (state() === "paused" && isText && (lettersSearch() || !control)) play();
+  if (isStray || state() === "playing")
+    typedAt = event.key === "Escape" ? -Infinity : event.timeStamp;
+  return isStray;
+}
+
+/** @param {KeyboardEvent} event */
+const isPlain = ({ ctrlKey, metaKey, altKey }) => !(ctrlKey || metaKey || altKey);
+
+/** @type {OnKey} */
 function isMeantForGame(key, amount, event) {
   if (!event) return true;
   if (mode === "command") return false;
   if (event instanceof MouseEvent) return Boolean(document.pointerLockElement) || !amount;
-  const worksButton = ["Enter", "Space"].includes(key) && event.target.matches("button, select");
-  if (key === "Tab" && setup.options.length) return mode === "playing";
-  return mode === "playing" || !(worksButton || event.ctrlKey || event.metaKey || event.altKey);
+  const worksButton = ["Enter", "Space"].includes(key) && targetOf(event).matches("button, select");
+  if (key === "Tab" && hasList()) return mode === "playing";
+  return mode === "playing" || (isPlain(event) && !worksButton);
 }
 
+/** @param {number} x @param {number} y */
 function onMotion(x, y) {
   if (state() === "playing") link.move(x * panel.sensitivity, y * panel.sensitivity);
 }
 
+/** @param {MouseEvent} event */
 function onClick(event) {
-  if (event.target.closest("button, form")) return;
-  if (state() === "goal" && event.target.id === "picture") {
-    const { left, top, width, height } = event.target.getBoundingClientRect();
-    const within = (share) => Math.min(Math.max(share, 0), 1);
-    const [x, y] = [within((event.clientX - left) / width), within((event.clientY - top) / height)];
+  const target = targetOf(event);
+  if (target.closest("button, form")) return;
+  if (state() === "goal" && target.id === "picture") {
+    const { left, top, width, height } = target.getBoundingClientRect();
+    const shares = [(event.clientX - left) / width, (event.clientY - top) / height];
+    const [x, y] = shares.map((share) => Math.min(Math.max(share, 0), 1));
     link.send("point", { x, y, object: !event.shiftKey, step: scene.status.step });
   } else if (state() === "paused" || (state() === "playing" && !document.pointerLockElement)) {
     play();
@@ -220,17 +327,17 @@ function onClick(event) {
 
 function sendDisplay() {
   const { clientWidth, clientHeight } = element("stage");
-  const side = (length) => Math.min(Math.max(Math.round(length * devicePixelRatio), 16), 16384);
-  link.send("display", {
-    width: side(clientWidth),
-    height: side(clientHeight),
-    picture: panel.quality,
-  });
+  const [width, height] = [clientWidth, clientHeight].map((length) =>
+    Math.min(Math.max(Math.round(length * devicePixelRatio), 16), 16384),
+  );
+  link.send("display", { width, height, picture: panel.quality });
 }
 
 // Keys that are released in another window would stay down. A menu holds none, and waits anyway.
 function lookAway() {
-  if (mode === "playing" && (!setup.options.length || scene.duty === "watch")) pause();
+  [hasEscaped, startsNext] = [false, null];
+  if (mode === "playing" && (!hasList() || scene.duty === "watch")) pause();
+  else render();
 }
 
 function settingsChanged() {
@@ -238,6 +345,7 @@ function settingsChanged() {
   render();
 }
 
+blurWhatIsClicked();
 watchDevices(onKey, onMotion);
 watchGamepad(onKey, (present) => {
   panel.hasPad = present;
@@ -247,6 +355,7 @@ watchGamepad(onKey, (present) => {
 element("stage").addEventListener("click", onClick);
 element("menu").addEventListener("click", () => state() === "paused" && play());
 new ResizeObserver(sendDisplay).observe(element("stage"));
+setInterval(() => state() === "ended" && render(), 250); // For the seconds that are left.
 
 document.addEventListener("pointerlockchange", () => {
   if (!document.pointerLockElement && (mode === "playing" || mode === "command")) pause();

@@ -1,28 +1,37 @@
 // Draws the picture, the facts above it, and whatever is laid over it.
 
-import { element, make, write } from "./dom.js";
-import { describeOutcome } from "./notices.js";
+import { element, make, say, write } from "./dom.js";
+import { describeOutcome, isNearLimit } from "./notices.js";
 
 const COARSE_PIXELS = 2 ** 16; // A picture this small is sent exactly, and smoothing would blur it.
 const TOAST_MS = 2500;
-const TITLES = { paused: "Your turn", waiting: "Waiting", finished: "Finished" };
+/** @type {Partial<Record<State, string>>} */
+const TITLES = {
+  paused: "Your turn",
+  ended: "Your turn",
+  waiting: "Waiting",
+  finished: "Finished",
+};
 
 const canvas = element("picture");
 let shownChoices = "";
+/** @type {{ text: string, lines: string[] }} */
 let shownWords = { text: "", lines: [] };
-let toastTimer;
+let toastTimer = 0;
 
+/** @param {ImageBitmap} picture */
 export function showPicture(picture) {
   const { width, height } = picture;
   if (canvas.width !== width || canvas.height !== height) {
     Object.assign(canvas, { width, height });
     canvas.classList.toggle("coarse", width * height <= COARSE_PIXELS);
-    element("frame").style.setProperty("--aspect", width / height);
+    element("frame").style.setProperty("--aspect", String(width / height));
   }
   canvas.getContext("2d", { alpha: false }).drawImage(picture, 0, 0);
 }
 
 // For an env that has no picture. What the last step has changed stands out.
+/** @param {Scene} scene */
 export function showWords({ words, offer, status }) {
   const parts = Object.entries(words ?? {});
   element("words").hidden = !parts.length;
@@ -31,8 +40,9 @@ export function showWords({ words, offer, status }) {
   if (text === shownWords.text) return;
   const before = new Set(shownWords.lines);
   shownWords = { text, lines: parts.flatMap(([title, lines]) => lines.map((l) => title + l)) };
+  /** @param {string} title @param {string[]} lines */
   const part = (title, lines, className = "") => {
-    const isNew = (line) => status.step && !before.has(title + line);
+    const isNew = (/** @type {string} */ line) => status.step && !before.has(title + line);
     const items = lines.map((line) => make("li", { className: isNew(line) ? "new" : "" }, line));
     return make("section", { className }, make("h3", {}, title), make("ul", {}, ...items));
   };
@@ -40,7 +50,8 @@ export function showWords({ words, offer, status }) {
   if (offer?.history.length) element("words").append(part("Last steps", offer.history, "history"));
 }
 
-export function showFacts(state, { status, running, kept, late, duty }) {
+/** @param {State} state @param {Scene} scene */
+export function showFacts(state, { status, running, kept, late, duty, rounds }) {
   const recording = state === "playing" && duty !== "help";
   document.body.dataset.state = state;
   document.body.dataset.duty = running ? duty : "";
@@ -50,28 +61,43 @@ export function showFacts(state, { status, running, kept, late, duty }) {
   write("light", state === "watcher" ? "Watching" : recording ? "Recording" : "Not recording");
   element("light").classList.toggle("on", recording);
   if (!status) return;
-  const human = { watcher: "player", heir: "nobody" }[state] ?? "you";
+  const human = state === "watcher" ? "player" : state === "heir" ? "nobody" : "you";
   const counted = running ? kept + 1 : Math.max(kept, 1);
   write("task", status.task ?? "");
   write("source", running ? { play: human, watch: "policy", help: "nobody" }[duty] : "-");
-  write("round", status.round ?? "");
+  write("round", rounds ? `${status.round + 1} of ${rounds}` : (status.round ?? ""));
+  element("round-fact").title = `Stored as round ${status.round}`;
   element("round-fact").hidden = status.round === null;
   write("episode", status.episodes > 1 ? `${status.episode + 1} of ${status.episodes}` : counted);
   write("step", status.step);
+  say("limit", status.limit ? `of ${status.limit}` : "");
+  element("step-fact").classList.toggle("some", running && isNearLimit(status));
   write("reward", status.reward?.toFixed(2) ?? "-");
   write("late", late);
   element("late").classList.toggle("some", late > 0);
 }
 
-export function showNotice(notice, ended, keyOf, perform) {
+/**
+ * @param {Notice | null} notice
+ * @param {Ended} ended
+ * @param {Situation["bindings"]} bindings
+ * @param {(name: string) => void} perform
+ */
+export function showNotice(notice, ended, bindings, perform) {
   element("notice").hidden = !notice;
   if (!notice) return;
   element("notice").classList.toggle("strip", Boolean(notice.strip));
   write("headline", notice.headline);
   write("advice", notice.advice ?? "");
   write("outcome", notice.outcome && ended ? describeOutcome(ended) : "");
-  element("outcome").dataset.success = ended?.verdict.success;
-  const choices = (notice.choices ?? []).map(([name, label]) => [name, label, keyOf(name)]);
+  element("outcome").dataset.success = String(ended?.verdict.success);
+  element("progress").hidden = typeof notice.progress !== "number";
+  element("progress").value = notice.progress ?? 0;
+  const choices = (notice.choices ?? []).map(([name, label, key]) => [
+    name,
+    label,
+    key ?? bindings?.describe(name) ?? "",
+  ]);
   if (shownChoices === String(choices)) return; // A button must outlast the click on it.
   shownChoices = String(choices);
   element("choices").replaceChildren(
@@ -81,6 +107,7 @@ export function showNotice(notice, ended, keyOf, perform) {
   );
 }
 
+/** @param {Goal} [goal] */
 export function showGoal(goal) {
   element("marker").hidden = !goal;
   element("mask").hidden = !goal?.mask;
@@ -90,10 +117,10 @@ export function showGoal(goal) {
 }
 
 // A refusal stays until it is replaced, or until the player goes on. Empty text removes it.
+/** @param {string} text */
 export function toast(text, refused = false) {
   clearTimeout(toastTimer);
-  write("toast", text);
-  element("toast").hidden = !text;
+  say("toast", text);
   element("toast").classList.toggle("refused", refused);
   if (text && !refused) toastTimer = setTimeout(() => toast(""), TOAST_MS);
 }

@@ -1,5 +1,12 @@
 // What a player has chosen, kept in the browser. Storage may be blocked, or hold anything.
 
+/**
+ * @template T
+ * @param {string} name
+ * @param {(value: T) => boolean} isSound
+ * @param {T} usual
+ * @returns {T}
+ */
 export function recall(name, isSound, usual) {
   try {
     const value = JSON.parse(localStorage.getItem(`demoreel.${name}`));
@@ -9,6 +16,7 @@ export function recall(name, isSound, usual) {
   }
 }
 
+/** @param {string} name @param {unknown} value */
 export function remember(name, value) {
   try {
     localStorage.setItem(`demoreel.${name}`, JSON.stringify(value));

@@ -5,14 +5,14 @@ import { tip } from "./toast.js";
 
 const MOST_LABELS = 8;
 
+/** @param {string} title @param {Node} body @param {string[][]} legend */
 export function card(title, body, legend = []) {
   const keys = legend.map(([tone, name]) => make("span", { className: `key ${tone}` }, name));
   const heading = make("h3", {}, make("bdi", {}, title), make("small", {}, ...keys));
   return make("section", { className: "card", ariaLabel: title }, heading, body);
 }
 
-// Each group has a label, words for the mouse, and bars, each a tone and a value. It may have text
-// to stand above it, an interval, and something to do when clicked.
+/** @param {BarGroup[]} groups @param {Scale} scale */
 export function columns(groups, { most, format, isStacked = false, everyLabel = false }) {
   const every = everyLabel ? 1 : [1, 2, 5, 10].find((n) => groups.length / n <= MOST_LABELS);
   const middle = isStacked ? 0 : Math.floor(groups.length / 2);
@@ -36,8 +36,9 @@ export function columns(groups, { most, format, isStacked = false, everyLabel = 
 }
 
 // The same on its side, for labels that are words. Each bar has its figure beside it.
+/** @param {BarGroup[]} groups @param {Scale} scale */
 export function rows(groups, { most, format }) {
-  const isEmpty = ({ bars }) => bars.every(([, value]) => !value);
+  const isEmpty = (/** @type {BarGroup} */ { bars }) => bars.every(([, value]) => !value);
   const never = groups.filter(isEmpty).map(({ label }) => label);
   const made = groups
     .filter((group) => !isEmpty(group))
@@ -53,19 +54,23 @@ export function rows(groups, { most, format }) {
 }
 
 // The round number that a scale ends at, whose half is round too.
+/** @param {number[]} values */
 export function ceiling(values) {
   const most = Math.max(...values) || 1;
   const power = 10 ** Math.floor(Math.log10(most));
   return [1, 2, 4, 6, 8, 10].find((n) => n * power >= most - 1e-9) * power;
 }
 
+/** @param {"i" | "s"} tag @param {string} className @param {Record<string, number>} shares */
 function sized(tag, className, shares) {
   const made = make(tag, { className });
-  for (const [side, share] of Object.entries(shares)) made.style[side] = `${share * 100}%`;
+  for (const [side, share] of Object.entries(shares))
+    made.style.setProperty(side, `${share * 100}%`);
   made.classList.toggle("some", (shares.height ?? shares.width) > 0);
   return made;
 }
 
+/** @param {Pick<BarGroup, "words" | "onclick">} group @param {...Node} children */
 function live({ words, onclick }, ...children) {
   const made = make(onclick ? "button" : "div", { ariaLabel: words }, ...children);
   made.onpointermove = (event) => tip(words, event);

@@ -4,7 +4,10 @@ import { make } from "../dom.js";
 import { thumbnail } from "./thumbnails.js";
 import { moment, outcomeOf, shortId, whole } from "./words.js";
 
+const PLAYERS = /** @type {const} */ (["policy", "expert", "human"]);
+
 // For each, the fact that it sorts by, its heading, and what a row shows.
+/** @type {[string, string, (row: Row) => string | Node][]} */
 export const COLUMNS = [
   ["", "Episode", describe],
   ["length", "Steps", (row) => whole(row.length)],
@@ -16,6 +19,7 @@ export const COLUMNS = [
   ["task", "Task", (row) => row.task ?? ""],
 ];
 
+/** @param {Row} row @param {boolean} hasCover */
 export function rowOf(row, hasCover) {
   const cells = COLUMNS.map(([, , show]) => make("span", { role: "gridcell" }, show(row)));
   const made = make("div", { className: "row", role: "row" }, ...cells);
@@ -25,16 +29,21 @@ export function rowOf(row, hasCover) {
   return made;
 }
 
+/** @param {string} tag @param {...Node} more */
 export function chip(tag, ...more) {
   const className = tag === "keep" ? "chip good" : "chip";
   return make("span", { className }, make("bdi", {}, tag), ...more);
 }
 
+/** @param {Row} row */
 function describe(row) {
-  const marks = [row.parent_id && "branch", (row.offset || row.trimmed_end) && "trimmed"];
+  const marks = [row.parent_id && "branch", row.is_trimmed && "trimmed"];
   const round = row.round !== null && `round ${row.round}`;
   const aside = row.note ?? [row.mode, round, ...marks].filter(Boolean).join(", ");
-  const name = [make("b", {}, whole(row.number)), make("code", {}, shortId(row.id))];
+  const name = [
+    make("b", {}, row.dropped ? "–" : whole(row.number)),
+    make("code", {}, shortId(row.id)),
+  ];
   const below = [
     ...(row.dropped ? [make("span", { className: "chip bad" }, "dropped")] : []),
     ...row.tags.slice(0, 8).map((tag) => chip(tag)),
@@ -51,13 +60,15 @@ function describe(row) {
   );
 }
 
+/** @param {Row} row */
 function outcome(row) {
   const [word, className] = outcomeOf(row);
   return make("span", { className }, word);
 }
 
+/** @param {Row} row */
 function players(row) {
-  const named = ["policy", "expert", "human"].filter((who) => row[who] !== null);
+  const named = PLAYERS.filter((who) => row[who] !== null);
   const names = named.map((who) => make("bdi", { className: `${who} who`, title: who }, row[who]));
   return make("span", { className: "players" }, ...names);
 }

@@ -1,25 +1,55 @@
 // What each command of keys.js does.
 
 import { element } from "../dom.js";
+import { Refusal } from "./ask.js";
+import { prompt } from "./prompt.js";
 import { toast } from "./toast.js";
 
+/** @param {ReviewPage} page @param {string | null} whyReadOnly */
 export function performer(page, whyReadOnly) {
   const { player, editor } = page;
   const { reel, timeline } = player;
+
   // Keys act in the order that they were pressed, each on the episode that the last one left.
+  /** @param {() => unknown} work */
   const inTurn = (work) => () => page.attempt(work);
+
+  /** @param {() => unknown} work */
   const watching = (work) =>
     inTurn(() => {
+      if (!player.episode) return;
       page.view = "player";
       work();
     });
 
-  const always = {
-    filter: () => page.filter.focus(),
-    overview: () => (page.view = page.view === "player" ? "overview" : "player"),
-    help: () => element("help").showModal(),
+  // No key edits an episode that is not on the screen.
+  function requireShown() {
+    if (page.view !== "player") throw new Refusal("No episode is shown. V opens the player.");
+    if (!player.episode) throw new Refusal("No episode is left: the list is done.");
+  }
+
+  /** @param {() => unknown} work */
+  const onShown = (work) =>
+    inTurn(() => {
+      requireShown();
+      return work();
+    });
+
+  /** @param {PromptKind} kind @param {() => Asking} describe */
+  const asking = (kind, describe) => () => {
+    reel.pause();
+    prompt(page, kind, () => {
+      page.view = "player";
+      requireShown();
+      return describe();
+    });
   };
+
+  /** @type {Record<string, () => unknown>} */
   const reading = {
+    filter: () => page.filter.focus(),
+    overview: inTurn(() => (page.view = page.view === "player" ? "overview" : "player")),
+    help: () => element("help").showModal(),
     previous: () => page.browse(-1),
     next: () => page.browse(1),
     pageUp: () => page.browse(-10),
@@ -33,13 +63,14 @@ export function performer(page, whyReadOnly) {
     nextEvent: watching(() => reel.seek(timeline.landmark(1))),
     first: watching(() => reel.seek(0)),
     last: watching(() => reel.seek(reel.lastSeen)),
-    go: () => element("step").focus(),
+    go: asking("step", () => player.askForStep()),
     slower: () => player.changeSpeed(-1),
     faster: () => player.changeSpeed(1),
     camera: watching(() => player.stage.nextCamera()),
     alone: watching(() => player.stage.toggleAlone()),
     zoom: watching(() => timeline.zoom()),
     audit: watching(() => player.audit()),
+    auditAll: inTurn(() => page.findings.start()),
     start: watching(() => player.markEnd("start")),
     stop: watching(() => player.markEnd("stop")),
     unmark: inTurn(() => {
@@ -47,31 +78,31 @@ export function performer(page, whyReadOnly) {
       toast("");
     }),
   };
+  /** @type {Record<string, () => unknown>} */
   const writing = {
-    keep: inTurn(() => editor.keep()),
-    drop: inTurn(() => editor.drop()),
-    trim: inTurn(() => editor.trim()),
+    keep: onShown(() => editor.judgeAndGoOn("keep")),
+    drop: onShown(() => editor.judgeAndGoOn("drop")),
+    unjudge: onShown(() => editor.unjudge()),
+    trim: onShown(() => editor.trim()),
     undo: inTurn(() => editor.undo()),
     redo: inTurn(() => editor.redo()),
-    tag: () => editor.tag(),
-    note: () => editor.note(),
-    caption: () => editor.caption(),
-    keepAll: () => editor.markAll("keep"),
-    dropAll: () => editor.markAll("drop"),
-    tagAll: () => editor.markAll("tag"),
-    takeOver: watching(() => {
+    tag: asking("tag", () => editor.askForTags()),
+    note: asking("note", () => editor.askForNote()),
+    caption: asking("caption", () => editor.askForCaption()),
+    keepAll: () => prompt(page, "yes", () => editor.askAboutAll("keep")),
+    dropAll: () => prompt(page, "yes", () => editor.askAboutAll("drop")),
+    tagAll: () => prompt(page, "tag", () => editor.askAboutAll("tag")),
+    takeOver: onShown(() => {
       reel.pause();
       page.takeover.start(player.episode, reel.step);
     }),
   };
 
-  for (const button of document.querySelectorAll("button[name]")) {
-    button.disabled = Boolean(whyReadOnly) && button.name in writing;
+  for (const button of document.querySelectorAll("button")) {
+    if (whyReadOnly && button.name in writing) button.disabled = true;
   }
-  return (name) => {
-    if (name in always) always[name]();
-    else if (!player.episode) return;
-    else if (name in reading) reading[name]();
+  return (/** @type {string} */ name) => {
+    if (name in reading) reading[name]();
     else if (whyReadOnly) toast(`Nothing can be changed here, since ${whyReadOnly}.`, "refused");
     else writing[name]();
   };

@@ -11,10 +11,13 @@ const FULL_TURN = 40; // The degrees, and the percent of the screen, that reach 
 const MOST_CELLS = 10; // With more choices than this, only the chosen one is named.
 const FEW_DIALS = 4; // With more, a player who has no part in the episode leaves the others its room.
 
+/** @typedef {{ box: HTMLElement, show: (given?: Given) => void }} Part */
+
 export class Controls {
   #panels;
   #isCrowded;
 
+  /** @param {ReviewSetup} setup */
   constructor({ is_minecraft, dials }) {
     this.#panels = [...PLAYERS, "executed"].map((stream) => new Panel(stream, is_minecraft, dials));
     element("controls").replaceChildren(...this.#panels.map(({ box }) => box));
@@ -23,12 +26,14 @@ export class Controls {
   }
 
   // Those that the episode has. What was executed gets a panel only if nobody proposed it.
+  /** @param {string[]} streams */
   set streams(streams) {
     for (const { box, stream } of this.#panels) {
       box.hidden = !streams.includes(stream) && (this.#isCrowded || stream === "executed");
     }
   }
 
+  /** @param {Details | null} details */
   show(details) {
     for (const panel of this.#panels) {
       const inControl = streamOf(details?.source) === panel.stream;
@@ -41,6 +46,7 @@ class Panel {
   #role = make("small", {});
   #parts;
 
+  /** @param {string} stream @param {boolean} isMinecraft @param {Dial[]} dials */
   constructor(stream, isMinecraft, dials) {
     this.stream = stream;
     const gauges = dials.map((dial, at) => gauge(dial, (given) => given?.dials[at]));
@@ -50,6 +56,7 @@ class Panel {
     this.box = make("section", { className: `panel ${stream}`, ariaLabel: stream }, title, body);
   }
 
+  /** @param {Given | undefined} given @param {boolean} inControl */
   show(given, inControl) {
     const role = { policy: "proposed", executed: "" }[this.stream] ?? "label";
     if (!given && this.box.classList.contains("absent")) return;
@@ -60,29 +67,32 @@ class Panel {
   }
 }
 
+/** @param {string} name */
 const lamp = (name, text = "") => make("span", { className: `lamp ${name}`, title: name }, text);
 
+/** @returns {Part} */
 function keyboard() {
   const keys = Object.entries(KEYS).map(([name, text]) => lamp(name, text));
-  const show = (given) => {
+  const show = (/** @type {Given} */ given) => {
     for (const key of keys) {
       const isSlot = key.title === "slot";
       key.classList.toggle(
         "on",
         Boolean(isSlot ? given?.slot >= 0 : given?.keys.includes(key.title)),
       );
-      if (isSlot) key.textContent = given?.slot >= 0 ? given.slot + 1 : "#";
+      if (isSlot) key.textContent = given?.slot >= 0 ? String(given.slot + 1) : "#";
     }
   };
   return { box: make("div", { className: "keyboard" }, ...keys), show };
 }
 
+/** @returns {Part} */
 function mouse() {
   const buttons = [lamp("attack"), lamp("use")];
   const stroke = make("i", {});
   const pad = make("span", { className: "pad" }, stroke);
   const words = make("small", {});
-  const show = (given) => {
+  const show = (/** @type {Given} */ given) => {
     for (const key of buttons) key.classList.toggle("on", Boolean(given?.keys.includes(key.title)));
     const { yaw = 0, pitch = 0, across = 0, down = 0 } = given ?? {};
     const [x, y, unit] = across || down ? [across * 100, down * 100, "%"] : [yaw, pitch, "°"];
@@ -96,6 +106,7 @@ function mouse() {
   return { box: make("div", { className: "mouse" }, body, words), show };
 }
 
+/** @param {number} value @param {string} arrows @param {string} unit */
 function signed(value, arrows, unit) {
   const size = Math.abs(value);
   return size < 0.05
@@ -104,6 +115,7 @@ function signed(value, arrows, unit) {
 }
 
 // One value of any other action: a lamp for each choice, a bar between its bounds, or its text.
+/** @param {Dial} dial @param {(given?: Given) => number | string} read @returns {Part} */
 function gauge(dial, read) {
   const { name, kind, low, high, names } = dial;
   const choices =
@@ -111,13 +123,19 @@ function gauge(dial, read) {
   const lamps = Array.from({ length: choices }, (_, at) => lamp("choice", String(low + at)));
   const bar = kind === "number" && low !== null && high > low ? make("i", {}) : null;
   const text = make("output", {});
-  const show = (given) => {
+  const show = (/** @type {Given} */ given) => {
     const value = read(given);
-    lamps.forEach((each, at) => each.classList.toggle("on", Number(value) === low + at));
-    const words = kind === "text" ? value : (names[value - low] ?? figure(Number(value ?? NaN)));
+    for (const [at, each] of lamps.entries())
+      each.classList.toggle("on", Number(value) === low + at);
+    const words =
+      kind === "text"
+        ? String(value)
+        : (names[Number(value) - low] ?? figure(Number(value ?? NaN)));
     text.textContent = given && !choices ? words : "";
     if (!bar) return;
-    const [zero, tip] = [0, value ?? 0].map((at) => clamp((at - low) / (high - low), 0, 1) * 100);
+    const [zero, tip] = [0, Number(value ?? 0)].map(
+      (at) => clamp((at - low) / (high - low), 0, 1) * 100,
+    );
     Object.assign(bar.style, {
       left: `${Math.min(zero, tip)}%`,
       width: `${Math.abs(tip - zero)}%`,

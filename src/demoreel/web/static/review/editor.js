@@ -1,66 +1,116 @@
-// The edits: each is committed at once, and this tab can take back its own.
+// The edits: each is one commit, made at once, and this tab can take back its own.
 
-import { asShown, ask, Refusal } from "./ask.js";
-import { prompt } from "./prompt.js";
+import { ask, asShown, Refusal } from "./ask.js";
 import { toast } from "./toast.js";
 import { count, describeVersion, longestFirst, shortId, whole } from "./words.js";
+
+const VERBS = { keep: ["Keep", "Kept"], drop: ["Drop", "Dropped"] };
+
+/** @typedef {{ version: Version, words: string }} Done */
 
 export class Editor {
   own = new Set(); // The versions that this tab has made.
   #page;
+  /** @type {Done[]} */
   #done = [];
+  /** @type {Done[]} */
   #undone = [];
 
-  // `page` has player, table, inTurn(work), show(id) and catchUp().
+  /** @param {ReviewPage} page */
   constructor(page) {
     this.#page = page;
   }
 
-  keep() {
-    return this.#markAndGoOn("keep", "Kept");
+  // A verdict is no toggle: given twice, or by two people, it still stands.
+  /** @param {"keep" | "drop"} verdict */
+  async judgeAndGoOn(verdict) {
+    // Which is next is settled first, since the edit may move this one in the table or out of it.
+    const [{ id }, next] = [this.#episode, await this.#page.table.following()];
+    const [, done] = VERBS[verdict];
+    const told = await this.#edit("Judge", { id, verdict }, `${done} ${shortId(id)}`);
+    const already = `${shortId(id)} was ${done.toLowerCase()} already.`;
+    toast(`${told ?? already}${next ? "" : " That was the last one: the list is done."}`);
+    await this.#follow(next);
   }
 
-  drop() {
-    const { id, dropped } = this.#episode;
-    if (!dropped) return this.#markAndGoOn("drop", "Dropped");
-    return this.#commit("Mark", { verb: "undrop", id }, `Brought back ${shortId(id)}`);
+  unjudge() {
+    const { id } = this.#episode;
+    return this.#commit("Judge", { id, verdict: null }, `${shortId(id)} is not yet judged`);
   }
 
-  async untag(tag) {
-    const fields = { verb: "untag", id: this.#episode.id, tags: [tag] };
-    await this.#commit("Mark", fields, `Removed the tag ${tag}`);
+  /** @param {string} id @param {string} tag */
+  untag(id, tag) {
+    return this.#commit("Tag", { id, remove: [tag] }, `Removed the tag ${tag}`);
   }
 
-  tag() {
-    this.#ask("tag", ({ id }) => this.#tagging(shortId(id), { id }));
+  /** @param {string} what @param {Target} target @returns {Asking} */
+  askForTags(what = shortId(this.#episode.id), target = { id: this.#episode.id }) {
+    return {
+      title: `Tags for ${what}`,
+      hint: "Separate them with commas. -tag removes one.",
+      submit: (text) => {
+        const words = text
+          .split(",")
+          .map((word) => word.trim())
+          .filter(Boolean);
+        const add = words.filter((word) => !word.startsWith("-"));
+        const remove = words.filter((word) => word.startsWith("-")).map((word) => word.slice(1));
+        const done = `${add.length ? "Tagged" : "Untagged"} ${what}: ${words.join(", ")}`;
+        return this.#commit("Tag", { ...target, add, remove }, done);
+      },
+    };
   }
 
-  note() {
-    this.#ask("note", (episode) => ({
+  /** @returns {Asking} */
+  askForNote() {
+    const { note } = this.#episode;
+    const episode = { ...asShown(this.#episode), note };
+    return {
       title: `A note on ${shortId(episode.id)}`,
       hint: "Shift+Enter begins a new line.",
-      text: episode.note,
-      submit: (text) => {
-        const fields = { episode: { ...asShown(episode), note: episode.note }, text };
-        return this.#commit("Note", fields, text.trim() ? "Noted" : "Removed the note");
-      },
-    }));
+      text: note,
+      submit: (text) =>
+        this.#commit("Note", { episode, text }, text.trim() ? "Noted" : "Removed the note"),
+    };
   }
 
-  caption() {
-    const { timeline, reel } = this.#page.player;
-    this.#ask("caption", (episode) => {
-      const { start, stop, text: old } = captionMeant(episode, timeline.stretch, reel.step);
-      const steps = `steps ${whole(start)} to ${whole(stop)}`;
-      const submit = async (text) => {
+  /** @returns {Asking} */
+  askForCaption() {
+    const { timeline, reel, episode } = this.#page.player;
+    const { start, stop, text: old } = captionMeant(episode, timeline.stretch, reel.step);
+    const steps = `steps ${whole(start)} to ${whole(stop)}`;
+    return {
+      title: `A caption for ${steps}`,
+      hint: old ? "Leave it empty to remove it." : "I and O mark the steps.",
+      text: old,
+      submit: async (text) => {
         const fields = { episode: asShown(episode), start, stop, text, replaces: old };
-        const done = text.trim() ? `Captioned ${steps}` : "Removed the caption";
-        await this.#commit("Caption", fields, done);
+        await this.#commit(
+          "Caption",
+          fields,
+          text.trim() ? `Captioned ${steps}` : "Removed the caption",
+        );
         timeline.mark(null);
-      };
-      const hint = old ? "Leave it empty to remove it." : "I and O mark the steps.";
-      return { title: `A caption for ${steps}`, hint, text: old, submit };
-    });
+      },
+    };
+  }
+
+  // For all that the table listed when the question was put. Dropped ones are left alone, unless
+  // they are all that it shows.
+  /** @param {"keep" | "drop" | "tag"} verb @returns {Asking} */
+  askAboutAll(verb) {
+    const { query, listed } = this.#page.table;
+    const { where, show } = query.selection;
+    const episodes = listed.total - (show === "dropped" ? 0 : listed.dropped);
+    if (!episodes) throw new Refusal("The table lists no episode for that.");
+    const selection = { where, show: show === "all" ? "used" : show };
+    const batch = { selection, version: listed.version };
+    const which = count(episodes, "episode");
+    const all = where ? `the ${which} where ${where}` : `all ${which} that are listed`;
+    if (verb === "tag") return this.askForTags(all, { batch });
+    const [doing, done] = VERBS[verb];
+    const submit = () => this.#commit("Judge", { verdict: verb, batch }, `${done} ${which}`);
+    return { title: `${doing} ${all}?`, hint: "U undoes it.", submit };
   }
 
   async trim() {
@@ -68,23 +118,6 @@ export class Editor {
     if (!stretch) throw new Refusal("First mark the stretch to keep, with I and O.");
     const done = `Trimmed to steps ${whole(stretch.start)} to ${whole(stretch.stop)}`;
     await this.#commit("Trim", { episode: asShown(this.#episode), ...stretch }, done);
-  }
-
-  // For all that the table listed when the question was put. Dropped ones are left alone, unless
-  // they are all that it shows.
-  markAll(verb) {
-    this.#ask(verb === "tag" ? "tag" : "yes", () => {
-      const { query, listed } = this.#page.table;
-      const { where, show } = query.selection;
-      const isBin = show === "dropped";
-      const batch = { selection: { where, show: isBin ? show : "used" }, version: listed.version };
-      const which = count(listed.total - (isBin ? 0 : listed.dropped), "episode");
-      const all = where ? `the ${which} where ${where}` : `all ${which}`;
-      if (verb === "tag") return this.#tagging(all, { batch });
-      const [doing, done] = { keep: ["Keep", "Kept"], drop: ["Drop", "Dropped"] }[verb];
-      const submit = () => this.#commit("Mark", { verb, batch }, `${done} ${which}`);
-      return { title: `${doing} ${all}?`, hint: "U undoes it.", submit };
-    });
   }
 
   undo() {
@@ -96,94 +129,69 @@ export class Editor {
   }
 
   // Anyone's, from the history.
-  async undoVersion(version) {
-    await this.#commit("Undo", { versions: [version.number] }, `Undid ${describeVersion(version)}`);
+  /** @param {Version} version */
+  undoVersion(version) {
+    return this.#commit("Undo", { version: version.number }, `Undid ${describeVersion(version)}`);
   }
 
   get #episode() {
     return this.#page.player.episode;
   }
 
-  #ask(kind, describe) {
-    const page = this.#page;
-    page.player.reel.pause();
-    prompt(kind, () => describe(this.#episode), page.inTurn.bind(page));
+  /** @param {Edit} question @param {object} fields @param {string} words */
+  async #commit(question, fields, words) {
+    toast((await this.#edit(question, fields, words)) ?? "It was so already. Nothing was changed.");
+    await this.#follow();
   }
 
-  // Which is next is settled first, since the edit may move this one in the table or out of it.
-  async #markAndGoOn(verb, done) {
-    const [{ id }, next] = [this.#episode, await this.#page.table.neighbour(1)];
-    await this.#commit("Mark", { verb, id }, `${done} ${shortId(id)}`, next);
-  }
-
-  #tagging(what, target) {
-    const submit = async (text) => {
-      const words = text
-        .split(",")
-        .map((word) => word.trim())
-        .filter(Boolean);
-      const isRemoval = words[0]?.startsWith("-");
-      const tags = isRemoval ? words.map((word) => word.replace(/^-\s*/, "")) : words;
-      if (words.some((word) => word.startsWith("-") !== isRemoval)) {
-        throw new Refusal("Either add tags or remove them, but not both at once.");
-      }
-      const done = `${isRemoval ? "Untagged" : "Tagged"} ${what}: ${tags.join(", ")}`;
-      await this.#commit("Mark", { verb: isRemoval ? "untag" : "tag", ...target, tags }, done);
-    };
-    return {
-      title: `Tags for ${what}`,
-      hint: "Separate them with commas. -tag removes one.",
-      submit,
-    };
-  }
-
-  async #commit(question, fields, words, next) {
-    const versions = await this.#send(question, fields);
-    if (versions.length) {
-      this.#done.push({ versions, words });
-      this.#undone.length = 0;
-    }
-    toast(versions.length ? `${words}. U undoes it.` : "It was so already. Nothing was changed.");
-    await this.#follow(next);
+  // Gives what to tell the person, or null if nothing changed.
+  /** @param {Edit} question @param {object} fields @param {string} words */
+  async #edit(question, fields, words) {
+    const version = await this.#send(question, fields);
+    if (!version) return null;
+    this.#done.push({ version, words });
+    this.#undone.length = 0;
+    return `${words}. U undoes it.`;
   }
 
   // Redoing is undoing an undo.
+  /** @param {Done[]} from @param {Done[]} to @param {string[]} names */
   async #takeBack(from, to, [verb, done]) {
     const last = from.pop();
     if (!last) return toast(`This tab has nothing to ${verb}. The overview has the history.`);
-    const numbers = last.versions.map(({ number }) => number);
-    const versions = await this.#send("Undo", { versions: numbers }).catch((error) => {
+    const version = await this.#send("Undo", { version: last.version.number }).catch((error) => {
       if (!(error instanceof Refusal)) from.push(last);
       throw error;
     });
-    if (!versions.length) return toast(`Nothing is left to ${verb} of: ${last.words}.`);
-    to.push({ versions, words: last.words });
+    if (!version) return toast(`Nothing is left to ${verb} of: ${last.words}.`);
+    to.push({ version, words: last.words });
     toast(`${done}: ${last.words}.`);
-    await this.#follow(versions[0].episodes === 1 && versions[0].id);
+    await this.#follow(version.episodes === 1 ? version.id : null);
   }
 
+  /** @param {Edit} question @param {object} fields */
   async #send(question, fields) {
-    const versions = await ask(question, fields);
-    for (const { number } of versions) this.own.add(number);
-    return versions;
+    const version = await ask(question, fields);
+    if (version) this.own.add(version.number);
+    return version;
   }
 
-  // The edit stands whatever happens here, and the next poll does the same.
+  /** @param {string} [id] The episode to show next. Later keys count on that. */
   async #follow(id) {
-    try {
-      if (id) await this.#page.show(id);
-      await this.#page.catchUp();
-    } catch (error) {
-      console.error(error);
-    }
+    if (id) await this.#page.show(id);
+    // The edit stands whatever happens here, and the next poll does the same.
+    await this.#page.catchUp().catch(console.error);
   }
 }
 
 // The marked stretch, or else the shortest caption under the playhead, or else the whole episode.
+/** @param {Episode} episode @param {Stretch} stretch @param {number} step @returns {Partial<Caption>} */
 function captionMeant({ captions, length }, stretch, step) {
   if (stretch) {
-    const isSame = ({ start, stop }) => start === stretch.start && stop === stretch.stop;
-    return captions.find(isSame) ?? stretch;
+    const same = captions.find(
+      ({ start, stop }) => start === stretch.start && stop === stretch.stop,
+    );
+    return same ?? stretch;
   }
   const under = captions.filter(({ start, stop }) => start <= step && step < stop);
   return longestFirst(under).at(-1) ?? { start: 0, stop: length };

@@ -2,11 +2,11 @@
 
 import { element, make, write } from "../dom.js";
 import { explain } from "./ask.js";
+import { toast } from "./toast.js";
 
 const EXAMPLES = [
   ["not success", "Failures, and those with no outcome"],
-  ["not tags", "Not yet kept or tagged"],
-  ["'keep' in tags", "Kept"],
+  ["'validation' in tags", "Held out by a split"],
   ["note or captions", "With a note or a caption"],
   ["mode == 'human' and length < 500", "Short ones that a human played"],
   ["end_reason in ('interrupted', 'error')", "Cut short"],
@@ -17,12 +17,12 @@ const input = element("where");
 export class Filter {
   #page;
 
-  // `page` has query, and list(query), which rejects one that the server refuses.
+  /** @param {ReviewPage} page @param {ReviewSetup} setup */
   constructor(page, { facts, sortable }) {
     this.#page = page;
     element("sort").append(...sortable.map((value) => make("option", { value }, `By ${value}`)));
     write("known-facts", `Facts: ${facts.join(", ")}`);
-    element("examples").replaceChildren(...EXAMPLES.map((example) => this.#example(...example)));
+    element("examples").replaceChildren(...EXAMPLES.map((example) => this.#example(example)));
     element("hints").onmousedown = (event) => event.preventDefault(); // The input keeps the focus.
     element("filter").onsubmit = (event) => {
       event.preventDefault();
@@ -39,8 +39,8 @@ export class Filter {
       input.blur();
       this.#show();
     };
-    element("show").onchange = ({ target }) => this.choose({ show: target.value });
-    element("sort").onchange = ({ target }) => this.#apply({ sort: target.value || null });
+    element("show").onchange = () => this.choose({ show: element("show").value });
+    element("sort").onchange = () => this.#apply({ sort: element("sort").value || null });
     element("direction").onclick = () => this.#apply({ descending: !page.query.descending });
   }
 
@@ -49,24 +49,28 @@ export class Filter {
     input.select();
   }
 
-  async choose(selection, order = {}) {
+  // The next key is a command at once, though the table may take a moment.
+  /** @param {Partial<Chosen>} selection @param {Partial<Order>} order */
+  choose(selection, order = {}) {
     if ("where" in selection) input.value = selection.where;
-    const isTaken = await this.#apply(order, selection);
-    if (isTaken) input.blur();
-    return isTaken;
+    input.blur();
+    return this.#apply(order, selection);
   }
 
+  /** @param {string} condition */
   narrow(condition) {
     const { where } = this.#page.query.selection;
     const both = /\bor\b|\|\|/i.test(where) ? `(${where})` : where;
     this.choose({ where: where ? `${both} and ${condition}` : condition });
   }
 
+  /** @param {string} fact */
   sortBy(fact) {
     const { sort, descending } = this.#page.query;
     this.#apply({ sort: fact || null, descending: fact === (sort ?? "") && !descending });
   }
 
+  /** @param {Partial<Order>} order @param {Partial<Chosen>} selection */
   async #apply(order, selection = {}) {
     try {
       await this.#page.list((now) => ({
@@ -75,8 +79,9 @@ export class Filter {
         selection: { ...now.selection, ...selection },
       }));
     } catch (error) {
-      input.focus();
-      this.#complain(explain(error));
+      if (!element("prompt").open) input.focus();
+      if (document.activeElement === input) this.#complain(explain(error));
+      else toast(explain(error), "refused");
       return false;
     }
     this.#complain("");
@@ -98,14 +103,16 @@ export class Filter {
     element("filter").classList.toggle("unapplied", !isApplied);
   }
 
+  /** @param {string} text */
   #complain(text) {
     // The facts are listed below already.
     write("filter-error", text.replace(/ Choose from: id, .*/, ""));
     element("filter-error").hidden = !text;
-    input.ariaInvalid = Boolean(text);
+    input.ariaInvalid = String(Boolean(text));
   }
 
-  #example(where, meaning) {
+  /** @param {string[]} example */
+  #example([where, meaning]) {
     const parts = [make("code", {}, where), make("small", {}, meaning)];
     const onclick = () => this.choose({ where });
     return make("button", { type: "button", tabIndex: -1, onclick }, ...parts);

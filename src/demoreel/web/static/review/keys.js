@@ -1,8 +1,9 @@
 // Every command, with its keys. The help sheet and the buttons are made from this one list.
 
-import { element, make } from "../dom.js";
+import { blurWhatIsClicked, element, make, targetOf } from "../dom.js";
 
 // For each: its name, its keys, what the help sheet says, and the label of its button.
+/** @type {Record<string, [string, string[], string, string?][]>} */
 const GROUPS = {
   Episodes: [
     ["previous", ["ArrowUp"], "The episode above"],
@@ -30,10 +31,12 @@ const GROUPS = {
     ["alone", ["f"], "Show the large one alone, or all"],
     ["zoom", ["z"], "Zoom the timeline in or out"],
     ["audit", ["a"], "Audit this episode", "Audit"],
+    ["auditAll", ["Shift+a"], "Audit all that are listed", "Audit the listed episodes"],
   ],
   Curating: [
     ["keep", ["k"], "Keep, and go to the next", "Keep"],
-    ["drop", ["d"], "Drop and go on, or bring back", "Drop"],
+    ["drop", ["d"], "Drop, and go to the next", "Drop"],
+    ["unjudge", ["j"], "Not yet judged: neither kept nor dropped", "Not judged"],
     ["tag", ["t"], "Add or remove tags", "Tag"],
     ["note", ["n"], "Write a note", "Note"],
     ["keepAll", ["Shift+k"], "Keep all that are listed"],
@@ -59,11 +62,13 @@ const MOUSE = [
   ["Shift+wheel", "Pan"],
 ];
 const REPEATING = /^(previous|next|page|back|on|far|lastEvent)/; // A held D must not drop a dozen.
+/** @type {Record<string, string>} */
 const NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", " ": "Space" };
 
 const COMMANDS = Object.values(GROUPS).flat();
 const help = element("help");
 
+/** @param {(name: string) => void} perform */
 export function listenForKeys(perform) {
   addEventListener("keydown", (event) => {
     const chord = chordOf(event);
@@ -73,11 +78,9 @@ export function listenForKeys(perform) {
     event.preventDefault();
     if (!event.repeat || REPEATING.test(name)) perform(name);
   });
-  // What the mouse has worked must not keep the focus, or it would take Space and the arrows.
-  const letGo = ({ detail, target }) => detail && target.closest("button, summary")?.blur();
-  addEventListener("click", letGo, { capture: true });
-  addEventListener("change", ({ target }) => target.matches("select") && target.blur());
-  for (const button of document.querySelectorAll("button[name]")) {
+  blurWhatIsClicked();
+  for (const button of document.querySelectorAll("button")) {
+    if (!button.name) continue;
     const [name, [key], title, label] = COMMANDS.find(([name]) => name === button.name);
     button.replaceChildren(make("span", {}, label), keycap(key));
     Object.assign(button, { title, onclick: () => perform(name) });
@@ -85,6 +88,7 @@ export function listenForKeys(perform) {
   fillHelp();
 }
 
+/** @param {KeyboardEvent} event */
 function chordOf({ key, shiftKey, ctrlKey, metaKey, altKey }) {
   // Which signs need Shift depends on the layout.
   const isSign = key.length === 1 && key.toLowerCase() === key.toUpperCase();
@@ -92,12 +96,15 @@ function chordOf({ key, shiftKey, ctrlKey, metaKey, altKey }) {
   return [...held.filter(Boolean), key.length === 1 ? key.toLowerCase() : key].join("+");
 }
 
-function isForElement({ target, key }) {
+/** @param {KeyboardEvent} event */
+function isForElement(event) {
+  const [target, { key }] = [targetOf(event), event];
   if (document.querySelector("dialog[open]")) return true;
   if (target.closest("dialog")) return false; // One that has just closed may keep the focus a moment.
   return target.matches("input, select") || (key === " " && target.matches("button, summary"));
 }
 
+/** @param {string} chord */
 function keycap(chord) {
   const named = chord.replace(/Arrow\w+| /, (key) => NAMES[key]).replace("Escape", "Esc");
   return make(
@@ -108,6 +115,7 @@ function keycap(chord) {
 }
 
 function fillHelp() {
+  /** @param {string} title @param {(Node | string)[][]} lines */
   const section = (title, lines) => {
     const items = lines.map(([cap, text]) => make("li", {}, make("span", {}, text), cap));
     return make("section", {}, make("h3", {}, title), make("ul", {}, ...items));

@@ -9,12 +9,16 @@ import { figure, streamOf, whole } from "./words.js";
 const FONT = "11px system-ui, sans-serif";
 const TICK_PIXELS = 80;
 
+/** @typedef {Stretch & { x: (step: number) => number, width: number, height: number }} Area */
+/** @typedef {(pen: CanvasRenderingContext2D, lane: Lane, area: Area) => void} Painter */
+
 const style = getComputedStyle(document.documentElement);
 const NAMES = "policy human expert ground line faint paper red orange pink teal violet".split(" ");
 const COLOURS = new Map(NAMES.map((name) => [name, style.getPropertyValue(`--${name}`)]));
-const colour = (name) => COLOURS.get(name) ?? COLOURS.get("faint");
+const colour = (/** @type {string} */ name) => COLOURS.get(name) ?? COLOURS.get("faint");
 
 // For each kind of run: its colour, that of its text, and the fewest pixels that it takes.
+/** @type {Record<string, (text: string) => [string, string | null, number]>} */
 const LOOKS = {
   sources: (text) => [colour(streamOf(text)), colour("ground"), 1],
   texts: (text) => [`hsl(${hueOf(text)} 32% 34%)`, colour("paper"), 1],
@@ -25,8 +29,9 @@ const LOOKS = {
   keys: () => [colour("faint"), null, 1],
 };
 
+/** @param {SentLane} lane @returns {Lane} */
 export function decoded(lane) {
-  if (lane.kind !== "curve") return lane;
+  if (!lane.values) return { ...lane, values: null };
   const values = new Float32Array(bytesOf(lane.values).buffer);
   const finite = values.filter(Number.isFinite);
   const low = finite.reduce((a, b) => Math.min(a, b), lane.is_level ? Infinity : 0);
@@ -35,12 +40,15 @@ export function decoded(lane) {
 }
 
 // `slack` is in steps: a run that is thinner than a pixel must still be found by the mouse.
+/** @param {Partial<Lane>} lane @param {number} step */
 export function runAt(lane, step, slack = 0) {
-  const distance = ([start, stop]) => Math.max(start - step, step - (stop - 1), 0);
+  const distance = (/** @type {Run} */ [start, stop]) =>
+    Math.max(start - step, step - (stop - 1), 0);
   const near = (lane.runs ?? []).filter((run) => distance(run) <= slack);
   return near.sort((a, b) => distance(a) - distance(b) || a[1] - a[0] - (b[1] - b[0]))[0];
 }
 
+/** @param {Partial<Lane>} lane @param {number} step @param {number} slack */
 export function describeAt(lane, step, slack) {
   if (lane.values) return step < lane.values.length && `${lane.name}: ${figure(lane.values[step])}`;
   const run = runAt(lane, step, slack);
@@ -50,6 +58,7 @@ export function describeAt(lane, step, slack) {
   return `${(lane.kind === "sources" ? streamOf(text) : text) || lane.name}${span}`;
 }
 
+/** @param {HTMLCanvasElement} canvas @param {Lane} lane @param {Stretch} view */
 export function paint(canvas, lane, view) {
   const { clientWidth: width, clientHeight: height } = canvas;
   if (!width) return;
@@ -57,13 +66,15 @@ export function paint(canvas, lane, view) {
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: FONT, textBaseline: "middle" });
-  const x = (step) => ((step - view.start) / (view.stop - view.start)) * width;
+  const x = (/** @type {number} */ step) =>
+    ((step - view.start) / (view.stop - view.start)) * width;
   const painter =
     { curve: paintCurve, ruler: paintRuler, marks: paintMarks }[lane.kind] ?? paintRuns;
   painter(pen, lane, { ...view, x, width, height });
 }
 
-function paintRuler(pen, lane, { start, stop, x, width, height }) {
+/** @type {Painter} */
+function paintRuler(pen, _, { start, stop, x, width, height }) {
   const least = Math.max(((stop - start) * TICK_PIXELS) / width, 1);
   const power = 10 ** Math.floor(Math.log10(least));
   const every = [1, 2, 5, 10].find((n) => n * power >= least) * power;
@@ -77,6 +88,7 @@ function paintRuler(pen, lane, { start, stop, x, width, height }) {
   }
 }
 
+/** @type {Painter} */
 function paintRuns(pen, { kind, runs }, { x, width, height }) {
   const looks = new Map();
   for (const [start, stop, text] of runs) {
@@ -84,7 +96,7 @@ function paintRuns(pen, { kind, runs }, { x, width, height }) {
     if (right <= left) continue;
     if (!looks.has(text)) looks.set(text, LOOKS[kind](text));
     const [fill, ink, least] = looks.get(text);
-    const room = Math.max(right - left - (right - left > 6), least);
+    const room = Math.max(right - left - Number(right - left > 6), least);
     pen.fillStyle = fill;
     pen.fillRect(Math.min(left, width - room), 0, room, height);
     if (ink && room > 14) {
@@ -96,6 +108,7 @@ function paintRuns(pen, { kind, runs }, { x, width, height }) {
 }
 
 // Each has its first line beside it, if there is room before the next.
+/** @type {Painter} */
 function paintMarks(pen, { runs }, { x, width, height }) {
   runs.forEach(([step, , text], at) => {
     const [left, next] = [x(step), Math.min(x(runs[at + 1]?.[0] ?? Infinity), width)];
@@ -109,8 +122,10 @@ function paintMarks(pen, { runs }, { x, width, height }) {
 }
 
 // Where steps outnumber pixels, each pixel spans their extremes, so that no spike is lost.
+/** @type {Painter} */
 function paintCurve(pen, { name, values, low, high, is_level }, { start, stop, x, width, height }) {
-  const y = (value) => height - 1.5 - ((value - low) / (high - low || 1)) * (height - 3);
+  const y = (/** @type {number} */ value) =>
+    height - 1.5 - ((value - low) / (high - low || 1)) * (height - 3);
   const each = Math.max(Math.floor((stop - start) / width), 1);
   const line = new Path2D();
   pen.fillStyle = colour("line");
@@ -141,6 +156,7 @@ function paintCurve(pen, { name, values, low, high, is_level }, { start, stop, x
   pen.stroke(line);
 }
 
+/** @param {CanvasRenderingContext2D} pen @param {string} text @param {number} room */
 function fitted(pen, text, room) {
   const { width } = pen.measureText(text);
   if (width <= room) return text;
@@ -148,6 +164,7 @@ function fitted(pen, text, room) {
   return letters < 5 ? "" : `${text.slice(0, letters).trimEnd()}…`;
 }
 
+/** @param {string} text */
 function hueOf(text) {
   return [...text].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0) * 137) % 360, 0);
 }

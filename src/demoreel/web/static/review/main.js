@@ -1,41 +1,49 @@
 // The review page: which episode is open, and keeping up with the store.
 
-import { element } from "../dom.js";
+import { element, say } from "../dom.js";
 import { ask, explain, Refusal } from "./ask.js";
 import { performer } from "./commands.js";
 import { Editor } from "./editor.js";
 import { Filter } from "./filter.js";
+import { Findings } from "./findings.js";
 import { listenForKeys } from "./keys.js";
 import { Overview } from "./overview.js";
 import { Player } from "./player.js";
-import { readAddress, say, showNews, showSetup, writeAddress } from "./surround.js";
+import { readAddress, showNews, showSetup, VIEWS, writeAddress } from "./surround.js";
 import { Table } from "./table.js";
 import { Takeover } from "./takeover.js";
 import { toast } from "./toast.js";
+import { Skipped, Turns } from "./turns.js";
 import { describeVersion } from "./words.js";
 
 const NEWS_MS = 1000;
 const LOST =
   "No connection. Every edit so far is committed. If demoreel was restarted, open its new link.";
 
-class Page {
-  #version = null;
-  #rereads = null; // It changes when the store is put back from a backup, or repaired.
-  #turns = Promise.resolve();
+export class Page {
+  turns = new Turns();
+  #version = 0;
+  #rereads; // It changes when the store is put back from a backup, or repaired.
+  /** @type {{ rows: number }} */
   #rowsToBrowse = null;
-  #addressed = null; // The episode and the step that the address names, until they are shown.
+  /** @type {[id: string, step?: number]} */
+  #addressed = null; // What the address names, until it is shown.
 
+  /** @param {ReviewSetup} setup */
   constructor(setup) {
     showSetup(setup);
+    this.#rereads = setup.rereads;
     this.table = new Table(this, setup);
     this.filter = new Filter(this, setup);
     this.player = new Player(setup, this);
     this.overview = new Overview(this);
+    this.findings = new Findings(this);
     this.editor = new Editor(this);
     this.takeover = new Takeover(this);
     listenForKeys(performer(this, setup.why_read_only));
-    element("to-player").onclick = () => (this.view = "player");
-    element("to-overview").onclick = () => (this.view = "overview");
+    for (const view of VIEWS) {
+      element(`to-${view}`).onclick = () => this.attempt(() => (this.view = view));
+    }
     addEventListener("hashchange", () => this.#followAddress());
   }
 
@@ -52,28 +60,26 @@ class Page {
   }
 
   get view() {
-    return document.body.dataset.view;
+    return /** @type {View} */ (document.body.dataset.view);
   }
 
   set view(view) {
     document.body.dataset.view = view;
-    if (view === "overview") {
-      this.player.reel.pause();
-      this.overview.refresh();
-    }
+    if (view !== "player") this.player.reel.pause();
+    this.#refreshView();
     this.moved();
   }
 
-  // Whatever changes the open episode or the table waits for its turn.
-  inTurn(work) {
+  // Whatever the person asks for waits for its turn.
+  forKey() {
     this.#rowsToBrowse = null;
-    const done = this.#turns.then(work);
-    this.#turns = done.catch(() => {});
-    return done;
+    return this.turns.forKey();
   }
 
+  /** @param {() => unknown} work */
   attempt(work) {
-    return this.inTurn(work).catch((error) => {
+    return this.forKey()(work).catch((error) => {
+      if (error instanceof Skipped) return say("skipped", "The keys after it were ignored.");
       toast(explain(error), "refused");
       if (!(error instanceof Refusal)) console.error(error);
     });
@@ -81,12 +87,24 @@ class Page {
 
   // These are for the parts of the page, and each takes its turn.
 
-  open(id, recordedStep) {
-    this.view = "player";
-    return this.attempt(() => this.show(id, recordedStep));
+  /** @param {string} id @param {number} [step] */
+  open(id, step) {
+    return this.attempt(async () => {
+      await this.show(id, step);
+      this.view = "player";
+    });
+  }
+
+  // Opens an episode that no key has asked for, unless the person is at work on another.
+  /** @param {string} id @param {() => boolean} isWelcome */
+  async offer(id, isWelcome) {
+    const episode = await ask("Facts", { id });
+    if (!this.turns.isIdle || element("prompt").open || !isWelcome()) return;
+    await this.attempt(() => this.#load(episode));
   }
 
   // The presses of a held key are added up, so that the table stops when the key does.
+  /** @param {number} rows */
   browse(rows) {
     if (this.#rowsToBrowse?.rows * rows > 0) {
       this.#rowsToBrowse.rows += rows;
@@ -101,23 +119,19 @@ class Page {
     this.#rowsToBrowse = wanted;
   }
 
+  /** @param {(query: Query) => Query} change */
   list(change) {
-    return this.inTurn(async () => {
+    return this.forKey()(async () => {
       const before = this.query;
       await this.table.list(change(before));
       const isSorted =
         before.sort !== this.query.sort || before.descending !== this.query.descending;
       if (isSorted || this.#addressed || !this.table.listsCurrent) await this.#showFirst();
       else await this.table.mark(this.player.episode.id);
-      if (this.view === "overview") this.overview.refresh();
+      this.#refreshView();
       this.moved();
     });
   }
-
-  sortBy = (fact) => this.filter.sortBy(fact);
-  narrow = (condition) => this.filter.narrow(condition);
-  untag = (tag) => this.attempt(() => this.editor.untag(tag));
-  undoVersion = (version) => this.attempt(() => this.editor.undoVersion(version));
 
   moved() {
     writeAddress(this.query, this.view, this.player.episode, this.player.reel.step);
@@ -125,15 +139,20 @@ class Page {
 
   // These are for work that already has its turn.
 
-  async show(id, recordedStep) {
-    const episode = await ask("Facts", { id });
-    element("player").hidden = false;
-    this.player.load(episode, recordedStep);
-    await this.table.mark(id);
+  /** @param {string} id @param {number} [step] */
+  async show(id, step) {
+    await this.#load(await ask("Facts", { id }), step);
   }
 
   async catchUp() {
-    await this.#take(await ask("News", { since: this.#version }));
+    const takeNews = await this.#fetchNews();
+    await takeNews();
+  }
+
+  /** @param {Episode} episode @param {number} [step] */
+  async #load(episode, step) {
+    this.player.load(episode, step);
+    await this.table.mark(episode.id);
   }
 
   async #showFirst() {
@@ -146,47 +165,66 @@ class Page {
     }
     const id = await this.table.idAt(0);
     if (id) await this.show(id);
+    else this.#close();
+  }
+
+  #close() {
+    this.player.close();
+    this.table.unmark();
+    this.moved();
+  }
+
+  #refreshView() {
+    if (this.view === "overview") this.overview.refresh();
+    if (this.view === "findings") this.findings.refresh();
   }
 
   async #followAddress() {
     const { selection, order, view, id, step } = readAddress();
     document.body.dataset.view = view;
-    this.#addressed = id && [id, step];
+    this.#addressed = id ? [id, step] : null;
     const isTaken = await this.filter.choose(selection, order);
     if (!isTaken) await this.list((query) => query).catch(console.error);
   }
 
   async #poll() {
     try {
-      const news = await ask("News", { since: this.#version });
-      await this.table.reach(news.version); // This may take a while, so no key waits for it.
-      await this.inTurn(() => this.#take(news));
+      await this.turns.queue(await this.#fetchNews());
       say("lost", "");
     } catch (error) {
       say("lost", error instanceof Refusal ? error.message : LOST);
     }
   }
 
-  async #take(news) {
-    this.#rereads ??= news.rereads;
-    if (news.rereads > this.#rereads) return location.reload();
-    if (news.version < this.#version) return;
-    showNews(news);
-    this.takeover.show(news.takeover);
-    if (news.version === this.#version) return;
-    const { episode } = this.player;
+  // Gives the work that shows the news. No key has to wait for the fetching.
+  async #fetchNews() {
+    const news = await ask("News", { since: this.#version || null });
+    if (news.rereads > this.#rereads) location.reload();
+    const [id, wasListed] = [this.player.episode?.id, this.table.listsCurrent];
     const [facts] = await Promise.all([
-      episode && ask("Facts", { id: episode.id }),
+      id && news.version > this.#version ? ask("Facts", { id }) : null,
       this.table.reach(news.version),
     ]);
-    if (!facts) await this.#showFirst();
-    else if (JSON.stringify(facts) !== JSON.stringify(episode)) this.player.load(facts);
-    const isOthers = ({ number, operation }) =>
-      number > this.#version && !this.editor.own.has(number) && operation !== "record";
-    const other = news.versions.find(isOthers);
-    if (other) toast(`From elsewhere: ${describeVersion(other)}`);
-    this.#version = news.version;
-    if (this.view === "overview") this.overview.refresh();
+    return async () => {
+      if (news.version < this.#version) return;
+      showNews(news);
+      this.takeover.show(news.takeover);
+      this.findings.show(news.audit);
+      if (news.version === this.#version || id !== this.player.episode?.id) return;
+      if (!facts) await this.#showFirst();
+      else if (wasListed && !this.table.listed.total) this.#close();
+      else if (JSON.stringify(facts) !== JSON.stringify(this.player.episode))
+        this.player.load(facts);
+      const other = news.versions.find((version) => this.#isFromElsewhere(version));
+      if (other) toast(`From elsewhere: ${describeVersion(other)}`);
+      this.#version = news.version;
+      this.#refreshView();
+    };
+  }
+
+  /** @param {Version} version */
+  #isFromElsewhere({ number, operation }) {
+    return number > this.#version && !this.editor.own.has(number) && operation !== "record";
   }
 }
 

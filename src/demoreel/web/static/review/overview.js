@@ -6,19 +6,29 @@ import { card, ceiling, columns, rows } from "./charts.js";
 import { toast } from "./toast.js";
 import { count, describeVersion, duration, moment, percent, streamOf, whole } from "./words.js";
 
+/** @type {Record<string, string>} */
 const OUTCOMES = { success: "good", failure: "bad", "no outcome": "faint" };
+/** @type {Record<string, string>} */
 const TALLIES = { end_reason: "How they ended", mode: "Modes", tags: "Tags", task: "Tasks" };
 Object.assign(TALLIES, { policy: "Policies", expert: "Experts", human: "Humans" });
+/** @type {Record<string, string>} */
+const SCOPES = {
+  dropped: "The dropped episodes",
+  kept: "The kept episodes",
+  unjudged: "The episodes that are not yet judged",
+};
 const UNDOABLE = ["tag", "note", "caption", "drop", "undrop", "trim", "undo"];
 const REST = 3; // While a store grows, figures are made for at most one part in so many of the time.
 
 export class Overview {
   #page;
   #drawn = new Map(); // By part, the figures that it shows.
+  /** @type {string} */
   #selection = null;
+  /** @type {() => void} */
   #wake = null; // Ends the rest.
 
-  // `page` has query, narrow(condition), open(id) and undoVersion(version).
+  /** @param {ReviewPage} page */
   constructor(page) {
     this.#page = page;
   }
@@ -32,25 +42,32 @@ export class Overview {
   #refresh = unhurried(async () => {
     const [{ selection }, started] = [this.#page.query, performance.now()];
     const isNew = this.#selection !== (this.#selection = JSON.stringify(selection));
-    element("action-charts").ariaBusy = isNew;
+    element("action-charts").ariaBusy = String(isNew);
     write("overview-scope", describeScope(selection));
     await this.#draw("Overview", { selection }, (figures) => this.#showEpisodes(figures));
     await this.#draw("History", {}, (versions) => this.#showHistory(versions));
     await this.#draw("Histograms", { selection }, showActions);
-    element("action-charts").ariaBusy = false;
+    element("action-charts").ariaBusy = "false";
     if (this.#selection !== JSON.stringify(this.#page.query.selection)) return;
     await new Promise((resolve) => {
-      this.#wake = resolve;
+      this.#wake = () => resolve(null);
       setTimeout(resolve, (performance.now() - started) * (REST - 1));
     });
   });
 
+  /**
+   * @template {keyof Answers} Question
+   * @param {Question} question
+   * @param {object} fields
+   * @param {(answer: Answers[Question]) => void} show
+   */
   async #draw(question, fields, show) {
     const answer = await ask(question, fields);
     if (this.#drawn.get(question) !== JSON.stringify(answer)) show(answer);
     this.#drawn.set(question, JSON.stringify(answer));
   }
 
+  /** @param {Figures} figures */
   #showEpisodes({ episodes, steps, seconds, median, rate, rounds, lengths, tallies }) {
     const tiles = [
       ["Episodes", whole(episodes)],
@@ -59,7 +76,8 @@ export class Overview {
       ["Median length", median === null ? null : whole(Math.round(median))],
       ["Success", rate === null ? null : percent(rate)],
     ].filter(([, value]) => value !== null);
-    const tile = ([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value));
+    const tile = (/** @type {string[]} */ [name, value]) =>
+      make("div", {}, make("dt", {}, name), make("dd", {}, value));
     element("tiles").replaceChildren(...tiles.map(tile));
     const told = Object.entries(tallies).filter(
       ([fact, counts]) => counts.length > (["end_reason", "tags"].includes(fact) ? 0 : 1),
@@ -71,7 +89,9 @@ export class Overview {
     element("tallies").replaceChildren(...told.map(([fact, counts]) => this.#tally(fact, counts)));
   }
 
+  /** @param {Figures["rounds"]} rounds */
   #rounds(rounds) {
+    /** @type {BarGroup[]} */
     const groups = rounds.map(({ round, episodes, rate, interval }) => {
       const result = interval
         ? `${percent(rate)} succeeded\n95% interval: ${interval.map(percent).join(" to ")}`
@@ -82,15 +102,18 @@ export class Overview {
         interval,
         above: interval && rounds.length <= 10 ? percent(rate) : "",
         words: `${round === null ? "No round" : `Round ${round}`}: ${count(episodes, "episode")}, ${result}`,
-        onclick: () => this.#page.narrow(round === null ? "round is None" : `round == ${round}`),
+        onclick: () =>
+          this.#page.filter.narrow(round === null ? "round is None" : `round == ${round}`),
       };
     });
     const chart = columns(groups, { most: 1, format: percent, everyLabel: groups.length <= 12 });
     return card("Success by round", chart, [["whisker", "95% interval"]]);
   }
 
+  /** @param {Figures["lengths"]} lengths */
   #lengths({ first, width, counts }) {
     const present = Object.keys(OUTCOMES).filter((name) => counts[name].some(Boolean));
+    /** @type {BarGroup[]} */
     const groups = counts.success.map((_, at) => {
       const [start, stop] = [first + at * width, first + (at + 1) * width];
       const span = width > 1 ? `${whole(start)} to ${whole(stop - 1)}` : whole(start);
@@ -99,7 +122,7 @@ export class Overview {
         label: whole(start),
         bars: present.map((name) => [OUTCOMES[name], counts[name][at]]),
         words: [`${span} steps`, ...parts].join("\n"),
-        onclick: () => this.#page.narrow(`${start} <= length < ${stop}`),
+        onclick: () => this.#page.filter.narrow(`${start} <= length < ${stop}`),
       };
     });
     const totals = groups.map(({ bars }) => bars.reduce((sum, [, value]) => sum + value, 0));
@@ -115,7 +138,9 @@ export class Overview {
     );
   }
 
+  /** @param {string} fact @param {[string, number][]} counts */
   #tally(fact, counts) {
+    /** @type {BarGroup[]} */
     const groups = counts.map(([value, episodes]) => {
       const quoted = JSON.stringify(value);
       return {
@@ -123,18 +148,20 @@ export class Overview {
         bars: [["plain", episodes]],
         words: `${value}: ${count(episodes, "episode")}`,
         onclick: () =>
-          this.#page.narrow(fact === "tags" ? `${quoted} in tags` : `${fact} == ${quoted}`),
+          this.#page.filter.narrow(fact === "tags" ? `${quoted} in tags` : `${fact} == ${quoted}`),
       };
     });
     return card(TALLIES[fact], rows(groups, { most: counts[0][1], format: whole }));
   }
 
+  /** @param {Version[]} versions */
   #showHistory(versions) {
-    const line = (version) => {
+    const line = (/** @type {Version} */ version) => {
       const { number, time, operation, episodes, id } = version;
       const words = make("bdi", {}, describeVersion(version));
       const link = { className: "link", onclick: () => this.#page.open(id) };
-      const undo = { className: "edits", onclick: () => this.#page.undoVersion(version) };
+      const takeBack = () => this.#page.editor.undoVersion(version);
+      const undo = { className: "edits", onclick: () => this.#page.attempt(takeBack) };
       return make(
         "li",
         {},
@@ -148,10 +175,12 @@ export class Overview {
   }
 }
 
+/** @param {Histograms} histograms */
 function showActions({ episodes, steps, sources, charts, problems }) {
   write("sample", `Shares of ${count(steps, "step")}, from ${count(episodes, "episode")}`);
   write("sample-problems", problems.join("\n"));
   element("sample-problems").hidden = !problems.length;
+  /** @type {BarGroup[]} */
   const control = sources.map(([source, own]) => {
     const label = streamOf(source);
     const tone = ["policy", "human", "expert"].includes(label) ? label : "plain";
@@ -163,9 +192,12 @@ function showActions({ episodes, steps, sources, charts, problems }) {
   );
 }
 
+/** @param {Histogram} histogram */
 function histogram({ title, labels, shares, continuous }) {
   const streams = Object.keys(shares);
+  /** @type {BarGroup[]} */
   const groups = labels.map((label, at) => {
+    /** @type {BarGroup["bars"]} */
     const bars = streams.map((stream) => [stream, shares[stream][at]]);
     const parts = bars.map(([stream, share]) => `${stream}: ${percent(share)}`);
     return { label, bars, words: [continuous ? `about ${label}` : label, ...parts].join("\n") };
@@ -181,7 +213,8 @@ function histogram({ title, labels, shares, continuous }) {
   );
 }
 
+/** @param {Chosen} selection */
 function describeScope({ where, show }) {
-  const which = show === "dropped" ? "The dropped episodes" : "The episodes that are not dropped";
+  const which = SCOPES[show] ?? "The episodes that are not dropped";
   return `${which}${where ? `, where ${where}` : ""}. Click a bar to list its episodes.`;
 }

@@ -2,7 +2,7 @@
 
 import { element, make, write } from "../dom.js";
 import { recall, remember } from "../settings.js";
-import { asShown, ask, explain, sameSteps, unhurried } from "./ask.js";
+import { ask, asShown, explain, Refusal, sameSteps, unhurried } from "./ask.js";
 import { Controls } from "./controls.js";
 import { showEpisode, showStep } from "./inspector.js";
 import { decoded } from "./lanes.js";
@@ -16,15 +16,18 @@ const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 64];
 const TALL = 1000; // A window of more pixels has room for the lanes of the actions.
 
 export class Player {
+  /** @type {Episode} */
   episode = null;
   #page;
   #controls;
+  /** @type {Frame} */
   #frame = null;
-  #fetched = {}; // Of this episode: its lanes, its plots, its audit, and what went wrong.
+  /** @type {Partial<Record<"lanes" | "actions" | "observations", Lane[]> & { audit: Lane, problem: string }>} */
+  #fetched = {}; // Of this episode.
   #open; // Which groups of lanes are.
   #setting;
 
-  // `page` has open(id, recordedStep), untag(tag) and moved().
+  /** @param {ReviewSetup} setup @param {ReviewPage} page */
   constructor(setup, page) {
     this.#page = page;
     this.#controls = new Controls(setup);
@@ -47,18 +50,20 @@ export class Player {
   }
 
   // If it is the same episode, the playhead stays on its frame, even through a trim.
-  load(episode, recordedStep) {
+  /** @param {Episode} episode @param {number} [wanted] */
+  load(episode, wanted) {
     const before = this.episode;
-    if (before?.id === episode.id) recordedStep ??= before.offset + this.reel.step;
+    const stays = before?.id === episode.id;
+    const step = wanted ?? (stays ? before.offset + this.reel.step - episode.offset : 0);
     this.episode = episode;
+    element("player").hidden = false;
     showEpisode(episode, this.#page);
-    const step = (recordedStep ?? 0) - episode.offset;
     const isNew = !sameSteps(before, episode);
     if (isNew) {
       this.#frame = null;
       write("total", "");
       write("last-step", `/ ${whole(episode.length)}`);
-      const stretch = before?.id === episode.id && this.timeline.stretch;
+      const stretch = stays && this.timeline.stretch;
       this.timeline.load(episode);
       if (stretch) this.timeline.mark(carriedOver(stretch, before, episode));
     }
@@ -71,16 +76,32 @@ export class Player {
     this.#showLanes();
   }
 
+  close() {
+    this.reel.pause();
+    [this.episode, this.#fetched] = [null, {}];
+    element("player").hidden = true;
+    delete element("player").dataset.shown;
+  }
+
+  /** @returns {Asking} */
+  askForStep() {
+    const hint = `From 0 to ${whole(this.episode.length)}.`;
+    return { title: "Go to step", hint, submit: (typed) => this.#goTo(typed) };
+  }
+
   togglePlay() {
     this.reel.toggle(this.timeline.stretch);
   }
 
+  /** @param {number} by */
   changeSpeed(by) {
     const at = clamp(SPEEDS.indexOf(this.reel.speed) + by, 0, SPEEDS.length - 1);
-    element("speed").value = this.reel.speed = SPEEDS[at];
+    this.reel.speed = SPEEDS[at];
+    element("speed").value = String(this.reel.speed);
   }
 
   // The other end stays, if it still makes a stretch.
+  /** @param {"start" | "stop"} end */
   markEnd(end) {
     const [step, all] = [this.reel.step, { start: 0, stop: this.episode.length }];
     const kept = { ...all, ...this.timeline.stretch, [end]: step };
@@ -102,41 +123,46 @@ export class Player {
 
   #wireTransport() {
     const speeds = SPEEDS.map((value) =>
-      make("option", { value, selected: value === 1 }, `${value}×`),
+      make("option", { value: String(value), selected: value === 1 }, `${value}×`),
     );
     element("speed").replaceChildren(...speeds);
-    element("speed").onchange = ({ target }) => (this.reel.speed = Number(target.value));
+    element("speed").onchange = () => (this.reel.speed = Number(element("speed").value));
     element("play").onclick = () => this.togglePlay();
-    element("info-part").ontoggle = ({ target }) => (this.reel.withInfo = target.open);
+    element("info-part").ontoggle = () => (this.reel.withInfo = element("info-part").open);
     const input = element("step");
     input.onfocus = () => {
       this.reel.pause();
       input.select();
     };
-    input.onblur = () => (input.value = this.#frame?.step ?? "");
+    input.onblur = () => (input.value = String(this.#frame?.step ?? ""));
     input.addEventListener("keydown", ({ key }) => key === "Escape" && input.blur());
     element("go").onsubmit = (event) => {
       event.preventDefault();
-      const [text, { length }] = [input.value.replaceAll(",", "").trim(), this.episode];
-      if (!/^\d+$/.test(text) || text > length) {
-        return toast(
-          `This episode has steps 0 to ${whole(length)}, not “${input.value}”.`,
-          "refused",
-        );
-      }
+      const typed = input.value;
       input.blur();
-      this.reel.seek(Number(text));
+      this.#page.attempt(() => this.#goTo(typed));
     };
   }
 
+  /** @param {string} typed */
+  #goTo(typed) {
+    const [text, { length }] = [typed.replaceAll(",", "").trim(), this.episode];
+    if (!/^\d+$/.test(text) || Number(text) > length) {
+      throw new Refusal(`This episode has steps 0 to ${whole(length)}, not “${typed}”.`);
+    }
+    this.reel.seek(Number(text));
+  }
+
+  /** @param {Frame} frame */
   #show(frame) {
+    if (!this.episode) return;
     this.#frame = frame;
     this.stage.show(this.episode, frame);
     this.timeline.showStep();
     this.#controls.show(frame.details);
     showStep(this.episode, frame);
     this.#showProblems();
-    if (document.activeElement !== element("step")) element("step").value = frame.step;
+    if (document.activeElement !== element("step")) element("step").value = String(frame.step);
     const shown = `${this.episode.id} ${frame.step}`;
     Object.assign(element("player").dataset, { shown, exact: frame.isExact });
     this.#page.moved();
@@ -148,6 +174,7 @@ export class Player {
     element("problem").hidden = !problem;
   }
 
+  /** @param {string} group */
   #toggle(group) {
     if (!this.#open.delete(group)) this.#open.add(group);
     remember(this.#setting, [...this.#open]);
@@ -157,6 +184,7 @@ export class Player {
   }
 
   #fetchLanes = unhurried(async () => {
+    if (!this.episode) return;
     const [fetched, fields] = [this.#fetched, { episode: asShown(this.episode) }];
     try {
       if (!fetched.lanes) {
@@ -177,10 +205,12 @@ export class Player {
   });
 
   #showLanes() {
+    if (!this.episode) return;
     const fetched = this.#fetched;
     const captions = longestFirst(this.episode.captions);
+    /** @type {Run[]} */
     const runs = captions.map(({ start, stop, text }) => [start, stop, text]);
-    const group = (name) => {
+    const group = (/** @type {"actions" | "observations"} */ name) => {
       const isOpen = this.#open.has(name);
       const lanes = (isOpen && fetched[name]) || [];
       return [
@@ -199,12 +229,14 @@ export class Player {
 }
 
 // What is left of it after a trim, unless that is all of the episode.
+/** @param {Stretch} stretch @param {Shown} before @param {Shown} after */
 function carriedOver(stretch, before, { offset, length }) {
-  const moved = (step) => clamp(step + before.offset - offset, 0, length);
+  const moved = (/** @type {number} */ step) => clamp(step + before.offset - offset, 0, length);
   const [start, stop] = [moved(stretch.start), moved(stretch.stop)];
   return stop - start < length ? { start, stop } : null;
 }
 
+/** @param {Stretch | null} stretch */
 function describeStretch(stretch) {
   return stretch ? `${whole(stretch.start)} to ${whole(stretch.stop)}` : "";
 }

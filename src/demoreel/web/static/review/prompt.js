@@ -1,4 +1,4 @@
-// Asks for a tag, a note, a caption, or only for a yes.
+// Asks for a tag, a note, a caption, a step, or only for a yes.
 
 import { element, write } from "../dom.js";
 import { explain } from "./ask.js";
@@ -7,35 +7,40 @@ import { toast } from "./toast.js";
 const dialog = element("prompt");
 const input = element("prompt-text");
 const form = dialog.querySelector("form");
+/** @type {Partial<Record<PromptKind, string[]>>} */
 const earlier = { tag: [], caption: [] }; // What the up arrow recalls, the latest first.
+/** @type {Promise<Asking>} */
 let latest = null;
 
 element("prompt-cancel").onclick = () => dialog.close();
 
 // It opens at once, before earlier keys have had their effect and the details can be known.
 // Otherwise the first letters of a quick typist's note would be taken for commands.
-//
-// `kind` is "tag", "note", "caption" or "yes". `describe` gives a title, a hint, a text to start
-// from, and submit(text). It and `submit` are both called through `inTurn`.
-export async function prompt(kind, describe, inTurn, complaint = "") {
-  const details = (latest = inTurn(describe));
+/**
+ * @param {ReviewPage} page
+ * @param {PromptKind} kind
+ * @param {() => Asking} describe It is called in its turn, and may refuse.
+ */
+export async function prompt(page, kind, describe, complaint = "") {
+  const inTurn = page.forKey();
+  const details = (latest = page.turns.queue(describe).catch(refusing));
   let isFilled = false;
   Object.assign(input, { value: "", rows: kind === "note" ? 3 : 1, hidden: kind === "yes" });
   input.onkeydown = (event) => heed(event, kind);
-  form.onsubmit = (event) => {
+  form.onsubmit = async (event) => {
     event.preventDefault();
     const [typed, isWhole] = [input.value, isFilled];
+    const textFor = (/** @type {Asking} */ { text }) => (isWhole ? typed : (text ?? "") + typed);
     dialog.close(); // The next key is a command again.
-    inTurn(async () => {
-      const known = await details;
-      const text = isWhole ? typed : (known.text ?? "") + typed;
-      if (text) earlier[kind] &&= [...new Set([text, ...earlier[kind]])];
-      await known.submit(text).catch((error) => {
-        // It is asked again, so that nothing typed is lost.
-        if (dialog.open) toast(`${explain(error)} Not saved: ${text}`, "refused");
-        else prompt(kind, () => ({ ...known, text }), inTurn, explain(error));
-      });
-    });
+    if (typed) earlier[kind] &&= [...new Set([typed, ...earlier[kind]])];
+    try {
+      await inTurn(async () => (await details).submit(textFor(await details)));
+    } catch (error) {
+      // It is asked again, so that nothing typed is lost.
+      const asked = { ...(await details), text: textFor(await details) };
+      if (dialog.open) toast(`${explain(error)} Not done: ${asked.text}`, "refused");
+      else prompt(page, kind, () => asked, explain(error));
+    }
   };
   write("prompt-title", "");
   write("prompt-error", complaint);
@@ -46,9 +51,17 @@ export async function prompt(kind, describe, inTurn, complaint = "") {
   write("prompt-title", title);
   write("prompt-hint", [hint, earlier[kind]?.length && "↑ recalls."].filter(Boolean).join(" "));
   input.value = (text ?? "") + input.value;
+  if (complaint && kind === "step") input.select();
   isFilled = true;
 }
 
+// The prompt stays open, and so takes whatever is still being typed for it.
+/** @param {Error} error @returns {Asking} */
+function refusing(error) {
+  return { title: explain(error), submit: () => toast(explain(error), "refused") };
+}
+
+/** @param {KeyboardEvent} event @param {PromptKind} kind */
 function heed(event, kind) {
   const recalled = earlier[kind] ?? [];
   if (event.isComposing) return;

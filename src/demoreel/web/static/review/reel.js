@@ -3,7 +3,7 @@
 // A frame is a step's pictures together with all that was done in it, so the two are always shown
 // as a pair. Nothing here goes by time but the pace of playing.
 
-import { asShown, ask, bitmapOf, explain, unhurried } from "./ask.js";
+import { ask, asShown, bitmapOf, explain, unhurried } from "./ask.js";
 import { clamp } from "./words.js";
 
 const MOST_KEPT = 64;
@@ -15,20 +15,26 @@ export class Reel {
   step = 0; // The one that is wanted. The screen may be a moment behind.
   speed = 1;
   isPlaying = false;
+  /** @type {Episode} */
   #episode = null;
   #cameras;
   #withInfo = false;
   #listener;
-  #frames = new Map(); // Promises, by step.
+  /** @type {Map<number, Promise<Frame>>} */
+  #frames = new Map(); // By step.
   #run = 0; // Counts the times that play has started or stopped.
-  #stillTimer;
+  #stillTimer = 0;
 
-  // `listener` has moved(), shown(frame) and toggled().
+  /**
+   * @param {Camera[]} cameras
+   * @param {{ moved(): void, shown(frame: Frame): void, toggled(): void }} listener
+   */
   constructor(cameras, listener) {
     this.#cameras = cameras.map(({ column }) => column);
     this.#listener = listener;
   }
 
+  /** @param {Episode} episode @param {number} step */
   load(episode, step) {
     this.#episode = episode;
     this.#frames = new Map();
@@ -42,11 +48,13 @@ export class Reel {
     return this.#episode.observations - 1;
   }
 
+  /** @param {boolean} wanted */
   set withInfo(wanted) {
     this.#withInfo = wanted;
     if (this.#episode) this.load(this.#episode, this.step);
   }
 
+  /** @param {number} step */
   seek(step) {
     this.pause();
     this.#moveTo(step);
@@ -60,6 +68,7 @@ export class Reel {
   }
 
   // If the playhead is within `loop`, that stretch is played over and over.
+  /** @param {Stretch | null} loop */
   toggle(loop) {
     if (this.isPlaying) return this.pause();
     const isWithin = loop && loop.start <= this.step && this.step <= loop.stop;
@@ -67,6 +76,7 @@ export class Reel {
     this.#setPlaying(true, isWithin ? loop : null);
   }
 
+  /** @param {boolean} isPlaying @param {Stretch} [loop] */
   #setPlaying(isPlaying, loop = null) {
     this.isPlaying = isPlaying;
     this.#run += 1;
@@ -74,6 +84,7 @@ export class Reel {
     if (isPlaying) this.#play(this.#run, loop);
   }
 
+  /** @param {number} step */
   #moveTo(step) {
     clearTimeout(this.#stillTimer);
     this.step = clamp(step, 0, this.#episode.length);
@@ -95,11 +106,12 @@ export class Reel {
   async #sharpen() {
     const [frames, step] = [this.#frames, this.step];
     const frame = await this.#fetch(step, true);
-    frames.set(step, frame);
+    frames.set(step, Promise.resolve(frame));
     if (frames === this.#frames && step === this.step) this.#listener.shown(frame);
   }
 
   // A slow server makes play slower, and never makes it skip.
+  /** @param {number} run @param {Stretch | null} loop */
   async #play(run, loop) {
     const last = Math.min(loop?.stop ?? Infinity, this.lastSeen);
     let due = performance.now();
@@ -118,6 +130,7 @@ export class Reel {
     this.pause();
   }
 
+  /** @param {number} step */
   #frame(step) {
     const frames = this.#frames;
     const frame = frames.get(step) ?? this.#fetch(step, false);
@@ -127,15 +140,20 @@ export class Reel {
     return frame;
   }
 
+  /** @param {number} step @param {boolean} exact @returns {Promise<Frame>} */
   async #fetch(step, exact) {
     const [frames, episode] = [this.#frames, asShown(this.#episode)];
     try {
       const fields = { episode, step, exact, cameras: this.#cameras, info: this.#withInfo };
       const frame = await ask("Step", fields);
       const pictures = Object.entries(frame.pictures);
-      const decode = async ([column, { data }]) => [column, await bitmapOf(data)];
+      const bitmaps = await Promise.all(pictures.map(([, { data }]) => bitmapOf(data)));
       const isExact = pictures.every(([, picture]) => picture.exact);
-      return { ...frame, isExact, pictures: new Map(await Promise.all(pictures.map(decode))) };
+      return {
+        ...frame,
+        isExact,
+        pictures: new Map(pictures.map(([column], at) => [column, bitmaps[at]])),
+      };
     } catch (error) {
       frames.delete(step); // So that it is tried again.
       return {

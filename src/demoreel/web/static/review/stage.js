@@ -1,20 +1,28 @@
 // Every camera at once: one large, and the others beside it.
 
 import { element, make } from "../dom.js";
-import { asShown, ask, unhurried } from "./ask.js";
+import { ask, asShown, unhurried } from "./ask.js";
 import { tip } from "./toast.js";
 
 const MOST_IN_COLUMN = 3;
-const WORTH_MOVING = 1.15;
+const WORTH_MOVING = 1.15; // Times the picture's size.
+const WORTH_SCROLLING = 1.4;
 const GAP = 0.012; // Of the large picture's height.
 
+/** @typedef {{ left?: number, top?: number, width: number, height: number, boxes?: Box[] }} Box */
+/** @typedef {{ camera: Camera, canvas: HTMLCanvasElement }} Screen */
+
 export class Stage {
+  /** @type {(Screen & { figure: HTMLElement, marker: HTMLElement })[]} */
   #tiles;
+  /** @type {{ episode: Shown, step: number }} */
   #shown = null; // The episode and the step on the screen.
+  /** @type {Screen & { event: PointerEvent }} */
   #pointer = null;
   #isAlone = false;
   #playersSize; // A goal was clicked in the first camera, and holds in those that are like it.
 
+  /** @param {ReviewSetup} setup */
   constructor({ cameras, can_render }) {
     this.#playersSize = String(cameras[0]?.size);
     this.#tiles = cameras.map((camera) => this.#tile(camera));
@@ -35,6 +43,7 @@ export class Stage {
     if (this.#tiles.length) this.#arrange();
   }
 
+  /** @param {Episode} episode @param {Frame} frame */
   show(episode, { step, pictures, details }) {
     this.#shown = { episode: asShown(episode), step };
     element("cameras").classList.toggle("unseen", step === episode.observations);
@@ -48,6 +57,7 @@ export class Stage {
     if (this.#pointer) this.#probe();
   }
 
+  /** @param {Camera} camera */
   #tile(camera) {
     const [height, width] = camera.size;
     const canvas = make("canvas", { width, height, ariaLabel: camera.name });
@@ -73,10 +83,11 @@ export class Stage {
     classList.add("abreast");
     const abreast = this.#bestLayout();
     const { scrollHeight, clientHeight } = element("controls");
-    const isBetter = abreast.size > above.size * WORTH_MOVING && scrollHeight <= clientHeight;
+    const worth = scrollHeight > clientHeight ? WORTH_SCROLLING : WORTH_MOVING;
+    const isBetter = abreast.size > above.size * worth;
     classList.toggle("abreast", isBetter);
     const { width, height, boxes } = isBetter ? abreast : above;
-    element("cameras").style.setProperty("--aspect", width / height);
+    element("cameras").style.setProperty("--aspect", String(width / height));
     this.#tiles.forEach(({ figure }, at) => {
       figure.hidden = !boxes[at];
       figure.classList.toggle("large", at === 0);
@@ -99,6 +110,7 @@ export class Stage {
     return tall.size > wide.size ? tall : wide;
   }
 
+  /** @param {(Screen & { event: PointerEvent }) | null} pointer */
   #point(pointer) {
     this.#pointer = pointer;
     if (pointer) this.#probe();
@@ -119,6 +131,7 @@ export class Stage {
 }
 
 // In units of the large picture's height.
+/** @param {number[]} aspects @returns {Box} */
 function beside([large, ...others]) {
   const rows = Math.min(others.length, MOST_IN_COLUMN);
   const height = (1 - GAP * (rows - 1)) / rows;
@@ -131,10 +144,13 @@ function beside([large, ...others]) {
   return { width, height: 1, boxes: [{ left: 0, top: 0, width: large, height: 1 }, ...small] };
 }
 
+/** @param {Box} box @returns {Box} */
 function turned({ left, top, width, height, boxes }) {
   return { left: top, top: left, width: height, height: width, boxes: boxes?.map(turned) };
 }
 
+/** @param {HTMLElement} box @param {Record<string, number>} shares */
 function place(box, shares) {
-  for (const [side, share] of Object.entries(shares)) box.style[side] = `${share * 100}%`;
+  for (const [side, share] of Object.entries(shares))
+    box.style.setProperty(side, `${share * 100}%`);
 }

@@ -1,32 +1,41 @@
 // "Take over from here": starts the play page, and says how that is going.
 
 import { element, write } from "../dom.js";
-import { asShown, ask, explain } from "./ask.js";
+import { ask, asShown, explain } from "./ask.js";
 import { toast } from "./toast.js";
 import { shortId, whole } from "./words.js";
 
 export class Takeover {
   #page;
   #isStarting = false;
-  #playing = null; // The link of the one that this tab has seen going on.
+  #playing = ""; // The link of the one that this tab has seen going on.
+  /** @type {{ url: string, episode?: string }} */
+  #awaited = null; // The one that this tab started or stopped, and what it showed then.
 
-  // `page` has open(id) and catchUp().
+  /** @param {ReviewPage} page */
   constructor(page) {
     this.#page = page;
-    element("takeover-stop").onclick = () => ask("StopPlaying").catch(refuse);
+    element("takeover-stop").onclick = () => {
+      this.#awaited = { url: this.#playing, episode: page.player.episode?.id };
+      ask("StopPlaying").catch(refuse);
+    };
   }
 
+  /** @param {Episode} episode @param {number} step */
   async start(episode, step) {
     if (this.#isStarting) return;
     this.#isStarting = true;
     banner(`Going back to step ${whole(step)} of ${shortId(episode.id)}…`);
     const progress = await ask("TakeOver", { episode: asShown(episode), step }).catch(refuse);
     this.#isStarting = false;
-    this.show(progress);
+    this.show(progress || null);
+    if (!progress) return;
+    this.#awaited = { url: progress.url, episode: episode.id };
     // A browser may block this, if starting took long. The banner has the link too.
-    if (progress) open(progress.url, "_blank", "noopener");
+    open(progress.url, "_blank", "noopener");
   }
 
+  /** @param {TakeoverProgress | null} progress */
   show(progress) {
     if (this.#isStarting) return;
     const { state, parent, step, url, episode, problem } = progress ?? {};
@@ -36,13 +45,17 @@ export class Takeover {
     }
     banner("");
     if (url !== this.#playing) return;
-    this.#playing = null;
+    this.#playing = "";
     if (state === "failed") return toast(problem, "refused");
-    toast(episode ? `Recorded ${shortId(episode)}.` : "Stopped. Whatever was played is kept.");
-    if (episode) this.#page.open(episode);
+    if (!episode) return toast("Stopped. Nothing was recorded.");
+    toast(`${state === "stopped" ? "Stopped, and kept" : "Recorded"} ${shortId(episode)}.`);
+    // Other tabs stay where they are, and so does one whose person has gone on to another episode.
+    const isWelcome = () => this.#page.player.episode?.id === this.#awaited.episode;
+    if (url === this.#awaited?.url) this.#page.offer(episode, isWelcome).catch(refuse);
   }
 }
 
+/** @param {string} text @param {string} [url] */
 function banner(text, url) {
   write("takeover-text", text);
   element("takeover").hidden = !text;
@@ -50,6 +63,7 @@ function banner(text, url) {
   if (url) element("takeover-link").href = url;
 }
 
+/** @param {Error} error */
 function refuse(error) {
   toast(explain(error), "refused");
 }

@@ -2,16 +2,21 @@
 // connections, and a scroll through the table must leave some for the player.
 
 import { make } from "../dom.js";
-import { asShown, ask, bitmapOf, Refusal } from "./ask.js";
+import { ask, asShown, bitmapOf, Refusal } from "./ask.js";
 
 const MOST_KEPT = 600;
 const AT_ONCE = 2;
 
+/** @typedef {{ key: string, canvas: HTMLCanvasElement, fields: object }} Wanted */
+
+/** @type {Map<string, ImageBitmap>} */
 const kept = new Map();
+/** @type {Wanted[]} */
 const waiting = [];
 let running = 0;
 
 // With no step, it is the episode's cover.
+/** @param {Shown} episode @param {number} [step] */
 export function thumbnail(episode, step) {
   const canvas = make("canvas", { width: 0, height: 0 });
   const holder = make("span", { className: "thumbnail" }, canvas);
@@ -31,6 +36,7 @@ function fetchMore() {
   }
 }
 
+/** @param {Wanted} wanted */
 async function fetchOne({ key, canvas, fields }) {
   running += 1;
   try {
@@ -47,6 +53,7 @@ async function fetchOne({ key, canvas, fields }) {
   }
 }
 
+/** @param {HTMLCanvasElement} canvas @param {ImageBitmap} bitmap */
 function paint(canvas, bitmap) {
   Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
   canvas.getContext("2d").drawImage(bitmap, 0, 0);

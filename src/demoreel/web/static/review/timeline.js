@@ -14,19 +14,28 @@ const FILM_MS = 120; // The film waits for a zoom or a held key to come to rest.
 
 const track = element("track");
 
+/** @typedef {{ lane: Lane, box: HTMLElement, canvas?: HTMLCanvasElement, reading?: Node }} LaneRow */
+
 export class Timeline {
+  /** @type {Stretch} */
   stretch = null;
+  /** @type {Episode} */
   #episode = null;
   #view = { start: 0, stop: 1 };
   #step = 0;
+  /** @type {LaneRow[]} */
   #rows = [];
   #film = make("div", { className: "film" });
-  #filmTimer;
+  #filmTimer = 0;
+  /** @type {number} */
   #lateTimer = null;
   #aspect;
   #listener;
 
-  // `listener` has seek(step), marked() and toggle(group).
+  /**
+   * @param {Camera[]} cameras
+   * @param {{ seek(step: number): void, marked(): void, toggle(group: string): void }} listener
+   */
   constructor(cameras, listener) {
     this.#listener = listener;
     this.#aspect = cameras.length ? clamp(cameras[0].size[1] / cameras[0].size[0], 1, 2) : null;
@@ -39,6 +48,7 @@ export class Timeline {
     new ResizeObserver(() => this.#episode && this.#paint()).observe(track);
   }
 
+  /** @param {Episode} episode */
   load(episode) {
     this.#episode = episode;
     this.#film.replaceChildren();
@@ -47,9 +57,12 @@ export class Timeline {
   }
 
   // Each is a lane, or the heading of a group of them.
+  /** @param {Lane[]} lanes */
   set lanes(lanes) {
     const film = this.#aspect ? [{ name: "frames", kind: "film" }] : [];
     const all = [{ name: "step", kind: "ruler" }, ...film, ...lanes];
+    const longest = Math.max(...all.map(({ name }) => name.length));
+    element("timeline").style.setProperty("--longest", String(longest));
     this.#rows = all.map((lane) => this.#row(lane));
     // Episodes differ in their lanes, and the picture must not change its size with each.
     element("sheet").style.minHeight = `${element("sheet").offsetHeight}px`;
@@ -62,6 +75,7 @@ export class Timeline {
     element("sheet").style.minHeight = "";
   }
 
+  /** @param {number} step */
   set step(step) {
     this.#step = step;
     const { start, stop } = this.#view;
@@ -69,6 +83,7 @@ export class Timeline {
     this.#lateTimer ??= setTimeout(() => this.showStep(), LATE_MS);
   }
 
+  /** @param {Stretch | null} stretch */
   mark(stretch) {
     this.stretch = stretch && stretch.start < stretch.stop ? stretch : null;
     this.#showStretch();
@@ -84,6 +99,7 @@ export class Timeline {
   }
 
   // The next step in a direction at which something happens, or else the episode's end.
+  /** @param {number} direction */
   landmark(direction) {
     const told = this.#rows.map(({ lane }) => lane).filter((lane) => lane.runs && !lane.isDetail);
     const starts = told.flatMap(({ runs }) => runs.map(([start]) => start));
@@ -96,10 +112,11 @@ export class Timeline {
     return this.#view.stop - this.#view.start;
   }
 
+  /** @param {Lane} lane @returns {LaneRow} */
   #row(lane) {
     if (lane.kind === "heading") {
       const onclick = () => this.#listener.toggle(lane.name);
-      const button = make("button", { ariaExpanded: lane.isOpen, onclick }, lane.name);
+      const button = make("button", { ariaExpanded: String(lane.isOpen), onclick }, lane.name);
       return { lane, box: make("div", { className: "lane heading" }, button) };
     }
     const canvas = lane.kind === "film" ? null : make("canvas", {});
@@ -109,6 +126,7 @@ export class Timeline {
     return { lane, canvas, reading, box: make("div", { className }, name, canvas ?? this.#film) };
   }
 
+  /** @param {number} start @param {number} wanted */
   #look(start, wanted) {
     const length = Math.max(this.#episode.length, 1);
     const span = clamp(wanted, Math.min(FEWEST_STEPS, length), length);
@@ -133,9 +151,12 @@ export class Timeline {
     const { clientWidth, clientHeight } = this.#film;
     const fitting = clientHeight && Math.round(clientWidth / (clientHeight * this.#aspect));
     const cells = Math.min(fitting, Math.round(this.#span));
-    const stepOf = (at) => Math.floor(this.#view.start + ((at + 0.5) / cells) * this.#span);
-    const cell = (_, at) => thumbnail(this.#episode, Math.min(stepOf(at), this.#episode.length));
-    this.#film.replaceChildren(...Array.from({ length: cells }, cell));
+    const stepOf = (/** @type {number} */ at) =>
+      Math.floor(this.#view.start + ((at + 0.5) / cells) * this.#span);
+    const steps = Array.from({ length: cells }, (_, at) =>
+      Math.min(stepOf(at), this.#episode.length),
+    );
+    this.#film.replaceChildren(...steps.map((step) => thumbnail(this.#episode, step)));
   }
 
   showStep() {
@@ -158,29 +179,34 @@ export class Timeline {
     Object.assign(element("stretch").style, { left: `${left}%`, width: `${right - left}%` });
   }
 
+  /** @param {number} step */
   #shareOf(step) {
     return (step - this.#view.start) / this.#span;
   }
 
   // In steps, with a fraction.
+  /** @param {MouseEvent} event */
   #under({ clientX }) {
     const { left, width } = track.getBoundingClientRect();
     return this.#view.start + clamp((clientX - left) / width, 0, 1) * this.#span;
   }
 
+  /** @param {MouseEvent} event */
   #stepUnder(event) {
     const { start, stop } = this.#view;
     return clamp(Math.floor(this.#under(event)), Math.ceil(start), Math.floor(stop));
   }
 
   // The lane under the mouse, the step, and how many steps lie within a few pixels.
+  /** @param {MouseEvent} event @returns {[Partial<Lane>, number, number]} */
   #spot(event) {
-    const holds = ({ box }) => event.clientY < box.getBoundingClientRect().bottom;
+    const row = this.#rows.find(({ box }) => event.clientY < box.getBoundingClientRect().bottom);
     const slack = Math.floor((SLACK_PIXELS * this.#span) / track.clientWidth);
-    return [this.#rows.find(holds)?.lane ?? {}, this.#stepUnder(event), slack];
+    return [row?.lane ?? {}, this.#stepUnder(event), slack];
   }
 
   // A click near an event goes to its very step, which may be far thinner than a pixel.
+  /** @param {PointerEvent} event */
   #drag(event) {
     const spot = this.#spot(event);
     const from = (spot[0].kind === "marks" && runAt(...spot)?.[0]) || spot[1];
@@ -195,17 +221,20 @@ export class Timeline {
     tip("");
   }
 
+  /** @param {MouseEvent} event */
   #hover(event) {
     const spot = this.#spot(event);
     tip([`step ${whole(spot[1])}`, describeAt(...spot)].filter(Boolean).join("\n"), event);
   }
 
+  /** @param {MouseEvent} event */
   #markRun(event) {
     const [start, stop] = runAt(...this.#spot(event)) ?? [];
     this.mark({ start, stop });
   }
 
   // A plain wheel is left to scroll the lanes, if there are more than fit.
+  /** @param {WheelEvent} event */
   #wheel(event) {
     const { scrollHeight, clientHeight } = element("timeline");
     const isSideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);

@@ -1,18 +1,21 @@
 // A line at the foot of the page, and one beside the mouse.
 
-import { element, write } from "../dom.js";
+import { element, say, write } from "../dom.js";
 
 const SHOWN_MS = { done: 3500, refused: 12_000 };
-let timer;
+let timer = 0;
 
 // Empty text removes it.
+/** @param {string} text @param {"done" | "refused"} [kind] */
 export function toast(text, kind = "done") {
   clearTimeout(timer);
-  write("toast", text);
-  Object.assign(element("toast"), { hidden: !text, className: kind });
+  say("toast", text);
+  say("skipped", "");
+  element("toast").className = kind;
   if (text) timer = setTimeout(() => toast(""), SHOWN_MS[kind]);
 }
 
+/** @param {string} text @param {Partial<MouseEvent>} [event] */
 export function tip(text, { clientX, clientY } = {}) {
   const box = element("tip");
   write("tip", text ?? "");

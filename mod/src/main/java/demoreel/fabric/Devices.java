@@ -1,11 +1,16 @@
 package demoreel.fabric;
 
 import demoreel.core.game.Cursor;
+import demoreel.core.game.EpisodeKey;
 import demoreel.core.game.Key;
 import demoreel.core.game.Player;
 import demoreel.core.play.Input;
 import demoreel.core.play.Lockstep;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import net.minecraft.client.MinecraftClient;
 import net.minecraft.client.option.GameOptions;
 import net.minecraft.client.option.KeyBinding;
@@ -20,8 +25,19 @@ public final class Devices {
     private static final int RELEASE = 0;
     private static final int PRESS = 1;
     private static final int ESCAPE = 256;
+    private static final int ENTER = 257;
+    private static final int BACKSPACE = 259;
     private static final int LEFT_BUTTON = 0;
     private static final int RIGHT_BUTTON = 1;
+
+    // GLFW numbers a letter's key as ASCII does.
+    private static final Map<Integer, EpisodeKey> EPISODE_KEYS = Map.of(
+            (int) 'Y', EpisodeKey.SUCCESS,
+            (int) 'N', EpisodeKey.FAILURE,
+            (int) 'M', EpisodeKey.UNMARKED,
+            (int) 'U', EpisodeKey.TAKE_BACK,
+            BACKSPACE, EpisodeKey.DISCARD,
+            ENTER, EpisodeKey.GO_ON);
 
     private final MinecraftClient client;
     private final Lockstep lockstep;
@@ -68,8 +84,8 @@ public final class Devices {
             menu.open();
         } else if (action == PRESS && code == ESCAPE) {
             input.toggleInventory();
-        } else if (action == PRESS) {
-            press(struck);
+        } else if (action == PRESS && !press(struck) && EPISODE_KEYS.containsKey(code)) {
+            input.press(EPISODE_KEYS.get(code));
         }
         return true;
     }
@@ -116,24 +132,26 @@ public final class Devices {
         }
     }
 
-    private void press(Predicate<KeyBinding> struck) {
+    /** Returns whether the person has bound it to a control, which it then stays. */
+    private boolean press(Predicate<KeyBinding> struck) {
         GameOptions options = client.options;
+        List<Runnable> presses = new ArrayList<>();
         for (Key key : Key.values()) {
             if (struck.test(Avatar.bindingOf(options, key))) {
-                input.press(key);
+                presses.add(() -> input.press(key));
             }
         }
-        for (int slot = 0; slot < Player.HOTBAR_SLOTS; slot++) {
-            if (struck.test(options.hotbarKeys[slot])) {
-                input.select(slot);
-            }
-        }
+        IntStream.range(0, Player.HOTBAR_SLOTS)
+                .filter(slot -> struck.test(options.hotbarKeys[slot]))
+                .forEach(slot -> presses.add(() -> input.select(slot)));
         if (struck.test(options.dropKey)) {
-            input.drop();
+            presses.add(input::drop);
         }
         if (struck.test(options.inventoryKey)) {
-            input.toggleInventory();
+            presses.add(input::toggleInventory);
         }
+        presses.forEach(Runnable::run);
+        return !presses.isEmpty();
     }
 
     /** Even in the menu, or a key that was down when it opened would stay so. */

@@ -56,6 +56,11 @@ final class Minecraft implements Game {
     }
 
     @Override
+    public void show(String notice) {
+        client.getWindow().setTitle(notice);
+    }
+
+    @Override
     public void freeze() {
         link.setFrozen(true);
         menu.forget();
@@ -86,6 +91,7 @@ final class Minecraft implements Game {
         deeds.stop();
         avatar.hold(Set.of(), Set.of());
         link.setFrozen(false);
+        client.updateWindowTitle();
     }
 
     @Override

@@ -28,6 +28,7 @@ public final class FakeGame implements Game {
     public volatile boolean paused;
     public volatile boolean focused = true;
     public volatile boolean frozen;
+    public volatile String notice = "";
     public volatile long clientTicks;
     public volatile long serverTicks = 1000;
     public volatile Runnable duringTick = () -> {};
@@ -51,6 +52,11 @@ public final class FakeGame implements Game {
     @Override
     public boolean focused() {
         return focused;
+    }
+
+    @Override
+    public void show(String notice) {
+        this.notice = notice;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package demoreel.fake;
 
+import demoreel.core.game.EpisodeKey;
 import demoreel.core.game.Key;
 import demoreel.core.wire.Address;
 import demoreel.core.wire.Limits;
@@ -27,8 +28,9 @@ public final class Main {
                     carryOut(window, words);
                     FakeGame game = window.game;
                     System.out.printf(
-                            "{\"frozen\": %b, \"keys_down\": %d, \"ticks\": %d}%n",
-                            game.frozen, game.player.down.size(), game.clientTicks);
+                            "{\"frozen\": %b, \"keys_down\": %d, \"ticks\": %d, "
+                                    + "\"notice\": \"%s\"}%n",
+                            game.frozen, game.player.down.size(), game.clientTicks, game.notice);
                 });
             }
         }
@@ -38,6 +40,7 @@ public final class Main {
         switch (words[0]) {
             case "press" -> window.input.press(Key.valueOf(words[1]));
             case "release" -> window.input.release(Key.valueOf(words[1]));
+            case "key" -> window.input.press(EpisodeKey.valueOf(words[1]));
             case "turn" -> window.input.turn(Double.parseDouble(words[1]), 0);
             case "world" -> window.game.inWorld = words[1].equals("open");
             case "menu" -> window.game.paused = words[1].equals("open");

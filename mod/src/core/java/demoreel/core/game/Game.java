@@ -17,6 +17,9 @@ public interface Game {
     /** Whether the person's keys and mouse reach the window. */
     boolean focused();
 
+    /** Shows the person a line of text where no picture has it, until {@link #thaw}. */
+    void show(String notice);
+
     /** Stops the clocks of client and server, and starts noting what changes. */
     void freeze();
 

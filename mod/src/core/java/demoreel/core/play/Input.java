@@ -1,10 +1,13 @@
 package demoreel.core.play;
 
 import demoreel.core.game.Cursor;
+import demoreel.core.game.EpisodeKey;
 import demoreel.core.game.Key;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -37,6 +40,7 @@ public final class Input {
     private final Deque<Gesture> gestures = new ArrayDeque<>();
     private final Set<Key> down = EnumSet.noneOf(Key.class);
     private final Set<Key> tapped = EnumSet.noneOf(Key.class);
+    private final List<EpisodeKey> episodeKeys = new ArrayList<>();
     private double yaw;
     private double pitch;
     private double wheel;
@@ -46,6 +50,12 @@ public final class Input {
     public void press(Key key) {
         down.add(key);
         tapped.add(key);
+    }
+
+    public void press(EpisodeKey key) {
+        if (episodeKeys.size() < MOST_GESTURES) {
+            episodeKeys.add(key);
+        }
     }
 
     public void release(Key key) {
@@ -107,6 +117,12 @@ public final class Input {
         Controls keys = Controls.holding(tapped);
         tapped.clear();
         return keys;
+    }
+
+    List<EpisodeKey> takeEpisodeKeys() {
+        List<EpisodeKey> taken = List.copyOf(episodeKeys);
+        episodeKeys.clear();
+        return taken;
     }
 
     Controls takeTurn() {

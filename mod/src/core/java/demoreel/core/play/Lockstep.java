@@ -9,8 +9,10 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import demoreel.core.Refusal;
 import demoreel.core.game.Cursor;
+import demoreel.core.game.EpisodeKey;
 import demoreel.core.game.Game;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -55,6 +57,7 @@ public final class Lockstep {
     public Future<Transition> reset(Start start) {
         return submit(true, () -> {
             requireWorld();
+            input.takeEpisodeKeys(); // They were meant for the last episode.
             boolean free = episode == null;
             episode = new Episode(game, input, clock, start);
             if (free) {
@@ -85,6 +88,14 @@ public final class Lockstep {
 
     public Future<Transition> observe() {
         return submit(true, () -> running().observe());
+    }
+
+    public Future<List<EpisodeKey>> keys(String notice) {
+        return submit(false, () -> {
+            running();
+            game.show(notice);
+            return new Plan<>(input::takeEpisodeKeys);
+        });
     }
 
     public Future<Void> release() {

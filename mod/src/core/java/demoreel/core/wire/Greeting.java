@@ -12,7 +12,7 @@ public record Greeting(String modVersion, String gameVersion, Supplier<List<Item
             "rgb", "human_input", "dagger", "survival_soft_reset", "frozen_tick_step",
             "semantic_events", "privileged_context", "checksummed_requests", "contiguous_step_ack",
             "keepalive", "commands", "command_checks", "binary_frames", "gathered_input",
-            "real_time", "restore_blocks");
+            "real_time", "restore_blocks", "episode_keys");
 
     /** Its id is its place in the list. */
     public record Item(String name, int stackSize) {}

@@ -27,6 +27,7 @@ final class Requests {
     private static final BigInteger MOST_SEED = BigInteger.TWO.pow(64).subtract(BigInteger.ONE);
     private static final List<String> MODES = Arrays.stream(Mode.values()).map(Words::of).toList();
     private static final List<String> DIFFICULTIES = List.of("peaceful", "easy", "normal", "hard");
+    private static final Pattern NOTICE = Pattern.compile(".{0,200}", Pattern.DOTALL);
     private static final Pattern COMMAND = Pattern.compile(".{1,32500}", Pattern.DOTALL);
     private static final Pattern TIME =
             Pattern.compile("day|noon|night|midnight|\\d{1,9}t?|\\d{1,4}(\\.\\d{1,9})?[ds]");
@@ -64,6 +65,10 @@ final class Requests {
 
     static String command(Members request) {
         return request.text("command", COMMAND, "text of 1 to 32,500 characters");
+    }
+
+    static String notice(Members request) {
+        return request.text("notice", NOTICE, "text of up to 200 characters");
     }
 
     private static List<String> commandsFor(Members options) {

@@ -7,6 +7,7 @@ import static demoreel.core.Refusal.Code.BAD_VERSION;
 import static demoreel.core.Refusal.Code.GAME_FAILED;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.google.gson.JsonArray;
 import demoreel.core.Refusal;
 import demoreel.core.play.Lockstep;
 import demoreel.core.play.Transition;
@@ -15,6 +16,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
@@ -24,8 +26,8 @@ import java.util.function.BooleanSupplier;
 
 /** One client's conversation, in either protocol. */
 final class Session implements AutoCloseable {
-    private static final List<String> TYPES =
-            List.of("hello", "reset", "step", "close", "keepalive", "command", "observe", "check");
+    private static final List<String> TYPES = List.of(
+            "hello", "reset", "step", "close", "keepalive", "command", "observe", "check", "keys");
     private static final List<String> NUMBERED = List.of("reset", "step", "command", "observe");
     private static final Map<String, String> CONTRACTS = Map.of(
             "action_contract", "minecraft-native-control/v2",
@@ -133,6 +135,7 @@ final class Session implements AutoCloseable {
             case "observe" -> Transitions.of(await(lockstep.observe()), binary);
             case "command" -> done(lockstep.command(Requests.command(request)));
             case "check" -> done(lockstep.check(Requests.command(request)));
+            case "keys" -> keys(Requests.notice(request));
             case "close" -> done(lockstep.release());
             default -> Reply.ok();
         };
@@ -148,6 +151,14 @@ final class Session implements AutoCloseable {
     private Reply step(Requests.Step step) throws IOException {
         var stepped = await(lockstep.step(step.action(), step.frameSkip(), step.mode()));
         return Transitions.ofStep(stepped, step.action(), binary);
+    }
+
+    private Reply keys(String notice) throws IOException {
+        JsonArray names = new JsonArray();
+        await(lockstep.keys(notice)).forEach(key -> names.add(key.name().toLowerCase(Locale.ROOT)));
+        Reply reply = Reply.ok();
+        reply.message().add("keys", names);
+        return reply;
     }
 
     private Reply done(Future<Void> work) throws IOException {

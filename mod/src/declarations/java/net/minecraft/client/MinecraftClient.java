@@ -42,4 +42,5 @@ public abstract class MinecraftClient extends ThreadExecutor<Runnable> {
     private native void render(boolean tick);
     public native void setScreen(Screen screen);
     public native void tick();
+    public native void updateWindowTitle();
 }

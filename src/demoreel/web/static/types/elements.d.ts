@@ -1,0 +1,28 @@
+// The elements of both pages that are more than an HTMLElement, by id.
+
+interface Elements {
+  picture: HTMLCanvasElement;
+  mask: HTMLImageElement;
+  command: HTMLInputElement;
+  search: HTMLInputElement;
+  sensitivity: HTMLInputElement;
+  quality: HTMLSelectElement;
+  progress: HTMLProgressElement;
+
+  where: HTMLInputElement;
+  show: HTMLSelectElement;
+  sort: HTMLSelectElement;
+  speed: HTMLSelectElement;
+  step: HTMLInputElement;
+  "info-part": HTMLDetailsElement;
+  prompt: HTMLDialogElement;
+  "prompt-text": HTMLTextAreaElement;
+  help: HTMLDialogElement;
+  "takeover-link": HTMLAnchorElement;
+  "audit-progress": HTMLProgressElement;
+  "finding-kind": HTMLSelectElement;
+  "finding-text": HTMLInputElement;
+  "findings-tag": HTMLButtonElement;
+}
+
+type ElementOf<Id> = Id extends keyof Elements ? Elements[Id] : HTMLElement;
