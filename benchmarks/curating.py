@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from torch.utils.data import DataLoader
 
 import demoreel
-from demoreel.dataset.disk import new_id
-from demoreel.dataset.log import Log, encode_entry, entry_name
+from demoreel.dataset.format.log import Log, encode_entry, entry_name
+from demoreel.dataset.storage.disk import new_id
 from harness import folder_bytes, print_machine, print_table
 
 EDITS = 60

@@ -21,8 +21,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 import demoreel
+from demoreel.dataset.formats.importing.files.video import INTERPOLATION
 from demoreel.dataset.frames import coder_for
-from demoreel.dataset.importers.files.video import INTERPOLATION
 from harness import in_new_process, print_machine, print_table
 
 CASES = [((128, 128), codec) for codec in ("lossless", "jpeg", "video")] + [((640, 360), "jpeg")]

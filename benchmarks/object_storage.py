@@ -22,11 +22,11 @@ import torch
 from torch.utils.data import DataLoader
 
 import demoreel
-from demoreel.dataset.committer import Committer
-from demoreel.dataset.disk import new_id
 from demoreel.dataset.fetching import fetched
-from demoreel.dataset.log import Log, encode_entry, entry_name
+from demoreel.dataset.format.log import Log, encode_entry, entry_name
 from demoreel.dataset.storage import storage_of
+from demoreel.dataset.storage.disk import new_id
+from demoreel.dataset.writing.committer import Committer
 from demoreel.schemas.commit import Commit
 from footage import footage_env, load_clips, random_actions
 from harness import WINDOW, folder_bytes, print_machine, print_table, rate_of

@@ -11,9 +11,9 @@ import pytest
 from msgspec.structs import replace
 
 import demoreel
-from demoreel.dataset import disk
-from demoreel.dataset.curation import packing
-from demoreel.dataset.log import Log
+from demoreel.dataset.format.log import Log
+from demoreel.dataset.storage import disk
+from demoreel.dataset.writing import packing
 from harness import print_machine, print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))

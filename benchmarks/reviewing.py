@@ -17,8 +17,8 @@ from playwright.sync_api import Page
 
 import demoreel
 from chromium import opened_tab, served
-from demoreel.dataset.disk import new_id
-from demoreel.dataset.log import Log, proposal
+from demoreel.dataset.format.log import Log, proposal
+from demoreel.dataset.storage.disk import new_id
 from demoreel.schemas.commit import Shard
 from harness import others_seconds, print_by_size, print_machine, print_table
 

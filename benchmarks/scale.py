@@ -17,8 +17,8 @@ from torch.utils.data import DataLoader, default_collate
 
 import demoreel
 from demoreel import WindowDataset, WindowSampler
-from demoreel.dataset.disk import new_id
-from demoreel.dataset.log import Log
+from demoreel.dataset.format.log import Log
+from demoreel.dataset.storage.disk import new_id
 from demoreel.schemas.commit import LogEntry
 from harness import in_new_process, print_by_size, print_machine
 

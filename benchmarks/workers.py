@@ -14,9 +14,9 @@ import gymnasium as gym
 from msgspec.structs import replace
 
 import demoreel
-from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.disk import new_id
-from demoreel.dataset.log import Log
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.log import Log
+from demoreel.dataset.storage.disk import new_id
 from demoreel.schemas.commit import Commit
 from harness import folder_bytes, print_machine, print_table
 

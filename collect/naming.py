@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 
-from demoreel.dataset.disk import new_id
+from demoreel.dataset.storage.disk import new_id
 from demoreel.schemas.errors import InputError, RolloutError, choices, describe
 
 

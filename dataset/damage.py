@@ -1,8 +1,8 @@
 """Finds out whether an episode can be read."""
 
-from demoreel.dataset import arrays
-from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.log import proposal
+from demoreel.dataset.format import arrays
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.log import proposal
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Store, reader_of
 from demoreel.schemas.commit import Shard

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from demoreel.dataset.checksums import UNREADABLE, StoredFile
 from demoreel.dataset.storage import storage_of
+from demoreel.dataset.storage.checksums import UNREADABLE, StoredFile
 from demoreel.dataset.store import reader_of
 from demoreel.schemas.episode import Episode
 

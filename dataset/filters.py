@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
+from demoreel.dataset.format.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EndReason
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices

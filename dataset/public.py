@@ -8,9 +8,9 @@ import msgspec
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from demoreel.dataset.shard_reader import Cache, EpisodeReader
+from demoreel.dataset.format.shard_reader import Cache, EpisodeReader
+from demoreel.dataset.format.tables import JSON_FIELDS
 from demoreel.dataset.store import Store, reader_of
-from demoreel.dataset.tables import JSON_FIELDS
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.privacy import TEXT_FACTS, Scrubber

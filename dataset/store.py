@@ -13,14 +13,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset import pending
-from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.curation.edits import state_of
 from demoreel.dataset.filters import matching
-from demoreel.dataset.log import Log, first_version_in, how_to_mend
-from demoreel.dataset.root import StorePath, locate, read_catalog
-from demoreel.dataset.shard_reader import Cache, EpisodeReader
-from demoreel.dataset.storage import Root
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.edits import state_of
+from demoreel.dataset.format.log import Log, first_version_in, how_to_mend
+from demoreel.dataset.format.root import StorePath, locate, read_catalog
+from demoreel.dataset.format.shard_reader import Cache, EpisodeReader
+from demoreel.dataset.storage import Root, pending
 from demoreel.dataset.versions import followed, read_version
 from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode, rate_of
@@ -228,6 +227,9 @@ def open_store(store: StorePath, version: int | None = None) -> Store:
     damaged raises DamageError, and `repair` mends it.
     """
     return open_despite_damage(store, version)._require_sound()
+
+
+open = open_store  # As `demoreel.open`.
 
 
 def open_despite_damage(store: StorePath, version: int | None = None) -> Store:

@@ -9,11 +9,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset import pending
-from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.log import Log
-from demoreel.dataset.root import StorePath, locate, read_catalog
-from demoreel.dataset.storage import Root
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.log import Log
+from demoreel.dataset.format.root import StorePath, locate, read_catalog
+from demoreel.dataset.storage import Root, pending
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.commit import Commit, Edit, Place
 from demoreel.schemas.errors import DamageError, StoreError, some_of

@@ -2,20 +2,20 @@
 
 from importlib import import_module
 
-from demoreel.dataset.exporters.job import ExportReport, Order, run
-from demoreel.dataset.root import StorePath, resolve_folder
+from demoreel.dataset.format.root import StorePath, resolve_folder
+from demoreel.dataset.formats.exporting.job import ExportReport, Order, run
+from demoreel.dataset.jobs import Workers
 from demoreel.dataset.store import Source, as_store
-from demoreel.dataset.workers import Workers
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import InputError, choices
 
 # Each format's module, which is slow to load, and the options that are its own.
 _FORMATS = {
-    "hf": ("dataset.exporters.hf", ()),
-    "webdataset": ("dataset.exporters.webdataset", ("window", "stride", "readers")),
-    "lerobot": ("dataset.exporters.lerobot", ("lerobot_version", "fps", "images")),
-    "minari": ("dataset.exporters.minari", ()),
-    "mp4": ("replay.clips", ("fps",)),
+    "hf": ("dataset.formats.hf.writer", ()),
+    "webdataset": ("dataset.formats.webdataset.writer", ("window", "stride", "readers")),
+    "lerobot": ("dataset.formats.lerobot.writer", ("lerobot_version", "fps", "images")),
+    "minari": ("dataset.formats.minari.writer", ()),
+    "mp4": ("replay.video.clips", ("fps",)),
 }
 
 

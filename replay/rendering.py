@@ -10,16 +10,16 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 from msgspec.structs import replace
 
-from demoreel.dataset.curation.copying import copy_into
-from demoreel.dataset.importers.intake import Gathering, ImportReport, Intake
-from demoreel.dataset.importers.source import SourceEpisode
-from demoreel.dataset.root import StorePath, resolve
-from demoreel.dataset.rows import StoredRows, no_observation
+from demoreel.dataset.format.root import StorePath, resolve
+from demoreel.dataset.jobs import Workers
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store
-from demoreel.dataset.workers import Workers
-from demoreel.replay.envs import Envs, NotReplayableError, arguments_among
-from demoreel.replay.execution import DivergedError
+from demoreel.dataset.writing.copying.updating import copy_into
+from demoreel.dataset.writing.reporting import Gathering, ImportReport, Intake
+from demoreel.dataset.writing.rows import StoredRows, no_observation
+from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.replay.execution.envs import Envs, NotReplayableError, arguments_among
+from demoreel.replay.execution.stepping import DivergedError
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
 from demoreel.schemas.episode import Episode

@@ -9,6 +9,8 @@ from demoreel.schemas.spec import Spec
 
 FORMAT = 2  # The store format's version, which is apart from the package's.
 
+STEPS, EPISODES = "steps.parquet", "episodes.parquet"  # The two tables of a shard.
+
 Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
 Operation = Literal[
     "create", "record", "recover", "import", "convert", "merge", "render",

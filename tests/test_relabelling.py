@@ -6,7 +6,7 @@ import pytest
 
 import demoreel
 from demoreel import Controls, Curator, InputError
-from demoreel.dataset.curation import packing
+from demoreel.dataset.writing import packing
 from demoreel.sim import RewardResult
 from envs import StampEnv, raising_policy, stamp_policy
 from machine import run

@@ -15,7 +15,7 @@ import torch
 
 from demoreel.collect.baseline.network import Network
 from demoreel.collect.baseline.playing import Players
-from demoreel.dataset.disk import replace_durably
+from demoreel.dataset.storage.disk import replace_durably
 from demoreel.schemas.capabilities import env_facts, spec_of
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import Spec

@@ -9,8 +9,8 @@ from typing import Any
 import filelock
 import msgspec
 
-from demoreel.collect.evaluation import Evaluation
-from demoreel.dataset.disk import new_id, replace_durably
+from demoreel.collect.rollout.evaluation import Evaluation
+from demoreel.dataset.storage.disk import new_id, replace_durably
 from demoreel.schemas.episode import Id
 from demoreel.schemas.errors import InputError, StoreError
 from demoreel.schemas.plain import is_whole

@@ -7,16 +7,16 @@ from typing import Any
 
 import gymnasium as gym
 
-from demoreel.collect.actors import Actor
-from demoreel.collect.asking import Ask, checked_ask
-from demoreel.collect.casting import DEFAULT_BETA
 from demoreel.collect.dagger.ledger import Round, opened_ledger
 from demoreel.collect.dagger.reporting import Reporter
 from demoreel.collect.dagger.rounds import Run, Train
 from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
-from demoreel.collect.provenance import provenance
-from demoreel.dataset.root import StorePath, is_store, require_room, resolve, resolve_folder
+from demoreel.collect.players.actors import Actor
+from demoreel.collect.players.asking import Ask, checked_ask
+from demoreel.collect.players.casting import DEFAULT_BETA
+from demoreel.collect.recording.provenance import provenance
+from demoreel.dataset.format.root import StorePath, is_store, require_room, resolve, resolve_folder
 from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy

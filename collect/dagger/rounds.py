@@ -10,18 +10,18 @@ import gymnasium as gym
 import msgspec
 import numpy as np
 
-from demoreel.collect.actors import Actor
 from demoreel.collect.dagger.curve import learning_curve
 from demoreel.collect.dagger.ledger import Ledger, Round
 from demoreel.collect.dagger.reporting import Reporter
-from demoreel.collect.evaluation import UNSEEN_SEED, evaluate, success_rate_of
 from demoreel.collect.naming import blame
-from demoreel.collect.rollout import collect_episodes
-from demoreel.dataset.disk import replace_durably
-from demoreel.dataset.recovery import recover
-from demoreel.dataset.root import is_store
+from demoreel.collect.players.actors import Actor
+from demoreel.collect.rollout.collecting import collect_episodes
+from demoreel.collect.rollout.evaluation import UNSEEN_SEED, evaluate, success_rate_of
+from demoreel.dataset.format.root import is_store
 from demoreel.dataset.storage import Root
+from demoreel.dataset.storage.disk import replace_durably
 from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.writing.recovery import recover
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, StoreError

@@ -1,1 +1,1 @@
-"""Changing what a store holds, by commits that can be undone."""
+"""Edits of episodes: tags, notes, captions, drops, trims and splits."""

@@ -9,12 +9,12 @@ import numpy as np
 from cachetools import FIFOCache
 from msgspec.structs import replace
 
-from demoreel.dataset import disk, pending
-from demoreel.dataset.catalog import Catalog
-from demoreel.dataset.curation import edits, splits
 from demoreel.dataset.curation.words import checked_tag, checked_text
-from demoreel.dataset.log import Log, proposal
-from demoreel.dataset.root import StorePath, read_catalog
+from demoreel.dataset.format import edits, families
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.log import Log, proposal
+from demoreel.dataset.format.root import StorePath, read_catalog
+from demoreel.dataset.storage import disk, pending
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.versions import Version, recall
 from demoreel.schemas.arguments import names_in, whole
@@ -75,8 +75,8 @@ class Curator:
         if not (added or taken):
             raise InputError("Give one tag or more, such as 'keep'.")
         summary = " ".join([*(f"+{tag}" for tag in added), *(f"-{tag}" for tag in taken)])
-        ids, side = self._ids(which), splits.side_of(added)
-        plain, sides_taken = {*added} - {*splits.SIDES}, {*taken} & {*splits.SIDES}
+        ids, side = self._ids(which), families.side_of(added)
+        plain, sides_taken = {*added} - {*families.SIDES}, {*taken} & {*families.SIDES}
 
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
             self._require_known(ids, latest)
@@ -171,16 +171,16 @@ class Curator:
         Episodes that share an env and a seed, or descend from one episode, stay together. Those
         that have a side keep it, unless `again`.
         """
-        shares, seed = splits.checked_shares(validation, test), whole("seed", seed, 0)
+        shares, seed = families.checked_shares(validation, test), whole("seed", seed, 0)
 
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
             keys, shown = latest.families.keys, latest.rows()
             had = np.full(len(keys), None) if again else latest.families.sides
-            sides = splits.share_out(keys[shown].tolist(), had[shown].tolist(), shares, seed)
+            sides = families.share_out(keys[shown].tolist(), had[shown].tolist(), shares, seed)
             tally = Counter(map(sides.get, keys[shown]))
             # Dropped episodes too, since their tags speak for their families.
             states = latest.states(np.arange(len(keys)))
-            return ", ".join(f"{tally[s]:,} {s}" for s in splits.SIDES if tally[s]), [
+            return ", ".join(f"{tally[s]:,} {s}" for s in families.SIDES if tally[s]), [
                 edits.sided(state, sides.get(key, was))
                 for state, key, was in zip(states, keys, had, strict=True)
             ]

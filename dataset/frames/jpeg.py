@@ -7,8 +7,8 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
-from demoreel.dataset.checksums import CorruptError
 from demoreel.dataset.frames.sheet import Sheet
+from demoreel.dataset.storage.checksums import CorruptError
 from demoreel.schemas.frames import FrameCodec
 
 _FULL_COLOUR_FROM = 95  # At this quality, halving the colour's resolution is the larger loss.

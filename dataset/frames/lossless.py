@@ -7,7 +7,7 @@ from typing import Any
 from numcodecs import blosc
 from numpy.typing import NDArray
 
-from demoreel.dataset.checksums import CorruptError
+from demoreel.dataset.storage.checksums import CorruptError
 
 # On game footage, level 9 saves 8% of the bytes and takes twice as long to write.
 LEVEL = 5

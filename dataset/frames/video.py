@@ -15,8 +15,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from demoreel.dataset.checksums import CorruptError
 from demoreel.dataset.frames.sheet import Sheet
+from demoreel.dataset.storage.checksums import CorruptError
 from demoreel.schemas.frames import FrameCodec
 
 PYAV_RELEASE = int(av.__version__.split(".")[0])

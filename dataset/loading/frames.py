@@ -8,14 +8,14 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset import arrays, disk
-from demoreel.dataset.checksums import UNREADABLE, StoredFile
+from demoreel.dataset.format import arrays
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.loading.resizing import resize_frames
 from demoreel.dataset.loading.sources import Indices, Sources
-from demoreel.dataset.s3.urls import Url
-from demoreel.dataset.storage import storage_of
+from demoreel.dataset.storage import disk, storage_of
+from demoreel.dataset.storage.checksums import UNREADABLE, StoredFile
 from demoreel.dataset.storage.folder import Folder
+from demoreel.dataset.storage.s3.urls import Url
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.frames import holds_measurements

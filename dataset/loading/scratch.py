@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset import disk
+from demoreel.dataset.storage import disk
 from demoreel.schemas.errors import StoreError
 
 _WORTH_READING_PAST = 4096  # bytes; a larger gap between two rows is better spent on another read

@@ -14,9 +14,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.format.shard_reader import Cache
 from demoreel.dataset.loading.rates import strides_for
-from demoreel.dataset.s3.urls import Url
-from demoreel.dataset.shard_reader import Cache
+from demoreel.dataset.storage.s3.urls import Url
 from demoreel.dataset.store import Source, Store, as_store, reader_of, views_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
-from demoreel.dataset.tables import STEPS
 from demoreel.schemas.arguments import names_in
+from demoreel.schemas.commit import STEPS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
 from demoreel.schemas.spec import Spec

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, default_collate
 
-from demoreel.dataset.checksums import UNREADABLE
 from demoreel.dataset.loading.ahead import ReadAhead
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
 from demoreel.dataset.loading.frames import Asked
@@ -24,6 +23,7 @@ from demoreel.dataset.loading.steps import MergeChoice, Steps
 from demoreel.dataset.loading.transforms import SeededTransform, Transform
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.dataset.shuffling import keys_of
+from demoreel.dataset.storage.checksums import UNREADABLE
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.errors import DamageError, InputError

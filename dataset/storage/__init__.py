@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from demoreel.dataset.storage.base import Root, Storage
-from demoreel.dataset.storage.bucket import bucket_at
 from demoreel.dataset.storage.folder import Folder
-from demoreel.dataset.storage.snapshot import snapshot_at
+from demoreel.dataset.storage.hub.snapshot import snapshot_at
+from demoreel.dataset.storage.s3.bucket import bucket_at
 
 __all__ = ["Root", "Storage", "storage_of"]
 

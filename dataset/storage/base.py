@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from demoreel.dataset.checksums import CorruptError, StoredFile
-from demoreel.dataset.s3.urls import Url
+from demoreel.dataset.storage.checksums import CorruptError, StoredFile
+from demoreel.dataset.storage.s3.urls import Url
 from demoreel.schemas.commit import File, Shard
 
 Root = Path | Url  # Resolved, so that a store has one name.

@@ -8,9 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from demoreel.dataset import disk
-from demoreel.dataset.checksums import CorruptError, StoredFile, UnfetchedError, require_size
+from demoreel.dataset.storage import disk
 from demoreel.dataset.storage.base import require_within
+from demoreel.dataset.storage.checksums import (
+    CorruptError,
+    StoredFile,
+    UnfetchedError,
+    require_size,
+)
 from demoreel.schemas.commit import File, Shard
 
 FOLDERS = ("log", "shards", "journal")

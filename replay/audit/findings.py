@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import cast
 
-from demoreel.dataset.curation.splits import ties_of
+from demoreel.dataset.format.families import ties_of
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
 from demoreel.replay.audit.evidence import Evidence

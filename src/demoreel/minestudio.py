@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from demoreel.collect.decision import Decision
-from demoreel.collect.recorder import Seeds
-from demoreel.collect.recording import Destination, Recording, template_of
-from demoreel.dataset.root import StorePath, resolve
+from demoreel.collect.recording.decision import Decision
+from demoreel.collect.recording.episodes import Destination, Recording, template_of
+from demoreel.collect.recording.recorder import Seeds
+from demoreel.dataset.format.root import StorePath, resolve
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice

@@ -10,15 +10,15 @@ import gymnasium as gym
 import numpy as np
 import pyarrow as pa
 
-from demoreel.collect.actors import ENVS_OWN, Actor
-from demoreel.collect.decision import as_controls
 from demoreel.collect.naming import blame, find_named
-from demoreel.dataset import tables
-from demoreel.dataset.curation.labels import Labels, Relabelling, UnlabelledError, commit_labels
+from demoreel.collect.players.actors import ENVS_OWN, Actor
+from demoreel.collect.recording.decision import as_controls
+from demoreel.dataset.annotation.labels import Labels, Relabelling, UnlabelledError, commit_labels
 from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.format import tables
 from demoreel.dataset.store import Source, as_store
-from demoreel.replay.envs import REWARD_FUNCTION, Envs, NotReplayableError
-from demoreel.replay.execution import DivergedError
+from demoreel.replay.execution.envs import REWARD_FUNCTION, Envs, NotReplayableError
+from demoreel.replay.execution.stepping import DivergedError
 from demoreel.schemas import minecraft
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy

@@ -9,7 +9,7 @@ import pytest
 import demoreel
 from bridges import serving, socket_env, with_window
 from demoreel import Controls, InputError
-from demoreel.collect.window import GameWindow
+from demoreel.collect.players.window import GameWindow
 
 WALK, TURN, JUMP = Controls(move_z=1), Controls(yaw_delta=2.25), Controls(jump=True)
 
@@ -86,7 +86,7 @@ def test_daggers_rounds_are_taught_at_the_window_and_evaluated_without_it(path, 
 
 def test_the_window_is_the_default_human_and_gives_time_to_switch(path, monkeypatch):
     waits = []
-    monkeypatch.setattr("demoreel.collect.window.sleep", waits.append)
+    monkeypatch.setattr("demoreel.collect.players.window.sleep", waits.append)
     with with_window({0: TURN}) as port, socket_env(port) as env:
         played = demoreel.collect_episodes(env, path, mode="human", max_steps=1, episodes=2)
     assert [rows(episode, "label_controls") for episode in played] == [[TURN]] * 2

@@ -228,7 +228,7 @@ def test_copied_chunks_are_recovered_after_a_kill(path, tmp_path):
     was, copy = collect(path, "video"), tmp_path / "copy"
     code = """
 import os, sys, demoreel
-from demoreel.dataset.committer import Committer
+from demoreel.dataset.writing.committer import Committer
 Committer.commit = lambda *_: os._exit(0)
 demoreel.convert(*sys.argv[1:])
 """

@@ -3,7 +3,7 @@
 import pytest
 
 import demoreel
-from demoreel.dataset import disk
+from demoreel.dataset.storage import disk
 from machine import run
 from stores import record
 
@@ -13,9 +13,9 @@ IDS = ["1e5a0000000000aa", "1e5b0000000000bb", "20000000000000cc", "012345670000
 @pytest.fixture
 def store(path, monkeypatch):
     for seed, key in enumerate(IDS):
-        monkeypatch.setattr("demoreel.collect.recording.new_id", lambda key=key: key)
+        monkeypatch.setattr("demoreel.collect.recording.episodes.new_id", lambda key=key: key)
         record(path, [seed])
-    monkeypatch.setattr("demoreel.collect.recording.new_id", disk.new_id)
+    monkeypatch.setattr("demoreel.collect.recording.episodes.new_id", disk.new_id)
     return demoreel.open(path)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import demoreel
 from demoreel import Curator
-from demoreel.dataset import log
+from demoreel.dataset.format import log
 from envs import stamped_action
 from stores import assert_sound, assert_stamped, flip, play, record, recorder
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import demoreel
-from demoreel.dataset import log
+from demoreel.dataset.format import log
 from demoreel.dataset.store import open_despite_damage
 from machine import run
 from stores import assert_sound, assert_stamped, flip, forge, play, record, recorder

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import demoreel
-from demoreel.dataset.checksums import list_file, with_checksum
-from demoreel.dataset.log import entry_name
+from demoreel.dataset.format.log import entry_name
+from demoreel.dataset.storage.checksums import list_file, with_checksum
 from faults import SEED, effort, fuzzing
 from faults.jobs import abandoned
 from faults.promises import new_rewards

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 import demoreel
-from demoreel.dataset.journal import Journal
+from demoreel.dataset.format.journal import Journal
 from faults import SEED, effort
 from faults.jobs import JOBS, USUAL_JOBS, abandoned
 from faults.limits import fill_a_disk, in_own_mounts, read_all, use_read_only, with_few_files

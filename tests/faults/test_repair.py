@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import demoreel
-from demoreel.dataset import log
-from demoreel.dataset.repair.bits import unflipped
+from demoreel.dataset.format import log
+from demoreel.dataset.upkeep.repair.bits import unflipped
 from faults import SEED, effort
 from faults.promises import Shown, assert_tidy, new_rewards, sound_contents, whole
 from machine import run

@@ -8,7 +8,7 @@ import gymnasium as gym
 import pytest
 
 import demoreel
-from demoreel.dataset import log
+from demoreel.dataset.format import log
 from demoreel.dataset.store import open_despite_damage
 from faults import SEED, effort
 from faults.promises import new_rewards

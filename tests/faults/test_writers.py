@@ -10,7 +10,7 @@ import pytest
 
 import demoreel
 import victims
-from demoreel.dataset.locks import claimed
+from demoreel.dataset.storage.locks import claimed
 from machine import ENVIRONMENT, command, lacking, processes, python, wait_for
 from stores import assert_sound, assert_stamped, flip, play, record, recorder
 
@@ -139,7 +139,7 @@ def test_a_full_disk_gives_the_remedy_and_keeps_the_steps(tmp_path):
 def test_ctrl_c_while_closing_leaves_the_commits_to_their_writer(path):
     code = """
 import os, signal, sys, threading, time, stores
-from demoreel.dataset.committer import Committer
+from demoreel.dataset.writing.committer import Committer
 real = Committer.commit
 Committer.commit = lambda *arguments: time.sleep(0.02) or real(*arguments)
 env = stores.recorder(sys.argv[1])

@@ -7,7 +7,7 @@ import numpy as np
 
 import demoreel
 from archives import archives, assert_reads_as, every_archive, every_codec
-from demoreel.dataset.checksums import checksum
+from demoreel.dataset.storage.checksums import checksum
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.published import FOLDER
 from demoreel.sim.world.world import RULES_VERSION

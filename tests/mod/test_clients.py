@@ -13,7 +13,7 @@ from minecraft_gym.recording import TrajectoryRecorder
 import demoreel
 from bridges import Peer, socket_env
 from demoreel import Controls, RolloutError
-from demoreel.collect.window import GameWindow
+from demoreel.collect.players.window import GameWindow
 from demoreel.schemas.controls import split_controls
 from demoreel.schemas.minecraft import unpack_pose
 from demoreel.sim import BridgeError, callbacks

@@ -13,7 +13,7 @@ import pytest
 import simplejpeg
 
 import demoreel
-from demoreel.dataset.exporters import parquet, reading
+from demoreel.dataset.formats.exporting import parquet, reading
 from demoreel.dataset.frames.lossless import Lossless
 from envs import PictureEnv
 from exports import FORMATS, die_midway, manifest, wood, zoo

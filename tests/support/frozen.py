@@ -17,8 +17,8 @@ import numpy as np
 from gymnasium import spaces
 
 import demoreel
-from demoreel.dataset.hub.stores import store_changes
 from demoreel.dataset.public import PublicStore
+from demoreel.dataset.publishing.stores import store_changes
 from demoreel.schemas import Declaration
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain

@@ -19,7 +19,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import yaml
 from huggingface_hub import constants
 
-from demoreel.dataset.hub import committing
+from demoreel.dataset.publishing import committing
 from machine import ENVIRONMENT
 
 TOKEN = "hf_stand_in"

@@ -20,7 +20,11 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": IMPORTED_FROM, "BROWSER": "true"}
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     [
-        *("demoreel.collect.recorder", "demoreel.relabelling", "demoreel.dataset.curation.curator"),
+        *(
+            "demoreel.collect.recording.recorder",
+            "demoreel.relabelling",
+            "demoreel.dataset.curation.curator",
+        ),
         *("demoreel.dataset.frames.for_zarr", "pandas", "pyseccomp", "pytest", "numpy.ma"),
     ]
 )

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 import demoreel
-from demoreel.dataset.checksums import checksum
+from demoreel.dataset.storage.checksums import checksum
 from envs import stamp, stamped_action
 
 

@@ -30,7 +30,7 @@ _TALLIES = {
 @json_option
 def info(store: str, as_json: bool) -> None:
     """Describe a store: its size, envs, codecs and columns."""
-    from demoreel.dataset.summary import summarise
+    from demoreel.dataset.upkeep.summary import summarise
 
     summary = summarise(open_to_show(store))
     if as_json:
@@ -91,7 +91,7 @@ def open_to_show(store: str, version: int | None = None) -> "demoreel.Store":
 
 
 def _hint_at_recovery(store: str, opened: "demoreel.Store") -> None:
-    from demoreel.dataset.recovery import waiting_journals
+    from demoreel.dataset.writing.recovery import waiting_journals
 
     if recoverable := waiting_journals(opened.path)[1]:
         say(recovery_hint(store, len(recoverable)), err=True)

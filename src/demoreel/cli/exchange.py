@@ -19,7 +19,7 @@ from demoreel.cli.output import count, progress, say, say_json
 from demoreel.cli.workers import always_resumes, worker_options
 
 if TYPE_CHECKING:
-    from demoreel.dataset.importers.intake import ImportReport
+    from demoreel.dataset.writing.reporting import ImportReport
 
 _MOST_ALIKE = 5
 

@@ -75,7 +75,7 @@ def opened_for_playing(
     env_id: str, env_args: dict[str, Any], max_steps: int | None, play: PlayOptions
 ) -> Iterator[tuple["gym.Env[Any, Any]", "Human"]]:
     """The env, and who plays it: at the game's own window if it has one, or else on a page."""
-    from demoreel.collect.window import GameWindow
+    from demoreel.collect.players.window import GameWindow
     from demoreel.schemas.capabilities import window_of
 
     if env_args.get("backend") == "socket":

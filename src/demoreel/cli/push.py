@@ -14,7 +14,7 @@ from demoreel.cli.options import json_option, store_argument, where_option
 from demoreel.cli.output import count, progress, say, say_json, size
 
 if TYPE_CHECKING:
-    from demoreel.dataset.hub.pushing import Push
+    from demoreel.dataset.publishing.pushing import Push
 
 _MOST_SHOWN = 30  # Of the values of one fact or column.
 _EXAMPLES = """\b
@@ -51,9 +51,9 @@ def push(
     local path. Only what is new is sent, so after any failure, run it again. Log in first, with
     `hf auth login`.
     """
-    from demoreel.dataset.hub.public_text import text_of_store
-    from demoreel.dataset.hub.repos import parse
     from demoreel.dataset.public import PublicStore
+    from demoreel.dataset.publishing.public_text import text_of_store
+    from demoreel.dataset.storage.hub.repos import parse
 
     if not format and (where is not None or license):
         raise click.UsageError("--where and --license are for an export. Give --format too.")

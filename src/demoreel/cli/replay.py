@@ -20,8 +20,8 @@ from demoreel.cli.output import count, progress, say, say_json, say_table
 from demoreel.cli.workers import worker_options
 
 if TYPE_CHECKING:
-    from demoreel.replay.drift import Drift
-    from demoreel.replay.verify import Replay
+    from demoreel.replay.execution.drift import Drift
+    from demoreel.replay.execution.verify import Replay
 
 _STEPS_A_WORKER = 10_000  # Fewer do not repay starting one.
 _EXAMPLES = """\b

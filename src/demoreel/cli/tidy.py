@@ -11,7 +11,7 @@ from demoreel.cli.options import json_option, store_argument
 from demoreel.cli.output import command_line, count, progress, say, say_json, size
 
 if TYPE_CHECKING:
-    from demoreel.dataset.curation.garbage import Garbage
+    from demoreel.dataset.upkeep.garbage import Garbage
 
 
 @click.command(epilog="Example: demoreel compact data/wood")

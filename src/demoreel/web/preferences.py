@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from demoreel.dataset.disk import replace_durably
+from demoreel.dataset.storage.disk import replace_durably
 from demoreel.schemas.errors import StoreError
 from demoreel.web.keymaps.base import Control
 from demoreel.web.messages import Preferences

@@ -7,7 +7,7 @@ import pytest
 import demoreel
 import victims
 from demoreel import Curator, InputError
-from demoreel.dataset import log
+from demoreel.dataset.format import log
 from demoreel.dataset.store import open_despite_damage
 from machine import processes
 from stores import assert_same, assert_sound, assert_stamped, files_of, flip, forge, record

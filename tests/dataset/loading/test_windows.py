@@ -17,7 +17,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset, default_collate
 import demoreel
 import victims
 from demoreel import WindowDataset, WindowSampler
-from demoreel.dataset import tables
+from demoreel.dataset.format import tables
 from demoreel.dataset.loading import reader, slabs
 from envs import PictureEnv, SampleEnv, stamp, stamped_action
 from machine import processes, wait_for

@@ -13,7 +13,8 @@ import pytest
 
 import demoreel
 from demoreel import Curator
-from demoreel.dataset import log, pending
+from demoreel.dataset.format import log
+from demoreel.dataset.storage import pending
 from demoreel.dataset.store import open_despite_damage
 from envs import stamped_action
 from hub import standing_in

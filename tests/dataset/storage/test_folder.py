@@ -7,7 +7,8 @@ import threading
 import pytest
 
 import demoreel
-from demoreel.dataset import disk, log
+from demoreel.dataset.format import log
+from demoreel.dataset.storage import disk
 from demoreel.dataset.store import open_despite_damage
 from stores import assert_sound, record
 

@@ -10,7 +10,7 @@ import pytest
 from gymnasium import spaces
 
 import demoreel
-from demoreel.dataset import disk
+from demoreel.dataset.storage import disk
 from envs import SampleEnv
 from plain_reader import read_store
 from recordings import LFS_POINTER

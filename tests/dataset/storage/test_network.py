@@ -9,12 +9,12 @@ import pytest
 
 import demoreel
 from demoreel import Curator
-from demoreel.dataset import log, pending
-from demoreel.dataset.curation import packing
-from demoreel.dataset.root import resolve
-from demoreel.dataset.s3 import client, server
-from demoreel.dataset.storage import bucket as buckets
-from demoreel.dataset.storage import storage_of
+from demoreel.dataset.format import log
+from demoreel.dataset.format.root import resolve
+from demoreel.dataset.storage import pending, storage_of
+from demoreel.dataset.storage.s3 import bucket as buckets
+from demoreel.dataset.storage.s3 import client, server
+from demoreel.dataset.writing import packing
 from machine import command, running, wait_for
 from minio import (
     CUT_REPLY,

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 
 import demoreel
 from demoreel import StreamSampler, WindowDataset, WindowSampler
-from demoreel.dataset.s3 import server
+from demoreel.dataset.storage.s3 import server
 from machine import python, wait_for
 from stores import assert_sound, assert_stamped, record
 

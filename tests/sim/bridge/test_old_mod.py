@@ -11,7 +11,7 @@ import demoreel
 import old_mod
 from bridges import Peer, socket_env
 from demoreel import Controls, RolloutError
-from demoreel.collect.window import GameWindow
+from demoreel.collect.players.window import GameWindow
 from demoreel.schemas.controls import split_controls
 from demoreel.sim import BridgeError
 from demoreel.sim.bridge import link

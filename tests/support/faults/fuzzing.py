@@ -18,7 +18,7 @@ import msgspec
 import psutil
 
 import demoreel
-from demoreel.dataset.checksums import checksum, with_checksum
+from demoreel.dataset.storage.checksums import checksum, with_checksum
 from stores import forge
 
 MEMORY, SECONDS = 512 * 2**20, 5  # Beyond what the process had, and of CPU for each input.

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from playwright.sync_api import expect
 
 import demoreel
-from demoreel.dataset.curation import packing
+from demoreel.dataset.writing import packing
 from demoreel.schemas.capabilities import Declaration
 from envs import SampleEnv, stamp
 from hub import standing_in

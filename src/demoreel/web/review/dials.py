@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.importers.lerobot.features import names_by_key
+from demoreel.dataset.formats.lerobot.source_features import names_by_key
 from demoreel.schemas.codecs.diamond import ACTIONS, DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.controls import MOVE_THRESHOLD, split_controls

@@ -9,14 +9,14 @@ import msgspec
 from cachetools import LRUCache
 
 from demoreel.dataset.curation.curator import Curator, Which
-from demoreel.dataset.log import Log
-from demoreel.dataset.recovery import waiting_journals
-from demoreel.dataset.root import StorePath
-from demoreel.dataset.shard_reader import Cache
+from demoreel.dataset.format.log import Log
+from demoreel.dataset.format.root import StorePath
+from demoreel.dataset.format.shard_reader import Cache
 from demoreel.dataset.storage import storage_of
-from demoreel.dataset.storage.snapshot import Snapshot
+from demoreel.dataset.storage.hub.snapshot import Snapshot
 from demoreel.dataset.store import Store, open_despite_damage
 from demoreel.dataset.versions import Version
+from demoreel.dataset.writing.recovery import waiting_journals
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.web.review import questions

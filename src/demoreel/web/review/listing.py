@@ -9,8 +9,8 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from demoreel.dataset.curation.curator import KEEP
+from demoreel.dataset.format.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.dataset.store import Store
-from demoreel.dataset.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.minecraft import TICKS_PER_SECOND

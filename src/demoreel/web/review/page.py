@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
-from demoreel.dataset.root import StorePath
+from demoreel.dataset.format.root import StorePath
 from demoreel.web.play import PlayPage
 from demoreel.web.review.answers import Answers
 from demoreel.web.review.library import Library

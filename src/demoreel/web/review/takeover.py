@@ -9,9 +9,9 @@ from typing import Any, Literal
 import gymnasium as gym
 
 from demoreel.collect.human import StoppedError
-from demoreel.collect.rollout import collect_episodes
+from demoreel.collect.rollout.collecting import collect_episodes
 from demoreel.dataset.storage import Root
-from demoreel.replay.branching import branch
+from demoreel.replay.execution.branching import branch
 from demoreel.schemas.capabilities import DrawsForPlayer, core_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError, describe

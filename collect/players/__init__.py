@@ -1,0 +1,1 @@
+"""Policies, experts and people, and the gates that choose among them."""

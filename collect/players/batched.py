@@ -1,0 +1,95 @@
+"""A policy that is called once a step for all the envs, and each env's share of its answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from demoreel.collect.naming import blame
+from demoreel.collect.players.actors import Actor, takes_parameter
+from demoreel.collect.recording.batches import batched, split_actions
+from demoreel.collect.recording.slots import Envs, Slot
+from demoreel.schemas.capabilities import Policy, spec_of
+from demoreel.schemas.errors import InputError, RolloutError
+from demoreel.schemas.leaves import as_numbers
+from demoreel.schemas.masks import Mask
+
+
+class BatchedPolicy:
+    """It is asked only when a gate wants a share, so an expert that is not needed costs nothing."""
+
+    def __init__(self, role: str, policy: Policy | str, envs: Envs, slot: Slot) -> None:
+        self._role, self._envs = role, envs
+        self._actor = Actor(role, policy, slot)
+        self.name = self._actor.name
+        # The baseline keeps each env's random numbers apart, so it plays as it would alone.
+        for_envs = getattr(self._actor.policy, "for_envs", None)
+        self._players = for_envs(envs.num_envs) if callable(for_envs) else None
+        self._all_legal = np.ones(sum(spec_of(slot).choice_counts), bool)
+        self._beginning: dict[int, int] = {}  # Each env's seed.
+        self._seen: tuple[Sequence[Any], Sequence[Mask | None]] = (), ()
+        self._actions: list[Any] | None = None
+        self._is_new = True
+
+    def begin(self, index: int, seed: int) -> None:
+        self._beginning[index] = seed
+
+    def show(self, observations: Sequence[Any], masks: Sequence[Mask | None]) -> None:
+        self._seen, self._actions = (observations, masks), None
+
+    def action(self, index: int) -> Any:
+        if self._actions is None:
+            self._reset()
+            self._actions = self._act(*self._seen)
+        return self._actions[index]
+
+    def uncertainty(self, index: int) -> Any:
+        said = getattr(self._players or self._actor.policy, "uncertainty", None)
+        numbers = as_numbers(said)
+        one_each = numbers is not None and numbers.size == self._envs.num_envs
+        return numbers.flat[index] if numbers is not None and one_each else None
+
+    def _act(self, observations: Sequence[Any], masks: Sequence[Mask | None]) -> list[Any]:
+        if self._players:
+            return list(self._players(observations, masks))
+        mask = None
+        if any(each is not None for each in masks):
+            mask = np.stack([self._all_legal if each is None else each for each in masks])
+        actions = self._actor(batched(self._envs.single_observation_space, observations), mask)
+        try:
+            return split_actions(self._envs, actions)
+        except InputError as error:
+            raise RolloutError(f"The {self._role} must act for all envs at once. {error}") from None
+
+    def _reset(self) -> None:
+        beginning, self._beginning = self._beginning, {}
+        reset = getattr(self._actor.policy, "reset", None)
+        if self._players:
+            for index, seed in beginning.items():
+                self._players.reset(index, seed)
+        elif beginning and callable(reset) and takes_parameter(reset, "mask"):
+            try:
+                reset(mask=np.isin(np.arange(self._envs.num_envs), list(beginning)))
+            except Exception as error:
+                raise blame(f"The {self._role}", error) from error
+        elif self._is_new:  # Any later, it would wipe its memory of the running episodes.
+            self._actor.reset(min(beginning.values()))
+        self._is_new = False
+
+
+class Share:
+    """To one env's gate, this is the policy."""
+
+    def __init__(self, policy: BatchedPolicy, index: int) -> None:
+        self.policy_id = policy.name
+        self._policy, self._index = policy, index
+
+    def reset(self, seed: int) -> None:
+        self._policy.begin(self._index, seed)
+
+    def __call__(self, observation: Any) -> Any:
+        return self._policy.action(self._index)
+
+    @property
+    def uncertainty(self) -> Any:
+        return self._policy.uncertainty(self._index)

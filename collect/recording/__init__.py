@@ -1,0 +1,1 @@
+"""Records the episodes of envs, whoever's loop steps them."""

@@ -1,0 +1,164 @@
+"""Collects episodes in any of the three modes, alone or with workers."""
+
+import inspect
+import logging
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+
+from demoreel.collect.human import Human
+from demoreel.collect.players.asking import Ask
+from demoreel.collect.rollout.collector import Collector, Survey
+from demoreel.collect.rollout.resuming import Earlier
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.root import StorePath, is_store, read_catalog, require_room, resolve
+from demoreel.dataset.jobs import Workers
+from demoreel.dataset.storage import Root
+from demoreel.dataset.store import Store, open_despite_damage
+from demoreel.dataset.writing.recovery import recover
+from demoreel.schemas.arguments import Progress
+from demoreel.schemas.capabilities import Policy
+from demoreel.schemas.columns import Mode
+from demoreel.schemas.episode import Episode, checked_seed
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.spec import CodecChoice
+
+EnvChoice: TypeAlias = "gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any] | Callable[[], Any]"
+
+logger = logging.getLogger("demoreel")
+
+
+def collect_episodes(
+    env: "EnvChoice | Sequence[EnvChoice]",
+    store: StorePath,
+    *,
+    mode: Mode = "agent",
+    policy: Policy | str | None = None,
+    expert: Policy | str | None = None,
+    human: Human | None = None,
+    beta: float | None = None,
+    ask: Ask | None = None,
+    round: int | None = None,
+    episodes: int = 1,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    frames: str | FrameCodec | None = None,
+    action_codec: CodecChoice = None,
+    task: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    resume: bool = False,
+    progress: Progress = iter,
+) -> list[Episode]:
+    """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
+
+    - "agent": `policy` plays, or else `expert` does.
+    - "human": `human` plays, on a `PlayPage`, or by default at a real game's `GameWindow`.
+    - "dagger": `policy` plays. Either `expert` labels every step and acts with probability `beta`,
+      or `human` takes over at will.
+
+    In DAgger, `ask` has the policy call on the expert or the human. It is a function of the
+    observation, or a threshold that the policy's `uncertainty` attribute must pass. With `ask` and
+    no `beta`, an expert labels only the steps at which it is asked.
+
+    A policy or expert is any callable from an observation to an action, or one of "expert" (the
+    env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
+    fails, the steps so far are kept. The env is left open. With a vector env, the policy acts for
+    all its envs at once.
+
+    `workers` are processes, here or on the Dask scheduler at `cluster`. Each has a copy of `env`,
+    which may also be a function that makes one, or a list of those with one for each game.
+    `resume` plays only the seeds that the store lacks from this env and these players.
+    """
+    root = resolve(store)  # An env may change the current folder.
+    for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
+        if count is not None and not count >= 1:
+            raise InputError(f"{name} must be 1 or more, not {count}.")
+    seed = None if seed is None else checked_seed(seed)
+    envs = list(env) if isinstance(env, list | tuple) else [env]
+    if not envs:
+        raise InputError("The list of envs is empty. Give one for each game.")
+    crew = Workers(len(envs) if workers is None and envs[1:] else workers, cluster)
+    by_human = human is not None or mode == "human" or (mode == "dagger" and expert is None)
+    if by_human and not crew.is_alone:
+        raise InputError("A human plays one game at a time. Leave workers and cluster out.")
+    options: dict[str, Any] = {"mode": mode, "policy": policy, "expert": expert, "human": human}
+    options |= {"beta": beta, "ask": ask, "round": round, "task": task, "metadata": metadata}
+    options |= {"episodes": episodes, "frames": frames, "action_codec": action_codec}
+    limit = None if max_steps is None else int(max_steps)
+    collectors = [Collector(*_maker(each, crew), root, limit, options) for each in envs]
+    with closing(collectors[0]):
+        return _collect(collectors, crew, seed, episodes, resume, by_human, progress)
+
+
+def _collect(
+    collectors: list[Collector],
+    workers: Workers,
+    first_seed: int | None,
+    episodes: int,
+    resume: bool,
+    by_human: bool,
+    progress: Progress,
+) -> list[Episode]:
+    root = collectors[0].root
+    earlier = Earlier()
+    if resume or not workers.is_alone:
+        catalog = _recovered(root)
+        for collector in () if workers.is_alone else collectors:
+            collector.before = len(catalog.table)
+        if resume and len(catalog.table):
+            earlier = _earlier(catalog, collectors[0], workers)
+    first_seed = earlier.first_seed(episodes) if first_seed is None else first_seed
+    first_seed = secrets.randbelow(2**31) if first_seed is None else first_seed
+    seeds = range(first_seed, first_seed + episodes)
+    lacking = [seed for seed in seeds if seed not in earlier.ended] if resume else seeds
+    if resume:
+        logger.warning("Resuming with %d of %d episodes done.", episodes - len(lacking), episodes)
+    played = workers.write(collectors, root, lacking, "seed {}".format, progress) if lacking else []
+    if not by_human:  # What a person has played is worth keeping, however it ended.
+        earlier.drop_cut_short(root, seeds)
+    ids = earlier.ended | dict(played)
+    return _found(open_despite_damage(root), [ids[seed] for seed in seeds])
+
+
+def _found(store: Store, ids: list[str]) -> list[Episode]:
+    """An episode that a curator has dropped is not there, nor one that failed before any step."""
+    places = {key: at for at, key in enumerate(store._fact("id").to_pylist())}
+    return [store[places[key]] for key in ids if key in places]
+
+
+def _maker(env: Any, workers: Workers) -> tuple[Callable[[], Any], bool]:
+    """What gives the env, and whether that env is ours to close."""
+    if inspect.isroutine(env) or isinstance(env, type | partial):
+        return env, True
+    if workers.is_alone:
+        return lambda: env, False
+    return partial(_with_spec, env, getattr(getattr(env, "unwrapped", None), "spec", None)), True
+
+
+def _with_spec(env: Any, spec: Any) -> Any:
+    if spec is not None:
+        env.unwrapped.spec = spec  # Many envs are pickled as their arguments alone.
+    return env
+
+
+def _recovered(root: Root) -> Catalog:
+    if not is_store(root):
+        require_room(root)
+        return Catalog()
+    recover(root)
+    return read_catalog(root)
+
+
+def _earlier(catalog: Catalog, collector: Collector, workers: Workers) -> Earlier:
+    if workers.is_alone:
+        return Earlier.of(catalog, collector.template())
+    asking = Survey(collector)
+    (template,) = workers.run(asking, [0], lambda _: "making the env", target=collector.root)
+    return Earlier.of(catalog, template)

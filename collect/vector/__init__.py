@@ -1,1 +1,0 @@
-"""Recording vector envs."""

@@ -1,0 +1,1 @@
+"""Columns and facts that are computed after an episode was stored."""

@@ -1,0 +1,1 @@
+"""How a store lies on disk: its log, its catalog, its shards and its journals."""

@@ -1,0 +1,192 @@
+"""Images and large tensors, as Zarr v3 arrays of one shard file each.
+
+zarr-python's indexing costs more than decoding a frame, so this reads and writes the layout
+itself: the chunks one after another, then an index of their offsets and sizes. Between the two,
+where Zarr does not look, each chunk's checksum is repeated. The log's checksum covers those, so a
+sound chunk from another file or place cannot pass for the right one.
+"""
+
+import hashlib
+import json
+import math
+from array import array
+from collections.abc import Iterable, Iterator
+from functools import cache
+from io import FileIO
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from demoreel.dataset.frames import Coder, coder_for
+from demoreel.dataset.storage import disk
+from demoreel.dataset.storage.checksums import (
+    CorruptError,
+    StoredFile,
+    checksum,
+    is_intact,
+    with_checksum,
+)
+from demoreel.schemas.columns import Column
+from demoreel.schemas.commit import File
+from demoreel.schemas.frames import FrameCodec
+
+GROUP_METADATA_PATH = "arrays.zarr/zarr.json"
+GROUP_METADATA = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}\n'
+
+_LONGEST_NAME = 248  # File systems take 255 bytes, and a journal adds ".chunks".
+
+# For each frame: its chunk's offset, its chunk's seal, and its number within the chunk.
+Addresses = NDArray[np.uint64]
+
+
+def array_name(column: Column) -> str:
+    name = quote(column.name, safe="")  # A key may hold a slash.
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:100]}~{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def metadata_path(column: Column) -> str:
+    return f"arrays.zarr/{array_name(column)}/zarr.json"
+
+
+def chunks_path(column: Column) -> str:
+    return f"arrays.zarr/{array_name(column)}/c" + ".0" * (1 + len(column.shape))
+
+
+def metadata(column: Column, codec: FrameCodec, rows: int) -> bytes:
+    whole_groups = math.ceil(rows / codec.group) * codec.group
+    grid = {"chunk_shape": [whole_groups, *column.shape]}
+    document = {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": [rows, *column.shape],
+        "data_type": column.type,
+        "fill_value": np.zeros((), column.dtype).item(),
+        "chunk_grid": {"name": "regular", "configuration": grid},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "codecs": [_sharding(codec, column.shape)],
+        "attributes": {},
+    }
+    return json.dumps(document).encode() + b"\n"
+
+
+@cache
+def _sharding(codec: FrameCodec, shape: tuple[int, ...]) -> dict[str, Any]:
+    from demoreel.dataset.frames.for_zarr import sharding_metadata
+
+    return sharding_metadata(codec, shape)
+
+
+def append_chunks(file: FileIO, coder: Coder, frames: Iterable[NDArray[Any]]) -> Iterator[int]:
+    """Gives each chunk's seal: its size and checksum, as one number."""
+    for chunk in coder.encode(frames):
+        yield append_chunk(file, with_checksum(chunk))
+
+
+def append_chunk(file: FileIO, chunk: bytes) -> int:
+    """One that ends in its checksum. Returns its seal."""
+    disk.write_all(file, chunk)
+    return _seal(chunk)
+
+
+def size_of(seal: int) -> int:
+    return seal >> 32
+
+
+def _seal(chunk: bytes) -> int:
+    return len(chunk) << 32 | int.from_bytes(chunk[-4:], "little")
+
+
+def finish_chunks(path: Path, seals: ArrayLike) -> File:
+    """Make a file that starts with chunks of these seals into a durable Zarr shard file."""
+    sizes, checksums = np.divmod(np.asarray(seals, "<u8"), 2**32)
+    index = np.stack([sizes.cumsum() - sizes, sizes], axis=1).tobytes()
+    repeated = checksums.astype("<u4").tobytes()
+    with disk.open_regular(path, "r+b") as file:
+        file.truncate(file.seek(int(sizes.sum())))
+        disk.write_all(file, repeated + with_checksum(index))
+        disk.sync_file(file.fileno())
+        return File(file.tell(), (checksum(repeated + index),))
+
+
+def transcode(
+    source: Path,
+    seals: Iterable[int],
+    was: FrameCodec,
+    column: Column,
+    target: Path,
+    to: FrameCodec,
+) -> "array[int]":
+    """Write a journal's chunks, of one frame each, in another codec. Returns the new seals."""
+
+    def frames(file: StoredFile) -> Iterator[NDArray[Any]]:
+        offset, frame = 0, np.empty((1, *column.shape), column.dtype)
+        for step, seal in enumerate(seals):
+            read_frames(coder_for(was, column.shape), [file], [[offset, seal, 0]], frame, step)
+            offset += size_of(seal)
+            yield frame[0]
+
+    with disk.open_regular(source) as old, FileIO(target, "xb") as new:
+        return array("Q", append_chunks(new, coder_for(to, column.shape), frames(old)))
+
+
+def index_span(size: int, chunks: int) -> tuple[int, int]:
+    """The offset and size of what the log's checksum covers, in a file of that size."""
+    if size < 20 * chunks + 4:
+        raise CorruptError("it is too short for its index")
+    return size - 20 * chunks - 4, 20 * chunks
+
+
+def read_addresses(
+    file: StoredFile, listed: File, rows: int, group: int, wanted: range
+) -> Addresses:
+    chunks = math.ceil(rows / group)
+    start, size = index_span(listed.size, chunks)
+    data = file.read_at(size + 4, start)
+    if not is_intact(data[4 * chunks :]) or (checksum(data[:-4]),) != listed.checksums:
+        raise CorruptError("its index fails its checksum")
+    chunk, within = np.divmod(np.arange(wanted.start, wanted.stop, dtype=np.uint64), group)
+    offsets, sizes = np.frombuffer(data[4 * chunks : -4], "<u8").reshape(chunks, 2)[chunk].T
+    if max(offsets.max(), sizes.max()) > start:
+        raise CorruptError("its index points outside it")
+    seals = sizes << 32 | np.frombuffer(data, "<u4", chunks)[chunk]
+    return np.stack([offsets, seals, within], axis=1)
+
+
+def spans_of(addresses: Iterable[list[int]]) -> Iterator[tuple[int, int]]:
+    """The offset and size of each frame's chunk."""
+    return ((offset, size_of(seal)) for offset, seal, _ in addresses)
+
+
+def read_chunk(file: StoredFile, offset: int, seal: int, step: int) -> bytes:
+    """Verified, and with its checksum. `step` is its first frame's, for messages."""
+    chunk = file.read_at(size_of(seal), offset)
+    if not is_intact(chunk) or _seal(chunk) != seal:
+        raise CorruptError(f"the frame of step {step} fails its checksum")
+    return chunk
+
+
+def read_frames(
+    coder: Coder,
+    files: Iterable[StoredFile],
+    addresses: Iterable[list[int]],
+    frames: Iterable[NDArray[Any]],
+    first: int = 0,
+) -> None:
+    """Verify and decode into each of `frames`. `first` is the step of the first, for messages."""
+    decode = coder.decode
+    last_file, last_offset, chunk, step = None, -1, b"", first
+    try:
+        for out, file, (offset, seal, within) in zip(frames, files, addresses, strict=False):
+            if offset != last_offset or file is not last_file:
+                chunk, last_file, last_offset = file.read_at(seal >> 32, offset), file, offset
+                if not is_intact(chunk) or _seal(chunk) != seal:
+                    raise CorruptError("fails its checksum")
+            decode(chunk, within, out)
+            step += 1
+    except CorruptError as error:
+        raise CorruptError(f"the frame of step {step} {error}") from error

@@ -1,0 +1,242 @@
+"""What a store holds at one version: a table with a row for each episode, dropped or not."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from demoreel.dataset.format import tables
+from demoreel.dataset.format.families import Families
+from demoreel.schemas.commit import Commit, Edit, Place, Shard
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import UnknownKeyError, some_of
+from demoreel.schemas.spec import Spec
+
+Row = dict[str, Any]
+
+_decode_place = msgspec.json.Decoder(Place).decode
+_OWN_FIELDS = {"dropped": pa.bool_(), "shard": pa.string(), "place": pa.binary()}
+_SCHEMA = pa.schema([*tables.EPISODE_FIELDS, *_OWN_FIELDS.items()])
+_EDITABLE = [name for name in Edit.__struct_fields__ if name != "place"]
+_MOST_CHUNKS = 256
+_ID_LENGTH = 16
+_PREFIX = re.compile(f"[0-9a-f]{{1,{_ID_LENGTH}}}")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """A table rather than objects, so that 100,000 episodes open at once and fork cheaply."""
+
+    version: int = 0
+    spec: Spec | None = None
+    table: pa.Table = field(default_factory=_SCHEMA.empty_table)
+    former: frozenset[str] = frozenset()  # With the table's, every shard that was ever listed.
+    removed: frozenset[str] = frozenset()  # The shards that gc has taken.
+    last_edited: int = 0  # Later versions have only added episodes.
+    unreadable: tuple[str, ...] = ()  # What is wrong with each log entry that was passed over.
+    head: bytes = b""  # How its last entry begins, if it came straight from the log.
+    rereads: int = 0  # How often the log was found rewritten, as by a backup or a repair.
+
+    @cached_property
+    def families(self) -> Families:
+        return Families(self.table)
+
+    def after(self, commits: Sequence[Commit]) -> Self:
+        if not commits:
+            return self
+        added = [row for commit in commits for shard in commit.add for row in _rows(shard)]
+        spec = self.spec or commits[0].spec
+        grown = replace(self._with(added), version=commits[-1].version, spec=spec, head=b"")
+        changing = [commit for commit in commits if commit.repack or commit.edits or commit.remove]
+        return grown._changed_by(changing) if changing else grown
+
+    def with_edits(self, edits: Sequence[Edit]) -> Self:
+        return self._patched({edit.id: _patch(edit) for edit in edits})
+
+    def with_columns(self, **columns: Any) -> Self:
+        table = self.table
+        for name, column in columns.items():
+            table = table.set_column(_SCHEMA.get_field_index(name), _SCHEMA.field(name), column)
+        return replace(self, table=table)
+
+    def showing(self, edits: Sequence[Edit]) -> Self:
+        """With just a row for each edit, in turn. An episode may come several times."""
+        ids = pa.array([edit.id for edit in edits], pa.string())
+        table = self.table.take(pc.index_in(ids, self.table["id"].combine_chunks()))
+        patches = pa.Table.from_pylist(list(map(_patch, edits)), _SCHEMA)
+        return replace(self, table=table).with_columns(**{n: patches[n] for n in _EDITABLE})
+
+    def find(self, episode_id: str) -> int | None:
+        index = pc.index(self.table["id"], episode_id).as_py()
+        return None if index < 0 else int(index)
+
+    def full_id(self, given: str, column: str = "id") -> str:
+        """The id that begins with `given`, or `given` itself if none does."""
+        prefix = given.strip().lower()
+        if not _PREFIX.fullmatch(prefix):
+            return given
+        if len(prefix) == _ID_LENGTH:
+            return prefix
+        ids = self.table[column]
+        found: list[str] = pc.unique(ids.filter(pc.starts_with(ids, prefix))).to_pylist()
+        if found[1:]:
+            raise UnknownKeyError(
+                f"{len(found):,} ids begin with {prefix!r}: {some_of(found)}. Give more of the id."
+            )
+        if found and self._numbers_another(prefix, found[0]):
+            raise UnknownKeyError(
+                f"{prefix} could mean the episode {found[0]}, or the one that `demoreel ls` "
+                f"numbers {prefix}. Give more of the id."
+            )
+        return found[0] if found else given
+
+    def _numbers_another(self, text: str, episode_id: str) -> bool:
+        rows = self.rows()
+        is_number = text.isdigit() and str(int(text)) == text and int(text) < len(rows)
+        return is_number and self.table["id"][rows[int(text)]].as_py() != episode_id
+
+    def rows_of(self, ids: Collection[str]) -> NDArray[np.intp]:
+        """In the table's order. An id that is not there is passed over."""
+        if len(ids) == 1:  # Comparing is several times as quick as hashing.
+            found = pc.equal(self.table["id"], pa.scalar(*ids, pa.string()))
+        else:
+            found = pc.is_in(self.table["id"], pa.array(list(ids), pa.string()))
+        return np.array(pc.indices_nonzero(found.combine_chunks()), np.intp)
+
+    def rows(self, *, dropped: bool = False) -> NDArray[np.intp]:
+        return np.flatnonzero(self.table["dropped"].to_numpy() == dropped)
+
+    def has_shard(self, shard_id: str) -> bool:
+        """Whether any version so far has listed it."""
+        return shard_id in self.former or pc.index(self.table["shard"], shard_id).as_py() >= 0
+
+    def shards(self) -> set[str]:
+        """All that any version so far has listed."""
+        return {*self.former, *self.table["shard"].to_pylist()}
+
+    def column(self, name: str, rows: NDArray[np.intp]) -> Any:
+        """`rows` are in order."""
+        column = self.table[name]
+        if len(rows) == 1:  # `take` would first join all the chunks.
+            return column.slice(rows[0], 1)
+        return column if len(rows) == len(column) else column.take(rows)
+
+    def episode(self, row: int) -> tuple[EpisodeRecord, Place]:
+        (facts,) = self.table.slice(row, 1).to_pylist()
+        return tables.from_row(facts, EpisodeRecord), _decode_place(facts["place"])
+
+    def place(self, row: int) -> Place:
+        return _decode_place(self.table["place"][row].as_py())
+
+    def states(self, rows: NDArray[np.intp]) -> list[Edit]:
+        """For each, the edit that would change nothing."""
+        chosen = pa.table({name: self.column(name, rows) for name in _EDITABLE})
+        return [tables.from_row(row, Edit) for row in chosen.to_pylist()]
+
+    def total_bytes(self, rows: NDArray[np.intp]) -> int:
+        """Of the shards that hold those episodes."""
+        shards, places = (self.column(name, rows).to_pylist() for name in ("shard", "place"))
+        distinct = map(_decode_place, dict(zip(shards, places, strict=True)).values())
+        return sum(file.size for place in distinct for file in place.files.values())
+
+    def to_checkpoint(self) -> bytes:
+        shards = {
+            name: " ".join(sorted(getattr(self, name))).encode() for name in ("former", "removed")
+        }
+        return tables.to_parquet(self.table, spec=msgspec.json.encode(self.spec), **shards)
+
+    @classmethod
+    def from_checkpoint(cls, version: int, data: bytes) -> Self:
+        table = tables.from_parquet(data)
+        saved = table.schema.metadata
+        spec = msgspec.json.decode(saved[b"spec"], type=Spec)
+        former, removed = (frozenset(saved[k].decode().split()) for k in (b"former", b"removed"))
+        for lacking in (f for f in _SCHEMA if f.name not in table.schema.names):  # In format 1.
+            default = pa.scalar(getattr(EpisodeRecord(id=""), lacking.name), lacking.type)
+            table = table.append_column(lacking, pa.repeat(default, len(table)))
+        table = table.select(_SCHEMA.names).cast(_SCHEMA)
+        return cls(version, spec, table, former, removed, last_edited=version)
+
+    def _with(self, rows: list[Row]) -> Self:
+        if not rows:
+            return self
+        added = pa.Table.from_pylist(rows, _SCHEMA)
+        return replace(self, table=pa.concat_tables([self.table, added]))
+
+    def _changed_by(self, commits: list[Commit]) -> Self:
+        repacked: dict[str, Row] = {}
+        patches: dict[str, Row] = {}
+        for commit in commits:
+            for row in (row for shard in commit.repack for row in _rows(shard)):
+                repacked[row["id"]] = row
+                patches.setdefault(row["id"], {}).update(shard=row["shard"], place=row["place"])
+            for record in commit.records:
+                patches.setdefault(record.id, {}).update(tables.to_row(record))
+            for edit in commit.edits:
+                patches.setdefault(edit.id, {}).update(_patch(edit))
+        moved = self.rows_of([key for key, patch in patches.items() if "place" in patch])
+        former = {shard.id for commit in commits for shard in commit.repack}
+        former.update(self.column("shard", moved).to_pylist())
+        # If the entry that added an episode is damaged, the one that moved it still says it all.
+        known = set(self.column("id", moved).to_pylist())
+        whole = self._with([row for key, row in repacked.items() if key not in known])
+        return replace(
+            whole._patched(patches),
+            former=_union(self.former, former),
+            removed=_union(self.removed, {s for commit in commits for s in commit.remove}),
+            last_edited=commits[-1].version,
+        )
+
+    def _patched(self, patches: dict[str, Row]) -> Self:
+        """Only the columns that change are copied."""
+        table, rows = self.table, self.rows_of(patches)
+        ordered = [patches[key] for key in self.column("id", rows).to_pylist()]
+        for name in set().union(*ordered):
+            old, kind = self.column(name, rows), _SCHEMA.field(name)
+            pairs = zip(ordered, old.to_pylist(), strict=True)
+            new = pa.chunked_array([[patch.get(name, was) for patch, was in pairs]], kind.type)
+            if not new.equals(old):
+                patched = _with_values(table[name], rows, new)
+                table = table.set_column(_SCHEMA.get_field_index(name), kind, patched)
+        return replace(self, table=table)
+
+
+def _with_values(column: Any, rows: NDArray[np.intp], values: Any) -> Any:
+    if len(rows) == 1 and column.num_chunks < _MOST_CHUNKS:  # Slices copy nothing.
+        parts = column.slice(0, rows[0]), values, column.slice(rows[0] + 1)
+        chunks = [chunk for part in parts for chunk in part.chunks if len(chunk)]
+        return pa.chunked_array(chunks, column.type)
+    order = np.arange(len(column))
+    order[rows] = len(column) + np.arange(len(rows))
+    return pa.chunked_array([*column.chunks, *values.chunks]).take(order)
+
+
+def _union(old: frozenset[str], new: set[str]) -> frozenset[str]:
+    return old | new if new else old  # A large set is slow to copy.
+
+
+def _patch(edit: Edit) -> Row:
+    row = tables.to_row(edit)
+    place = row.pop("place")
+    return row | _placed(place) if place else row
+
+
+def _placed(place: Place) -> Row:
+    return {"shard": place.shard, "place": msgspec.json.encode(place)}
+
+
+def _rows(shard: Shard) -> Iterator[Row]:
+    sizes = [record.recorded_length + 1 for record in shard.episodes]
+    firsts = list(accumulate(sizes, initial=0))
+    padding = list(accumulate((-size % shard.group for size in sizes[:-1]), initial=0))
+    for record, first, before in zip(shard.episodes, firsts, padding, strict=False):
+        place = Place(shard.id, first, firsts[-1], shard.files, (before, padding[-1]))
+        yield tables.to_row(record) | _placed(place) | {"dropped": False}

@@ -1,0 +1,201 @@
+"""What each edit makes of an episode's state.
+
+Steps here are counted as recorded, so that they mean the same frames whoever has trimmed since.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from demoreel.dataset.format.families import on_side
+from demoreel.schemas.commit import Edit
+from demoreel.schemas.episode import Caption, EpisodeRecord
+from demoreel.schemas.errors import InputError
+
+T = TypeVar("T")
+
+
+def state_of(record: EpisodeRecord) -> Edit:
+    return msgspec.convert(record, Edit, from_attributes=True)
+
+
+def tagged(state: Edit, added: Iterable[str] = (), taken: Iterable[str] = ()) -> Edit:
+    return replace(state, tags=tuple(sorted({*state.tags}.difference(taken).union(added))))
+
+
+def sided(state: Edit, side: str | None) -> Edit:
+    return replace(state, tags=on_side(state.tags, side))
+
+
+def noted(state: Edit, text: str | None, seen: str | None) -> Edit:
+    """A note that its writer had not seen is kept, above theirs."""
+    unseen = state.note if state.note not in (seen, text) else None
+    return replace(state, note="\n".join(filter(None, (unseen, text))) or None)
+
+
+def trimmed(state: Edit, start: int, stop: int) -> Edit:
+    """What is left of those steps."""
+    shown = _shown(state)
+    start, stop = max(start, shown.start), min(stop, shown.stop)
+    if start >= stop:
+        raise _cut_meanwhile(state)
+    # Its last step no longer ends it, and a learner must not take that state for a final one.
+    cut_short = stop < shown.stop and state.end_reason == "terminated"
+    spanned = _spanning(state, start, stop, _captions(state))
+    return replace(spanned, end_reason="truncated") if cut_short else spanned
+
+
+def untrimmed(state: Edit, first: int, terminated: bool) -> Edit:
+    """From step `first` to the last that was recorded, which may have ended it."""
+    whole = _spanning(state, first, state.recorded_length, _captions(state))
+    return replace(whole, end_reason="terminated") if terminated and state.trimmed_end else whole
+
+
+def captioned(state: Edit, start: int, stop: int, text: str) -> Edit:
+    shown = _shown(state)
+    if max(start, shown.start) >= min(stop, shown.stop):
+        raise _cut_meanwhile(state)
+    captions = {*_captions(state), Caption(start, stop, text)}
+    return _spanning(state, shown.start, shown.stop, captions)
+
+
+def uncaptioned(state: Edit, start: int, stop: int, text: str | None) -> Edit:
+    """Without the captions that lie within those steps, and have that text if one is given."""
+    shown = _shown(state)
+    kept = {
+        c
+        for c in _captions(state)
+        if c.start < start or c.stop > stop or text not in (None, c.text)
+    }
+    return _spanning(state, shown.start, shown.stop, kept)
+
+
+def reverted(state: Edit, before: Edit, after: Edit) -> Edit:
+    """Takes back the change from `before` to `after`, but for what has been changed again."""
+
+    def value(name: str) -> object:
+        return _back(*(getattr(edit, name) for edit in (state, before, after)))
+
+    spans = _shown(state), _shown(before), _shown(after)
+    start, stop = _back(*(s.start for s in spans)), _back(*(s.stop for s in spans))
+    if start >= stop:
+        raise _cut_meanwhile(state)
+    # A later trim may have clipped what was added.
+    added = _clipped(_captions(after) - _captions(before), spans[0])
+    captions = _captions(state) - added | (_captions(before) - _captions(after))
+    takes_labels = after.relabelled != before.relabelled
+    if takes_labels and state.relabelled not in (before.relabelled, after.relabelled):
+        raise InputError(f"Episode {state.id} has been relabelled again since. Undo that first.")
+    tags = {*state.tags} - ({*after.tags} - {*before.tags}) | ({*before.tags} - {*after.tags})
+    return replace(
+        _spanning(state, start, stop, captions),
+        **{name: value(name) for name in ("dropped", "note", "relabelled")},
+        tags=tuple(sorted(tags)),
+        end_reason=before.end_reason if stop == spans[1].stop else state.end_reason,
+        place=before.place if state.relabelled != before.relabelled else None,
+    )
+
+
+def combined(state: Edit, before: Edit, after: Edit) -> Edit:
+    """Also with the change from `before` to `after`, which someone else made to another copy."""
+    mine, was, now = _shown(state), _shown(before), _shown(after)
+    start = _edge(mine.start, was.start, now.start, max)
+    stop = min(_edge(mine.stop, was.stop, now.stop, min), state.recorded_length)
+    if start >= stop:
+        raise InputError("their trims have no step in common")
+    # What their trim clipped, they did not mean to delete.
+    old, new = _captions(before), _captions(after)
+    removed = {c for c in old if _clipped({c}, now) - new}
+    captions = _captions(state) - removed - _clipped(removed, mine) | (new - _clipped(old, now))
+    return replace(
+        tagged(
+            _spanning(state, start, stop, captions),
+            {*after.tags} - {*before.tags},
+            {*before.tags} - {*after.tags},
+        ),
+        dropped=state.dropped if before.dropped == after.dropped else after.dropped,
+        note=_note(state.note, before.note, after.note),
+        end_reason=state.end_reason if stop == mine.stop else after.end_reason,
+    )
+
+
+def annotated(state: Edit, other: Edit) -> Edit:
+    """With the tags, the note and the captions of another state."""
+    shown = _shown(state)
+    with_captions = _spanning(state, shown.start, shown.stop, _captions(other))
+    return replace(with_captions, tags=other.tags, note=other.note)
+
+
+def require_even_labels(state: Edit, was: Edit) -> None:
+    """Steps that were hidden from a relabelling still have their old values."""
+    widens = state.offset < was.offset or _shown(state).stop > _shown(was).stop
+    for what, stamp in state.relabelled.items():
+        if (widens or stamp != was.relabelled.get(what)) and not _reaches(stamp, state):
+            raise InputError(
+                f"Episode {state.id} was trimmed when it got new labels ({what}), so the steps "
+                "that were hidden then would show old ones. Undo the relabelling, show the "
+                "steps that you want, and relabel it again."
+            )
+
+
+def has_even_labels(state: Edit) -> bool:
+    return all(_reaches(stamp, state) for stamp in state.relabelled.values())
+
+
+def _reaches(stamp: object, state: Edit) -> bool:
+    """Whether a relabelling covered every step that is shown."""
+    match stamp:
+        case {"steps": [int(start), int(stop)]}:
+            return start <= state.offset and _shown(state).stop <= stop
+    return True
+
+
+def _edge(mine: int, was: int, now: int, narrower: Callable[[int, int], int]) -> int:
+    return mine if now == was else now if mine == was else narrower(mine, now)
+
+
+def _note(mine: str | None, was: str | None, now: str | None) -> str | None:
+    """The lines that its writer had not seen are kept, above theirs."""
+    if now == was or mine == was:
+        return mine if now == was else now
+    seen = {*(was or "").splitlines(), *(now or "").splitlines()}
+    unseen = [line for line in (mine or "").splitlines() if line not in seen]
+    return "\n".join(filter(None, [*unseen, now])) or None
+
+
+def _back(now: T, before: T, after: T) -> T:
+    return before if now == after else now
+
+
+def _shown(state: Edit) -> range:
+    return range(state.offset, state.offset + state.length)
+
+
+def _captions(state: Edit) -> set[Caption]:
+    return {Caption(c.start + state.offset, c.stop + state.offset, c.text) for c in state.captions}
+
+
+def _clipped(captions: set[Caption], steps: range) -> set[Caption]:
+    inside = (Caption(max(c.start, steps.start), min(c.stop, steps.stop), c.text) for c in captions)
+    return {caption for caption in inside if caption.start < caption.stop}
+
+
+def _spanning(state: Edit, start: int, stop: int, captions: set[Caption]) -> Edit:
+    """Showing those steps, with what falls on them of these captions."""
+    kept = sorted(_clipped(captions, range(start, stop)))
+    return replace(
+        state,
+        offset=start,
+        length=stop - start,
+        trimmed_end=state.recorded_length - stop,
+        captions=tuple(Caption(c.start - start, c.stop - start, c.text) for c in kept),
+    )
+
+
+def _cut_meanwhile(state: Edit) -> InputError:
+    return InputError(
+        f"Another trim of episode {state.id} has cut those steps. Look at it again: it now has "
+        f"the recorded steps from {state.offset} up to {state.offset + state.length}."
+    )

@@ -1,0 +1,297 @@
+"""The commit log: numbered entries that alone say what a store holds."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import msgspec
+
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.checkpoints import Checkpoints, newest_in
+from demoreel.dataset.storage import Root, disk, storage_of
+from demoreel.dataset.storage.checksums import UNREADABLE, CorruptError, checksum, reason
+from demoreel.schemas.commit import FORMAT, Commit, Operation, Shard
+from demoreel.schemas.errors import DamageError, InputError, StoreError
+from demoreel.schemas.spec import Spec
+
+CHECKPOINT_EVERY = 100
+MOST_ENTRY_BYTES = 2**28
+_MANY = 1000  # episodes
+_HEAD_BYTES = 21  # An entry's first bytes have its checksum.
+
+_ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
+_ENVELOPE = re.compile(rb'\{"checksum":"([0-9a-f]{8})","commit":(.*)\}', re.DOTALL)
+
+
+class _Stamp(msgspec.Struct):
+    """The part of a commit that every format will have."""
+
+    format: int
+
+
+class _Entry(NamedTuple):
+    version: int
+    content: Commit | Exception  # Or what is wrong with it.
+    head: bytes = b""
+
+
+class TakenError(StoreError):
+    """gc took a shard for abandoned, before its writer came to commit it."""
+
+
+def proposal(operation: Operation, summary: str | None = None, **parts: Any) -> Commit:
+    """A commit that has no version or time yet."""
+    return Commit(format=FORMAT, version=0, time=0, operation=operation, summary=summary, **parts)
+
+
+def entry_name(version: int) -> str:
+    return f"log/{version:012}.json"
+
+
+def encode_entry(commit: Commit) -> bytes:
+    return enveloped(msgspec.json.encode(commit))
+
+
+def enveloped(body: bytes) -> bytes:
+    return b'{"checksum":"%s","commit":%s}' % (checksum(body).encode(), body)
+
+
+def how_to_mend(root: Root) -> str:
+    return f"Restore that file from a copy, or run `demoreel repair {root}`."
+
+
+def first_version_in(unreadable: Sequence[str]) -> int:
+    """The earliest entry that a catalog's lines of damage name."""
+    return min(int(found[1]) for found in map(_ENTRY_NAME.search, unreadable) if found)
+
+
+def _is_due(version: int) -> bool:
+    """A checkpoint's cost grows with the store, so they are spaced out as it grows."""
+    return not version % (CHECKPOINT_EVERY * 2 ** (version // 10_000).bit_length())
+
+
+def _versions_from(first: int, names: list[str]) -> list[int]:
+    """In order. Names compare as their numbers do, so the many before `first` are never parsed."""
+    lowest = f"{first:012}"
+    matches = map(_ENTRY_NAME.fullmatch, [name for name in names if name > lowest])
+    return sorted(int(match[1]) for match in matches if match)
+
+
+class Log:
+    def __init__(self, root: Root) -> None:
+        self.root = root
+        self._storage = storage_of(root)
+        self.checkpoints = Checkpoints(self._storage)
+
+    def exists(self) -> bool:
+        # Listing a long log is slow, and is needed only if its first entry is lost.
+        return self.has(1) or any(map(_ENTRY_NAME.fullmatch, self._names()))
+
+    def read(self, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
+        """The catalog at a version, or at the latest."""
+        since = self._storage.bookmark() if checkpoints else 0
+        names = self._names(since)
+        start = self.checkpoints.load(names, version) if checkpoints else Catalog()
+        if start.version < since:  # The listing lacks some of what follows it.
+            names = self._names()
+            start = self.checkpoints.load(names, version)
+        newest = newest_in(names)  # Its number was taken, even if that entry is lost.
+        latest = max([newest, *_versions_from(newest, names)[-1:]])
+        if version is None:
+            version = latest
+        elif not (isinstance(version, int) and 1 <= version <= latest):
+            raise InputError(f"{self.root} has versions 1 to {latest}, not {version!r}.")
+        listed = [v for v in _versions_from(start.version + 1, names) if v < version]
+        present, gaps = self._present(start.version, [*listed, version])
+        catalog = self._applied(start, list(self._read(present)), gaps)
+        return catalog if present else replace(catalog, head=self._heads([version])[0] or b"")
+
+    def unsound_checkpoints(self) -> dict[str, str]:
+        """Map each that is damaged, or that the entries contradict, to what is wrong with it."""
+        return self.checkpoints.unsound(lambda version: self.read(version, checkpoints=False))
+
+    def extent(self) -> tuple[list[int], int]:
+        """The versions whose entries are there, and the latest that there has been."""
+        names = self._names()
+        present = _versions_from(1, names)
+        return present, max([newest_in(names), *present[-1:]])
+
+    def catch_up(self, catalog: Catalog) -> Catalog:
+        """The latest catalog, at a cost that does not grow with the log."""
+        head, following = self._heads([catalog.version, catalog.version + 1])
+        if (catalog.head and head != catalog.head) or self._is_mended(catalog):
+            return self._read_anew(catalog)
+        found: list[_Entry] = []
+        first, has_more = catalog.version + 1, following is not None
+        while has_more:
+            for entry in self._read(range(first, first + min(4 + 2 * len(found), 256))):
+                if entry.version > first and isinstance(entry.content, FileNotFoundError):
+                    break
+                found.append(entry)
+            has_more = self.has(first := found[-1].version + 1)
+        return self._applied(catalog, found, [])
+
+    def entries(self, versions: Sequence[int]) -> Iterator[Commit | DamageError]:
+        for version, entry, _ in self._read(versions):
+            if isinstance(entry, Commit):
+                yield entry
+            else:
+                yield DamageError(
+                    f"The log of {self.root} is damaged ({entry_name(version)}: {reason(entry)}). "
+                    f"{how_to_mend(self.root)}"
+                )
+
+    def commits(self, versions: Sequence[int]) -> Iterator[Commit]:
+        for entry in self.entries(versions):
+            if isinstance(entry, DamageError):
+                raise entry
+            yield entry
+
+    def commit(self, version: int) -> Commit:
+        return next(self.commits([version]))
+
+    def parse(self, version: int, data: bytes) -> Commit:
+        envelope = _ENVELOPE.fullmatch(data)
+        if not envelope or envelope[1].decode() != checksum(envelope[2]):
+            raise CorruptError("it fails its checksum")
+        found = msgspec.json.decode(envelope[2], type=_Stamp).format
+        if found > FORMAT:
+            raise StoreError(
+                f"{self.root} uses store format {found}, and this demoreel reads up to format "
+                f"{FORMAT}. Upgrade demoreel to open it."
+            )
+        commit = msgspec.json.decode(envelope[2], type=Commit)
+        if commit.version != version:
+            raise CorruptError(f"it holds version {commit.version}")
+        return commit
+
+    def create(self, spec: Spec) -> None:
+        """Write the first entry, unless a rival just has."""
+        self._put(proposal("create", spec=spec), 1)
+
+    def append(self, catalog: Catalog, operation: Operation, shard: Shard) -> Catalog:
+        """Commit a shard, unless one of its episodes is there already. Gives the latest catalog."""
+
+        def plan(latest: Catalog) -> Commit | None:
+            is_new = not len(latest.rows_of([record.id for record in shard.episodes]))
+            return proposal(operation, add=(shard,)) if is_new else None
+
+        return self.transact(catalog, plan)[0]
+
+    def transact(
+        self, catalog: Catalog, plan: Callable[[Catalog], Commit | None]
+    ) -> tuple[Catalog, Commit | None]:
+        """Commit what `plan` makes of the latest catalog, and plan again if a rival comes first."""
+        proposed, seen = None, catalog
+        while True:
+            catalog = self.catch_up(catalog)
+            # New episodes spoil no edit, and a large edit would never outrun a busy recorder.
+            is_edited = catalog.last_edited > seen.version or catalog.rereads > seen.rereads
+            if proposed is None or proposed.add or is_edited:
+                proposed, seen = plan(catalog), catalog
+            if proposed is None:
+                return catalog, None
+            if not proposed.add:
+                self.require_sound(catalog)
+            if any(shard.id in catalog.removed for shard in (*proposed.add, *proposed.repack)):
+                raise TakenError(
+                    f"This work on {self.root} took so long that gc has deleted its new shards as "
+                    "abandoned. It changed nothing more. Run it again, and gc only after that."
+                )
+            commit, head = self._put(proposed, catalog.version + 1)
+            if head:
+                return self._settled(replace(catalog.after([commit]), head=head), commit), commit
+
+    def require_sound(self, catalog: Catalog) -> None:
+        """An edit states whole facts, so one made without a lost entry would outlive its repair."""
+        if catalog.unreadable:
+            raise DamageError(
+                f"The log of {self.root} is damaged ({catalog.unreadable[0]}), so nothing was "
+                f"changed. {how_to_mend(self.root)}"
+            )
+
+    def _put(self, proposed: Commit, version: int) -> tuple[Commit, bytes | None]:
+        """Return the commit, and how its entry begins, or None if a rival came first."""
+        commit = msgspec.structs.replace(proposed, version=version, time=time.time())
+        if len(entry := encode_entry(commit)) > MOST_ENTRY_BYTES:
+            raise InputError(
+                f"That change would take {len(entry):,} bytes in the log, and the limit for one is "
+                f"{MOST_ENTRY_BYTES:,}. Make it to fewer episodes at a time."
+            )
+        is_ours = self._storage.put_if_absent(entry_name(version), entry)
+        return commit, entry[:_HEAD_BYTES] if is_ours else None
+
+    def _heads(self, versions: Sequence[int]) -> list[bytes | None]:
+        with disk.reading(self.root):
+            return self._storage.beginnings(list(map(entry_name, versions)), _HEAD_BYTES)
+
+    def _is_mended(self, catalog: Catalog) -> bool:
+        if not catalog.unreadable:
+            return False
+        return isinstance(next(self._read([first_version_in(catalog.unreadable)])).content, Commit)
+
+    def _read_anew(self, stale: Catalog) -> Catalog:
+        """The entries that it came from have been put back from a backup, or repaired."""
+        with disk.reading(self.root):
+            catalog = self.read() if self.exists() else None
+        if catalog is None or catalog.spec not in (stale.spec, None):
+            raise StoreError(
+                f"{self.root} has been removed, or replaced by another kind of store, since it was "
+                "opened. Put it back, or open it again."
+            )
+        return replace(catalog, spec=stale.spec, rereads=stale.rereads + 1)
+
+    def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
+        is_large = len(commit.edits) > _MANY  # Every reader would have to apply them again.
+        if is_large or _is_due(commit.version):
+            catalog = replace(catalog, table=catalog.table.combine_chunks())
+            if is_large or len(catalog.table) <= _MANY:
+                self.checkpoints.save(catalog)
+            else:  # The next commit should not wait.
+                self.checkpoints.begin_saving(catalog)
+        return catalog
+
+    def _names(self, since: int = 0) -> list[str]:
+        return self._storage.names("log", f"{since:012}" if since else "")
+
+    def has(self, version: int) -> bool:
+        return self._storage.exists(entry_name(version))
+
+    def _present(self, reached: int, listed: list[int]) -> tuple[list[int], list[str]]:
+        """The versions to read after `reached`, and a line for each gap among them."""
+        present, gaps = [], []
+        for version in listed:
+            # A listing made while others commit can lack an entry that is there.
+            while reached < version:
+                reached += 1
+                if reached < version and not self.has(reached):
+                    span = "" if reached == version - 1 else f" to {entry_name(version - 1)}"
+                    gaps.append(f"{entry_name(reached)}{span}: missing")
+                    reached = version
+                present.append(reached)
+        return present, gaps
+
+    def _applied(self, catalog: Catalog, found: list[_Entry], gaps: list[str]) -> Catalog:
+        """An entry that cannot be read costs only what it did."""
+        if not found:
+            return catalog
+        commits = [entry for _, entry, _ in found if isinstance(entry, Commit)]
+        damage = [f"{entry_name(v)}: {reason(e)}" for v, e, _ in found if isinstance(e, Exception)]
+        unreadable = (*catalog.unreadable, *sorted(gaps + damage))
+        version, _, head = found[-1]
+        return replace(catalog.after(commits), version=version, unreadable=unreadable, head=head)
+
+    def _read(self, versions: Sequence[int]) -> Iterator[_Entry]:
+        contents = self._storage.read_all(map(entry_name, versions), MOST_ENTRY_BYTES)
+        for version, content in zip(versions, contents, strict=True):
+            if isinstance(content, OSError) and disk.is_refusal(content):
+                raise disk.read_failure(self.root, content) from content
+            if not isinstance(content, bytes):
+                yield _Entry(version, content)
+                continue
+            try:
+                yield _Entry(version, self.parse(version, content), content[:_HEAD_BYTES])
+            except UNREADABLE as error:
+                yield _Entry(version, error)

@@ -1,0 +1,113 @@
+"""Columns and episode records as Arrow, which is how they reach Parquet."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from demoreel.dataset.storage.checksums import CorruptError
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.spec import Spec
+
+T = TypeVar("T")
+
+JSON_FIELDS = ("env_args", "bridge", "reset_options", "start", "metadata", "relabelled")
+_FIELD_TYPES = {
+    **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
+    **dict.fromkeys(("offset", "trimmed_end", "withheld_steps"), pa.int64()),
+    **dict.fromkeys(("started_at", "beta", "fps"), pa.float64()),
+    **dict.fromkeys(("wrappers", "lossy_columns", "tags"), pa.list_(pa.string())),
+    "seed": pa.uint64(),
+    **dict.fromkeys(("success", "lacks_final_observation"), pa.bool_()),
+    "captions": pa.list_(pa.struct({"start": pa.int64(), "stop": pa.int64(), "text": pa.string()})),
+}
+EPISODE_FIELDS = [
+    pa.field(name, _FIELD_TYPES.get(name, pa.string())) for name in EpisodeRecord.__struct_fields__
+]
+
+
+def to_row(facts: msgspec.Struct) -> dict[str, Any]:
+    """A record or an edit, as Arrow takes it."""
+    row = msgspec.structs.asdict(facts)
+    for name in row.keys() & JSON_FIELDS:
+        row[name] = None if row[name] is None else msgspec.json.encode(row[name]).decode()
+    return row | {"captions": msgspec.to_builtins(row["captions"])}
+
+
+def from_row(row: Mapping[str, Any], kind: type[T]) -> T:
+    parsed = {name: msgspec.json.decode(row[name] or "null") for name in row.keys() & JSON_FIELDS}
+    return msgspec.convert({**row, **parsed}, kind)
+
+
+def episodes_table(records: Iterable[EpisodeRecord]) -> pa.Table:
+    return pa.Table.from_pylist(list(map(to_row, records)), pa.schema(EPISODE_FIELDS))
+
+
+def to_parquet(table: pa.Table, **metadata: bytes) -> bytes:
+    sink = pa.BufferOutputStream()
+    with parquet_writer(sink, table.schema, write_statistics=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(metadata)
+    return bytes(sink.getvalue())
+
+
+def parquet_writer(sink: Any, schema: pa.Schema, **options: Any) -> pq.ParquetWriter:
+    # Parquet's own types say it all, and Arrow's copy of the schema outweighs a short episode.
+    return pq.ParquetWriter(sink, schema, compression="zstd", store_schema=False, **options)
+
+
+def from_parquet(data: bytes) -> pa.Table:
+    return open_parquet(pa.BufferReader(data)).read(use_threads=False)
+
+
+def open_parquet(file: Any, footer: Any = None) -> pq.ParquetFile:
+    # Arrow's threads would only get in the way of a DataLoader's forked workers.
+    return pq.ParquetFile(file, metadata=footer, pre_buffer=False)
+
+
+def steps_schema(spec: Spec) -> pa.Schema:
+    columns = [(c.name, arrow_type(c)) for c in spec.stored if c not in spec.framed]
+    return pa.schema([("episode_id", pa.string()), ("step", pa.int64()), *columns])
+
+
+def arrow_type(column: Column) -> pa.DataType:
+    if not column.is_numeric:
+        return pa.string()
+    # Plain lists, flattened in C order: Parquet readers mishandle nulls in fixed-size ones.
+    value = pa.from_numpy_dtype(column.dtype)
+    return pa.list_(value) if column.shape else value
+
+
+def to_arrow(column: Column, values: NDArray[Any], present: NDArray[np.bool_]) -> pa.Array:
+    """A column that is null where `present` is false, and has `values` in turn elsewhere."""
+    if not column.shape:
+        spread = column.absent(len(present))
+        spread[present] = values
+        return pa.array(spread, arrow_type(column), mask=~present)
+    offsets = np.concatenate([[0], present.cumsum() * math.prod(column.shape)]).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, values.ravel(), mask=pa.array(~present))
+
+
+def from_arrow(column: Column, array: pa.Array) -> NDArray[Any]:
+    """A column with its nulls filled as absent."""
+    if array.type != arrow_type(column):
+        raise CorruptError(f"{column.name} has the type {array.type}")
+    if not column.is_numeric:
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    if column.shape:  # A null list has no values.
+        flat = array.values[array.offsets[0].as_py() : array.offsets[-1].as_py()]
+    else:
+        flat = array.drop_null() if array.null_count else array
+    rows = len(array) - array.null_count
+    values: NDArray[Any] = flat.to_numpy(zero_copy_only=False).reshape(rows, *column.shape)
+    if not array.null_count:
+        return values
+    spread = column.absent(len(array))
+    spread[array.is_valid().to_numpy(zero_copy_only=False)] = values
+    return spread

@@ -1,0 +1,137 @@
+"""An export as a job. Each task writes a part into a folder of its own, and the sender joins them.
+
+A part's folder gets its name only when it is whole and durable, and that name follows from all
+that went into it. So a task can run twice, and a later export can tell which parts it may keep.
+"""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice, pairwise
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from demoreel.dataset.formats.exporting.draft import sync_all
+from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.storage import disk
+
+P = TypeVar("P", bound=Part)
+
+PART_BYTES = 16 * 2**30  # Decoded. It is the most that a kill costs.
+_PARTS_A_WORKER = 4  # So that all end at about the same time.
+_USUAL_CLUSTER = 16  # workers
+
+
+def parts_of(job: Job) -> list[Part]:
+    """Runs of whole episodes, in order, with about as many steps in each."""
+    row_bytes = sum(column.nbytes for column in job.store.spec.columns.values())
+    steps = PART_BYTES / max(row_bytes, 1)
+    if not job.order.workers.is_alone:
+        wanted = _PARTS_A_WORKER * (job.order.workers.count or _USUAL_CLUSTER)
+        steps = min(steps, job.store.lengths.sum() / wanted)
+    parts = []
+    for split, view in job.splits.items():
+        _, firsts = np.unique((view.lengths.cumsum() - view.lengths) // steps, return_index=True)
+        parts += [Part(split, range(*ends)) for ends in pairwise([*firsts.tolist(), len(view)])]
+    return parts
+
+
+def written(
+    job: Job, write: Callable[[Job, P], None], parts: Sequence[P]
+) -> Iterator[tuple[P, Path]]:
+    """Has every part written. Then gives each with its folder, to take its files from."""
+    source = _digest_of(job)
+    folders = [job.scratch / _digest(source, part) for part in parts]
+    tasks = [number for number, folder in enumerate(folders) if not folder.exists()]
+    if kept := len(parts) - len(tasks):
+        logging.getLogger("demoreel").warning("Resuming with %d of %d parts.", kept, len(parts))
+        _tick(job, (part for part, folder in zip(parts, folders, strict=True) if folder.exists()))
+
+    def counting(tasks: Sequence[int]) -> Iterator[int]:
+        for number in tasks:
+            yield number
+            _tick(job, [parts[number]])
+
+    alone = job.order.workers.is_alone  # Then the episodes are counted as they are read.
+    writer = _Writer(job if alone else replace(job, ticks=iter(())), write, parts, folders)
+    job.order.workers.run(
+        writer,
+        tasks,
+        lambda at: _name(job, parts[at]),
+        iter if alone else counting,
+        target=job.scratch,
+    )
+    for part, folder in zip(parts, folders, strict=True):
+        taken = folder.rename(folder.with_suffix(".taken"))  # It is about to be whole no more.
+        disk.sync_folder(job.scratch)
+        yield part, taken
+        shutil.rmtree(taken)
+
+
+def by_split(job: Job, write: Callable[[Job, Part], None]) -> Iterator[tuple[Job, Iterator[Path]]]:
+    """Has every part written. Then gives each split as a job, with the folders of its parts."""
+    for split, own in groupby(written(job, write, parts_of(job)), lambda pair: pair[0].split):
+        yield job.apart(split), (folder for _, folder in own)
+
+
+def gather(job: Job, write: Callable[[Job, P], None], parts: Sequence[P]) -> None:
+    """For parts whose files have their final names."""
+    for _, folder in written(job, write, parts):
+        for path in list(filter(Path.is_file, folder.rglob("*"))):
+            path.rename(job.path(path.relative_to(folder).as_posix()))
+
+
+@dataclass(frozen=True)
+class _Writer(Generic[P]):
+    job: Job
+    write: Callable[[Job, P], None]
+    parts: Sequence[P]
+    folders: Sequence[Path]
+
+    def run(self, tasks: Iterable[int]) -> Iterator[None]:
+        for number in tasks:
+            self._write(self.parts[number], self.folders[number])
+            yield None
+
+    def close(self) -> None:
+        pass
+
+    def _write(self, part: P, folder: Path) -> None:
+        own = folder.with_name(f"{disk.new_id()}.tmp")
+        own.mkdir()
+        try:
+            self.write(replace(self.job, folder=own), part)
+            sync_all(own)
+            own.rename(folder)
+        except OSError:
+            if not folder.exists():  # Or another run of this task came first.
+                raise
+        finally:
+            shutil.rmtree(own, ignore_errors=True)
+
+
+def _tick(job: Job, parts: Iterable[Part]) -> None:
+    for part in parts:
+        list(islice(job.ticks, len(part.episodes)))
+
+
+def _name(job: Job, part: Part) -> str:
+    view = job.splits[part.split]
+    return f"the part that begins near episode {view[min(part.episodes.start, len(view) - 1)].id}"
+
+
+def _digest_of(job: Job) -> str:
+    shown = {
+        split: _digest(*(view._fact(name).to_pylist() for name in ("id", "offset", "length")))
+        for split, view in job.splits.items()
+    }
+    asked = job.format, sorted(job.order.options.items()), job.order.notes
+    return _digest(*asked, str(job.store.path), job.store.version, shown)
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]

@@ -1,0 +1,245 @@
+"""Our own `hf` export, which comes back with its ids, labels, tags, splits and captions."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from demoreel.dataset.format import tables
+from demoreel.dataset.format.families import on_side
+from demoreel.dataset.format.journal import Ending, Row
+from demoreel.dataset.formats.exporting.contents import MANIFEST
+from demoreel.dataset.formats.exporting.manifest import VERSION
+from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.files.parquet import Table, numbers
+from demoreel.dataset.formats.importing.files.pictures import picture
+from demoreel.dataset.formats.importing.files.text import JsonFile, typed
+from demoreel.dataset.formats.importing.origins import side_named
+from demoreel.dataset.formats.importing.request import Recording, Request
+from demoreel.dataset.formats.importing.steps import episode_of
+from demoreel.dataset.frames import coder_for
+from demoreel.dataset.frames.sheet import Sheet
+from demoreel.dataset.storage.checksums import with_checksum
+from demoreel.dataset.writing.rows import no_observation
+from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.schemas.columns import NOTED_NUMBERS, STEP_NOTES, STREAMS, Column
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.spec import Spec
+
+Part = tuple[Path, range]  # Some rows of a file.
+
+
+class _Split(msgspec.Struct):
+    episodes: int
+
+
+class _Manifest(msgspec.Struct):
+    format: str
+    splits: dict[str, _Split]
+    images: list[str]
+    spec: Spec
+    files: dict[str, str] = {}  # SHA-256, by path.
+
+
+def find(folder: Folder) -> list[Path]:
+    """Each export, even one whose manifest is missing."""
+    found = {path.parent for path in folder.named(MANIFEST) if not _is_another_export(folder, path)}
+    for path in folder.below(folder.root, ".parquet"):
+        root = path.parent.parent
+        is_listing = path.parent.name == "episodes" and root.is_relative_to(folder.root)
+        if is_listing and folder.has(root / "data" / path.name):
+            found.add(root)
+    return sorted(found)
+
+
+def _is_another_export(folder: Folder, path: Path) -> bool:
+    with suppress(InputError):
+        manifest = JsonFile(folder, path).whole()
+        return isinstance(manifest, dict) and manifest.get("format") != "hf"
+    return False
+
+
+def recordings(root: Path, request: Request) -> list[Recording]:
+    export, folder = _Export(root, request), request.folder
+    found = []
+    for path in folder.below(root / "episodes", ".parquet"):
+        with request.skipping(folder.label(path)):
+            ids = export.table(path).read(["id"])["id"].to_pylist()
+            found += [
+                Recording(request.episode_label(root, name), partial(export.read, path, row))
+                for row, name in enumerate(ids)
+            ]
+    if (total := sum(split.episodes for split in export.manifest.splits.values())) > len(found):
+        missing = f"{total - len(found):,} of its {total:,} episodes are missing from episodes/"
+        request.skip(folder.label(root), missing)
+    return found
+
+
+class _Export:
+    def __init__(self, root: Path, request: Request) -> None:
+        file = request.json(root / MANIFEST)
+        given = typed(file.whole(), dict[str, Any], file.name)
+        if typed(given.get("version"), int, file.name) > VERSION:
+            raise InputError("a newer demoreel exported it. Upgrade demoreel")
+        self.manifest, self._request = typed(given, _Manifest, file.name, strict=True), request
+        self._unchecked = {root / name: digest for name, digest in self.manifest.files.items()}
+        self.table = lru_cache(maxsize=3)(self._checked)
+        self._spec = self.manifest.spec
+        if self._spec.frames.name == "video":
+            self._spec = self._spec.with_codecs(frames="lossless")
+            if request.intake.frames is None:
+                request.note(
+                    "Its store kept video. A new one is lossless, so that no more is lost."
+                )
+        # By id, and not by first_row, which would pair the wrong rows if a file were missing.
+        self._parts: dict[str, list[Part]] = {}
+        for path in request.folder.below(root / "data", ".parquet"):
+            with request.skipping(request.folder.label(path)):
+                for episode_id, rows in self.table(path).runs("episode_id").items():
+                    self._parts.setdefault(episode_id, []).append((path, rows))
+
+    @contextmanager
+    def read(self, path: Path, index: int) -> Iterator[SourceEpisode]:
+        spec, own = self._spec, [(path, range(index, index + 1))]
+        record, notes = self._record(self.table(path), index)
+        if self.manifest.splits.keys() - {"train"}:
+            side = side_named(path.stem)
+            record = msgspec.structs.replace(record, tags=on_side(record.tags, side))
+        parts = self._parts.get(record.id, [])
+        steps = [row["step"] for row in self._rows(parts, [Column("step", "int64")], ())]
+        if len(steps) != record.length or steps != list(range(len(steps))):
+            raise InputError(f"data/ has {len(steps):,} of its {record.length:,} steps in order")
+        copied = self._copied()
+        observations = self._rows(parts, spec.observed, copied)
+        if not record.lacks_final_observation:
+            observations = chain(observations, self._rows(own, spec.observed, copied, "final_"))
+        lacking = no_observation(spec)
+        for column in copied:
+            (file,) = coder_for(spec.framed[column], column.shape).encode([lacking[column.name]])
+            lacking[column.name] = with_checksum(file)
+        yield episode_of(
+            spec,
+            record,
+            (row | {"tick": None} if row["tick"] == -1 else row for row in observations),
+            self._steps(parts),
+            notes,
+            Ending(record.end_reason, record.success, record.error),
+            tuple(column.name for column in copied),
+            lacking,
+        )
+
+    def _checked(self, path: Path) -> Table:
+        """Parquet's own checksums leave out its headers, where a wrong bit can change values."""
+        table = Table(self._request.folder, path)
+        if expected := self._unchecked.get(path):
+            with self._request.folder.open(path) as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != expected:
+                    raise InputError(
+                        f"{table.name} has changed since it was exported. Copy it again, or if "
+                        f"that was meant, take its checksum out of {MANIFEST}"
+                    )
+            del self._unchecked[path]
+        return table
+
+    def _record(self, table: Table, row: int) -> tuple[EpisodeRecord, list[str]]:
+        names = [name for name in EpisodeRecord.__struct_fields__ if name in table.schema.names]
+        with reading(table.name):
+            (facts,) = table.read(names, range(row, row + 1)).to_pylist()
+            record = tables.from_row(facts, EpisodeRecord)
+        if not (record.offset or record.trimmed_end):
+            return record, []
+        alone = msgspec.structs.replace(
+            record,
+            offset=0,
+            trimmed_end=0,
+            withheld_steps=0,
+            relabelled={k: _over_all(v, record.length) for k, v in record.relabelled.items()},
+            imported_from=record.imported_from or "hf",
+            lacks_final_observation=record.observation_count == record.length,
+        )
+        return alone, ["it was trimmed, and the export lacks the hidden steps, so it cannot replay"]
+
+    def _copied(self) -> list[Column]:
+        """The JPEG columns that the store can take as they are, since encoding would lose more."""
+        spec, intake = self._spec, self._request.intake
+        _require_frames(spec, spec.with_codecs(frames=intake.frames))  # Before a store is made.
+        _require_frames(spec, target := intake.open(spec).spec)
+        return [
+            column
+            for column, codec in spec.framed.items()
+            if codec.name == "jpeg" and column in target.framed
+            if codec.encodes_as(target.framed[column])
+        ]
+
+    def _steps(self, parts: Sequence[Part]) -> Iterator[Row]:
+        spec, leaves = self._spec, self._spec.control_leaves
+        actions = [spec.column(leaf.column(f"{s}_actions")) for s in STREAMS for leaf in leaves]
+        written = self.table(parts[0][0]).schema.names if parts else ()  # Format 1 had fewer notes.
+        stepped = [c for c in spec.stepped if c not in STEP_NOTES or c.name in written]
+        for row in self._rows(parts, list(dict.fromkeys([*stepped, *actions])), ()):
+            yield _without_absent(spec, row)
+
+    def _rows(
+        self,
+        parts: Sequence[Part],
+        columns: Sequence[Column],
+        copied: Sequence[Column],
+        prefix: str = "",
+    ) -> Iterator[dict[str, Any]]:
+        names = [column.name for column in columns]
+        for path, rows in parts:
+            for batch in self.table(path).batches([prefix + name for name in names], rows):
+                values = [
+                    self._values(column, array, column in copied)
+                    for column, array in zip(columns, batch.columns, strict=True)
+                ]
+                yield from (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
+
+    def _values(self, column: Column, array: Any, is_copied: bool) -> Any:
+        if column.name in self.manifest.images:
+            files = (cell["bytes"] for cell in array.to_pylist())
+            return (self._frame(column, file, is_copied) for file in files)
+        if column.is_numeric:
+            return numbers(array, column.shape, column.name)
+        texts = typed(array.to_pylist(), list[str | None], column.name)
+        for text in filter(None, texts if column.type == "json" else ()):
+            with reading(column.name):
+                msgspec.json.decode(text)
+        return texts
+
+    def _frame(self, column: Column, file: bytes, is_copied: bool) -> Any:
+        frame, codec = np.empty(column.shape, np.uint8), self._spec.frames.for_column(column.name)
+        with reading(f"An image of {column.name}"):
+            if codec.name == "jpeg":  # By the store's own decoder, so that no value differs.
+                coder_for(codec, column.shape).decode(file, 0, frame)
+            elif frame.ndim > 2:
+                Sheet(column.shape).fill(frame, picture(file, column.name))
+            else:
+                frame[...] = picture(file, column.name).reshape(column.shape)
+        return with_checksum(file) if is_copied else frame
+
+
+def _over_all(stamp: Any, length: int) -> Any:
+    """A relabelling's steps, counted as they are once the hidden ones are gone."""
+    return stamp | {"steps": [0, length]} if isinstance(stamp, dict) else stamp
+
+
+def _require_frames(exported: Spec, target: Spec) -> None:
+    if lacking := set(exported.frames.omitted_columns) - set(target.frames.omitted_columns):
+        raise InputError(f"it has no {min(lacking)}, so its store must have --frames none")
+
+
+def _without_absent(spec: Spec, row: dict[str, Any]) -> Row:
+    """Controls may be -1 in their own right. Discrete actions are so only when absent."""
+    for stream in STREAMS:
+        actions = [row[leaf.column(f"{stream}_actions")] for leaf in spec.control_leaves]
+        if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
+            row |= {leaf.column(f"{stream}_controls"): None for leaf in spec.control_leaves}
+    return row | {name: None for name in NOTED_NUMBERS if row.get(name) == -1}

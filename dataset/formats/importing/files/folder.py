@@ -1,0 +1,119 @@
+"""The files of a source. Nothing outside its folder is ever opened."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from io import FileIO
+from pathlib import Path
+
+from demoreel.dataset.storage import disk
+from demoreel.dataset.storage.checksums import UNREADABLE, reason
+from demoreel.dataset.storage.disk import LFS_POINTER
+from demoreel.schemas.errors import InputError
+
+_UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".incomplete", ".filepart")
+_BESIDE_UNFINISHED = ".aria2"  # This downloader gives a file its final name at once.
+
+
+class Folder:
+    """`paths` has the names that files will have when they are whole. Opening tells the rest."""
+
+    def __init__(self, root: Path, *, deep: bool = True) -> None:
+        self.root = root
+        self.unlisted: list[str] = []  # A line for each folder that could not be looked into.
+        found = list(self._walk(deep))
+        self._whole = {_folded(path): path for path in found if not _is_unfinished(path)}
+        self._partial = {_folded(p.with_suffix("")): p for p in found if _is_unfinished(p)}
+        self.paths = sorted({p.with_suffix("") if _is_unfinished(p) else p for p in found})
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for path in self.paths:
+            found.setdefault(path.name.lower(), []).append(path)
+        return found
+
+    def label(self, path: Path) -> str:
+        return self.root.name if path == self.root else os.path.relpath(path, self.root)
+
+    def has(self, path: Path) -> bool:
+        return _folded(path) in self._whole or _folded(path) in self._partial
+
+    def named(self, name: str) -> list[Path]:
+        return self._by_name.get(name.lower(), [])
+
+    def below(self, parent: Path, *suffixes: str) -> list[Path]:
+        start = _folded(parent).rstrip(os.sep) + os.sep
+        return [
+            p for p in self.paths if p.suffix.lower() in suffixes and _folded(p).startswith(start)
+        ]
+
+    def open(self, path: Path) -> FileIO:
+        """Or say what is there in its place."""
+        name, real = self.label(path), self._located(path)
+        with reading(name, "Put that right"):
+            file = disk.open_regular(real)
+        start = file.read(len(LFS_POINTER))
+        if start and start != LFS_POINTER:
+            file.seek(0)
+            return file
+        file.close()
+        raise InputError(
+            f"{name} is a Git LFS pointer. Run `git lfs pull`"
+            if start
+            else f"{name} is empty. Copy it again"
+        )
+
+    def _located(self, path: Path) -> Path:
+        name, key = self.label(path), _folded(path)
+        if not os.path.lexists(path):
+            path = self._whole.get(key, path)
+        if not Path(os.path.realpath(path)).is_relative_to(self.root):
+            raise InputError(f"{name} leads out of the folder. Copy the file in")
+        partial = self._partial.get(key)
+        if partial and (not path.exists() or partial.suffix == _BESIDE_UNFINISHED):
+            raise InputError(f"{name} is a partial download ({partial.name}). Finish it")
+        if not path.exists():
+            raise InputError(f"{name} is missing")
+        return path
+
+    def _walk(self, deep: bool) -> Iterator[Path]:
+        def refused(error: OSError) -> None:
+            self.unlisted.append(f"{self.label(Path(error.filename))}: {reason(error)}.")
+
+        for parent, folders, names in os.walk(self.root, onerror=refused):
+            folders[:] = [name for name in folders if deep and not _is_litter(name)]
+            for path in (Path(parent, name) for name in folders):
+                if not Path(os.path.realpath(path)).is_relative_to(self.root):
+                    self.unlisted.append(f"{self.label(path)}: it leads out of the folder.")
+            yield from (Path(parent, name) for name in names if not _is_litter(name))
+
+
+@contextmanager
+def reading(name: str, remedy: str = "Copy it again", *also: type[Exception]) -> Iterator[None]:
+    """Puts the file's name to a library's failure."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (*UNREADABLE, *also) as error:
+        raise InputError(f"{name} cannot be read ({reason(error).strip()}). {remedy}") from error
+
+
+def cut_short(name: str) -> InputError:
+    return InputError(f"{name} is cut short. Copy it again")
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "__MACOSX"))
+
+
+def _is_unfinished(path: Path) -> bool:
+    return path.suffix.lower() in (*_UNFINISHED, _BESIDE_UNFINISHED)
+
+
+def _folded(path: Path) -> str:
+    """Copying between systems changes the case of names, and how their accents are spelt."""
+    return unicodedata.normalize("NFC", str(path)).lower()

@@ -1,0 +1,84 @@
+"""Importing as a job, whose tasks are the recordings that a source holds."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from demoreel.dataset.formats.importing.detection import Found
+from demoreel.dataset.formats.importing.request import Recording, Request
+from demoreel.dataset.jobs import Workers
+from demoreel.dataset.jobs.parcel import WorkerError
+from demoreel.dataset.storage import Root
+from demoreel.dataset.writing.reporting import Gathering, ImportReport
+from demoreel.schemas.arguments import Progress
+from demoreel.schemas.errors import some_of
+from demoreel.schemas.spec import Spec
+
+
+class _Read(NamedTuple):
+    report: ImportReport
+    steps: int
+    lacks_final_observation: bool
+    observed: str
+
+
+def import_all(
+    found: Found, request: Request, store: Root, workers: Workers, progress: Progress
+) -> None:
+    """Fills in the report of the request's intake."""
+    listed = found.recordings(request)
+    labels, report = [recording.label for recording in listed], request.intake.take_report()
+    job, gathering = _Importer(found, request, labels, listed), Gathering(store, report)
+    results = workers.write(job, store, range(len(listed)), labels.__getitem__, progress)
+    if new := [read for read in results if gathering.add(read.report)]:
+        steps = sum(read.steps for read in new)
+        unfinished = sum(read.lacks_final_observation for read in new)
+        lacking = f" Episodes with no final observation in the source: {unfinished:,}."
+        report.notes.append(
+            f"Steps read: {steps:,}. Observations: {new[-1].observed}.{lacking * bool(unfinished)}"
+        )
+
+
+@dataclass
+class _Importer:
+    found: Found
+    request: Request
+    labels: list[str]
+    listed: list[Recording] | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(replace(self, listed=None))  # Those hold open files, so a worker lists again.
+
+    def run(self, tasks: Iterable[int]) -> Iterator[_Read]:
+        if self.listed is None:
+            self.listed = self._listed_again()
+        for index in tasks:
+            yield self._import(self.listed[index])
+        self.request.intake.flush()
+
+    def close(self) -> None:
+        self.request.intake.close()
+
+    def _listed_again(self) -> list[Recording]:
+        listed = self.found.recordings(self.request)
+        self.request.intake.take_report()  # The sender has said all that.
+        labels = [recording.label for recording in listed]
+        if labels != self.labels or not self.found.folder.root.is_dir():
+            raise WorkerError(
+                f"A worker finds other recordings in {self.found.folder.root}, or none. Every "
+                "machine needs the source at that path, and it must not change meanwhile."
+            )
+        return listed
+
+    def _import(self, recording: Recording) -> _Read:
+        intake, facts = self.request.intake, (0, False, "")
+        with self.request.skipping(recording.label), recording.read() as episode:
+            intake.add(episode, recording.label)
+            record = episode.record
+            facts = record.length, record.lacks_final_observation, _observed(episode.spec)
+        return _Read(intake.take_report(), *facts)
+
+
+def _observed(spec: Spec) -> str:
+    columns = [spec.column(leaf.column("obs")) for leaf in spec.observation_leaves]
+    return some_of([f"{c.name} {list(c.shape) or ''}".rstrip() for c in columns], 8) or "none"

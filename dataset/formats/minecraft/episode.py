@@ -1,0 +1,96 @@
+"""An episode of play at a keyboard, with the spaces that Survival-v0 has for the same things."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
+from typing import Any
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.format.journal import Row
+from demoreel.dataset.formats.importing.steps import (
+    any_box,
+    episode_of,
+    mode_of,
+    played,
+    results_of,
+)
+from demoreel.dataset.formats.minecraft import alignment
+from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.schemas import minecraft
+from demoreel.schemas.codecs import FineCodec, SurvivalCodec
+from demoreel.schemas.columns import ControlSource
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.keys import Play, controls_of
+from demoreel.schemas.spec import Spec
+
+NO_SCREENS = (
+    "Without MineStudio's infos, nothing says when a screen is open, so there the cursor and the "
+    "clicks are labelled as turns, attack and use."
+)
+
+_BLOCK = 1024  # Steps. Encoding takes many times the memory of its result.
+
+
+@dataclass(frozen=True)
+class Footage:
+    size: tuple[int, int]
+    frames: Iterator[NDArray[np.uint8]]
+
+
+def minecraft_episode(
+    record: EpisodeRecord,
+    play: Play,
+    footage: Footage | None,
+    extras: Iterable[Row],
+    sources: Sequence[ControlSource | None],
+    notes: list[str],
+) -> SourceEpisode:
+    """`extras` has a row for each observation, and `sources` says who played each step."""
+    turns = alignment.check_turns(play)
+    counts = {"turns_agreeing": turns.agreeing, "turns_checked": turns.checked}
+    record = msgspec.structs.replace(
+        record,
+        length=len(play),
+        mode=mode_of(sources),
+        ticks_per_step=1,
+        lossy_columns=("obs_rgb",) if footage else (),
+        tags=(alignment.TAG,) if turns.seem_shifted else (),
+        metadata=record.metadata | counts,
+    )
+    known = minecraft.observation_space(*(footage.size if footage else (1, 1))).spaces
+    known["location"] = any_box((5,), np.dtype(float))
+    given = {
+        "rgb": footage.frames if footage else None,
+        "ui_mode": play.ui_mode,
+        "equipped_slot": play.slot,
+        "location": play.location,
+    }
+    parts = {key: values for key, values in given.items() if values is not None}
+    spec = minecraft_spec(gym.spaces.Dict({key: known[key] for key in parts}))
+    observations = _observations(parts, extras, record.observation_count)
+    steps = _steps(controls_of(play), sources)
+    notes = [*notes, turns.doubt] if turns.doubt else notes
+    return episode_of(spec, record, observations, steps, notes)
+
+
+def minecraft_spec(observed: gym.spaces.Dict) -> Spec:
+    return Spec.of(observed, minecraft.action_space(), minecraft_codec=FineCodec())
+
+
+def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> Iterator[Row]:
+    columns = [f"obs_{key}" for key in parts]
+    rows = zip(*parts.values(), strict=False) if parts else repeat(())
+    for values, extra in zip(islice(rows, count), extras, strict=True):
+        yield {**dict(zip(columns, values, strict=True)), **extra}
+
+
+def _steps(controls: NDArray[np.float32], sources: Sequence[ControlSource | None]) -> Iterator[Row]:
+    results = results_of(np.zeros(len(controls)), np.zeros(len(controls), bool))
+    blocks = (controls[at : at + _BLOCK] for at in range(0, len(controls), _BLOCK))
+    actions = (action for block in blocks for action in SurvivalCodec().encode(block))
+    for own, action, source, result in zip(controls, actions, sources, results, strict=True):
+        yield {"actions": action, **played({"": own}, source), **result}

@@ -1,0 +1,266 @@
+"""WebDataset's tars. All those of a split hold the same number of samples.
+
+So ranks and workers that share them out evenly get the same number of batches, and none is left
+waiting for another.
+"""
+
+import io
+import math
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain, islice, pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+import webdataset
+from numpy.lib import format as npy_format
+from numpy.typing import NDArray
+
+from demoreel.dataset.formats.exporting.card import write_card
+from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
+from demoreel.dataset.formats.exporting.names import plain_names
+from demoreel.dataset.formats.exporting.parts import gather
+from demoreel.dataset.formats.exporting.pictures import extension, pictures_of
+from demoreel.dataset.formats.exporting.reading import blocks
+from demoreel.dataset.store import Store
+from demoreel.schemas.arguments import whole
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.masks import ACTION_MASK
+from demoreel.schemas.spec import Spec
+
+TAR_BYTES = 512 * 2**20
+
+_MOST_READERS, _LONGEST_WINDOW = 2**16, 2**14
+_MEMBER_BYTES = 768  # A tar's header for each member, and its padding on average.
+_EXAMPLE = """\
+import webdataset as wds
+
+tars = {pattern!r}
+data = wds.WebDataset(tars, shardshuffle=100, nodesplitter=wds.split_by_node)
+for sample in data.shuffle(1000).decode("rgb8"):
+    is_label = sample["label_mask.npy"]
+"""
+_LAYOUT = (
+    "A sample is {what}. `mask.npy` is false for padding and for steps with no label, where "
+    "`label_controls` is 0. The columns that have no member of their own are in the member `json`, "
+    "where NaN is null. Any other absent number is NaN or -1."
+)
+
+Step = dict[str, Any]  # By column.
+Sample = dict[str, Any]  # By member.
+
+
+@dataclass(frozen=True)
+class _Tar(Part):
+    """Its episodes are those that begin in it."""
+
+    number: int
+    samples: range  # Their positions in the split.
+    size: int  # In samples, with any padding.
+
+
+def write(job: Job, window: int | None = None, stride: int | None = None, readers: int = 8) -> None:
+    if window is None and stride is not None:
+        raise InputError("A stride is the steps from one window to the next. Give a window too.")
+    window = None if window is None else whole("window", window, 1, _LONGEST_WINDOW)
+    stride = (window or 1) if stride is None else whole("stride", stride, 1, window)
+    readers = whole("readers", readers, 1, _MOST_READERS)
+    packer = _Packer(job.store.spec, window)
+    plans = {split: _plan(job, split, packer, stride, readers) for split in job.splits}
+    gather(job, partial(_write_tar, packer, stride), [tar for own in plans.values() for tar in own])
+    tars = {split: _described(own) for split, own in plans.items()}
+    write_facts(job)
+    write_manifest(job, window=window, stride=stride, tars=tars, members=packer.members)
+    what = (
+        f"a window of {window:,} steps of an episode, and `*` numbers them" if window else "a step"
+    )
+    files = [{"split": split, "path": f"{split}-*.tar"} for split in tars]
+    write_card(
+        job,
+        {
+            "configs": [{"config_name": "default", "data_files": files}],
+            "dataset_info": {"features": packer.features()},
+        },
+        _EXAMPLE.format(pattern=f"./{job.target.name}/{next(iter(tars.values()))['pattern']}"),
+        _LAYOUT.format(what=what),
+        {packer.members.get(name, name): c for name, c in job.store.spec.columns.items()},
+        packer.images,
+    )
+
+
+class _Packer:
+    """Makes samples. A member costs a kilobyte, so only what training reads has its own."""
+
+    def __init__(self, spec: Spec, window: int | None) -> None:
+        self.window, self.images = window, pictures_of(spec)
+        self._columns = spec.columns
+        own = [c for name, c in spec.columns.items() if c.is_numeric and _is_trained_on(name)]
+        plain = plain_names(column.name.lower() for column in own)  # Readers lower the case.
+        place = ".*" if window else ""
+        self.members = {
+            c.name: f"{name}{place}.{extension(spec, c)}" if c in self.images else f"{name}.npy"
+            for c, name in zip(own, plain, strict=True)
+        }
+
+    def sample(self, episode: Episode, steps: Sequence[Step], padding: bool = False) -> Sample:
+        """A window that passes the end of its episode repeats the last step."""
+        length = self.window or 1
+        mask = np.arange(length) < (0 if padding else len(steps))
+        filled = [*steps, *[steps[-1]] * (length - len(steps))]
+        rows = {name: [step[name] for step in filled] for name in steps[0]}
+        rows["label_mask"] = list(mask := mask & rows["label_mask"])
+        sample: Sample = {"__key__": f"{episode.id}-{steps[0]['step']:06}"}
+        for name, member in self.members.items():
+            values = rows.pop(name)
+            if member.endswith(".npy"):
+                sample[member] = _npy(np.asarray(self._shaped(values), self._columns[name].dtype))
+            else:
+                sample |= dict(zip(self._pictures(member), values, strict=True))
+        rest = {name: self._shaped(values) for name, values in rows.items()}
+        facts = {"episode_id": episode.id, "task": episode.task}
+        return sample | {
+            "mask.npy": _npy(np.asarray(self._shaped(mask))),
+            "json": msgspec.json.encode(facts | rest),
+        }
+
+    def steps(self, episode: Episode, first: int = 0) -> Iterator[Step]:
+        for block in blocks(episode, self._columns.values(), self.images, first=first):
+            values = {"step": block.steps.tolist()}
+            for name, rows in block.values.items():
+                if name.startswith("label_controls") and rows.dtype.kind == "f":
+                    np.nan_to_num(rows, copy=False)  # A NaN spoils a loss even under a mask.
+                values[name] = rows if name in self.members else _plain(self._columns[name], rows)
+            for row in zip(*values.values(), strict=True):
+                yield dict(zip(values, row, strict=True))
+
+    def features(self) -> list[dict[str, Any]]:
+        """For the card. `datasets` would guess from five samples, and fail on the sixth."""
+        found = [{"name": name, "dtype": "string"} for name in ("__key__", "__url__")]
+        for name, member in (*self.members.items(), ("label_mask", "mask.npy")):
+            column = self._columns[name]
+            if column in self.images:
+                found += [{"name": own, "dtype": "image"} for own in self._pictures(member)]
+            else:
+                axes = len(column.shape) + bool(self.window)
+                found.append({"name": member, **_nested(column.type, axes)})
+        return [*found, {"name": "json", "dtype": "json"}]
+
+    def _pictures(self, member: str) -> list[str]:
+        """A member for each step of a sample."""
+        steps = range(self.window or 1)
+        return [member.replace("*", f"{at:0{len(str(steps[-1]))}}") for at in steps]
+
+    def _shaped(self, values: Any) -> Any:
+        return values if self.window else values[0]
+
+
+def _nested(dtype: str, axes: int) -> dict[str, Any]:
+    return {"list": _nested(dtype, axes - 1)} if axes > 1 else {"list" if axes else "dtype": dtype}
+
+
+def _is_trained_on(name: str) -> bool:
+    return name.startswith(("obs", "label_")) or name in ("rewards", ACTION_MASK)
+
+
+def _plain(column: Column, rows: NDArray[Any]) -> Any:
+    if column.type == "json":
+        return [None if text is None else msgspec.Raw(text) for text in rows]
+    return rows.tolist()
+
+
+def _plan(job: Job, split: str, packer: _Packer, stride: int, readers: int) -> list[_Tar]:
+    view = job.splits[split]
+    *firsts, total = _first_samples(view, stride).tolist()
+    window = next(_windows(packer.steps(view[0]), packer.window or 1, stride))
+    tars = _count_tars(total, packer.sample(view[0], window), readers)
+    edges = [number * (total // tars) + min(number, total % tars) for number in range(tars + 1)]
+    return [
+        _Tar(
+            split,
+            range(bisect_left(firsts, start), bisect_left(firsts, stop)),
+            number,
+            range(start, stop),
+            math.ceil(total / tars),
+        )
+        for number, (start, stop) in enumerate(pairwise(edges))
+    ]
+
+
+def _first_samples(view: Store, stride: int) -> NDArray[np.int64]:
+    """Of each episode, and then the total."""
+    return np.concatenate([[0], -(-view.lengths // stride)]).cumsum()
+
+
+def _described(tars: list[_Tar]) -> dict[str, Any]:
+    last = tars[-1]
+    numbers = f"{{000000..{last.number:06}}}" if last.number else "000000"
+    return {
+        "pattern": f"{last.split}-{numbers}.tar",
+        "count": len(tars),
+        "samples_in_each": last.size,
+        "padding": len(tars) * last.size - last.samples.stop,
+    }
+
+
+def _write_tar(packer: _Packer, stride: int, job: Job, tar: _Tar) -> None:
+    view, firsts = job.splits[tar.split], _first_samples(job.splits[tar.split], stride)
+    start = min(tar.samples.start, tar.samples.stop - 1)  # One that is all padding needs a model.
+    episodes: Iterator[tuple[Episode, int]] = ((episode, 0) for episode in job.episodes(tar))
+    if start < firsts[tar.episodes.start]:  # It begins within the episode before those.
+        begun = tar.episodes.start - 1
+        episodes = chain([(view[begun], int(start - firsts[begun]) * stride)], episodes)
+    windows: Iterator[tuple[Episode, list[Step]]] = (
+        (episode, steps)
+        for episode, first in episodes
+        for steps in _windows(packer.steps(episode, first), packer.window or 1, stride)
+    )
+    last = next(windows)
+    windows = chain([last], windows)
+    # Given a name, the writer might take it for a URL or a command.
+    with (
+        job.path(f"{tar.split}-{tar.number:06}.tar").open("xb") as file,
+        webdataset.TarWriter(file, encoder=False, mtime=0, format="PAX_FORMAT") as writer,
+    ):
+        for last in islice(windows, len(tar.samples)):
+            writer.write(packer.sample(*last))
+            writer.tarstream.members.clear()  # Or tarfile keeps a record of each.
+        if len(tar.samples) < tar.size:
+            filler = packer.sample(*last, padding=True)
+            writer.write(filler | {"__key__": f"padding-{tar.number:06}"})
+
+
+def _windows(steps: Iterator[Step], length: int, stride: int) -> Iterator[list[Step]]:
+    window = deque(islice(steps, length))
+    while window:
+        yield list(window)
+        window.extend(islice(steps, stride))
+        for _ in range(min(stride, len(window))):
+            window.popleft()
+
+
+def _count_tars(samples: int, typical: Sample, readers: int) -> int:
+    """By doubling, so that twice or four times the readers can share a large export too."""
+    size = samples * sum(len(member) + _MEMBER_BYTES for member in typical.values())
+    tars = readers
+    while size > tars * TAR_BYTES and 2 * tars <= samples:
+        tars *= 2
+    return tars
+
+
+def _npy(array: NDArray[Any]) -> bytes:
+    """As `numpy.save` writes it, which would spend most of its time on the header."""
+    return _npy_header(array.dtype.str, array.shape) + array.tobytes()
+
+
+@cache
+def _npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    layout = {"descr": dtype, "fortran_order": False, "shape": shape}
+    npy_format.write_array_header_1_0(header := io.BytesIO(), layout)
+    return header.getvalue()

@@ -1,1 +1,0 @@
-"""The Hugging Face Hub: publishing there, and reading stores from there."""

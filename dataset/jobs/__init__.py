@@ -1,0 +1,96 @@
+"""Works through numbered tasks: in this process, in several, or on a Dask cluster.
+
+A task may run twice, even twice at once, so it must write under a name that settles which run
+counts. Only its number goes out, and only a small result comes back.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeVar
+
+from demoreel.dataset.format.root import is_store
+from demoreel.dataset.jobs.crew import Crew
+from demoreel.dataset.jobs.dispatch import Dispatcher, LocalPool, Pool
+from demoreel.dataset.jobs.parcel import Job, Parcel, marked
+from demoreel.dataset.storage import Root
+from demoreel.dataset.writing.recovery import recover
+from demoreel.schemas.arguments import Progress, whole
+from demoreel.schemas.errors import InputError
+
+T = TypeVar("T")
+
+_MOST_HERE, _MOST_ON_A_CLUSTER = 1024, 100_000
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` processes here, or with `cluster`, as many as it has threads, up to `count`."""
+
+    count: int | None = None
+    cluster: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.count is not None:
+            whole("workers", self.count, 1, _MOST_ON_A_CLUSTER if self.cluster else _MOST_HERE)
+        named = isinstance(self.cluster, str | os.PathLike) and os.fspath(self.cluster).strip()
+        if self.cluster is not None and not named:
+            raise InputError(
+                "cluster is a Dask scheduler's address, such as 'tcp://10.0.0.5:8786', or its "
+                f"scheduler file, not {self.cluster!r}."
+            )
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether the work stays in this process."""
+        return self.cluster is None and self.count in (None, 1)
+
+    def run(
+        self,
+        job: Job[T] | Sequence[Job[T]],
+        tasks: Sequence[int],
+        name: Callable[[int], str],
+        progress: Progress = iter,
+        *,
+        target: object = None,
+        ready: Callable[[], bool] = lambda: True,
+    ) -> list[T]:
+        """The results, in order if the job gives them so. `name` says what a task is, for messages.
+
+        Several jobs are alternatives, such as one for each game, and each is held by one worker
+        at a time. `target` is where they write. Tasks run one by one until `ready`.
+        """
+        jobs = job if isinstance(job, Sequence) else [job]
+        if self.is_alone or not tasks:
+            with closing(jobs[0]):
+                return list(jobs[0].run(progress(tasks)))
+        most = min(self.count or len(tasks), len(tasks), len(jobs) if jobs[1:] else len(tasks))
+        with (
+            marked(target if self.cluster else None) as marker,
+            closing(self._pool(Parcel.of(jobs, marker), most)) as pool,
+        ):
+            finished = Dispatcher(pool, tasks, name, ready).results()
+            results = dict(next(finished) for _ in progress(tasks))
+        return [results[task] for task in tasks]
+
+    def write(
+        self,
+        job: Job[T] | Sequence[Job[T]],
+        store: Root,
+        tasks: Sequence[int],
+        name: Callable[[int], str],
+        progress: Progress = iter,
+    ) -> list[T]:
+        """As `run`, for tasks that add episodes to a store. The first task makes the store."""
+        results = self.run(job, tasks, name, progress, target=store, ready=lambda: is_store(store))
+        if not self.is_alone and is_store(store):
+            recover(store)  # Clears away what dead workers left.
+        return results
+
+    def _pool(self, parcel: Parcel, most: int) -> Pool:
+        if self.cluster is None:
+            return LocalPool(Crew(parcel), most)
+        from demoreel.dataset.jobs.cluster import ClusterPool  # Dask is optional.
+
+        return ClusterPool(os.fspath(self.cluster), parcel, most)

@@ -1,0 +1,38 @@
+"""A task for each episode of a store."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from demoreel.dataset.fetching import fetched
+from demoreel.dataset.jobs import Workers
+from demoreel.dataset.store import Store
+from demoreel.schemas.arguments import Progress
+from demoreel.schemas.episode import Episode
+
+T = TypeVar("T", covariant=True)
+
+
+class Reader(Protocol[T]):
+    def __call__(self, episode: Episode) -> T: ...
+
+    def close(self) -> None: ...
+
+
+def for_each(store: Store, reader: Reader[T], workers: Workers, progress: Progress) -> list[T]:
+    """In the store's order."""
+    return workers.run(
+        _Job(store, reader), range(len(store)), lambda at: f"episode {store[at].id}", progress
+    )
+
+
+@dataclass(frozen=True)
+class _Job(Generic[T]):
+    store: Store
+    reader: Reader[T]
+
+    def run(self, tasks: Iterable[int]) -> Iterator[T]:
+        return map(self.reader, fetched(self.store[index] for index in tasks))
+
+    def close(self) -> None:
+        self.reader.close()

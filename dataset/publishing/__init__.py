@@ -1,0 +1,1 @@
+"""Pushes stores and exports to the Hugging Face Hub."""

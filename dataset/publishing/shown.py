@@ -1,0 +1,79 @@
+"""An episode as it is published: the steps that it shows, and the actions that lead up to them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from demoreel.dataset.frames import coder_for
+from demoreel.dataset.public import PublicReader, fields_of
+from demoreel.dataset.storage.checksums import with_checksum
+from demoreel.dataset.store import reader_of
+from demoreel.schemas.columns import STREAMS, Column
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.labels import mode_without_tail
+
+# Of a hidden step, what replay and the rule for labels read.
+_FOR_REPLAY = ("episode_id", "step", "actions", "control_source", "commands", "seen_step", *STREAMS)
+
+
+def as_published(episode: Episode) -> Episode:
+    """`episode` is one of a `PublicStore`."""
+    if not (episode.offset or episode.trimmed_end):
+        return episode
+    reader = reader_of(episode)
+    assert isinstance(reader, PublicReader)
+    ends_in_label = bool(episode.trimmed_end and episode._labelled["human"][-1:].any())
+    shown = _ShownReader(
+        *fields_of(reader), secrets=reader.secrets, episode=episode, ends_in_label=ends_in_label
+    )
+    return msgspec.structs.replace(
+        episode,
+        mode=mode_without_tail(episode),
+        trimmed_end=0,
+        withheld_steps=episode.offset,
+        lacks_final_observation=episode.observation_count == len(episode),
+        _rows=shown,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ShownReader(PublicReader):
+    """For packing, which reads only the table and the chunks."""
+
+    episode: Episode
+    ends_in_label: bool  # The last step is a human's label, though they may be pausing.
+
+    def table(self, schema: pa.Schema) -> pa.Table:
+        first, last = self.episode.offset, self.episode.offset + len(self.episode)
+        table, rows = super().table(schema).slice(0, last + 1), np.arange(last + 1)
+        observed = {column.name for column in self.episode.spec.observed}
+        columns = []
+        for name, values in zip(schema.names, table.columns, strict=True):
+            kept = (rows >= first) | name.startswith(_FOR_REPLAY)
+            if name not in observed and name not in ("episode_id", "step"):
+                kept &= rows < last
+            if name == "human_touched" and self.ends_in_label:
+                values = pc.if_else(rows == last - 1, pa.scalar(1, values.type), values)
+            columns.append(values.take(pa.array(rows, mask=~kept)))
+        return pa.Table.from_arrays(columns, schema=schema)
+
+    def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
+        """Hidden frames are black. A group of video that holds both kinds is encoded again."""
+        codec, first = self.frames.for_column(column.name), self.episode.offset
+        coder, stored = coder_for(codec, column.shape), super().chunks(column, rows)
+        starts = range(0, rows, codec.group)
+        for start, chunk in zip(starts, islice(stored, 0, None, codec.group), strict=False):
+            stop = min(start + codec.group, self.stored_rows)
+            if first <= start and stop <= rows:
+                yield chunk
+                continue
+            frames = np.zeros((min(stop, rows) - start, *column.shape), column.dtype)
+            if shown := range(max(start, first), min(stop, rows)):
+                whole = replace(self, offset=0)
+                frames[shown.start - start :] = whole.read(column, shown.start, shown.stop)
+            yield from map(with_checksum, coder.encode(frames))

@@ -1,0 +1,1 @@
+"""A store that is read from the Hugging Face Hub."""

@@ -1,0 +1,1 @@
+"""Checking, repairing, compacting and describing a store."""

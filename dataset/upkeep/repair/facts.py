@@ -1,0 +1,91 @@
+"""The edits that keep what a repaired log says of an episode true to its stored rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from demoreel.dataset.format import tables
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.log import proposal
+from demoreel.dataset.storage import Root, storage_of
+from demoreel.dataset.store import Store, reader_of
+from demoreel.dataset.writing.strays import Stray
+from demoreel.schemas.commit import Commit, Edit, Shard
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError
+
+
+def label_edits(root: Root, catalog: Catalog, stray: Stray) -> Iterator[Edit]:
+    """A copy may be a relabelled one, and only its lost entry said so."""
+    rows = catalog.rows_of(stray.ids)
+    copies = {episode.id: episode for episode in stray.episodes}
+    for state, old in zip(catalog.states(rows), Store(root, catalog, rows), strict=True):
+        new = copies[old.id]
+        labels = new.relabelled
+        if labels == old.relabelled:
+            steps = [new.offset, new.offset + len(new)]
+            stamp = {"by": "unknown", "at": stray.earliest, "steps": steps}
+            labels = labels | dict.fromkeys(_replaced(old, new), stamp)
+        if labels != state.relabelled:
+            yield replace(state, relabelled=labels)
+
+
+def towards(saved: Catalog, rebuilt: Catalog, commit: Commit) -> Commit:
+    """The commit, and whatever else makes `rebuilt` agree with the checkpoint of its version."""
+    had = {edit.id: edit for edit in _placed_states(rebuilt)}
+    wanted = {edit.id: edit for edit in _placed_states(saved) if edit != had.get(edit.id)}
+    lacking = map(saved.episode, saved.rows_of(wanted.keys() - had.keys()))
+    added = (Shard(id=place.shard, episodes=(r,), files=place.files) for r, place in lacking)
+    return replace(
+        commit,
+        add=(*commit.add, *added),
+        edits=tuple(({edit.id: edit for edit in commit.edits} | wanted).values()),
+        remove=tuple(sorted(saved.removed - rebuilt.removed)),
+    )
+
+
+def homeless(root: Root, latest: Catalog) -> dict[str, str]:
+    """The episodes whose shards are gone, each with its shard."""
+    there = set(storage_of(root).names("shards")) - latest.removed
+    ids, shards = (latest.column(name, latest.rows()).to_pylist() for name in ("id", "shard"))
+    return {key: shard for key, shard in zip(ids, shards, strict=True) if shard not in there}
+
+
+def rescues(root: Root, latest: Catalog, commits: list[Commit]) -> tuple[Edit, ...]:
+    """Such an episode moves to its last copy that is left. If gc took them all, it was dropped."""
+    if not (gone := homeless(root, latest)):
+        return ()
+    states = {state.id: state for state in latest.states(latest.rows_of(gone))}
+    edits = {k: replace(s, dropped=True) for k, s in states.items() if gone[k] in latest.removed}
+    there = set(storage_of(root).names("shards")) - latest.removed
+    for commit in commits:
+        if left := tuple(shard for shard in (*commit.add, *commit.repack) if shard.id in there):
+            stamps = tuple(replace(edit, place=None) for edit in commit.edits)
+            held = Catalog().after([proposal("repair", add=left, edits=stamps)])
+            for copy in (state for state in _placed_states(held) if state.id in gone):
+                labels = copy.relabelled
+                edits[copy.id] = replace(states[copy.id], place=copy.place, relabelled=labels)
+    return tuple(edits.values())
+
+
+def _placed_states(catalog: Catalog) -> list[Edit]:
+    states = catalog.states(np.arange(len(catalog.table)))
+    return [replace(state, place=catalog.place(row)) for row, state in enumerate(states)]
+
+
+def _replaced(old: Episode, new: Episode) -> list[str]:
+    schema = tables.steps_schema(old.spec)
+    kinds = {"rewards": ["rewards"], "expert": [n for n in schema.names if n.startswith("expert_")]}
+    try:
+        return [what for what, names in kinds.items() if _values(old, names) != _values(new, names)]
+    except DamageError:  # The old one is gone. Compaction never copies a shard as it is.
+        same_rows = reader_of(old).place.shard_rows == reader_of(new).place.shard_rows
+        return list(kinds) if same_rows else []
+
+
+def _values(episode: Episode, names: list[str]) -> list[Any]:
+    """As bytes, since NaN is not equal to itself."""
+    columns = (episode.untrimmed[name] for name in names)
+    return [values.tolist() if values.dtype == object else values.tobytes() for values in columns]

@@ -1,0 +1,63 @@
+"""A store in a few figures."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from demoreel.dataset.store import Store
+from demoreel.dataset.writing.recovery import waiting_journals
+from demoreel.schemas.commit import FORMAT
+
+_TALLIED = {"modes": "mode", "end_reasons": "end_reason", "tasks": "task"}
+_TALLIED |= {"rules_versions": "rules_version", "imported_from": "imported_from"}
+
+
+def summarise(store: Store) -> dict[str, Any]:
+    """What `demoreel info` shows, ready for JSON. Only the log is read."""
+
+    def values(fact: str) -> list[Any]:
+        return list(store._fact(fact).to_pylist())
+
+    envs = Counter(zip(values("env_id"), values("env_args"), strict=True))
+    outcomes = Counter(values("success"))
+    humans = (f"human {name}" for name in values("human") if name)
+    hidden = zip(values("offset"), values("parent_step"), values("trimmed_end"), strict=True)
+    running, recoverable = waiting_journals(store.path)
+    return {
+        "path": str(store.path),
+        "format": FORMAT,
+        "version": store.version,
+        "episodes": len(store),
+        "dropped": len(store._catalog.rows(dropped=True)),
+        "steps": int(store.lengths.sum()),
+        "bytes": store._catalog.total_bytes(store._rows),
+        "envs": [
+            {"id": env_id, "args": msgspec.json.decode(args), "episodes": count}
+            for (env_id, args), count in envs.most_common()
+        ],
+        **{title: _tally(values(fact)) for title, fact in _TALLIED.items()},
+        "players": _tally([*values("policy"), *values("expert"), *humans]),
+        "tags": _tally(tag for tags in values("tags") for tag in tags),
+        "edits": {
+            "trimmed": sum(bool(start > (copied or 0) or end) for start, copied, end in hidden),
+            "noted": sum(map(bool, values("note"))),
+            "captioned": sum(map(bool, values("captions"))),
+            "relabelled": sum(facts != "{}" for facts in values("relabelled")),
+        },
+        "successes": outcomes[True],
+        "failures": outcomes[False],
+        "running": len(running),
+        "recoverable": len(recoverable),
+        "frame_codec": str(store.spec.frames),
+        "spec": msgspec.to_builtins(store.spec),
+        "columns": {
+            name: {"type": column.type, "shape": column.shape}
+            for name, column in store.spec.columns.items()
+        },
+    }
+
+
+def _tally(values: Iterable[str | None]) -> dict[str, int]:
+    return dict(Counter(filter(None, values)).most_common())

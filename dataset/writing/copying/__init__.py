@@ -1,0 +1,1 @@
+"""Copies episodes from store to store, and combines the edits of their copies."""

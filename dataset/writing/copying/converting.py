@@ -1,0 +1,84 @@
+"""Copies episodes into a store that has other codecs."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from demoreel.dataset.format.root import StorePath, resolve
+from demoreel.dataset.storage import Root
+from demoreel.dataset.store import Source, Store, as_store, reader_of
+from demoreel.dataset.writing.copying.updating import copy_into
+from demoreel.dataset.writing.reporting import ImportReport, Intake
+from demoreel.dataset.writing.rows import StoredRows
+from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.schemas.arguments import Progress
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.frames import LOSSLESS, FrameCodec
+from demoreel.schemas.spec import CodecChoice, Spec
+
+
+def convert(
+    source: Source,
+    dest: StorePath,
+    *,
+    frames: str | FrameCodec | None = None,
+    action_codec: CodecChoice = None,
+    progress: Progress = iter,
+) -> ImportReport:
+    """Copy episodes, with their ids, into a store that has another frame codec or action codec.
+
+    The source is left as it is. Lossy frames whose codec and settings stay are copied exactly.
+    Converting again, or after a kill, adds nothing twice, and carries over later edits.
+    A damaged episode is named in the report, and the others are still converted.
+    """
+    store = as_store(source)
+    if resolve(dest) == store.path:
+        raise InputError("A store cannot be converted in place. Give a new folder for the copy.")
+    report = ImportReport("demoreel")
+
+    def add(view: Store, target: Root, added: ImportReport) -> None:
+        copy_episodes(view, Intake(target, "convert", action_codec, frames, added), progress)
+
+    copy_into(resolve(dest), [store], "convert", add, report)
+    return report
+
+
+def copy_episodes(store: Store, intake: Intake, progress: Progress) -> None:
+    require_frames(store, store.spec.with_codecs(frames=intake.frames))
+    with closing(intake):
+        spec = intake.open(store.spec).spec
+        require_frames(store, spec)
+        for index in progress(range(len(store))):
+            try:
+                intake.add(_as_source(store[index], spec), store[index].id)
+            except DamageError as error:
+                intake.report.skipped.append(str(error))
+
+
+def require_frames(store: Store, target: Spec) -> None:
+    if lacking := set(store.spec.frames.omitted_columns) - set(target.frames.omitted_columns):
+        raise InputError(
+            f"{store.path} does not keep {', '.join(sorted(lacking))}, so there is nothing to "
+            "copy. Draw the frames with `demoreel render`."
+        )
+
+
+def _as_source(episode: Episode, target: Spec) -> SourceEpisode:
+    chunks = _reusable_chunks(episode.untrimmed, target)
+    stored = StoredRows(episode, left_out=chunks)
+    observations = (
+        stored.observation(row) | {name: next(own) for name, own in chunks.items()}
+        for row in range(episode.recorded_length + 1)
+    )
+    first, steps = next(observations), stored.steps(observations)
+    record, encoded = episode.record, tuple(chunks)
+    return SourceEpisode(episode.spec, record, first, steps, (), stored.ending, encoded)
+
+
+def _reusable_chunks(episode: Episode, target: Spec) -> dict[str, Iterator[bytes | None]]:
+    """Those of the lossy columns whose codec stays, since each encoding would lose more."""
+    return {
+        column.name: reader_of(episode).chunks(column, len(episode) + 1)
+        for column, codec in episode.spec.framed.items()
+        if codec != LOSSLESS and codec.encodes_as(target.framed.get(column, LOSSLESS))
+    }

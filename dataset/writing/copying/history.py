@@ -1,0 +1,60 @@
+"""The changes that a store's episodes have been through, in it and in the stores it came from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Self
+
+from msgspec.structs import replace
+
+from demoreel.dataset.format.edits import state_of
+from demoreel.dataset.format.log import Log
+from demoreel.dataset.store import Store
+from demoreel.schemas.commit import Change, Commit, Edit
+
+# Their edits only apply what they inherit, or what a fuller copy had.
+_COPYING = ("merge", "convert", "render", "recover", "record")
+
+Changes = dict[tuple[float, int], Change]  # One episode's, in order, by time and version.
+
+
+@dataclass
+class History:
+    """Both are by episode id. There can be changes to an episode that the store never took in."""
+
+    states: dict[str, Edit] = field(default_factory=dict)
+    changes: dict[str, Changes] = field(default_factory=lambda: defaultdict(dict))
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        history = cls()
+        for commit in Log(store.path).commits(range(2, store.version + 1)):
+            history._add(commit)
+        return history
+
+    def _add(self, commit: Commit) -> None:
+        added = (record for shard in commit.add for record in shard.episodes)
+        self.states |= {record.id: state_of(record) for record in (*added, *commit.records)}
+        made = list(commit.inherited)
+        for edit in commit.edits:
+            before, self.states[edit.id] = self.states.get(edit.id), replace(edit, place=None)
+            if before and commit.operation not in _COPYING:
+                made.append(Change(commit.time, commit.version, before, self.states[edit.id]))
+        for change in made:
+            self.changes[change.after.id][change.time, change.version] = change
+
+
+def news_in(theirs: Changes, ours: Changes) -> list[Change]:
+    return [change for stamp, change in theirs.items() if stamp not in ours]
+
+
+def net_of(changes: Iterable[Change]) -> Iterator[tuple[Edit, Edit]]:
+    """The state before and after each unbroken run, so that what was undone counts for nothing."""
+    run: tuple[Edit, Edit] | None = None
+    for change in changes:
+        if run and run[1] != change.before:
+            yield run
+            run = None
+        run = (run[0] if run else change.before, change.after)
+    if run:
+        yield run

@@ -1,0 +1,153 @@
+"""Writes stored episodes into a new shard. Frames are copied as they are, never encoded again."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import FileIO
+from pathlib import Path
+
+import pyarrow as pa
+
+from demoreel.dataset.damage import damage_of
+from demoreel.dataset.fetching import fetched
+from demoreel.dataset.format import arrays, tables
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.shard_writer import GROUP_BYTES, GROUP_ROWS, seal_shard, steps_file
+from demoreel.dataset.storage import Root, disk, storage_of
+from demoreel.dataset.store import reader_of
+from demoreel.schemas.columns import Column
+from demoreel.schemas.commit import STEPS, File, Place, Shard
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError
+
+# A reader of one episode parses its whole shard's footer and index, so shards stay modest.
+USUAL_STEPS = 32_768
+MOST_BYTES = 512 * 2**20
+
+Columns = Mapping[str, pa.Array]  # With a row for each step that an episode shows.
+
+
+def in_batches(episodes: Iterable[Episode], steps: int) -> Iterator[list[Episode]]:
+    """As many in each as a shard should hold."""
+    batch: list[Episode] = []
+    rows = size = 0.0
+    for episode in episodes:
+        place, own_rows = reader_of(episode).place, episode.recorded_length + 1
+        own_size = size_of(place) * own_rows / place.shard_rows
+        if batch and (rows + own_rows > steps or size + own_size > MOST_BYTES):
+            yield batch
+            batch, rows, size = [], 0, 0
+        batch.append(episode)
+        rows, size = rows + own_rows, size + own_size
+    if batch:
+        yield batch
+
+
+def size_of(place: Place) -> int:
+    return sum(file.size for file in place.files.values())
+
+
+def is_one_shard(episodes: Sequence[Episode]) -> bool:
+    """Whether they are all of a shard, in its order."""
+    first, row = reader_of(episodes[0]), 0
+    for reader in map(reader_of, episodes):
+        if (reader.place.shard, reader.place.first_row) != (first.place.shard, row):
+            return False
+        row += reader.stored_rows
+    return row == first.place.shard_rows
+
+
+def have_stayed(episodes: Sequence[Episode], latest: Catalog) -> bool:
+    """If one has moved since it was read, a copy of it may be out of date."""
+    rows = latest.rows_of([episode.id for episode in episodes])
+    now = zip(*(latest.column(name, rows).to_pylist() for name in ("id", "shard")), strict=True)
+    return set(now) == {(episode.id, reader_of(episode).place.shard) for episode in episodes}
+
+
+def pack_sound(
+    root: Root,
+    folder: Path,
+    episodes: Sequence[Episode],
+    skipped: list[str],
+    replaced: Mapping[str, Columns] | None = None,
+) -> Shard | None:
+    """Those that can be read, with `replaced` columns by id. The others are named in `skipped`.
+
+    The shard is made in `folder`, and is then ready for a commit to `root`.
+    """
+    if not episodes:
+        return None
+    try:
+        return storage_of(root).publish(pack(root, folder, episodes, replaced or {}))
+    except DamageError:
+        damage = {episode.id: why for episode in episodes if (why := damage_of(episode))}
+        if not damage:
+            raise
+    skipped += damage.values()
+    disk.remove_folder(folder)
+    folder.mkdir()
+    return pack_sound(root, folder, [e for e in episodes if e.id not in damage], skipped, replaced)
+
+
+def pack(
+    root: Root, folder: Path, episodes: Sequence[Episode], replaced: Mapping[str, Columns]
+) -> Shard:
+    """Write a shard in `folder`, which is empty, for the store at `root`."""
+    spec = episodes[0].spec
+    schema = tables.steps_schema(spec)
+    with steps_file(folder, schema) as parquet:
+        parts = (
+            _steps(episode, schema, replaced.get(episode.id, {}))
+            for episode in fetched(episodes, [STEPS])
+        )
+        for group in _regrouped(parts):
+            parquet.write_table(group)
+    # Within a store, a second name for the same frames costs nothing.
+    can_link = reader_of(episodes[0]).root == root and is_one_shard(episodes)
+    chunks = {}
+    for column in spec.framed:
+        name = arrays.chunks_path(column)
+        (folder / name).parent.mkdir(parents=True)
+        linked = _link(episodes[0], column, folder / name) if can_link else None
+        chunks[name] = linked or _copy(episodes, column, folder / name)
+    return seal_shard(folder, spec, [episode.record for episode in episodes], chunks)
+
+
+def _steps(episode: Episode, schema: pa.Schema, replaced: Columns) -> pa.Table:
+    table = reader_of(episode).table(schema)
+    for name, new in replaced.items():
+        old = table[name].combine_chunks()
+        spliced = [old[: episode.offset], new, old[episode.offset + len(episode) :]]
+        table = table.set_column(schema.get_field_index(name), name, pa.chunked_array(spliced))
+    return table
+
+
+def _regrouped(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Row groups as large as a recording's, which split no episode that one would hold."""
+    waiting: list[pa.Table] = []
+    rows = size = 0
+    for part in parts:
+        most = max(min(GROUP_ROWS, GROUP_BYTES * len(part) // max(part.nbytes, 1)), 1)
+        for start in range(0, len(part), most):
+            piece = part.slice(start, most)
+            if waiting and (rows + len(piece) > GROUP_ROWS or size + piece.nbytes > GROUP_BYTES):
+                yield pa.concat_tables(waiting).combine_chunks()
+                waiting, rows, size = [], 0, 0
+            waiting.append(piece)
+            rows, size = rows + len(piece), size + piece.nbytes
+    yield pa.concat_tables(waiting).combine_chunks()
+
+
+def _link(episode: Episode, column: Column, target: Path) -> File | None:
+    reader, name = reader_of(episode), arrays.chunks_path(column)
+    reader.addresses(column, 0, 1)  # It names a file that is missing or cut short.
+    listed = reader.place.files[name]
+    return listed if storage_of(reader.root).link(reader.in_store(name), listed, target) else None
+
+
+def _copy(episodes: Sequence[Episode], column: Column, target: Path) -> File:
+    seals = array("Q")
+    with FileIO(target, "xb") as file:
+        for episode in fetched(episodes, [arrays.chunks_path(column)]):
+            chunks = reader_of(episode.untrimmed).chunks(column, episode.recorded_length + 1)
+            seals.extend(arrays.append_chunk(file, chunk) for chunk in chunks if chunk)
+    return arrays.finish_chunks(target, seals)

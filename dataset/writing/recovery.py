@@ -1,0 +1,89 @@
+"""Commits what dead writers left in the journal."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from demoreel.dataset.format.journal import ENTRIES
+from demoreel.dataset.format.root import StorePath, resolve
+from demoreel.dataset.storage import Root, disk
+from demoreel.dataset.storage.checksums import UNREADABLE, CorruptError, reason
+from demoreel.dataset.storage.locks import claimed, folders_in, remove_if_empty, writers_of
+from demoreel.dataset.writing.committer import Committer
+from demoreel.dataset.writing.drafts import clear_drafts
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import StoreError
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """The episodes that were brought back, what could not be, and the ids of those running."""
+
+    episodes: list[EpisodeRecord] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    running: list[str] = field(default_factory=list)
+
+
+def recover(store: StorePath) -> Recovery:
+    """Commit the episodes that dead writers left behind. Live writers are not disturbed.
+
+    Every new `Recorder` does this by itself.
+    """
+    return recover_with(Committer(resolve(store)))
+
+
+def recover_with(committer: Committer) -> Recovery:
+    recovery = Recovery()
+    with disk.writing(committer.root):
+        for writer in writers_of(committer.root):
+            with claimed(writer) as dead:
+                if dead:
+                    for journal in sorted(folders_in(writer), key=_last_written):
+                        _recover_one(committer, journal, recovery)
+                    clear_drafts(committer.root, writer, committer.catalog)
+                else:
+                    recovery.running.extend(journal.name for journal in folders_in(writer))
+            if dead:
+                remove_if_empty(writer)
+    return recovery
+
+
+def waiting_journals(root: Root) -> tuple[list[str], list[str]]:
+    """The names of the journals of live writers, and of those of dead ones."""
+    found: tuple[list[str], list[str]] = ([], [])
+    for writer in writers_of(root):
+        names = [journal.name for journal in folders_in(writer)]
+        try:
+            with claimed(writer) as dead:
+                found[dead].extend(names)
+        except OSError:  # A reader who may not write cannot try the lock.
+            written = max(map(_last_written, folders_in(writer)), default=0)
+            found[time.time_ns() - written > 60e9].extend(names)
+    return found
+
+
+def _recover_one(committer: Committer, journal: Path, recovery: Recovery) -> None:
+    try:
+        if any(path.is_symlink() for path in journal.iterdir()):
+            raise CorruptError("it holds a link")
+        result = committer.commit(journal, "recover")
+    except (*UNREADABLE, StoreError) as error:
+        if disk.is_refusal(error):
+            raise
+        recovery.problems.append(f"{journal} cannot be read, and was left alone: {reason(error)}.")
+        return
+    if result.record:
+        recovery.episodes.append(result.record)
+    if result.damaged_copy:
+        recovery.problems.append(
+            f"The journal of episode {journal.name} was damaged after "
+            f"{result.record.length if result.record else 0} steps. "
+            f"Its bytes are kept in {result.damaged_copy}."
+        )
+
+
+def _last_written(journal: Path) -> int:
+    try:
+        return (journal / ENTRIES).lstat().st_mtime_ns
+    except OSError:
+        return 0

@@ -1,0 +1,1 @@
+"""Executes stored episodes again."""

@@ -1,0 +1,1 @@
+"""Videos of episodes, with their controls drawn in."""

@@ -1,0 +1,46 @@
+"""The `mp4` export: a video of each episode for people, and its controls beside it for programs."""
+
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
+from demoreel.dataset.formats.exporting.mp4_file import frame_rate
+from demoreel.dataset.formats.exporting.names import plain_names
+from demoreel.dataset.formats.exporting.parts import gather, parts_of
+from demoreel.dataset.formats.exporting.reading import blocks
+from demoreel.replay.video.writing import cameras_of, film
+from demoreel.schemas.episode import Episode
+
+
+def write(job: Job, fps: float | None = None) -> None:
+    cameras = cameras_of(job.store.spec)
+    ends = [f".{name}.mp4" for name in plain_names(cameras)] if len(cameras) > 1 else [".mp4"]
+    videos = dict(zip(cameras, ends, strict=True))
+    gather(job, partial(_write_part, videos, fps), parts_of(job))
+    write_facts(job)
+    write_manifest(job, videos=videos)
+
+
+def _write_part(videos: dict[str, str], fps: float | None, job: Job, part: Part) -> None:
+    for episode in job.episodes(part):
+        stem = f"{part.split}/{episode.id}" if len(job.splits) > 1 else episode.id
+        for key, end in videos.items():
+            film(episode, key, job.path(stem + end), frame_rate(episode, fps))
+        _write_steps(episode, job.path(f"{stem}.jsonl"))
+
+
+def _write_steps(episode: Episode, path: Path) -> None:
+    """Line t is what was done after seeing frame t."""
+    columns = episode.spec.columns.values()
+    stepped = [c for c in columns if not c.per_observation and c.type != "json"]
+    with path.open("xb") as file:
+        for block in blocks(episode, stepped):
+            values = {"step": block.steps.tolist()}
+            values |= {name: rows.tolist() for name, rows in block.values.items()}
+            rows = [
+                dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)
+            ]
+            file.write(msgspec.json.Encoder().encode_lines(rows))
