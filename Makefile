@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test faults lint benchmark bytecode schemas surface
+.PHONY: demo test quick faults lint benchmark bytecode schemas surface
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
 
 test: .venv/installed-dev bytecode
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+quick: .venv/installed-dev bytecode
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
 
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
@@ -63,7 +66,7 @@ node_modules/installed: package.json
 	@touch $@
 
 schemas: .venv/installed
-	$(BIN)/python -m demoreel.schemas.published
+	$(BIN)/python -m demoreel.json_schemas
 
 surface: .venv/installed
 	$(BIN)/python tests/support/surface.py > docs/surface.txt

@@ -19,10 +19,10 @@ from minecraft_gym.transport import SocketMinecraftBackend
 
 from demoreel import Controls
 from demoreel.sim import BackendTransition, SurvivalEnv
-from demoreel.sim.bridge.client import SocketBackend
-from demoreel.sim.bridge.server import Server
-from demoreel.sim.bridge.session import Reply, Session
-from demoreel.sim.world.backend import WorldBackend
+from demoreel.sim.minecraft.bridge.client import SocketBackend
+from demoreel.sim.minecraft.bridge.server import Server
+from demoreel.sim.minecraft.bridge.session import Reply, Session
+from demoreel.sim.minecraft.world.backend import WorldBackend
 from harness import print_machine, print_table
 
 ROUNDS, STEPS = 15, 100

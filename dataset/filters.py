@@ -21,6 +21,7 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EndReason
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
 from demoreel.schemas.plain import from_json
+from demoreel.schemas.spec import Spec
 
 Mask = NDArray[np.bool_]
 Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
@@ -28,6 +29,7 @@ FullId = Callable[[str, str], str]  # Completes the start of an id, from those i
 
 _LONGEST = 100_000  # characters, which holds thousands of ids
 _TYPES = {field.name: field.type for field in EPISODE_FIELDS} | {"captions": pa.string()}
+_TYPES |= {"total_reward": pa.float64(), "layers": pa.list_(pa.string())}
 _ALIASES = {"steps": "length", "ended": "end_reason"}  # As `demoreel ls` heads them.
 _ENUMS = {"mode": get_args(Mode), "end_reason": get_args(EndReason)}
 # People also write SQL and JSON, and paste curly quotes.
@@ -61,6 +63,15 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+
+
+def fact_names(spec: Spec) -> list[str]:
+    return [*_TYPES, *(recipe.name for recipe in spec.layers if not recipe.column)]
+
+
+def is_json(name: str) -> bool:
+    """Whether a fact's values may be of any type, as those that `annotate` adds may."""
+    return name in JSON_FIELDS or name not in _TYPES
 
 
 def matching(text: str, columns: Columns, full_id: FullId) -> Mask:
@@ -140,19 +151,18 @@ def _among(name: str, given: Any) -> Callable[[Any], bool]:
     options = given if isinstance(given, list | tuple | set) else [given]  # As SQL's ('one').
     for option in options:
         _check(name, option)
-    if name in JSON_FIELDS or pa.types.is_list(_TYPES[name]):
+    if is_json(name) or pa.types.is_list(_TYPES[name]):
         wanted = _comparable(list(options))
         return lambda value: any(value == option for option in wanted)
     return frozenset(options).__contains__
 
 
 def _containing(name: str, part: Any) -> Callable[[Any], bool]:
-    if name in JSON_FIELDS and not isinstance(part, str):
+    if is_json(name) and not isinstance(part, str):
         item = _comparable(part)
         return lambda value: isinstance(value, list | dict) and item in list(value)
-    if not (
-        isinstance(part, str) and (_TYPES[name] == pa.string() or pa.types.is_list(_TYPES[name]))
-    ):
+    kind = _TYPES.get(name, pa.string())
+    if not (isinstance(part, str) and (kind == pa.string() or pa.types.is_list(kind))):
         raise InputError(f"{name} cannot hold {part!r}. Look for quoted text, in a text or a list.")
     return lambda value: isinstance(value, str | list | dict) and part in value
 
@@ -167,7 +177,7 @@ def _ordered(order: Callable[[Any, Any], bool], given: Any) -> Callable[[Any], b
 
 def _check(name: str, given: Any) -> None:
     """A comparison that could never hold is a mistake."""
-    if given is None or name in JSON_FIELDS:
+    if given is None or is_json(name):
         return
     kind = _TYPES[name]
     if pa.types.is_boolean(kind):
@@ -203,12 +213,11 @@ def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
         node = node.value
     if not isinstance(node, ast.Name):
         raise ValueError(node)
-    if (name := _ALIASES.get(node.id, node.id)) not in _TYPES:
-        raise InputError(f"There is no fact {name!r}. {choices(name, _TYPES)}")
+    name = _ALIASES.get(node.id, node.id)
     if name == "captions" and not keys:  # People look for their words.
         lists = columns(name).to_pylist()
         return name, ["\n".join(caption["text"] for caption in own) for own in lists]
-    if name not in JSON_FIELDS:
+    if not is_json(name):
         if keys:
             raise InputError(f"{name} has no parts. Those that do are {', '.join(JSON_FIELDS)}.")
         return name, columns(name).to_pylist()

@@ -1,18 +1,22 @@
 """A store as others may see it: with no credential, no local path, and no note unless asked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
 
 import msgspec
 import pyarrow as pa
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.format.tables import JSON_FIELDS
 from demoreel.dataset.store import Store, reader_of
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.layers import Attachment
 from demoreel.schemas.privacy import TEXT_FACTS, Scrubber
 
 # The columns in which an env or a policy says what it likes. Replay needs none of their text.
@@ -30,7 +34,8 @@ class PublicStore(Store):
         arrays = {n: pa.array([facts[n] for facts, _ in rows], pa.string()) for n in TEXT_FACTS}
         if not notes:
             arrays["note"] = pa.nulls(len(rows), pa.string())
-        super().__init__(store.path, catalog.with_columns(**arrays), store._rows)
+        catalog = catalog.with_columns(**arrays)
+        super().__init__(store.path, catalog.with_layers(_scrubbed_layers(catalog)), store._rows)
         ids = catalog.table["id"].to_pylist()
         self._secrets = {key: own for key, (_, own) in zip(ids, rows, strict=True) if own}
 
@@ -38,7 +43,7 @@ class PublicStore(Store):
         episode = super()._episode(index, cache)
         secrets = self._secrets.get(episode.id, frozenset())
         reader = PublicReader(*fields_of(reader_of(episode)), secrets=secrets)
-        return msgspec.structs.replace(episode, _rows=reader)
+        return replace(episode, _rows=reader)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,13 +56,13 @@ class PublicReader(EpisodeReader):
             values[:] = self._clean(column.name, values.tolist())
         return values
 
-    def table(self, schema: pa.Schema) -> pa.Table:
-        table = super().table(schema)
-        for name in (*FREE_JSON, *FREE_TEXT):
-            if name in schema.names and table[name].null_count < len(table):
-                clean = pa.array(self._clean(name, table[name].to_pylist()), pa.string())
-                table = table.set_column(schema.get_field_index(name), name, clean)
-        return table
+    def tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
+        for table in super().tables(schema):
+            for name in (*FREE_JSON, *FREE_TEXT):
+                if name in schema.names and table[name].null_count < len(table):
+                    clean = pa.array(self._clean(name, table[name].to_pylist()), pa.string())
+                    table = table.set_column(schema.get_field_index(name), name, clean)
+            yield table
 
     def _clean(self, name: str, texts: list[str | None]) -> list[str | None]:
         scrubber = Scrubber(paths=True, found=set(self.secrets))
@@ -68,6 +73,25 @@ class PublicReader(EpisodeReader):
         else:
             return texts
         return [text and clean(text) for text in texts]
+
+
+def _scrubbed_layers(catalog: Catalog) -> list[Attachment]:
+    """A function may have been named by its file, and a fact may be any text."""
+    rows, scrubber = catalog.rows()[: None if catalog.recipes else 0], Scrubber(paths=True)
+    recipe_of = cache(lambda recipe: replace(recipe, by=scrubber.text(recipe.by, True)))
+    return [
+        Attachment(key, name, clean)
+        for key, own in zip(
+            catalog.column("id", rows).to_pylist(), catalog.layers(rows), strict=True
+        )
+        for name, layer in own.items()
+        if (
+            clean := replace(
+                layer, recipe=recipe_of(layer.recipe), value=scrubber.value(layer.value)
+            )
+        )
+        != layer
+    ]
 
 
 def fields_of(reader: EpisodeReader) -> list[Any]:

@@ -5,15 +5,15 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from numbers import Real
 from typing import Any, Self, SupportsIndex, cast, overload
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from demoreel.dataset.filters import matching
+from demoreel.dataset.filters import fact_names, is_json, matching
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.edits import state_of
 from demoreel.dataset.format.log import Log, first_version_in, how_to_mend
@@ -21,9 +21,12 @@ from demoreel.dataset.format.root import StorePath, locate, read_catalog
 from demoreel.dataset.format.shard_reader import Cache, EpisodeReader
 from demoreel.dataset.storage import Root, pending
 from demoreel.dataset.versions import followed, read_version
+from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import Edit
-from demoreel.schemas.episode import Episode, rate_of
-from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError, choices
+from demoreel.schemas.layers import Layer
+from demoreel.schemas.plain import from_json
 
 
 class Store:
@@ -38,7 +41,7 @@ class Store:
         assert catalog.spec
         self.path = path
         self.version = catalog.version
-        self.spec = catalog.spec
+        self.spec = catalog.spec.with_layers(catalog.recipes)
         self._catalog = catalog
         self._rows = catalog.rows() if rows is None else rows  # Of the catalog, in order.
         self._why_empty = (
@@ -73,6 +76,11 @@ class Store:
         return self._episode(self._position(key, self._find))
 
     @property
+    def ids(self) -> list[str]:
+        """The id of each episode."""
+        return self._values("id")
+
+    @property
     def lengths(self) -> NDArray[np.int64]:
         """The number of steps in each episode."""
         return np.array(self._fact("length").to_numpy(), np.int64)
@@ -82,6 +90,13 @@ class Store:
         """A line for each log entry that cannot be read, and so adds and edits nothing."""
         return [f"The log is damaged ({why})." for why in self._catalog.unreadable]
 
+    def facts(self, name: str) -> list[Any]:
+        """One fact of every episode, such as "task" or one that `annotate` has added."""
+        if name not in (known := fact_names(self.spec)):
+            raise UnknownKeyError(f"There is no fact {name!r}. {choices(name, known)}")
+        values = self._values(name)
+        return [from_json(text or "null") for text in values] if is_json(name) else values
+
     def select(
         self, which: Callable[[Episode], object] | Iterable[SupportsIndex | str | Episode]
     ) -> Self:
@@ -90,7 +105,7 @@ class Store:
         if callable(which):
             chosen[:] = [bool(which(episode)) for episode in self]
             return self._view(chosen, f"select({getattr(which, '__name__', 'the function')})")
-        positions = {key: at for at, key in enumerate(self._fact("id").to_pylist())}
+        positions = {key: at for at, key in enumerate(self.ids)}
         for key in which if isinstance(which, Iterable) and not isinstance(which, str) else [which]:
             if isinstance(key, bool | np.bool_):
                 raise InputError("select takes positions, not a mask. Use numpy.flatnonzero.")
@@ -102,6 +117,9 @@ class Store:
         """The episodes whose facts pass a filter, such as "success and length < 500"."""
 
         def fact(name: str) -> Any:
+            if name not in (known := fact_names(self.spec)):
+                hint = " It is a column, not a fact." if name in self.spec.columns else ""
+                raise InputError(f"There is no fact {name!r}.{hint} {choices(name, known)}")
             return (self._with_sides() if name == "tags" else self)._fact(name)
 
         return self._view(
@@ -152,20 +170,56 @@ class Store:
         return view
 
     def _fact(self, name: str) -> Any:
-        """One of the catalog's columns, for these episodes."""
-        return self._catalog.column(name, self._rows)
+        """A fact or another of the catalog's columns, for these episodes, as Arrow."""
+        if name == "total_reward":
+            return pa.array(self._total_rewards(), pa.float64())
+        if name == "layers":
+            return pa.array(list(map(sorted, self._covering_layers())), pa.list_(pa.string()))
+        if name in self._catalog.table.column_names:
+            return self._catalog.column(name, self._rows)
+        layers = (own.get(name) for own in self._catalog.layers(self._rows))
+        texts = [layer and msgspec.json.encode(layer.value).decode() for layer in layers]
+        return pa.array(texts, pa.string())
+
+    def _values(self, name: str) -> list[Any]:
+        return self._fact(name).to_pylist()  # type: ignore[no-any-return]
+
+    def _total_rewards(self) -> list[float | None]:
+        """Only episodes that are trimmed, or from format 1, have their rewards read."""
+        is_whole = self._fact("offset").to_numpy() + self._fact("trimmed_end").to_numpy() == 0
+        totals = (place.total_reward for place in self._catalog.places(self._rows))
+        return [
+            total if total is not None and is_whole[at] else self[at].total_reward
+            for at, total in enumerate(totals)
+        ]
+
+    def _covering_layers(self) -> Iterator[dict[str, Layer]]:
+        """For each episode, its facts, and the columns that it has for all the steps it shows."""
+        starts, columns = self._fact("offset").to_numpy(), self.spec.columns
+        for own, start, stop in zip(
+            self._catalog.layers(self._rows), starts, starts + self.lengths, strict=True
+        ):
+            yield {
+                name: layer
+                for name, layer in own.items()
+                if layer.recipe.column == columns.get(name)
+                and (not layer.place or layer.covers(start, stop))
+            }
+
+    def _lacking(self, name: str) -> list[str]:
+        """The ids of the episodes that lack a layer."""
+        return [
+            key
+            for key, own in zip(self.ids, self._covering_layers(), strict=True)
+            if name not in own
+        ]
 
     def _states(self) -> list[Edit]:
         return self._catalog.states(self._rows)
 
     def _rates(self) -> NDArray[np.float64]:
-        """Each episode's steps a second, or NaN. Few episodes differ, and parsing JSON is slow."""
-        ticks, fps, texts = (
-            self._fact(k).to_pylist() for k in ("ticks_per_step", "fps", "metadata")
-        )
-        said = (text if '"fps"' in text else "{}" for text in texts)
-        rate = cache(lambda ticks, text, fps: rate_of(ticks, msgspec.json.decode(text), fps))
-        return np.array(list(map(rate, ticks, said, fps)), float)
+        """Each episode's steps a second, or NaN."""
+        return np.array(self._fact("fps").to_numpy(), float)
 
     def _followed(self) -> Self:
         """The same episodes, read from where gc has left them. It is itself if none has moved."""
@@ -204,9 +258,9 @@ class Store:
         return f"There is no episode {episode_id!r}. `demoreel ls {self.path}` lists the ids."
 
     def _episode(self, index: int, cache: Cache | None = None) -> Episode:
-        record, place = self._catalog.episode(int(self._rows[index]))
+        record, place, layers = self._catalog.episode(int(self._rows[index]))
         where = (self.path, record, place, record.offset, self.spec.frames)
-        return Episode._of(record, self.spec, EpisodeReader(*where, cache or self._cache))
+        return Episode._of(record, self.spec, EpisodeReader(*where, cache or self._cache), layers)
 
     def _require_sound(self) -> Self:
         """Without a log entry, episodes could be missing, or dropped ones back."""
@@ -279,6 +333,8 @@ def _view_of(latest: Store, episodes: list[Episode]) -> Store:
     return Store(latest.path, shown)._with_dropped().select(episodes)
 
 
-def reader_of(episode: Episode) -> EpisodeReader:
-    assert isinstance(episode._rows, EpisodeReader)
-    return episode._rows
+def reader_of(episode: Episode, column: Column | None = None) -> EpisodeReader:
+    """Of the episode's own shard, or of the one that holds that column."""
+    rows = episode._rows_for(column) if column else episode._rows
+    assert isinstance(rows, EpisodeReader)
+    return rows

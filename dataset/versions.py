@@ -1,6 +1,6 @@
 """A store's earlier versions: what each did, and where its episodes are now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
@@ -14,8 +14,10 @@ from demoreel.dataset.format.log import Log
 from demoreel.dataset.format.root import StorePath, locate, read_catalog
 from demoreel.dataset.storage import Root, pending
 from demoreel.schemas.arguments import whole
-from demoreel.schemas.commit import Commit, Edit, Place
+from demoreel.schemas.commit import Commit, Edit
 from demoreel.schemas.errors import DamageError, StoreError, some_of
+from demoreel.schemas.layers import Attachment
+from demoreel.schemas.places import Place
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Version:
     @classmethod
     def of(cls, commit: Commit) -> Self:
         listed = (record for shard in (*commit.add, *commit.repack) for record in shard.episodes)
-        ids = tuple(episode.id for episode in commit.edits or listed)
+        changed = [edit.id for edit in commit.edits] + [each.id for each in commit.layers]
+        ids = tuple(dict.fromkeys(changed or (record.id for record in listed)))
         return cls(commit.version, commit.time, commit.operation, commit.summary, ids)
 
     @classmethod
@@ -64,7 +67,16 @@ def read_version(root: Root, version: int) -> Catalog:
     if isinstance(version, int) and version == latest.version:
         return latest
     past = read_catalog(root, version)
-    return followed(Log(root), latest, past, past.rows())
+    past = followed(Log(root), latest, past, past.rows())
+    return past.with_layers(list(_taken_layers(past, latest))) if past.recipes else past
+
+
+def _taken_layers(past: Catalog, latest: Catalog) -> Iterator[Attachment]:
+    rows = past.rows()
+    for key, layers in zip(past.column("id", rows).to_pylist(), past.layers(rows), strict=True):
+        for name, layer in layers.items():
+            if layer.place and layer.place.shard in latest.removed:
+                yield Attachment(key, name, None)
 
 
 def followed(

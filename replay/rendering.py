@@ -15,8 +15,8 @@ from demoreel.dataset.jobs import Workers
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.dataset.writing.copying.updating import copy_into
-from demoreel.dataset.writing.reporting import Gathering, ImportReport, Intake
-from demoreel.dataset.writing.rows import StoredRows, no_observation
+from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter, ReportJoiner
+from demoreel.dataset.writing.rows import StoredRows
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.replay.execution.envs import Envs, NotReplayableError, arguments_among
 from demoreel.replay.execution.stepping import DivergedError
@@ -24,8 +24,8 @@ from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
-from demoreel.schemas.frames import LOSSLESS, FrameCodec, is_frame
-from demoreel.schemas.leaves import Leaf, holds, leaves, with_leaves
+from demoreel.schemas.frames import FrameCodec, is_frame
+from demoreel.schemas.leaves import Leaf, can_hold, leaves, with_leaves
 from demoreel.schemas.pictures import is_image, sides
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spaces import Box, Dict
@@ -66,15 +66,15 @@ def render(
     if env is not None and (size is not None or layers or env_args):
         raise InputError("The env that you give decides what is drawn. Make it as you want it.")
     shape, arguments = _checked(size), layers | dict(env_args or {})
-    crew, report = Workers(workers, cluster), ImportReport("demoreel")
+    pool, report = Workers(workers, cluster), ImportReport("demoreel")
 
     def add(view: Store, target: Root, added: ImportReport) -> None:
-        intake = Intake(target, "render", None, frames, ImportReport(added.format))
-        job = _Renderer(view, intake, env, shape, arguments, new_look)
-        gathering, tasks = Gathering(target, added), range(len(view))
-        doers = crew if target == root else Workers(None, None)  # Only this machine has the other.
+        writer = ReportingWriter(target, "render", None, frames, ImportReport(added.format))
+        job = _Renderer(view, writer, env, shape, arguments, new_look)
+        joiner, tasks = ReportJoiner(target, added), range(len(view))
+        doers = pool if target == root else Workers(None, None)  # Only this machine has the other.
         for part in doers.write(job, target, tasks, lambda at: f"episode {view[at].id}", progress):
-            gathering.add(part)
+            joiner.add(part)
 
     copy_into(root, [store], "render", add, report)
     return report
@@ -83,7 +83,7 @@ def render(
 @dataclass
 class _Renderer:
     store: Store
-    intake: Intake
+    writer: ReportingWriter
     env: gym.Env[Any, Any] | None
     size: tuple[int, int] | None
     arguments: dict[str, Any]
@@ -93,11 +93,11 @@ class _Renderer:
     def run(self, tasks: Iterable[int]) -> Iterator[ImportReport]:
         for index in tasks:
             self._render(self.store[index])
-            yield self.intake.take_report()
-        self.intake.flush()
+            yield self.writer.take_report()
+        self.writer.flush()
 
     def close(self) -> None:
-        with closing(self.intake), ExitStack() as stack:
+        with closing(self.writer), ExitStack() as stack:
             for envs in self._made.values():
                 stack.callback(envs.close)
 
@@ -109,11 +109,11 @@ class _Renderer:
         try:
             rendered = _rendered(episode, self._made[episode.env_id], self.new_look)
             _require_size(rendered.spec, self.size, episode)
-            self.intake.add(rendered, episode.id)
+            self.writer.put(rendered, episode.id)
         except DamageError as error:
-            self.intake.report.skipped.append(str(error))
+            self.writer.report.skipped.append(str(error))
         except (NotReplayableError, DivergedError) as error:
-            self.intake.report.skipped.append(f"{episode.id}: {str(error).rstrip('.')}.")
+            self.writer.report.skipped.append(f"{episode.id}: {str(error).rstrip('.')}.")
 
 
 def _checked(size: Any) -> tuple[int, int] | None:
@@ -153,7 +153,7 @@ def _rendered(episode: Episode, envs: Envs, new_look: bool) -> SourceEpisode:
     given = spec_of(env)
 
     def is_unchanged(leaf: Leaf) -> bool:
-        return leaf.path in old and holds(old[leaf.path].space, leaf.space)
+        return leaf.path in old and can_hold(old[leaf.path].space, leaf.space)
 
     drawn = [leaf for leaf in given.given_leaves if is_frame(leaf) or not is_unchanged(leaf)]
     compared = {leaf.path for leaf in given.given_leaves if is_unchanged(leaf)}
@@ -164,7 +164,7 @@ def _rendered(episode: Episode, envs: Envs, new_look: bool) -> SourceEpisode:
     if isinstance(space, Dict) and isinstance(was, Dict):
         space = Dict(tuple((dict(was.items) | dict(space.items)).items()))
     parts = (old[leaf.path].space if is_unchanged(leaf) else leaf.space for leaf in leaves(space))
-    spec = replace(episode.spec, observation_space=with_leaves(space, parts), frames=LOSSLESS)
+    spec = episode.spec.observing(with_leaves(space, parts), given)
     names = {leaf.column("obs") for leaf in drawn}
     for name in set(episode.spec.frames.omitted_columns) - names:
         raise NotReplayableError(f"its env does not draw {name}, which was not kept")
@@ -174,7 +174,7 @@ def _rendered(episode: Episode, envs: Envs, new_look: bool) -> SourceEpisode:
     observations = (
         stored.observation(row) | {leaf.column("obs"): leaf.observed(seen) for leaf in fresh}
         if row >= episode.withheld_steps
-        else no_observation(spec)
+        else {}
         for row, seen in enumerate(envs.execution(episode.untrimmed, env, skip).observations())
     )
     record = replace(

@@ -1,5 +1,7 @@
 """The types that the rest of demoreel shares, and what an env can offer beyond Gymnasium."""
 
+from importlib import import_module
+
 from demoreel.schemas.adapters import Adapter
 from demoreel.schemas.capabilities import (
     AdapterWrapper,
@@ -16,8 +18,11 @@ from demoreel.schemas.capabilities import (
     TakesControls,
 )
 from demoreel.schemas.codecs import ActionCodec
-from demoreel.schemas.controls import CONTROL_NAMES
-from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.columns import Column
+from demoreel.schemas.formats import Format
+from demoreel.schemas.frames import FrameCodec, FrameCoder
+from demoreel.schemas.layers import Layer
+from demoreel.schemas.schemes import Field, Key, Scheme
 from demoreel.schemas.spec import Spec
 
 __all__ = [
@@ -25,17 +30,31 @@ __all__ = [
     "ActionCodec",
     "Adapter",
     "AdapterWrapper",
+    "Column",
     "Declaration",
     "Declares",
     "DescribesItself",
     "DrawsForPlayer",
     "EnvFacts",
+    "Field",
+    "Format",
     "FrameCodec",
+    "FrameCoder",
     "HasExpert",
     "HashesState",
+    "Key",
+    "Layer",
     "PlayerView",
     "Policy",
     "RunsCommands",
+    "Scheme",
     "Spec",
     "TakesControls",
 ]
+
+
+def __getattr__(name: str) -> tuple[str, ...]:
+    if name != "CONTROL_NAMES":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    names: tuple[str, ...] = import_module("demoreel").Controls.scheme.names
+    return names

@@ -1,16 +1,10 @@
-"""Finds the adapter for an outside simulator, among those that installed packages offer.
-
-An env id or a class only chooses among entry points. Neither ever names what is imported.
-"""
+"""Finds the adapter for an outside simulator, among those that installed packages offer."""
 
 import importlib
 import importlib.metadata
 import importlib.util
-import logging
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache
 from typing import Any
 
 import gymnasium as gym
@@ -18,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from demoreel.schemas.capabilities import AdapterWrapper, Policy, core_of, remaps_actions
 from demoreel.schemas.errors import InputError, describe
+from demoreel.schemas.plugins import installed
 
 ADAPTERS, EXPERTS = "demoreel.adapters", "demoreel.experts"
 
@@ -100,25 +95,8 @@ def installed_expert(env: gym.Env[Any, Any]) -> Policy | None:
     return None
 
 
-@cache
 def installed_adapters() -> tuple[Adapter, ...]:
-    """Others' come first, so that one can take the place of ours."""
-    points = importlib.metadata.entry_points(group=ADAPTERS)
-    ordered = sorted(points, key=lambda point: (point.name == "demoreel", point.name))
-    return tuple(adapter for point in ordered for adapter in _offered_by(point))
-
-
-def _offered_by(point: importlib.metadata.EntryPoint) -> Iterator[Adapter]:
-    try:
-        found = point.load()
-        for adapter in found if isinstance(found, tuple | list) else [found]:
-            if not isinstance(adapter, Adapter):
-                raise TypeError(f"{adapter!r} is not a demoreel.schemas.Adapter")
-            yield adapter
-    except Exception as error:  # noqa: BLE001  (one broken package must not stop all recording)
-        logging.getLogger("demoreel").warning(
-            "The adapter %s is left out: %s. Mend or remove it.", point.value, describe(error)
-        )
+    return installed(ADAPTERS, Adapter)
 
 
 def _adapter_for(kind: type) -> Adapter | None:

@@ -34,3 +34,9 @@ def names_in(argument: str, given: object, example: str) -> list[str]:
 def require_one_of(argument: str, value: object, known: Collection[str]) -> None:
     if not (isinstance(value, str) and value in known):
         raise InputError(f"{argument} cannot be {value!r}. {choices(value, known)}")
+
+
+def checked_flag(name: str, value: Any) -> bool | None:
+    if not (value is None or (np.ndim(value) == 0 and value in (0, 1))):
+        raise InputError(f"{name} is True, False or None, not {value!r}.")
+    return None if value is None else bool(value)

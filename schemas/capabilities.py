@@ -1,37 +1,41 @@
 """What an env can offer beyond Gymnasium. Any env may implement any of these."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.bridge import EpisodeKey
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import InputError
+from demoreel.schemas.leaves import leaves
+from demoreel.schemas.pictures import Holds
+from demoreel.schemas.schemes import ControlValues, Scheme
+from demoreel.schemas.spaces import describe_space
 from demoreel.schemas.spec import CodecChoice, Spec
 
 Policy = Callable[[Any], Any]  # From an observation to an action.
+EpisodeKey = Literal["success", "failure", "unmarked", "discard", "take_back", "go_on"]
 
 
 @runtime_checkable
 class TakesControls(Protocol):
     """`step` accepts `Controls` as well as the actions of its space."""
 
-    executed_controls: Controls  # What the last step really did.
+    executed_controls: ControlValues  # What the last step really did.
     action_codec: ActionCodec  # What a new store discretises with.
 
     def as_action(self, action: Any) -> Any:
         """Whatever `step` accepts as an action, as a member of the space."""
 
-    def to_controls(self, action: Any) -> Controls:
+    def to_controls(self, action: Any) -> ControlValues:
         """What an action stands for."""
 
-    def to_action(self, controls: Controls) -> Any:
+    def to_action(self, controls: Any) -> Any:
         """The nearest action."""
 
 
@@ -109,7 +113,7 @@ class FindsObjects(Protocol):
 class HasWindow(Protocol):
     """A person can play at the game's own window. A step's `info` has their `human_action`."""
 
-    human_controls: Controls | None  # Of the last step, if they were in control.
+    human_controls: ControlValues | None  # Of the last step, if they were in control.
 
     @property
     def control_mode(self) -> Mode: ...
@@ -145,7 +149,7 @@ class EnvFacts:
     ticks_per_step: int | None = None
     start: dict[str, Any] | None = None  # Reset options that begin it again with no callbacks.
     bridge: dict[str, Any] | None = None  # As plain data.
-    fps: float | None = None  # Steps a second, where there are no ticks.
+    fps: float | None = None  # Steps a second. Without it, a tick is a twentieth of a second.
 
 
 @runtime_checkable
@@ -165,6 +169,10 @@ class Declaration:
     action_notes: Sequence[str] = ()  # A line on each choice, for a human who picks from a list.
     action_codec: CodecChoice = None  # For a new store.
     idle_action: Any = None  # The action that does nothing, if there is one.
+    scheme: Scheme | None = None  # What each value of a Box of actions means.
+    # By an observation's key: the names of a vector's values, and what a picture holds.
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    holds: Mapping[str, Holds] = field(default_factory=dict)
     tolerance: float | None = None  # How far numbers may be off in replay.
     why_inexact: str | None = None  # If it is not promised to replay at all.
     seed: int | None = None  # That it was made with. The first episode has it, unless given one.
@@ -214,8 +222,10 @@ def window_of(env: gym.Env[Any, Any]) -> HasWindow | None:
 def declaration_of(env: gym.Env[Any, Any]) -> Declaration:
     core = core_of(env)
     declared = core.declaration if isinstance(core, Declares) else Declaration()
+    if (declared.names or declared.holds) and env.observation_space != core.observation_space:
+        declared = replace(declared, names={}, holds={})
     if remaps_actions(env):
-        return replace(declared, action_names=(), action_codec=None, idle_action=None)
+        return replace(declared, action_names=(), action_codec=None, idle_action=None, scheme=None)
     return declared
 
 
@@ -238,13 +248,17 @@ def _idle_action(env: gym.Env[Any, Any]) -> Any:
 
 def spec_of(env: gym.Env[Any, Any]) -> Spec:
     taker, declared = controls_taker(env), declaration_of(env)
+    if not leaves(describe_space(env.action_space)):
+        raise InputError("The action space is empty, so there is nothing to demonstrate.")
     return (
         Spec.of(
             env.observation_space,
             env.action_space,
-            minecraft_codec=taker.action_codec if taker else None,
+            controls_codec=taker.action_codec if taker else None,
+            scheme=declared.scheme,
             action_names=declared.action_names,
         )
+        .describing(declared.names, declared.holds)
         .with_codecs(declared.action_codec)
         .with_idle_action(_idle_action(env))
     )

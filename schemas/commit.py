@@ -4,29 +4,18 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from demoreel.schemas.episode import Caption, Count, EndReason, EpisodeRecord, Id, Steps
+from demoreel.schemas.episode import Caption, EndReason, EpisodeRecord
+from demoreel.schemas.layers import Attachment
+from demoreel.schemas.places import Checksum, File, Id, Place, Steps
 from demoreel.schemas.spec import Spec
 
 FORMAT = 2  # The store format's version, which is apart from the package's.
 
-STEPS, EPISODES = "steps.parquet", "episodes.parquet"  # The two tables of a shard.
-
-Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
 Operation = Literal[
     "create", "record", "recover", "import", "convert", "merge", "render",
     "tag", "note", "caption", "drop", "undrop", "trim", "split", "undo", "restore",
-    "relabel", "compact", "gc", "repair", "publish",
+    "describe", "relabel", "annotate", "compact", "gc", "repair", "publish",
 ]  # fmt: skip
-
-
-class File(msgspec.Struct, frozen=True):
-    """A file of a shard, with a checksum for each 256 KiB.
-
-    A file of Zarr chunks has one, of its list of their checksums and its index.
-    """
-
-    size: Count
-    checksums: tuple[Checksum, ...]
 
 
 class Shard(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -37,20 +26,15 @@ class Shard(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: dict[str, File]  # By path within the folder.
     # In a video column, each episode begins at a multiple of this, so that it shares no group.
     group: Annotated[int, msgspec.Meta(ge=1)] = 1
-
-
-class Place(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Where an episode's rows are."""
-
-    shard: Id
-    first_row: Count
-    shard_rows: Annotated[int, msgspec.Meta(ge=1)]
-    files: dict[str, File]
-    padding: tuple[Count, Count] = (0, 0)  # Empty video frames: before it, and in all the shard.
+    total_rewards: tuple[float | None, ...] = ()  # Of each episode's stored steps, where known.
 
 
 class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """All that a later commit can change about an episode. Its last edit stands."""
+    """All that a later commit can change about an episode. Its last edit stands.
+
+    In the log it may be short. `task` and `success` stay as they are if they are left out. With
+    `uncaptioned`, those captions are removed from the episode's, and `captions` are added to them.
+    """
 
     id: Id
     length: Steps
@@ -59,6 +43,9 @@ class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     note: str | None = None
     captions: tuple[Caption, ...] = ()
+    uncaptioned: tuple[Caption, ...] | None = None
+    task: str | msgspec.UnsetType | None = msgspec.UNSET
+    success: bool | msgspec.UnsetType | None = msgspec.UNSET
     offset: Steps = 0
     trimmed_end: Steps = 0
     relabelled: dict[str, Any] = {}
@@ -91,6 +78,8 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     repack: tuple[Shard, ...] = ()  # Their episodes move there, and keep their facts and order.
     records: tuple[EpisodeRecord, ...] = ()  # Of fuller copies, in place of those episodes' facts.
     edits: tuple[Edit, ...] = ()
+    layers: tuple[Attachment, ...] = ()
+    since: int | None = None  # The version at which a run began, if it may take several commits.
     inherited: tuple[Change, ...] = ()  # Other stores' changes, which are now taken into account.
     remove: tuple[Id, ...] = ()  # Shards that are then deleted, and that no later commit may name.
 

@@ -1,5 +1,7 @@
 """An episode: the facts about it, and its columns."""
 
+import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Protocol
 
@@ -7,36 +9,26 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.columns import CAPTION, Column, Mode
-from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.columns import ABSENT, CAPTION, Column, Mode
+from demoreel.schemas.errors import DamageError, InputError, LackingError
+from demoreel.schemas.infos import numbers_at
 from demoreel.schemas.labels import labelled_steps
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.layers import Layer
+from demoreel.schemas.places import Count, Id, Steps
 from demoreel.schemas.plain import from_json, from_plain
+from demoreel.schemas.rates import implied_rate
 from demoreel.schemas.spec import Spec
 
 EndReason = Literal["terminated", "truncated", "interrupted", "error"]
-# Ids name folders, so their form is all that stands between a store and paths outside it.
-Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
-Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-Steps = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]  # Three years, at 20 a second.
-
 _PLAIN_FACTS = ("env_args", "reset_options", "start", "metadata")
 
-ALIKE_RATES = 0.002  # Rates that differ by less than this share count as one: 29.97 is 30.
+INFO = "info."  # How a key begins that is a number in the env's info.
 
 
 def checked_seed(seed: Any) -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
         raise InputError(f"A seed is a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)
-
-
-def rate_of(ticks_per_step: int | None, metadata: dict[str, Any], fps: Any) -> float | None:
-    """An episode's steps a second, from those of its facts that can say."""
-    if ticks_per_step:
-        return TICKS_PER_SECOND / ticks_per_step
-    said: list[Any] = [metadata.get("fps"), fps]
-    return next((float(r) for r in said if type(r) in (int, float) and 0.01 <= r <= 1000), None)
 
 
 class Caption(msgspec.Struct, frozen=True, order=True):
@@ -63,7 +55,7 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     max_steps: Count | None = None
     rules_version: str | None = None
     ticks_per_step: Count | None = None
-    fps: float | None = None  # The env's steps a second, where it has no ticks.
+    fps: float | None = None  # Steps a second.
     bridge: dict[str, Any] | None = None  # What a game behind a socket said of itself.
     seed: Annotated[int, msgspec.Meta(ge=0)] | None = None
     reset_options: dict[str, Any] | None = None
@@ -80,6 +72,8 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     parent_step: Count | None = None  # Counted as the parent was recorded, before any trim.
     imported_from: str | None = None
     lacks_final_observation: bool = False  # Its source did not have the one after the last step.
+    lacks_actions: bool = False
+    sparse_columns: tuple[str, ...] = ()  # The observations that are absent at some step.
     lossy_columns: tuple[str, ...] = ()  # Those that have ever been through a lossy codec.
     metadata: dict[str, Any] = {}  # The user's own.
 
@@ -99,6 +93,8 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.seed is not None:
             checked_seed(self.seed)
+        if self.fps is None and (rate := implied_rate(self.ticks_per_step, self.metadata)):
+            msgspec.structs.force_setattr(self, "fps", rate)
 
     def __len__(self) -> int:
         return self.length
@@ -110,8 +106,8 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def steps_per_second(self) -> float | None:
-        """From Minecraft's ticks, or else from `fps` in its metadata, or else the env's `fps`."""
-        return rate_of(self.ticks_per_step, self.metadata, self.fps)
+        """Its `fps`. None if neither its env, its source nor its writer gave a rate."""
+        return self.fps
 
     @property
     def _first_own_step(self) -> int:
@@ -135,6 +131,19 @@ class Rows(Protocol):
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         """A new array of those rows, verified. JSON stays text."""
 
+    def present(self, column: Column, start: int, stop: int) -> NDArray[np.bool_]:
+        """Which of those rows hold a value."""
+
+    def block_end(self, start: int) -> int:
+        """Where the block of rows ends that holds this one. A block fits in memory."""
+
+    def of_layer(self, layer: Layer) -> "Rows":
+        """The same rows, of that layer's column."""
+
+    @property
+    def total_reward(self) -> float | None:
+        """Of all the stored steps, if the log has it."""
+
     def require_rows(self) -> None:
         """Refuse a length that the stored columns do not bear out, before room is made for it."""
 
@@ -146,19 +155,23 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
     """A stored episode of T = `len(episode)` steps and T + 1 observations.
 
     Row t holds observation t and what was done after seeing it. `episode["obs_rgb"]` reads a whole
-    column as a NumPy array, and `array` reads part of one. The facts are attributes.
+    column as a NumPy array, and `array` reads part of one. The facts are attributes, and so
+    are those that `annotate` has added. `layers` says what made each of those.
     """
 
     spec: Spec
     _rows: Rows
+    layers: Mapping[str, Layer] = {}
     _plain: dict[str, Any] = {}  # The stored form of the facts that it shows as Python values.
 
     @classmethod
-    def _of(cls, record: EpisodeRecord, spec: Spec, rows: Rows) -> "Episode":
+    def _of(
+        cls, record: EpisodeRecord, spec: Spec, rows: Rows, layers: Mapping[str, Layer]
+    ) -> "Episode":
         facts = msgspec.structs.asdict(record)
         plain = {name: facts[name] for name in _PLAIN_FACTS}
         values = {name: from_plain(value) for name, value in plain.items()}
-        return cls(**facts | values, spec=spec, _rows=rows, _plain=plain)
+        return cls(**facts | values, spec=spec, _rows=rows, layers=layers, _plain=plain)
 
     def __repr__(self) -> str:
         return f"<Episode {self.id}: {self.length} steps, {self.mode}, {self.end_reason}>"
@@ -170,7 +183,16 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         return isinstance(other, Episode) and self.record == other.record
 
     def __contains__(self, key: object) -> bool:
-        return key in self.spec.columns
+        column = self.spec.columns.get(key) if isinstance(key, str) else None
+        return column is not None and (column.role != "layer" or self._layer(column) is not None)
+
+    def __getattr__(self, name: str) -> Any:
+        if name[0] != "_" and name != "layers":
+            if (layer := self.layers.get(name)) and not layer.recipe.type:
+                return from_plain(layer.value)
+            if any(recipe.name == name and not recipe.type for recipe in self.spec.layers):
+                return None  # As any fact that is unknown.
+        raise AttributeError(f"An episode has no fact {name!r}. Columns are read as episode[key].")
 
     def __getitem__(self, key: str) -> NDArray[Any]:
         return self.array(key)
@@ -180,6 +202,18 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         """The facts alone, as they are stored."""
         facts = {name: getattr(self, name) for name in EpisodeRecord.__struct_fields__}
         return EpisodeRecord(**facts | self._plain)
+
+    @property
+    def added_facts(self) -> dict[str, Any]:
+        """The facts that `annotate` has added, in the form that JSON can hold."""
+        return {name: layer.value for name, layer in self.layers.items() if not layer.recipe.type}
+
+    @property
+    def total_reward(self) -> float | None:
+        """The sum of the rewards of the steps that it shows. None if they are unknown."""
+        if self.length == self.recorded_length and self._rows.total_reward is not None:
+            return self._rows.total_reward
+        return total_of(self["rewards"])
 
     @property
     def untrimmed(self) -> "Episode":
@@ -199,24 +233,78 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
     def keys(self) -> list[str]:
         """The names of its columns."""
-        return list(self.spec.columns)
+        return [key for key in self.spec.columns if key in self]
 
     def array(self, key: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
-        """Rows `start` to `stop` of a column, counted as in a slice."""
+        """Rows `start` to `stop` of a column, counted as in a slice.
+
+        The key "info.NAME" gives that number of each info, or NaN where an info lacks it.
+        """
+        if isinstance(key, str) and key.startswith(INFO):
+            return self._numbers_in_info(key, start, stop)
+        column, start, stop = self._span(key, start, stop)
+        if column.stream == "label":
+            return self._label(column, start, stop)
+        if column == CAPTION:
+            return self._captions(start, stop)
+        values = self._rows_for(column).read(column, start, stop)
+        if key == "seen_step" and self.offset:
+            values = np.maximum(values - self.offset, -1)
+        return self._parsed(key, values) if column.type == "json" else values
+
+    def present(self, key: str, start: int = 0, stop: int | None = None) -> NDArray[np.bool_]:
+        """Which of those rows of a column hold a value. The others read as NaN, -1, None or 0."""
+        column, start, stop = self._span(key, start, stop)
+        if column.role == "observation" and key in self.sparse_columns:
+            lists = self.array(ABSENT.name, start, stop)
+            return np.array([key not in (absent or ()) for absent in lists], bool)
+        if column.role in ("observation", "presence") or column.is_frame:
+            return np.ones(stop - start, bool)
+        if column.stream == "label":
+            return self.array("label_mask", start, stop)
+        if column == CAPTION:
+            return self._captions(start, stop).astype(bool)
+        return self._rows_for(column).present(column, start, stop)
+
+    def _span(self, key: str, start: int, stop: int | None) -> tuple[Column, int, int]:
         if not isinstance(key, str):
             raise InputError(f"An episode is indexed by column, as in episode['rewards'][{key}].")
         column = self.spec.column(key)
         rows = range(self.rows_of(column))[start:stop]
-        start, stop = rows.start, rows.start + len(rows)
         self._rows.require_rows()
-        if key.startswith("label_"):
-            return self._label(column, start, stop)
-        if column == CAPTION:
-            return self._captions(start, stop)
-        values = self._rows.read(column, start, stop)
-        if key == "seen_step" and self.offset:
-            values = np.maximum(values - self.offset, -1)
-        return self._parsed(key, values) if column.type == "json" else values
+        return column, rows.start, rows.start + len(rows)
+
+    def _layer(self, column: Column) -> Layer | None:
+        layer = self.layers.get(column.name)
+        fits = layer and layer.recipe.column == column
+        return (
+            layer if layer and fits and layer.covers(self.offset, self.offset + len(self)) else None
+        )
+
+    def _rows_for(self, column: Column) -> Rows:
+        if column.role != "layer":
+            return self._rows
+        if (layer := self._layer(column)) is None:
+            raise LackingError(
+                f"Episode {self.id} lacks the column {column.name} for some or all of its steps. "
+                "Run `annotate` again, which does only such episodes."
+            )
+        return self._rows.of_layer(layer)
+
+    def _numbers_in_info(self, key: str, start: int, stop: int | None) -> NDArray[np.float64]:
+        _, start, stop = self._span("info", start, stop)
+        found: list[NDArray[Any] | None] = []
+        while start < stop:
+            end = min(self._rows.block_end(start), stop)
+            found += (numbers_at(i, key.removeprefix(INFO)) for i in self.array("info", start, end))
+            start = end
+        shapes = {numbers.shape for numbers in found if numbers is not None}
+        if len(shapes) > 1:
+            raise InputError(
+                f"{key} changes its shape within episode {self.id}, so it is no column."
+            )
+        absent = np.full(next(iter(shapes), ()), np.nan)
+        return np.array([absent if numbers is None else numbers for numbers in found], float)
 
     def _parsed(self, key: str, texts: NDArray[Any]) -> NDArray[Any]:
         try:
@@ -241,12 +329,19 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
     def _label(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         present = {stream: steps[start:stop] for stream, steps in self._labelled.items()}
-        if column.name == "label_mask":
+        if column.role == "presence":
             return np.asarray(np.any(list(present.values()), axis=0))
+        suffix = column.name.removeprefix("label")
         if column.nbytes * (stop - start) > 2**24:  # One stored row shows if that shape is true.
-            self.array(column.name.replace("label", "executed", 1), start, start + 1)
+            self.array(f"executed{suffix}", start, start + 1)
         label = column.absent(stop - start)
         for stream, rows in present.items():
             if rows.any():
-                label[rows] = self.array(column.name.replace("label", stream, 1), start, stop)[rows]
+                label[rows] = self.array(stream + suffix, start, stop)[rows]
         return label
+
+
+def total_of(rewards: NDArray[Any]) -> float | None:
+    """Summed exactly, so that it is the same however the rows were grouped."""
+    is_known = len(rewards) and (np.abs(rewards) < 1e290).all()
+    return math.fsum(rewards.tolist()) if is_known else None

@@ -21,6 +21,10 @@ class UnknownKeyError(DemoreelError, KeyError):
     __str__ = Exception.__str__  # KeyError would put the whole message in quotes.
 
 
+class LackingError(UnknownKeyError):
+    """An episode lacks a column that `annotate` has given to others."""
+
+
 class StoreError(DemoreelError):
     """A store cannot be opened or written."""
 
@@ -35,6 +39,10 @@ class DamageError(StoreError):
 
 class RolloutError(DemoreelError):
     """A policy or an env failed while collecting. The steps before the failure are kept."""
+
+
+class SimulatorError(DemoreelError):
+    """A simulator in another process cannot be reached, or has refused something."""
 
 
 def choices(wrong: object, known: Iterable[str], near: int = 1) -> str:

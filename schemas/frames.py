@@ -1,9 +1,10 @@
 """The settings of frame codecs, and which observations a lossy one may touch."""
 
 import math
-import re
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -12,51 +13,92 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import Leaf
 from demoreel.schemas.pictures import channel_axis, sides
+from demoreel.schemas.plugins import installed
 from demoreel.schemas.spaces import Box
 
-_DEFAULTS: dict[str, dict[str, int]] = {
-    "lossless": {},
-    "jpeg": {"quality": 90},
-    "video": {"quality": 70, "group": 4},
-    "none": {},
-}
 _MOST = {"quality": 100, "group": 250}
 _LONGEST_SIDE = 16_384  # x264's limit
 _FEWEST_PIXELS = 256  # A smaller grid is symbols rather than a photo, and would not shrink.
-_MEASUREMENTS = re.compile(
-    "depth|disparity|seg|label|mask|instance|semantic|class|flow|(?<![a-z])(ids?|normals?)(?![a-z])"
-)
-_CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")  # objectIDs, IDMap
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameCoder:
+    """Offers a frame codec, as an entry point in the group `demoreel.frame_codecs`.
+
+    `coder` is "MODULE:CLASS". The class is made from a `FrameCodec` and a frame's shape. Its
+    `encode(frames)` gives the bytes of a chunk for each group of frames. Its `decode(chunk, frame,
+    out)` fills `out` with one frame of a chunk, which is followed by four bytes of checksum.
+    `quality` and `group` are the defaults of those settings, if the codec has them.
+    """
+
+    name: str
+    coder: str
+    is_exact: bool = False
+    quality: int | None = None
+    group: int | None = None
+
+
+@cache
+def frame_coders() -> dict[str, FrameCoder]:
+    found = installed("demoreel.frame_codecs", FrameCoder)
+    return {coder.name: coder for coder in reversed(found)}
 
 
 class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How a store keeps its frames. `demoreel.frame_codec` makes one."""
 
-    name: Literal["lossless", "jpeg", "video", "none"]
+    name: str
     quality: int | None = None
     group: int = 1  # Frames in a chunk.
     columns: tuple[str, ...] | None = None  # Those that it applies to. The rest are lossless.
 
     def __post_init__(self) -> None:
         for setting, most in _MOST.items():
-            value = getattr(self, setting)
-            if setting not in _DEFAULTS[self.name]:
-                if value != {"quality": None, "group": 1}[setting]:
-                    raise InputError(f"The {self.name} frame codec has no {setting}. Leave it out.")
-            elif type(value) is not int or not 1 <= value <= most:
-                raise InputError(f"{setting} is a whole number from 1 to {most}, not {value!r}.")
+            value, unset = getattr(self, setting), {"quality": None, "group": 1}[setting]
+            if setting in self._settings:
+                if type(value) is not int or not 1 <= value <= most:
+                    raise InputError(
+                        f"{setting} is a whole number from 1 to {most}, not {value!r}."
+                    )
+            elif value != unset:
+                raise InputError(f"The {self.name} frame codec has no {setting}. Leave it out.")
 
     def __str__(self) -> str:
-        settings = [f"{name}={getattr(self, name)}" for name in _DEFAULTS[self.name]]
-        lossy = self.name != "lossless" and self.columns is not None
-        where = ["on", ", ".join(self.columns or ()) or "no column"] if lossy else []
+        settings = [f"{name}={getattr(self, name)}" for name in self._settings]
+        is_partial = self.name != "lossless" and self.columns is not None
+        where = ["on", ", ".join(self.columns or ()) or "no column"] if is_partial else []
         return " ".join([self.name, *settings, *where])
+
+    @property
+    def why_missing(self) -> str | None:
+        """None if the codec is installed."""
+        if self.name in ("lossless", "none") or self.name in frame_coders():
+            return None
+        return f"The frame codec {self.name!r} is not installed. Install the package that has it."
+
+    @property
+    def is_exact(self) -> bool:
+        if self.name in ("lossless", "none"):
+            return True
+        return not self.why_missing and frame_coders()[self.name].is_exact
+
+    @property
+    def has_groups(self) -> bool:
+        return "group" in self._settings
+
+    @property
+    def lossy_columns(self) -> tuple[str, ...]:
+        return () if self.is_exact else self.columns or ()
+
+    @property
+    def omitted_columns(self) -> tuple[str, ...]:
+        return self.columns or () if self.name == "none" else ()
 
     def applied_to(self, observations: Sequence[Leaf]) -> Self:
         """With its columns chosen, or checked."""
         if self.name == "lossless":
             return msgspec.structs.replace(self, columns=None)
-        suits, usual, takes = _OMITTED if self.name == "none" else _LOSSY
+        suits, usual, takes = _EXACT if self.is_exact or self.why_missing else _LOSSY
         able = {leaf.column("obs"): leaf for leaf in observations if suits(leaf)}
         for name in set(self.columns or ()) - able.keys():
             raise InputError(
@@ -70,14 +112,6 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
         return msgspec.structs.replace(self, columns=tuple(chosen))
 
-    @property
-    def lossy_columns(self) -> tuple[str, ...]:
-        return () if self.name == "none" else self.columns or ()
-
-    @property
-    def omitted_columns(self) -> tuple[str, ...]:
-        return self.columns or () if self.name == "none" else ()
-
     def encodes_as(self, other: "FrameCodec") -> bool:
         """Whether the two make the same chunks of a column that both apply to."""
         return (self.name, self.quality, self.group) == (other.name, other.quality, other.group)
@@ -85,8 +119,11 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def for_column(self, name: str) -> "FrameCodec":
         return self if name in (self.columns or ()) else LOSSLESS
 
-
-LOSSLESS = FrameCodec(name="lossless")
+    @property
+    def _settings(self) -> list[str]:
+        if self.why_missing:
+            return ["quality"] * (self.quality is not None) + ["group"] * (self.group != 1)
+        return list(_defaults_of(self.name))
 
 
 def frame_codec(
@@ -100,13 +137,14 @@ def frame_codec(
 
     `quality` is from 1 to 100. A "video" `group` is the frames from one key frame to the next:
     longer is smaller, and slower to read at random. A lossy codec applies to `columns`, by default
-    the RGB pictures whose names do not suggest depth or labels. "none" keeps only a checksum of
-    each frame, and is for envs that replay, whose frames `render` can draw again.
+    the RGB pictures that hold photos. "none" keeps only a checksum of each frame, and is for envs
+    that replay, whose frames `render` can draw again.
     """
-    if not isinstance(name, str) or name not in _DEFAULTS:
-        raise InputError(f"There is no frame codec {name!r}. {choices(name, _DEFAULTS)}")
+    known = ["lossless", *sorted(frame_coders()), "none"]
+    if not isinstance(name, str) or name not in known:
+        raise InputError(f"There is no frame codec {name!r}. {choices(name, known)}")
     given = {"quality": quality, "group": group}
-    settings: dict[str, Any] = {"name": name, **_DEFAULTS[name]}
+    settings: dict[str, Any] = {"name": name, **_defaults_of(name)}
     settings |= {
         k: int(v) if isinstance(v, np.integer) else v for k, v in given.items() if v is not None
     }
@@ -119,24 +157,21 @@ def as_frame_codec(choice: "str | FrameCodec") -> FrameCodec:
     return choice if isinstance(choice, FrameCodec) else frame_codec(choice)
 
 
-def holds_measurements(leaf: Leaf) -> bool:
-    """Whether its values are depths or labels, which must never be blended or rounded."""
-    space = leaf.space
-    if not isinstance(space, Box) or _MEASUREMENTS.search(_words(leaf)):
-        return True
-    return np.dtype(space.dtype).kind != "f" and (space.dtype, space.high) != ("uint8", (255,))
-
-
 def is_photo(leaf: Leaf) -> bool:
-    if not _can_be_lossy(leaf) or holds_measurements(leaf):
+    if not _can_be_lossy(leaf) or leaf.holds != "photo":
         return False
     assert isinstance(leaf.space, Box)
     shape = leaf.space.shape
     return shape[channel_axis(shape) or 0] == 3 and math.prod(sides(shape)) >= _FEWEST_PIXELS
 
 
-def _words(leaf: Leaf) -> str:
-    return _CAMEL_HUMP.sub("_", leaf.name).lower()
+def is_frame(leaf: Leaf) -> bool:
+    return Column.of(leaf.name, leaf.space, role="observation").is_frame
+
+
+def _defaults_of(name: str) -> dict[str, int]:
+    coder = None if name in ("lossless", "none") else frame_coders()[name]
+    return {setting: usual for setting in _MOST if (usual := getattr(coder, setting, None))}
 
 
 def _can_be_lossy(leaf: Leaf) -> bool:
@@ -150,9 +185,7 @@ def _can_be_lossy(leaf: Leaf) -> bool:
     return max(height * math.prod(space.shape[:-3]), width) <= _LONGEST_SIDE
 
 
-def is_frame(leaf: Leaf) -> bool:
-    return Column.of(leaf.name, leaf.space, per_observation=True).is_frame
-
+LOSSLESS = FrameCodec(name="lossless")
 
 # What a kind of codec can apply to, what it does by default, and the first of those in words.
 _LOSSY = (
@@ -160,4 +193,4 @@ _LOSSY = (
     is_photo,
     f"8-bit pictures of 1 or 3 channels, up to {_LONGEST_SIDE:,} pixels a side",
 )
-_OMITTED = is_frame, is_frame, "pictures, grids and large tensors"
+_EXACT = is_frame, is_frame, "pictures, grids and large tensors"

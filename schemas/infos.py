@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.plain import to_json
 
@@ -56,11 +56,19 @@ def backend_error_of(info: Any) -> str | None:
     return str(said) if isinstance(said, str | BaseException) and said else None
 
 
-def human_controls_of(info: Any) -> Controls | None:
-    """What a human did at a backend's own window, if they were in control."""
+def human_action_of(info: Any) -> Mapping[str, Any] | None:
+    """What a human did at a backend's own window, by name, if they were in control."""
     played = _get(info, "human_action")
     by_human = isinstance(played, Mapping) and _get(info, "control_source") == "human"
-    return Controls.from_mapping(played) if by_human else None
+    return played if by_human else None
+
+
+def numbers_at(info: Any, path: str) -> NDArray[Any] | None:
+    """The numbers under a key, or under keys with dots between them."""
+    key, _, rest = path.partition(".")
+    if (value := _get(info, path)) is not None:
+        return as_numbers(value)
+    return numbers_at(_get(info, key), rest) if rest else None
 
 
 def without_also_observed(observation: Any, info: Any) -> Any:

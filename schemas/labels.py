@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Mask = NDArray[np.bool_]
 
-_LATCHED = ("gripper", "base_mode")  # The play page repeats these while no key is down.
+_LATCHED = ("gripper", "base_mode")  # For robots' stores that have no scheme.
 
 
 def labelled_steps(episode: "Episode") -> dict[str, Mask]:
@@ -26,6 +26,7 @@ def labelled_steps(episode: "Episode") -> dict[str, Mask]:
     human, expert = whole["human_action_present"], whole["expert_action_present"]
     # A policy that had a teacher at any step is a learner, and its own steps teach nothing.
     played_alone = episode.mode == "agent" and not (human | expert)[first:].any()
+    played_alone &= not episode.lacks_actions
     if human[first:].any() and (episode.mode == "dagger" or not human[first:].all()):
         human &= ~_after_letting_go(whole, human)
     streams = {
@@ -64,8 +65,8 @@ def _touches_in_controls(episode: "Episode") -> Mask:
     """For steps that do not say whether the person touched anything. If in doubt, they did."""
     spec = episode.spec
     controls = [episode[leaf.column("human_controls")] for leaf in spec.control_leaves]
-    if spec.controls == "minecraft":
-        return Touches().add_all(controls[0])
+    if spec.scheme and not spec.idle_action:
+        return Touches(spec.scheme).add(controls[0])
     quiet = spec.at_rest(controls)
     if isinstance(spec.action_space, Box):
         on_the_page = episode["seen_step"] >= 0

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.errors import DECODE_LABELS, InputError
+from demoreel.schemas.pictures import Holds, suggested_by
 from demoreel.schemas.spaces import ArraySpace, Box, Dict, Discrete, LeafSpace, Space, Text, Tuple
 
 Value = NDArray[Any] | str
@@ -24,6 +25,18 @@ class Leaf:
 
     path: tuple[str | int, ...]
     space: LeafSpace
+    declared: Holds | None = field(default=None, compare=False)
+
+    @cached_property
+    def holds(self) -> Holds:
+        """As declared, or else by its name and its type."""
+        if known := self.declared or suggested_by(self.name):
+            return known
+        space = self.space
+        is_shaded = isinstance(space, Box) and (
+            space.dtype.startswith("float") or (space.dtype, space.high) == ("uint8", (255,))
+        )
+        return "photo" if is_shaded else "labels"
 
     @property
     def name(self) -> str:
@@ -55,7 +68,7 @@ class Leaf:
         if (array.dtype, array.shape) == self._layout:
             return array
         cast = _cast(array, self.space)
-        if not _is_exact(cast, array):
+        if not is_exact(cast, array):
             raise InputError(
                 f"{self._name('observation')} holds {array.dtype} values that its space, "
                 f"{self.space}, cannot keep exactly. Correct the env's observation_space, or "
@@ -75,11 +88,11 @@ class Leaf:
         if cast.dtype.kind == "f":
             if not np.isfinite(cast).all():
                 raise InputError(f"{self._name('action')} must be finite, but it is {array}.")
-            if array.dtype.kind != "f" and self._is_outside(cast):
+            if array.dtype.kind != "f" and self.is_outside(cast):
                 raise self._outside(array)  # A level's number, which the env would just clip.
             return cast
         # Envs commonly clip a Box action, so only the discrete spaces are held to their bounds.
-        outside = not isinstance(space, Box) and self._is_outside(cast)
+        outside = not isinstance(space, Box) and self.is_outside(cast)
         if outside or (cast.dtype != array.dtype and not np.array_equal(cast, array)):
             raise self._outside(array)
         return cast
@@ -89,7 +102,7 @@ class Leaf:
         space, given = self.space, as_numbers(self._pick(observation, "observation"))
         if isinstance(space, Box) and given is not None and given.dtype.kind == "f":
             wider = msgspec.structs.replace(space, dtype=given.dtype.name)
-            return wider if holds(wider, space) else space
+            return wider if can_hold(wider, space) else space
         return space
 
     @cached_property
@@ -106,7 +119,7 @@ class Leaf:
         assert not isinstance(self.space, Text)
         return self.space.bounds()
 
-    def _is_outside(self, values: NDArray[Any]) -> bool:
+    def is_outside(self, values: NDArray[Any]) -> bool:
         low, high = self._bounds
         return bool(np.count_nonzero((values < low) | (values > high)))
 
@@ -179,7 +192,7 @@ def require_declared(space: Space, observation: Any, name: str = "The observatio
             require_declared(parts[key], observation[key], f"{name}[{key!r}]")
 
 
-def holds(wide: LeafSpace | None, narrow: LeafSpace | None) -> bool:
+def can_hold(wide: LeafSpace | None, narrow: LeafSpace | None) -> bool:
     """Whether they are equal, but that the first may have a wider float type."""
     if isinstance(wide, Box) and isinstance(narrow, Box) and narrow.dtype.startswith("float"):
         wider = wide.dtype in ("float32", "float64") and wide.dtype > narrow.dtype
@@ -235,7 +248,7 @@ def as_reward(reward: Any) -> float:
     return float(array.item())
 
 
-def _is_exact(cast: NDArray[Any], array: NDArray[Any]) -> bool:
+def is_exact(cast: NDArray[Any], array: NDArray[Any]) -> bool:
     # Comparing the two types alone would round a large integer on both sides.
     with np.errstate(invalid="ignore", over="ignore"):
         back = cast.astype(array.dtype)

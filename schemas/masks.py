@@ -8,21 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.columns import Column
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.spaces import Discrete, MultiDiscrete, Space
 
 ACTION_MASK = "action_mask"  # The key in an env's info, the column, and a policy's parameter.
 
 Mask = NDArray[np.bool_]
-
-
-class MaskColumn(Column):
-    is_frame = False  # However wide, since frames cannot be absent.
-
-    def absent(self, rows: int) -> Mask:
-        """Where the env gave no mask, it forbade nothing."""
-        return np.ones((rows, *self.shape), bool)
 
 
 def choice_counts(space: Space) -> tuple[int, ...]:

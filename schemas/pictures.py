@@ -1,12 +1,22 @@
 """Which arrays are pictures, and which way round they lie."""
 
-from typing import Any
+import re
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+# Only a photo may be blended, or stored with loss.
+Holds = Literal["photo", "depth", "labels", "values"]
+
 _CHANNELS = (1, 3, 4)
 SHORTEST_SIDE = 16  # Of an array that has no usual number of channels to show that it is a picture.
+_WORD = re.compile("[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")  # As in objectIDs, IDMap and depth_2.
+_TELLING_WORDS: dict[Holds, str] = {
+    "depth": "depth|disparity|height",
+    "labels": "seg|segment|segmentation|label|mask|instance|semantic|class|classe|id",
+    "values": "flow|normal",
+}
 
 
 def channel_axis(shape: tuple[int, ...]) -> int | None:
@@ -43,3 +53,12 @@ def as_rgb(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """With three channels, last, for showing."""
     last = np.atleast_3d(channels_last(picture))
     return np.ascontiguousarray(last.repeat(3, 2) if last.shape[2] == 1 else last[..., :3])
+
+
+def suggested_by(name: str) -> Holds | None:
+    """What a picture holds by a whole word of its name, for one that nobody has declared."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    for holds, telling in _TELLING_WORDS.items():
+        if any(re.fullmatch(f"({telling})(map|mask|image|img)?s?", word) for word in words):
+            return holds
+    return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import string
 from typing import Annotated, Any, Literal, get_args
 
 import gymnasium as gym
@@ -126,6 +127,8 @@ class Tuple(_Space, frozen=True, tag=True):
         return gym.spaces.Tuple(space.to_gym() for space in self.spaces)
 
 
+ANY_TEXT = Text(0, 2**16, "".join(sorted(string.printable)))  # Other characters are stored too.
+
 ArraySpace = Box | Discrete | MultiDiscrete | MultiBinary
 LeafSpace = ArraySpace | Text
 Space = LeafSpace | Dict | Tuple
@@ -148,6 +151,8 @@ def describe_space(space: gym.Space[Any]) -> Space:
             return Dict(tuple((key, describe_space(part)) for key, part in space.spaces.items()))
         case gym.spaces.Tuple():
             return Tuple(tuple(describe_space(part) for part in space.spaces))
+        case gym.Space() if space.dtype is not None and np.dtype(space.dtype).kind == "U":
+            return ANY_TEXT  # A space of sentences, such as MiniGrid's missions.
     raise InputError(
         f"The space {space} cannot be stored. Wrap the env so that it uses Box, Discrete, "
         "MultiDiscrete, MultiBinary, Text, Tuple, and Dict with text or integer keys."

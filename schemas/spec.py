@@ -4,37 +4,37 @@ import math
 import reprlib
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
 import gymnasium as gym
 import msgspec
 import numpy as np
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
-from demoreel.schemas.codecs import (
-    ActionCodec,
-    DiamondCodec,
-    MinecraftCodec,
-    StoredCodec,
-    UniformCodec,
-    VptCodec,
-    codec_for,
-)
+from demoreel.schemas.arguments import names_in, require_one_of
+from demoreel.schemas.codecs import ActionCodec, MissingCodec, action_codec, codec_for, from_stored
+from demoreel.schemas.codecs.generic import UniformCodec
 from demoreel.schemas.columns import (
     CAPTION,
     OBSERVATION_EXTRAS,
+    OBSERVATION_NOTES,
     STEP_NOTES,
     STEP_RESULTS,
     STREAMS,
     Column,
+    Role,
 )
-from demoreel.schemas.controls import CONTROL_NAMES, Controls
-from demoreel.schemas.errors import InputError, UnknownKeyError, choices
+from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
-from demoreel.schemas.leaves import Leaf, as_numbers, assemble, holds, leaves, with_leaves
-from demoreel.schemas.masks import ACTION_MASK, Mask, MaskColumn, choice_counts, mask_in
+from demoreel.schemas.layers import Recipe
+from demoreel.schemas.leaves import Leaf, as_numbers, assemble, can_hold, leaves, with_leaves
+from demoreel.schemas.masks import ACTION_MASK, Mask, choice_counts, mask_in
+from demoreel.schemas.pictures import Holds
+from demoreel.schemas.schemes import Body, Columns, ControlValues, Scheme, controls_type_of
 from demoreel.schemas.spaces import (
     MOST_VALUES,
     Box,
@@ -48,55 +48,52 @@ from demoreel.schemas.spaces import (
 )
 
 MOST_ACTION_VALUES = 2**20
-_MINECRAFT_CONTROLS = Box((len(CONTROL_NAMES),), "float32", ("-inf",), ("inf",))
+OWN_ACTION = "action"  # As `controls`: they are the env's action itself.
 
 # For a Dict or Tuple action space, a mapping names the parts as their columns do: "arm_grip".
 CodecChoice = str | ActionCodec | Mapping[str, str | ActionCodec] | None
+
+if TYPE_CHECKING:
+    StoredCodec = ActionCodec | None
+else:  # Its name says which class to read it as, so msgspec leaves that to `from_stored`.
+    _NAMED = {"type": ["object", "null"], "required": ["name"]}
+    StoredCodec = Annotated[Any, msgspec.Meta(extra_json_schema=_NAMED)]
+
+
+class Description(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What has been declared of a column: the `names` of its values, or what its pictures hold."""
+
+    column: str
+    names: tuple[str, ...] = ()
+    holds: Holds | None = None
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """A store's spaces and codecs, and the columns that follow from them."""
 
     observation_space: Space
-    action_space: Space
-    # Minecraft's 16 controls, or the env's own action.
-    controls: Literal["minecraft", "action"]
+    action_space: Space  # An empty Tuple if there are no actions.
+    controls: str  # "action", or the name of a scheme that says more than the env's action does.
     # One for each leaf of the controls. Text has none: it is discrete as it stands.
-    action_codecs: tuple[StoredCodec | None, ...]
+    action_codecs: tuple[StoredCodec, ...]
     frames: FrameCodec
     # Of each choice of a Discrete action, or of each value of an array. Or none.
     action_names: tuple[str, ...] = ()
     has_action_mask: bool = False  # Whether the env says which actions are legal.
     # For each leaf, the text or the values of the action that does nothing. Or none.
     idle_action: tuple[tuple[float, ...] | str, ...] = ()
+    scheme: Scheme | None = None  # What each value of the controls means.
+    described: tuple[Description, ...] = ()
+    layers: tuple[Recipe, ...] = ()  # Those that an opened store's episodes have. Not in its log.
 
     def __post_init__(self) -> None:
+        force_setattr(self, "action_codecs", tuple(map(from_stored, self.action_codecs)))
+        if self.scheme is None and self.controls_type:  # Format 1 gave only its name.
+            force_setattr(self, "scheme", self.controls_type.scheme)
         if self.frames != self.frames.applied_to(self.given_leaves):
             raise InputError("The frame codec does not say which columns it applies to.")
-        if not self.action_leaves:
-            raise InputError("The action space is empty, so there is nothing to demonstrate.")
-        if self.action_names and not _names_fit(self.action_names, self.action_space):
-            raise InputError(
-                f"{len(self.action_names)} action names do not fit {self.action_space}. Give one "
-                "for each choice of a Discrete space or each value of an array, or none."
-            )
-        sizes = [math.prod(getattr(leaf.space, "shape", ())) for leaf in self.action_leaves]
-        if self.idle_action and [np.size(part) for part in self.idle_action] != sizes:
-            raise InputError(f"The idle action does not fit {self.action_space}.")
-        if self.has_action_mask and not 0 < sum(self.choice_counts) <= MOST_VALUES:
-            raise InputError(f"The action space {self.action_space} cannot have a mask.")
-        if max(sizes) > MOST_ACTION_VALUES:  # A codec keeps several numbers for each value.
-            raise InputError(
-                f"An action is past the limit of {MOST_ACTION_VALUES:,} values an array. "
-                "Make it smaller, or split it into a Dict."
-            )
-        for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
-            if not _suits(codec, leaf.space, self.controls):
-                what = "Minecraft's controls" if self.controls == "minecraft" else leaf.space
-                raise InputError(
-                    f"The action codec {codec!r} does not take {what}. Leave the codec out, "
-                    "and one that does is chosen."
-                )
+        self._check_actions()
+        self._check_codecs()
         for name, count in Counter(column.name for column in self._all_columns()).items():
             if count > 1:
                 raise InputError(
@@ -110,22 +107,24 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         observation_space: gym.Space[Any],
         action_space: gym.Space[Any],
         *,
-        minecraft_codec: ActionCodec | None = None,
+        controls_codec: ActionCodec | None = None,
+        scheme: Scheme | None = None,
         action_names: Iterable[str] = (),
     ) -> Self:
-        """With the default codecs. An env that takes Minecraft's controls gives its own."""
+        """With the default codecs. An env that takes controls beside its actions gives its own."""
         actions = describe_space(action_space)
+        takes = controls_codec.takes if controls_codec else None
+        names = tuple(map(str, action_names))
         return cls(
             observation_space=describe_space(observation_space),
             action_space=actions,
-            controls="minecraft" if minecraft_codec else "action",
-            action_codecs=(
-                _choose_codecs(
-                    leaves(_MINECRAFT_CONTROLS if minecraft_codec else actions), minecraft_codec
-                )
-            ),
+            controls=takes.scheme.name if takes else OWN_ACTION,
+            action_codecs=(controls_codec,)
+            if takes
+            else _choose_codecs(leaves(actions), None, scheme),
             frames=LOSSLESS,
-            action_names=tuple(map(str, action_names)),
+            action_names=names or (scheme.names if scheme else ()),
+            scheme=scheme,
         )
 
     def with_codecs(
@@ -134,37 +133,75 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """The same, but for the codecs that are given."""
         changes: dict[str, Any] = {}
         if action_codec is not None:
-            changes["action_codecs"] = _choose_codecs(self.control_leaves, action_codec)
+            changes["action_codecs"] = _choose_codecs(
+                self.control_leaves, action_codec, self.scheme
+            )
         if frames is not None:
             changes["frames"] = as_frame_codec(frames).applied_to(self.given_leaves)
         return self._but(**changes)
 
     def with_idle_action(self, action: Any) -> Self:
         """The same, but with that action as the one that does nothing. None changes nothing."""
-        if action is None or self.controls == "minecraft":
+        if action is None or not self.controls_are_actions:
             return self
         parts = (leaf.acted(action) for leaf in self.action_leaves)
         idle = (p if isinstance(p, str) else tuple(map(float, p.flat)) for p in parts)
         return self._but(idle_action=tuple(idle))
 
+    def describing(self, names: Mapping[str, Sequence[str]], holds: Mapping[str, Holds]) -> Self:
+        """Both are by a column's name, or an observation's key. `names` may have "actions"."""
+        known = {c.name: c for c in (*self.observed, *self.stepped) if c.role in _DESCRIBABLE}
+        described = {each.column: each for each in self.described}
+        action_names = self.action_names
+        for setting, given in (("names", names), ("holds", holds)):
+            for key, value in given.items():
+                column = known.get(f"obs_{key}") or known.get(key)
+                if column is None:
+                    raise InputError(
+                        f"{setting} has {key!r}, which is no column. {choices(key, known)}"
+                    )
+                if setting == "holds":
+                    require_one_of(f"holds[{key!r}]", value, get_args(Holds))
+                else:
+                    value = tuple(names_in(f"names[{key!r}]", value, "elbow"))
+                if setting == "names" and column.name == "actions":
+                    action_names = tuple(value)
+                    continue
+                if setting == "names" and len(value) != math.prod(column.shape):
+                    raise InputError(
+                        f"names[{key!r}] has {len(value)} names, but {column.name} has the shape "
+                        f"{column.shape}. Give one for each value."
+                    )
+                was = described.get(column.name, Description(column.name))
+                described[column.name] = msgspec.structs.replace(was, **{setting: value})
+        ordered = tuple(described[name] for name in sorted(described))
+        return self._but(described=ordered, action_names=action_names)
+
+    def with_layers(self, recipes: tuple[Recipe, ...]) -> Self:
+        return self._but(layers=recipes)
+
+    @cached_property
+    def bare(self) -> Self:
+        """Without its layers, as a log and a shard have it."""
+        return self.with_layers(())
+
     def env_action(self, labels: Any, observation: Any = None) -> Any:
         """Turn one step's `label_actions`, such as a model predicts, into what `env.step` takes.
 
         `labels` is a list, an array or a tensor. For a Dict or Tuple action space, it is a sequence
-        with an item for each of `action_codecs`. The `vpt` codec needs the `observation` too, to
-        tell whether the mouse moves the camera or the cursor of an open screen.
+        with an item for each of `action_codecs`. A codec may need the `observation` too, as to tell
+        whether the mouse moves the camera or the cursor of an open screen.
         """
-        codecs, is_nested = self.action_codecs, bool(self.control_leaves[0].path)
+        codecs, is_nested = self.action_codecs, any(leaf.path for leaf in self.control_leaves)
         parts = labels if is_nested else [labels]
         if not (isinstance(parts, Sequence) and len(parts) == len(codecs)):
             names = ", ".join(leaf.column("label_actions") for leaf in self.control_leaves)
-            raise InputError(f"Give a list of these, in order: {names}.")
+            raise InputError(f"Give a list of these, in order: {names or 'it has no actions'}.")
         values = [_decoded(*pair, observation) for pair in zip(codecs, parts, strict=True)]
-        if self.keeps_actions:  # Its env adds sticky keys to these, and commands.
-            return int(np.asarray(as_numbers(labels)).item())
-        if self.controls == "minecraft":
-            return Controls.from_array(values[0])
-        return assemble(self.action_space, values)
+        if self.controls_are_actions:
+            return assemble(self.action_space, values)
+        kind = self.controls_type
+        return kind.from_array(values[0]) if kind and type(values[0]) is np.ndarray else values[0]
 
     def keeping(self, roots: Container[str]) -> Self:
         """With the frames under those keys stored, though the codec is "none"."""
@@ -172,6 +209,14 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             return self
         columns = tuple(p.column("obs") for p in self.omitted if p.root("obs") not in roots)
         return self._but(frames=msgspec.structs.replace(self.frames, columns=columns))
+
+    def observing(self, space: Space, other: "Spec") -> Self:
+        """With other observations, kept losslessly. `other` may describe those that are new."""
+        kept = {leaf.column("obs") for leaf in leaves(space)}
+        kept |= {leaf.column("actions") for leaf in self.action_leaves}
+        described = {each.column: each for each in (*self.described, *other.described)}
+        own = (described[name] for name in sorted(described) if name in kept)
+        return self._but(observation_space=space, frames=LOSSLESS, described=tuple(own), layers=())
 
     def widened_for(self, observation: Any) -> Self:
         """Many envs declare float32 and give float64. This keeps what they give."""
@@ -189,10 +234,37 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def choice_counts(self) -> tuple[int, ...]:
         return choice_counts(self.action_space)
 
+    @property
+    def controls_are_actions(self) -> bool:
+        return self.controls == OWN_ACTION
+
+    @property
+    def controls_type(self) -> type[ControlValues] | None:
+        """The class of one step's controls, where they are not the env's action."""
+        return None if self.controls_are_actions else controls_type_of(self.controls)
+
+    def body_in(self, columns: Columns) -> Body:
+        """What an episode's observations say of its player."""
+        return (self.controls_type or ControlValues).body_in(columns)
+
+    @cached_property
+    def kept_codec(self) -> ActionCodec | None:
+        """The codec, if its actions say more than the controls do, and so are kept as given."""
+        return next((c for c in self.action_codecs if c is not None and c.keeps_actions), None)
+
+    @cached_property
+    def space_codec(self) -> ActionCodec | None:
+        """Where the controls are not the env's action, a codec that turns one into the other."""
+        name = self.controls_type.space_codec if self.controls_type else None
+        codec = action_codec(name) if name else None
+        return codec if codec and tuple(codec.nvec.tolist()) == self.choice_counts else None
+
     @cached_property
     def given_leaves(self) -> tuple[Leaf, ...]:
-        """Of the observations that the env gives."""
-        return leaves(self.observation_space)
+        """The leaves of the observations that the env gives."""
+        holds = {each.column: each.holds for each in self.described}
+        found = leaves(self.observation_space)
+        return tuple(replace(leaf, declared=holds.get(leaf.column("obs"))) for leaf in found)
 
     @cached_property
     def given_roots(self) -> frozenset[str]:
@@ -201,14 +273,14 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def observation_leaves(self) -> tuple[Leaf, ...]:
-        """Those that are stored."""
+        """The leaves of the observations that are stored."""
         return tuple(leaf for leaf in self.given_leaves if leaf not in self.omitted)
 
     @cached_property
     def omitted(self) -> dict[Leaf, Column]:
-        """Those that are not, each with the column of its checksums."""
+        """Map each frame that is not stored to the column of its checksums."""
         return {
-            leaf: Column(leaf.column("checksum"), "uint32", per_observation=True)
+            leaf: Column(leaf.column("checksum"), "uint32", (), True, "checksum")
             for leaf in self.given_leaves
             if leaf.column("obs") in self.frames.omitted_columns
         }
@@ -219,15 +291,22 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def control_leaves(self) -> tuple[Leaf, ...]:
-        return leaves(_MINECRAFT_CONTROLS) if self.controls == "minecraft" else self.action_leaves
+        if self.scheme is None or self.controls_are_actions:
+            return self.action_leaves
+        return leaves(Box((len(self.scheme.fields),), "float32", ("-inf",), ("inf",)))
 
     @cached_property
     def observed(self) -> tuple[Column, ...]:
         """The columns that a writer fills for each observation."""
-        parts = (Column.of(p.column("obs"), p.space, True) for p in self.observation_leaves)
-        mask = MaskColumn(ACTION_MASK, "bool", (sum(self.choice_counts),), per_observation=True)
+        parts = (
+            self._column_of(
+                leaf, "obs", "observation", part, per_observation=True, holds=leaf.holds
+            )
+            for part, leaf in enumerate(self.observation_leaves)
+        )
+        mask = Column(ACTION_MASK, "bool", (sum(self.choice_counts),), True, "legal")
         masks = [mask] if self.has_action_mask else []
-        return (*parts, *OBSERVATION_EXTRAS, *self.omitted.values(), *masks)
+        return (*parts, *OBSERVATION_EXTRAS, *self.omitted.values(), *masks, *OBSERVATION_NOTES)
 
     @cached_property
     def framed(self) -> dict[Column, FrameCodec]:
@@ -237,43 +316,82 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def stepped(self) -> tuple[Column, ...]:
         """The columns that a writer fills for each step. Discrete actions follow from these."""
-        submitted = [Column.of(leaf.column("actions"), leaf.space) for leaf in self.action_leaves]
-        controls = [column for stream in STREAMS for column in self._controls_columns(stream)]
-        given = [Column(f"{stream}_actions", "int64") for stream in STREAMS if self.keeps_actions]
+        submitted = [
+            self._column_of(leaf, "actions", "submitted", part)
+            for part, leaf in enumerate(self.action_leaves)
+        ]
+        controls = [column for stream in STREAMS for column in self.controls_of(stream)]
+        given = [c for stream in STREAMS if self.kept_codec for c in self.actions_of(stream)]
         return (*submitted, *controls, *given, *STEP_RESULTS, *STEP_NOTES)
 
-    @property
-    def keeps_actions(self) -> bool:
-        """Whether the discrete actions say more than the controls do, and so are kept as given."""
-        return isinstance(self.action_codecs[0], DiamondCodec)
+    def controls_of(self, stream: str) -> list[Column]:
+        """A stream's column for each leaf of the controls."""
+        return [
+            self._column_of(leaf, f"{stream}_controls", "controls", part, stream=stream)
+            for part, leaf in enumerate(self.control_leaves)
+        ]
+
+    def actions_of(self, stream: str) -> list[Column]:
+        """The same, discretised. A leaf whose codec is not installed has none."""
+        found = []
+        for part, leaf in enumerate(self.control_leaves):
+            if not isinstance(codec := self.action_codecs[part], MissingCodec):
+                kind, shape = ("int64", codec.nvec.shape) if codec else ("text", ())
+                name = leaf.column(f"{stream}_actions")
+                found.append(Column(name, kind, shape, False, "actions", stream, part))
+        return found
 
     @cached_property
     def stored(self) -> tuple[Column, ...]:
-        """The columns on disk. Labels and captions are made as they are read."""
-        columns = self.columns.values()
-        return tuple(c for c in columns if not (c.name.startswith("label_") or c == CAPTION))
+        """The columns of a shard that can be read."""
+        return tuple(column for column in self.columns.values() if column.is_stored)
 
     @cached_property
     def columns(self) -> dict[str, Column]:
         """Every column that an episode serves, by name."""
-        return {column.name: column for column in self._all_columns()}
+        layers = filter(None, (recipe.column for recipe in self.layers))
+        return {c.name: c for c in (*self._all_columns(), *layers) if c.name not in self.disabled}
+
+    @cached_property
+    def disabled(self) -> dict[str, str]:
+        """Map each column whose codec is not installed to a sentence that says so."""
+        why = self.frames.why_missing
+        found = dict.fromkeys(self.frames.columns or (), why) if why else {}
+        for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
+            if isinstance(codec, MissingCodec):
+                found |= {leaf.column(f"{s}_actions"): codec.why for s in (*STREAMS, "label")}
+        return found
+
+    def require_codecs(self) -> None:
+        """Writing a shard needs them all."""
+        for why in self.disabled.values():
+            raise StoreError(
+                f"Episodes cannot be written or copied as this store keeps them. {why}"
+            )
 
     def column(self, name: str) -> Column:
+        if column := self.columns.get(name):
+            return column
         if name in self.frames.omitted_columns:
-            raise UnknownKeyError(
-                f"This store does not keep {name}. Draw it with `demoreel render STORE DEST`."
-            )
-        if name not in self.columns:
-            raise UnknownKeyError(f"There is no column {name!r}. {choices(name, self.columns)}")
-        return self.columns[name]
+            why = f"This store does not keep {name}. Draw it with `demoreel render STORE DEST`."
+        elif name in self.disabled:
+            why = f"{name} cannot be read. {self.disabled[name]}"
+        elif any(recipe.name == name for recipe in self.layers):
+            why = f"{name} is a fact, not a column. Read it as episode.{name}."
+        else:
+            why = f"There is no column {name!r}. {choices(name, self.columns)}"
+        raise UnknownKeyError(why)
+
+    def with_role(self, *roles: Role) -> list[Column]:
+        return [column for column in self.columns.values() if column.role in roles]
 
     @cached_property
     def idle_controls(self) -> list[Any] | None:
         """For each leaf, the controls that do nothing. None if the env has not said."""
-        if self.controls == "minecraft":
-            return [Controls().to_array()]
         if self.idle_action:
             return [np.array(part) for part in self.idle_action]
+        if self.scheme:
+            return [self.scheme.rest]
         names = [name.lower() for name in self.action_names]
         if isinstance(self.action_space, Discrete) and "noop" in names:
             return [np.array(self.action_space.start + names.index("noop"))]
@@ -283,6 +401,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """For each step, whether it is known to do nothing. `controls` has each leaf's column."""
         if self.idle_controls is None:
             return np.zeros(len(controls[0]), bool)
+        if self.scheme and not self.idle_action:
+            return np.asarray((self.scheme.changes(controls[0]) == 0).all(axis=1))
         pairs = zip(controls, self.idle_controls, strict=True)
         same = [(rows.reshape(len(rows), idle.size) == idle).all(axis=1) for rows, idle in pairs]
         return np.asarray(np.all(same, axis=0))
@@ -295,44 +415,107 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def differences(self, other: "Spec", ignored: Container[str] = ()) -> list[str]:
         """How the spaces of `other` differ from these, part by part."""
-        mine, theirs = self._parts(), other._parts()
+        mine, theirs = self._parts, other._parts
         found = [
             f"{name} is {theirs.get(name, 'missing')}, not {mine.get(name, 'missing')}"
             for name in mine | theirs
             if name not in ignored
             and mine.get(name) != theirs.get(name)
-            and not (name.startswith("obs") and holds(mine.get(name), theirs.get(name)))
+            and not (name.startswith("obs") and can_hold(mine.get(name), theirs.get(name)))
         ]
         if self.controls != other.controls:
-            kinds = {"minecraft": "Minecraft's 16", "action": "the env's own action"}
-            found.append(f"the controls are {kinds[other.controls]}, not {kinds[self.controls]}")
-        # The same numbers would mean other actions.
-        pairs = enumerate(zip(self.action_names, other.action_names, strict=False))
-        renamed = (f"action {at} is {new!r}, not {old!r}" for at, (old, new) in pairs if old != new)
+            found.append(
+                f"the controls are {other._controls_in_words}, not {self._controls_in_words}"
+            )
+        # The same numbers would mean other things.
+        named = {"action": (self.action_names, other.action_names)}
+        for name in self._names.keys() & other._names.keys():
+            if name not in ignored:
+                named[f"{name} value"] = self._names[name], other._names[name]
+        renamed = (
+            f"{what} {at} is {new!r}, not {old!r}"
+            for what, both in named.items()
+            for at, (old, new) in enumerate(zip(*both, strict=False))
+            if old != new
+        )
         return [*found, *islice(renamed, 1)]
 
     def _but(self, **changes: Any) -> Self:
+        if all(getattr(self, name) == value for name, value in changes.items()):
+            return self
         return type(self)(**msgspec.structs.asdict(self) | changes)
 
+    @cached_property
     def _parts(self) -> dict[str, LeafSpace]:
         observed = {leaf.column("obs"): leaf.space for leaf in self.given_leaves}
         return observed | {leaf.column("actions"): leaf.space for leaf in self.action_leaves}
 
-    def _controls_columns(self, stream: str) -> list[Column]:
-        return [Column.of(p.column(f"{stream}_controls"), p.space) for p in self.control_leaves]
+    @cached_property
+    def _names(self) -> dict[str, tuple[str, ...]]:
+        return {each.column: each.names for each in self.described if each.names}
+
+    @property
+    def _controls_in_words(self) -> str:
+        return "the env's own action" if self.controls_are_actions else f"{self.controls}'s"
+
+    def _column_of(self, leaf: Leaf, prefix: str, role: Role, part: int, **more: Any) -> Column:
+        if role == "controls" and self.scheme:
+            names = self.scheme.names
+        elif role == "observation" or leaf.path:
+            names = self._names.get(leaf.column("obs" if role == "observation" else "actions"), ())
+        else:
+            names = () if isinstance(leaf.space, Discrete) else self.action_names
+        return Column.of(leaf.column(prefix), leaf.space, role=role, part=part, names=names, **more)
 
     def _all_columns(self) -> Iterator[Column]:
         yield from self.observed
         yield from self.stepped
-        for stream in (*STREAMS, "label"):
-            for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
-                name = leaf.column(f"{stream}_actions")
-                if stream == "label" or not self.keeps_actions:
-                    yield Column(name, "int64", codec.nvec.shape) if codec else Column(name, "text")
-        yield from (Column(f"{stream}_action_present", "bool") for stream in ("human", "expert"))
-        yield from self._controls_columns("label")
-        yield Column("label_mask", "bool")
+        for stream in ("label",) if self.kept_codec else (*STREAMS, "label"):
+            yield from self.actions_of(stream)
+        for stream in ("human", "expert"):
+            yield Column(
+                f"{stream}_action_present", "bool", role="presence", stream=stream, merge="all"
+            )
+        yield from self.controls_of("label")
+        # A label for part of a stride would teach too small a turn.
+        yield Column("label_mask", "bool", role="presence", stream="label", merge="all")
         yield CAPTION
+
+    def _check_actions(self) -> None:
+        space = self.action_space
+        if self.action_names and not _names_fit(self.action_names, space):
+            raise InputError(
+                f"{len(self.action_names)} action names do not fit {space}. Give one "
+                "for each choice of a Discrete space or each value of an array, or none."
+            )
+        sizes = [math.prod(getattr(leaf.space, "shape", ())) for leaf in self.action_leaves]
+        if self.idle_action and [np.size(part) for part in self.idle_action] != sizes:
+            raise InputError(f"The idle action does not fit {space}.")
+        if self.has_action_mask and not 0 < sum(self.choice_counts) <= MOST_VALUES:
+            raise InputError(f"The action space {space} cannot have a mask.")
+        if max(sizes, default=0) > MOST_ACTION_VALUES:  # A codec keeps several numbers for each.
+            raise InputError(
+                f"An action is past the limit of {MOST_ACTION_VALUES:,} values an array. "
+                "Make it smaller, or split it into a Dict."
+            )
+        if self.scheme and self.controls_are_actions:
+            size = len(self.scheme.fields)
+            if not (isinstance(space, Box) and space.shape == (size,) and "float" in space.dtype):
+                raise InputError(
+                    f"The scheme {self.scheme.name} is for a Box of {size} floats, not {space}."
+                )
+
+    def _check_codecs(self) -> None:
+        for leaf, codec in zip(self.control_leaves, self.action_codecs, strict=True):
+            if not _suits(codec, leaf.space, self.controls):
+                what = leaf.space if self.controls_are_actions else f"{self.controls}'s controls"
+                raise InputError(
+                    f"The action codec {codec!r} does not take {what}. Leave the codec out, "
+                    "and one that does is chosen."
+                )
+
+
+_DESCRIBABLE = ("observation", "submitted")
 
 
 def _names_fit(names: tuple[str, ...], space: Space) -> bool:
@@ -341,19 +524,15 @@ def _names_fit(names: tuple[str, ...], space: Space) -> bool:
     return len(names) == (space.n if isinstance(space, Discrete) else math.prod(space.shape))
 
 
-def _choose_codecs(parts: tuple[Leaf, ...], choice: CodecChoice) -> tuple[Any, ...]:
-    if not isinstance(choice, Mapping):
-        return tuple(_choose_codec(leaf.space, choice) for leaf in parts)
+def _choose_codecs(
+    parts: tuple[Leaf, ...], choice: CodecChoice, scheme: Scheme | None
+) -> tuple[Any, ...]:
     names = [leaf.name for leaf in parts]
-    for name in choice.keys() - set(names):
+    named = choice if isinstance(choice, Mapping) else dict.fromkeys(names, choice)
+    for name in named.keys() - set(names):
         raise InputError(f"The action space has no part {name!r}. {choices(name, names)}")
-    return tuple(
-        _choose_codec(leaf.space, choice.get(name)) for leaf, name in zip(parts, names, strict=True)
-    )
-
-
-def _choose_codec(space: LeafSpace, choice: str | ActionCodec | None) -> ActionCodec | None:
-    return choice if isinstance(choice, ActionCodec) else codec_for(space, choice)
+    chosen = ((leaf.space, named.get(leaf.name)) for leaf in parts)
+    return tuple(c if isinstance(c, ActionCodec) else codec_for(s, c, scheme) for s, c in chosen)
 
 
 def _decoded(codec: ActionCodec | None, labels: Any, observation: Any) -> Any:
@@ -365,18 +544,22 @@ def _decoded(codec: ActionCodec | None, labels: Any, observation: Any) -> Any:
             f"One step's labels in the {codec.name} codec are whole numbers of shape {shape}, not "
             f"{reprlib.repr(labels)}. For a batch, decode each row."
         )
-    if isinstance(codec, VptCodec):
-        in_screen = isinstance(observation, Mapping) and bool(observation.get("ui_mode"))
-        return codec.decode(actions.reshape(shape), in_screen)
-    return codec.decode(actions.reshape(shape))
+    return codec.env_action(actions.reshape(shape), observation)
 
 
-def _suits(codec: StoredCodec | None, space: LeafSpace, controls: str) -> bool:
-    if isinstance(codec, MinecraftCodec):
-        return controls == "minecraft"
+def _suits(codec: ActionCodec | None, space: LeafSpace, controls: str) -> bool:
     if codec is None:
         return isinstance(space, Text)
+    if isinstance(codec, MissingCodec):
+        return True
+    if codec.takes:
+        return codec.takes.scheme.name == controls
+    if scheme := getattr(codec, "scheme", None):
+        return isinstance(space, Box) and space.shape == (len(scheme.fields),)
+    own = getattr(codec, "space", space)
     # A Box with other bounds is how users choose the range of the bins.
-    if isinstance(space, Box) and isinstance(codec.space, Box):
-        return codec.space.shape == space.shape
-    return codec.space == space
+    return (
+        own.shape == space.shape
+        if isinstance(space, Box) and isinstance(own, Box)
+        else own == space
+    )

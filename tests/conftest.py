@@ -1,3 +1,5 @@
+from pathlib import Path
+from tiers import TIERS, tiers_of
 import os
 import signal
 
@@ -47,3 +49,19 @@ def stamped(path):
 
     record(path, [0, 1, 2])
     return path
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: is in a tier, or takes over a second by itself")
+    for name, (meaning, _) in TIERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        path = item.path.relative_to(Path(__file__).parent).as_posix()
+        for tier in tiers_of(path, item.fixturenames):
+            item.add_marker(tier)
+        if any(map(item.get_closest_marker, TIERS)):
+            item.add_marker("slow")

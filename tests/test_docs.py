@@ -9,7 +9,7 @@ import yaml
 import demoreel
 from demoreel.cli import commands
 from demoreel.sim import SurvivalEnv
-from demoreel.sim.world.data import BIOMES, FIRST_MOB, ITEMS, KIND_NAMES, NAMES
+from demoreel.sim.minecraft.world.data import BIOMES, FIRST_MOB, ITEMS, KIND_NAMES, NAMES
 from machine import PROJECT, python, run
 
 PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -52,11 +52,7 @@ def test_the_commands_on_each_page_run_as_written(page, tmp_path):
         commands.commands[name].make_context(name, list(words))
         if not NEEDS_MORE.search(line):
             is_long = os.environ.get("DEMOREEL_DOCS") == "long"
-            run(
-                *([name, *words] if is_long else made_smaller([name, *words])),
-                cwd=tmp_path,
-                timeout=3600,
-            )
+            run(*([name, *words] if is_long else made_smaller([name, *words])), cwd=tmp_path)
 
 
 @pytest.mark.parametrize("name", [name for name, code in CODE.items() if code])

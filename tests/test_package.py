@@ -36,7 +36,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
         f.relative_to(source).as_posix() for f in files if "__pycache__" not in f.parts
     }
     assert {name.partition("/")[0] for name in packed} == {"demoreel"}
-    assert {"demoreel/web/static/play.html", "demoreel/sim/world/data.toml"} < packed
+    assert {"demoreel/web/static/play.html", "demoreel/sim/minecraft/world/data.toml"} < packed
 
 
 def test_the_demo_runs_from_the_wheel_beside_a_users_own_dataset_module(wheel, tmp_path):

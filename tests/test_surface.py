@@ -39,7 +39,7 @@ def test_the_reference_names_every_export():
 
 
 def test_every_name_can_be_reached_from_a_bare_import():
-    assert sorted(demoreel._HOMES) == sorted(demoreel.__all__)
+    assert all(hasattr(demoreel, name) for name in demoreel.__all__)
     python("import demoreel; demoreel.sim.Backend, demoreel.schemas.Spec, demoreel.collect.Round")
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from demoreel.collect.baseline.encoders import FEATURES
-from demoreel.schemas.codecs.fine import ADJUSTED, NOTCHES, FineCodec
-from demoreel.schemas.controls import CONTROL_NAMES, Controls
+from demoreel.schemas.codecs.levels import NOTCHES, AdjustedCodec
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spaces import Box
 from demoreel.schemas.spec import Spec
@@ -20,8 +19,6 @@ from demoreel.schemas.spec import Spec
 # to be held for seconds. So it samples among the choices with this share of the best one's chance.
 _CONTENDERS = 0.1
 _MOST_CHOICES = 2**17
-_CONTROLS = len(CONTROL_NAMES)
-_IDLE = FineCodec().encode(Controls().to_array())
 
 
 @dataclass
@@ -82,32 +79,39 @@ class ChoiceHead(nn.Module):
         return choices.reshape(self._shape), 1 - math.exp(best.sum())
 
 
-class FineHead(ChoiceHead):
-    """For the `fine` codec: a softmax for each of the 16 controls.
+class LevelsHead(ChoiceHead):
+    """For controls with a scheme of levels: a softmax for each field.
 
     It plays the mouse's coarse levels, with no adjustment. In training, an adjustment says how far
     a label lies towards the next level, and the label is shared between the two.
     """
 
-    def __init__(self) -> None:
-        super().__init__("label_actions", FineCodec().nvec[:_CONTROLS])
+    def __init__(self, codec: AdjustedCodec) -> None:
+        scheme = codec.control_scheme
+        super().__init__("label_actions", codec.nvec[: len(scheme.fields)])
+        self.codec, self._fields = codec, len(scheme.fields)
+        self._idle = codec.encode(np.nan_to_num(scheme.rest))
 
     def classes(self, labels: NDArray[Any]) -> NDArray[Any]:
-        return labels[..., :_CONTROLS]
+        return labels[..., : self._fields]
 
     def loss(self, features: Tensor, labels: Tensor, legal: Tensor | None) -> Tensor:
-        levels, logs = labels[:, :_CONTROLS], self(features)
+        levels, logs = labels[:, : self._fields], self(features)
         share = torch.zeros_like(levels, dtype=logs.dtype)
-        share[:, ADJUSTED] = (labels[:, _CONTROLS:] / NOTCHES - 1) / 2  # The last notch is halfway.
+        share[:, self.codec.adjusted] = (
+            labels[:, self._fields :] / NOTCHES - 1
+        ) / 2  # The last notch is halfway.
         next_levels = (levels + share.sign().long()).clamp(0, logs.shape[-1] - 1)
         own, other = logs.gather(-1, torch.stack([levels, next_levels], -1)).unbind(-1)
         return -torch.lerp(own, other, share.abs()).sum(-1)
 
     def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
         levels, uncertainty = super().act(features, dice, None)
-        choices = np.concatenate([levels, _IDLE[_CONTROLS:]])
+        choices = np.concatenate([levels, self._idle[self._fields :]])
         # Doing nothing changes nothing, so it would go on for ever.
-        dice.temperature = min(dice.temperature + 0.1, 3.0) if (choices == _IDLE).all() else 1.0
+        dice.temperature = (
+            min(dice.temperature + 0.1, 3.0) if (choices == self._idle).all() else 1.0
+        )
         return choices, uncertainty
 
 
@@ -149,14 +153,16 @@ Head = ChoiceHead | ValueHead
 
 
 def heads_for(spec: Spec) -> list[Head]:
-    if isinstance(spec.action_codecs[0], FineCodec):
-        return [FineHead()]
+    if not spec.action_codecs:
+        raise InputError("These episodes have no actions, so there is nothing to imitate.")
+    if isinstance(spec.action_codecs[0], AdjustedCodec):
+        return [LevelsHead(spec.action_codecs[0])]
     heads: list[Head] = []
     for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
         space = leaf.space
         if codec is None:
             raise InputError("The baseline cannot write text, and this action space has some.")
-        if spec.controls == "action" and isinstance(space, Box) and "float" in space.dtype:
+        if spec.controls_are_actions and isinstance(space, Box) and "float" in space.dtype:
             heads.append(ValueHead(leaf.column("label_controls"), space))
         else:
             heads.append(ChoiceHead(leaf.column("label_actions"), codec.nvec))

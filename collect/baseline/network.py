@@ -20,10 +20,9 @@ class Network(nn.Module):
     def __init__(self, spec: Spec, keys: Sequence[str] | None, ticks: int | None = None) -> None:
         super().__init__()
         self.ticks = ticks  # Of the game, in each step that it learnt from.
-        if spec.controls == "minecraft" and not spec.keeps_actions:
-            spec = spec.with_codecs(
-                "fine"
-            )  # Whatever the store has, since others lose small turns.
+        spec = spec.bare
+        if spec.controls_type and not spec.kept_codec:  # The store's codec may lose small turns.
+            spec = spec.with_codecs(spec.controls_type.finest_codec)
         self.spec, self.leaves = spec, leaves_to_read(spec, keys)
         self._encoders = {key: encoder_for(leaf) for key, leaf in self.leaves.items()}
         self.heads = heads_for(spec)

@@ -49,7 +49,7 @@ class Players:
 
     def _action(self, parts: tuple[Any, ...]) -> Any:
         spec = self._network.spec
-        if spec.controls == "minecraft":
+        if not spec.controls_are_actions:
             return spec.env_action(parts[0])
         codecs: tuple[Any, ...] = spec.action_codecs
         decoded = [

@@ -109,11 +109,11 @@ def require_place_for(path: str | os.PathLike[str]) -> None:
 
 
 def mismatches(network: Network, spec: Spec, ticks: int | None) -> list[str]:
-    """In what it reads and does. Minecraft's controls suit any action type but Diamond-v0's."""
+    """In what it reads and does. An env that takes controls may have any action space."""
     own = network.spec
     leaves = (*own.observation_leaves, *spec.observation_leaves)
     ignored = {leaf.column("obs") for leaf in leaves} - network.leaves.keys()
-    if own.controls == "minecraft" and not own.keeps_actions:
+    if not (own.controls_are_actions or own.kept_codec):
         ignored |= {leaf.column("actions") for leaf in (*own.action_leaves, *spec.action_leaves)}
     differences = own.differences(spec, ignored)
     if ticks and network.ticks and ticks != network.ticks:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from demoreel.collect.baseline.heads import FineHead, Head
+from demoreel.collect.baseline.heads import Head, LevelsHead
 from demoreel.collect.baseline.network import Batch, Network
 from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
 from demoreel.dataset.loading.windows import WindowDataset
@@ -97,7 +97,7 @@ class Examples:
         self, store: Store, network: Network, device: torch.device, rng: np.random.Generator
     ) -> None:
         self._columns = network.columns + ([ACTION_MASK] if store.spec.has_action_mask else [])
-        codecs = "fine" if isinstance(network.heads[0], FineHead) else None
+        codecs = head.codec if isinstance(head := network.heads[0], LevelsHead) else None
         self._data = WindowDataset(store, keys=self._columns, action_codec=codecs)
         self._device, self._rng = device, rng
         self._running = np.concatenate([self._weights(e, network.heads) for e in store]).cumsum()
@@ -114,10 +114,13 @@ class Examples:
 
     def _weights(self, episode: Episode, heads: list[Head]) -> NDArray[np.float64]:
         """A run of n equal labels counts for the square root of n."""
-        parts = (head.classes(self._data._steps.column(episode, head.column, 1)) for head in heads)
+        parts = (head.classes(self._data._steps.named(episode, head.column, 1)) for head in heads)
         labels = np.hstack([part.reshape(len(episode), -1) for part in parts])
         runs = np.concatenate([[0], (labels[1:] != labels[:-1]).any(axis=1).cumsum()])
-        return np.asarray(episode["label_mask"] / np.sqrt(np.bincount(runs)[runs]))
+        usable = episode["label_mask"]
+        for key in set(self._columns).intersection(episode.sparse_columns):
+            usable &= episode.present(key, 0, len(episode))
+        return np.asarray(usable / np.sqrt(np.bincount(runs)[runs]))
 
 
 def _ticks_of(store: Store) -> int | None:
@@ -128,7 +131,7 @@ def _copy_of(start: Baseline, store: Store, keys: Sequence[str] | None) -> Netwo
     network = start.network
     differences = mismatches(network, store.spec, _ticks_of(store))
     reads_stored = "label_controls" not in network.columns and not isinstance(
-        network.heads[0], FineHead
+        network.heads[0], LevelsHead
     )
     if reads_stored and store.spec.action_codecs != network.spec.action_codecs:
         differences.append("the action codec differs")

@@ -11,8 +11,8 @@ import msgspec
 
 from demoreel.collect.rollout.evaluation import Evaluation
 from demoreel.dataset.storage.disk import new_id, replace_durably
-from demoreel.schemas.episode import Id
 from demoreel.schemas.errors import InputError, StoreError
+from demoreel.schemas.places import Id
 from demoreel.schemas.plain import is_whole
 from demoreel.schemas.privacy import Scrubber
 

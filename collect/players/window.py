@@ -9,12 +9,17 @@ from typing import Any
 import gymnasium as gym
 
 from demoreel.collect.human import Duty, Move, Status, Verdict
-from demoreel.schemas.bridge import EpisodeKey
-from demoreel.schemas.capabilities import HasEpisodeKeys, HasWindow, env_facts, window_of
-from demoreel.schemas.controls import Controls
+from demoreel.schemas.capabilities import (
+    EpisodeKey,
+    HasEpisodeKeys,
+    HasWindow,
+    env_facts,
+    spec_of,
+    window_of,
+)
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.masks import Mask
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.rates import TICKS_PER_SECOND
 from demoreel.schemas.touches import Touches
 
 SECONDS_TO_RECONSIDER = 5.0
@@ -51,8 +56,7 @@ class GameWindow:
         self._quiet, self._countdown = hand_back, countdown
         self._idle_steps = 0  # For which they keep control.
         self._window: HasWindow | None = None
-        self._touches = Touches()
-        self._status: Status | None = None
+        self._status = Status(None, None, 0, 1)
         self._pressed: deque[EpisodeKey] = deque()
         self._announced = ""
 
@@ -73,6 +77,12 @@ class GameWindow:
                 "This env has no window of its own to play at. Use backend='socket' with a real "
                 "game, or give a demoreel.PlayPage as the human."
             )
+        kind = spec_of(env).controls_type
+        if kind is None:
+            raise InputError(
+                "A game's window cannot be played through a wrapper that changes actions."
+            )
+        self._touches, self._at_rest = Touches(kind.scheme), kind.from_array(kind.scheme.rest)
         ticks = env_facts(env).ticks_per_step or 1
         self._idle_steps = round(self._quiet * TICKS_PER_SECOND / ticks)
         if self._countdown:
@@ -88,16 +98,16 @@ class GameWindow:
     def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move | Verdict:
         """The game takes their input during the step, and reports it in place of this move's."""
         assert self._window
-        assert self._status
         status = self._status
         step = f"{status.step} of {status.limit}" if status.limit else status.step
         self._listen(f"Episode {status.episode + 1} of {status.episodes}, step {step}. {_KEYS}")
         while self._pressed:
             if (verdict := _VERDICTS.get(self._pressed.popleft())) and status.step:
                 return verdict
-        touched = self._touches.add(self._window.human_controls) and self._idle_steps > 0
+        played = self._window.human_controls or self._at_rest
+        touched = bool(self._touches.add(played.to_array()[None])[0]) and self._idle_steps > 0
         self._window.set_control_mode("human" if touched or duty == "play" else "dagger")
-        return Move(Controls(), touched)
+        return Move(self._at_rest, touched)
 
     def reconsider(self, verdict: Verdict, envs_verdict: Verdict | None) -> Verdict | None:
         """The ending stands after a few seconds, since a full screen hides the notice."""

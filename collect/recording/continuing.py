@@ -4,14 +4,16 @@ from msgspec.structs import replace
 
 from demoreel.dataset.format.families import SIDES
 from demoreel.dataset.format.journal import Journal, Row
-from demoreel.dataset.writing.journalling import Writer
+from demoreel.dataset.writing.appending import Appender
 from demoreel.dataset.writing.rows import StoredRows
 from demoreel.schemas.capabilities import Branches
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 
 
-def begin_branch(writer: Writer, record: EpisodeRecord, branch: Branches, seen: Row) -> Journal:
+def begin_branch(
+    writer: Appender, record: EpisodeRecord, branch: Branches, seen: Row, has_given_rate: bool
+) -> Journal:
     """`seen` is the observation at which it leaves its parent."""
     parent, steps = branch.parent, branch.parent_step
     if set(parent.spec.frames.omitted_columns) - set(writer.spec.frames.omitted_columns):
@@ -30,11 +32,11 @@ def begin_branch(writer: Writer, record: EpisodeRecord, branch: Branches, seen: 
     )
     stored = StoredRows(parent)
     observations = (stored.observation(row) if row < steps else seen for row in range(steps + 1))
-    journal = writer.begin(record, next(observations))
+    journal = writer.begin(record, next(observations), has_given_rate=has_given_rate)
     try:
         for step, observation in stored.steps(observations):
             # Replay through wrappers reads what an expert submitted from its label.
-            if "expert" in parent.relabelled and parent.spec.controls == "minecraft":
+            if "expert" in parent.relabelled and not parent.spec.controls_are_actions:
                 step = {**step, "expert_controls": step["executed_controls"]}
             writer.append(journal, step, observation, None)
     except BaseException:

@@ -8,13 +8,12 @@ import gymnasium as gym
 import numpy as np
 
 from demoreel.schemas.capabilities import RunsCommands, controls_taker, core_of, remaps_actions
-from demoreel.schemas.codecs import DiamondCodec
 from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource
-from demoreel.schemas.controls import CONTROL_NAMES, Controls
 from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.infos import OVERRULED, human_controls_of
+from demoreel.schemas.infos import OVERRULED, human_action_of
 from demoreel.schemas.leaves import Value, as_numbers, assemble
 from demoreel.schemas.plain import to_json
+from demoreel.schemas.schemes import ControlValues
 from demoreel.schemas.spec import Spec
 
 
@@ -66,8 +65,10 @@ class Streams:
         # An env may know other forms of its actions, such as one-hot vectors.
         own = None if remaps_actions(env) else getattr(core_of(env), "as_action", None)
         self._as_action = own or (lambda action: action)
-        self._keeps = bool(self._taker and isinstance(self._taker.action_codec, DiamondCodec))
-        self._rounds = self._keeps and not isinstance(self._taker, RunsCommands)  # As MineRL does.
+        self._keeps = bool(self._taker and self._taker.action_codec.keeps_actions)
+        self._rounds = self._keeps and not isinstance(
+            self._taker, RunsCommands
+        )  # To its own actions.
 
     def before_step(self, decision: Decision) -> tuple[Any, dict[str, Any]]:
         """What to give the env, and the step's row so far."""
@@ -102,23 +103,28 @@ class Streams:
         if not self._taker:
             return {}
         told = info.get("executed_action") if has_reset else None  # The env has forgotten them.
-        executed = Controls.from_mapping(told) if told else self._taker.executed_controls
+        executed = self._taker.executed_controls
+        executed = executed.from_mapping(told) if told else executed
         row: dict[str, Any] = {"executed_controls": executed.to_array()}
         if isinstance(info, Mapping) and info.get(OVERRULED) and not info.get("commands"):
             row["executed_actions"] = None  # So that it follows from the controls.
-        if (played := human_controls_of(info)) is not None:
-            row |= {"control_source": "human", "human_controls": played.to_array()}
+        if (played := human_action_of(info)) is not None:
+            row |= {
+                "control_source": "human",
+                "human_controls": executed.from_mapping(played).to_array(),
+            }
             row["human_touched"] = None  # The loop hears of their input only a step later.
         return row
 
     def _read(self, proposed: Any) -> _Proposal:
         taker, leaves = self._taker, self._spec.action_leaves
-        if taker and (controls := as_controls(proposed)) is not None:
+        kind = self._spec.controls_type
+        if taker and kind and (controls := as_controls(proposed, kind)) is not None:
             action = taker.to_action(controls)
             values = [leaf.acted(action) for leaf in leaves]
             kept = values[0] if self._rounds else None
             return _Proposal(controls, values, [controls.to_array()], kept)
-        if isinstance(proposed, Controls):
+        if isinstance(proposed, ControlValues):
             raise InputError("This env does not take Controls. Give an action of its space.")
         proposed = self._as_action(proposed)
         values = [leaf.acted(proposed) for leaf in leaves]
@@ -132,8 +138,9 @@ class Streams:
         return {p.column(prefix): v for p, v in zip(self._spec.control_leaves, values, strict=True)}
 
 
-def as_controls(proposed: Any) -> Controls | None:
-    array = proposed.to_array() if isinstance(proposed, Controls) else as_numbers(proposed)
-    if array is not None and array.squeeze().shape == (len(CONTROL_NAMES),):
-        return Controls.from_array(array.squeeze())
+def as_controls(proposed: Any, kind: type[ControlValues]) -> ControlValues | None:
+    """None unless it is such controls, or an array of as many numbers."""
+    array = proposed.to_array() if isinstance(proposed, kind) else as_numbers(proposed)
+    if array is not None and array.squeeze().shape == (len(kind.scheme.fields),):
+        return kind.from_array(array.squeeze())
     return None

@@ -1,8 +1,7 @@
 """Turns the resets and steps of an env into episodes of a store, whoever's loop makes them."""
 
-import logging
+import math
 import time
-import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,16 +13,14 @@ import numpy as np
 from demoreel.collect.human import Verdict
 from demoreel.collect.recording.continuing import begin_branch
 from demoreel.collect.recording.decision import Decision, Streams
+from demoreel.collect.recording.destination import Destination
 from demoreel.collect.recording.provenance import pace_of, provenance
 from demoreel.dataset.format.journal import Ending, Journal, Row
-from demoreel.dataset.format.root import StorePath, is_store, require_room, resolve
-from demoreel.dataset.format.shard_writer import warm_up
 from demoreel.dataset.storage.disk import new_id
-from demoreel.dataset.writing.journalling import Writer
+from demoreel.dataset.words import checked_text
+from demoreel.dataset.writing.appending import Appender
 from demoreel.schemas.capabilities import (
     Branches,
-    HashesState,
-    core_of,
     env_facts,
     spec_of,
     state_hasher,
@@ -31,12 +28,10 @@ from demoreel.schemas.capabilities import (
 )
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.errors import InputError, describe
-from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import (
     backend_error_of,
     before_own_reset,
-    changed_by_callbacks,
     observation_extras,
     step_extras,
     success_of,
@@ -45,62 +40,10 @@ from demoreel.schemas.infos import (
 from demoreel.schemas.leaves import as_reward, require_declared
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.plain import to_plain
-from demoreel.schemas.spec import CodecChoice, Spec
+from demoreel.schemas.rates import implied_rate
+from demoreel.schemas.spec import Spec
 
 _SAME_STEP = (gym.vector.AutoresetMode.SAME_STEP, gym.vector.AutoresetMode.SAME_STEP.value)
-
-
-class Destination:
-    """A store to record into. A new one is made at the first reset, which shows what envs give."""
-
-    def __init__(
-        self,
-        env: gym.Env[Any, Any],
-        store: StorePath,
-        action_codec: CodecChoice = None,
-        frames: str | FrameCodec | None = None,
-    ) -> None:
-        self.root = resolve(store)
-        self._codecs: dict[str, Any] = {"action_codec": action_codec, "frames": frames}
-        self.spec = spec_of(env).with_codecs(**self._codecs)
-        self._hashed = isinstance(core_of(env), HashesState)
-        self._opened: Writer | None = None
-        self.is_expected = False  # Whether a reset has begun, which will make the store.
-        if is_store(self.root):
-            self._open(self.spec)
-        else:
-            require_room(self.root)
-            warm_up(self.spec)
-
-    @property
-    def is_open(self) -> bool:
-        return self._opened is not None
-
-    @property
-    def writer(self) -> Writer:
-        return self._opened or self._open(self.spec)
-
-    def writer_for(self, observation: Any, info: Any) -> Writer:
-        # Replay runs no callback, so what one draws could not be drawn again.
-        return self._opened or self._open(
-            self.spec.widened_for(observation).keeping(changed_by_callbacks(info)).masked_as(info)
-        )
-
-    def close(self) -> None:
-        """A first reset that failed leaves no store, since the next try may have other spaces."""
-        if self.is_open or not self.is_expected:
-            self.writer.close()
-
-    def _open(self, spec: Spec) -> Writer:
-        self._opened = Writer(self.root, spec, "record", **self._codecs)
-        if self._opened.spec.omitted and not self._hashed:
-            logging.getLogger("demoreel").warning(
-                "No frames are kept, so they can be had only if this env replays. Record one "
-                "episode, and try `demoreel replay %s` before you record more.",
-                self.root,
-            )
-        weakref.finalize(self, self._opened.release)  # As when a notebook's cell is run again.
-        return self._opened
 
 
 @dataclass
@@ -110,30 +53,45 @@ class ModeGuess:
     mode: Mode = "agent"
 
 
+@dataclass
+class Outcome:
+    """How an episode has gone so far."""
+
+    id: str
+    length: int = 0
+    total_reward: float = 0.0
+    best_reward: float = -math.inf
+    success: bool | None = None
+
+
 class Recording:
     """One env's episodes: `begin` after each reset, `propose` before each step, `add` after it.
 
-    It asks the env about itself, and never resets or steps it.
+    It asks the env about itself, and never resets or steps it. With no destination it stores
+    nothing, but still checks and converts each action.
     """
 
     def __init__(
         self,
         env: gym.Env[Any, Any],
-        destination: Destination,
+        destination: Destination | None,
         template: EpisodeRecord,
         guess: ModeGuess | None = None,
+        fps: float | None = None,
     ) -> None:
         self._env, self.destination, self._guess = env, destination, guess
+        self.spec = destination.spec if destination else spec_of(env)
         self._played_by: set[str] = set()  # The streams that the running episode has.
-        self._fps = pace_of(env)
+        self._given_rate, self._pace = fps, pace_of(env)
         self._branch = next((w for w in wrappers_of(env) if isinstance(w, Branches)), None)
-        task = template.task or (self._branch.parent.task if self._branch else None)
-        self.template = msgspec.structs.replace(template, task=task, **provenance(env))
-        self._streams = Streams(env, destination.spec)
+        self.template = msgspec.structs.replace(template, **provenance(env))
+        self.set_task(template.task)
+        self._streams = Streams(env, self.spec)
         self._state_hash = state_hasher(env)
-        self._journal: Journal | None = None
+        self._stored: tuple[Appender, Journal] | None = None  # Where the running episode goes.
         self._row: dict[str, Any] = {}  # Of the step that has been proposed.
-        self.episode_id: str | None = None  # Of the last that began.
+        self.is_running = False
+        self.outcome: Outcome | None = None  # Of the last episode that began.
         # For episodes that a worker may play twice. Each is then stored once, and never in part.
         self.id_of: Callable[[EpisodeRecord], str] | None = None
         # If true, an episode that the env has ended waits for `end`, and can be marked until then.
@@ -141,8 +99,12 @@ class Recording:
         self.envs_ending: Ending | None = None  # The one that the last step brought.
 
     @property
-    def is_running(self) -> bool:
-        return self._journal is not None
+    def episode_id(self) -> str | None:
+        return self.outcome.id if self.outcome else None
+
+    @property
+    def task(self) -> str | None:
+        return self.template.task or env_facts(self._env).task
 
     @property
     def step_limit(self) -> int | None:
@@ -150,32 +112,32 @@ class Recording:
         limit = self.template.max_steps
         return limit and limit - (self._branch.parent_step if self._branch else 0)
 
+    def set_task(self, task: str | None) -> None:
+        task = None if task is None else checked_text("task", task)
+        task = task or (self._branch.parent.task if self._branch else None)
+        self.template = msgspec.structs.replace(self.template, task=task)
+
     def before_reset(self) -> None:
         self.interrupt()
-        self.destination.is_expected = True
+        if self.destination:
+            self.destination.is_expected = True
 
     def begin(self, observation: Any, info: Any, **known: Any) -> None:
         """`known` is what only the caller knows of the record: its `seed`, and so on."""
         self.interrupt()
-        writer = self.destination.writer_for(observation, info)
-        facts = {"id": new_id(), "started_at": time.time(), **vars(env_facts(self._env))}
-        facts |= {"task": self.template.task or facts["task"], "start": to_plain(facts["start"])}
-        facts["fps"] = None if facts["ticks_per_step"] else facts["fps"] or self._fps
-        facts["mode"] = self._guess.mode if self._guess else self.template.mode
-        record = msgspec.structs.replace(self.template, **facts | known)
-        seen, self._played_by, self.envs_ending = self._observed(observation, info), set(), None
-        if self._branch:
-            self._journal = begin_branch(writer, record, self._branch, seen)
-        elif self.id_of:
-            record = msgspec.structs.replace(record, id=self.id_of(record))
-            self._journal = writer.begin(record, seen, repeatable=True)
-        else:
-            self._journal = writer.begin(record, seen)
-        self.episode_id = record.id
+        record = self._record(known)
+        if self.destination:
+            appender = self.destination.appender_for(observation, info)
+            if self.id_of:
+                record = msgspec.structs.replace(record, id=self.id_of(record))
+            seen = self._observed(appender.spec, observation, info)
+            self._stored = appender, self._new_journal(appender, record, seen)
+        self._played_by, self.envs_ending = set(), None
+        self.is_running, self.outcome = True, Outcome(record.id)
 
     def propose(self, action: Any) -> Any:
         """What to give the env. A refused action has not reached it, so the episode can go on."""
-        if self._journal is None:
+        if not self.is_running:
             raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
         if not isinstance(action, Decision):
             by_human = self.template.mode == "human"
@@ -194,28 +156,37 @@ class Recording:
         self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
     ) -> None:
         """What the proposed step brought."""
-        assert self._journal
         if failure := backend_error_of(info):
             # The env made this step up, so neither its observation nor its ending is true.
-            self._finish(Ending("error", error=_storable(failure)))
+            self._finish(Ending.by(failure))
             return
+        reward, ending = as_reward(reward), None
         if final := (terminated or truncated) and before_own_reset(info):
             self._require_kept(final[0], observation)
             observation, info = final
-        row = self._row | self._streams.after_step(info, bool(final)) | step_extras(info)
-        row |= {"rewards": as_reward(reward), "terminated": terminated, "truncated": truncated}
-        ending = self.envs_ending = Ending.after(terminated, truncated, success_of(info))
-        seen = self._observed(observation, info, has_reset=bool(final))
-        self.destination.writer.append(self._journal, row, seen, ending)
+        if terminated or truncated:
+            ending = Ending.after(terminated, truncated, success_of(info))
+        if self._stored:
+            appender, journal = self._stored
+            row = self._row | self._streams.after_step(info, bool(final)) | step_extras(info)
+            row["rewards"], row["terminated"], row["truncated"] = reward, terminated, truncated
+            seen = self._observed(appender.spec, observation, info, has_reset=bool(final))
+            appender.append(journal, row, seen, ending)
+        outcome, self.envs_ending = self.outcome, ending
+        assert outcome
+        outcome.length += 1
+        outcome.total_reward += reward
+        outcome.best_reward = max(outcome.best_reward, reward)
         if ending and not self.holds_endings:
             self._finish(ending)
 
     def mark(self, verdict: Verdict | None) -> None:
         """Note how the episode is to end, so that a kill keeps to it. None takes that back."""
-        assert self._journal
+        assert self._stored
+        appender, journal = self._stored
         reason = self.envs_ending.end_reason if self.envs_ending else "truncated"
         ending = Ending(reason, verdict.success, discarded=not verdict.keep) if verdict else None
-        self.destination.writer.revise(self._journal, ending)
+        appender.revise(journal, ending)
 
     def end(self, success: bool | None = None) -> None:
         self._finish(Ending("truncated", None if success is None else bool(success)))
@@ -227,42 +198,59 @@ class Recording:
 
     def fail(self, error: BaseException) -> None:
         if isinstance(error, Exception):
-            self._finish(Ending("error", error=_storable(describe(error))))
+            self._finish(Ending.by(error))
         else:
             self.interrupt()
 
     def discard(self) -> None:
-        journal, self._journal = self._journal, None
-        if journal:
-            self.destination.writer.abandon(journal)
+        stored, self._stored, self.is_running = self._stored, None, False
+        if stored:
+            stored[0].abandon(stored[1])
 
     def stop(self) -> None:
         """Close the store's writer, and wait for its commits."""
-        self._journal = None
-        self.destination.close()
+        self._stored, self.is_running = None, False
+        if self.destination:
+            self.destination.close()
+
+    def _record(self, known: dict[str, Any]) -> EpisodeRecord:
+        told, template = env_facts(self._env), self.template
+        implied = implied_rate(told.ticks_per_step, template.metadata)
+        facts = {"id": new_id(), "started_at": time.time(), **vars(told)}
+        facts["task"], facts["start"] = template.task or told.task, to_plain(told.start)
+        facts["fps"] = self._given_rate or told.fps or implied or self._pace
+        facts["mode"] = self._guess.mode if self._guess else template.mode
+        return msgspec.structs.replace(template, **facts | known)
+
+    def _new_journal(self, appender: Appender, record: EpisodeRecord, seen: Row) -> Journal:
+        has_rate = self._given_rate is not None
+        if self._branch:
+            return begin_branch(appender, record, self._branch, seen, has_rate)
+        return appender.begin(record, seen, repeatable=bool(self.id_of), has_given_rate=has_rate)
 
     def _finish(self, ending: Ending) -> None:
-        journal, self._journal = self._journal, None
-        if journal:
-            self.destination.writer.finish(journal, ending)
+        if self.is_running and self.outcome:
+            self.outcome.success = ending.success
+        stored, self._stored, self.is_running = self._stored, None, False
+        if stored:
+            stored[0].finish(stored[1], ending)
 
     def _require_kept(self, final: Any, first: Any) -> None:
         """An env that reuses its arrays has written its next episode's start over the last."""
-        resets = self._env.metadata.get("autoreset_mode") in _SAME_STEP
-        leaves = self.destination.spec.given_leaves
+        resets = self._stored and self._env.metadata.get("autoreset_mode") in _SAME_STEP
+        leaves = self.spec.given_leaves
         if resets and any(np.shares_memory(p.picked(final), p.picked(first)) for p in leaves):
             raise InputError(
                 "The env reset itself in its last step, and wrote over that step's observation. "
                 "Have it put a copy in info['final_obs']."
             )
 
-    def _observed(self, observation: Any, info: Any, has_reset: bool = False) -> Row:
-        spec = self.destination.writer.spec
+    def _observed(self, spec: Spec, observation: Any, info: Any, has_reset: bool = False) -> Row:
         require_declared(spec.observation_space, without_also_observed(observation, info))
         row: dict[str, Any] = {p.column("obs"): p.observed(observation) for p in spec.given_leaves}
         row[ACTION_MASK] = spec.action_mask_in(info)
-        extras = {"wall_time": time.time(), "state_hash": None if has_reset else self._state_hash()}
-        return row | observation_extras(info) | extras
+        row["wall_time"], row["state_hash"] = time.time(), None if has_reset else self._state_hash()
+        return row | observation_extras(info)
 
 
 def template_of(
@@ -284,10 +272,6 @@ def template_of(
         return msgspec.json.decode(msgspec.json.encode(plain), type=EpisodeRecord)
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         raise InputError(f"An argument of Recorder cannot be stored: {error}.") from None
-
-
-def _storable(message: str) -> str:
-    return message[:2000].encode(errors="replace").decode()
 
 
 def guess_for(mode: Mode | None, policy: str | None, *teachers: str | None) -> ModeGuess | None:

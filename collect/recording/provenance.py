@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 
 from demoreel.schemas.capabilities import AdapterWrapper, Branches, wrappers_of
-from demoreel.schemas.episode import rate_of
 from demoreel.schemas.plain import to_plain
+from demoreel.schemas.rates import as_rate
 
 # These change no observation, action, reward or ending, or else replay adds them itself.
 _BYSTANDERS = (
@@ -64,7 +64,7 @@ def pace_of(env: gym.Env[Any, Any]) -> float | None:
     seconds, fps = getattr(env.unwrapped, "dt", None), env.unwrapped.metadata.get("render_fps")
     if isinstance(seconds, Real) and float(seconds) > 0:
         fps = round(1 / float(seconds), 6)
-    return rate_of(None, {}, float(fps)) if isinstance(fps, Real) else None
+    return as_rate(fps)
 
 
 def _is_copy(value: Any, default: Any) -> bool:

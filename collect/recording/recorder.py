@@ -7,7 +7,8 @@ from typing import Any, Literal, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from demoreel.collect.recording.episodes import Destination, Recording, guess_for, template_of
+from demoreel.collect.recording.destination import destination_for
+from demoreel.collect.recording.episodes import Recording, guess_for, template_of
 from demoreel.dataset.format.root import StorePath
 from demoreel.schemas.adapters import adapted
 from demoreel.schemas.capabilities import HasWindow, core_of, declaration_of
@@ -15,6 +16,7 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.plain import to_plain
+from demoreel.schemas.rates import checked_rate
 from demoreel.schemas.spec import CodecChoice
 
 
@@ -27,11 +29,11 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     `step` takes an action, a `Decision`, or `Controls` where the env takes them. A bare action is
     the human's in "human" mode and the policy's otherwise. `frames` and `action_codec` default to
     those of the store. The other arguments are recorded with each episode: `policy`, `expert` and
-    `human` are the names of who played.
+    `human` are the names of who played, and `fps` is the steps a second, by default the env's.
 
-    `mode` is by default a Minecraft env's `control_mode`, or else "agent". It becomes "dagger" once
-    a human or an expert has helped the policy in an episode, or if both are named. From then on
-    the policy's own steps are no labels.
+    `mode` is by default the `control_mode` of a game with a window, or else "agent". It becomes
+    "dagger" once a human or an expert has helped the policy in an episode, or if both are named.
+    From then on the policy's own steps are no labels.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         action_codec: CodecChoice = None,
         mode: Mode | None = None,
         task: str | None = None,
+        fps: float | None = None,
         policy: str | None = None,
         expert: str | None = None,
         human: str | None = None,
@@ -56,12 +59,13 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
             mode = mode or core.control_mode
         facts: dict[str, Any] = {"mode": mode, "task": task, "round": round, "beta": beta}
         facts |= {"policy": policy, "expert": expert, "human": human, "metadata": metadata}
-        template = template_of(**facts)
-        destination = Destination(self.env, store, action_codec, frames)
-        facts |= {"store": destination.root, "action_codec": action_codec, "frames": frames}
+        template, fps = template_of(**facts), checked_rate(fps)
+        destination = destination_for(self.env, store, action_codec, frames)
+        facts |= {"store": destination and destination.root, "fps": fps}
+        facts |= {"action_codec": action_codec, "frames": frames}
         gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **facts)
         self._recording = Recording(
-            self.env, destination, template, guess_for(mode, policy, expert, human)
+            self.env, destination, template, guess_for(mode, policy, expert, human), fps
         )
         self._seeds = Seeds(declaration_of(self.env).seed)
 
@@ -103,6 +107,10 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
     def stop(self) -> None:
         """Stop recording and wait for the commits, but leave the env open."""
         self._recording.stop()
+
+    def set_task(self, task: str | None) -> None:
+        """Give the episodes from the next `reset` on another task. With None, it is the env's."""
+        self._recording.set_task(task)
 
     def end(self, success: bool | None = None) -> None:
         """End the running episode here, as truncated, with an outcome if you know it."""

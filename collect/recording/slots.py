@@ -18,7 +18,6 @@ from demoreel.schemas.capabilities import (
     declaration_of,
     remaps_actions,
 )
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, RolloutError
 
 Envs = VectorEnv[Any, Any, Any]
@@ -55,7 +54,9 @@ class Slot(AdapterWrapper):
         if hasattr(self, "executed_controls"):
             told = info.get("executed_action") if has_moved_on else None
             self.executed_controls = (
-                Controls.from_mapping(told) if told else self._ask("executed_controls")
+                self.executed_controls.from_mapping(told)
+                if told
+                else self._ask("executed_controls")
             )
 
 

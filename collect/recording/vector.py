@@ -17,17 +17,20 @@ from demoreel.collect.recording.batches import (
     split_actions,
     split_observations,
 )
-from demoreel.collect.recording.episodes import Destination, Recording, guess_for, template_of
+from demoreel.collect.recording.destination import destination_for
+from demoreel.collect.recording.episodes import Recording, guess_for, template_of
 from demoreel.collect.recording.provenance import provenance
 from demoreel.collect.recording.recorder import Seeds
 from demoreel.collect.recording.slots import Envs, meddlers, slots_of
 from demoreel.dataset.format.root import StorePath
+from demoreel.schemas.arguments import whole
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.plain import to_plain
+from demoreel.schemas.rates import checked_rate
+from demoreel.schemas.schemes import ControlValues
 from demoreel.schemas.spec import CodecChoice
 
 Mask = NDArray[np.bool_]
@@ -54,6 +57,7 @@ class VectorRecorder(VectorWrapper):
         seeds: Iterable[int] | None = None,
         mode: Mode | None = None,
         task: str | None = None,
+        fps: float | None = None,
         policy: str | None = None,
         expert: str | None = None,
         human: str | None = None,
@@ -68,12 +72,15 @@ class VectorRecorder(VectorWrapper):
             )
         super().__init__(envs)
         template = template_of(mode, task, policy, expert, human, round, beta, metadata)
+        fps = checked_rate(fps)
         self._autoreset = _autoreset_mode(envs)
         self._slots = slots_of(envs)
         self._seeds: list[int | None] = [None] * envs.num_envs  # Of the episodes that last began.
-        destination = Destination(self._slots[0], store, action_codec, frames)
+        destination = destination_for(self._slots[0], store, action_codec, frames)
         guess = guess_for(mode, policy, expert, human)
-        self._recordings = [Recording(slot, destination, template, guess) for slot in self._slots]
+        self._recordings = [
+            Recording(slot, destination, template, guess, fps) for slot in self._slots
+        ]
         names = tuple(type(wrapper).__name__ for wrapper in meddlers(envs))
         self._wrappers = [provenance(slot)["wrappers"] + names for slot in self._slots]
         self._separate = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv)
@@ -145,6 +152,12 @@ class VectorRecorder(VectorWrapper):
         for recording in self._recordings:
             recording.stop()
 
+    def set_task(self, task: str | None, index: int | None = None) -> None:
+        """Give the episodes that begin from now on another task, in all envs or in one."""
+        chosen = None if index is None else whole("index", index, 0, self.num_envs - 1)
+        for recording in self._recordings if chosen is None else [self._recordings[chosen]]:
+            recording.set_task(task)
+
     def fail(self, error: BaseException) -> None:
         """End the running episodes as errors, or as interrupted if the cause is Ctrl-C."""
         for recording in self._recordings:
@@ -175,12 +188,14 @@ class VectorRecorder(VectorWrapper):
 
     def _batch(self, actions: list[Any]) -> Any:
         space = self.single_action_space
-        if any(isinstance(action, Controls) for action in actions):
+        if any(isinstance(action, ControlValues) for action in actions):
             # Gymnasium only iterates over a batch of arrays, so Controls can pass unrounded.
             if self._bare and space.shape is not None:
                 return actions
             round_off = self._slots[0].to_action
-            actions = [round_off(each) if isinstance(each, Controls) else each for each in actions]
+            actions = [
+                round_off(each) if isinstance(each, ControlValues) else each for each in actions
+            ]
         return batched(space, actions)
 
     def _add(self, index: int, seen: Any, outcome: tuple[Any, bool, bool], info: Any) -> None:

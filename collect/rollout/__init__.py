@@ -1,1 +1,1 @@
-"""The loops that let players play."""
+"""The loop that lets players play, and the jobs that run it."""

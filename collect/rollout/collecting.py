@@ -13,6 +13,7 @@ import gymnasium as gym
 from demoreel.collect.human import Human
 from demoreel.collect.players.asking import Ask
 from demoreel.collect.rollout.collector import Collector, Survey
+from demoreel.collect.rollout.loop import Cast
 from demoreel.collect.rollout.resuming import Earlier
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.root import StorePath, is_store, read_catalog, require_room, resolve
@@ -50,6 +51,7 @@ def collect_episodes(
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
     task: str | None = None,
+    fps: float | None = None,
     metadata: Mapping[str, Any] | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -84,17 +86,17 @@ def collect_episodes(
     envs = list(env) if isinstance(env, list | tuple) else [env]
     if not envs:
         raise InputError("The list of envs is empty. Give one for each game.")
-    crew = Workers(len(envs) if workers is None and envs[1:] else workers, cluster)
+    pool = Workers(len(envs) if workers is None and envs[1:] else workers, cluster)
     by_human = human is not None or mode == "human" or (mode == "dagger" and expert is None)
-    if by_human and not crew.is_alone:
+    if by_human and not pool.is_alone:
         raise InputError("A human plays one game at a time. Leave workers and cluster out.")
-    options: dict[str, Any] = {"mode": mode, "policy": policy, "expert": expert, "human": human}
-    options |= {"beta": beta, "ask": ask, "round": round, "task": task, "metadata": metadata}
-    options |= {"episodes": episodes, "frames": frames, "action_codec": action_codec}
+    cast = Cast(mode, policy, expert, human, beta, ask, episodes)
+    facts: dict[str, Any] = {"round": round, "task": task, "fps": fps, "metadata": metadata}
+    facts |= {"frames": frames, "action_codec": action_codec}
     limit = None if max_steps is None else int(max_steps)
-    collectors = [Collector(*_maker(each, crew), root, limit, options) for each in envs]
+    collectors = [Collector(*_maker(each, pool), root, limit, cast, facts) for each in envs]
     with closing(collectors[0]):
-        return _collect(collectors, crew, seed, episodes, resume, by_human, progress)
+        return _collect(collectors, pool, seed, episodes, resume, by_human, progress)
 
 
 def _collect(
@@ -129,7 +131,7 @@ def _collect(
 
 def _found(store: Store, ids: list[str]) -> list[Episode]:
     """An episode that a curator has dropped is not there, nor one that failed before any step."""
-    places = {key: at for at, key in enumerate(store._fact("id").to_pylist())}
+    places = {key: at for at, key in enumerate(store.ids)}
     return [store[places[key]] for key in ids if key in places]
 
 

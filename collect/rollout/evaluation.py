@@ -8,21 +8,15 @@ from typing import Any
 
 import gymnasium as gym
 
-from demoreel.collect.naming import blame
-from demoreel.collect.players.actors import Actor
-from demoreel.collect.recording.decision import Decision, Streams
-from demoreel.collect.recording.provenance import provenance
+from demoreel.collect.recording.destination import NOWHERE
+from demoreel.collect.rollout.loop import Cast, Rollout
 from demoreel.schemas.adapters import adapted
 from demoreel.schemas.arguments import Progress, whole
-from demoreel.schemas.capabilities import Policy, spec_of
+from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
-from demoreel.schemas.errors import DemoreelError, InputError
-from demoreel.schemas.infos import success_of
-from demoreel.schemas.leaves import as_reward
 
 UNSEEN_SEED = 3_000_000_000  # Beyond any that is drawn, and any that people tend to choose.
 
-_ENDLESS = 100_000
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -69,7 +63,7 @@ def success_rate_of(outcomes: Sequence[bool | None]) -> float | None:
 
 
 def evaluate(
-    env: gym.Env[Any, Any],
+    env: "gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]",
     policy: Policy | str,
     *,
     episodes: int = 100,
@@ -81,34 +75,10 @@ def evaluate(
 
     `policy` is as for `collect_episodes`, and so is `max_steps`.
     """
-    env = adapted(env)
     seed, episodes = checked_seed(seed), whole("episodes", episodes, 1)
-    if max_steps is not None:
-        env = gym.wrappers.TimeLimit(env, whole("max_steps", max_steps, 1))
-    actor = Actor("policy", policy, env)
-    try:
-        played = [_play(env, actor, seed + index) for index in progress(range(episodes))]
-    except DemoreelError:
-        raise
-    except Exception as error:
-        raise blame("The env", error) from error
-    return Evaluation(seed, *zip(*played, strict=True))
-
-
-def _play(env: gym.Env[Any, Any], actor: Actor, seed: int) -> tuple[float, int, bool | None]:
-    observation, info = env.reset(seed=seed)
-    actor.reset(seed)
-    spec = spec_of(env)
-    streams, total, steps, done = Streams(env, spec), 0.0, 0, False
-    while not done:
-        proposal = actor(observation, spec.action_mask_in(info))
-        # Checked and converted just as it would be for recording.
-        action, _ = streams.before_step(Decision("agent", proposal))
-        observation, reward, terminated, truncated, info = env.step(action)
-        total, steps, done = total + as_reward(reward), steps + 1, terminated or truncated
-        if steps == _ENDLESS and not (done or provenance(env)["max_steps"]):
-            raise InputError(
-                f"The env has no step limit, and an episode has run for {steps:,} steps. Give one, "
-                "with --max-steps or max_steps."
-            )
-    return total, steps, success_of(info)
+    limit = None if max_steps is None else whole("max_steps", max_steps, 1)
+    env = env if isinstance(env, gym.vector.VectorEnv) else adapted(env)
+    rollout = Rollout(env, NOWHERE, Cast(policy=policy), limit)
+    played = dict(rollout.play(seed + index for index in progress(range(episodes))))
+    rows = ((o.total_reward, o.length, o.success) for _, o in sorted(played.items()))
+    return Evaluation(seed, *zip(*rows, strict=True))

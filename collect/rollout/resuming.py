@@ -58,7 +58,7 @@ class Earlier:
             return catalog.table[name].to_pylist()  # type: ignore[no-any-return]
 
         def has_recipe(row: int) -> bool:
-            record, _ = catalog.episode(row)
+            record = catalog.episode(row).record
             task = template.task and record.task  # With none given, each episode has the env's.
             return recipe_of(msgspec.structs.replace(record, task=task)) == recipe
 

@@ -1,22 +1,30 @@
 """Commits new values for some of the columns of stored episodes."""
 
+import reprlib
 import time
 from collections import ChainMap, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
+from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
+from demoreel.dataset.format import tables
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.log import Log, proposal
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.writing import packing
 from demoreel.dataset.writing.drafts import drafting
 from demoreel.schemas.arguments import Progress
+from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import Commit, Edit, Shard
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import DamageError, DemoreelError
+from demoreel.schemas.errors import DamageError, DemoreelError, InputError
+from demoreel.schemas.leaves import as_numbers
+from demoreel.schemas.spec import Spec
 
 Labels = dict[str, packing.Columns]  # By what was replaced: "expert" or "rewards".
 
@@ -52,7 +60,7 @@ def commit_labels(
     `label` is also given the list of lines on what was skipped, to add to.
     """
     log, result = Log(store.path), Relabelling()
-    catalog, waiting = open_store(store.path)._catalog, set(store._fact("id").to_pylist())
+    catalog, waiting = open_store(store.path)._catalog, set(store.ids)
     dropped = catalog.column("id", catalog.rows(dropped=True)).to_pylist()
     result.skipped += [f"{key}: it has been dropped." for key in dropped if key in waiting]
     with drafting(store.path, catalog) as new_folder:
@@ -78,6 +86,46 @@ def commit_labels(
             result.version = commit.version if commit else result.version
             waiting = {key for draft in drafts for key in draft.labelled}.difference(done)
     return result
+
+
+def reward_columns(
+    episode: Episode, rewards: Any, terms: Sequence[str | None] = ()
+) -> packing.Columns:
+    numbers = as_numbers(rewards)
+    if numbers is None or numbers.shape != (len(episode),) or not np.isfinite(numbers).all():
+        raise InputError(
+            f"The reward function must give {len(episode):,} finite numbers for episode "
+            f"{episode.id}, one a step, but it gave {reprlib.repr(rewards)}. Nothing was changed."
+        )
+    values = {"rewards": numbers.tolist(), "reward_terms": terms or [None] * len(episode)}
+    return _as_arrow(episode.spec, values)
+
+
+def expert_columns(
+    spec: Spec,
+    controls: Sequence[Sequence[Any]],
+    subgoals: Sequence[str | None] = (),
+    kept: Sequence[Any] = (),
+) -> packing.Columns:
+    """`controls` has each leaf's value for each step. `kept` has any actions kept as given."""
+    values: dict[str, Sequence[Any]] = {"expert_action_present": [True] * len(controls)}
+    values["subgoal"] = subgoals or [None] * len(controls)
+    columns = spec.controls_of("expert"), spec.actions_of("expert"), spec.action_codecs
+    for exact, discrete, codec in zip(*columns, strict=True):
+        values[exact.name] = own = [step[exact.part] for step in controls]
+        actions = list(codec.encode(np.array(own))) if codec else own
+        values[discrete.name] = [a if k is None else k for a, k in zip_longest(actions, kept)]
+    return _as_arrow(spec, values)
+
+
+def _as_arrow(spec: Spec, values: Mapping[str, Sequence[Any]]) -> packing.Columns:
+    def one(column: Column, own: Sequence[Any]) -> Any:
+        present = np.array([value is not None for value in own], bool)
+        return tables.to_arrow(
+            column, np.array([v for v in own if v is not None], column.dtype), present
+        )
+
+    return {name: one(spec.columns[name], own) for name, own in values.items()}
 
 
 def _by_shard(store: Store, wanted: set[str]) -> list[list[int]]:

@@ -3,13 +3,13 @@
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from cachetools import FIFOCache
 from msgspec.structs import replace
 
-from demoreel.dataset.curation.words import checked_tag, checked_text
+from demoreel.dataset.curation.layers import layers_as_in, layers_without
 from demoreel.dataset.format import edits, families
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.log import Log, proposal
@@ -17,10 +17,13 @@ from demoreel.dataset.format.root import StorePath, read_catalog
 from demoreel.dataset.storage import disk, pending
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.versions import Version, recall
-from demoreel.schemas.arguments import names_in, whole
+from demoreel.dataset.words import checked_tag, checked_text
+from demoreel.schemas.arguments import checked_flag, names_in, whole
 from demoreel.schemas.commit import Commit, Edit, Operation
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, some_of
+from demoreel.schemas.layers import Attachment
+from demoreel.schemas.privacy import Scrubber
 
 One = str | Episode
 Which = One | Store | Iterable[One]
@@ -99,6 +102,15 @@ class Curator:
         seen = self._seen(episode)
         note = None if text is None else checked_text("note", text) or None
         return self._edit("note", note, seen, lambda state: edits.noted(state, note, seen.note))
+
+    def set_task(self, which: Which, task: str | None) -> Version | None:
+        """Replace the text that says what was to be done."""
+        return self._describe({key: {"task": task} for key in self._ids(which)}, f"task: {task}")
+
+    def set_success(self, which: Which, success: bool | None) -> Version | None:
+        """Replace the outcome. None means that it is unknown."""
+        facts = {key: {"success": success} for key in self._ids(which)}
+        return self._describe(facts, f"success: {success}")
 
     def caption(
         self, episode: One, start: int, stop: int | None, text: str, *, replacing: str | None = None
@@ -202,7 +214,7 @@ class Curator:
             summary = f"version {past.version}" + (f", which drops {later:,}" if later else "")
             return summary, [was.get(s.id) or replace(s, dropped=True) for s in now]
 
-        return self._commit("restore", plan)
+        return self._commit("restore", plan, lambda latest: layers_as_in(past, latest, ids))
 
     def undo(self, version: int | Version | None = None) -> Version | None:
         """Take back one commit, by default this curator's last. Edits made since then stand."""
@@ -216,6 +228,7 @@ class Curator:
         before = self._befores.get(version) or self._earlier(version - 1)
         added = [record.id for shard in commit.add for record in shard.episodes]
         after = _by_id(commit.edits)
+        start = before if commit.since is None else self._earlier(commit.since)
         # A stub that a longer copy replaced stays replaced.
         edited = before.states(before.rows_of(after))
         states = [s for s in edited if s.recorded_length == after[s.id].recorded_length]
@@ -226,15 +239,24 @@ class Curator:
         def plan(latest: Catalog) -> tuple[str, list[Edit]]:
             was = _by_id(states) | _by_id(recall(self._log, latest, before, relabelled))
             return f"version {commit.version}, {commit.operation}", [
-                edits.reverted(s, was[s.id], after[s.id])
+                edits.reverted(s, was[s.id], edits.in_full(after[s.id], was[s.id]))
                 if s.id in was
                 else replace(s, dropped=True)
                 for s in latest.states(latest.rows_of([*was, *added]))
             ]
 
-        undone = self._commit("undo", plan)
+        undone = self._commit("undo", plan, lambda latest: layers_without(commit, start, latest))
         self._undoable = [own for own in self._undoable if own != version]
         return undone
+
+    def _describe(self, facts: dict[str, dict[str, Any]], summary: str) -> Version | None:
+        """Give each episode its `task` or its `success`."""
+        checked = {
+            key: {name: _checked(name, value) for name, value in own.items()}
+            for key, own in facts.items()
+        }
+        summary = Scrubber(names=False).text(summary[:200].encode(errors="replace").decode())
+        return self._edit("describe", summary, list(facts), lambda s: replace(s, **checked[s.id]))
 
     def _move_to(self, latest: Catalog) -> None:
         if latest.rereads > self._catalog.rereads:  # Those numbers may now be other commits'.
@@ -268,7 +290,7 @@ class Curator:
 
     def _ids(self, which: Which) -> list[str]:
         if isinstance(which, Store):
-            ids: list[str] = which._fact("id").to_pylist()
+            ids: list[str] = which.ids
         else:
             many = isinstance(which, Iterable) and not isinstance(which, str | Episode)
             ids = [_id_of(one) for one in (which if many else [which])]  # type: ignore[union-attr]
@@ -302,15 +324,19 @@ class Curator:
         return self._commit(operation, plan)
 
     def _commit(
-        self, operation: Operation, plan: Callable[[Catalog], tuple[str | None, list[Edit]]]
+        self,
+        operation: Operation,
+        plan: Callable[[Catalog], tuple[str | None, list[Edit]]],
+        plan_layers: Callable[[Catalog], Iterable[Attachment]] = lambda latest: (),
     ) -> Version | None:
         before = self._catalog
 
         def propose(latest: Catalog) -> Commit | None:
             nonlocal before
             before, (summary, wanted) = latest, plan(latest)
-            changes = _changes(latest, wanted)
-            return proposal(operation, summary, edits=changes) if changes else None
+            changes, layers = _changes(latest, wanted), tuple(plan_layers(latest))
+            is_due = changes or layers
+            return proposal(operation, summary, edits=changes, layers=layers) if is_due else None
 
         pending.settle(self._root)
         with disk.writing(self._root):
@@ -335,7 +361,13 @@ def _changes(latest: Catalog, wanted: Sequence[Edit]) -> tuple[Edit, ...]:
     revived = (edit.id for edit in changes if not (edit.dropped or edit.place))
     if gone := [key for key in revived if now[key][1] in latest.removed]:
         raise StoreError(f"gc has deleted {some_of(gone)}, which only a copy can bring back.")
-    return changes
+    return tuple(edits.shortened(edit, now[edit.id][0]) for edit in changes)
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name == "success" or value is None:
+        return checked_flag(name, value)
+    return Scrubber(names=False).text(checked_text(name, value)) or None
 
 
 def _fitted(edit: Edit, now: Edit) -> Edit:

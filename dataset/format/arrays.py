@@ -9,7 +9,6 @@ sound chunk from another file or place cannot pass for the right one.
 import hashlib
 import json
 import math
-from array import array
 from collections.abc import Iterable, Iterator
 from functools import cache
 from io import FileIO
@@ -30,12 +29,13 @@ from demoreel.dataset.storage.checksums import (
     with_checksum,
 )
 from demoreel.schemas.columns import Column
-from demoreel.schemas.commit import File
 from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.places import File
 
 GROUP_METADATA_PATH = "arrays.zarr/zarr.json"
 GROUP_METADATA = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}\n'
 
+_COPIED_AT_ONCE = 2**22  # bytes
 _LONGEST_NAME = 248  # File systems take 255 bytes, and a journal adds ".chunks".
 
 # For each frame: its chunk's offset, its chunk's seal, and its number within the chunk.
@@ -113,25 +113,26 @@ def finish_chunks(path: Path, seals: ArrayLike) -> File:
         return File(file.tell(), (checksum(repeated + index),))
 
 
-def transcode(
-    source: Path,
-    seals: Iterable[int],
-    was: FrameCodec,
-    column: Column,
-    target: Path,
-    to: FrameCodec,
-) -> "array[int]":
-    """Write a journal's chunks, of one frame each, in another codec. Returns the new seals."""
+def blank(column: Column) -> NDArray[Any]:
+    return np.zeros(column.shape, column.dtype)
 
-    def frames(file: StoredFile) -> Iterator[NDArray[Any]]:
-        offset, frame = 0, np.empty((1, *column.shape), column.dtype)
-        for step, seal in enumerate(seals):
-            read_frames(coder_for(was, column.shape), [file], [[offset, seal, 0]], frame, step)
-            offset += size_of(seal)
-            yield frame[0]
 
-    with disk.open_regular(source) as old, FileIO(target, "xb") as new:
-        return array("Q", append_chunks(new, coder_for(to, column.shape), frames(old)))
+def copy_bytes(source: FileIO, offset: int, size: int, target: FileIO) -> None:
+    for start in range(offset, offset + size, _COPIED_AT_ONCE):
+        disk.write_all(
+            target, disk.read_at(source, min(_COPIED_AT_ONCE, offset + size - start), start)
+        )
+
+
+def frames_in(
+    file: StoredFile, offset: int, seals: Iterable[int], codec: FrameCodec, column: Column
+) -> Iterator[NDArray[Any]]:
+    """Decode chunks of one frame each that follow one another, as a journal's do."""
+    coder, frame = coder_for(codec, column.shape), np.empty((1, *column.shape), column.dtype)
+    for step, seal in enumerate(seals):
+        read_frames(coder, [file], [[offset, seal, 0]], frame, step)
+        offset += size_of(seal)
+        yield frame[0]
 
 
 def index_span(size: int, chunks: int) -> tuple[int, int]:

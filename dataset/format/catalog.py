@@ -1,11 +1,11 @@
 """What a store holds at one version: a table with a row for each episode, dropped or not."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
-from typing import Any, Self
+from itertools import accumulate, chain, repeat
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -13,22 +13,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from demoreel.dataset.format import tables
+from demoreel.dataset.format import earlier, tables
+from demoreel.dataset.format.edits import with_all_captions
 from demoreel.dataset.format.families import Families
-from demoreel.schemas.commit import Commit, Edit, Place, Shard
-from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.commit import Commit, Edit, Shard
+from demoreel.schemas.episode import Caption, EpisodeRecord
 from demoreel.schemas.errors import UnknownKeyError, some_of
+from demoreel.schemas.layers import Attachment, Layer, Recipe
+from demoreel.schemas.places import Place
 from demoreel.schemas.spec import Spec
 
 Row = dict[str, Any]
 
 _decode_place = msgspec.json.Decoder(Place).decode
+_decode_layers = msgspec.json.Decoder(dict[str, Layer]).decode
 _OWN_FIELDS = {"dropped": pa.bool_(), "shard": pa.string(), "place": pa.binary()}
+# Both are JSON. The second repeats part of the first, and is the same for many episodes.
+_OWN_FIELDS |= {"layers": pa.binary(), "recipes": pa.binary()}
 _SCHEMA = pa.schema([*tables.EPISODE_FIELDS, *_OWN_FIELDS.items()])
-_EDITABLE = [name for name in Edit.__struct_fields__ if name != "place"]
+_EDITABLE = [name for name in Edit.__struct_fields__ if name not in ("place", "uncaptioned")]
 _MOST_CHUNKS = 256
 _ID_LENGTH = 16
 _PREFIX = re.compile(f"[0-9a-f]{{1,{_ID_LENGTH}}}")
+
+
+class Listed(NamedTuple):
+    record: EpisodeRecord
+    place: Place
+    layers: dict[str, Layer]
 
 
 @dataclass(frozen=True)
@@ -49,17 +61,39 @@ class Catalog:
     def families(self) -> Families:
         return Families(self.table)
 
+    @cached_property
+    def recipes(self) -> tuple[Recipe, ...]:
+        """For each name that some episode has a layer under, the latest recipe."""
+        if self.table["recipes"].null_count == len(self.table):
+            return ()
+        texts = self.table["recipes"].unique().drop_null().to_pylist()
+        found = (r for text in texts for r in msgspec.json.decode(text, type=list[Recipe]))
+        latest = {recipe.name: recipe for recipe in sorted(found, key=lambda recipe: recipe.at)}
+        return tuple(latest[name] for name in sorted(latest))
+
     def after(self, commits: Sequence[Commit]) -> Self:
         if not commits:
             return self
         added = [row for commit in commits for shard in commit.add for row in _rows(shard)]
         spec = self.spec or commits[0].spec
         grown = replace(self._with(added), version=commits[-1].version, spec=spec, head=b"")
-        changing = [commit for commit in commits if commit.repack or commit.edits or commit.remove]
+        changing = [
+            commit
+            for commit in commits
+            if commit.repack or commit.edits or commit.layers or commit.remove
+        ]
         return grown._changed_by(changing) if changing else grown
 
     def with_edits(self, edits: Sequence[Edit]) -> Self:
         return self._patched({edit.id: _patch(edit) for edit in edits})
+
+    def with_layers(self, attachments: Sequence[Attachment]) -> Self:
+        rows = self.rows_of({attachment.id for attachment in attachments})
+        layers = dict(zip(self.column("id", rows).to_pylist(), self.layers(rows), strict=True))
+        for each in (each for each in attachments if each.id in layers):
+            layers[each.id].pop(each.name, None)
+            layers[each.id].update({each.name: each.layer} if each.layer else {})
+        return self._patched({key: _layered(own) for key, own in layers.items()})
 
     def with_columns(self, **columns: Any) -> Self:
         table = self.table
@@ -129,12 +163,27 @@ class Catalog:
             return column.slice(rows[0], 1)
         return column if len(rows) == len(column) else column.take(rows)
 
-    def episode(self, row: int) -> tuple[EpisodeRecord, Place]:
+    def episode(self, row: int) -> Listed:
         (facts,) = self.table.slice(row, 1).to_pylist()
-        return tables.from_row(facts, EpisodeRecord), _decode_place(facts["place"])
+        record, place = tables.from_row(facts, EpisodeRecord), _decode_place(facts["place"])
+        return Listed(record, place, self._layers_in(facts["layers"]))
+
+    def layers(self, rows: NDArray[np.intp]) -> list[dict[str, Layer]]:
+        """Each episode's, by name."""
+        return list(map(self._layers_in, self.column("layers", rows).to_pylist()))
+
+    def shards_of(self, rows: NDArray[np.intp]) -> set[str]:
+        """The shards that hold those episodes, and their layers."""
+        return {
+            *self.column("shard", rows).to_pylist(),
+            *(p.shard for p in self.layer_places(rows)),
+        }
 
     def place(self, row: int) -> Place:
         return _decode_place(self.table["place"][row].as_py())
+
+    def places(self, rows: NDArray[np.intp]) -> list[Place]:
+        return list(map(_decode_place, self.column("place", rows).to_pylist()))
 
     def states(self, rows: NDArray[np.intp]) -> list[Edit]:
         """For each, the edit that would change nothing."""
@@ -144,7 +193,8 @@ class Catalog:
     def total_bytes(self, rows: NDArray[np.intp]) -> int:
         """Of the shards that hold those episodes."""
         shards, places = (self.column(name, rows).to_pylist() for name in ("shard", "place"))
-        distinct = map(_decode_place, dict(zip(shards, places, strict=True)).values())
+        distinct = [*map(_decode_place, dict(zip(shards, places, strict=True)).values())]
+        distinct += {place.shard: place for place in self.layer_places(rows)}.values()
         return sum(file.size for place in distinct for file in place.files.values())
 
     def to_checkpoint(self) -> bytes:
@@ -159,11 +209,18 @@ class Catalog:
         saved = table.schema.metadata
         spec = msgspec.json.decode(saved[b"spec"], type=Spec)
         former, removed = (frozenset(saved[k].decode().split()) for k in (b"former", b"removed"))
-        for lacking in (f for f in _SCHEMA if f.name not in table.schema.names):  # In format 1.
-            default = pa.scalar(getattr(EpisodeRecord(id=""), lacking.name), lacking.type)
-            table = table.append_column(lacking, pa.repeat(default, len(table)))
-        table = table.select(_SCHEMA.names).cast(_SCHEMA)
+        table = earlier.as_latest_catalog(table, _SCHEMA)
         return cls(version, spec, table, former, removed, last_edited=version)
+
+    def _layers_in(self, text: bytes | None) -> dict[str, Layer]:
+        layers = _decode_layers(text) if text else {}
+        return {
+            n: it for n, it in layers.items() if not (it.place and it.place.shard in self.removed)
+        }
+
+    def layer_places(self, rows: NDArray[np.intp]) -> Iterator[Place]:
+        every = self.layers(rows) if self.recipes else ()
+        return (layer.place for own in every for layer in own.values() if layer.place)
 
     def _with(self, rows: list[Row]) -> Self:
         if not rows:
@@ -181,19 +238,30 @@ class Catalog:
             for record in commit.records:
                 patches.setdefault(record.id, {}).update(tables.to_row(record))
             for edit in commit.edits:
-                patches.setdefault(edit.id, {}).update(_patch(edit))
+                patch = patches.setdefault(edit.id, {})
+                had = [] if edit.uncaptioned is None else self._captions(edit.id, patch)
+                patch.update(_patch(with_all_captions(edit, had)))
         moved = self.rows_of([key for key, patch in patches.items() if "place" in patch])
         former = {shard.id for commit in commits for shard in commit.repack}
         former.update(self.column("shard", moved).to_pylist())
         # If the entry that added an episode is damaged, the one that moved it still says it all.
         known = set(self.column("id", moved).to_pylist())
         whole = self._with([row for key, row in repacked.items() if key not in known])
+        attachments = [each for commit in commits for each in commit.layers]
+        former.update(layer_shards(attachments))
+        patched = whole._patched(patches)
         return replace(
-            whole._patched(patches),
+            patched.with_layers(attachments) if attachments else patched,
             former=_union(self.former, former),
             removed=_union(self.removed, {s for commit in commits for s in commit.remove}),
             last_edited=commits[-1].version,
         )
+
+    def _captions(self, episode_id: str, patch: Row) -> list[Caption]:
+        """Those that an episode has, once the patch so far is applied."""
+        if "captions" not in patch and (row := self.find(episode_id)) is not None:
+            patch = {"captions": self.table["captions"][row].as_py()}
+        return msgspec.convert(patch.get("captions", ()), list[Caption])
 
     def _patched(self, patches: dict[str, Row]) -> Self:
         """Only the columns that change are copied."""
@@ -224,9 +292,21 @@ def _union(old: frozenset[str], new: set[str]) -> frozenset[str]:
 
 
 def _patch(edit: Edit) -> Row:
-    row = tables.to_row(edit)
-    place = row.pop("place")
-    return row | _placed(place) if place else row
+    given = tables.to_row(edit)
+    row = {name: given[name] for name in _EDITABLE if given[name] is not msgspec.UNSET}
+    return row | _placed(edit.place) if edit.place else row
+
+
+def _layered(layers: dict[str, Layer]) -> Row:
+    if not layers:
+        return {"layers": None, "recipes": None}
+    layers = dict(sorted(layers.items()))
+    recipes = [layer.recipe for layer in layers.values()]
+    return {"layers": msgspec.json.encode(layers), "recipes": msgspec.json.encode(recipes)}
+
+
+def layer_shards(attachments: Iterable[Attachment]) -> set[str]:
+    return {each.layer.place.shard for each in attachments if each.layer and each.layer.place}
 
 
 def _placed(place: Place) -> Row:
@@ -237,6 +317,7 @@ def _rows(shard: Shard) -> Iterator[Row]:
     sizes = [record.recorded_length + 1 for record in shard.episodes]
     firsts = list(accumulate(sizes, initial=0))
     padding = list(accumulate((-size % shard.group for size in sizes[:-1]), initial=0))
-    for record, first, before in zip(shard.episodes, firsts, padding, strict=False):
-        place = Place(shard.id, first, firsts[-1], shard.files, (before, padding[-1]))
+    totals = chain(shard.total_rewards, repeat(None))
+    for record, first, before, total in zip(shard.episodes, firsts, padding, totals, strict=False):
+        place = Place(shard.id, first, firsts[-1], shard.files, (before, padding[-1]), total)
         yield tables.to_row(record) | _placed(place) | {"dropped": False}

@@ -16,9 +16,50 @@ from demoreel.schemas.errors import InputError
 
 T = TypeVar("T")
 
+_FEW_CAPTIONS = 4  # So many are repeated in full by every edit.
+_DESCRIBING = ("task", "success")
+
 
 def state_of(record: EpisodeRecord) -> Edit:
     return msgspec.convert(record, Edit, from_attributes=True)
+
+
+def shortened(edit: Edit, now: Edit) -> Edit:
+    """The form for the log, which leaves out what the episode has already."""
+    same = {
+        name: msgspec.UNSET for name in _DESCRIBING if getattr(edit, name) == getattr(now, name)
+    }
+    had, has = set(now.captions), set(edit.captions)
+    if len(had & has) <= _FEW_CAPTIONS:
+        return replace(edit, **same)
+    return replace(
+        edit, **same, captions=tuple(sorted(has - had)), uncaptioned=tuple(sorted(had - has))
+    )
+
+
+def in_full(edit: Edit, before: Edit) -> Edit:
+    """Undoes `shortened`."""
+    unset = (name for name in _DESCRIBING if getattr(edit, name) is msgspec.UNSET)
+    described = replace(edit, **{name: getattr(before, name) for name in unset})
+    return with_all_captions(described, before.captions)
+
+
+def with_all_captions(edit: Edit, had: Iterable[Caption]) -> Edit:
+    if edit.uncaptioned is None:
+        return edit
+    captions = {*had}.difference(edit.uncaptioned).union(edit.captions)
+    return replace(edit, captions=tuple(sorted(captions)), uncaptioned=None)
+
+
+def without_shared_captions(before: Edit, after: Edit) -> tuple[Edit, Edit]:
+    """The same change, without the many captions that it leaves alone."""
+    shared = _captions(before) & _captions(after)
+    if len(shared) <= _FEW_CAPTIONS:
+        return before, after
+    one, other = (
+        _spanning(e, e.offset, e.offset + e.length, _captions(e) - shared) for e in (before, after)
+    )
+    return one, other
 
 
 def tagged(state: Edit, added: Iterable[str] = (), taken: Iterable[str] = ()) -> Edit:
@@ -91,7 +132,7 @@ def reverted(state: Edit, before: Edit, after: Edit) -> Edit:
     tags = {*state.tags} - ({*after.tags} - {*before.tags}) | ({*before.tags} - {*after.tags})
     return replace(
         _spanning(state, start, stop, captions),
-        **{name: value(name) for name in ("dropped", "note", "relabelled")},
+        **{name: value(name) for name in ("dropped", "note", "relabelled", *_DESCRIBING)},
         tags=tuple(sorted(tags)),
         end_reason=before.end_reason if stop == spans[1].stop else state.end_reason,
         place=before.place if state.relabelled != before.relabelled else None,
@@ -117,6 +158,7 @@ def combined(state: Edit, before: Edit, after: Edit) -> Edit:
         ),
         dropped=state.dropped if before.dropped == after.dropped else after.dropped,
         note=_note(state.note, before.note, after.note),
+        **{n: getattr(after, n) for n in _DESCRIBING if getattr(before, n) != getattr(after, n)},
         end_reason=state.end_reason if stop == mine.stop else after.end_reason,
     )
 

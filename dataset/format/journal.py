@@ -1,7 +1,7 @@
-"""An episode in progress: a folder that is only ever appended to.
+"""Episodes in progress: a folder that is only ever appended to.
 
-Frames go straight into what will be their Zarr shard file, so committing copies none of them.
-All else goes into a file of checksummed entries, one for each observation.
+Frames go straight into what will be their Zarr shard file, so committing copies none of them. All
+else goes into a file of checksummed entries. Small episodes follow one another in a shared journal.
 """
 
 import os
@@ -9,22 +9,22 @@ import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from io import BufferedReader, FileIO
+from io import FileIO
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from demoreel.dataset.format import arrays
+from demoreel.dataset.format.payloads import Payloads, framed
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.storage import disk
-from demoreel.dataset.storage.checksums import frame_checksum, is_intact, with_checksum
+from demoreel.dataset.storage.checksums import frame_checksum, is_intact
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.episode import EndReason, EpisodeRecord
-from demoreel.schemas.errors import StoreError
+from demoreel.schemas.errors import StoreError, describe
 from demoreel.schemas.frames import LOSSLESS, FrameCodec
 from demoreel.schemas.privacy import Scrubber
 from demoreel.schemas.spec import Spec
@@ -44,6 +44,14 @@ class Ending(msgspec.Struct, frozen=True):
     discarded: bool = False  # The episode is never committed.
 
     @classmethod
+    def by(cls, error: BaseException | str) -> Self:
+        """The ending that a failure brings. Ctrl-C is no error."""
+        if not isinstance(error, Exception | str):
+            return cls("interrupted")
+        message = error if isinstance(error, str) else describe(error)
+        return cls("error", error=message[:2000].encode(errors="replace").decode())
+
+    @classmethod
     def after(cls, terminated: Any, truncated: Any, success: bool | None = None) -> Self | None:
         """The ending that a step brings, if any."""
         if terminated or truncated:
@@ -51,20 +59,31 @@ class Ending(msgspec.Struct, frozen=True):
         return None
 
 
-class Header(msgspec.Struct, frozen=True):
+class Header(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Begins an episode."""
+
     format: int
     record: EpisodeRecord
     keep_unfinished: bool
     # Columns that come in the store's codec: a chunk with the first of its frames, and then None.
     encoded: tuple[str, ...] = ()
+    is_shared: bool = False  # Other episodes may follow it.
+    has_given_rate: bool = False  # Its ticks do not correct its rate.
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
-    """A step and the observation it led to. The first has no step; the last may have neither."""
+    """A step and the observation that it led to. Either may come alone."""
 
     step: Packed | None = None
     observation: Packed | None = None
     ending: Ending | None = None
+
+
+class Start(NamedTuple):
+    """Where an episode begins in a journal's files."""
+
+    entries: int = 0
+    chunks: Mapping[str, int] = {}  # By column.
 
 
 def chunks_name(column: Column) -> str:
@@ -73,51 +92,76 @@ def chunks_name(column: Column) -> str:
 
 def journal_codec(codec: FrameCodec) -> FrameCodec:
     """A group cannot be written until it is full, so its frames wait losslessly."""
-    return LOSSLESS if codec.name == "video" else codec
+    return LOSSLESS if codec.has_groups else codec
 
 
 class Journal:
-    """Writes one episode. What `append` has returned from survives the death of the process."""
+    """Writes one episode at a time. What `append` has returned from survives a kill."""
 
-    def __init__(self, folder: Path, spec: Spec, header: Header) -> None:
-        """No credential that is in the header's record is written, there or in any step."""
-        self._scrubber = Scrubber()
-        header = msgspec.structs.replace(header, record=self._scrubber.record(header.record))
-        self.folder = folder
-        self.id = header.record.id
-        self.steps, self.keeps_unfinished = 0, header.keep_unfinished
-        self._spec, self._encoded = spec, header.encoded
+    def __init__(self, folder: Path, spec: Spec, is_shared: bool) -> None:
+        self.folder, self.is_shared = folder, is_shared
+        self.is_torn = False  # A write has failed, so no other episode may follow.
+        self._spec = spec
         self._size = 0  # Of the whole entries.
-        self._ended = False
         self._dirty = self._new = True
         self._syncing = threading.Lock()
+        self._observed, self._stepped = (
+            {column.name: (at, column) for at, column in enumerate(columns)}
+            for columns in (spec.observed, spec.stepped)
+        )
         folder.mkdir()
         self._chunks = {c.name: FileIO(folder / chunks_name(c), "x+b") for c in spec.framed}
-        self._codecs = {c.name: journal_codec(codec) for c, codec in spec.framed.items()}
+        self._chunk_sizes = dict.fromkeys(self._chunks, 0)
         self._entries = FileIO(folder / ENTRIES, "x+b")
-        self._write(msgspec.json.encode(header))
 
-    def append(self, step: Row | None, observation: Row, ending: Ending | None = None) -> None:
-        packed = None if step is None else self._pack(self._spec.stepped, step)
-        for leaf, column in self._spec.omitted.items():
-            if (frame := observation.get(leaf.column("obs"))) is not None:
-                observation = {**observation, column.name: frame_checksum(frame)}
-        entry = Entry(packed, self._pack(self._spec.observed, observation), ending)
-        self._write(msgspec.msgpack.encode(entry))
+    def begin(self, header: Header) -> None:
+        """No credential that is in the header's record is written, there or in any step."""
+        self._scrubber = Scrubber()
+        record = self._scrubber.record(header.record)
+        self.header = msgspec.structs.replace(header, record=record, is_shared=self.is_shared)
+        self.start = Start(self._size, dict(self._chunk_sizes))
+        self.steps = 0
+        self.ending: Ending | None = None
+        self.is_torn = True
+        self._write(msgspec.json.encode(self.header))
+        self.is_torn = False
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the episode, as it stands, would be committed."""
+        return bool(self.steps) and _is_kept(self.header, self.ending)
+
+    @property
+    def stop(self) -> int:
+        """Where the episode's entries end, so far."""
+        return self._size
+
+    @property
+    def episode_bytes(self) -> int:
+        chunks = sum(self._chunk_sizes.values()) - sum(self.start.chunks.values())
+        return self._size - self.start.entries + chunks
+
+    def append(
+        self, step: Row | None, observation: Row | None, ending: Ending | None = None
+    ) -> None:
+        was_torn, self.is_torn = self.is_torn, True
+        done = None if step is None else self._pack(self._stepped, step)
+        seen = None if observation is None else self._pack_observation(observation)
+        self._write(_encode(Entry(done, seen, ending)))
         self.steps += step is not None
-        self._ended = ending is not None
+        self.ending, self.is_torn = ending, was_torn
 
     def end(self, ending: Ending) -> None:
         """Say why the episode stopped, unless its last step did."""
-        if not self._ended:
+        if self.ending is None:
             error = ending.error and self._scrubber.text(ending.error)
             self.revise(msgspec.structs.replace(ending, error=error))
 
     def revise(self, ending: Ending | None) -> None:
         """Replace the ending that it has. With None, the episode goes on."""
-        self._entries.truncate(self._entries.seek(self._size))  # Drop a torn entry.
-        self._write(msgspec.msgpack.encode(Entry(ending=ending)))
-        self._ended = ending is not None
+        if self.is_torn:
+            self._entries.truncate(self._entries.seek(self._size))
+        self.append(None, None, ending)
 
     def sync(self) -> None:
         """Make what has been appended survive a power cut too. Any thread may call this."""
@@ -141,10 +185,8 @@ class Journal:
         disk.remove_folder(self.folder)
         self.folder.mkdir()
         for old in (*self._chunks.values(), self._entries):
-            with (self.folder / Path(old.name).name).open("xb") as new:
-                old.seek(0)
-                shutil.copyfileobj(old, new)
-                new.flush()
+            with FileIO(self.folder / Path(old.name).name, "xb") as new:
+                arrays.copy_bytes(old, 0, os.fstat(old.fileno()).st_size, new)
                 disk.sync_file(new.fileno())
         disk.sync_folder(self.folder)
         disk.sync_folder(writer)
@@ -154,116 +196,159 @@ class Journal:
             for file in (*self._chunks.values(), self._entries):
                 file.close()
 
-    def _pack(self, columns: tuple[Column, ...], row: Row) -> Packed:
-        packed: Packed = []
-        for column in columns:
-            value = row.get(column.name)
-            if value is not None and column.name in self._encoded:
-                value = arrays.append_chunk(self._chunks[column.name], value)
-            elif value is not None and column.is_numeric:
-                value = np.asarray(value, column.dtype)
-                value = self._write_frame(column, value) if column.is_frame else value.tobytes()
-            elif value is not None and column.name in _ENVS_OWN:
-                value = self._scrubber.json(value)
-            packed.append(value)
+    def _pack_observation(self, row: Row) -> Packed:
+        for leaf, column in self._spec.omitted.items():
+            if (frame := row.get(leaf.column("obs"))) is not None:
+                row = {**row, column.name: frame_checksum(frame)}
+        packed = self._pack(self._observed, row)
+        for column, codec in self._spec.framed.items():
+            packed[self._observed[column.name][0]] = self._write_frame(column, codec, row)
         return packed
 
-    def _write_frame(self, column: Column, frame: NDArray[Any]) -> int:
-        coder = coder_for(self._codecs[column.name], column.shape)
-        (seal,) = arrays.append_chunks(self._chunks[column.name], coder, [frame])
+    def _pack(self, columns: Mapping[str, tuple[int, Column]], row: Row) -> Packed:
+        packed: Packed = [None] * len(columns)
+        for name, value in row.items():
+            if value is not None and (known := columns.get(name)):
+                at, column = known
+                if not column.is_numeric:
+                    packed[at] = self._scrubber.json(value) if name in _ENVS_OWN else value
+                elif not column.is_frame:
+                    packed[at] = np.asarray(value, column.dtype).tobytes()
+        return packed
+
+    def _write_frame(self, column: Column, codec: FrameCodec, row: Row) -> int | None:
+        """Zarr has no nulls, so a frame that is absent is stored as zeros."""
+        file, frame = self._chunks[column.name], row.get(column.name)
+        is_encoded = column.name in self.header.encoded
+        if is_encoded and frame is not None:
+            seal = arrays.append_chunk(file, frame)
+        elif is_encoded and codec.has_groups:
+            return None
+        else:
+            frame = arrays.blank(column) if frame is None else np.asarray(frame, column.dtype)
+            (seal,) = arrays.append_chunks(
+                file, coder_for(journal_codec(codec), column.shape), [frame]
+            )
+        self._chunk_sizes[column.name] += arrays.size_of(seal)
         return seal
 
     def _write(self, payload: bytes) -> None:
-        size = with_checksum(len(payload).to_bytes(4, "little"))
-        disk.write_all(self._entries, size + with_checksum(payload))
-        self._size += len(payload) + 12
+        data = framed(payload)
+        disk.write_all(self._entries, data)
+        self._size += len(data)
         self._dirty = True
 
 
 class JournalReader:
-    """Reads a journal up to its end, or up to the first thing that is torn or damaged."""
+    """Reads one episode of a journal, up to its end or to the first thing that is torn or damaged.
 
-    def __init__(self, folder: Path, spec: Spec, verify_frames: bool) -> None:
-        self.damaged: str | None = None  # A file that is not just cut short, but fails a checksum.
+    Without `stop`, an offset in the entries, it reads on until it meets the next episode.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        spec: Spec,
+        verify_frames: bool,
+        start: Start = Start(),  # noqa: B008
+        stop: int | None = None,
+    ) -> None:
+        self.folder, self.start = folder, start
         self.ending: Ending | None = None
-        self.bytes_read = 0
-        self._folder = folder
-        self._step_width = len(spec.stepped)
-        self._framed = {
-            at: column
-            for at, column in enumerate(spec.observed)
-            if verify_frames and column.is_frame
-        }
-        self._payloads = self._read_payloads()
+        self.following: Start | None = None  # The next episode's, once `rows` has been read.
+        self.lacks_final_observation = False
+        self._spec, self._verifies = spec, verify_frames
+        self._damaged_frames: str | None = None
+        self._payloads = Payloads(folder / ENTRIES, start.entries, stop)
         first = next(self._payloads, None)
-        self.header = None if first is None else self._read_header(first)
+        self.header = None if first is None else _read_header(first)
+
+    @property
+    def damaged(self) -> str | None:
+        """The name of a file that is not just cut short, but fails a checksum."""
+        return ENTRIES if self._payloads.is_damaged else self._damaged_frames
+
+    @property
+    def bytes_read(self) -> int:
+        return self._payloads.offset
 
     @property
     def is_kept(self) -> bool:
         """Whether the episode is to be committed. This is known once `rows` has been read."""
-        if self.ending:
-            return not self.ending.discarded
-        return bool(self.header and self.header.keep_unfinished)
+        return bool(self.header and _is_kept(self.header, self.ending))
 
     def rows(self) -> Iterator[tuple[Packed, Packed | None]]:
-        """Each observation, with the step that followed it."""
-        last = None
+        """Each observation, with the step that followed it. They may lack optional columns."""
+        seen, has_stepped = None, False
         for entry in self._entries():
-            if entry.observation is not None:
-                if last is not None:
-                    step = entry.step or []  # It may lack the last few columns.
-                    yield last, step + [None] * (self._step_width - len(step))
-                last = entry.observation
-            self.ending = entry.ending
-        if last is not None:
-            yield last, None
+            if entry.step is not None and seen is not None:
+                yield seen, entry.step
+                seen, has_stepped = None, True
+            seen, self.ending = entry.observation or seen, entry.ending
+        self.lacks_final_observation = has_stepped and seen is None
+        if has_stepped or seen is not None:
+            yield seen or [], None
+
+    def count_steps(self) -> int:
+        """Read it to its end. One that would not be kept has none."""
+        steps = sum(step is not None for _, step in self.rows())
+        return steps if self.is_kept else 0
 
     def _entries(self) -> Iterator[Entry]:
-        decode = msgspec.msgpack.Decoder(Entry).decode
-        offsets = dict.fromkeys(self._framed, 0)
-        for entry in map(decode, self._payloads):
-            for at, column in self._framed.items():
-                if entry.observation and entry.observation[at] is not None:
-                    size = arrays.size_of(entry.observation[at])
-                    if not self._has_frame(column, offsets[at], size):
+        frames = [(at, c) for at, c in enumerate(self._spec.observed) if c.is_frame]
+        offsets = {c.name: self.start.chunks.get(c.name, 0) for _, c in frames}
+        reached = self._payloads.offset
+        for payload in self._payloads:
+            if payload.startswith(b"{"):
+                self.following = Start(reached, offsets)
+                self._payloads.close()
+                return
+            entry, reached = _decode(payload), self._payloads.offset
+            for at, column in frames if entry.observation else ():
+                if entry.observation and (seal := entry.observation[at]) is not None:
+                    if self._verifies and not self._has_frame(column, offsets[column.name], seal):
                         return
-                    offsets[at] += size
+                    offsets[column.name] += arrays.size_of(seal)
             yield entry
 
-    def _has_frame(self, column: Column, offset: int, size: int) -> bool:
+    def _has_frame(self, column: Column, offset: int, seal: int) -> bool:
         """After a power cut, an entry can be on disk though its frame is not."""
-        path = self._folder / chunks_name(column)
+        path, size = self.folder / chunks_name(column), arrays.size_of(seal)
         if not path.exists() or path.stat().st_size < offset + size:
             return False
         with disk.open_regular(path) as file:
-            file.seek(offset)
-            return self._intact(file.read(size), path.name)
+            if not is_intact(file.read_at(size, offset)):
+                self._damaged_frames = path.name
+        return not self._damaged_frames
 
-    def _read_payloads(self) -> Iterator[bytes]:
-        path = self._folder / ENTRIES
-        if not path.exists():
-            return
-        with BufferedReader(disk.open_regular(path)) as file:
-            total = path.stat().st_size
-            while self.bytes_read + 8 <= total and self._intact(prefix := file.read(8)):
-                size = int.from_bytes(prefix[:4], "little")
-                self.bytes_read += size + 12
-                if self.bytes_read > total or not self._intact(payload := file.read(size + 4)):
-                    return
-                yield payload[:-4]
 
-    def _intact(self, data: bytes, name: str = ENTRIES) -> bool:
-        if not is_intact(data):
-            self.damaged = name
-        return not self.damaged
-
-    def _read_header(self, payload: bytes) -> Header:
-        if msgspec.json.decode(payload)["format"] > FORMAT:
-            raise StoreError("a newer demoreel wrote it. Upgrade demoreel")
-        return msgspec.json.decode(payload, type=Header)
+def episodes_in_journal(folder: Path, spec: Spec) -> Iterator[tuple[JournalReader, int]]:
+    """Verify each episode in turn. Gives its reader, and the number of steps that would be kept."""
+    start: Start | None = Start()
+    while start is not None:
+        reader = JournalReader(folder, spec, True, start)
+        yield reader, reader.count_steps()
+        start = reader.following
 
 
 def remove_journal(folder: Path) -> None:
     # The entries go first: what a kill leaves of the rest is then known to be rubbish.
     (folder / ENTRIES).unlink(missing_ok=True)
     shutil.rmtree(folder)
+
+
+def _is_kept(header: Header, ending: Ending | None) -> bool:
+    return not ending.discarded if ending else header.keep_unfinished
+
+
+class _Stamp(msgspec.Struct):
+    format: int
+
+
+def _read_header(payload: bytes) -> Header:
+    if msgspec.json.decode(payload, type=_Stamp).format > FORMAT:
+        raise StoreError("a newer demoreel wrote it. Upgrade demoreel")
+    return msgspec.json.decode(payload, type=Header)
+
+
+_encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(Entry).decode

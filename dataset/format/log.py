@@ -1,5 +1,6 @@
 """The commit log: numbered entries that alone say what a store holds."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.catalog import Catalog, layer_shards
 from demoreel.dataset.format.checkpoints import Checkpoints, newest_in
 from demoreel.dataset.storage import Root, disk, storage_of
 from demoreel.dataset.storage.checksums import UNREADABLE, CorruptError, checksum, reason
@@ -70,6 +71,11 @@ def first_version_in(unreadable: Sequence[str]) -> int:
 def _is_due(version: int) -> bool:
     """A checkpoint's cost grows with the store, so they are spaced out as it grows."""
     return not version % (CHECKPOINT_EVERY * 2 ** (version // 10_000).bit_length())
+
+
+def _stage(episodes: int) -> int:
+    """It goes up by one each time that a store has grown by a quarter."""
+    return int(math.log(episodes + 1, 1.25))
 
 
 def _versions_from(first: int, names: list[str]) -> list[int]:
@@ -169,7 +175,7 @@ class Log:
 
     def create(self, spec: Spec) -> None:
         """Write the first entry, unless a rival just has."""
-        self._put(proposal("create", spec=spec), 1)
+        self._put(proposal("create", spec=spec.bare), 1)
 
     def append(self, catalog: Catalog, operation: Operation, shard: Shard) -> Catalog:
         """Commit a shard, unless one of its episodes is there already. Gives the latest catalog."""
@@ -195,7 +201,8 @@ class Log:
                 return catalog, None
             if not proposed.add:
                 self.require_sound(catalog)
-            if any(shard.id in catalog.removed for shard in (*proposed.add, *proposed.repack)):
+            new = {shard.id for shard in (*proposed.add, *proposed.repack)}
+            if not catalog.removed.isdisjoint(new | layer_shards(proposed.layers)):
                 raise TakenError(
                     f"This work on {self.root} took so long that gc has deleted its new shards as "
                     "abandoned. It changed nothing more. Run it again, and gc only after that."
@@ -244,7 +251,10 @@ class Log:
         return replace(catalog, spec=stale.spec, rereads=stale.rereads + 1)
 
     def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
-        is_large = len(commit.edits) > _MANY  # Every reader would have to apply them again.
+        # Every reader would have to apply so many again.
+        added, size = sum(len(shard.episodes) for shard in commit.add), len(catalog.table)
+        has_grown = size > _MANY and added > 1 and _stage(size) > _stage(size - added)
+        is_large = has_grown or len(commit.edits) + len(commit.layers) > _MANY
         if is_large or _is_due(commit.version):
             catalog = replace(catalog, table=catalog.table.combine_chunks())
             if is_large or len(catalog.table) <= _MANY:

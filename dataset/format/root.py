@@ -17,8 +17,8 @@ from demoreel.dataset.storage.folder import FOLDERS
 from demoreel.dataset.storage.hub import repos
 from demoreel.dataset.storage.hub.snapshot import open_snapshot
 from demoreel.dataset.storage.s3 import urls
-from demoreel.schemas.commit import EPISODES
 from demoreel.schemas.errors import DamageError, InputError, StoreError
+from demoreel.schemas.places import EPISODES
 from demoreel.schemas.spec import Spec
 
 StorePath = str | os.PathLike[str]

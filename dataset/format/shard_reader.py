@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from demoreel.dataset.format import arrays, tables
+from demoreel.dataset.format import arrays, earlier, tables
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.log import Log
 from demoreel.dataset.format.root import read_catalog
@@ -33,16 +33,18 @@ from demoreel.dataset.storage.checksums import (
     reason,
 )
 from demoreel.dataset.storage.hub.snapshot import Snapshot
-from demoreel.schemas.columns import STEP_NOTES, Column
-from demoreel.schemas.commit import STEPS, Place
+from demoreel.schemas.columns import OBSERVATION_NOTES, STEP_NOTES, Column
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import DamageError, StoreError
-from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.frames import LOSSLESS, FrameCodec
+from demoreel.schemas.layers import Layer
+from demoreel.schemas.places import STEPS, Place
 
 T = TypeVar("T")
 
 _CHUNKS_AHEAD = 256
 _LARGE = 2**24  # bytes
+OPTIONAL = {column.name for column in (*OBSERVATION_NOTES, *STEP_NOTES)}
 _MANY_ROWS = 2**16  # No row group may have more.
 
 _lock = threading.Lock()
@@ -113,11 +115,35 @@ class EpisodeReader:
     def stored_rows(self) -> int:
         return self.record.recorded_length + 1
 
+    @property
+    def total_reward(self) -> float | None:
+        return self.place.total_reward
+
+    def of_layer(self, layer: Layer) -> "EpisodeReader":
+        """A layer's shard is laid out as any other, with one column."""
+        assert layer.place
+        start, stop = layer.steps
+        record = EpisodeRecord(id=self.record.id, length=stop - start)
+        where = layer.place, self.offset - start, LOSSLESS, self.cache
+        return EpisodeReader(self.root, record, *where, follows=False)
+
     def at(self, offset: int) -> Self:
         return replace(self, offset=offset)
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         return self._following(lambda reader: reader._read(column, start, stop))
+
+    def present(self, column: Column, start: int, stop: int) -> NDArray[np.bool_]:
+        out = np.zeros(stop - start, bool)
+        self._following(lambda reader: reader._read_steps(column, start, out, which=1))
+        return out
+
+    def block_end(self, start: int) -> int:
+        return self._following(lambda reader: reader._block_end(start))
+
+    def empty_columns(self) -> frozenset[str]:
+        """The columns of steps.parquet that are null throughout the shard, by its footer."""
+        return self._following(EpisodeReader._empty_columns)
 
     def require_rows(self) -> None:
         """Before room is made for as many as the log says, if that is many."""
@@ -133,7 +159,7 @@ class EpisodeReader:
                 raise
             latest = self.cache.latest_of(self.root)
             row = latest.find(self.record.id)
-            record, place = latest.episode(row) if row is not None else (self.record, self.place)
+            record, place = (self.record, self.place) if row is None else latest.episode(row)[:2]
             has_moved = self.place.shard in latest.removed and place.shard not in latest.removed
             if not (has_moved and record.relabelled == self.record.relabelled):
                 raise
@@ -146,6 +172,27 @@ class EpisodeReader:
         if len(out):
             (self._read_frames if column.is_frame else self._read_steps)(column, start, out)
         return out
+
+    def _block_end(self, start: int) -> int:
+        first = self.place.first_row + self.offset
+        with self._naming(STEPS):
+            starts = self._steps().group_starts
+            return starts[bisect_right(starts, first + start)] - first
+
+    def _empty_columns(self) -> frozenset[str]:
+        def load() -> tuple[frozenset[str], int]:
+            footer = self._steps().footer
+            groups = map(footer.row_group, range(footer.num_row_groups))
+            chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+            filled = {
+                chunk.path_in_schema.removesuffix(".list.element")
+                for chunk in chunks
+                if not chunk.statistics or chunk.statistics.null_count < chunk.num_values
+            }
+            return frozenset({*footer.schema.to_arrow_schema().names, *OPTIONAL} - filled), 0
+
+        with self._naming(STEPS):
+            return self.cache.get((self.place.shard, "", "empty"), load)
 
     def _require_rows(self) -> None:
         with self._naming(STEPS):
@@ -185,26 +232,27 @@ class EpisodeReader:
                     file.expect(arrays.spans_of(addresses[step : step + _CHUNKS_AHEAD]))
                 yield None if within else arrays.read_chunk(file, offset, seal, step)
 
-    def table(self, schema: pa.Schema) -> pa.Table:
-        """All its stored rows of steps.parquet, still as Arrow."""
-        first = self.place.first_row
+    def tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
+        """All its stored rows of steps.parquet, still as Arrow, a row group at a time."""
+        row, stop = self.place.first_row, self.place.first_row + self.stored_rows
         with self._naming(STEPS):
             steps = self._steps()
-            last = bisect_right(steps.group_starts, first + self.stored_rows - 1)
-            groups = range(bisect_right(steps.group_starts, first) - 1, last)
 
             def load(group: int) -> tuple[pa.Table, int]:
-                table = self._read_group(steps, group, None)
+                table = earlier.as_latest_steps(
+                    self._read_group(steps, group, None), schema, OPTIONAL
+                )
                 return table, table.nbytes
 
-            parts = [self.cache.get((self.place.shard, "", g), partial(load, g)) for g in groups]
-            start = first - steps.group_starts[groups[0]]
-            table = pa.concat_tables(parts).slice(start, self.stored_rows)
-            for column in STEP_NOTES:
-                if column.name not in table.schema.names:
-                    nulls = pa.nulls(len(table), tables.arrow_type(column))
-                    table = table.append_column(column.name, nulls)
-            return pa.Table.from_arrays(table.select(schema.names).columns, schema=schema)
+            while row < stop:
+                group = bisect_right(steps.group_starts, row) - 1
+                start, end = steps.group_starts[group : group + 2]
+                if row == start and end <= stop:  # No other episode will want it.
+                    table, _ = load(group)
+                else:
+                    table = self.cache.get((self.place.shard, "", group), partial(load, group))
+                yield table.slice(row - start, stop - row)
+                row = end
 
     def in_store(self, name: str) -> str:
         return f"shards/{self.place.shard}/{name}"
@@ -235,16 +283,17 @@ class EpisodeReader:
             file.expect(arrays.spans_of(addresses))
             arrays.read_frames(coder, repeat(file), addresses, out, start)
 
-    def _read_steps(self, column: Column, start: int, out: NDArray[Any]) -> None:
+    def _read_steps(self, column: Column, start: int, out: NDArray[Any], which: int = 0) -> None:
+        """`which` is 0 for the values, and 1 for whether they are present."""
         first, done = self.place.first_row + self.offset + start, 0
         with self._naming(STEPS):
             steps = self._steps()
-            if column in STEP_NOTES and column.name not in steps.footer.schema.names:
-                out[:] = column.absent(len(out))
+            if column.is_optional and column.name not in steps.footer.schema.names:
+                out[:] = False if which else column.absent(len(out))
                 return
             while done < len(out):
                 group = bisect_right(steps.group_starts, first + done) - 1
-                values = self._group(steps, column, group)
+                values = self._group(steps, column, group)[which]
                 part = values[first + done - steps.group_starts[group] :][: len(out) - done]
                 out[done : done + len(part)] = part
                 done += len(part)
@@ -268,11 +317,12 @@ class EpisodeReader:
         parsed = 12 * footer.serialized_size
         return _Steps(footer, starts, parquet if whole else None), parsed + len(whole or b"")
 
-    def _group(self, steps: _Steps, column: Column, group: int) -> NDArray[Any]:
-        def load() -> tuple[NDArray[Any], int]:
+    def _group(self, steps: _Steps, column: Column, group: int) -> tuple[NDArray[Any], ...]:
+        def load() -> tuple[tuple[NDArray[Any], ...], int]:
             table = self._read_group(steps, group, [column.name])
-            values = tables.from_arrow(column, table.column(0).combine_chunks())
-            return values, values.nbytes + (0 if column.is_numeric else table.nbytes * 2)
+            values, present = tables.from_arrow(column, table.column(0).combine_chunks())
+            size = values.nbytes + present.nbytes + (0 if column.is_numeric else table.nbytes * 2)
+            return (values, present), size
 
         return self.cache.get((self.place.shard, column.name, group), load)
 
@@ -318,4 +368,6 @@ class EpisodeReader:
         advice = f"{what} Restore that file from a copy. {rest}"
         if storage.is_folder(f"shards/{self.place.shard}"):
             return DamageError(advice)
-        return GoneError(f"{advice} If it was dropped or relabelled, gc may have deleted it.")
+        return GoneError(
+            f"{advice} If it was dropped, relabelled or annotated again, gc may have deleted it."
+        )

@@ -1,16 +1,18 @@
-"""Turns a journal into a durable shard."""
+"""Turns journalled episodes into a durable shard."""
 
 import shutil
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import FileIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -25,10 +27,11 @@ from demoreel.dataset.format.journal import (
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.storage import disk
 from demoreel.dataset.storage.checksums import list_file
-from demoreel.schemas.columns import STREAMS, Column
-from demoreel.schemas.commit import EPISODES, STEPS, File, Shard
-from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.columns import ABSENT, STREAMS, Column
+from demoreel.schemas.commit import Shard
+from demoreel.schemas.episode import EpisodeRecord, total_of
 from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.places import EPISODES, STEPS, File
 from demoreel.schemas.spec import Spec
 
 # A row group is held in memory to write it, and decoded whole to read one row of it.
@@ -44,88 +47,163 @@ def warm_up(spec: Spec) -> None:
         coder_for(codec, column.shape)
 
 
+@dataclass
+class Journalled:
+    """What is learnt of an episode while its rows are written."""
+
+    reader: JournalReader
+    seals: dict[str, "array[int]"]  # Of its frames' chunks, by column.
+    rows: int = 0
+    rewards: bytearray = field(default_factory=bytearray)
+    absent: set[str | None] = field(default_factory=set)
+    first_ticks: Packed = field(default_factory=list)
+    has_policy: bool = False  # In control, at some step.
+    has_teacher: bool = False
+
+    @property
+    def is_kept(self) -> bool:
+        return self.reader.is_kept and self.record().length > 0
+
+    def total_reward(self) -> float | None:
+        rewards = np.frombuffer(self.rewards)
+        return total_of(rewards) if len(rewards) == self.rows - 1 else None
+
+    def record(self) -> EpisodeRecord:
+        header, ending = self.reader.header, self.reader.ending or Ending("interrupted")
+        assert header
+        record = header.record
+        sparse = {name for text in self.absent if text for name in msgspec.json.decode(text)}
+        facts: dict[str, Any] = {
+            "length": max(self.rows - 1 - record.offset - record.trimmed_end, 0),
+            "sparse_columns": tuple(sorted(sparse)),
+            **{name: getattr(ending, name) for name in ("end_reason", "success", "error")},
+        }
+        if self.reader.lacks_final_observation:
+            facts["lacks_final_observation"] = True
+        is_recording = header.keep_unfinished and not record.parent_id
+        if is_recording and record.mode == "agent" and self.has_policy and self.has_teacher:
+            facts["mode"] = "dagger"
+        if record.wrappers and record.ticks_per_step and (ticks := self._ticks_in_a_step()):
+            # A wrapper that repeats actions makes a step longer than the env inside believes.
+            facts["ticks_per_step"] = ticks
+            if record.fps and not header.has_given_rate:
+                facts["fps"] = record.fps * record.ticks_per_step / ticks
+        return msgspec.structs.replace(record, **facts)
+
+    def _ticks_in_a_step(self) -> int:
+        ticks = np.frombuffer(b"".join(filter(None, self.first_ticks)), np.int64).tolist()
+        return max(ticks[1] - ticks[0], 0) if len(ticks) == 2 else 0
+
+
 class ShardWriter:
     def __init__(self, spec: Spec) -> None:
+        spec.require_codecs()
         self._spec = spec
         self._journalled = (*spec.observed, *spec.stepped)
-        self._framed = spec.framed
-        self._schema = tables.steps_schema(spec)
+        self._places = {column.name: at for at, column in enumerate(self._journalled)}
+        self._teachers = [
+            c.name for stream in ("human", "expert") for c in spec.controls_of(stream)[:1]
+        ]
+        self._schema = tables.steps_schema(spec.stored)
         warm_up(spec)
 
-    def write_steps(
-        self, folder: Path, reader: JournalReader, record: EpisodeRecord
-    ) -> tuple[EpisodeRecord, dict[Column, "array[int]"]]:
-        """Write steps.parquet. Returns the finished record, and the seals of the frames' chunks."""
-        seals = {column: array("Q") for column in self._framed}
-        rows, players = 0, set[str]()
+    def write_steps(self, folder: Path, readers: Iterable[JournalReader]) -> list[Journalled]:
+        """Write steps.parquet. Each reader must have a header."""
+        episodes: list[Journalled] = []
         with steps_file(folder, self._schema) as parquet:
-            for group in self._groups(reader):
-                for column in self._framed:
-                    seals[column].extend(filter(None, group.pop(column)))
-                table = self._table(group, record.id, rows)
-                parquet.write_table(table)
-                if not rows and record.wrappers:
-                    record = _with_real_rate(record, table["tick"][:2].to_pylist())
-                rows, players = rows + len(table), players | _players_in(table)
-        is_recording = reader.header and reader.header.keep_unfinished and not record.parent_id
-        if is_recording and record.mode == "agent" and players == {"policy", "teacher"}:
-            record = msgspec.structs.replace(record, mode="dagger")
-        ending = msgspec.structs.asdict(reader.ending or Ending("interrupted"))
-        del ending["discarded"]
-        length = max(rows - 1 - record.offset - record.trimmed_end, 0)
-        return msgspec.structs.replace(record, length=length, **ending), seals
+            for flat, runs in self._groups(readers, episodes):
+                parquet.write_table(self._table(flat, runs))
+        return episodes
 
-    def finish(
-        self,
-        folder: Path,
-        journal: Path,
-        encoded: tuple[str, ...],
-        record: EpisodeRecord,
-        seals: dict[Column, "array[int]"],
-    ) -> Shard:
-        """Add the frames and the episode's record, and make the whole folder durable."""
-        files: dict[str, File] = {}
-        for column, codec in self._framed.items():
-            name = arrays.chunks_path(column)
-            source = journal / chunks_name(column)
-            waiting = codec if column.name in encoded else journal_codec(codec)
-            files[name] = _write_frames(
-                source, seals[column], waiting, column, folder / name, codec
-            )
-        return seal_shard(folder, self._spec, [record], files)
+    def finish(self, folder: Path, episodes: Sequence[Journalled]) -> Shard:
+        """Add the frames and the episodes' records, and make the whole folder durable."""
+        chunks = {
+            arrays.chunks_path(column): _write_frames(episodes, column, codec, folder)
+            for column, codec in self._spec.framed.items()
+        }
+        records, totals = [e.record() for e in episodes], [e.total_reward() for e in episodes]
+        return seal_shard(folder, self._spec, records, chunks, totals)
 
-    def _groups(self, reader: JournalReader) -> Iterator[dict[Column, Packed]]:
+    def _groups(
+        self, readers: Iterable[JournalReader], episodes: list[Journalled]
+    ) -> Iterator[tuple[Packed, list["_Run"]]]:
         # One flat list, since thousands of live containers would set off a full garbage
         # collection, and that stops the recording thread too.
         flat: Packed = []
-        width, no_step = len(self._journalled), [None] * len(self._spec.stepped)
-        started = reader.bytes_read
-        for observation, step in reader.rows():
-            flat += observation
-            flat += step or no_step
-            full = len(flat) >= GROUP_ROWS * width or reader.bytes_read - started >= GROUP_BYTES
-            if full or step is None:
-                yield {column: flat[at::width] for at, column in enumerate(self._journalled)}
-                flat, started = [], reader.bytes_read
+        runs: list[_Run] = []
+        observed, width, size = len(self._spec.observed), len(self._journalled), 0
+        nothing = [None] * width
+        for reader in readers:
+            episodes.append(Journalled(reader, {c.name: array("Q") for c in self._spec.framed}))
+            first, reached = len(flat), reader.bytes_read
+            for observation, step in reader.rows():
+                flat += observation
+                flat += nothing[len(observation) : observed]
+                flat += step or ()
+                flat += nothing[observed + len(step or ()) :]
+                size, reached = size + reader.bytes_read - reached, reader.bytes_read
+                is_full = len(flat) >= GROUP_ROWS * width or size >= GROUP_BYTES
+                if is_full or step is None:
+                    runs.append(self._tally(episodes[-1], flat, first, is_last=step is None))
+                if is_full:
+                    yield flat, runs
+                    flat, runs, first, size = [], [], 0, 0
+        if flat:
+            yield flat, runs
 
-    def _table(self, group: dict[Column, Packed], episode_id: str, first: int) -> pa.Table:
-        spec = self._spec
-        parts = {column.name: _unpack(column, values) for column, values in group.items()}
-        is_step = parts["rewards"][1]
+    def _tally(self, episode: Journalled, flat: Packed, first: int, is_last: bool) -> "_Run":
+        """Take note of an episode's rows, which are those from `first` to the end of `flat`."""
+
+        def values(name: str) -> Packed:
+            return flat[first + self._places[name] :: len(self._journalled)]
+
+        sources, header = values("control_source"), episode.reader.header
+        assert header
+        for name, seals in episode.seals.items():
+            seals.extend(filter(None, values(name)))
+        episode.rewards += b"".join(filter(None, values("rewards")))
+        episode.absent.update(values(ABSENT.name))
+        episode.first_ticks = episode.first_ticks or values("tick")[:2]
+        episode.has_policy |= "agent" in sources
+        episode.has_teacher |= any(values(n).count(None) < len(sources) for n in self._teachers)
+        episode.rows += len(sources)
+        return _Run(header.record.id, range(episode.rows - len(sources), episode.rows), is_last)
+
+    def _table(self, flat: Packed, runs: Sequence["_Run"]) -> pa.Table:
+        spec, width = self._spec, len(self._journalled)
+        parts = {
+            column.name: _unpack(column, flat[at::width])
+            for at, column in enumerate(self._journalled)
+            if not column.is_frame
+        }
+        counts, is_step = [len(run.steps) for run in runs], np.ones(len(flat) // width, bool)
+        is_step[np.cumsum(counts) - 1] = [not run.is_last for run in runs]
         for stream in STREAMS:
-            for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
-                controls, present = parts[leaf.column(f"{stream}_controls")]
-                actions = codec.encode(controls) if codec else controls
-                if spec.keeps_actions:
-                    given, has_one = parts[f"{stream}_actions"]
+            present = np.zeros(len(is_step), bool)
+            columns = spec.controls_of(stream), spec.actions_of(stream), spec.action_codecs
+            for exact, discrete, codec in zip(*columns, strict=True):
+                controls, present = parts[exact.name]
+                actions = codec.encode(controls) if codec and len(controls) else controls
+                if spec.kept_codec and len(controls):
+                    given, has_one = parts[discrete.name]
                     actions[has_one[present]] = given[present[has_one]]
-                parts[leaf.column(f"{stream}_actions")] = actions, present
-                if stream in ("human", "expert"):
-                    parts[f"{stream}_action_present"] = present[is_step], is_step
-        columns = {name: tables.to_arrow(spec.columns[name], *part) for name, part in parts.items()}
-        columns["episode_id"] = pa.repeat(episode_id, len(is_step))
-        columns["step"] = pa.array(np.arange(first, first + len(is_step)))
-        return pa.table(columns, schema=self._schema)
+                parts[discrete.name] = actions if len(controls) else discrete.absent(0), present
+            if stream in ("human", "expert"):
+                parts[f"{stream}_action_present"] = present[is_step], is_step
+        made = {name: tables.to_arrow(spec.columns[name], *part) for name, part in parts.items()}
+        ids = pa.array([run.episode_id for run in runs])
+        made["episode_id"] = ids.take(np.repeat(np.arange(len(runs)), counts))
+        made["step"] = pa.array(np.fromiter(chain(*(run.steps for run in runs)), np.int64))
+        return pa.table(made, schema=self._schema)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """An episode's rows within one row group."""
+
+    episode_id: str
+    steps: range
+    is_last: bool
 
 
 @contextmanager
@@ -137,65 +215,105 @@ def steps_file(folder: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
         disk.sync_file(file.fileno())
 
 
+def regrouped(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Row groups as large as a recording's, which split no episode that one would hold."""
+    waiting: list[pa.Table] = []
+    rows = size = 0
+    for part in parts:
+        most = max(min(GROUP_ROWS, GROUP_BYTES * len(part) // max(part.nbytes, 1)), 1)
+        for start in range(0, len(part), most):
+            piece = part.slice(start, most)
+            if waiting and (rows + len(piece) > GROUP_ROWS or size + piece.nbytes > GROUP_BYTES):
+                yield pa.concat_tables(waiting).combine_chunks()
+                waiting, rows, size = [], 0, 0
+            waiting.append(piece)
+            rows, size = rows + len(piece), size + piece.nbytes
+    yield pa.concat_tables(waiting).combine_chunks()
+
+
 def seal_shard(
-    folder: Path, spec: Spec, records: Sequence[EpisodeRecord], chunks: dict[str, File]
+    folder: Path,
+    spec: Spec,
+    records: Sequence[EpisodeRecord],
+    chunks: dict[str, File],
+    total_rewards: Sequence[float | None],
 ) -> Shard:
     """Add the records and Zarr's metadata to the steps and the chunks, and make it all durable."""
-    small = {EPISODES: episodes_file(spec, records)}
     *earlier, last = (record.recorded_length + 1 for record in records)
+    small = {EPISODES: episodes_file(spec, records)}
     for column, codec in spec.framed.items():
-        rows = sum(size + -size % codec.group for size in earlier) + last
-        small[arrays.GROUP_METADATA_PATH] = arrays.GROUP_METADATA
-        small[arrays.metadata_path(column)] = arrays.metadata(column, codec, rows)
+        small |= zarr_files(column, codec, sum(n + -n % codec.group for n in earlier) + last)
+    return Shard(
+        id=folder.name,
+        episodes=tuple(records),
+        files=seal(folder, small, chunks | {STEPS: list_file(folder / STEPS)}),
+        group=spec.frames.group,
+        total_rewards=tuple(total_rewards),
+    )
+
+
+def zarr_files(column: Column, codec: FrameCodec, rows: int) -> dict[str, bytes]:
+    described = arrays.metadata(column, codec, rows)
+    return {
+        arrays.GROUP_METADATA_PATH: arrays.GROUP_METADATA,
+        arrays.metadata_path(column): described,
+    }
+
+
+def seal(folder: Path, small: Mapping[str, bytes], written: Mapping[str, File]) -> dict[str, File]:
+    """Add small files to those that are durable already. Returns the listing of them all."""
     for name, data in small.items():
         disk.write_durably(folder / name, data)
-    files = chunks | {name: list_file(folder / name) for name in (STEPS, *small)}
+    files = {**written, **{name: list_file(folder / name) for name in small}}
     for parent in {folder.parent, *((folder / name).parent for name in files)}:
         disk.sync_folder(parent)
-    listed = dict(sorted(files.items()))
-    return Shard(id=folder.name, episodes=tuple(records), files=listed, group=spec.frames.group)
+    return dict(sorted(files.items()))
 
 
 def episodes_file(spec: Spec, records: Sequence[EpisodeRecord]) -> bytes:
-    return tables.to_parquet(tables.episodes_table(records), spec=msgspec.json.encode(spec))
-
-
-def _players_in(table: pa.Table) -> set[str]:
-    """Whether a policy had control at some step, and whether a teacher proposed anything."""
-    taught = pc.or_(table["human_action_present"], table["expert_action_present"])
-    found = {"policy": pc.equal(table["control_source"], "agent"), "teacher": taught}
-    return {name for name, steps in found.items() if pc.any(steps).as_py()}
-
-
-def _with_real_rate(record: EpisodeRecord, ticks: list[int | None]) -> EpisodeRecord:
-    """A wrapper that repeats actions makes a step longer than the env inside believes."""
-    match ticks:
-        case [int(first), int(second)] if record.ticks_per_step and second > first:
-            return msgspec.structs.replace(record, ticks_per_step=second - first)
-    return record
+    return tables.to_parquet(tables.episodes_table(records), spec=msgspec.json.encode(spec.bare))
 
 
 def _write_frames(
-    source: Path,
-    seals: "array[int]",
-    waiting: FrameCodec,
-    column: Column,
-    target: Path,
-    codec: FrameCodec,
+    episodes: Sequence[Journalled], column: Column, codec: FrameCodec, folder: Path
 ) -> File:
-    """The journal stays whole until the commit is in the log."""
+    """A journal of one episode gives the shard its file. It stays whole until the commit."""
+    target, seals = folder / arrays.chunks_path(column), array("Q")
     target.parent.mkdir(parents=True)
-    if waiting != codec:
-        seals = arrays.transcode(source, seals, waiting, column, target, codec)
-    elif not disk.link(source, target):
-        shutil.copyfile(source, target)
+    coder, first = coder_for(codec, column.shape), episodes[0].reader
+    is_linked = bool(first.header and not first.header.is_shared)
+    is_linked &= _waiting_codec(first, column, codec) == codec
+    if is_linked and not disk.link(first.folder / chunks_name(column), target):
+        shutil.copyfile(first.folder / chunks_name(column), target)
+    with FileIO(target, "r+b" if is_linked else "xb") as file:
+        for episode in episodes:
+            reader, own = episode.reader, episode.seals[column.name]
+            offset, size = reader.start.chunks.get(column.name, 0), sum(map(arrays.size_of, own))
+            frames: Iterable[NDArray[Any]] = [arrays.blank(column)] * reader.lacks_final_observation
+            with disk.open_regular(reader.folder / chunks_name(column)) as source:
+                if (waiting := _waiting_codec(reader, column, codec)) != codec:
+                    frames = chain(arrays.frames_in(source, offset, own, waiting, column), frames)
+                else:
+                    seals += own
+                    if is_linked:
+                        file.seek(size)
+                    else:
+                        arrays.copy_bytes(source, offset, size, file)
+                seals.extend(arrays.append_chunks(file, coder, frames) if frames else ())
     return arrays.finish_chunks(target, seals)
+
+
+def _waiting_codec(reader: JournalReader, column: Column, codec: FrameCodec) -> FrameCodec:
+    return codec if reader.header and column.name in reader.header.encoded else journal_codec(codec)
 
 
 def _unpack(column: Column, packed: Packed) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The values that are present, and the rows that have one."""
-    values = [value for value in packed if value is not None]
-    present = np.array([value is not None for value in packed], bool)
+    if (absent := packed.count(None)) in (0, len(packed)):
+        values, present = [] if absent else packed, np.full(len(packed), not absent)
+    else:
+        values = [value for value in packed if value is not None]
+        present = np.array([value is not None for value in packed], bool)
     if not column.is_numeric:
         return np.array(values, object), present
     numbers = np.frombuffer(b"".join(values), column.dtype)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from demoreel.dataset.storage.checksums import CorruptError
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.spec import Spec
 
 T = TypeVar("T")
 
@@ -22,9 +21,9 @@ _FIELD_TYPES = {
     **dict.fromkeys(("length", "max_steps", "ticks_per_step", "round", "parent_step"), pa.int64()),
     **dict.fromkeys(("offset", "trimmed_end", "withheld_steps"), pa.int64()),
     **dict.fromkeys(("started_at", "beta", "fps"), pa.float64()),
-    **dict.fromkeys(("wrappers", "lossy_columns", "tags"), pa.list_(pa.string())),
+    **dict.fromkeys(("wrappers", "sparse_columns", "lossy_columns", "tags"), pa.list_(pa.string())),
     "seed": pa.uint64(),
-    **dict.fromkeys(("success", "lacks_final_observation"), pa.bool_()),
+    **dict.fromkeys(("success", "lacks_final_observation", "lacks_actions"), pa.bool_()),
     "captions": pa.list_(pa.struct({"start": pa.int64(), "stop": pa.int64(), "text": pa.string()})),
 }
 EPISODE_FIELDS = [
@@ -71,8 +70,8 @@ def open_parquet(file: Any, footer: Any = None) -> pq.ParquetFile:
     return pq.ParquetFile(file, metadata=footer, pre_buffer=False)
 
 
-def steps_schema(spec: Spec) -> pa.Schema:
-    columns = [(c.name, arrow_type(c)) for c in spec.stored if c not in spec.framed]
+def steps_schema(stored: Iterable[Column]) -> pa.Schema:
+    columns = [(column.name, arrow_type(column)) for column in stored if not column.is_frame]
     return pa.schema([("episode_id", pa.string()), ("step", pa.int64()), *columns])
 
 
@@ -94,12 +93,13 @@ def to_arrow(column: Column, values: NDArray[Any], present: NDArray[np.bool_]) -
     return pa.ListArray.from_arrays(offsets, values.ravel(), mask=pa.array(~present))
 
 
-def from_arrow(column: Column, array: pa.Array) -> NDArray[Any]:
-    """A column with its nulls filled as absent."""
+def from_arrow(column: Column, array: pa.Array) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """A column with its nulls filled as absent, and which rows are not null."""
     if array.type != arrow_type(column):
         raise CorruptError(f"{column.name} has the type {array.type}")
+    present = array.is_valid().to_numpy(zero_copy_only=False)
     if not column.is_numeric:
-        return np.asarray(array.to_numpy(zero_copy_only=False))
+        return np.asarray(array.to_numpy(zero_copy_only=False)), present
     if column.shape:  # A null list has no values.
         flat = array.values[array.offsets[0].as_py() : array.offsets[-1].as_py()]
     else:
@@ -107,7 +107,7 @@ def from_arrow(column: Column, array: pa.Array) -> NDArray[Any]:
     rows = len(array) - array.null_count
     values: NDArray[Any] = flat.to_numpy(zero_copy_only=False).reshape(rows, *column.shape)
     if not array.null_count:
-        return values
+        return values, present
     spread = column.absent(len(array))
-    spread[array.is_valid().to_numpy(zero_copy_only=False)] = values
-    return spread
+    spread[present] = values
+    return spread, present

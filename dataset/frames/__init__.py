@@ -1,5 +1,6 @@
 """Frame codecs: frames to the chunks of a Zarr array, and back."""
 
+import pkgutil
 import threading
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -8,7 +9,8 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from demoreel.dataset.frames.lossless import Lossless
-from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.errors import StoreError
+from demoreel.schemas.frames import FrameCodec, frame_coders
 
 
 class Coder(Protocol):
@@ -26,12 +28,9 @@ def coder_for(codec: FrameCodec, shape: tuple[int, ...]) -> Coder:
 
 @lru_cache(maxsize=64)
 def _coder(codec: FrameCodec, shape: tuple[int, ...], thread: int) -> Coder:
-    if codec.name == "jpeg":
-        from demoreel.dataset.frames.jpeg import Jpeg
-
-        return Jpeg(codec, shape)
-    if codec.name == "video":
-        from demoreel.dataset.frames.video import Video
-
-        return Video(codec, shape)
-    return Lossless()
+    if codec.name == "lossless":
+        return Lossless()
+    if codec.why_missing:
+        raise StoreError(codec.why_missing)
+    coder: Coder = pkgutil.resolve_name(frame_coders()[codec.name].coder)(codec, shape)
+    return coder

@@ -18,7 +18,6 @@ from demoreel.dataset.storage.folder import Folder
 from demoreel.dataset.storage.s3.urls import Url
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
-from demoreel.schemas.frames import holds_measurements
 
 Asked = dict[tuple[str, int], StoredFile]  # By column and episode, with their frames on the way.
 
@@ -55,8 +54,7 @@ class FrameReader:
             elif len(places):
                 frames = np.empty((len(places), *stored.shape), stored.dtype)
                 self._decode(*wanted, list(frames))
-                leaf = store.spec.observation_leaves[store.spec.observed.index(stored)]
-                out[places] = resize_frames(frames, column.shape, not holds_measurements(leaf))
+                out[places] = resize_frames(frames, column.shape, stored.holds == "photo")
 
     def ask_for(self, column: Column, episodes: Indices, addresses: arrays.Addresses) -> Asked:
         """The files of those episodes that are in a bucket, which begin to fetch the frames."""
@@ -69,7 +67,7 @@ class FrameReader:
         for number, own in spans.items():
             store = sources.stores[at := sources.store_of[number]]
             if isinstance(store.path, Url):
-                place = store._catalog.place(store._rows[sources.position[number]])
+                place = sources.place_of(number, column)
                 file = storages[at].open(f"shards/{place.shard}/{name}", place.files[name])
                 file.expect(own)
                 files[column.name, number] = file
@@ -94,7 +92,7 @@ class FrameReader:
         addresses: arrays.Addresses,
         targets: Sequence[NDArray[Any]],
     ) -> None:
-        coder = coder_for(store.spec.framed[column], column.shape)
+        coder = coder_for(store.spec.frames.for_column(column.name), column.shape)
         files: Iterable[StoredFile] = map(self._open, repeat(column.name), episodes.tolist())
         try:
             if isinstance(store.path, Url):
@@ -104,12 +102,20 @@ class FrameReader:
             # The slow way names what is damaged, or finds that the file has been restored.
             self._open.cache_clear()  # type: ignore[attr-defined]
             for number, row, target in zip(episodes.tolist(), rows.tolist(), targets, strict=True):
-                target[...] = self._sources.episode(number).array(column.name, row, row + 1)[0]
+                episode = self._sources.episode(number)
+                row = min(row, episode.rows_of(column) - 1)
+                target[...] = episode.array(column.name, row, row + 1)[0]
 
 
 def _open(sources: Sources, name: str, number: int) -> StoredFile:
     store = sources.stores[sources.store_of[number]]
-    chunks = f"shards/{sources.shard_of(number)}/{arrays.chunks_path(store.spec.columns[name])}"
+    column = store.spec.columns[name]
+    shard = (
+        sources.place_of(number, column).shard
+        if column.role == "layer"
+        else sources.shard_of(number)
+    )
+    chunks = f"shards/{shard}/{arrays.chunks_path(column)}"
     try:  # The name was checked when the frames' addresses were read.
         return disk.LocalFile(f"{store.path}/{chunks}")
     except FileNotFoundError:  # The Hub's cache may have it under an earlier commit.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import is_integer, names_in
 from demoreel.schemas.columns import Column
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.episode import INFO
+from demoreel.schemas.errors import InputError, LackingError, UnknownKeyError, choices, some_of
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import CodecChoice, Spec
 
 MOST_OFFSETS = 100_000
+_SEARCHED = 200  # Episodes of each store, for a key of their infos.
 WEIGHT = Column("weight", "float32")
 
 Offsets = int | Sequence[int]
@@ -40,12 +43,16 @@ class Layout:
     def leading(self) -> range:
         """The offsets that consecutive windows must tile: the labels', or else the longest."""
         spans = self.spans
-        labelled = [s for s in spans if any(c.name.startswith("label_") for c in s.columns)]
+        labelled = [s for s in spans if any(c.stream == "label" for c in s.columns)]
         return max((range(min(s.offsets), max(s.offsets) + 1) for s in labelled or spans), key=len)
 
     @property
     def columns(self) -> list[Column]:
         return [column for span in self.spans for column in span.columns]
+
+    @property
+    def masks(self) -> dict[str, tuple[Column, ...]]:
+        return {name: keys for span in self.spans for name, keys in span.masks.items()}
 
     def retyped(self, served: Callable[[Column], Column]) -> "Layout":
         spans = (replace(span, columns=tuple(map(served, span.columns))) for span in self.spans)
@@ -70,17 +77,22 @@ def lay_out(
         else {}
     )
     if keys is None:
-        keys = [key for key in spec.columns if key.split("_")[0] in ("obs", "label")]
+        labels = [c for c in spec.columns.values() if c.stream == "label" and spec.control_leaves]
+        keys = [column.name for column in (*spec.with_role("observation"), *labels)]
         keys += [ACTION_MASK] if all(store.spec.has_action_mask for store in stores) else []
     names = dict.fromkeys(names_in("keys", keys, "label_actions"))
-    columns = _agreed_columns(stores, [n for n in names if n != WEIGHT.name], action_codec, resize)
+    if not weighted and WEIGHT.name in names.keys() - spec.columns.keys():
+        raise InputError("The key 'weight' needs weights=demoreel.StepWeights(...).")
+    in_info = [name for name in names if name.startswith(INFO)]
+    stored = [n for n in names if n not in in_info and not (weighted and n == WEIGHT.name)]
+    columns = _agreed_columns(stores, stored, action_codec, resize)
+    require_layers(stores, [column.name for column in columns if column.role == "layer"])
+    columns += [_in_info(stores, name) for name in in_info]
     if weighted:
         columns.append(WEIGHT)
-        labels = [offsets for name, offsets in own.items() if name.startswith("label_")]
-        if labels:
-            own.setdefault(WEIGHT.name, labels[0])
-    elif WEIGHT.name in names:
-        raise InputError("The key 'weight' needs weights=demoreel.StepWeights(...).")
+        of_labels = [own[c.name] for c in columns if c.stream == "label" and c.name in own]
+        if of_labels:
+            own.setdefault(WEIGHT.name, of_labels[0])
     by_offsets: dict[tuple[int, ...], tuple[Column, ...]] = {} if own else {shared: ()}
     for column in columns:
         offsets = own.get(column.name, shared)
@@ -91,6 +103,29 @@ def lay_out(
         for offsets, read in by_offsets.items()
     )
     return Layout(spec, tuple(spans))
+
+
+def require_layers(stores: Sequence[Store], names: Sequence[str]) -> None:
+    for store, name in product(stores, names):
+        if lacking := store._lacking(name):
+            raise LackingError(
+                f"In {store.path}, these episodes lack {name}: {some_of(lacking)}. Run `annotate` "
+                "again, which does only those, or keep the rest with "
+                f'store.where("{name!r} in layers").'
+            )
+
+
+def _in_info(stores: Sequence[Store], name: str) -> Column:
+    """Its shape is that of the first episode that has it."""
+    for episode in (episode for store in stores for episode in store[:_SEARCHED]):
+        if not np.isnan(numbers := episode[name]).all():
+            return Column(name, "float64", numbers.shape[1:], True, "info")
+    infos = stores[0][0].array("info", -1)[0]
+    known = [f"{INFO}{key}" for key in infos] if isinstance(infos, dict) else []
+    raise UnknownKeyError(
+        f"None of the first {_SEARCHED} episodes has numbers under {name!r}. "
+        + (choices(name, known) if known else "They have no infos.")
+    )
 
 
 def _offsets(name: str, given: Any, centred: bool) -> tuple[int, ...]:
@@ -128,7 +163,7 @@ def _mismatch(
     if found := first.differences(other, observed):
         return f"{'; '.join(found)}. Their actions must be alike, so make a dataset of each"
     other = other.with_codecs(action_codec)
-    if any("_actions" in name for name in names):
+    if any(column.role == "actions" for column in columns):
         for ours, theirs in zip(first.action_codecs, other.action_codecs, strict=True):
             if ours != theirs:
                 return (

@@ -9,15 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.controls import INDEX, MOVE_THRESHOLD
+from demoreel.schemas.schemes import Field, Scheme
 from demoreel.schemas.spaces import Box, LeafSpace, MultiBinary
 
 Array = NDArray[Any]
 Merge = Callable[[Array, int], Array]
-
-_MOVES = [INDEX["move_x"], INDEX["move_z"]]
-_MOTION = [index for name, index in INDEX.items() if name.endswith("_delta")]
-_SLOT = INDEX["hotbar_slot"]
 
 
 def fold(values: Array, stride: int, combine: Callable[[Array, Array], Array]) -> Array:
@@ -27,20 +23,37 @@ def fold(values: Array, stride: int, combine: Callable[[Array, Array], Array]) -
     return merged
 
 
-def merge_minecraft(controls: Array, stride: int) -> Array:
-    """Turns add up, presses are kept, and the last slot that was chosen stands."""
-    merged = fold(controls, stride, np.maximum)
-    merged[:, _MOTION] = fold(controls[:, _MOTION].astype(float), stride, np.add)
-    merged[:, _SLOT] = fold(
-        controls[:, _SLOT], stride, lambda was, now: np.where(now < 0, was, now)
+def merge_by_scheme(scheme: Scheme, controls: Array, stride: int) -> Array:
+    """Changes add up, presses are kept, and the last choice or target stands."""
+    merged = (
+        _merge_field(f, values, stride) for f, values in zip(scheme.fields, controls.T, strict=True)
     )
-    # Of opposite keys, the one that was held longer wins, or else the later.
-    moves = controls[:, _MOVES]
-    keys = np.sign(moves) * (np.abs(moves) > MOVE_THRESHOLD)
+    return np.stack(list(merged), axis=1, dtype=controls.dtype)
+
+
+def _merge_field(field: Field, values: Array, stride: int) -> Array:
+    match field.kind:
+        case "delta":
+            return fold(values.astype(float), stride, np.add)
+        case "held" if not field.is_key:
+            return _mean(values, stride)
+        case "held" if min(field.levels) < 0:
+            return _opposite_keys(values, field.threshold, stride)
+        case "held" | "once":
+            return fold(values, stride, np.maximum)
+    return fold(
+        values,
+        stride,
+        lambda was, now: np.where((now == field.rest) & (field.kind == "choice"), was, now),
+    )
+
+
+def _opposite_keys(values: Array, threshold: float, stride: int) -> Array:
+    """The key that was held longer wins, or else the later."""
+    keys = np.sign(values) * (np.abs(values) > threshold)
     latest = fold(keys, stride, lambda was, now: np.where(now == 0, was, now))
     way = np.sign(2 * fold(keys, stride, np.add) + latest)
-    merged[:, _MOVES] = np.where(way == 0, moves, way * fold(np.abs(moves), stride, np.maximum))
-    return merged
+    return np.where(way == 0, values, way * fold(np.abs(values), stride, np.maximum))
 
 
 def sum_type(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -1,4 +1,4 @@
-"""Which of a store's observations are pictures, rather than tables of numbers."""
+"""Which of a store's columns are pictures, rather than tables of numbers."""
 
 from demoreel.schemas.columns import Column
 from demoreel.schemas.pictures import SHORTEST_SIDE, channel_axis, sides
@@ -7,7 +7,7 @@ from demoreel.schemas.spec import Spec
 
 def pictures_in(spec: Spec) -> set[str]:
     """Those that are plainly pictures, and any of the same height and width, as labels are."""
-    grids = [column for column in spec.framed if is_grid(column)]
+    grids = [column for column in spec.columns.values() if is_grid(column)]
     sizes = {sides(column.shape) for column in grids if _is_plainly_a_picture(column)}
     return {column.name for column in grids if sides(column.shape) in sizes}
 
@@ -21,5 +21,5 @@ def _is_plainly_a_picture(column: Column) -> bool:
     if column.is_image or channel_axis(column.shape):
         return True
     # Two axes alone are as likely to be a table, such as one with a row for each entity.
-    suggestive = len(column.shape) > 2 or "depth" in column.name.lower()
+    suggestive = len(column.shape) > 2 or column.holds == "depth"
     return suggestive and min(sides(column.shape)) >= SHORTEST_SIDE

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.arguments import is_integer
-from demoreel.schemas.episode import ALIKE_RATES
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.rates import ALIKE_RATES
 
 MOST_STRIDE = 1000
 
 Rates = NDArray[np.float64]  # Steps a second, or NaN where that is unknown.
 
-_SELECT = "Keep one rate, as in store.select(lambda episode: episode.steps_per_second == {:g})"
+_SELECT = "Keep one rate, as in store.where('fps == {!r}')"
 
 
 def strides_for(
@@ -35,7 +35,7 @@ def strides_for(
     differ = len(known) > 1 and known[-1] > known[0] * (1 + ALIKE_RATES)
     if rate is None:
         if differ:
-            remedy = _SELECT.format(known[-1]) if unknown.any() else _remedy_for(known)
+            remedy = _SELECT.format(float(known[-1])) if unknown.any() else _remedy_for(known)
             fastest, slowest = first_of(rates == known[-1]), first_of(rates == known[0])
             raise InputError(f"The rates differ: {fastest}, and {slowest}. {remedy}.")
         return np.full(len(rates), stride, np.int64)
@@ -43,7 +43,7 @@ def strides_for(
         raise InputError("Give either stride, or rate as a positive number of steps a second.")
     if unknown.any():
         in_steps = "Give stride, which counts steps, in its place"
-        remedy = _SELECT.format(known[-1]) if differ else in_steps
+        remedy = _SELECT.format(float(known[-1])) if differ else in_steps
         raise InputError(f"rate={rate:g} cannot be met: {first_of(unknown)}. {remedy}.")
     if (unfit := ~_fits(rates, rate)).any():
         raise InputError(
@@ -63,5 +63,5 @@ def _remedy_for(known: Rates) -> str:
     candidates = (known[0] / stride for stride in range(1, 101))
     common = next((rate for rate in candidates if _fits(known, rate).all()), None)
     if common is None:
-        return _SELECT.format(known[-1])
+        return _SELECT.format(float(known[-1]))
     return f"Give rate={common:g}, or that divided by a whole number"

@@ -43,7 +43,7 @@ class WindowReader:
         self._sources, self._layout, self._steps = sources, layout, steps
         self._repeat_edges = repeat_edges
         self._recorded = [column for column in layout.columns if column.is_numeric]
-        self._masks = {name: keys for span in layout.spans for name, keys in span.masks.items()}
+        self._masks = layout.masks
         flags = [(name, np.bool_, ()) for name in self._masks]
         self._dtype = np.dtype([*map(_field, self._recorded), *flags])
         self._records = Records(self._dtype, sources.length + 1, sources.shard_tag)
@@ -154,7 +154,8 @@ class WindowReader:
         for name, keys in self._masks.items():
             records[name] = True
             for column in keys:
-                records[name][: len(episode)] &= self._steps.present(episode, column.name, stride)
+                if (present := self._steps.present(episode, column, stride)) is not None:
+                    records[name][: len(present)] &= present
                 if column.dtype.kind == "f" and not column.is_frame:
                     records[name] &= ~_zero_nans(records[column.name])
         return records
@@ -162,8 +163,10 @@ class WindowReader:
     def _values(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
         if column.is_frame:
             stored = episode.spec.columns[column.name]
-            return reader_of(episode).addresses(stored, 0, len(episode) + 1)
-        return self._steps.column(episode, column.name, stride)
+            return reader_of(episode, stored).addresses(
+                stored, 0, len(episode) + stored.per_observation
+            )
+        return self._steps.column(episode, column, stride)
 
 
 def _field(column: Column) -> tuple[str, Any, tuple[int, ...]]:

@@ -59,7 +59,9 @@ def _at_size(column: Column, size: Any) -> Column:
     shape, (height, width) = column.shape, map(int, size)
     last = any_channel_axis(shape) == -1
     shape = (*shape[:-3], height, width, shape[-1]) if last else (*shape[:-2], height, width)
-    return Resized(column.name, column.type, shape, per_observation=True)
+    return Resized(
+        column.name, column.type, shape, column.per_observation, column.role, holds=column.holds
+    )
 
 
 def resize_frames(frames: NDArray[Any], shape: tuple[int, ...], blend: bool) -> NDArray[Any]:

@@ -18,8 +18,10 @@ from demoreel.dataset.format.shard_reader import Cache
 from demoreel.dataset.loading.rates import strides_for
 from demoreel.dataset.storage.s3.urls import Url
 from demoreel.dataset.store import Source, Store, as_store, reader_of, views_of
+from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.places import Place
 
 Indices = NDArray[np.int64]
 Stores = Source | Sequence[Source] | Sequence[tuple[Source, float]] | Mapping[Any, float]
@@ -68,7 +70,7 @@ class Sources:
     @cached_property
     def fingerprint(self) -> int:
         """Of the episodes' ids and first steps, in order."""
-        ids = ("".join(store._fact("id").to_pylist()) for store in self.stores)
+        ids = ("".join(store.ids) for store in self.stores)
         offsets = np.concatenate([store._fact("offset").to_numpy() for store in self.stores])
         return zlib.crc32(",".join(ids).encode() + offsets.astype("<i8").tobytes())
 
@@ -76,9 +78,20 @@ class Sources:
         store = self.stores[self.store_of[number]]
         return str(store._catalog.table["shard"][store._rows[self.position[number]]].as_py())
 
+    def place_of(self, number: int, column: Column) -> Place:
+        store: Store = self.stores[self.store_of[number]]
+        row = store._rows[self.position[number]]
+        if column.role != "layer":
+            return store._catalog.place(row)
+        place = store._catalog.layers(np.array([row]))[0][column.name].place
+        assert place
+        return place
+
     def shard_tag(self, number: int) -> bytes:
-        """One byte of its shard's id, and never zero."""
-        return bytes([int(self.shard_of(number), 16) % 255 + 1])
+        """One byte that follows from where the episode and its layers are. It is never zero."""
+        store = self.stores[self.store_of[number]]
+        layers = store._catalog.table["layers"][store._rows[self.position[number]]].as_py()
+        return bytes([zlib.crc32(layers or b"", int(self.shard_of(number)[:8], 16)) % 255 + 1])
 
     def following(self, read: Callable[[], T]) -> T:
         """Call `read`, and again if it fails because compaction and gc have moved episodes."""

@@ -12,9 +12,9 @@ from demoreel.dataset.fetching import fetched
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.loading.steps import Steps
 from demoreel.schemas.arguments import names_in
-from demoreel.schemas.commit import STEPS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
+from demoreel.schemas.places import STEPS
 from demoreel.schemas.spec import Spec
 
 Around = str | Sequence[str] | Callable[[Any], object] | None
@@ -85,7 +85,7 @@ def filters_for(around: Around, skip: Skip, steps: Steps, spec: Spec) -> dict[st
     """By what to call each when it leaves nothing."""
     skips: dict[str, Filter] = {
         "idle": lambda episode, stride: ~_idle(episode, stride, steps, spec),
-        "unlabelled": lambda episode, stride: steps.column(episode, "label_mask", stride),
+        "unlabelled": lambda episode, stride: steps.named(episode, "label_mask", stride),
     }
     filters: dict[str, Filter] = {}
     if around is not None:
@@ -149,15 +149,17 @@ def _kept(
 
 def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np.bool_]:
     """By the label where there is one, and otherwise by what was executed."""
-    labelled, parts = steps.column(episode, "label_mask", stride), []
+    if episode.lacks_actions:
+        return np.zeros(len(episode), bool)
+    labelled, parts = steps.named(episode, "label_mask", stride), []
     for leaf in spec.control_leaves:
-        done = steps.column(episode, leaf.column("executed_controls"), stride).copy()
-        done[labelled] = steps.column(episode, leaf.column("label_controls"), stride)[labelled]
+        done = steps.named(episode, leaf.column("executed_controls"), stride).copy()
+        done[labelled] = steps.named(episode, leaf.column("label_controls"), stride)[labelled]
         parts.append(done)
     idle = spec.at_rest(parts)
-    if spec.keeps_actions:  # Some of those do much with the controls at rest.
-        done = steps.column(episode, "executed_actions", stride)
-        idle &= np.where(labelled, steps.column(episode, "label_actions", stride), done) == 0
+    if spec.kept_codec:  # Some of those do much with the controls at rest.
+        done = steps.named(episode, "executed_actions", stride)
+        idle &= np.where(labelled, steps.named(episode, "label_actions", stride), done) == 0
     return idle
 
 

@@ -1,6 +1,5 @@
 """Normalisation statistics, in one pass and bounded memory."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -13,6 +12,7 @@ from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.layout import Layout, Span
 from demoreel.dataset.loading.pictures import pictures_in
 from demoreel.dataset.loading.resizing import Resized
+from demoreel.dataset.loading.steps import Presence
 from demoreel.schemas.arguments import names_in
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, UnknownKeyError, choices
@@ -57,14 +57,13 @@ class Survey:
             remedy = choices(name, known) if known else "Make it with one among its keys."
             raise UnknownKeyError(f"The dataset has no numeric key {name!r}. {remedy}")
         self._tallies = {name: _Tally(known[name], served.spec) for name in names}
-        # A stream's discrete actions are negative just where it is absent.
         self._witnesses = {
-            name: f"{match[1]}_actions{match[2]}"
+            name: Presence(f"{name} is present", "bool", whose=known[name])
             for name in names
-            if (match := re.fullmatch("(policy|human|expert|label)_(?:controls|actions)(.*)", name))
+            if known[name].role in ("observation", "submitted", "controls", "actions")
         }
         columns = {name: known[name] for name in names}
-        columns |= {name: served.spec.columns[name] for name in self._witnesses.values()}
+        columns |= {witness.name: witness for witness in self._witnesses.values()}
         self.layout = Layout(served.spec, (Span((0,), tuple(columns.values()), {}),))
         row_bytes = sum(column.nbytes for column in columns.values())
         self.batch_size = min(max(_BATCH_BYTES // max(row_bytes, 1), 1), 2**14)
@@ -73,7 +72,8 @@ class Survey:
         for name, tally in self._tallies.items():
             rows = batch[name].numpy()[:, 0]
             if witness := self._witnesses.get(name):
-                rows = rows[batch[witness].numpy().reshape(len(rows), -1)[:, 0] >= 0]
+                present = batch[witness.name].numpy()[:, 0]
+                rows = rows if present.all() else rows[present]
             tally.add(rows)
 
     def result(self) -> dict[str, Statistics]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,14 @@ from demoreel.dataset.loading.merging import (
     MERGES,
     Merge,
     fold,
-    merge_minecraft,
+    merge_by_scheme,
     merges_for,
     sum_type,
     usual_merge,
 )
 from demoreel.dataset.loading.weights import StepWeights
 from demoreel.schemas.arguments import require_one_of
-from demoreel.schemas.codecs import SurvivalCodec
-from demoreel.schemas.codecs.diamond import FIRST_COMMAND
-from demoreel.schemas.columns import STREAMS, Column
+from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.spaces import Text
@@ -29,15 +28,15 @@ from demoreel.schemas.spec import Spec
 
 MergeChoice = str | Mapping[str, str] | None
 
-_FOLDS: dict[str, Any] = {
-    "rewards": np.add,
-    "terminated": np.logical_or,
-    "truncated": np.logical_or,
-    # A label for part of a stride would teach too small a turn.
-    "label_mask": np.logical_and,
-    "human_action_present": np.logical_and,
-    "expert_action_present": np.logical_and,
-}
+_FOLDS: dict[str, Any] = {"sum": np.add, "any": np.logical_or, "all": np.logical_and}
+_OF_ACTIONS = ("submitted", "controls", "actions")
+
+
+@dataclass(frozen=True)
+class Presence(Column):
+    """Whether another column has a value."""
+
+    whose: Column | None = None
 
 
 class Steps:
@@ -46,59 +45,63 @@ class Steps:
     ) -> None:
         self._spec, self._carry, self._weights = spec, carry, weights
         self._merges = _chosen_merges(spec, merge)
-        self._parts = {
-            leaf.column(f"{stream}_{form}"): _Part(stream, form, index)
-            for stream in (*STREAMS, "label")
-            for form in ("controls", "actions")
-            for index, leaf in enumerate(spec.control_leaves)
-        }
-        self._submitted = {leaf.column("actions"): n for n, leaf in enumerate(spec.action_leaves)}
-        self._summed = {
-            leaf.column(prefix)
-            for leaf in spec.control_leaves
-            for prefix in ("actions", *(f"{stream}_controls" for stream in (*STREAMS, "label")))
-            if self._merges.get(leaf.name) == "sum"
-        }
 
     def served(self, column: Column) -> Column:
         """With a type that has room for what is merged into it."""
-        is_sum = column.name in self._summed
+        is_sum = column.role in ("submitted", "controls") and self._merges.get(column.part) == "sum"
         return replace(column, type=sum_type(column.dtype).name) if is_sum else column
 
-    def column(self, episode: Episode, name: str, stride: int) -> NDArray[Any]:
-        if name == WEIGHT.name:
-            assert self._weights
-            labelled = self.column(episode, "label_mask", stride)
+    def named(self, episode: Episode, name: str, stride: int) -> NDArray[Any]:
+        return self.column(episode, self._spec.column(name), stride)
+
+    def column(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
+        if isinstance(column, Presence) and column.whose:
+            present = self.present(episode, column.whose, stride)
+            return np.ones(len(episode), bool) if present is None else present[: len(episode)]
+        if column == WEIGHT and self._weights:
+            labelled = self.named(episode, "label_mask", stride)
             return np.asarray(MERGES["mean"](self._weights.of(episode), stride) * labelled)
-        if part := self._parts.get(name):
-            as_stored = part.form == "controls" or (
-                not self._carry and episode.spec.action_codecs == self._spec.action_codecs
-            )
-            return (
-                episode[name] if as_stored and stride == 1 else self._remade(episode, part, stride)
-            )
-        if stride > 1 and name in self._submitted:
-            return self._merged_actions(episode[name], self._submitted[name], stride)
-        return fold(episode[name], stride, _FOLDS[name]) if name in _FOLDS else episode[name]
+        if column.role == "info":
+            return _in_shape(episode, column)
+        if column.role == "submitted" and stride > 1:
+            return self._merged_actions(episode, column, stride)
+        if column.role in ("controls", "actions") and not self._is_as_stored(
+            episode, column, stride
+        ):
+            return self._remade(episode, column, stride)
+        values = episode[column.name]
+        return values if column.merge == "first" else fold(values, stride, _FOLDS[column.merge])
 
-    def present(self, episode: Episode, name: str, stride: int) -> NDArray[np.bool_] | bool:
-        """The steps at which a key has a value. Only labels and proposals can lack one."""
-        part = self._parts.get(name)
-        if name in ("label_mask", WEIGHT.name) or (part and part.stream == "label"):
-            return self.column(episode, "label_mask", stride)
-        if part is None:
-            return True
-        controls = episode[self._spec.control_leaves[part.leaf].column(f"{part.stream}_controls")]
-        return fold(self._present(episode, part, controls), stride, np.logical_and)
+    def present(self, episode: Episode, column: Column, stride: int) -> NDArray[np.bool_] | None:
+        """The rows at which a key has a value. None means that all do."""
+        if column == WEIGHT or column.stream == "label":
+            return self.named(episode, "label_mask", stride)
+        if column.role == "submitted" or (
+            column.role in _OF_ACTIONS and column.stream == "executed"
+        ):
+            if episode.lacks_actions:
+                return np.zeros(len(episode), bool)
+        elif column.role in _OF_ACTIONS:
+            return fold(episode.present(self._controls_of(column).name), stride, np.logical_and)
+        return episode.present(column.name) if column.name in episode.sparse_columns else None
 
-    def _remade(self, episode: Episode, part: "_Part", stride: int) -> NDArray[Any]:
-        leaf, codec = self._spec.control_leaves[part.leaf], self._spec.action_codecs[part.leaf]
-        controls = episode[leaf.column(f"{part.stream}_controls")]
-        present = fold(self._present(episode, part, controls), stride, np.logical_and)
-        controls = self._merge_of(part.leaf)(controls, stride) if stride > 1 else controls
-        column = self._spec.columns[leaf.column(f"{part.stream}_{part.form}")]
+    def _controls_of(self, column: Column) -> Column:
+        return self._spec.controls_of(str(column.stream))[column.part]
+
+    def _is_as_stored(self, episode: Episode, column: Column, stride: int) -> bool:
+        has_its_codec = episode.spec.action_codecs == self._spec.action_codecs
+        return stride == 1 and (column.role == "controls" or (has_its_codec and not self._carry))
+
+    def _remade(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
+        controls, codec = (
+            episode[self._controls_of(column).name],
+            self._spec.action_codecs[column.part],
+        )
+        if (present := self.present(episode, column, stride)) is None:
+            present = np.ones(len(controls), bool)
+        controls = self._merge_of(column.part)(controls, stride) if stride > 1 else controls
         result = self.served(column).absent(len(controls))
-        if part.form == "controls" or codec is None:
+        if column.role == "controls" or codec is None:
             result[present] = controls[present]
         elif not self._carry:
             result[present] = codec.encode(controls[present])
@@ -107,47 +110,46 @@ class Steps:
                 rows = np.flatnonzero(present[phase::stride]) * stride + phase
                 breaks = np.flatnonzero(np.diff(rows) > stride) + 1
                 result[rows] = codec.encode(codec.carry(controls[rows], breaks))
-        if part.form == "actions" and self._spec.keeps_actions and episode.spec.keeps_actions:
+        if column.role == "actions" and (kept := self._spec.kept_codec) and episode.spec.kept_codec:
             # Controls cannot tell a command, so the first within the stride is taken as it is.
-            given = episode[f"{part.stream}_actions"]
-            first = fold(given, stride, lambda was, now: np.where(was < FIRST_COMMAND, now, was))
-            result = np.where(present & (first >= FIRST_COMMAND), first, result)
+            given = episode[column.name]
+            first = fold(given, stride, lambda was, now: np.where(kept.is_command(was), was, now))
+            result = np.where(present & kept.is_command(first), first, result)
         return result
 
-    def _present(
-        self, episode: Episode, part: "_Part", controls: NDArray[Any]
-    ) -> NDArray[np.bool_]:
-        if controls.dtype == object:
-            return np.array([text is not None for text in controls], bool)
-        if controls.dtype.kind == "f":
-            absent = np.isnan(controls)
-        else:  # Such controls may be -1 in their own right.
-            absent = (
-                episode[self._spec.control_leaves[part.leaf].column(f"{part.stream}_actions")] < 0
-            )
-        return np.asarray(~absent.any(axis=tuple(range(1, absent.ndim))))
+    def _merged_actions(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
+        actions, codec = episode[column.name], self._spec.space_codec
+        if episode.lacks_actions:
+            return actions
+        if self._spec.controls_are_actions:
+            return self._merge_of(column.part)(actions, stride)
+        # Only a space that has a codec has room for all that the steps did.
+        return codec.encode(self._merge_of(0)(codec.decode(actions), stride)) if codec else actions
 
-    def _merged_actions(self, actions: NDArray[Any], leaf: int, stride: int) -> NDArray[Any]:
-        if self._spec.controls == "minecraft":
-            if actions.shape[1:] != SurvivalCodec().nvec.shape:  # Only that space has room for all.
-                return actions
-            return SurvivalCodec().encode(merge_minecraft(SurvivalCodec().decode(actions), stride))
-        return self._merge_of(leaf)(actions, stride)
-
-    def _merge_of(self, index: int) -> Merge:
-        if self._spec.controls == "minecraft":
-            return merge_minecraft
-        leaf = self._spec.control_leaves[index]
-        name = self._merges.get(leaf.name)
-        return MERGES[name] if name else usual_merge(leaf.space)
+    def _merge_of(self, part: int) -> Merge:
+        if name := self._merges.get(part):
+            return MERGES[name]
+        if self._spec.scheme:
+            return partial(merge_by_scheme, self._spec.scheme)
+        return usual_merge(self._spec.control_leaves[part].space)
 
 
-def _chosen_merges(spec: Spec, merge: MergeChoice) -> dict[str, str]:
+def _in_shape(episode: Episode, column: Column) -> NDArray[Any]:
+    numbers = episode[column.name]
+    if numbers.shape[1:] != column.shape and not np.isnan(numbers).all():
+        raise InputError(
+            f"{column.name} has the shape {numbers.shape[1:]} in episode {episode.id}, and "
+            f"{column.shape} in another. Select the episodes that have one shape."
+        )
+    return numbers if numbers.shape[1:] == column.shape else column.absent(len(numbers))
+
+
+def _chosen_merges(spec: Spec, merge: MergeChoice) -> dict[int, str]:
     """By the part of the action. Text is left out: it is always the first."""
     if merge is None:
         return {}
-    if spec.controls == "minecraft":
-        raise InputError("merge is for other envs' actions. Minecraft's controls need none.")
+    if not spec.controls_are_actions:
+        raise InputError(f"The {spec.controls} controls merge by their scheme. Leave merge out.")
     spaces = {leaf.name: leaf.space for leaf in spec.control_leaves}
     named = merge if isinstance(merge, Mapping) else dict.fromkeys(spaces, merge)
     for part, name in named.items():
@@ -161,13 +163,5 @@ def _chosen_merges(spec: Spec, merge: MergeChoice) -> dict[str, str]:
                 f"merge={name!r} does not suit {part or 'the action'}, which is {spaces[part]}. "
                 f"Choose from {', '.join(able)}{each}."
             )
-    return {part: name for part, name in named.items() if not isinstance(spaces[part], Text)}
-
-
-@dataclass(frozen=True)
-class _Part:
-    """Whose controls a column holds, in which form, for which leaf of the action."""
-
-    stream: str
-    form: str
-    leaf: int
+    numbered = enumerate(spaces.items())
+    return {at: named[k] for at, (k, s) in numbered if k in named and not isinstance(s, Text)}

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.leaves import as_numbers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class StepWeights:
     a function of, the DAgger round; episodes with none count as round 0. A takeover is a step at
     which a human or expert takes control from the policy. From there the factor is
     `after_takeover`, and just before it `before_takeover`; each fades to 1 over `takeover_steps`.
+    `column` names a number for each step, or for each episode, that `annotate` has added.
     """
 
     source: Mapping[str, float] = field(default_factory=dict)
@@ -29,6 +31,7 @@ class StepWeights:
     before_takeover: float = 1.0
     after_takeover: float = 1.0
     takeover_steps: int = 20
+    column: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.source, Mapping):
@@ -55,7 +58,25 @@ class StepWeights:
         weights = self._of_round(episode.round or 0) * self._near_takeovers(sources == "agent")
         for source, weight in self.source.items():
             weights[sources == source] *= weight
-        return weights.astype(np.float32)
+        return np.asarray(weights * self._annotated(episode), np.float32)
+
+    def _annotated(self, episode: Episode) -> Any:
+        if self.column is None:
+            return 1
+        is_column = self.column in episode.spec.columns
+        numbers = as_numbers(
+            episode[self.column][: len(episode)] if is_column else getattr(episode, self.column)
+        )
+        if (
+            numbers is None
+            or numbers.ndim > is_column
+            or not (np.isfinite(numbers) & (numbers >= 0)).all()
+        ):
+            raise InputError(
+                f"In episode {episode.id}, {self.column} is not a weight, which is one finite "
+                "number, 0 or more. Annotate it anew."
+            )
+        return numbers
 
     def _of_round(self, number: int) -> float:
         weight = self.round(number) if callable(self.round) else self.round.get(number, 1)

@@ -12,7 +12,7 @@ from torch.utils.data import Dataset, default_collate
 from demoreel.dataset.loading.ahead import ReadAhead
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
 from demoreel.dataset.loading.frames import Asked
-from demoreel.dataset.loading.layout import Keys, Offsets, lay_out
+from demoreel.dataset.loading.layout import Keys, Offsets, lay_out, require_layers
 from demoreel.dataset.loading.reader import WindowReader
 from demoreel.dataset.loading.resizing import Sizes
 from demoreel.dataset.loading.scratch import Tally
@@ -41,19 +41,20 @@ class WindowDataset(Dataset[Any]):
 
     A sample holds each key as stored, with shape [window, ...], and `episode_index`, `step` and
     `mask`. The mask is true only where every key has a value: it is false for padding, at a step
-    with no label, and at a NaN, which is served as zero. The dataset keeps to the version that it
-    opened, whatever is committed later.
+    with no label, at an absent frame, and at a NaN, which is served as zero. The dataset keeps to
+    the version that it opened, whatever is committed later.
 
     Args:
         store: A path, a `Store` or some of its episodes; a list of them; or each with its share of
             the samples, as a mapping or as pairs.
         window: A number of steps, or offsets from the sample's step, such as `range(-3, 1)`.
         keys: The columns to read, by default the observations and labels. A mapping gives each
-            its own window, and `mask_<key>` in place of `mask`.
+            its own window, and `mask_<key>` in place of `mask`. "info.NAME" is a number in the
+            infos.
         pad: What lies outside an episode: "zeros", or "edge" for the nearest step.
         stride: Takes so many steps as one, with their controls merged. Offsets count strides.
         rate: Steps a second, from which each episode's stride follows.
-        merge: How another env's actions merge: "mean", "sum", "max", "first" or "last".
+        merge: How actions that have no scheme merge: "mean", "sum", "max", "first" or "last".
         around: Keeps only windows centred on an event of these types, or that a function accepts.
         skip: Leaves out windows that start at "idle" steps, "unlabelled" ones, or both.
         idle_action: The action that does nothing, for a store whose env has not said.
@@ -96,6 +97,7 @@ class WindowDataset(Dataset[Any]):
         self._sources = sources = Sources(store, stride, rate)
         options = {"weighted": weights is not None, "centred": around is not None}
         layout = lay_out(sources.stores, window, keys, action_codec, resize, **options)
+        require_layers(sources.stores, [weights.column] if weights and weights.column else [])
         weights = weights._for_rounds(sources.rounds()) if weights else None
         self._steps = steps = Steps(layout.spec, merge, carry, weights)
         self._layout = layout.retyped(steps.served)
@@ -159,11 +161,17 @@ class WindowDataset(Dataset[Any]):
         with self._reaching(picks):
             batch = self._read(self._reader, wanted)
         if picks.fillers:
-            _mask_out(batch, np.array(picks.fillers))
+            self._mask_out(batch, np.array(picks.fillers))
         if picks.first is not None:
-            _mask_out(batch, self._substitutes_in(batch, wanted))  # They would break into a run.
+            self._mask_out(
+                batch, self._substitutes_in(batch, wanted)
+            )  # They would break into a run.
             batch.put("first", np.array(picks.first))
         return self._transform(batch, wanted.tolist(), picks) if self._transform else Samples(batch)
+
+    def _mask_out(self, batch: Batch, windows: NDArray[np.bool_]) -> None:
+        for key in batch.keys() & {*self._layout.masks, "label_mask", "weight"}:
+            batch[key][windows] = 0
 
     def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
         samples, picks = [], Picks.of(indices)
@@ -255,12 +263,6 @@ def _require_few(error: Exception, share: float) -> None:
             "too much to train on without. `demoreel check` names the damaged episodes: repair or "
             "drop them."
         ) from None
-
-
-def _mask_out(batch: Batch, windows: NDArray[np.bool_]) -> None:
-    for key in batch if windows.any() else ():
-        if key.startswith("mask") or key in ("label_mask", "weight"):
-            batch[key][windows] = 0
 
 
 def _with_idle(stores: Sequence[Store], action: Any) -> Spec:

@@ -75,7 +75,8 @@ class Export:
                 yield from map(msgspec.json.Decoder(EpisodeRecord).decode, lines)
             elif self._contents.format == "hf" and name.startswith("episodes/"):
                 with pq.ParquetFile(self._folder / name) as file:
-                    rows = file.read(list(EpisodeRecord.__struct_fields__)).to_pylist()
+                    facts = {*EpisodeRecord.__struct_fields__} & {*file.schema_arrow.names}
+                    rows = file.read(sorted(facts)).to_pylist()
                 yield from (tables.from_row(row, EpisodeRecord) for row in rows)
 
     def changes(self, remote: Remote, replace: bool) -> Iterator[Change]:

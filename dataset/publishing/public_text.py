@@ -14,7 +14,7 @@ from demoreel.schemas.privacy import TEXT_FACTS
 MOST_VALUES = 1000  # For each fact or column.
 
 _FACTS = ("env_id", "wrappers", "imported_from", "tags", *TEXT_FACTS)
-_OF_A_FEW_KINDS = ("state_hash", "control_source", "caption")
+_OF_A_FEW_KINDS = ("state_hash", "control_source", "caption", "absent")
 # An array's bytes, or else a string, which a colon follows if it is a key.
 _IN_JSON = re.compile(r'"\$array":\[.*?"\]|("(?:[^"\\]++|\\.)*+")(:?)')
 
@@ -47,8 +47,12 @@ def _in_facts(record: EpisodeRecord) -> Iterator[tuple[str, str]]:
 
 
 def _in_steps(episode: Episode) -> Iterator[tuple[str, str]]:
-    for column in episode.spec.stored:
-        if column.is_numeric or column.name in _OF_A_FEW_KINDS:
+    for name, layer in episode.layers.items():
+        yield "layers", f"{name} by {layer.recipe.by}"
+        if isinstance(layer.value, str | dict):
+            yield name, str(layer.value)
+    for column in map(episode.spec.column, episode.keys()):
+        if column.is_numeric or column.name in _OF_A_FEW_KINDS or column.stream == "label":
             continue
         for block in blocks(episode, [column], rows=episode.rows_of(column)):
             texts = dict.fromkeys(filter(None, block.values[column.name]))

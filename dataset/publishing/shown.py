@@ -13,12 +13,11 @@ from demoreel.dataset.frames import coder_for
 from demoreel.dataset.public import PublicReader, fields_of
 from demoreel.dataset.storage.checksums import with_checksum
 from demoreel.dataset.store import reader_of
-from demoreel.schemas.columns import STREAMS, Column
+from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.labels import mode_without_tail
 
-# Of a hidden step, what replay and the rule for labels read.
-_FOR_REPLAY = ("episode_id", "step", "actions", "control_source", "commands", "seen_step", *STREAMS)
+_NOTES_FOR_REPLAY = ("control_source", "commands", "commands_after", "seen_step", "human_touched")
 
 
 def as_published(episode: Episode) -> Episode:
@@ -43,24 +42,31 @@ def as_published(episode: Episode) -> Episode:
 
 @dataclass(frozen=True, kw_only=True)
 class _ShownReader(PublicReader):
-    """For packing, which reads only the table and the chunks."""
+    """For packing, which reads only the tables and the chunks."""
 
     episode: Episode
     ends_in_label: bool  # The last step is a human's label, though they may be pausing.
 
-    def table(self, schema: pa.Schema) -> pa.Table:
+    @property
+    def total_reward(self) -> float | None:
+        return None  # Hidden steps are published with no rewards.
+
+    def tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
         first, last = self.episode.offset, self.episode.offset + len(self.episode)
-        table, rows = super().table(schema).slice(0, last + 1), np.arange(last + 1)
-        observed = {column.name for column in self.episode.spec.observed}
-        columns = []
-        for name, values in zip(schema.names, table.columns, strict=True):
-            kept = (rows >= first) | name.startswith(_FOR_REPLAY)
-            if name not in observed and name not in ("episode_id", "step"):
-                kept &= rows < last
-            if name == "human_touched" and self.ends_in_label:
-                values = pc.if_else(rows == last - 1, pa.scalar(1, values.type), values)
-            columns.append(values.take(pa.array(rows, mask=~kept)))
-        return pa.Table.from_arrays(columns, schema=schema)
+        known, start = self.episode.spec.columns, 0
+        for table in super().tables(schema):
+            rows, columns = np.arange(start, min(start + len(table), last + 1)), []
+            for name in schema.names:
+                values, kept = table[name][: len(rows)], np.ones(len(rows), bool)
+                if column := known.get(name):
+                    kept = (rows >= first) | _is_for_replay(column)
+                    kept &= (rows < last) | column.per_observation
+                if name == "human_touched" and self.ends_in_label:
+                    values = pc.if_else(rows == last - 1, pa.scalar(1, values.type), values)
+                columns.append(values.take(pa.array(rows - start, mask=~kept)))
+            yield pa.Table.from_arrays(columns, schema=schema)
+            if (start := start + len(table)) > last:
+                return
 
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
         """Hidden frames are black. A group of video that holds both kinds is encoded again."""
@@ -77,3 +83,8 @@ class _ShownReader(PublicReader):
                 whole = replace(self, offset=0)
                 frames[shown.start - start :] = whole.read(column, shown.start, shown.stop)
             yield from map(with_checksum, coder.encode(frames))
+
+
+def _is_for_replay(column: Column) -> bool:
+    """Whether replay or the rule for labels reads it, even of a hidden step."""
+    return bool(column.stream) or column.role == "submitted" or column.name in _NOTES_FOR_REPLAY

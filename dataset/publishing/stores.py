@@ -19,6 +19,7 @@ import msgspec
 
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.checkpoints import checkpoint_of
+from demoreel.dataset.format.layers import layer_of
 from demoreel.dataset.format.log import Log, encode_entry, entry_name, proposal
 from demoreel.dataset.format.shard_writer import episodes_file
 from demoreel.dataset.formats.exporting.contents import CARD
@@ -31,6 +32,7 @@ from demoreel.dataset.publishing.changes import (
     require_empty,
     require_within_limits,
 )
+from demoreel.dataset.publishing.layers import layer_changes
 from demoreel.dataset.publishing.shown import as_published
 from demoreel.dataset.storage import disk, storage_of
 from demoreel.dataset.storage.checksums import list_bytes
@@ -39,9 +41,11 @@ from demoreel.dataset.storage.hub.snapshot import download
 from demoreel.dataset.store import Store, reader_of
 from demoreel.dataset.writing import packing
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.commit import EPISODES, Commit, File, Shard
+from demoreel.schemas.commit import Commit, Shard
 from demoreel.schemas.episode import Episode, EpisodeRecord
 from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.layers import Attachment
+from demoreel.schemas.places import EPISODES, File
 
 USUAL_FILES = 3500  # Shards grow past their usual size, so that a store has no more.
 ROWS_AN_ENTRY = 2048  # Of the local catalog, so that an edit rewrites one small entry.
@@ -78,6 +82,7 @@ class _Batch:
 
     positions: list[int] = field(default_factory=list)  # In the store.
     records: list[EpisodeRecord] = field(default_factory=list)
+    total_rewards: list[float | None] = field(default_factory=list)
     rows: int = 0
     size: float = 0
 
@@ -85,6 +90,7 @@ class _Batch:
         place, rows = reader_of(episode).place, episode.recorded_length + 1
         self.positions.append(position)
         self.records.append(episode.record)
+        self.total_rewards.append(reader_of(episode).total_reward)
         self.rows += rows
         self.size += packing.size_of(place) * rows / place.shard_rows
 
@@ -102,7 +108,7 @@ def store_changes(
     card, published = _card(store, repo, remote), _published(store, repo, remote, replace)
     batches, known = _batches(store, published), _files_of_shards(published, remote)
     _require_room(store, batches)
-    shards, facts = [], {}
+    shards, facts, layered = [], {}, []
     for batch in (batches[at] for at in progress(range(len(batches)))):
         if not (files := known.get(shard_id := batch.id)):
             with tempfile.TemporaryDirectory() as scratch:
@@ -114,8 +120,13 @@ def store_changes(
             facts[f"shards/{shard_id}/{EPISODES}"] = data
             files = files | {EPISODES: list_bytes(data)}
         group = store.spec.frames.group
-        shards.append(Shard(id=shard_id, episodes=tuple(batch.records), files=files, group=group))
-    commits = _log_of(store, batches, shards)
+        records, totals = tuple(batch.records), tuple(batch.total_rewards)
+        shards.append(
+            Shard(id=shard_id, episodes=records, files=files, group=group, total_rewards=totals)
+        )
+        episodes = [store[position] for position in batch.positions] if store.spec.layers else []
+        layered.append((yield from layer_changes(episodes, known, remote)))
+    commits = _log_of(store, batches, shards, layered)
     log = {entry_name(commit.version): encode_entry(commit) for commit in commits}
     checkpoint, data = checkpoint_of(Catalog().after(commits))
     ends = {name: log.pop(name) for name in (entry_name(1), entry_name(len(commits)))}
@@ -124,6 +135,8 @@ def store_changes(
     yield Change(lacking(switch, remote), outdated)
     yield from (Change({name: data}) for name, data in lacking(log | facts, remote).items())
     used = {f"shards/{shard.id}/{name}" for shard in shards for name in shard.files}
+    places = {p.shard: p for own in layered for each in own if (p := layer_of(each).place)}
+    used |= {f"shards/{shard}/{name}" for shard, place in places.items() for name in place.files}
     yield from (Change({}, [n]) for n in remote if n.startswith("shards/") and n not in used)
 
 
@@ -148,7 +161,8 @@ def _is_full(batch: _Batch, least: int) -> bool:
 
 
 def _files_in_a_shard(store: Store) -> int:
-    return 2 + bool(store.spec.framed) + 2 * len(store.spec.framed)
+    layers = sum(4 if column.is_frame else 2 for column in store.spec.with_role("layer"))
+    return 2 + bool(store.spec.framed) + 2 * len(store.spec.framed) + layers
 
 
 def _require_room(store: Store, batches: Sequence[_Batch]) -> None:
@@ -166,16 +180,24 @@ def _pack(store: Store, batch: _Batch, folder: Path) -> Files:
         raise DamageError(f"{error} Or drop it. No new version was published.") from error
 
 
-def _log_of(store: Store, batches: Sequence[_Batch], shards: Sequence[Shard]) -> list[Commit]:
+def _log_of(
+    store: Store,
+    batches: Sequence[_Batch],
+    shards: Sequence[Shard],
+    layered: Sequence[list[Attachment]],
+) -> list[Commit]:
     """Its times are the source's, so that an entry changes only when its episodes do."""
     listed, log = defaultdict[int, list[Shard]](list), Log(store.path)
-    for batch, shard in zip(batches, shards, strict=True):
-        listed[int(store._rows[batch.positions[0]]) // ROWS_AN_ENTRY].append(shard)
+    attached = defaultdict[int, list[Attachment]](list)
+    for batch, shard, attachments in zip(batches, shards, layered, strict=True):
+        listed[number := int(store._rows[batch.positions[0]]) // ROWS_AN_ENTRY].append(shard)
+        attached[number] += attachments
     created, origin = log.commit(1).time, _origin(store, store.version)
-    parts = [(proposal("create", spec=store.spec), created)]
-    for own in (tuple(listed[number]) for number in range(max(listed, default=-1) + 1)):
+    parts = [(proposal("create", spec=store.spec.bare), created)]
+    for number in range(max(listed, default=-1) + 1):
+        own, layers = tuple(listed[number]), tuple(attached[number])
         times = (record.started_at or 0 for shard in own for record in shard.episodes)
-        parts.append((proposal("publish", add=own), max(created, *times, 0)))
+        parts.append((proposal("publish", add=own, layers=layers), max(created, *times, 0)))
     parts.append((proposal("publish", origin), log.commit(store.version).time))
     return [
         msgspec.structs.replace(commit, version=version, time=time)
@@ -219,6 +241,7 @@ def _files_of_shards(published: Catalog, remote: Remote) -> dict[str, Files]:
     """By id, for those whose files are all still there."""
     rows = {shard: row for row, shard in enumerate(published.table["shard"].to_pylist())}
     listed = {shard: published.place(row).files for shard, row in rows.items()}
+    listed |= {place.shard: place.files for place in published.layer_places(published.rows())}
     return {
         shard: files
         for shard, files in listed.items()

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from demoreel.dataset.storage.checksums import CorruptError, StoredFile
 from demoreel.dataset.storage.s3.urls import Url
-from demoreel.schemas.commit import File, Shard
+from demoreel.schemas.commit import Shard
+from demoreel.schemas.places import File
 
 Root = Path | Url  # Resolved, so that a store has one name.
 

@@ -9,7 +9,7 @@ import google_crc32c
 import msgspec
 import pyarrow as pa
 
-from demoreel.schemas.commit import File
+from demoreel.schemas.places import File
 
 BLOCK = 256 * 1024
 _AHEAD = 64 * BLOCK

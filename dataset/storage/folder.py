@@ -16,7 +16,8 @@ from demoreel.dataset.storage.checksums import (
     UnfetchedError,
     require_size,
 )
-from demoreel.schemas.commit import File, Shard
+from demoreel.schemas.commit import Shard
+from demoreel.schemas.places import File
 
 FOLDERS = ("log", "shards", "journal")
 _MOST_TEXT = 2**16  # Far more than a zarr.json has.

@@ -8,7 +8,7 @@ from pathlib import Path
 from demoreel.dataset.damage import damage_of, episodes_in
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.format.catalog import Catalog
-from demoreel.dataset.format.journal import JournalReader
+from demoreel.dataset.format.journal import episodes_in_journal
 from demoreel.dataset.format.log import Log, how_to_mend
 from demoreel.dataset.format.root import StorePath, locate, read_catalog
 from demoreel.dataset.storage import Root, disk, pending, storage_of
@@ -82,10 +82,12 @@ def unclaimed_shards(root: Root) -> set[str]:
 def _damaged(episodes: Store | list[Episode], progress: Progress) -> Iterator[tuple[Episode, str]]:
     sound = set[str]()
     for episode in fetched((episodes[at] for at in progress(range(len(episodes)))), anew=True):
-        if why := damage_of(episode, with_files=reader_of(episode).place.shard not in sound):
+        places = reader_of(episode).place, *(layer.place for layer in episode.layers.values())
+        shards = {place.shard for place in places if place}
+        if why := damage_of(episode, with_files=not shards <= sound):
             yield episode, why
         else:
-            sound.add(reader_of(episode).place.shard)
+            sound |= shards
 
 
 def _log_problems(root: Root, catalog: Catalog, unlisted: set[str]) -> Iterator[Problem]:
@@ -145,8 +147,7 @@ def _journal_problems(root: Root, spec: Spec, dead: list[str]) -> Iterator[Probl
 
 def _journal_damage(journal: Path, spec: Spec) -> str | None:
     try:
-        reader = JournalReader(journal, spec, verify_frames=True)
-        deque(reader.rows(), 0)
+        ((reader, _),) = deque(episodes_in_journal(journal, spec), 1)
     except FileNotFoundError:  # It has just been recovered.
         return None
     except (*UNREADABLE, StoreError) as error:

@@ -58,7 +58,7 @@ def _plan(batch: Sequence[Episode], shard: Shard, latest: Catalog) -> Commit | N
 
 def _loose(store: Store, steps: int) -> Store:
     """The episodes whose shards are under half full, or have rows that nothing uses."""
-    places = list(map(store._catalog.place, store._rows.tolist()))
+    places = store._catalog.places(store._rows)
     stored = sum(store._fact(name).to_numpy() for name in ("offset", "length", "trimmed_end"))
     used: Counter[str] = Counter()
     for place, length in zip(places, np.asarray(stored).tolist(), strict=True):

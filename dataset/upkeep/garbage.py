@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 
-from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.catalog import Catalog, layer_shards
 from demoreel.dataset.format.log import Log, proposal
 from demoreel.dataset.format.root import StorePath, read_catalog, resolve
 from demoreel.dataset.storage import Root, disk, locks, pending, storage_of
@@ -85,7 +85,7 @@ def _garbage_of(root: Root, keep_days: float) -> Garbage:
     recent = log.commits(range(first + 1, latest.version + 1))
     oldest = latest if first == latest.version else read_catalog(root, first)
     log.require_sound(oldest)
-    needed = {*oldest.column("shard", oldest.rows()).to_pylist(), *_brought_in(recent, oldest)}
+    needed = oldest.shards_of(oldest.rows()) | _brought_in(recent, oldest)
     listed, stored = latest.shards(), {*storage.names("shards"), *storage.uploads()}
     shards = ((listed | latest.removed) - needed) & stored
     drafts = (abandoned - listed - latest.removed) & stored
@@ -117,8 +117,9 @@ def _brought_in(commits: Iterable[Commit], before: Catalog) -> set[str]:
     for commit in commits:
         shards.update(shard.id for shard in (*commit.add, *commit.repack))
         shards.update(edit.place.shard for edit in commit.edits if edit.place)
+        shards.update(layer_shards(commit.layers))
         shown.update(edit.id for edit in commit.edits if not edit.dropped)
-    return shards.union(before.column("shard", before.rows_of(shown)).to_pylist())
+    return shards | before.shards_of(before.rows_of(shown))
 
 
 def _abandoned_drafts(root: Root) -> set[str]:

@@ -17,9 +17,7 @@ _TALLIED |= {"rules_versions": "rules_version", "imported_from": "imported_from"
 def summarise(store: Store) -> dict[str, Any]:
     """What `demoreel info` shows, ready for JSON. Only the log is read."""
 
-    def values(fact: str) -> list[Any]:
-        return list(store._fact(fact).to_pylist())
-
+    values = store._values
     envs = Counter(zip(values("env_id"), values("env_args"), strict=True))
     outcomes = Counter(values("success"))
     humans = (f"human {name}" for name in values("human") if name)
@@ -46,6 +44,15 @@ def summarise(store: Store) -> dict[str, Any]:
             "captioned": sum(map(bool, values("captions"))),
             "relabelled": sum(facts != "{}" for facts in values("relabelled")),
         },
+        "layers": {
+            recipe.name: {
+                "by": recipe.by,
+                "is_column": bool(recipe.type),
+                "episodes": len(store) - len(store._lacking(recipe.name)),
+            }
+            for recipe in store.spec.layers
+        },
+        "rates": _tally(rate and f"{rate:g}" for rate in values("fps")),
         "successes": outcomes[True],
         "failures": outcomes[False],
         "running": len(running),

@@ -1,11 +1,20 @@
-"""The one way into a store: a journal becomes a shard, and the shard a log entry."""
+"""Journalled episodes become a shard, and the shard a log entry."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from demoreel.dataset.format import edits
 from demoreel.dataset.format.catalog import Catalog
-from demoreel.dataset.format.journal import JournalReader, remove_journal
+from demoreel.dataset.format.journal import (
+    JournalReader,
+    Start,
+    episodes_in_journal,
+    remove_journal,
+)
 from demoreel.dataset.format.log import Log, TakenError, proposal
 from demoreel.dataset.format.root import read_catalog
 from demoreel.dataset.format.shard_writer import ShardWriter
@@ -15,14 +24,24 @@ from demoreel.dataset.writing.drafts import drafting
 from demoreel.dataset.writing.strays import read_stray
 from demoreel.schemas.commit import Commit, Operation, Shard
 from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import DamageError
 
 
 @dataclass(frozen=True)
 class Committed:
     """What became of a journal."""
 
-    record: EpisodeRecord | None = None  # None if it had no step, or was in the store already.
+    records: Sequence[EpisodeRecord] = ()  # Not those that had no step, or were there already.
     damaged_copy: Path | None = None  # Where it is kept, if part of it could not be read.
+
+
+class Waiting(NamedTuple):
+    """A finished episode in a shared journal."""
+
+    episode_id: str
+    folder: Path
+    start: Start
+    stop: int | None = None
 
 
 class Committer:
@@ -36,33 +55,75 @@ class Committer:
         self._storage = storage_of(root)
         self._storage.require_writable()
         self._log = Log(root)
-        self._shards = ShardWriter(self.spec)
+
+    @cached_property
+    def _shards(self) -> ShardWriter:
+        return ShardWriter(self.spec)
 
     def commit(self, journal: Path, operation: Operation) -> Committed:
         try:
             result = self._commit(journal, operation, again=operation == "recover")
         except TakenError:
             result = self._commit(journal, operation, again=True)
-        if not result.record:  # Whoever committed it may have died before that was durable.
+        if not result.records:  # Whoever committed it may have died before that was durable.
             self._storage.sync("log")
         remove_journal(journal)
         return result
 
+    def commit_together(
+        self, episodes: Sequence[Waiting], operation: Operation
+    ) -> list[EpisodeRecord]:
+        """Commit as one shard those that the store lacks. Their journals are left as they are."""
+        records: list[EpisodeRecord] = []
+        with drafting(self.root, self.catalog) as new_folder:
+            while new := self._lacking(episodes):
+                folder = new_folder()
+                written = self._shards.write_steps(folder, map(self._reader, new))
+                if operation != "recover" and any(each.reader.damaged for each in written):
+                    raise DamageError(
+                        f"A journal of {self.root} was damaged before it could be committed. "
+                        f"`demoreel recover {self.root}` keeps the steps that can be read."
+                    )
+                shard = self._storage.publish(self._shards.finish(folder, written))
+                with suppress(TakenError):
+                    self.catalog = self._log.append(self.catalog, operation, shard)
+                if self.catalog.has_shard(shard.id) and shard.id not in self.catalog.removed:
+                    records += shard.episodes
+                    break  # Otherwise a rival added some of them first, or gc took the shard.
+        added = {record.id for record in records}
+        for episode in (episode for episode in episodes if episode.episode_id not in added):
+            records += self._replace_stub(episode, operation).records
+        self._storage.sync("log")  # Whoever committed the others may have died before it did.
+        return records
+
     def close(self) -> None:
         self._log.checkpoints.wait()
+
+    def _lacking(self, episodes: Sequence[Waiting]) -> list[Waiting]:
+        self.catalog = catalog = self._log.catch_up(self.catalog)
+        by_id = {episode.episode_id: episode for episode in episodes}
+        there = set(catalog.column("id", catalog.rows_of(by_id)).to_pylist())
+        return [episode for key, episode in by_id.items() if key not in there]
+
+    def _reader(self, episode: Waiting, verify: bool = False) -> JournalReader:
+        verify |= episode.stop is None  # Its writer has died.
+        return JournalReader(episode.folder, self.spec, verify, episode.start, episode.stop)
 
     def _commit(self, journal: Path, operation: Operation, again: bool) -> Committed:
         reader = JournalReader(journal, self.spec, verify_frames=operation == "recover")
         if reader.header is None:
-            return Committed(None, self._set_aside(journal, reader))
+            return Committed((), self._set_aside(journal, reader))
+        if reader.header.is_shared:
+            return self._recover_shared(journal, operation)
         self.catalog = self._log.catch_up(self.catalog)
-        shard, copy, row = None, None, self.catalog.find(reader.header.record.id)
-        if row is not None and self._outdoes(journal, self.catalog.episode(row)[0]):
-            return self._replace_stub(journal, reader, operation)
+        episode = Waiting(reader.header.record.id, journal, Start())
+        shard, copy, row = None, None, self.catalog.find(episode.episode_id)
+        if row is not None and (replaced := self._replace_stub(episode, operation)).records:
+            return replaced
         if row is None and not self.catalog.has_shard(journal.name):
             folder = disk.inside(self._storage.workplace, f"shards/{journal.name}")
-            if not (shard := self._longer_shard(journal, folder)):
-                shard, copy = self._make_shard(journal, reader, folder)
+            if not (shard := self._longer_shard(episode, folder)):
+                shard, copy = self._make_shard(reader, folder)
         if shard:
             shard = self._storage.publish(shard, again=again)
             self.catalog = self._log.append(self.catalog, operation, shard)
@@ -71,24 +132,28 @@ class Committer:
         listed = {name: self.catalog.has_shard(name) for name in names}
         for name, is_listed in listed.items():
             self._storage.release(name, listed=is_listed)
-        return Committed(shard.episodes[0] if shard and listed[shard.id] else None, copy)
+        return Committed(shard.episodes if shard and listed[shard.id] else (), copy)
 
-    def _outdoes(self, journal: Path, stored: EpisodeRecord) -> bool:
+    def _recover_shared(self, journal: Path, operation: Operation) -> Committed:
+        kept, copy = [], None
+        for reader, steps in episodes_in_journal(journal, self.spec):
+            copy = self._set_aside(journal, reader)
+            if reader.header and steps > reader.header.record.offset:
+                kept.append(Waiting(reader.header.record.id, journal, reader.start))
+        return Committed(self.commit_together(kept, operation), copy)
+
+    def _replace_stub(self, episode: Waiting, operation: Operation) -> Committed:
         """A copy of the store that was taken in mid-episode recovers a stub under the same id."""
-        is_stub = stored.end_reason == "interrupted"
-        return is_stub and self._steps_in(journal) > stored.recorded_length
-
-    def _steps_in(self, journal: Path) -> int:
-        """Of those that would be kept."""
-        reader = JournalReader(journal, self.spec, verify_frames=True)
-        steps = sum(step is not None for _, step in reader.rows())
-        return steps if reader.is_kept else 0
-
-    def _replace_stub(
-        self, journal: Path, reader: JournalReader, operation: Operation
-    ) -> Committed:
+        row = self.catalog.find(episode.episode_id)
+        if row is None or self.catalog.table["end_reason"][row].as_py() != "interrupted":
+            return Committed()
+        if (
+            self._reader(episode, True).count_steps()
+            <= self.catalog.episode(row).record.recorded_length
+        ):
+            return Committed()
         with drafting(self.root, self.catalog) as new_folder:
-            made, copy = self._make_shard(journal, reader, new_folder())
+            made, copy = self._make_shard(self._reader(episode, True), new_folder())
             assert made
             shard, (record,) = self._storage.publish(made), made.episodes
 
@@ -100,15 +165,15 @@ class Committer:
                 return proposal(operation, repack=(shard,), records=(record,), edits=(whole,))
 
             self.catalog, commit = self._log.transact(self.catalog, plan)
-        return Committed(record if commit else None, copy)
+        return Committed([record] if commit else (), copy)
 
-    def _longer_shard(self, journal: Path, folder: Path) -> Shard | None:
+    def _longer_shard(self, episode: Waiting, folder: Path) -> Shard | None:
         """A slow copy can reach the journal in mid-episode, and the shard once it is whole."""
         try:
             stray = folder.exists() and read_stray(self._storage.workplace, self.spec, folder.name)
         except CorruptError:  # It was being made, or only part of it was copied.
             return None
-        if stray and stray.shard.episodes[0].recorded_length > self._steps_in(journal):
+        if stray and stray.shard.episodes[0].recorded_length > self._reader(episode).count_steps():
             if not stray.damage:
                 return stray.shard
             aside = disk.inside(self._storage.workplace, f"damaged/{folder.name}.{disk.new_id()}")
@@ -116,19 +181,14 @@ class Committer:
             folder.rename(aside)
         return None
 
-    def _make_shard(
-        self, journal: Path, reader: JournalReader, folder: Path
-    ) -> tuple[Shard | None, Path | None]:
+    def _make_shard(self, reader: JournalReader, folder: Path) -> tuple[Shard | None, Path | None]:
         """None if there is no episode to keep. With it, the copy of a damaged journal."""
-        assert reader.header
         disk.remove_folder(folder)  # What an earlier attempt left.
         try:
             folder.mkdir(parents=True)
-            record, seals = self._shards.write_steps(folder, reader, reader.header.record)
-            copy = self._set_aside(journal, reader)
-            if not (record.length and reader.is_kept):
-                return None, copy
-            return self._shards.finish(folder, journal, reader.header.encoded, record, seals), copy
+            (episode,) = self._shards.write_steps(folder, [reader])
+            copy = self._set_aside(reader.folder, reader)
+            return self._shards.finish(folder, [episode]) if episode.is_kept else None, copy
         except OSError:
             disk.remove_folder(folder)  # The disk may be full.
             raise

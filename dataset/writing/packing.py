@@ -11,13 +11,14 @@ from demoreel.dataset.damage import damage_of
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.format import arrays, tables
 from demoreel.dataset.format.catalog import Catalog
-from demoreel.dataset.format.shard_writer import GROUP_BYTES, GROUP_ROWS, seal_shard, steps_file
+from demoreel.dataset.format.shard_writer import regrouped, seal_shard, steps_file
 from demoreel.dataset.storage import Root, disk, storage_of
 from demoreel.dataset.store import reader_of
 from demoreel.schemas.columns import Column
-from demoreel.schemas.commit import STEPS, File, Place, Shard
+from demoreel.schemas.commit import Shard
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError
+from demoreel.schemas.places import STEPS, File, Place
 
 # A reader of one episode parses its whole shard's footer and index, so shards stay modest.
 USUAL_STEPS = 32_768
@@ -93,13 +94,15 @@ def pack(
 ) -> Shard:
     """Write a shard in `folder`, which is empty, for the store at `root`."""
     spec = episodes[0].spec
-    schema = tables.steps_schema(spec)
+    spec.require_codecs()
+    schema = tables.steps_schema(spec.stored)
     with steps_file(folder, schema) as parquet:
         parts = (
-            _steps(episode, schema, replaced.get(episode.id, {}))
+            table
             for episode in fetched(episodes, [STEPS])
+            for table in _steps(episode, schema, replaced.get(episode.id, {}))
         )
-        for group in _regrouped(parts):
+        for group in regrouped(parts):
             parquet.write_table(group)
     # Within a store, a second name for the same frames costs nothing.
     can_link = reader_of(episodes[0]).root == root and is_one_shard(episodes)
@@ -109,32 +112,22 @@ def pack(
         (folder / name).parent.mkdir(parents=True)
         linked = _link(episodes[0], column, folder / name) if can_link else None
         chunks[name] = linked or _copy(episodes, column, folder / name)
-    return seal_shard(folder, spec, [episode.record for episode in episodes], chunks)
+    totals = [
+        None if "rewards" in replaced.get(e.id, ()) else reader_of(e).total_reward for e in episodes
+    ]
+    return seal_shard(folder, spec, [episode.record for episode in episodes], chunks, totals)
 
 
-def _steps(episode: Episode, schema: pa.Schema, replaced: Columns) -> pa.Table:
-    table = reader_of(episode).table(schema)
-    for name, new in replaced.items():
-        old = table[name].combine_chunks()
-        spliced = [old[: episode.offset], new, old[episode.offset + len(episode) :]]
-        table = table.set_column(schema.get_field_index(name), name, pa.chunked_array(spliced))
-    return table
-
-
-def _regrouped(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Row groups as large as a recording's, which split no episode that one would hold."""
-    waiting: list[pa.Table] = []
-    rows = size = 0
-    for part in parts:
-        most = max(min(GROUP_ROWS, GROUP_BYTES * len(part) // max(part.nbytes, 1)), 1)
-        for start in range(0, len(part), most):
-            piece = part.slice(start, most)
-            if waiting and (rows + len(piece) > GROUP_ROWS or size + piece.nbytes > GROUP_BYTES):
-                yield pa.concat_tables(waiting).combine_chunks()
-                waiting, rows, size = [], 0, 0
-            waiting.append(piece)
-            rows, size = rows + len(piece), size + piece.nbytes
-    yield pa.concat_tables(waiting).combine_chunks()
+def _steps(episode: Episode, schema: pa.Schema, replaced: Columns) -> Iterator[pa.Table]:
+    first = -episode.offset  # The shown step that the table's first row is.
+    for table in reader_of(episode).tables(schema):
+        start, stop = (min(max(step - first, 0), len(table)) for step in (0, len(episode)))
+        for name, new in replaced.items() if start < stop else ():
+            old = table[name].combine_chunks()
+            spliced = pa.chunked_array([old[:start], new[first + start : first + stop], old[stop:]])
+            table = table.set_column(schema.get_field_index(name), name, spliced)
+        first += len(table)
+        yield table
 
 
 def _link(episode: Episode, column: Column, target: Path) -> File | None:

@@ -11,6 +11,7 @@ from demoreel.dataset.storage.checksums import UNREADABLE, CorruptError, reason
 from demoreel.dataset.storage.locks import claimed, folders_in, remove_if_empty, writers_of
 from demoreel.dataset.writing.committer import Committer
 from demoreel.dataset.writing.drafts import clear_drafts
+from demoreel.dataset.writing.layering import recover_layers
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import StoreError
 
@@ -40,6 +41,7 @@ def recover_with(committer: Committer) -> Recovery:
                 if dead:
                     for journal in sorted(folders_in(writer), key=_last_written):
                         _recover_one(committer, journal, recovery)
+                    recover_layers(committer.root, writer)
                     clear_drafts(committer.root, writer, committer.catalog)
                 else:
                     recovery.running.extend(journal.name for journal in folders_in(writer))
@@ -72,13 +74,11 @@ def _recover_one(committer: Committer, journal: Path, recovery: Recovery) -> Non
             raise
         recovery.problems.append(f"{journal} cannot be read, and was left alone: {reason(error)}.")
         return
-    if result.record:
-        recovery.episodes.append(result.record)
+    recovery.episodes.extend(result.records)
     if result.damaged_copy:
         recovery.problems.append(
             f"The journal of episode {journal.name} was damaged after "
-            f"{result.record.length if result.record else 0} steps. "
-            f"Its bytes are kept in {result.damaged_copy}."
+            f"{sum(map(len, result.records))} steps. Its bytes are kept in {result.damaged_copy}."
         )
 
 

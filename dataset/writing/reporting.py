@@ -1,13 +1,16 @@
-"""The one loop that writes episodes which were recorded elsewhere."""
+"""Writes episodes that were recorded elsewhere, and reports what became of each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from demoreel.dataset.format.journal import Ending, Row
+from demoreel.dataset.format.journal import Row
 from demoreel.dataset.format.root import StorePath, is_store, read_catalog
 from demoreel.dataset.storage import Root
-from demoreel.dataset.writing.journalling import Writer
+from demoreel.dataset.writing.appending import Appender
+from demoreel.dataset.writing.layering import LayerWriter
 from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.dataset.writing.writer import Writer
 from demoreel.schemas.commit import Operation
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice, Spec
@@ -24,76 +27,80 @@ class ImportReport:
     skipped: list[str] = field(default_factory=list)
 
 
-@dataclass
-class Intake:
-    """The store is made when there is something to put in it, since that gives its spaces."""
+class ReportingWriter(Writer):
+    """For imports and copies, which go on past an episode that is empty or there already."""
 
-    store: StorePath
-    operation: Operation
-    action_codec: CodecChoice
-    frames: str | FrameCodec | None
-    report: ImportReport
-    _writer: Writer | None = None
-    _added: set[str] = field(default_factory=set)
+    def __init__(
+        self,
+        store: StorePath,
+        operation: Operation,
+        action_codec: CodecChoice,
+        frames: str | FrameCodec | None,
+        report: ImportReport,
+    ) -> None:
+        super().__init__(store, frames=frames, action_codec=action_codec)
+        self._operation, self.frames, self.report = operation, frames, report
+        self._origin = report.format
+        self.given: list[EpisodeRecord] = []  # For a caller to take, as it counts what was read.
+        self.given_spec: Spec | None = None
+        self._layers = LayerWriter(self._root, operation, "layers")
 
-    def open(self, spec: Spec) -> Writer:
-        if not self._writer:
-            self._writer = Writer(self.store, spec, self.operation, self.action_codec, self.frames)
-            self.report.notes += self._writer.notes
-        return self._writer
+    def spec_of_store(self, spec: Spec) -> Spec:
+        """Open the store, which is made for episodes of that spec if it is new."""
+        return self._open(spec).spec
 
-    def add(self, episode: SourceEpisode, label: str) -> None:
-        record = episode.record
-        if not record.length:
+    def put(self, episode: SourceEpisode, label: str) -> None:
+        if not episode.record.length:
             self.report.notes.append(f"{label}: it has no steps, so there is nothing to import.")
-            return
-        writer = self.open(episode.spec)
-        writer.require_spaces(episode.spec)
-        if record.id in self._added or writer.has(record.id):
-            self.report.already_there.append(record.id)
-            return
-        journal, ending = writer.begin(record, episode.first, episode.encoded), None
-        try:
-            for step, observation in episode.steps:
-                if self.operation == "import" and self.action_codec is None:
-                    _require_unclipped(writer.spec, step)
-                writer.append(journal, step, observation, None)
-                ending = Ending.after(step["terminated"], step["truncated"])
-        except BaseException:
-            writer.abandon(journal)
-            raise
-        writer.finish(journal, episode.ending or ending or Ending("interrupted"))
-        self._added.add(record.id)
-        self.report.imported.append(record.id)
-        self.report.notes += [f"{label}: {note}." for note in episode.notes]
+        elif self._put(episode):
+            self.report.notes += [f"{label}: {note}." for note in episode.notes]
+
+    def flush(self) -> None:
+        super().flush()
+        self._layers.commit()  # Only now does the store have their episodes.
+
+    def close(self) -> None:
+        super().close()
+        self._layers.commit()
 
     def take_report(self) -> ImportReport:
         """What has happened since it was last taken."""
         report, self.report = self.report, ImportReport(self.report.format)
         return report
 
-    def flush(self) -> None:
-        if self._writer:
-            self._writer.flush()
+    def _open(self, spec: Spec) -> Appender:
+        if self._appender is None:
+            self.report.notes += super()._open(spec).notes
+        return super()._open(spec)
 
-    def close(self) -> None:
-        if self._writer:
-            self._writer.close()
+    def _put(self, episode: SourceEpisode) -> bool:
+        self.given_spec, spec = episode.spec, self.spec_of_store(episode.spec)
+        if self._operation == "import" and self._action_codec is None and spec.narrow_codecs:
+            episode = replace(episode, steps=(_unclipped(spec, pair) for pair in episode.steps))
+        is_new = super()._put(episode)
+        (self.report.imported if is_new else self.report.already_there).append(episode.record.id)
+        self.given += [episode.record] * (self._operation == "import")
+        for layer, rows in episode.layers:
+            self._layers.add(episode.record.id, layer, rows)
+        if self._layers.is_full:
+            self.flush()
+        return is_new
 
 
-def _require_unclipped(spec: Spec, step: Row) -> None:
+def _unclipped(spec: Spec, pair: tuple[Row, Row]) -> tuple[Row, Row]:
     """A store may have levels that were chosen for other data."""
     for leaf, codec in spec.narrow_codecs.items():
-        controls = step.get(leaf.column("executed_controls"))
+        controls = pair[0].get(leaf.column("executed_controls"))
         if controls is not None and codec._clips(controls, leaf.space):
             raise InputError(
                 f"its action {controls} lies beyond the store's levels, so its label_actions would "
                 "be clipped. Import into a new store, or into a copy that `demoreel convert "
                 "--action-codec log` makes"
             )
+    return pair
 
 
-class Gathering:
+class ReportJoiner:
     """Joins the reports of tasks into the one that a single process would have made."""
 
     def __init__(self, store: Root, report: ImportReport) -> None:

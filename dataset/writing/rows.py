@@ -1,20 +1,16 @@
-"""A stored episode's rows, hidden ones too, in the form that a journal takes."""
+"""Rows in the form that a journal takes: of a stored episode, and of what a user gives."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.format.journal import Ending, Row
-from demoreel.schemas.columns import NOTED_NUMBERS, STREAMS
+from demoreel.dataset.writing.source import played
+from demoreel.schemas.columns import ABSENT, ControlSource
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.infos import observation_extras
+from demoreel.schemas.plain import to_json
 from demoreel.schemas.spec import Spec
-
-
-def no_observation(spec: Spec) -> dict[str, Any]:
-    """What is stored for one that is lacking or withheld, and never served. Zarr has no nulls."""
-    return {column.name: np.zeros(column.shape, column.dtype) for column in spec.framed}
 
 
 class StoredRows:
@@ -28,20 +24,39 @@ class StoredRows:
     def observation(self, row: int) -> dict[str, Any]:
         episode = self._stored.episode
         if row == episode.observation_count or row < episode.withheld_steps:
-            return no_observation(self._spec)
-        values = {name: self._stored[name, row] for name in self._observed}
-        return values | ({"tick": None} if values["tick"] == -1 else {})
+            return {}
+        return {name: self._stored.get(name, row) for name in self._observed}
 
     def step(self, row: int) -> Row:
-        stored, parts = self._stored, self._spec.control_leaves
-        values = {column.name: stored[column.name, row] for column in self._spec.stepped}
-        for stream in STREAMS:
-            # Controls may be -1 in their own right. Discrete actions are so only when absent.
-            actions = [stored[leaf.column(f"{stream}_actions"), row] for leaf in parts]
-            if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
-                values |= {leaf.column(f"{stream}_controls"): None for leaf in parts}
-        return values | {name: None for name in NOTED_NUMBERS if values[name] == -1}
+        return {column.name: self._stored.get(column.name, row) for column in self._spec.stepped}
 
     def steps(self, observations: Iterator[Row]) -> Iterator[tuple[Row, Row]]:
         """Each step, with the observation that it led to."""
         return ((self.step(row), observation) for row, observation in enumerate(observations))
+
+
+class GivenRows:
+    """Makes rows of values that have been checked, with one value for each leaf."""
+
+    def __init__(self, spec: Spec, source: ControlSource | None) -> None:
+        self._spec, self._source = spec, source
+        self._observed = [leaf.column("obs") for leaf in spec.given_leaves]
+        self._suffixes = [leaf.column("") for leaf in spec.control_leaves]
+
+    def observation(self, values: Sequence[Any], timestamp: float | None, info: Any) -> Row:
+        row = dict(zip(self._observed, values, strict=True))
+        if absent := [name for name, value in row.items() if value is None]:
+            row[ABSENT.name] = to_json(absent)
+        row["timestamp"] = timestamp
+        return row if info is None else row | observation_extras(info)
+
+    def step(self, controls: Sequence[Any], reward: Any, terminated: Any, truncated: Any) -> Row:
+        """`controls` is empty if the episode has no actions."""
+        parts = dict(zip(self._suffixes, controls, strict=False))
+        row = played(parts, self._source)
+        if self._spec.controls_are_actions:
+            row |= {f"actions{suffix}": part for suffix, part in parts.items()}
+        elif parts and self._spec.space_codec:
+            row["actions"] = self._spec.space_codec.encode(*controls)
+        row["rewards"], row["terminated"], row["truncated"] = reward, terminated, truncated
+        return row

@@ -1,22 +1,58 @@
-"""What every importer gives to the one loop that writes."""
+"""An episode that comes from elsewhere, in the form that a writer takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 from demoreel.dataset.format.journal import Ending, Row
+from demoreel.schemas.arguments import require_one_of
+from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource
 from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.layers import Layer
 from demoreel.schemas.spec import Spec
+
+_PLAYERS: dict[str, ControlSource] = {"human": "human", "expert": "expert", "policy": "agent"}
 
 
 @dataclass(frozen=True)
 class SourceEpisode:
-    """Its id must follow from the source, so that importing it again adds nothing."""
+    """Its id must follow from the source, so that adding it again adds nothing."""
 
     spec: Spec
     record: EpisodeRecord
     first: Row
     steps: Iterator[tuple[Row, Row]]  # Each step, and the observation that it led to.
-    # If the record `lacks_final_observation`, the last is `rows.no_observation`.
     notes: tuple[str, ...] = ()  # What was lacking or repaired.
     ending: Ending | None = None  # By default, what the last step says.
     encoded: tuple[str, ...] = ()  # Columns that come as chunks, as `journal.Header` describes.
+    layers: Iterable[tuple[Layer, Iterable[Any]]] = ()  # Each with its rows, in blocks.
+
+
+def episode_of(
+    spec: Spec,
+    record: EpisodeRecord,
+    observations: Iterable[Row],
+    steps: Iterable[Row],
+    notes: Sequence[str] = (),
+    ending: Ending | None = None,
+    encoded: tuple[str, ...] = (),
+) -> SourceEpisode:
+    """Observation t goes with step t. A final observation that is lacking has no values."""
+    seen = chain(observations, [{}] * record.lacks_final_observation)
+    first = next(seen, {})
+    pairs = zip(steps, seen, strict=True)
+    return SourceEpisode(spec, record, first, pairs, tuple(notes), ending, encoded)
+
+
+def source_named(played_by: str | None) -> ControlSource | None:
+    if played_by is not None:
+        require_one_of("played_by", played_by, _PLAYERS)
+    return _PLAYERS.get(played_by or "")
+
+
+def played(controls: Mapping[str, Any], source: ControlSource | None) -> dict[str, Any]:
+    """Controls that were executed, by the suffixes of their columns, and whose they were."""
+    streams = ("executed", STREAM_OF_SOURCE[source]) if source else ("executed",)
+    row = {f"{s}_controls{suffix}": part for s in streams for suffix, part in controls.items()}
+    return row | {"control_source": source}

@@ -10,12 +10,15 @@ from typing import Any
 import msgspec
 
 from demoreel.dataset.damage import damage_of, episodes_in
-from demoreel.dataset.format import arrays, tables
+from demoreel.dataset.format import arrays, layers, tables
 from demoreel.dataset.format.log import MOST_ENTRY_BYTES
 from demoreel.dataset.storage import Root, Storage, disk, storage_of
 from demoreel.dataset.storage.checksums import BLOCK, UNREADABLE, CorruptError, checksum, reason
-from demoreel.schemas.commit import EPISODES, STEPS, File, Shard
+from demoreel.schemas.columns import Column
+from demoreel.schemas.commit import Shard
 from demoreel.schemas.episode import Episode, EpisodeRecord
+from demoreel.schemas.layers import Attachment
+from demoreel.schemas.places import EPISODES, LAYER, STEPS, File
 from demoreel.schemas.spec import Spec
 
 
@@ -69,6 +72,25 @@ def read_stray(root: Root, spec: Spec, shard_id: str) -> Stray:
     shard = Shard(id=shard_id, episodes=records, files=files, group=spec.frames.group)
     episodes = episodes_in(root, spec, shard)
     return Stray(shard, episodes, [why for e in episodes if (why := damage_of(e, False))])
+
+
+def read_layer_stray(root: Root, shard_id: str) -> tuple[Shard, list[Attachment]]:
+    """A shard that holds a layer, and what it would give to each episode."""
+    storage, files = storage_of(root), {}
+    with _reading(LAYER):
+        listing = storage.read(f"shards/{shard_id}/{LAYER}", MOST_ENTRY_BYTES)
+        attachments = msgspec.json.decode(listing, type=list[Attachment])
+        (column,) = {each.layer and each.layer.recipe.column for each in attachments}
+        if not (isinstance(column, Column) and disk.ID.fullmatch(shard_id)):
+            raise CorruptError("it is no layer's shard")
+    rows = sum(map(layers.rows_of, attachments))
+    zarr = [arrays.GROUP_METADATA_PATH, arrays.metadata_path(column), arrays.chunks_path(column)]
+    for name in sorted([LAYER, *(zarr if column.is_frame else [STEPS])]):
+        with _reading(name):
+            files[name] = _listed(
+                storage, f"shards/{shard_id}/{name}", rows if name == zarr[2] else None
+            )
+    return Shard(id=shard_id, episodes=(), files=files), layers.placed(attachments, shard_id, files)
 
 
 def _described(storage: Storage, shard: str) -> tuple[Spec, tuple[EpisodeRecord, ...]]:

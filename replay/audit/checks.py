@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from demoreel.replay.audit.evidence import Evidence, Floats, Mask
-from demoreel.schemas.controls import BUTTON_NAMES, INDEX, MOVE_THRESHOLD, Controls
 from demoreel.schemas.labels import stretches
-from demoreel.schemas.minecraft import ON_GROUND, unpack_pose
 
 Faults = Iterator[tuple[int, int, str]]
 
@@ -20,7 +18,6 @@ _FROZEN_STEPS = 10
 _UNRELATED = 0.15  # A correlation between turns and the view's motion.
 _LAGS = range(-5, 6)
 _CLIPPED_BEYOND = 1.25  # Times the codec's largest turn.
-_DEAD = 4  # The ui_mode.
 
 
 def idle(seen: Evidence) -> Faults:
@@ -29,23 +26,24 @@ def idle(seen: Evidence) -> Faults:
 
 
 def unexplained_motion(seen: Evidence) -> Faults:
-    if not seen.is_minecraft:
+    """For games that are seen through the player's eyes."""
+    if seen.turns is None or seen.scheme is None:
         return
-    c, free, least = seen.controls, ~seen.commanded, seen.steps_in(_DRIFT_SECONDS)
-    if seen.pose is None or seen.turned is None:
+    body, free, least = seen.body, ~seen.commanded, seen.steps_in(_DRIFT_SECONDS)
+    if body.places is None or body.on_ground is None or seen.turned is None:
         for key, footage in seen.footage.items():
             for start, stop in stretches(seen.idle & (footage.change > _MOVING_PICTURE), least):
                 yield start, stop, f"{key} keeps moving, but the controls do nothing."
         return
-    unasked = (c["yaw_delta"] == 0) & (c["pitch_delta"] == 0) & free
+    unasked = ~seen.turns.any(axis=1) & free
     for start, stop in stretches(unasked & (abs(seen.turned).max(1) > _TURNING), 3):
         yield start, stop, "The view turns, but the controls do not."
-    places = unpack_pose(seen.pose)[0][:, ::2]
-    speed = np.linalg.norm(np.diff(places, axis=0), axis=1) / (seen.episode.ticks_per_step or 1)
-    no_key = np.maximum(abs(c["move_x"]), abs(c["move_z"])) <= MOVE_THRESHOLD
-    for start, stop in stretches(
-        no_key & free & (speed > _WALKING) & (seen.pose[1:, ON_GROUND] > 0), least
-    ):
+    moved = np.diff(body.places[:, ::2], axis=0)
+    speed = np.linalg.norm(moved, axis=1) / (seen.episode.ticks_per_step or 1)
+    walks = free & (speed > _WALKING) & body.on_ground[1:]
+    for field in (field for field in seen.scheme.fields if field.is_key and len(field.keys) == 2):
+        walks &= ~np.any([seen.keys_down[name] for name, _ in field.keys], axis=0)
+    for start, stop in stretches(walks, least):
         yield start, stop, "The player walks, but no movement key is down."
 
 
@@ -57,16 +55,16 @@ def frozen_frames(seen: Evidence) -> Faults:
 
 
 def _should_have_changed(seen: Evidence, start: int, stop: int) -> bool:
-    if seen.is_minecraft:
-        turns = abs(seen.controls["yaw_delta"][start:stop]) * seen.playing[start:stop]
+    if seen.turns is not None:
+        turns = abs(seen.turns[start:stop, 0]) * seen.playing[start:stop]
         return bool(turns.sum() > 10)
-    for column in seen.spec.observed:
-        if column.name.startswith("obs") and column.is_numeric and not column.is_frame:
+    for column in seen.spec.with_role("observation"):
+        if column.is_numeric and not column.is_frame:
             values = seen.episode.array(column.name, start, stop + 1).reshape(stop + 1 - start, -1)
             if (values[1:] != values[:-1]).any(1).mean() > 0.5:
                 return True
     # With nothing else to go by, only a very long freeze under changing controls counts.
-    changing = any(
+    changing = not seen.episode.lacks_actions and any(
         (part[start + 1 : stop] != part[start : stop - 1]).any() for part in seen.executed
     )
     return changing and stop - start >= seen.steps_in(_IDLE_SECONDS)
@@ -79,13 +77,7 @@ def blank_frames(seen: Evidence) -> Faults:
 
 
 def stuck_keys(seen: Evidence) -> Faults:
-    if not seen.is_minecraft:
-        return
-    c = seen.controls
-    keys = {name: c[name] for name in BUTTON_NAMES}
-    keys |= {"forward": c["move_z"] > MOVE_THRESHOLD, "back": c["move_z"] < -MOVE_THRESHOLD}
-    keys |= {"right": c["move_x"] > MOVE_THRESHOLD, "left": c["move_x"] < -MOVE_THRESHOLD}
-    for name, down in keys.items():
+    for name, down in seen.keys_down.items():
         seconds = _STUCK_WALKING_SECONDS if name in ("forward", "sprint") else _STUCK_SECONDS
         for start, stop in stretches(down, seen.steps_in(seconds)):
             yield start, stop, f"The {name} key stays down for {stop - start:,} steps."
@@ -93,10 +85,9 @@ def stuck_keys(seen: Evidence) -> Faults:
 
 def misaligned(seen: Evidence) -> Faults:
     """By the turns, which show at once. Walking takes some ticks to get going."""
-    if not seen.is_minecraft:
+    if seen.turns is None:
         return
-    asked = np.stack([seen.controls[f"{axis}_delta"] for axis in ("yaw", "pitch")], axis=1)
-    asked = asked * seen.playing[:, None]
+    asked = seen.turns * seen.playing[:, None]
     if seen.turned is not None:
         asked, shown, margin = asked[:, 0], np.nan_to_num(seen.turned[:, 0]), 0.01
     elif seen.footage:  # A picture changes less and less with each further degree.
@@ -138,8 +129,8 @@ def tick_gaps(seen: Evidence) -> Faults:
 def after_the_end(seen: Evidence) -> Faults:
     episode = seen.episode
     ended = episode["terminated"] | episode["truncated"]
-    if seen.is_minecraft and "obs_ui_mode" in episode:
-        ended |= episode["obs_ui_mode"][1:] == _DEAD
+    if seen.body.dead is not None:
+        ended |= seen.body.dead[1:]
     if ended[:-1].any():
         first = int(ended.argmax()) + 1
         yield (
@@ -150,21 +141,23 @@ def after_the_end(seen: Evidence) -> Faults:
 
 
 def nan(seen: Evidence) -> Faults:
-    executed = {leaf.column("executed_controls") for leaf in seen.spec.control_leaves}
-    for name, column in seen.spec.columns.items():
-        if column.dtype.kind == "f" and (name.startswith("obs") or name in {"rewards", *executed}):
+    for column in seen.spec.with_role("observation", "outcome", "controls"):
+        if column.dtype.kind == "f" and column.stream in (None, "executed"):
+            name = column.name
             if column.is_frame:
                 bad = np.array([np.isnan(frame).any() for frame in seen.rows_of(name)])
             else:
                 values = seen.episode[name]
                 bad = np.isnan(values).any(axis=tuple(range(1, values.ndim)))
-            yield from _scattered(bad, f"{name} has NaN")
+            yield from _scattered(bad & seen.episode.present(name), f"{name} has NaN")
 
 
 def clipped_turns(seen: Evidence) -> Faults:
-    codec, axes = seen.spec.action_codecs[0], [INDEX["yaw_delta"], INDEX["pitch_delta"]]
-    if seen.is_minecraft and codec:
-        largest = float(codec.decode(codec.encode(Controls(yaw_delta=1e6).to_array()))[axes[0]])
+    if seen.scheme and (axes := seen.scheme.turns) and "label_actions" in seen.episode:
+        codec, endless = seen.spec.action_codecs[0], np.nan_to_num(seen.scheme.rest)
+        assert codec
+        endless[axes[0]] = 1e6
+        largest = float(codec.decode(codec.encode(endless))[axes[0]])
         turns = abs(np.nan_to_num(seen.episode["label_controls"][:, axes])).max(1)
         cut = f"cuts turns of up to {turns.max():.3g} degrees to {largest:.3g}"
         yield from _scattered(turns > _CLIPPED_BEYOND * largest, f"The {codec.name} codec {cut}")

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import Cursor
-from demoreel.schemas.controls import split_controls
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.minecraft import TICKS_PER_SECOND, unpack_pose
 from demoreel.schemas.pictures import as_rgb
+from demoreel.schemas.rates import USUAL_RATE
+from demoreel.schemas.schemes import Body
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -31,11 +31,10 @@ class Footage:
 class Evidence:
     def __init__(self, episode: Episode) -> None:
         self.episode, self.spec = episode, episode.spec
-        self.is_minecraft = episode.spec.controls == "minecraft"
+        self.scheme = None if episode.lacks_actions else episode.spec.scheme
 
     def steps_in(self, seconds: float) -> int:
-        """An env that does not say is taken to run at Minecraft's rate."""
-        return max(round(seconds * (self.episode.steps_per_second or TICKS_PER_SECOND)), 1)
+        return max(round(seconds * (self.episode.fps or USUAL_RATE)), 1)
 
     @cached_property
     def executed(self) -> list[NDArray[Any]]:
@@ -46,9 +45,18 @@ class Evidence:
         return [part.reshape(len(part), -1) for part in parts]
 
     @cached_property
-    def controls(self) -> dict[str, NDArray[Any]]:
-        """Minecraft's, by name."""
-        return split_controls(np.nan_to_num(self.executed[0]))
+    def keys_down(self) -> dict[str, Mask]:
+        return self.scheme.keys_down(self.executed[0]) if self.scheme else {}
+
+    @cached_property
+    def turns(self) -> Floats | None:
+        """How far the controls turn the view in each step, in degrees: sideways first."""
+        places = self.scheme.turns if self.scheme else []
+        return np.nan_to_num(self.executed[0][:, places]).astype(float) if places else None
+
+    @cached_property
+    def body(self) -> Body:
+        return self.spec.body_in(self.episode)
 
     @cached_property
     def commanded(self) -> Mask:
@@ -58,33 +66,28 @@ class Evidence:
 
     @cached_property
     def idle(self) -> Mask:
+        if self.episode.lacks_actions:
+            return np.zeros(len(self.episode), bool)
         return self.spec.at_rest(self.executed) & ~self.commanded
 
     @cached_property
     def playing(self) -> Mask:
         """Steps that neither begin nor end in a screen."""
-        if "obs_ui_mode" not in self.episode:
+        if (in_screen := self.body.in_screen) is None:
             return np.ones(len(self.episode), bool)
-        in_game = self.episode["obs_ui_mode"] == 0
-        return np.asarray(in_game[:-1] & in_game[1:])
-
-    @cached_property
-    def pose(self) -> Floats | None:
-        """Survival-v0's, where the episode has it."""
-        has_one = self.is_minecraft and "obs_pose" in self.episode
-        has_one = has_one and self.spec.column("obs_pose").shape == (10,)
-        return self.episode["obs_pose"].astype(float) if has_one else None
+        return np.asarray(~(in_screen[:-1] | in_screen[1:]))
 
     @cached_property
     def turned(self) -> Floats | None:
         """How far the view really turned in each step: yaw and pitch, in degrees."""
-        if self.pose is None:
-            return None
-        return np.asarray((np.diff(unpack_pose(self.pose)[1], axis=0) + 180) % 360 - 180)
+        angles = self.body.angles
+        return None if angles is None else np.asarray((np.diff(angles, axis=0) + 180) % 360 - 180)
 
     @cached_property
     def footage(self) -> dict[str, Footage]:
-        return {c.name: self._watch(c.name) for c in self.spec.observed if c.is_image}
+        return {
+            c.name: self._watch(c.name) for c in self.spec.with_role("observation") if c.is_image
+        }
 
     def rows_of(self, key: str) -> Iterator[Any]:
         """One observation after another, in bounded memory."""
@@ -101,7 +104,9 @@ class Evidence:
                 change.append((np.maximum(rgb, last) - np.minimum(rgb, last)).mean())
             last = rgb
         noise = _CODEC_NOISE * (key in self.episode.lossy_columns)
-        return Footage(np.array(change), np.array(change) <= noise, np.array(blank))
+        present = self.episode.present(key)
+        changes = np.where(present[1:] & present[:-1], change, np.nan)
+        return Footage(np.nan_to_num(changes), changes <= noise, present & blank)
 
 
 def _spread(pixels: NDArray[np.uint8]) -> int:

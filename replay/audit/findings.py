@@ -87,7 +87,7 @@ def _examine(episode: Episode, skipped: set[str], firsts: dict[bytes, str]) -> I
 def _fingerprint(seen: Evidence) -> bytes:
     """Of all the controls, and the first and last observations."""
     episode, digest = seen.episode, hashlib.blake2b(digest_size=16)
-    keys = [leaf.column("obs") for leaf in seen.spec.observation_leaves]
+    keys = [column.name for column in seen.spec.with_role("observation")]
     ends = [episode.array(key, row, row + 1) for key in keys for row in (0, len(episode))]
     for part in (*seen.executed, *ends):
         digest.update(repr(part.tolist()).encode() if part.dtype == object else part.tobytes())
@@ -95,8 +95,8 @@ def _fingerprint(seen: Evidence) -> bytes:
 
 
 def _shared_seeds(training: Store, held_out: Store) -> list[Finding]:
-    held_ids = set(held_out._fact("id").to_pylist()) if held_out.path == training.path else set()
-    ids = training._fact("id").to_pylist()
+    held_ids = set(held_out.ids) if held_out.path == training.path else set()
+    ids = training.ids
     pairs = zip(_worlds_of(training), ids, strict=True)
     trained = {world: key for world, key in pairs if key not in held_ids}
     return [

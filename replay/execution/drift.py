@@ -15,12 +15,10 @@ from demoreel.dataset.store import Source, as_store
 from demoreel.replay.execution.envs import Envs, NotReplayableError
 from demoreel.replay.execution.stepping import Execution
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, describe
 from demoreel.schemas.infos import before_own_reset, success_of
 from demoreel.schemas.leaves import as_reward
-from demoreel.schemas.minecraft import unpack_pose
 from demoreel.schemas.spec import CodecChoice, Spec
 
 
@@ -29,7 +27,8 @@ class Drift:
     """How an episode went with its actions rounded. `stored_` is how it went at first.
 
     `drift` is, for each observation that is no picture, the most by which it ever was off. For
-    Survival-v0's pose it also has the `position` in blocks, and the `gaze` in degrees.
+    a game that tells its player's pose, it also has the `position` in blocks, and the `gaze` in
+    degrees.
     """
 
     episode_id: str
@@ -59,8 +58,11 @@ def replay_actions(
     """
     store = as_store(store)
     spec = store.spec.with_codecs(action_codec)
-    if spec.keeps_actions and not store.spec.keeps_actions:
-        raise InputError("The diamond codec's actions need Diamond-v0. Try 'fine' or 'vpt'.")
+    if spec.kept_codec and not store.spec.kept_codec:
+        raise InputError(
+            f"The {spec.kept_codec.name} codec's actions need the env that has them as its space. "
+            "Choose another codec."
+        )
     job = _Rounder(spec, carry, Envs(env, env_args or {}, frames=False))
     return for_each(store, job, Workers(workers, cluster), progress)
 
@@ -90,26 +92,25 @@ class _Rounder:
         compared -= self._envs.lacking(episode)
         leaves = [p for p in self._spec.observation_leaves if p.column("obs") in compared]
         rows = [[np.array(leaf.observed(seen)) for leaf in leaves]]
-        is_nested = bool(self._spec.control_leaves[0].path)
+        is_nested, kept = bool(self._spec.control_leaves[0].path), self._spec.kept_codec
         for step in range(len(episode)):
             parts = [part[step] for part in actions]
             action = self._spec.env_action(parts if is_nested else parts[0], seen)
-            execution.queue_commands(step, self._spec.keeps_actions and action >= FIRST_COMMAND)
+            execution.queue_commands(step, bool(kept and kept.is_command(action)))
             seen, reward, terminated, truncated, info = env.step(action)
             seen, info = ((terminated or truncated) and before_own_reset(info)) or (seen, info)
             rows.append([np.array(leaf.observed(seen)) for leaf in leaves])
             total += as_reward(reward)
             if terminated or truncated:
                 break
-        drift: dict[str, float] = {}
-        for leaf, values in zip(leaves, zip(*rows, strict=True), strict=True):
-            key = leaf.column("obs")
-            drift |= self._gaps(key, episode.array(key, 0, len(rows)), np.array(values, float))
+        keys = [leaf.column("obs") for leaf in leaves]
+        now = {k: np.array(v, float) for k, v in zip(keys, zip(*rows, strict=True), strict=True)}
+        drift = self._gaps({key: episode.array(key, 0, len(rows)) for key in keys}, now)
         stored_return = float(episode["rewards"].sum())
         return Drift(episode.id, episode.success, stored_return, success_of(info), total, drift)
 
     def _discretised(self, episode: Episode) -> list[NDArray[Any]]:
-        if self._spec.keeps_actions:  # Its env adds sticky keys to these, and commands.
+        if self._spec.kept_codec:  # Its env adds sticky keys to these, and commands.
             return [episode["executed_actions"]]
         parts = []
         for leaf, codec in zip(self._spec.control_leaves, self._spec.action_codecs, strict=True):
@@ -119,10 +120,13 @@ class _Rounder:
             parts.append(controls)
         return parts
 
-    def _gaps(self, key: str, stored: NDArray[Any], now: NDArray[Any]) -> dict[str, float]:
-        gaps = {key: float(np.nan_to_num(np.abs(stored - now)).max(initial=0))}
-        if self._spec.controls == "minecraft" and key == "obs_pose":
-            (places, angles), (new_places, new_angles) = map(unpack_pose, (stored, now))
-            gaps["position"] = float(np.linalg.norm(places - new_places, axis=1).max())
-            gaps["gaze"] = float(np.abs((angles - new_angles + 180) % 360 - 180).max())
+    def _gaps(
+        self, stored: dict[str, NDArray[Any]], now: dict[str, NDArray[Any]]
+    ) -> dict[str, float]:
+        gaps = {k: float(np.nan_to_num(abs(stored[k] - now[k])).max(initial=0)) for k in stored}
+        was, new = map(self._spec.body_in, (stored, now))
+        if was.places is not None and new.places is not None:
+            gaps["position"] = float(np.linalg.norm(was.places - new.places, axis=1).max())
+        if was.angles is not None and new.angles is not None:
+            gaps["gaze"] = float(np.abs((was.angles - new.angles + 180) % 360 - 180).max())
         return gaps

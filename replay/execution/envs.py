@@ -210,7 +210,7 @@ def _without_bridge(
 
 
 def _refuse_default_address(spec: EnvSpec, overrides: Mapping[str, Any]) -> None:
-    """A store can also lead to a socket by saying nothing: minecraft-gym's default is one."""
+    """A store can also lead to a socket by saying nothing: some envs connect by default."""
     entry: Any = spec.entry_point
     parameters = inspect.signature(load_env_creator(entry) if isinstance(entry, str) else entry)
     defaults = {name: p.default for name, p in parameters.parameters.items()}

@@ -17,9 +17,7 @@ from demoreel.schemas.capabilities import (
     env_facts,
     state_hasher,
 )
-from demoreel.schemas.codecs.diamond import FIRST_COMMAND
 from demoreel.schemas.columns import STREAM_OF_SOURCE
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, DemoreelError, describe
 from demoreel.schemas.infos import before_own_reset, changed_by_callbacks
@@ -181,16 +179,16 @@ class Execution:
         # Only with the commands are the executed controls all that happened.
         if taker and self._commanded and not self._through_wrappers:
             self.queue_commands(step)
-            return Controls.from_array(self._at("executed_controls", step))
+            return taker.executed_controls.from_array(self._at("executed_controls", step))
         parts = [self._at(leaf.column("actions"), step) for leaf in spec.action_leaves]
         action, runs_its_own = assemble(spec.action_space, parts), False
         if taker:
             # Wrappers and outside simulators must get what they got before.
             stream = STREAM_OF_SOURCE[self._at("control_source", step)]
             stream = "executed" if stream in self._episode.relabelled else stream
-            submitted = Controls.from_array(self._at(f"{stream}_controls", step))
+            submitted = taker.executed_controls.from_array(self._at(f"{stream}_controls", step))
             if taker.to_controls(action) == submitted:
-                runs_its_own = spec.keeps_actions and action >= FIRST_COMMAND
+                runs_its_own = bool(spec.kept_codec and spec.kept_codec.is_command(action))
             else:
                 action = submitted
         self.queue_commands(step, but_the_last=runs_its_own)

@@ -20,7 +20,6 @@ from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import declaration_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
-from demoreel.schemas.frames import LOSSLESS
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def replay_episodes(
         raise InputError(f"tolerance is a number from 0 up, not {tolerance!r}.")
     if pictures is not None and not frames:
         raise InputError("Pictures need the frames. Ask for one or the other.")
-    comparable = bool(store.spec.omitted) or LOSSLESS in store.spec.framed.values()
+    comparable = bool(store.spec.omitted) or any(c.is_exact for c in store.spec.framed.values())
     envs = Envs(env, env_args or {}, frames and (comparable or pictures is not None))
     folder = None if pictures is None else Path(pictures).expanduser().resolve()
     return for_each(store, _Replayer(envs, tolerance, folder), Workers(workers, cluster), progress)

@@ -1,5 +1,6 @@
 """The `mp4` export: a video of each episode for people, and its controls beside it for programs."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parts import gather, parts_of
 from demoreel.dataset.formats.exporting.reading import blocks
 from demoreel.replay.video.writing import cameras_of, film
+from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 
 
@@ -29,13 +31,12 @@ def _write_part(videos: dict[str, str], fps: float | None, job: Job, part: Part)
         stem = f"{part.split}/{episode.id}" if len(job.splits) > 1 else episode.id
         for key, end in videos.items():
             film(episode, key, job.path(stem + end), frame_rate(episode, fps))
-        _write_steps(episode, job.path(f"{stem}.jsonl"))
+        _write_steps(episode, job.columns.values(), job.path(f"{stem}.jsonl"))
 
 
-def _write_steps(episode: Episode, path: Path) -> None:
+def _write_steps(episode: Episode, columns: Iterable[Column], path: Path) -> None:
     """Line t is what was done after seeing frame t."""
-    columns = episode.spec.columns.values()
-    stepped = [c for c in columns if not c.per_observation and c.type != "json"]
+    stepped = [c for c in columns if not (c.per_observation or c.is_frame or c.type == "json")]
     with path.open("xb") as file:
         for block in blocks(episode, stepped):
             values = {"step": block.steps.tolist()}

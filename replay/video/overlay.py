@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from demoreel.schemas.controls import MOVE_THRESHOLD, Controls
+from demoreel.schemas.schemes import Key, Scheme
 
 _SOURCE_COLOURS = {"agent": (96, 165, 250), "human": (74, 222, 128), "expert": (251, 191, 36)}
 _SHADE = (15, 18, 24, 170)
@@ -13,53 +15,75 @@ _INK = (15, 18, 24)
 _PAPER = (240, 242, 245)
 _ROWS = 18  # The picture's height, in keys.
 _KEYS_PER_DEGREE = 0.35
+_CLUSTER = "QWEASD"  # These keys are drawn as they lie on the keyboard.
 _LONGEST = 120  # Characters in a label.
 
 
 @dataclass(frozen=True)
 class Legend:
-    """Who acted, where the episode stands, and what was done: controls, or an action as text."""
+    """Who acted, where the episode stands, and what was done: text, or a scheme's controls."""
 
     source: str
     progress: str
-    done: Controls | str
+    done: str | tuple[Scheme, NDArray[Any]]
     command: str = ""
     caption: str = ""
 
 
 def draw_overlay(picture: Image.Image, legend: Legend) -> None:
     pen = _Pen(picture, _SOURCE_COLOURS.get(legend.source, _PAPER))
-    pen.key(legend.source, 0.3, 0.3, 3, lit=True)
-    pen.label(legend.progress, 3.5, 0.3)
+    if legend.source:
+        pen.key(legend.source, 0.3, 0.3, 3, lit=True)
+    pen.label(legend.progress, 3.5 if legend.source else 0.3, 0.3)
     for line, text in enumerate(filter(None, (legend.caption, legend.command))):
         pen.label(text, 0.3, 1.4 + 1.1 * line)
-    if isinstance(legend.done, Controls):
-        _draw_keys(pen, legend.done)
-        _draw_mouse(pen, legend.done)
-    else:
+    if isinstance(legend.done, str):
         pen.label(legend.done, 0.3, _ROWS - 3)
+    else:
+        _draw_keys(pen, *legend.done)
+        _draw_mouse(pen, *legend.done)
 
 
-def _draw_keys(pen: "_Pen", controls: Controls) -> None:
-    left, right, top = 0.3, pen.columns - 3.6, _ROWS - 6.3
-    pen.key("Q", left, top, 1, controls.drop)
-    pen.key("W", left + 1.1, top, 1, controls.move_z > MOVE_THRESHOLD)
-    pen.key("E", left + 2.2, top, 1, controls.inventory)
-    pen.key("A", left, top + 1.1, 1, controls.move_x < -MOVE_THRESHOLD)
-    pen.key("S", left + 1.1, top + 1.1, 1, controls.move_z < -MOVE_THRESHOLD)
-    pen.key("D", left + 2.2, top + 1.1, 1, controls.move_x > MOVE_THRESHOLD)
-    pen.key("jump", left, top + 2.2, 3.2, controls.jump)
-    gait = "sneak" if controls.sneak else "sprint"
-    pen.key(gait, left, top + 3.3, 3.2, controls.sneak or controls.sprint)
-    if controls.hotbar_slot >= 0:
-        pen.key(f"slot {controls.hotbar_slot + 1}", right, top + 1.1, 3.3, lit=True)
-    pen.key("attack", right, top + 2.2, 3.3, controls.attack or controls.primary_click)
-    pen.key("use", right, top + 3.3, 3.3, controls.use or controls.secondary_click)
+def _draw_keys(pen: "_Pen", scheme: Scheme, controls: NDArray[Any]) -> None:
+    """The keyboard is at the left, and the mouse's buttons and any choice are at the right."""
+    down = scheme.keys_down(controls)
+    keys = [key for key in scheme.keys if key.name in down]
+    cluster = {key: place for key in keys if (place := _place_in_cluster(key)) is not None}
+    on_mouse = [key for key in keys if key.codes[:1] and key.codes[0].startswith("Mouse")]
+    others = [key for key in keys if key not in cluster and key not in on_mouse]
+    top = _ROWS - 2 - 1.1 * (len(others) + 2)
+    for key, place in cluster.items():
+        pen.key(
+            _CLUSTER[place],
+            0.3 + 1.1 * (place % 3),
+            top + 1.1 * (place // 3),
+            1,
+            bool(down[key.name]),
+        )
+    for row, key in enumerate(others, 2):
+        pen.key(_short(key), 0.3, top + 1.1 * row, 3.2, bool(down[key.name]))
+    for row, key in enumerate([*reversed(on_mouse), *filter(None, [scheme.chosen(controls)])], 1):
+        pen.key(
+            _short(key),
+            pen.columns - 3.6,
+            _ROWS - 2 - 1.1 * row,
+            3.3,
+            bool(down.get(key.name, True)),
+        )
 
 
-def _draw_mouse(pen: "_Pen", controls: Controls) -> None:
-    across = controls.yaw_delta * _KEYS_PER_DEGREE + controls.cursor_x_delta * pen.columns
-    down = controls.pitch_delta * _KEYS_PER_DEGREE + controls.cursor_y_delta * _ROWS
+def _place_in_cluster(key: Key) -> int | None:
+    return next((at for at, letter in enumerate(_CLUSTER) if f"Key{letter}" in key.codes), None)
+
+
+def _short(key: Key) -> str:
+    return key.name.replace("_", " ")[:10]
+
+
+def _draw_mouse(pen: "_Pen", scheme: Scheme, controls: NDArray[Any]) -> None:
+    (yaw, pitch), (x, y) = (map(float, scheme.motion(controls, screen)) for screen in (False, True))
+    across = yaw * _KEYS_PER_DEGREE + x * pen.columns
+    down = pitch * _KEYS_PER_DEGREE + y * _ROWS
     if max(abs(across), abs(down)) > 0.1:
         pen.stroke(*(min(max(reach, -_ROWS), _ROWS) for reach in (across, down)))
 

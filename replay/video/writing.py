@@ -15,10 +15,10 @@ from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.formats.exporting.mp4_file import Mp4File, frame_rate
 from demoreel.dataset.storage.disk import new_id
 from demoreel.replay.video.overlay import Legend, draw_overlay
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.pictures import as_rgb, channel_axis
+from demoreel.schemas.schemes import Scheme
 from demoreel.schemas.spec import Spec
 
 _LEAST_SIDE = 480  # Smaller frames are enlarged, so that the overlay can be read.
@@ -55,7 +55,7 @@ def write_video(
 
 def cameras_of(spec: Spec) -> list[str]:
     """The columns that hold pictures, and after them those that hold stacks of pictures."""
-    observed = [c for c in spec.observed if c.type == "uint8"]
+    observed = [c for c in spec.with_role("observation") if c.type == "uint8"]
     stacks = [c.name for c in observed if len(c.shape) > 3 and channel_axis(c.shape)]
     if not (cameras := [column.name for column in observed if column.is_image] + stacks):
         remedy = (
@@ -74,14 +74,16 @@ def film(episode: Episode, key: str, path: Path, rate: Fraction) -> None:
 
 
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
-    stored, total = Cursor(episode), 0.0
+    stored, total, has_rewards = Cursor(episode), 0.0, episode.total_reward is not None
     for step in range(episode.observation_count):
         picture = _enlarged(as_rgb(_newest(stored[key, step])))
-        progress = f"step {step} of {len(episode)},  return {total:.4g}"
+        progress = f"step {step} of {len(episode)}" + f",  return {total:.4g}" * has_rewards
         if step < len(episode):
-            source, done = stored["control_source", step], _done(stored, step)
+            source, done = stored["control_source", step] or "", _done(stored, step)
             commands = "; ".join(map(str, stored["commands", step] or ()))
-            caption = stored["caption", step] or ""
+            caption = (
+                "No frame here" if stored.get(key, step) is None else stored["caption", step] or ""
+            )
             legend = Legend(source, progress, done, ascii(commands[:40])[1:-1], caption)
             total += stored["rewards", step]
         else:
@@ -105,11 +107,13 @@ def _enlarged(rgb: NDArray[np.uint8]) -> Image.Image:
     return picture.crop((0, 0, even[0], even[1]))
 
 
-def _done(stored: Cursor, step: int) -> Controls | str:
+def _done(stored: Cursor, step: int) -> str | tuple[Scheme, NDArray[Any]]:
     spec = stored.episode.spec
+    if stored.episode.lacks_actions:
+        return "no action"
     values = [stored[leaf.column("executed_controls"), step] for leaf in spec.control_leaves]
-    if spec.controls == "minecraft":
-        return Controls.from_array(values[0])
+    if spec.scheme and spec.scheme.turns:
+        return spec.scheme, values[0]
     return "action " + "  ".join(map(_briefly, values))[:60]
 
 

@@ -1,87 +1,129 @@
-"""Action codecs: continuous controls to discrete actions, and back."""
+"""Action codecs: continuous controls to discrete actions, and back.
 
-from typing import Any
+Each is an entry point in the group `demoreel.action_codecs`, under its name.
+"""
+
+from functools import cache
+from typing import Any, NoReturn, get_args
 
 import gymnasium as gym
+import msgspec
 import numpy as np
 
 from demoreel.schemas.codecs.base import ActionCodec
-from demoreel.schemas.codecs.diamond import DiamondCodec
-from demoreel.schemas.codecs.fine import FineCodec
-from demoreel.schemas.codecs.generic import DiscreteCodec, LogCodec, UniformCodec
-from demoreel.schemas.codecs.survival import SurvivalCodec
-from demoreel.schemas.codecs.vpt import VptCodec
-from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.spaces import (
-    Box,
-    Discrete,
-    LeafSpace,
-    MultiBinary,
-    MultiDiscrete,
-    Text,
-    describe_space,
-)
+from demoreel.schemas.errors import InputError, choices, describe
+from demoreel.schemas.plugins import entry_points
+from demoreel.schemas.schemes import Scheme
+from demoreel.schemas.spaces import Box, LeafSpace, Text, describe_space
 
-__all__ = [
-    "ActionCodec",
-    "DiamondCodec",
-    "DiscreteCodec",
-    "FineCodec",
-    "LogCodec",
-    "MinecraftCodec",
-    "StoredCodec",
-    "SurvivalCodec",
-    "UniformCodec",
-    "VptCodec",
-    "action_codec",
-    "codec_for",
-]
+__all__ = ["ActionCodec", "MissingCodec", "action_codec", "codec_for", "codec_type", "from_stored"]
 
-MinecraftCodec = FineCodec | SurvivalCodec | VptCodec | DiamondCodec
-StoredCodec = MinecraftCodec | UniformCodec | LogCodec | DiscreteCodec
-
-_CODECS: dict[str, type[StoredCodec]] = {
-    "fine": FineCodec,
-    "survival": SurvivalCodec,
-    "vpt": VptCodec,
-    "diamond": DiamondCodec,
-    "uniform": UniformCodec,
-    "log": LogCodec,
-    "discrete": DiscreteCodec,
-}
-SPACES_OF = {"uniform": (Box,), "log": (Box,), "discrete": (Discrete, MultiDiscrete, MultiBinary)}
+_GROUP = "demoreel.action_codecs"
 # People also write "no bound" as a huge number, and an integer Box cannot say infinity at all.
 _WIDEST_BOUNDED = 20_000
 
 
-def action_codec(name: str, **settings: Any) -> StoredCodec:
-    """Make an action codec.
+class MissingCodec(dict[str, Any]):
+    """The stored form of a codec that is not installed. Using it says so."""
 
-    "fine", "survival", "vpt" and "diamond" take Minecraft's 16 controls; "vpt" has the settings
-    `bin_size`, `maximum`, `mu` and `scheme`. "uniform" and "log" take a Box as `space`, with `bins`
-    and `reach`. "discrete" takes a Discrete, MultiDiscrete or MultiBinary as `space`.
+    takes, keeps_actions = None, False
+
+    @property
+    def name(self) -> str:
+        return str(self["name"])
+
+    @property
+    def why(self) -> str:
+        return f"The action codec {self.name!r} is not installed. Install the package that has it."
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self.name)
+
+    def __getattr__(self, attribute: str) -> NoReturn:
+        raise AttributeError(attribute) if attribute.startswith("_") else InputError(self.why)
+
+
+def action_codec(name: str, **settings: Any) -> ActionCodec:
+    """Make an action codec. docs/actions.md lists them, with their settings.
+
+    "uniform" and "log" take a Box as `space`, with `bins` and `reach`. "discrete" takes a Discrete,
+    MultiDiscrete or MultiBinary as `space`. "levels" takes a control `scheme`.
     """
-    if name not in _CODECS:
-        raise InputError(f"There is no action codec {name!r}. {choices(name, _CODECS)}")
-    known = _CODECS[name].__struct_fields__
-    for setting in settings.keys() - set(known):
-        remedy = choices(setting, known) if known else "It has none."
+    kind = codec_type(name)
+    fields = {field.name: field for field in msgspec.structs.fields(kind)}
+    for setting in settings.keys() - fields.keys():
+        remedy = choices(setting, fields) if fields else "It has none."
         raise InputError(f"The {name} codec has no setting {setting!r}. {remedy}")
-    if name in SPACES_OF:
-        if isinstance(settings.get("space"), gym.Space):
-            settings["space"] = describe_space(settings["space"])
-        if not isinstance(settings.get("space"), SPACES_OF[name]):
-            kinds = " or ".join(kind.__name__ for kind in SPACES_OF[name])
-            raise InputError(f"The {name} codec needs a {kinds} space, given as space=.")
-    return _CODECS[name](**settings)
+    if isinstance(settings.get("space"), gym.Space):
+        settings["space"] = describe_space(settings["space"])
+    for setting in fields.keys() & {"space", "scheme"}:
+        wanted = get_args(fields[setting].type) or (fields[setting].type,)
+        if not isinstance(settings.get(setting), wanted):
+            kinds = " or ".join(each.__name__ for each in wanted)
+            raise InputError(f"The {name} codec needs a {kinds} {setting}, given as {setting}=.")
+    return kind(**settings)
 
 
-def codec_for(space: LeafSpace, name: str | None = None) -> StoredCodec | None:
+def codec_for(
+    space: LeafSpace, name: str | None = None, scheme: Scheme | None = None
+) -> ActionCodec | None:
     """Make the named codec for one part of an action, or else the default. Text needs none."""
     if name is None and isinstance(space, Text):
         return None
-    if name is None and isinstance(space, Box):
+    if name is None and scheme and all(field.levels for field in scheme.fields):
+        name = "levels"
+    elif name is None and isinstance(space, Box):
         low, high = (bound.astype(np.float64) / 2 for bound in space.bounds())
         name = "log" if (high - low > _WIDEST_BOUNDED / 2).any() else "uniform"
-    name = name or "discrete"
-    return action_codec(name, **({"space": space} if name in SPACES_OF else {}))
+    name, known = name or "discrete", {"space": space, "scheme": scheme}
+    return action_codec(
+        name, **{k: known[k] for k in codec_type(name).__struct_fields__ if k in known}
+    )
+
+
+@cache
+def codec_type(name: str) -> type[ActionCodec]:
+    points = entry_points(_GROUP)
+    if name not in points.names:
+        raise InputError(
+            f"There is no action codec {name!r}. {choices(name, sorted(points.names))}"
+        )
+    try:
+        kind: type[ActionCodec] = points[name].load()
+        if not (issubclass(kind, ActionCodec) and kind.__struct_config__.tag == name):
+            raise TypeError(f"it is not an ActionCodec with tag={name!r}")
+    except Exception as error:
+        raise InputError(
+            f"The action codec {points[name].value} cannot be loaded: {describe(error)}. Mend or "
+            "remove its package."
+        ) from error
+    return kind
+
+
+def from_stored(codec: Any) -> Any:
+    """Make a codec of its stored form. If it is a codec already, it must be installed."""
+    if isinstance(codec, ActionCodec):
+        if not _is_installed(type(codec)):
+            raise InputError(
+                f"A store with the codec {type(codec).__name__} could not be read again. Give it "
+                f"a tag of its own, and an entry point of that name in the group {_GROUP}."
+            )
+        return codec
+    if codec is None:
+        return None
+    name = msgspec.convert(codec, _Named).name
+    try:
+        kind = codec_type(name)
+    except InputError:
+        return MissingCodec(codec)
+    return msgspec.json.decode(msgspec.json.encode(codec), type=kind)
+
+
+@cache
+def _is_installed(kind: type[ActionCodec]) -> bool:
+    name = str(kind.__struct_config__.tag)
+    return name in entry_points(_GROUP).names and codec_type(name) is kind
+
+
+class _Named(msgspec.Struct):
+    name: str

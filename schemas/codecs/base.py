@@ -1,21 +1,26 @@
 """What the action codecs share."""
 
 from bisect import bisect_left, bisect_right
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from demoreel.schemas.controls import MOVE_THRESHOLD
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.schemes import ControlValues
 
 
 class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
     """Turns controls into discrete actions and back, over any leading axes.
 
-    A codec's fields are its settings, and a store keeps them.
+    A codec's fields are its settings, and a store keeps them. If it has a field called `space` or
+    `scheme`, that is filled in from the store when the codec is chosen by name.
     """
+
+    takes: ClassVar[type[ControlValues] | None] = None  # If it is not the env's own action.
+    # Whether its actions can say more than controls do, so that a store keeps them as given.
+    keeps_actions: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -42,6 +47,19 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
         lies beyond the codec's range is not carried. The error starts afresh at each of `breaks`.
         """
         return np.array(controls)
+
+    def env_action(self, action: ArrayLike, observation: Any) -> Any:
+        """What to give an env for one action."""
+        return self.decode(action)
+
+    def is_command(self, actions: ArrayLike) -> NDArray[np.bool_]:
+        """For a codec that keeps actions, which of these do something that controls cannot tell."""
+        return np.zeros(np.shape(actions), bool)
+
+    @property
+    def choice_names(self) -> tuple[str, ...]:
+        """For a codec that keeps actions, the name of each."""
+        return ()
 
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
         nvec = self.nvec
@@ -79,11 +97,3 @@ def with_trailing_shape(values: ArrayLike, shape: tuple[int, ...], what: str) ->
     if array.ndim < len(shape) or array.shape[array.ndim - len(shape) :] != shape:
         raise InputError(f"The shape of {what} must end in {shape}, but it is {array.shape}.")
     return array
-
-
-def either_key(axis: NDArray[Any]) -> NDArray[np.int64]:
-    """A movement axis as a choice: 0 for neither key, 1 for the positive one, 2 for the other."""
-    return np.select([axis > MOVE_THRESHOLD, axis < -MOVE_THRESHOLD], [1, 2]).astype(np.int64)
-
-
-KEY_AXIS = np.array([0, 1, -1])  # Undoes either_key.

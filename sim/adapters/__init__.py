@@ -1,1 +1,1 @@
-"""One module for each outside simulator. `demoreel.simulators` says when each is imported."""
+"""One module for each outside simulator. `demoreel.plugins` says when each is imported."""

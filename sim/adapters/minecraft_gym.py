@@ -12,11 +12,10 @@ from minecraft_gym.transport import PROTOCOL_VERSION, SocketMinecraftBackend
 
 from demoreel.schemas.capabilities import AdapterWrapper, EnvFacts
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.controls import Controls, as_stored
-from demoreel.schemas.infos import human_controls_of
-from demoreel.sim.actions import SurvivalActions
 from demoreel.sim.adapters.intercepting import intercepted
 from demoreel.sim.adapters.making import note_making
+from demoreel.sim.minecraft.controls import Controls, as_stored, human_controls_of
+from demoreel.sim.minecraft.envs.actions import SurvivalActions
 
 _SETTINGS = ("width", "height", "frame_skip", "max_episode_steps", "item_registry_size")
 _GREETING = ("protocol_version", "minecraft_version", "rules_version", "capabilities")

@@ -12,22 +12,22 @@ from gymnasium import spaces
 
 from demoreel.schemas.capabilities import Declaration, EnvFacts, PlayerView
 from demoreel.schemas.codecs import ActionCodec
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError, choices, describe
 from demoreel.schemas.infos import ALSO_OBSERVED
-from demoreel.schemas.keys import KEYS
-from demoreel.schemas.minecraft import GAME, REAL_GAME
-from demoreel.schemas.minestudio import (
+from demoreel.sim.adapters.intercepting import actions_sent_to
+from demoreel.sim.adapters.making import note_making
+from demoreel.sim.adapters.old_gym import Step, with_failure
+from demoreel.sim.minecraft.controls import Controls
+from demoreel.sim.minecraft.envs.actions import BUTTONS, AgentActions, action_type_named, as_buttons
+from demoreel.sim.minecraft.keys import KEYS
+from demoreel.sim.minecraft.minestudio import (
     action_table,
     controls_after,
     location_in,
     ui_mode_in,
     unfitting,
 )
-from demoreel.sim.actions import BUTTONS, AgentActions, action_type_named, as_buttons
-from demoreel.sim.adapters.intercepting import actions_sent_to
-from demoreel.sim.adapters.making import note_making
-from demoreel.sim.adapters.old_gym import Step, with_failure
+from demoreel.sim.minecraft.spaces import GAME, REAL_GAME
 
 ENV_ID = "demoreel/MineStudio-v0"
 

@@ -9,16 +9,16 @@ import gymnasium as gym
 
 from demoreel.schemas.capabilities import AdapterWrapper, Declaration, EnvFacts
 from demoreel.schemas.codecs import ActionCodec
-from demoreel.schemas.codecs.diamond import ACTIONS
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.minecraft import GAME, REAL_GAME
-from demoreel.schemas.minestudio import controls_after
 from demoreel.sim.adapters.intercepting import actions_sent_to
 from demoreel.sim.adapters.making import note_making
 from demoreel.sim.adapters.minerl import load_minerl
 from demoreel.sim.adapters.old_gym import OldGymEnv, Step, with_failure
-from demoreel.sim.diamond import TASK_TEXTS, DiamondActions
+from demoreel.sim.minecraft.codecs.diamond import ACTIONS
+from demoreel.sim.minecraft.controls import Controls
+from demoreel.sim.minecraft.envs.diamond import TASK_TEXTS, DiamondActions
+from demoreel.sim.minecraft.minestudio import controls_after
+from demoreel.sim.minecraft.spaces import GAME, REAL_GAME
 
 DIAMOND_ID, DISCRETE_ID = "demoreel/MineRLDiamond-v0", "demoreel/MineRLDiscrete-v0"
 

@@ -2,6 +2,7 @@
 from . import collect as collect
 from . import schemas as schemas
 from . import sim as sim
+from .annotating import annotate as annotate
 from .collect.baseline.policy import load_policy as load_policy
 from .collect.baseline.training import train_baseline as train_baseline
 from .collect.dagger.loop import run_dagger as run_dagger
@@ -13,6 +14,7 @@ from .collect.recording.vector import VectorRecorder as VectorRecorder
 from .collect.rollout.collecting import collect_episodes as collect_episodes
 from .collect.rollout.evaluation import evaluate as evaluate
 from .dataset.curation.curator import Curator as Curator
+from .dataset.formats.exporting import export_episodes as export_episodes
 from .dataset.formats.importing import import_episodes as import_episodes
 from .dataset.loading.samplers import StreamSampler as StreamSampler
 from .dataset.loading.samplers import WindowSampler as WindowSampler
@@ -29,17 +31,16 @@ from .dataset.versions import history as history
 from .dataset.writing.copying.converting import convert as convert
 from .dataset.writing.copying.merging import merge as merge
 from .dataset.writing.recovery import recover as recover
+from .dataset.writing.writer import Writer as Writer
 from .minestudio import MineStudioCallback as MineStudioCallback
 from .relabelling import relabel as relabel
 from .replay.audit.findings import audit as audit
 from .replay.execution.branching import branch as branch
 from .replay.execution.drift import replay_actions as replay_actions
 from .replay.execution.verify import replay_episodes as replay_episodes
-from .replay.export import export_episodes as export_episodes
 from .replay.rendering import render as render
 from .replay.video.writing import write_video as write_video
 from .schemas.codecs import action_codec as action_codec
-from .schemas.controls import Controls as Controls
 from .schemas.episode import Episode as Episode
 from .schemas.errors import DamageError as DamageError
 from .schemas.errors import DemoreelError as DemoreelError
@@ -47,6 +48,7 @@ from .schemas.errors import InputError as InputError
 from .schemas.errors import RolloutError as RolloutError
 from .schemas.errors import StoreError as StoreError
 from .schemas.frames import frame_codec as frame_codec
+from .sim.minecraft.controls import Controls as Controls
 from .web.play import PlayPage as PlayPage
 from .web.review.page import ReviewPage as ReviewPage
 

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from demoreel.collect.recording.decision import Decision
-from demoreel.collect.recording.episodes import Destination, Recording, template_of
+from demoreel.collect.recording.destination import Destination
+from demoreel.collect.recording.episodes import Recording, template_of
 from demoreel.collect.recording.recorder import Seeds
 from demoreel.dataset.format.root import StorePath, resolve
 from demoreel.schemas.columns import Mode

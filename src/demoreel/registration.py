@@ -22,9 +22,9 @@ def _register() -> None:
     from gymnasium.envs.registration import WrapperSpec, register
 
     for name, entry_point, steps in (
-        ("Survival-v0", "demoreel.sim.survival:SurvivalEnv", 9000),
-        ("Wood-v0", "demoreel.sim.wood:WoodEnv", 1200),
-        ("Diamond-v0", "demoreel.sim.diamond:DiamondEnv", 36_000),
+        ("Survival-v0", "demoreel.sim:SurvivalEnv", 9000),
+        ("Wood-v0", "demoreel.sim:WoodEnv", 1200),
+        ("Diamond-v0", "demoreel.sim:DiamondEnv", 36_000),
     ):
         # gymnasium.make keeps max_episode_steps to itself, so a limit inside could not be raised.
         register(
@@ -33,7 +33,9 @@ def _register() -> None:
             max_episode_steps=steps,
             kwargs={"max_episode_steps": None},
             additional_wrappers=(
-                WrapperSpec("NameTruncation", "demoreel.sim.truncation:NameTruncation", {}),
+                WrapperSpec(
+                    "NameTruncation", "demoreel.sim.minecraft.envs.truncation:NameTruncation", {}
+                ),
             ),
         )
 

@@ -1,36 +1,36 @@
 """New labels and rewards for stored episodes. It joins collect's actors to replay's envs."""
 
 import inspect
-import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
-import pyarrow as pa
 
 from demoreel.collect.naming import blame, find_named
 from demoreel.collect.players.actors import ENVS_OWN, Actor
 from demoreel.collect.recording.decision import as_controls
-from demoreel.dataset.annotation.labels import Labels, Relabelling, UnlabelledError, commit_labels
+from demoreel.dataset.annotation.labels import (
+    Labels,
+    Relabelling,
+    UnlabelledError,
+    commit_labels,
+    expert_columns,
+    reward_columns,
+)
 from demoreel.dataset.cursor import Cursor
-from demoreel.dataset.format import tables
 from demoreel.dataset.store import Source, as_store
+from demoreel.dataset.writing.packing import Columns
 from demoreel.replay.execution.envs import REWARD_FUNCTION, Envs, NotReplayableError
 from demoreel.replay.execution.stepping import DivergedError
-from demoreel.schemas import minecraft
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
-from demoreel.schemas.codecs import DiamondCodec, SurvivalCodec
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.schemas.infos import step_extras
 from demoreel.schemas.leaves import as_numbers, assemble
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import Spec
-
-Values = dict[str, list[Any]]  # By column, with one for each step.
 
 
 def relabel(
@@ -69,10 +69,9 @@ def relabel(
                 "expert's, so they are as they were."
             )
         try:
-            values = {what: source(episode) for what, source in wanted.items()}
+            return {what: source(episode) for what, source in wanted.items()}
         except (NotReplayableError, DivergedError) as error:
             raise UnlabelledError(str(error)) from error
-        return {what: _as_columns(episode.spec, own) for what, own in values.items()}
 
     with ExitStack() as stack:
         for source in sources.values():
@@ -89,7 +88,7 @@ class _Expert:
         self.name = self._actor.name if self._actor else str(expert)
         self.envs = Envs(env, env_args, frames=self._actor is not None)
 
-    def __call__(self, episode: Episode) -> Values:
+    def __call__(self, episode: Episode) -> Columns:
         spec, actor = episode.spec, self._actor
         if actor and not spec.omitted:
             observations = _stored_observations(episode)
@@ -103,14 +102,14 @@ class _Expert:
             if not step:
                 actor.reset(episode.seed or 0)
             try:
-                row = _label(spec, actor(observation, mask), observation)
+                controls, kept = _label(spec, actor(observation, mask), observation)
             except InputError as error:
                 raise InputError(
                     f"The expert gave an unusable action at step {step} of episode {episode.id}, "
                     f"so nothing was changed. {error}"
                 ) from None
-            rows.append(row | {"expert_action_present": True, "subgoal": actor.subgoal})
-        return {name: [row[name] for row in rows] for name in rows[0]}
+            rows.append((controls, actor.subgoal, kept))
+        return expert_columns(spec, *zip(*rows, strict=True))
 
 
 def _stored_observations(episode: Episode) -> Iterator[Any]:
@@ -120,32 +119,25 @@ def _stored_observations(episode: Episode) -> Iterator[Any]:
         yield assemble(spec.observation_space, parts)
 
 
-def _label(spec: Spec, proposed: Any, observation: Any) -> dict[str, Any]:
-    """For Minecraft, an expert gives controls, or an action of the env or of the store's codec."""
-    kept = None
-    if spec.controls != "minecraft":
-        values = [leaf.acted(proposed) for leaf in spec.control_leaves]
-    elif (controls := as_controls(proposed)) is not None:
-        values = [controls.to_array()]
-    else:
-        values, kept = _minecraft_action(spec, proposed, observation)
-    row = {}
-    for leaf, codec, value in zip(spec.control_leaves, spec.action_codecs, values, strict=True):
-        row[leaf.column("expert_controls")] = value
-        row[leaf.column("expert_actions")] = codec.encode(value) if codec else value
-    return row if kept is None else row | {"expert_actions": kept}
+def _label(spec: Spec, proposed: Any, observation: Any) -> tuple[list[Any], Any]:
+    """Return each leaf's controls, and the action itself if the store keeps it as it is given.
 
-
-def _minecraft_action(spec: Spec, proposed: Any, observation: Any) -> tuple[list[Any], Any]:
-    """Return its controls, and the action itself if the store keeps actions as they are given."""
+    Where controls are not the env's action, an expert may give them, or an action of the env, or
+    one of the store's codec.
+    """
+    if spec.controls_are_actions:
+        return [leaf.acted(proposed) for leaf in spec.control_leaves], None
+    if spec.controls_type and (controls := as_controls(proposed, spec.controls_type)) is not None:
+        return [controls.to_array()], None
     numbers = as_numbers(proposed)
-    is_survival = numbers is not None and numbers.size == SurvivalCodec().nvec.size
-    if spec.action_space == minecraft.SURVIVAL_SPACE and is_survival:
-        spec = spec.with_codecs("survival")
+    if spec.space_codec and numbers is not None and numbers.size == spec.space_codec.nvec.size:
+        spec = spec.with_codecs(spec.space_codec)
     action = spec.env_action(proposed, observation)
-    if spec.keeps_actions:
-        return [DiamondCodec().decode(action)], action
-    return [action.to_array()], None
+    return (
+        ([spec.kept_codec.decode(action)], action)
+        if spec.kept_codec
+        else ([action.to_array()], None)
+    )
 
 
 class _Rewards:
@@ -164,16 +156,9 @@ class _Rewards:
             raise InputError("A reward function of two arguments goes to an env that is made here.")
         self.envs = Envs(env, {**env_args, REWARD_FUNCTION: self._function}, frames=True)
 
-    def __call__(self, episode: Episode) -> Values:
+    def __call__(self, episode: Episode) -> Columns:
         rewards, terms = (self._replayed if self._is_for_env else self._computed)(episode)
-        numbers = as_numbers(rewards)
-        if numbers is None or numbers.shape != (len(episode),) or not np.isfinite(numbers).all():
-            raise InputError(
-                f"The reward function must give {len(episode):,} finite numbers for episode "
-                f"{episode.id}, one a step, but it gave {reprlib.repr(rewards)}. "
-                "Nothing was changed."
-            )
-        return {"rewards": numbers.tolist(), "reward_terms": terms}
+        return reward_columns(episode, rewards, terms)
 
     def _computed(self, episode: Episode) -> tuple[Any, list[Any]]:
         try:
@@ -195,14 +180,3 @@ def _needs_two(function: Any) -> bool:
     except ValueError:  # A built-in need not say.
         return False
     return sum(parameter.default is parameter.empty for parameter in parameters) == 2
-
-
-def _as_columns(spec: Spec, values: Values) -> dict[str, pa.Array]:
-    return {name: _as_arrow(spec, name, own) for name, own in values.items()}
-
-
-def _as_arrow(spec: Spec, name: str, values: list[Any]) -> pa.Array:
-    column = spec.columns[name]
-    present = np.array([value is not None for value in values], bool)
-    given = np.array([value for value in values if value is not None], column.dtype)
-    return tables.to_arrow(column, given, present)

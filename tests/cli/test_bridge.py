@@ -6,9 +6,9 @@ import pytest
 import demoreel
 from bridges import Peer, serve_command, serving
 from demoreel.cli.play import PlayOptions, opened_for_playing
-from demoreel.schemas.controls import CONTROL_NAMES
-from demoreel.sim.bridge.session import Session
-from demoreel.sim.world.backend import WorldBackend
+from demoreel.sim.minecraft.bridge.session import Session
+from demoreel.sim.minecraft.controls import CONTROL_NAMES
+from demoreel.sim.minecraft.world.backend import WorldBackend
 from machine import run
 
 

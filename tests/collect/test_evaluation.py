@@ -31,7 +31,7 @@ def test_an_unusable_action_is_refused():
 
 
 def test_an_episode_that_never_ends_asks_for_a_limit(monkeypatch):
-    monkeypatch.setattr("demoreel.collect.rollout.evaluation._ENDLESS", 50)
+    monkeypatch.setattr("demoreel.collect.rollout.loop._ENDLESS", 50)
     env = gym.make("CliffWalking-v1")
     assert demoreel.evaluate(env, lambda _: 0, episodes=1, max_steps=60).lengths == (60,)
     with pytest.raises(demoreel.InputError, match="--max-steps"):

@@ -63,7 +63,7 @@ def test_a_filter_keeps_the_right_episodes(store, text, seeds):
         ("mode == 'humen'", "never 'humen'.*human"),
         ("length < '5'", "a number"),
         ("success == 'true'", "true or false"),
-        ("id == 1234", "in quotes"),
+        ("task == 1234", "in quotes"),
         ("task.upper", "no parts"),
         ("3 in length", "cannot hold"),
         ("length < null", "an order"),

@@ -7,7 +7,7 @@ import pytest
 import demoreel
 from demoreel.dataset.format import log
 from demoreel.dataset.store import open_despite_damage
-from machine import run
+from machine import run_process
 from stores import assert_sound, assert_stamped, flip, forge, play, record, recorder
 
 
@@ -96,7 +96,7 @@ def test_whatever_reads_a_store_for_its_data_refuses_a_damaged_log(stamped, read
 @pytest.mark.parametrize(("command", "words"), [("ls", "terminated"), ("info", "2 episodes")])
 def test_a_store_with_a_damaged_log_can_still_be_listed(stamped, command, words):
     flip(stamped / "log/000000000003.json", 80)
-    shown = run(command, stamped)
+    shown = run_process(command, stamped)
     assert words in shown.stdout
     assert "demoreel repair" in shown.stderr
 

@@ -12,7 +12,7 @@ from demoreel.dataset.format import log
 from demoreel.dataset.upkeep.repair.bits import unflipped
 from faults import SEED, effort
 from faults.promises import Shown, assert_tidy, new_rewards, sound_contents, whole
-from machine import run
+from machine import run_process
 from minio import objects
 from stores import assert_same, files_of, flip, play, record, recorder
 
@@ -198,8 +198,8 @@ def test_a_bucket_is_repaired_too(bucket):
 
 def test_the_command(stamped):
     shutil.rmtree(stamped / "log")
-    assert "Brought back 3 episodes" in run("repair", stamped).stdout
+    assert "Brought back 3 episodes" in run_process("repair", stamped).stdout
     (stamped / "shards" / ("f" * 16)).mkdir()
-    report = json.loads(run("repair", stamped, "--json", status=1).stdout)
+    report = json.loads(run_process("repair", stamped, "--json", status=1).stdout)
     assert (report["done"], len(report["problems"])) == ([], 1)
     assert [episode.seed for episode in demoreel.open(stamped)] == [0, 1, 2]

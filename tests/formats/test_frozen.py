@@ -8,9 +8,9 @@ import numpy as np
 import demoreel
 from archives import archives, assert_reads_as, every_archive, every_codec
 from demoreel.dataset.storage.checksums import checksum
+from demoreel.json_schemas import FOLDER
 from demoreel.schemas.commit import FORMAT
-from demoreel.schemas.published import FOLDER
-from demoreel.sim.world.world import RULES_VERSION
+from demoreel.sim.minecraft.world.world import RULES_VERSION
 from frozen import FIXTURES, MAKERS, lean, reading_of, wood
 
 

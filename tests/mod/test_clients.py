@@ -14,9 +14,9 @@ import demoreel
 from bridges import Peer, socket_env
 from demoreel import Controls, RolloutError
 from demoreel.collect.players.window import GameWindow
-from demoreel.schemas.controls import split_controls
-from demoreel.schemas.minecraft import unpack_pose
 from demoreel.sim import BridgeError, callbacks
+from demoreel.sim.minecraft.controls import split_controls
+from demoreel.sim.minecraft.spaces import unpack_pose
 from machine import PROJECT, run, running, wait_for
 
 RESET = {"type": "reset", "seed": 0, "image": {"width": 4, "height": 4, "format": "raw_rgb8"}}

@@ -8,8 +8,8 @@ from PIL import Image
 import demoreel
 from demoreel import collect_episodes, replay_episodes
 from demoreel.sim import RewardResult
-from demoreel.sim.world.backend import WorldBackend
-from demoreel.sim.world.world import RULES_VERSION
+from demoreel.sim.minecraft.world.backend import WorldBackend
+from demoreel.sim.minecraft.world.world import RULES_VERSION
 from envs import StampEnv
 from stores import flip, forge
 

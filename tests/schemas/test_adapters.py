@@ -11,7 +11,7 @@ import demoreel
 import machine
 from demoreel.schemas import Adapter, Declaration
 from envs import SampleEnv
-from machine import run
+from machine import run_process
 
 FILES = {
     "lift-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: lift\nVersion: 1\n",
@@ -82,17 +82,17 @@ def site(tmp_path, monkeypatch):
 
 
 def test_an_adapter_gives_its_env_names_expert_and_tolerance(site):
-    run("collect", "lifts", "--env", "Lift-v0", "--policy", "expert")
+    run_process("collect", "lifts", "--env", "Lift-v0", "--policy", "expert")
     store = demoreel.open("lifts")
     assert store.spec.action_names == ("down", "up")
     assert store[0]["expert_actions"].tolist() == [1, 1, 1]
-    assert "within tolerance" in run("replay", "lifts", "--json").stdout
-    strict = run("replay", "lifts", "--tolerance", "0", status=1).stdout
+    assert "within tolerance" in run_process("replay", "lifts", "--json").stdout
+    strict = run_process("replay", "lifts", "--tolerance", "0", status=1).stdout
     assert "not promised to replay: its cable stretches" in " ".join(strict.split())
 
 
 def test_an_expert_is_found_by_the_envs_id_and_no_adapter_is_imported_for_it(site):
-    done = run(
+    done = run_process(
         "collect", "poles", "--env", "CartPole-v1", "--policy", "expert", "--seed", 0, "--json"
     )
     assert json.loads(done.stdout)[0]["length"] > 100
@@ -101,19 +101,19 @@ def test_an_expert_is_found_by_the_envs_id_and_no_adapter_is_imported_for_it(sit
 
 
 def test_a_missing_simulator_gets_its_install_hint(site):
-    said = run("collect", "x", "--env", "Crane-v2", "--policy", "random", status=2).stderr
+    said = run_process("collect", "x", "--env", "Crane-v2", "--policy", "random", status=2).stderr
     assert "needs the package crane_sim, which is missing" in said
     assert "pip install crane-sim" in said
 
 
 def test_an_unknown_id_suggests_those_of_adapters_too(site):
-    said = run("collect", "x", "--env", "Lyft-v0", "--policy", "random", status=2).stderr
+    said = run_process("collect", "x", "--env", "Lyft-v0", "--policy", "random", status=2).stderr
     assert "Did you mean 'Lift-v0'" in said
 
 
 def test_a_broken_adapter_is_named_and_stops_no_other_env(site):
     (site / "lift_entry.py").write_text("raise OSError('no licence')")
-    said = run("collect", "poles", "--env", "CartPole-v1", "--policy", "random").stderr
+    said = run_process("collect", "poles", "--env", "CartPole-v1", "--policy", "random").stderr
     assert "lift_entry:ADAPTERS is left out: OSError: no licence" in said
 
 

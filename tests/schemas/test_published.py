@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from demoreel.schemas.published import FOLDER, json_schemas
+from demoreel.json_schemas import FOLDER, json_schemas
 
 
 def test_the_published_schemas_are_current():

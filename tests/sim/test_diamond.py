@@ -5,7 +5,7 @@ import pytest
 import demoreel
 from demoreel import InputError
 from demoreel.sim import DiamondEnv
-from demoreel.sim.diamond import MILESTONES
+from demoreel.sim.minecraft.envs.diamond import MILESTONES
 from worlds import flat_env, items
 
 

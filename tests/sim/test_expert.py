@@ -6,7 +6,7 @@ from minecraft_gym.backend import MockMinecraftBackend
 import demoreel
 from demoreel import Controls, InputError
 from demoreel.sim import SurvivalEnv
-from demoreel.sim.world.data import ITEMS, NAMES
+from demoreel.sim.minecraft.world.data import ITEMS, NAMES
 from worlds import flat_env
 
 

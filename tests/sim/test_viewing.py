@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from demoreel import Controls
-from demoreel.sim.viewing import joined_to
+from demoreel.sim.minecraft.envs.viewing import joined_to
 from machine import python
 
 CLEARING = ["/tp 96.5 85 96.5 0 0", "/fill 90 84 90 102 84 104 stone"]

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 import gymnasium as gym
 
 from demoreel import Controls
-from demoreel.schemas.published import FOLDER
-from demoreel.sim.bridge.server import Server
-from demoreel.sim.bridge.session import Session
-from demoreel.sim.world.backend import WorldBackend
+from demoreel.json_schemas import FOLDER
+from demoreel.sim.minecraft.bridge.server import Server
+from demoreel.sim.minecraft.bridge.session import Session
+from demoreel.sim.minecraft.world.backend import WorldBackend
 from machine import command, running
 
 

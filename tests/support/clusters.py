@@ -65,7 +65,7 @@ def crew_of(pid):
     found = []
     for child in psutil.Process(pid).children():
         try:
-            found += [child] if "workers.serving" in " ".join(child.cmdline()) else []
+            found += [child] if "jobs.serving" in " ".join(child.cmdline()) else []
         except psutil.Error:
             continue
     return found

@@ -5,7 +5,7 @@ import sys
 
 from demoreel import Controls
 from demoreel.sim import SurvivalEnv
-from demoreel.sim.world.exact import chance
+from demoreel.sim.minecraft.world.exact import chance
 
 SCENES = {
     0: [],

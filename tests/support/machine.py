@@ -1,5 +1,6 @@
 """Real processes, and the programs and data that a machine may lack."""
 
+import io
 import multiprocessing
 import os
 import re
@@ -7,10 +8,12 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
+
+from demoreel import cli
 
 PROJECT = Path(__file__).parents[2]
 IMPORTED_FROM = os.pathsep.join([str(Path(__file__).parent), str(PROJECT / "src")])
@@ -54,8 +57,31 @@ def command(*words):
     return [sys.executable, "-m", "demoreel", *map(str, words)]
 
 
-def run(*words, status=0, timeout=600, **options):
-    """Run the real command. It must exit as expected, and never with a traceback."""
+def run(*words, status=0, cwd="."):
+    """Run a command in this process. It must exit as expected."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True) for _ in "12")
+    with chdir(cwd), _own_imports(), redirect_stdout(out), redirect_stderr(err):
+        code = cli.run(list(map(str, words)))
+    done = subprocess.CompletedProcess(words, code, *(s.buffer.getvalue().decode() for s in (out, err)))
+    assert code == status, done.stdout + done.stderr
+    return done
+
+
+@contextmanager
+def _own_imports():
+    """A command may import a user's module from a folder, and the next must not find it."""
+    path = list(sys.path)
+    try:
+        yield
+    finally:
+        added, sys.path[:] = set(sys.path) - set(path), path
+        for name, module in list(sys.modules.items()):
+            if str(Path(vars(module).get("__file__") or "/").parent) in added:
+                del sys.modules[name]
+
+
+def run_process(*words, status=0, timeout=600, **options):
+    """Run a command in a process of its own. It must exit as expected, with no traceback."""
     done = subprocess.run(
         command(*words), env=ENVIRONMENT, capture_output=True, text=True, timeout=timeout, **options
     )

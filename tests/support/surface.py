@@ -13,8 +13,8 @@ import click
 import gymnasium as gym
 
 from demoreel.cli import commands
+from demoreel.plugins import ADAPTERS
 from demoreel.sim.callbacks import Callback
-from demoreel.simulators import ADAPTERS
 
 PACKAGES = ["", ".schemas", ".sim", ".sim.callbacks", ".collect"]
 

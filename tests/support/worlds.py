@@ -2,9 +2,9 @@
 
 from demoreel import Controls
 from demoreel.sim import SurvivalEnv
-from demoreel.sim.world import commands
-from demoreel.sim.world.data import AIR, IDS, NAMES
-from demoreel.sim.world.layouts import LAYOUTS
+from demoreel.sim.minecraft.world import commands
+from demoreel.sim.minecraft.world.data import AIR, IDS, NAMES
+from demoreel.sim.minecraft.world.layouts import LAYOUTS
 
 
 def flatten(world):

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browsers import in_both_browsers
-from demoreel.schemas.controls import split_controls
+from demoreel.sim.minecraft.controls import split_controls
 from demoreel.web.keymaps.base import Control
 from demoreel.web.messages import Preferences
 from demoreel.web.preferences import PreferencesFile

@@ -5,7 +5,7 @@ import pytest
 from demoreel import Controls
 from demoreel.schemas import PlayerView
 from demoreel.web.input import Input
-from demoreel.web.keymaps.minecraft import MinecraftKeys
+from demoreel.web.keymaps.scheme import SchemeKeys
 from demoreel.web.messages import Hold, Motion
 
 
@@ -14,7 +14,7 @@ def tap(control):
 
 
 def steps(events, count, aspect=1, **view):
-    gathered, keys, view = Input(), MinecraftKeys(0.05), PlayerView(**view)
+    gathered, keys, view = Input(), SchemeKeys(Controls.scheme, 0.05, Controls.from_array), PlayerView(**view)
     for event in events:
         gathered.add(event)
     fits = partial(keys.fits, view=view)

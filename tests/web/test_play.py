@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import demoreel
 from browsers import in_both_browsers
-from demoreel.schemas.controls import split_controls
+from demoreel.sim.minecraft.controls import split_controls
 from envs import SampleEnv, StampEnv, TapEnv
 from machine import command, link_of, running
 

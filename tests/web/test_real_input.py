@@ -7,7 +7,7 @@ import pytest
 
 import browsers
 import demoreel
-from demoreel.schemas.controls import split_controls
+from demoreel.sim.minecraft.controls import split_controls
 from machine import program
 
 

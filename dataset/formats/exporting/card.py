@@ -19,8 +19,8 @@ from demoreel.dataset.formats.exporting.players import Players, players_of
 from demoreel.dataset.formats.exporting.reading import episodes_of
 from demoreel.dataset.storage.checksums import list_file
 from demoreel.dataset.store import Store
+from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Column
-from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.spec import Spec
 
 _MOST_LISTED = 12
@@ -57,7 +57,7 @@ def write_card(
         "Preview": _preview(job),
         "Loading": f"```python\n{example}```",
         "Who played": _who_played(players),
-        "Licence": code(job.order.license) if job.order.license else "None was stated.",
+        "Licence": code(job.asked.license) if job.asked.license else "None was stated.",
         "Episodes": "\n\n".join([_splits(job), *_facts(store)]),
         "Actions": "\n\n".join(_actions(store.spec)),
         "Columns": f"{_LABELS}\n\n{layout}\n\n{_columns(columns, images)}",
@@ -80,12 +80,12 @@ def held_out_apart(job: Job) -> str:
 
 def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:
     header: dict[str, Any] = {"pretty_name": printable(job.target.name)}
-    if job.order.license and _HUB_LICENSES.fullmatch(job.order.license.lower()):
-        header["license"] = job.order.license.lower()
-    elif job.order.license:
-        header |= {"license": "other", "license_name": _license_name(job.order.license)}
-    minecraft = ["minecraft"] if job.store.spec.controls == "minecraft" else []
-    tags = ["demoreel", "imitation-learning", *minecraft, *more.get("tags", ())]
+    if job.asked.license and _HUB_LICENSES.fullmatch(job.asked.license.lower()):
+        header["license"] = job.asked.license.lower()
+    elif job.asked.license:
+        header |= {"license": "other", "license_name": _license_name(job.asked.license)}
+    game = [] if job.store.spec.controls_are_actions else [printable(job.store.spec.controls)]
+    tags = ["demoreel", "imitation-learning", *game, *more.get("tags", ())]
     header |= {"task_categories": ["reinforcement-learning"], "tags": tags}
     if configs := more.get("configs"):
         # `datasets` caches a folder by its name and its configs, whatever its files hold.
@@ -172,6 +172,13 @@ def _facts(store: Store) -> Iterator[str]:
     yield table(["Fact", "Episodes with each value"], listed)
     if lossy:
         yield f"These have been through a lossy codec: {', '.join(map(code, sorted(lossy)))}."
+    if sparse := {name for names in store._values("sparse_columns") for name in names}:
+        yield (
+            f"These are absent at some steps: {', '.join(map(code, sorted(sparse)))}. The column "
+            "`absent` lists them there, and a picture is then black."
+        )
+    for recipe in store.spec.layers:
+        yield f"{code(recipe.name)} was computed after recording, by {code(recipe.by)}."
     if omitted := store.spec.frames.omitted_columns:
         yield f"These were not kept: {', '.join(map(code, omitted))}."
     yield from (f"Episodes {how} after recording: {n:,}." for how, n in curated.items() if n)
@@ -185,14 +192,17 @@ def _commonest(values: Counter[str]) -> str:
 
 def _actions(spec: Spec) -> Iterator[str]:
     spaces = [(code(leaf.column("actions")), code(leaf.space)) for leaf in spec.action_leaves]
-    yield table(["Given to the env", "Space"], spaces)
-    if spec.controls == "minecraft":
-        yield f"The 16 controls, in order: {', '.join(map(code, CONTROL_NAMES))}."
+    yield table(["Given to the env", "Space"], spaces) if spaces else "These episodes have none."
+    if names := spec.scheme and spec.scheme.names:
+        yield f"The {len(names)} controls, in order: {', '.join(map(code, names))}."
     rows = []
     for leaf, codec in zip(spec.control_leaves, spec.action_codecs, strict=True):
-        if codec:
+        if isinstance(codec, ActionCodec):
             settings = msgspec.structs.asdict(codec).items()
-            shown = ", ".join(code(f"{name}={value}") for name, value in settings) or "none"
+            shown = (
+                ", ".join(code(f"{name}={value}") for name, value in settings if name != "scheme")
+                or "none"
+            )
             column, choices = code(leaf.column("label_actions")), code(codec.nvec.tolist())
             rows.append((column, code(codec.name), shown, choices))
     if rows:

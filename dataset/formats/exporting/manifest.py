@@ -18,8 +18,8 @@ def write_manifest(job: Job, **details: Any) -> None:
     manifest = {
         "format": job.format,
         "version": VERSION,
-        "license": job.order.license,
-        "notes": job.order.notes,
+        "license": job.asked.license,
+        "notes": job.asked.notes,
         "splits": {
             split: {"episodes": len(view), "steps": int(view.lengths.sum())}
             for split, view in job.splits.items()
@@ -44,5 +44,10 @@ def write_facts(job: Job) -> None:
     with job.path(EPISODES).open("xb") as file:
         for split, view in job.splits.items():
             for episode in view:
-                facts = msgspec.structs.asdict(episode.record) | {"split": split}
+                facts = (
+                    {"total_reward": episode.total_reward}
+                    | episode.added_facts
+                    | msgspec.structs.asdict(episode.record)
+                    | {"split": split}
+                )
                 file.write(msgspec.json.encode(facts) + b"\n")

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.rates import USUAL_RATE
 
 _BT601, _LIMITED_RANGE = 6, 1  # What FFmpeg converts RGB to. Untagged, players would guess.
 
 
 def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
     """The episode's own, unless `fps` is given."""
-    fps = (episode.steps_per_second or TICKS_PER_SECOND) if fps is None else fps
+    fps = (episode.fps or USUAL_RATE) if fps is None else fps
     if not (isinstance(fps, int | float) and 0.01 <= fps <= 1000):
         raise InputError(f"fps must be from 0.01 to 1000, not {fps!r}.")
     return Fraction(fps).limit_denominator(1001)

@@ -1,6 +1,5 @@
 """Parquet with the typed features of Hugging Face's `datasets`."""
 
-import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,14 +28,7 @@ def feature_of(column: Column) -> Any:
 
 
 def schema_of(features: Mapping[str, Any]) -> pa.Schema:
-    schema = datasets.Features(features).arrow_schema
-    # Every release of `datasets` knows a list by its old name, and those before 4 by no other.
-    described = json.loads(schema.metadata[b"huggingface"], object_hook=_with_old_name)
-    return schema.with_metadata({"huggingface": json.dumps(described)})
-
-
-def _with_old_name(feature: dict[str, Any]) -> dict[str, Any]:
-    return feature | {"_type": "Sequence"} if feature.get("_type") == "List" else feature
+    return datasets.Features(features).arrow_schema
 
 
 def batch_of(schema: pa.Schema, values: Mapping[str, Any]) -> pa.RecordBatch:

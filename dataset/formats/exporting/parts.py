@@ -30,8 +30,8 @@ def parts_of(job: Job) -> list[Part]:
     """Runs of whole episodes, in order, with about as many steps in each."""
     row_bytes = sum(column.nbytes for column in job.store.spec.columns.values())
     steps = PART_BYTES / max(row_bytes, 1)
-    if not job.order.workers.is_alone:
-        wanted = _PARTS_A_WORKER * (job.order.workers.count or _USUAL_CLUSTER)
+    if not job.asked.workers.is_alone:
+        wanted = _PARTS_A_WORKER * (job.asked.workers.count or _USUAL_CLUSTER)
         steps = min(steps, job.store.lengths.sum() / wanted)
     parts = []
     for split, view in job.splits.items():
@@ -56,9 +56,9 @@ def written(
             yield number
             _tick(job, [parts[number]])
 
-    alone = job.order.workers.is_alone  # Then the episodes are counted as they are read.
+    alone = job.asked.workers.is_alone  # Then the episodes are counted as they are read.
     writer = _Writer(job if alone else replace(job, ticks=iter(())), write, parts, folders)
-    job.order.workers.run(
+    job.asked.workers.run(
         writer,
         tasks,
         lambda at: _name(job, parts[at]),
@@ -129,7 +129,7 @@ def _digest_of(job: Job) -> str:
         split: _digest(*(view._fact(name).to_pylist() for name in ("id", "offset", "length")))
         for split, view in job.splits.items()
     }
-    asked = job.format, sorted(job.order.options.items()), job.order.notes
+    asked = job.format, sorted(job.asked.options.items()), job.asked.notes
     return _digest(*asked, str(job.store.path), job.store.version, shown)
 
 

@@ -25,7 +25,7 @@ def pictures_of(spec: Spec) -> list[Column]:
     """The columns that image files can hold. Four leading channels are a stack, and not RGBA."""
     return [
         column
-        for column in spec.observed
+        for column in spec.with_role("observation")
         if column.type == "uint8"
         if (axis := channel_axis(column.shape)) or column.is_image
         if not (axis == -3 and column.shape[-3] == 4)

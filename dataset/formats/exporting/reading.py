@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.cursor import Cursor, read_unparsed, spans
 from demoreel.dataset.format.shard_reader import Cache
 from demoreel.dataset.formats.exporting.pictures import image_file, image_files, is_copied
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 
-_BLOCK_BYTES = 4 * 2**20
-_BLOCK_ROWS = 512
+_LEAST_ROW_BYTES = 8192  # Once its values are Python's objects.
 _JPEG_SHRINKS = 8  # Roughly.
 _CACHE_BYTES = 32 * 2**20  # Room for a row group of every column.
 
@@ -49,18 +48,13 @@ def blocks(
     files = {column.name: image_files(episode, column, first) for column in as_files}
     shrunk = {column for column in as_files if is_copied(episode.spec, column)}
     row_bytes = sum(c.nbytes // (_JPEG_SHRINKS if c in shrunk else 1) for c in columns)
-    size = min(max(_BLOCK_BYTES // max(row_bytes, 1), 1), _BLOCK_ROWS)
-    stored = Cursor(episode, parse_json=False)
 
     def read(column: Column, steps: range) -> NDArray[Any]:
         if column.name in files:
             return np.fromiter(islice(files[column.name], len(steps)), object)
-        if column.type == "json":
-            return np.fromiter((stored[column.name, step] for step in steps), object)
-        return episode.array(column.name, steps.start, steps.stop)
+        return read_unparsed(episode, column, steps)
 
-    for start in range(first, rows, size):
-        steps = range(start, min(start + size, rows))
+    for steps in spans(episode, columns, first, rows, max(row_bytes, _LEAST_ROW_BYTES)):
         yield Block(np.array(steps), {column.name: read(column, steps) for column in columns})
 
 

@@ -1,19 +1,23 @@
 """Our own `hf` export, which comes back with its ids, labels, tags, splits and captions."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
-from demoreel.dataset.format import tables
+from demoreel.dataset.cursor import rows_in_a_block
+from demoreel.dataset.format import layers, tables
 from demoreel.dataset.format.families import on_side
 from demoreel.dataset.format.journal import Ending, Row
+from demoreel.dataset.format.layers import Block
 from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.exporting.manifest import VERSION
 from demoreel.dataset.formats.importing.files.folder import Folder, reading
@@ -22,15 +26,15 @@ from demoreel.dataset.formats.importing.files.pictures import picture
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.origins import side_named
 from demoreel.dataset.formats.importing.request import Recording, Request
-from demoreel.dataset.formats.importing.steps import episode_of
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.frames.sheet import Sheet
 from demoreel.dataset.storage.checksums import with_checksum
-from demoreel.dataset.writing.rows import no_observation
-from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas.columns import NOTED_NUMBERS, STEP_NOTES, STREAMS, Column
+from demoreel.dataset.writing.source import SourceEpisode, episode_of
+from demoreel.schemas.columns import ABSENT, STREAMS, Column
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.layers import Layer, Recipe
+from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import Spec
 
 Part = tuple[Path, range]  # Some rows of a file.
@@ -73,7 +77,7 @@ def recordings(root: Path, request: Request) -> list[Recording]:
         with request.skipping(folder.label(path)):
             ids = export.table(path).read(["id"])["id"].to_pylist()
             found += [
-                Recording(request.episode_label(root, name), partial(export.read, path, row))
+                Recording.of(request.episode_label(root, name), partial(export.read, path, row))
                 for row, name in enumerate(ids)
             ]
     if (total := sum(split.episodes for split in export.manifest.splits.values())) > len(found):
@@ -91,12 +95,13 @@ class _Export:
         self.manifest, self._request = typed(given, _Manifest, file.name, strict=True), request
         self._unchecked = {root / name: digest for name, digest in self.manifest.files.items()}
         self.table = lru_cache(maxsize=3)(self._checked)
-        self._spec = self.manifest.spec
-        if self._spec.frames.name == "video":
+        self._spec = self.manifest.spec.bare
+        if self._spec.frames.lossy_columns and self._spec.frames.name != "jpeg":
             self._spec = self._spec.with_codecs(frames="lossless")
-            if request.intake.frames is None:
+            if request.writer.frames is None:
                 request.note(
-                    "Its store kept video. A new one is lossless, so that no more is lost."
+                    f"Its store kept {self.manifest.spec.frames.name}. A new one is lossless, so "
+                    "that no more is lost."
                 )
         # By id, and not by first_row, which would pair the wrong rows if a file were missing.
         self._parts: dict[str, list[Part]] = {}
@@ -117,23 +122,46 @@ class _Export:
         if len(steps) != record.length or steps != list(range(len(steps))):
             raise InputError(f"data/ has {len(steps):,} of its {record.length:,} steps in order")
         copied = self._copied()
-        observations = self._rows(parts, spec.observed, copied)
-        if not record.lacks_final_observation:
-            observations = chain(observations, self._rows(own, spec.observed, copied, "final_"))
-        lacking = no_observation(spec)
-        for column in copied:
-            (file,) = coder_for(spec.framed[column], column.shape).encode([lacking[column.name]])
-            lacking[column.name] = with_checksum(file)
-        yield episode_of(
-            spec,
-            record,
-            (row | {"tick": None} if row["tick"] == -1 else row for row in observations),
-            self._steps(parts),
-            notes,
-            Ending(record.end_reason, record.success, record.error),
-            tuple(column.name for column in copied),
-            lacking,
+        encoded = tuple(column.name for column in copied)
+        ending = Ending(record.end_reason, record.success, record.error)
+
+        def observed(columns: Sequence[Column]) -> Iterator[dict[str, Any]]:
+            yield from self._rows(parts, columns, copied)
+            if not record.lacks_final_observation:
+                yield from self._rows(own, columns, copied, "final_")
+
+        def layer_rows(column: Column) -> Iterator[Block]:
+            rows = observed([column]) if column.per_observation else self._rows(parts, [column], ())
+            while block := [
+                row[column.name] for row in islice(rows, rows_in_a_block(column.nbytes))
+            ]:
+                yield layers.encoded(column, np.array(block, column.dtype))
+
+        seen = (
+            _without_absent(spec, spec.observed, row)
+            for row in observed(self._written(parts, spec.observed))
         )
+        episode = episode_of(spec, record, seen, self._steps(parts, record), notes, ending, encoded)
+        span, recipes = (0, record.length), self.manifest.spec.layers
+        columns = [(r, r.column) for r in recipes if r.column and self._written(parts, [r.column])]
+        added = [(Layer(recipe, span), layer_rows(column)) for recipe, column in columns]
+        facts = [(Layer(r, span, value), ()) for r, value in self._facts(self.table(path), index)]
+        yield replace(episode, layers=[*added, *facts])
+
+    def _written(self, parts: Sequence[Part], columns: Iterable[Column]) -> list[Column]:
+        """An export has no column that would be empty."""
+        names = self.table(parts[0][0]).schema.names if parts else ()
+        return [c for c in dict.fromkeys(columns) if c.name in names or c.role == "observation"]
+
+    def _facts(self, table: Table, row: int) -> Iterator[tuple[Recipe, Any]]:
+        """Those that `annotate` had added."""
+        for recipe in self.manifest.spec.layers:
+            if not recipe.type and recipe.name in table.schema.names:
+                cells = table.read([recipe.name], range(row, row + 1))[recipe.name]
+                if (value := cells[0].as_py()) is not None:
+                    with reading(recipe.name):
+                        is_json = pa.types.is_large_string(cells.type)
+                        yield recipe, msgspec.json.decode(value) if is_json else to_plain(value)
 
     def _checked(self, path: Path) -> Table:
         """Parquet's own checksums leave out its headers, where a wrong bit can change values."""
@@ -168,9 +196,9 @@ class _Export:
 
     def _copied(self) -> list[Column]:
         """The JPEG columns that the store can take as they are, since encoding would lose more."""
-        spec, intake = self._spec, self._request.intake
-        _require_frames(spec, spec.with_codecs(frames=intake.frames))  # Before a store is made.
-        _require_frames(spec, target := intake.open(spec).spec)
+        spec, writer = self._spec, self._request.writer
+        _require_frames(spec, spec.with_codecs(frames=writer.frames))  # Before a store is made.
+        _require_frames(spec, target := writer.spec_of_store(spec))
         return [
             column
             for column, codec in spec.framed.items()
@@ -178,13 +206,12 @@ class _Export:
             if codec.encodes_as(target.framed[column])
         ]
 
-    def _steps(self, parts: Sequence[Part]) -> Iterator[Row]:
-        spec, leaves = self._spec, self._spec.control_leaves
-        actions = [spec.column(leaf.column(f"{s}_actions")) for s in STREAMS for leaf in leaves]
-        written = self.table(parts[0][0]).schema.names if parts else ()  # Format 1 had fewer notes.
-        stepped = [c for c in spec.stepped if c not in STEP_NOTES or c.name in written]
-        for row in self._rows(parts, list(dict.fromkeys([*stepped, *actions])), ()):
-            yield _without_absent(spec, row)
+    def _steps(self, parts: Sequence[Part], record: EpisodeRecord) -> Iterator[Row]:
+        spec = self._spec
+        actions = [column for stream in STREAMS for column in spec.actions_of(stream)]
+        stepped = (c for c in spec.stepped if not (record.lacks_actions and c.role == "submitted"))
+        columns = self._written(parts, [*stepped, *actions])
+        return (_without_absent(spec, columns, row) for row in self._rows(parts, columns, ()))
 
     def _rows(
         self,
@@ -236,10 +263,17 @@ def _require_frames(exported: Spec, target: Spec) -> None:
         raise InputError(f"it has no {min(lacking)}, so its store must have --frames none")
 
 
-def _without_absent(spec: Spec, row: dict[str, Any]) -> Row:
-    """Controls may be -1 in their own right. Discrete actions are so only when absent."""
-    for stream in STREAMS:
-        actions = [row[leaf.column(f"{stream}_actions")] for leaf in spec.control_leaves]
-        if any(a is None or (not isinstance(a, str) and (a < 0).any()) for a in actions):
-            row |= {leaf.column(f"{stream}_controls"): None for leaf in spec.control_leaves}
-    return row | {name: None for name in NOTED_NUMBERS if row.get(name) == -1}
+def _without_absent(spec: Spec, columns: Sequence[Column], row: dict[str, Any]) -> Row:
+    """Controls may be -1 in their own right. Discrete actions and notes are so only when absent."""
+    for column in (column for column in columns if column.role in ("actions", "note", "outcome")):
+        value = row.get(column.name)
+        if value is None or (
+            column.is_numeric
+            and np.any(value == -1 if column.dtype.kind == "i" else value != value)
+        ):
+            row[column.name] = None
+            if column.stream:
+                row[spec.controls_of(column.stream)[column.part].name] = None
+    return row | dict.fromkeys(
+        typed(msgspec.json.decode(row.get(ABSENT.name) or "[]"), list[str], ABSENT.name)
+    )

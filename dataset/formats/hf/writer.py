@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any
 
 import datasets
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -20,12 +21,14 @@ from demoreel.dataset.formats.exporting.parquet import ParquetFile, batch_of, fe
 from demoreel.dataset.formats.exporting.parts import parts_of, written
 from demoreel.dataset.formats.exporting.pictures import pictures_of
 from demoreel.dataset.formats.exporting.reading import blocks, episodes_of, final_observation
+from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.spec import Spec
 
 FILE_BYTES = 400 * 2**20
 
+JSON = "large_string"  # The type of a fact that is written as JSON.
+_FACT_TYPES = {bool: "bool", int: "int64", float: "float64", str: "string"}
 _TABLES = {"steps": "data", "episodes": "episodes"}  # Each one's folder.
 _PLACE = (
     Column("episode_id", "text"),
@@ -66,46 +69,60 @@ def write(job: Job) -> None:
         {"configs": [_config(job, table) for table in _TABLES]},
         _EXAMPLE.format(name=f"./{job.target.name}", split=next(iter(job.splits))),
         _LAYOUT,
-        {column.name: column for column in (*_PLACE, *spec.columns.values())},
+        {column.name: column for column in (*_PLACE, *job.columns.values())},
         images,
     )
 
 
 def _write_part(job: Job, part: Part) -> None:
-    steps, episodes = _schemas(job.store.spec)
+    steps, episodes = _schemas(job)
     batches = (
         batch
         for index, episode in enumerate(job.episodes(part), part.episodes.start)
-        for batch in _step_batches(episode, index, steps)
+        for batch in _step_batches(job, episode, index, steps)
     )
     _write_files(job, _TABLES["steps"], batches)
     view = job.splits[part.split]
     first_rows = view.lengths.cumsum() - view.lengths
     batches = (
-        _episode_batch(episode, index, int(first_rows[index]), episodes)
+        _episode_batch(job, episode, index, int(first_rows[index]), episodes)
         for index, episode in enumerate(episodes_of(view, part.episodes), part.episodes.start)
     )
     _write_files(job, _TABLES["episodes"], batches)
 
 
-def _schemas(spec: Spec) -> tuple[pa.Schema, pa.Schema]:
-    images = pictures_of(spec)
+def _schemas(job: Job) -> tuple[pa.Schema, pa.Schema]:
+    images = pictures_of(job.store.spec)
     features = {
         column: datasets.Image() if column in images else feature_of(column)
-        for column in (*_PLACE, *spec.columns.values())
+        for column in (*_PLACE, *job.columns.values())
     }
     facts = datasets.Features.from_arrow_schema(pa.schema(tables.EPISODE_FIELDS))
+    added = {name: datasets.Value(kind) for name, kind in _fact_types(job.store).items()}
     places = dict.fromkeys(("episode_index", "first_row"), datasets.Value("int64"))
     final = {f"final_{c.name}": feature for c, feature in features.items() if c.per_observation}
     # These can be null, which Parquet's readers mishandle in lists of a fixed size.
     final |= {k: datasets.List(f.feature) for k, f in final.items() if isinstance(f, datasets.List)}
     steps = {column.name: feature for column, feature in features.items()}
-    return schema_of(steps), schema_of({**facts, **places, **final})
+    return schema_of(steps), schema_of({**added, **facts, **places, **final})
 
 
-def _step_batches(episode: Episode, index: int, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _fact_types(store: Store) -> dict[str, str]:
+    """Map each added fact to its type. One that has no single plain type is written as JSON."""
+    found = {"total_reward": "float64"}
+    for name in (recipe.name for recipe in store.spec.layers if not recipe.type):
+        values = [msgspec.json.decode(text) for text in store._values(name) if text]
+        kinds = {type(value) for value in values}
+        is_small = kinds != {int} or all(abs(value) < 2**63 for value in values)
+        found[name] = _FACT_TYPES.get(kinds.pop(), JSON) if len(kinds) == 1 and is_small else JSON
+    return found
+
+
+def _step_batches(
+    job: Job, episode: Episode, index: int, schema: pa.Schema
+) -> Iterator[pa.RecordBatch]:
     spec = episode.spec
-    for block in blocks(episode, spec.columns.values(), pictures_of(spec)):
+    for block in blocks(episode, job.columns.values(), pictures_of(spec)):
         rows = len(block.steps)
         place = {
             "episode_id": [episode.id] * rows,
@@ -117,11 +134,19 @@ def _step_batches(episode: Episode, index: int, schema: pa.Schema) -> Iterator[p
 
 
 def _episode_batch(
-    episode: Episode, index: int, first_row: int, schema: pa.Schema
+    job: Job, episode: Episode, index: int, first_row: int, schema: pa.Schema
 ) -> pa.RecordBatch:
     spec = episode.spec
     facts = tables.to_row(episode.record) | {"episode_index": index, "first_row": first_row}
-    final = final_observation(episode, spec.observed, pictures_of(spec))
+    final = final_observation(
+        episode, [c for c in job.columns.values() if c.per_observation], pictures_of(spec)
+    )
+    added = {"total_reward": episode.total_reward} | episode.added_facts
+    for name in ("total_reward", *(recipe.name for recipe in spec.layers if not recipe.type)):
+        is_json = name in added and schema.field(name).type == JSON
+        facts.setdefault(
+            name, msgspec.json.encode(added[name]).decode() if is_json else added.get(name)
+        )
     values: dict[str, Any] = {name: [fact] for name, fact in facts.items()}
     return batch_of(schema, values | {f"final_{name}": row for name, row in final.items()})
 

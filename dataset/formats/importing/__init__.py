@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 from demoreel.dataset.format.root import StorePath, resolve, resolve_folder
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.writing.reporting import ImportReport, Intake
+from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
+from demoreel.dataset.writing.source import source_named
 from demoreel.schemas import codecs
-from demoreel.schemas.arguments import Progress, require_one_of
-from demoreel.schemas.columns import ControlSource
+from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec, as_frame_codec
 from demoreel.schemas.spec import CodecChoice
-
-_PLAYERS: dict[str, ControlSource] = {"human": "human", "expert": "expert", "policy": "agent"}
 
 
 def import_episodes(
@@ -38,29 +36,29 @@ def import_episodes(
     report, and the rest still imports. `workers` are processes, here or on the Dask scheduler at
     `cluster`.
     """
-    # convert, merge and render use this package too, and need none of the formats.
+    # Exports use this package's readers of files too, and these would import them in turn.
     from demoreel.dataset.formats.importing import detection
     from demoreel.dataset.formats.importing.files.pictures import checked_size
     from demoreel.dataset.formats.importing.job import import_all
     from demoreel.dataset.formats.importing.request import Request
     from demoreel.dataset.writing.copying.updating import settle_sides
 
-    crew = Workers(workers, cluster)
-    if played_by is not None:
-        require_one_of("played_by", played_by, _PLAYERS)
+    pool = Workers(workers, cluster)
+    player = source_named(played_by)
     if size is not None and not video:
         raise InputError("With no video there is nothing to scale. Leave the size out.")
     if frames is not None:
         as_frame_codec(frames)
-    if isinstance(action_codec, str) and action_codec not in codecs.SPACES_OF:
-        codecs.action_codec(action_codec)  # Those need the source's spaces.
+    if isinstance(action_codec, str):
+        codecs.codec_type(action_codec)
     scaled = None if size is None else checked_size(size)
     found = detection.detect(resolve_folder(source), format)
     found.require_options(size=size, no_video=not video, played_by=played_by)
     report, root = ImportReport(found.name, skipped=found.folder.unlisted), resolve(store)
-    intake = Intake(root, "import", action_codec, frames, report)
-    request = Request(found.folder, intake, video, scaled, _PLAYERS.get(played_by or ""))
-    import_all(found, request, root, crew, progress)
+    writer = ReportingWriter(root, "import", action_codec, frames, report)
+    writer._played_by = played_by
+    request = Request(found.folder, writer, video, scaled, player)
+    import_all(found, request, root, pool, progress)
     if report.imported:
         settle_sides(root, report)
     return report

@@ -2,44 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from types import ModuleType
+from typing import Any
 
 from demoreel.dataset.format.root import is_store
 from demoreel.dataset.formats.exporting.contents import MANIFEST
-from demoreel.dataset.formats.hf import reader as hf
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.request import Recording, Request
-from demoreel.dataset.formats.lerobot import reader as lerobot
-from demoreel.dataset.formats.minari import reader as minari
-from demoreel.dataset.formats.minecraft import gym, minestudio, minestudio_lmdb, vpt
 from demoreel.schemas.errors import InputError, choices, some_of
+from demoreel.schemas.formats import Format, installed_formats
 
-
-class _Reader(Protocol):
-    """A format's module."""
-
-    def find(self, folder: Folder, /) -> list[Path]: ...
-
-    def recordings(self, path: Path, request: Request, /) -> list[Recording]: ...
-
-
-class _Format(NamedTuple):
-    module: _Reader
-    options: tuple[str, ...] = ()
-
-
-_OF_VIDEO = ("size", "no_video", "played_by")
-# Datasets come first, since what lies in their folders is theirs.
-FORMATS = {
-    "lerobot": _Format(lerobot, _OF_VIDEO),
-    "minari": _Format(minari, ("played_by",)),
-    "minestudio-lmdb": _Format(minestudio_lmdb, _OF_VIDEO),
-    "hf": _Format(hf),
-    "minestudio": _Format(minestudio, _OF_VIDEO),
-    "minecraft-gym": _Format(gym),
-    "vpt": _Format(vpt, _OF_VIDEO),
-}
 # A path in a dataset that people give in its place, and how many levels down it lies.
 _ENTRANCES = {"info.json": 2, "metadata.json": 1, "main_data.hdf5": 1, MANIFEST: 1}
 _HALF = re.compile(r"(_action|_info)?\.\w+$", re.IGNORECASE)
@@ -53,8 +28,10 @@ class Found:
 
     def require_options(self, **given: Any) -> None:
         for option, value in given.items():
-            if value and option not in FORMATS[self.name].options:
-                takers = [name for name, format in FORMATS.items() if option in format.options]
+            if value and option not in _formats()[self.name].import_options:
+                takers = [
+                    name for name, format in _formats().items() if option in format.import_options
+                ]
                 raise InputError(
                     f"--{option.replace('_', '-')} is for {', '.join(takers)}, and this source is "
                     f"{self.name}. Leave it out."
@@ -69,18 +46,25 @@ class Found:
             )
         for path in self.paths:
             with request.skipping(self.folder.label(path)):
-                found += FORMATS[self.name].module.recordings(path, request)
+                found += self._recordings_at(path, request)
         return found
+
+    def _recordings_at(self, path: Path, request: Request) -> list[Recording]:
+        """A reader may list the episodes at a path, so that each is a task of its own."""
+        reader = _reader(self.name)
+        if hasattr(reader, "recordings"):
+            return list(reader.recordings(path, request))
+        return [Recording(self.folder.label(path), partial(reader.read, path))]
 
 
 def detect(source: Path, format: str | None) -> Found:
-    if format is not None and format not in FORMATS:
-        raise InputError(f"There is no format {format!r}. {choices(format, FORMATS)}")
+    if format is not None and format not in _formats():
+        raise InputError(f"There is no format {format!r}. {choices(format, _formats())}")
     folder = _folder_of(source)
     found: dict[str, list[Path]] = {}
     datasets: set[Path] = set()
-    for name, (module, _) in FORMATS.items():
-        if paths := [p for p in module.find(folder) if datasets.isdisjoint((p, *p.parents))]:
+    for name in _formats():
+        if paths := [p for p in _reader(name).find(folder) if datasets.isdisjoint((p, *p.parents))]:
             found[name] = paths
             datasets.update(path for path in paths if path.is_dir())
     if format is None and len(found) > 1:
@@ -93,6 +77,14 @@ def detect(source: Path, format: str | None) -> Found:
     if name not in found:
         raise InputError(_nothing_in(source, folder, format, list(found)))
     return Found(name, folder, found[name])
+
+
+def _formats() -> dict[str, Format]:
+    return {name: each for name, each in installed_formats().items() if each.reader}
+
+
+def _reader(name: str) -> ModuleType:
+    return import_module(str(_formats()[name].reader))
 
 
 def _folder_of(source: Path) -> Folder:
@@ -115,6 +107,6 @@ def _nothing_in(source: Path, folder: Folder, format: str | None, others: list[s
     if source.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z") and source.is_file():
         return f"{source} is an archive. Unpack it, and give the folder."
     remedy = (
-        f"Give the folder of a whole dataset or of recordings, in one of: {', '.join(FORMATS)}."
+        f"Give the folder of a whole dataset or of recordings, in one of: {', '.join(_formats())}."
     )
     return " ".join([f"There are no recordings in {source}.", *folder.unlisted[:3], remedy])

@@ -9,7 +9,7 @@ from demoreel.dataset.formats.importing.request import Recording, Request
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.jobs.parcel import WorkerError
 from demoreel.dataset.storage import Root
-from demoreel.dataset.writing.reporting import Gathering, ImportReport
+from demoreel.dataset.writing.reporting import ImportReport, ReportJoiner
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.errors import some_of
 from demoreel.schemas.spec import Spec
@@ -18,21 +18,21 @@ from demoreel.schemas.spec import Spec
 class _Read(NamedTuple):
     report: ImportReport
     steps: int
-    lacks_final_observation: bool
+    unfinished: int  # Episodes that lack their final observation.
     observed: str
 
 
 def import_all(
     found: Found, request: Request, store: Root, workers: Workers, progress: Progress
 ) -> None:
-    """Fills in the report of the request's intake."""
+    """Fills in the report of the request's writer."""
     listed = found.recordings(request)
-    labels, report = [recording.label for recording in listed], request.intake.take_report()
-    job, gathering = _Importer(found, request, labels, listed), Gathering(store, report)
+    labels, report = [recording.label for recording in listed], request.writer.take_report()
+    job, joiner = _Importer(found, request, labels, listed), ReportJoiner(store, report)
     results = workers.write(job, store, range(len(listed)), labels.__getitem__, progress)
-    if new := [read for read in results if gathering.add(read.report)]:
+    if new := [read for read in results if joiner.add(read.report)]:
         steps = sum(read.steps for read in new)
-        unfinished = sum(read.lacks_final_observation for read in new)
+        unfinished = sum(read.unfinished for read in new)
         lacking = f" Episodes with no final observation in the source: {unfinished:,}."
         report.notes.append(
             f"Steps read: {steps:,}. Observations: {new[-1].observed}.{lacking * bool(unfinished)}"
@@ -54,14 +54,14 @@ class _Importer:
             self.listed = self._listed_again()
         for index in tasks:
             yield self._import(self.listed[index])
-        self.request.intake.flush()
+        self.request.writer.flush()
 
     def close(self) -> None:
-        self.request.intake.close()
+        self.request.writer.close()
 
     def _listed_again(self) -> list[Recording]:
         listed = self.found.recordings(self.request)
-        self.request.intake.take_report()  # The sender has said all that.
+        self.request.writer.take_report()  # The sender has said all that.
         labels = [recording.label for recording in listed]
         if labels != self.labels or not self.found.folder.root.is_dir():
             raise WorkerError(
@@ -71,12 +71,13 @@ class _Importer:
         return listed
 
     def _import(self, recording: Recording) -> _Read:
-        intake, facts = self.request.intake, (0, False, "")
-        with self.request.skipping(recording.label), recording.read() as episode:
-            intake.add(episode, recording.label)
-            record = episode.record
-            facts = record.length, record.lacks_final_observation, _observed(episode.spec)
-        return _Read(intake.take_report(), *facts)
+        writer = self.request.writer
+        with self.request.skipping(recording.label):
+            recording.write(writer)
+        given, writer.given = writer.given, []
+        steps, unfinished = sum(map(len, given)), sum(r.lacks_final_observation for r in given)
+        observed = _observed(writer.given_spec) if given and writer.given_spec else ""
+        return _Read(writer.take_report(), steps, unfinished, observed)
 
 
 def _observed(spec: Spec) -> str:

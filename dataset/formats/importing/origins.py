@@ -12,7 +12,8 @@ from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.exporting.manifest import EPISODES
 from demoreel.dataset.formats.importing.files.text import typed
 from demoreel.dataset.formats.importing.request import Request
-from demoreel.schemas.episode import EpisodeRecord, Id
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.places import Id
 
 _NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _RANGE = re.compile(r"\s*([0-9]{0,12})\s*:\s*([0-9]{0,12})\s*")

@@ -15,7 +15,7 @@ from demoreel.dataset.formats.importing.files.pictures import Size
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import Video
 from demoreel.dataset.storage.checksums import UNREADABLE, reason
-from demoreel.dataset.writing.reporting import Intake
+from demoreel.dataset.writing.reporting import ReportingWriter
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.errors import InputError, MismatchError
@@ -27,13 +27,25 @@ class Recording(NamedTuple):
     """An episode that has been found, but not yet read."""
 
     label: str
-    read: Callable[[], AbstractContextManager[SourceEpisode]]
+    write: Callable[[ReportingWriter], None]
+
+    @classmethod
+    def of(
+        cls, label: str, read: Callable[[], AbstractContextManager[SourceEpisode]]
+    ) -> "Recording":
+        """For a reader that gives rows, as a source with several players needs."""
+
+        def write(writer: ReportingWriter) -> None:
+            with read() as episode:
+                writer.put(episode, label)
+
+        return cls(label, write)
 
 
 @dataclass(frozen=True)
 class Request:
     folder: Folder
-    intake: Intake
+    writer: ReportingWriter
     with_video: bool
     size: Size | None
     played_by: ControlSource | None  # What the user says, for a source that does not.
@@ -54,13 +66,13 @@ class Request:
 
     def note(self, line: str) -> None:
         """On a whole dataset, so it is said once."""
-        if line not in self.intake.report.notes:
-            self.intake.report.notes.append(line)
+        if line not in self.writer.report.notes:
+            self.writer.report.notes.append(line)
 
     def skip(self, label: str, why: str) -> None:
         # Most causes begin with a file's name, which need not be said twice.
         why = f"it{why.removeprefix(label)}" if why.startswith(f"{label} ") else why
-        self.intake.report.skipped.append(f"{label}: {why.rstrip('.')}.")
+        self.writer.report.skipped.append(f"{label}: {why.rstrip('.')}.")
 
     @contextmanager
     def skipping(self, label: str) -> Iterator[None]:

@@ -14,9 +14,7 @@ from demoreel.dataset.formats.exporting.parquet import feature_of, schema_of
 from demoreel.dataset.formats.exporting.pictures import image_files, is_copied, pictures_of, png
 from demoreel.dataset.formats.exporting.reading import Block, blocks
 from demoreel.schemas.columns import Column
-from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.frames import holds_measurements
 from demoreel.schemas.leaves import Leaf
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.pictures import SHORTEST_SIDE, as_rgb, sides
@@ -41,32 +39,28 @@ class Features:
     along under names that policies pass over.
     """
 
-    def __init__(self, spec: Spec, rate: Fraction, video: bool) -> None:
+    def __init__(self, spec: Spec, columns: dict[str, Column], rate: Fraction, video: bool) -> None:
         self.spec, self.rate = spec, rate
         self.fps = int(rate) if rate.denominator == 1 else float(rate)
         observed = _columns(spec, spec.observation_leaves, "obs")
-        seen = {leaf: c for leaf, c in observed.items() if _is_camera(spec, leaf, c)}
+        seen = {leaf: c for leaf, c in observed.items() if _is_camera(spec, c)}
         keys = plain_names(leaf.name or "image" for leaf in seen)
         self.cameras = {
             f"observation.images.{key}": c for key, c in zip(keys, seen.values(), strict=True)
         }
         self.videos = [key for key, c in self.cameras.items() if video and _suits_video(c)]
         self._state = {k: c for k, c in observed.items() if k not in seen and not c.is_frame}
-        # Diamond-v0's controls cannot say what to craft, so its action is the number of the choice.
-        form = "label_actions" if spec.keeps_actions else "label_controls"
+        # Where the controls cannot say all that was done, the action is the number of the choice.
+        form = "label_actions" if spec.kept_codec else "label_controls"
         self._controls = _columns(spec, spec.control_leaves, form)
-        others = [c for c in spec.columns.values() if c not in seen.values() and _is_kept(c)]
-        names = plain_names(map(_harmless, others))
+        others = [c for c in columns.values() if c not in seen.values() and _is_kept(c)]
+        names = plain_names(map(_harmless, others), _COUNTERS)
         self.kept = dict(zip(names, others, strict=True))
         self._parts = {STATE: [*_part_names(self._state)], ACTION: [*_part_names(self._controls)]}
-        if spec.controls == "minecraft" and not spec.keeps_actions:
-            self._parts[ACTION] = list(CONTROL_NAMES)
-        elif len(self._controls) == 1 and len(spec.action_names) == len(self._parts[ACTION]):
-            self._parts[ACTION] = list(spec.action_names)
         self.columns = {
             **{k: Column(k, "uint8", (*sides(c.shape), 3)) for k, c in self.cameras.items()},
             **{k: Column(k, "float32", _fitted((len(p),))) for k, p in self._parts.items() if p},
-            **{column.name: column for column in _OWN},
+            **{c.name: c for c in _OWN if c.name != "next.reward" or "rewards" in columns},
             **{key: Column(key, c.type, _fitted(c.shape)) for key, c in self.kept.items()},
         }
         self.schema = schema_of(
@@ -111,8 +105,9 @@ class Features:
             values[STATE] = _joined([stored[column.name] for column in self._state.values()])
         if self._controls:
             values[ACTION] = _joined([stored[column.name] for column in self._controls.values()])
+        if "rewards" in stored:
+            values["next.reward"] = np.nan_to_num(stored["rewards"]).astype(np.float32)
         values |= {
-            "next.reward": stored["rewards"].astype(np.float32),
             "next.done": block.steps == length - 1,
             "timestamp": (block.steps / self.fps).astype(np.float32),
             "frame_index": block.steps,
@@ -134,8 +129,8 @@ def _columns(spec: Spec, parts: tuple[Leaf, ...], prefix: str) -> dict[Leaf, Col
     return {leaf: c for leaf, c in found.items() if c and c.is_numeric and c.nbytes}
 
 
-def _is_camera(spec: Spec, leaf: Leaf, column: Column) -> bool:
-    return column.is_image and column in pictures_of(spec) and not holds_measurements(leaf)
+def _is_camera(spec: Spec, column: Column) -> bool:
+    return column.is_image and column in pictures_of(spec) and column.holds == "photo"
 
 
 def _is_rgb(column: Column) -> bool:
@@ -155,7 +150,11 @@ def _harmless(column: Column) -> str:
     name = column.name.replace("image", "img")
     if name == ACTION_MASK:
         return f"legal_{name}"
-    return f"submitted_{name}" if name.startswith("action") else name
+    if name == "timestamp":
+        return "sensor_timestamp"
+    if name.startswith(("action", "observation")):
+        return f"{'submitted' if column.role == 'submitted' else 'computed'}_{name}"
+    return name
 
 
 def _fitted(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -166,14 +165,14 @@ def _fitted(shape: tuple[int, ...]) -> tuple[int, ...]:
 def _part_names(columns: dict[Leaf, Column]) -> Iterator[str]:
     for leaf, column in columns.items():
         size, name = math.prod(column.shape), leaf.name or "value"
-        yield from [name] if size == 1 else (f"{name}_{at}" for at in range(size))
+        yield from column.names or ([name] if size == 1 else (f"{name}_{at}" for at in range(size)))
 
 
 def _filled(column: Column, rows: NDArray[Any]) -> NDArray[Any]:
     """No batch can be collated around a None, and LeRobot's own merging turns NaN into one."""
     if not column.is_numeric:
         return np.array([text or "" for text in rows], object)
-    is_absent_if_nan = "_controls" in column.name or column.name == "wall_time"
+    is_absent_if_nan = column.role in ("controls", "submitted", "note", "outcome")
     return np.nan_to_num(rows) if is_absent_if_nan else rows
 
 

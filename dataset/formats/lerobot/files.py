@@ -96,7 +96,9 @@ class _Files(ExitStack):
         features, tally = self._features, Tally(self._features)
         own_tasks: dict[str, None] = {}  # In order.
         for block, image_files in features.rows(episode):
-            texts = _tasks_of(episode, block.values["caption"])
+            texts = _tasks_of(
+                episode, episode.array("caption", block.steps[0], block.steps[-1] + 1)
+            )
             own_tasks |= dict.fromkeys(texts)
             values = block.values | {
                 "episode_index": np.full(len(texts), index),

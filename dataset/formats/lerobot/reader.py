@@ -19,23 +19,19 @@ from demoreel.dataset.format.journal import Ending, Row
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.parquet import Table, numbers
 from demoreel.dataset.formats.importing.files.pictures import is_jpeg, picture
+from demoreel.dataset.formats.importing.files.text import number
 from demoreel.dataset.formats.importing.files.video import fitted
 from demoreel.dataset.formats.importing.origins import Origins
 from demoreel.dataset.formats.importing.request import Recording, Request, id_from
-from demoreel.dataset.formats.importing.steps import (
-    any_box,
-    env_steps,
-    episode_of,
-    mode_of,
-    player_of,
-    results_of,
-)
+from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of, results_of
 from demoreel.dataset.formats.lerobot.source_features import Features
 from demoreel.dataset.formats.lerobot.source_layout import Listed, layout_of
-from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.dataset.writing.given import any_box
+from demoreel.dataset.writing.source import SourceEpisode, episode_of
 from demoreel.schemas.episode import Caption, EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json, to_plain
+from demoreel.schemas.rates import as_rate
 from demoreel.schemas.spec import Spec
 
 _INSIDE = re.compile(r"(?P<dataset>.*/)?(meta/info\.json|data/chunk-\d+/[^/]+)", re.IGNORECASE)
@@ -66,7 +62,9 @@ def recordings(root: Path, request: Request) -> list[Recording]:
     for name in dataset.features.depth_videos:
         request.note(f"{name} is a video of depths, which is left out.")
     return [
-        Recording(request.episode_label(root, one.episode_index), partial(dataset.read, one, facts))
+        Recording.of(
+            request.episode_label(root, one.episode_index), partial(dataset.read, one, facts)
+        )
         for one, facts in episodes
     ]
 
@@ -94,6 +92,7 @@ class _Dataset:
             id=id_from(["lerobot", index, *values.values(), *contents]),
             length=len(rows),
             mode=mode_of([source]),
+            fps=as_rate(self.layout.info.fps),
             imported_from="lerobot",
             lacks_final_observation=True,
             lossy_columns=tuple(
@@ -104,7 +103,8 @@ class _Dataset:
         )
         record = self._origins.applied_to(record, index)
         seen = {n: values[n] for n in features.states} | {n: c.frames for n, c in cameras.items()}
-        rewards, done = _column(data, "next.reward"), _column(data, "next.done") != 0
+        done, has_rewards = _column(data, "next.done") != 0, "next.reward" in data.schema.names
+        rewards = _column(data, "next.reward") if has_rewards else [None] * len(data)
         ending = Ending("terminated" if done[-1:].any() else "truncated", _success(data))
         steps = env_steps(spec, self._actions(values), results_of(rewards, done), source)
         yield episode_of(spec, record, self._observations(seen, data), steps, notes, ending)
@@ -165,7 +165,9 @@ class _Dataset:
         parts |= {name: camera.space for name, camera in cameras.items()}
         observed = gym.spaces.Dict({features.observed[name]: part for name, part in parts.items()})
         space, names = features.action_space(values), features.action_names(values)
-        return Spec.of(observed, space, action_names=names)
+        return Spec.of(observed, space, action_names=names).describing(
+            features.state_names(values), {}
+        )
 
     def _metadata(self, index: int) -> Any:
         info = self.layout.info
@@ -198,7 +200,10 @@ class _Dataset:
             shapes = [value.shape for value in values]
             if shapes != (first := first or shapes):
                 raise InputError("its images are not all of one size. Give --size")
-            yield dict(zip(columns, values, strict=True)) | {"info": to_json(info)}
+            yield dict(zip(columns, values, strict=True)) | {
+                "info": to_json(info),
+                "timestamp": number(info.get("timestamp"), float),
+            }
 
 
 def _column(data: pa.Table, name: str) -> NDArray[Any]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.importing.files.parquet import flat, numbers
-from demoreel.dataset.formats.importing.steps import any_box
 from demoreel.dataset.formats.lerobot.source_layout import Feature, Info
+from demoreel.dataset.writing.given import any_box
 from demoreel.schemas.errors import InputError
 
 _NOT_NUMBERS = ("video", "image", "string", "language", "audio")
@@ -54,6 +54,15 @@ class Features:
         name, *others = self.actions
         names = _texts_in(self._all[name].names)
         return names if not others and len(names) == math.prod(values[name].shape[1:]) else []
+
+    def state_names(self, values: dict[str, NDArray[Any]]) -> dict[str, list[str]]:
+        """By key, for each vector of which the source names every value."""
+        named = {name: _texts_in(self._all[name].names) for name in self.states}
+        return {
+            self.observed[n]: own
+            for n, own in named.items()
+            if len(own) == math.prod(values[n].shape[1:])
+        }
 
     def names(self) -> dict[str, Any]:
         """Of the parts of each vector, in whatever form the source has them."""

@@ -14,8 +14,8 @@ from demoreel.dataset.formats.importing.files.parquet import Table
 from demoreel.dataset.formats.importing.files.text import typed
 from demoreel.dataset.formats.importing.files.video import Video
 from demoreel.dataset.formats.importing.request import Request
-from demoreel.schemas.episode import Count
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.places import Count
 
 _WIDTH = re.compile(r"(0?\d{1,2})?d?")
 

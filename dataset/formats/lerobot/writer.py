@@ -23,9 +23,10 @@ from demoreel.dataset.formats.lerobot.files import (
 )
 from demoreel.dataset.formats.lerobot.layouts import FILES_IN_A_CHUNK, VERSIONS
 from demoreel.dataset.formats.lerobot.statistics import Tally
-from demoreel.schemas.episode import ALIKE_RATES, Episode
+from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.labels import stretches
+from demoreel.schemas.rates import ALIKE_RATES
 
 _EXAMPLE = """\
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
@@ -46,7 +47,7 @@ def write(
     version = f"v{str(lerobot_version).removeprefix('v')}"
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
-    features = Features(job.store.spec, _frame_rate(job, fps), not images)
+    features = Features(job.store.spec, job.columns, _frame_rate(job, fps), not images)
     _keep_labelled(job, features)
     tasks = number_tasks(job)
     write_one = partial(write_part, features, tasks, VERSIONS[version].SHARES_FILES)
@@ -62,7 +63,7 @@ def _frame_rate(job: Job, fps: float | None) -> Fraction:
         raise InputError(
             "A LeRobot dataset has one frame rate, but these episodes have "
             f"{' and '.join(f'{rate:g}' for rate in known)} steps a second. "
-            "Export them apart, as by a filter on ticks_per_step or fps, or give fps."
+            "Export them apart, as by a filter on fps, or give fps."
         )
     rate = frame_rate(job.store[int(np.isnan(rates).argmin())], fps)
     if fps is None and not len(known):
@@ -75,7 +76,10 @@ def _keep_labelled(job: Job, features: Features) -> None:
     longest, steps = max(int(EXACT_SECONDS * features.fps), 1), int(job.store.lengths.sum())
 
     def labelled(episode: Episode) -> Iterator[range]:
-        for start, stop in stretches(episode["label_mask"]):
+        usable = episode["label_mask"] | (not episode.spec.control_leaves)
+        for name in episode.sparse_columns:
+            usable &= episode.present(name, 0, len(episode))
+        for start, stop in stretches(usable):
             yield from (range(at, min(at + longest, stop)) for at in range(start, stop, longest))
 
     if (job.store.lengths > longest).any():
@@ -91,8 +95,8 @@ def _keep_labelled(job: Job, features: Features) -> None:
         )
     if unlabelled := steps - int(job.store.lengths.sum()):
         job.notes.append(
-            f"Steps with no label were left out: {unlabelled:,}. Each stretch of labelled steps is "
-            "an episode."
+            f"Steps with no label or an absent observation were left out: {unlabelled:,}. Each "
+            "stretch of the others is an episode."
         )
 
 

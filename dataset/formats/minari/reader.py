@@ -19,15 +19,16 @@ from demoreel.dataset.formats.importing.files.pictures import is_jpeg, picture
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.origins import Origins
 from demoreel.dataset.formats.importing.request import Recording, Request, id_from
-from demoreel.dataset.formats.importing.steps import env_steps, episode_of, mode_of, player_of
+from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of
 from demoreel.dataset.formats.minari.spaces import space_from
 from demoreel.dataset.formats.minari.stored import Keys, Stored, Values, nested
-from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas.episode import Count, EpisodeRecord
+from demoreel.dataset.writing.source import SourceEpisode, episode_of
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import observation_extras, success_of
 from demoreel.schemas.leaves import Leaf, assemble
 from demoreel.schemas.masks import ACTION_MASK
+from demoreel.schemas.places import Count
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spaces import Space, Text
 from demoreel.schemas.spec import Spec
@@ -54,7 +55,7 @@ def recordings(data: Path, request: Request) -> list[Recording]:
     if (total := number(dataset.facts.get("total_episodes"), int) or 0) > len(indices):
         missing = f"{total - len(indices):,} of its {total:,} episodes are missing"
         request.skip(request.folder.label(data), missing)
-    return [Recording(request.episode_label(data, i), partial(dataset.read, i)) for i in indices]
+    return [Recording.of(request.episode_label(data, i), partial(dataset.read, i)) for i in indices]
 
 
 class _Dataset:

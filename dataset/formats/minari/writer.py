@@ -28,15 +28,12 @@ from demoreel.dataset.formats.exporting.parts import by_split
 from demoreel.dataset.formats.exporting.players import players_of
 from demoreel.dataset.formats.exporting.reading import blocks
 from demoreel.dataset.store import Store
-from demoreel.schemas import minecraft
-from demoreel.schemas.codecs import SurvivalCodec
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import leaves
 from demoreel.schemas.plain import from_plain, is_whole
 from demoreel.schemas.spaces import Dict, Space, Tuple
-from demoreel.schemas.spec import Spec
 
 try:
     import h5py
@@ -70,10 +67,12 @@ Keys = tuple[str | int, ...]
 
 def write(job: Job) -> None:
     _keep_transitions(job)
+    if None in job.store.facts("total_reward"):
+        job.notes.append("Minari needs rewards, so those that are unknown were written as 0.")
     spec = job.store.spec
     omitted = {leaf.path for leaf in spec.omitted}
     spaces = _fitted(spec.observation_space, omitted), _fitted(spec.action_space)
-    places = _places(spec, *spaces)
+    places = _places(job, *spaces)
     groups = [*_groups(spaces[0], "observations"), *_groups(spaces[1], "actions")]
     for own, parts in by_split(job, partial(_write_part, groups, places)):
         _write_dataset(own, spaces, parts)
@@ -144,6 +143,11 @@ def _opened(path: Path, mode: str) -> Iterator[Any]:
 
 def _keep_transitions(job: Job) -> None:
     """Minari has no place for a step whose next observation is unknown."""
+    if any(job.store.facts("lacks_actions")):
+        raise InputError(
+            "Minari needs actions, and some episodes have none. Leave them out with the filter "
+            "'not lacks_actions', or use the hf format."
+        )
     lengths = np.array([len(episode.transitions) for episode in job.store])
     if not lengths.any():
         raise InputError("No step here has its next observation, as Minari needs. Use hf instead.")
@@ -170,16 +174,16 @@ def _parts_of(space: Dict | Tuple) -> Iterable[tuple[str | int, Space]]:
     return space.items if isinstance(space, Dict) else enumerate(space.spaces)
 
 
-def _places(spec: Spec, observations: Space, actions: Space) -> dict[str, str]:
+def _places(job: Job, observations: Space, actions: Space) -> dict[str, str]:
     """Each column's path in an episode's group."""
-    places = dict(_OWN_PLACES)
+    spec, places = job.store.spec, dict(_OWN_PLACES)
     for root, prefix, own, space in (
         ("observations", "obs", spec.observation_leaves, observations),
         ("actions", "actions", spec.action_leaves, actions),
     ):
         for leaf, renamed in zip(own, leaves(space), strict=True):
             places[leaf.column(prefix)] = "/".join([root, *map(_group_name, renamed.path)])
-    others = [name for name in spec.columns if name not in places]
+    others = [name for name in job.columns if name not in places]
     infos = (f"infos/{name}" for name in plain_names(others))
     return places | dict(zip(others, infos, strict=True))
 
@@ -214,12 +218,15 @@ def _write_column(group: Any, place: str, episode: Episode, column: Column) -> N
 def _values(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, NDArray[Any]]]:
     spec = episode.spec
     # While a human plays at the game's own window, what the caller submits is ignored.
-    is_survival = spec.controls == "minecraft" and spec.action_space == minecraft.SURVIVAL_SPACE
-    executed = is_survival and column.name == "actions"
-    source = spec.column("executed_controls") if executed else column
+    codec = spec.space_codec if column.role == "submitted" else None
+    source = spec.column("executed_controls") if codec else column
     for block in blocks(episode, [source], rows=rows):
         values = block.values[source.name]
-        yield block.steps[0], SurvivalCodec().encode(values) if executed else values
+        if column.name == "rewards" and episode.total_reward is None:
+            values = np.where(
+                episode.present("rewards", block.steps[0], block.steps[-1] + 1), values, 0
+            )
+        yield block.steps[0], codec.encode(values) if codec else values
 
 
 def _texts(values: NDArray[Any]) -> list[str]:
@@ -228,7 +235,7 @@ def _texts(values: NDArray[Any]) -> list[str]:
 
 
 def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
-    rewards = episode["rewards"]
+    rewards = np.where(episode.present("rewards"), episode["rewards"], 0)
     summaries = ("sum", "mean", "std", "min", "max")
     with np.errstate(invalid="ignore"):
         attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demoreel.schemas.keys import Play
+from demoreel.sim.minecraft.keys import Play
 
 TAG = "misaligned"
 

@@ -11,21 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.format.journal import Row
-from demoreel.dataset.formats.importing.steps import (
-    any_box,
-    episode_of,
-    mode_of,
-    played,
-    results_of,
-)
+from demoreel.dataset.formats.importing.steps import mode_of, results_of
 from demoreel.dataset.formats.minecraft import alignment
-from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas import minecraft
-from demoreel.schemas.codecs import FineCodec, SurvivalCodec
+from demoreel.dataset.writing.given import any_box
+from demoreel.dataset.writing.source import SourceEpisode, episode_of, played
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.keys import Play, controls_of
 from demoreel.schemas.spec import Spec
+from demoreel.sim.minecraft import spaces as minecraft
+from demoreel.sim.minecraft.codecs.fine import FineCodec
+from demoreel.sim.minecraft.codecs.survival import SurvivalCodec
+from demoreel.sim.minecraft.keys import Play, controls_of
 
 NO_SCREENS = (
     "Without MineStudio's infos, nothing says when a screen is open, so there the cursor and the "
@@ -78,7 +74,7 @@ def minecraft_episode(
 
 
 def minecraft_spec(observed: gym.spaces.Dict) -> Spec:
-    return Spec.of(observed, minecraft.action_space(), minecraft_codec=FineCodec())
+    return Spec.of(observed, minecraft.action_space(), controls_codec=FineCodec())
 
 
 def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> Iterator[Row]:

@@ -20,16 +20,17 @@ from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, r
 from demoreel.dataset.formats.importing.files.npz import NpzArray, npz_arrays
 from demoreel.dataset.formats.importing.files.text import JsonFile, number
 from demoreel.dataset.formats.importing.request import Recording, Request
-from demoreel.dataset.formats.importing.steps import any_box
 from demoreel.dataset.formats.minecraft.episode import minecraft_spec
+from demoreel.dataset.writing.given import any_box
 from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas import minecraft
 from demoreel.schemas.columns import Mode
-from demoreel.schemas.controls import control_array
-from demoreel.schemas.episode import Count, EpisodeRecord
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import observation_extras, step_extras
+from demoreel.schemas.places import Count
 from demoreel.schemas.plain import to_plain
+from demoreel.sim.minecraft import spaces as minecraft
+from demoreel.sim.minecraft.controls import control_array
 
 _NAME = re.compile(r"episode-[0-9]+-[0-9a-f]+", re.IGNORECASE)
 _STEP_SHAPES = {
@@ -68,7 +69,7 @@ def _is_episode(folder: Folder, path: Path) -> bool:
 
 
 def recordings(path: Path, request: Request) -> list[Recording]:
-    return [Recording(request.folder.label(path), partial(_read, path, request))]
+    return [Recording.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager

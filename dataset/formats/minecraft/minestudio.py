@@ -26,11 +26,11 @@ from demoreel.dataset.formats.importing.steps import player_of
 from demoreel.dataset.formats.minecraft.alignment import check_turns
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas import minestudio
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json, to_plain
+from demoreel.sim.minecraft import minestudio
 
 Infos = Iterator[dict[str, Any]]
 
@@ -55,7 +55,7 @@ def find(folder: Folder) -> list[Path]:
 
 
 def recordings(path: Path, request: Request) -> list[Recording]:
-    return [Recording(request.folder.label(path), partial(_read, path, request))]
+    return [Recording.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager

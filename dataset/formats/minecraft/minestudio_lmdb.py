@@ -22,12 +22,13 @@ from demoreel.dataset.formats.importing.request import Recording, Request, id_fr
 from demoreel.dataset.formats.importing.steps import player_of
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas import keys, minestudio
-from demoreel.schemas.controls import HOTBAR_SLOTS
-from demoreel.schemas.episode import Count, EpisodeRecord
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.minecraft import GAME, INVENTORY, OTHER_SCREEN
+from demoreel.schemas.places import Count
 from demoreel.schemas.plain import to_json, to_plain
+from demoreel.sim.minecraft import keys, minestudio
+from demoreel.sim.minecraft.scheme import HOTBAR_SLOTS
+from demoreel.sim.minecraft.spaces import GAME, INVENTORY, OTHER_SCREEN
 
 # By the name of the folder.
 _KINDS = {"action": "action", "image": "image", "video": "image"}
@@ -97,7 +98,7 @@ def recordings(root: Path, request: Request) -> list[Recording]:
                     episodes.setdefault(chunks.listed.episode, {})[kind] = chunks
     has_infos = any(_KINDS.get(p.relative_to(root).parts[0].lower()) == "meta_info" for p in parts)
     return [
-        Recording(
+        Recording.of(
             request.episode_label(root, name), partial(_read, name, kinds, has_infos, request)
         )
         for name, kinds in episodes.items()

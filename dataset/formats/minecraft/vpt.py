@@ -20,12 +20,13 @@ from demoreel.dataset.formats.importing.files.video import fitted
 from demoreel.dataset.formats.importing.request import Recording, Request, id_from
 from demoreel.dataset.formats.minecraft.episode import Footage, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.schemas import keys
-from demoreel.schemas.controls import HOTBAR_SLOTS
-from demoreel.schemas.episode import Count, EpisodeRecord
+from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.minecraft import DEGREES_PER_PIXEL, GAME, INVENTORY, OTHER_SCREEN
+from demoreel.schemas.places import Count
 from demoreel.schemas.plain import to_plain
+from demoreel.sim.minecraft import keys
+from demoreel.sim.minecraft.scheme import DEGREES_PER_PIXEL, HOTBAR_SLOTS
+from demoreel.sim.minecraft.spaces import GAME, INVENTORY, OTHER_SCREEN
 
 _NAME = re.compile(r"(?P<alias>.+)-[0-9a-f]{12}-\d{8}-\d{6}", re.IGNORECASE)
 _WINDOW_PIXELS = 2  # To one of the 640x360 frame.
@@ -117,7 +118,7 @@ def _is_line(line: Any) -> bool:
 
 
 def recordings(path: Path, request: Request) -> list[Recording]:
-    return [Recording(request.folder.label(path), partial(_read, path, request))]
+    return [Recording.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager

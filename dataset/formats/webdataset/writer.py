@@ -29,10 +29,9 @@ from demoreel.dataset.formats.exporting.pictures import extension, pictures_of
 from demoreel.dataset.formats.exporting.reading import blocks
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import whole
-from demoreel.schemas.columns import Column
+from demoreel.schemas.columns import ABSENT, Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import Spec
 
 TAR_BYTES = 512 * 2**20
@@ -48,9 +47,9 @@ for sample in data.shuffle(1000).decode("rgb8"):
     is_label = sample["label_mask.npy"]
 """
 _LAYOUT = (
-    "A sample is {what}. `mask.npy` is false for padding and for steps with no label, where "
-    "`label_controls` is 0. The columns that have no member of their own are in the member `json`, "
-    "where NaN is null. Any other absent number is NaN or -1."
+    "A sample is {what}. `mask.npy` is false for padding, for an absent observation, and for steps "
+    "with no label, where `label_controls` is 0. The columns that have no member of their own are "
+    "in the member `json`, where NaN is null. Any other absent number is NaN or -1."
 )
 
 Step = dict[str, Any]  # By column.
@@ -72,7 +71,7 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
     window = None if window is None else whole("window", window, 1, _LONGEST_WINDOW)
     stride = (window or 1) if stride is None else whole("stride", stride, 1, window)
     readers = whole("readers", readers, 1, _MOST_READERS)
-    packer = _Packer(job.store.spec, window)
+    packer = _Packer(job.store.spec, job.columns, window)
     plans = {split: _plan(job, split, packer, stride, readers) for split in job.splits}
     gather(job, partial(_write_tar, packer, stride), [tar for own in plans.values() for tar in own])
     tars = {split: _described(own) for split, own in plans.items()}
@@ -90,7 +89,7 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
         },
         _EXAMPLE.format(pattern=f"./{job.target.name}/{next(iter(tars.values()))['pattern']}"),
         _LAYOUT.format(what=what),
-        {packer.members.get(name, name): c for name, c in job.store.spec.columns.items()},
+        {packer.members.get(name, name): c for name, c in job.columns.items()},
         packer.images,
     )
 
@@ -98,11 +97,13 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
 class _Packer:
     """Makes samples. A member costs a kilobyte, so only what training reads has its own."""
 
-    def __init__(self, spec: Spec, window: int | None) -> None:
+    def __init__(self, spec: Spec, columns: dict[str, Column], window: int | None) -> None:
         self.window, self.images = window, pictures_of(spec)
-        self._columns = spec.columns
-        own = [c for name, c in spec.columns.items() if c.is_numeric and _is_trained_on(name)]
-        plain = plain_names(column.name.lower() for column in own)  # Readers lower the case.
+        self._columns, self._is_unlabelled = columns, not spec.control_leaves
+        own = [
+            column for column in columns.values() if column.is_numeric and _is_trained_on(column)
+        ]
+        plain = plain_names((c.name.lower() for c in own), ["mask"])  # Readers lower the case.
         place = ".*" if window else ""
         self.members = {
             c.name: f"{name}{place}.{extension(spec, c)}" if c in self.images else f"{name}.npy"
@@ -115,7 +116,10 @@ class _Packer:
         mask = np.arange(length) < (0 if padding else len(steps))
         filled = [*steps, *[steps[-1]] * (length - len(steps))]
         rows = {name: [step[name] for step in filled] for name in steps[0]}
-        rows["label_mask"] = list(mask := mask & rows["label_mask"])
+        rows["label_mask"] = list(mask & rows["label_mask"])
+        mask &= np.array([absent is None for absent in rows.get(ABSENT.name, [None])]) & (
+            self._is_unlabelled or rows["label_mask"]
+        )
         sample: Sample = {"__key__": f"{episode.id}-{steps[0]['step']:06}"}
         for name, member in self.members.items():
             values = rows.pop(name)
@@ -134,7 +138,7 @@ class _Packer:
         for block in blocks(episode, self._columns.values(), self.images, first=first):
             values = {"step": block.steps.tolist()}
             for name, rows in block.values.items():
-                if name.startswith("label_controls") and rows.dtype.kind == "f":
+                if self._columns[name].stream == "label" and rows.dtype.kind == "f":
                     np.nan_to_num(rows, copy=False)  # A NaN spoils a loss even under a mask.
                 values[name] = rows if name in self.members else _plain(self._columns[name], rows)
             for row in zip(*values.values(), strict=True):
@@ -165,8 +169,9 @@ def _nested(dtype: str, axes: int) -> dict[str, Any]:
     return {"list": _nested(dtype, axes - 1)} if axes > 1 else {"list" if axes else "dtype": dtype}
 
 
-def _is_trained_on(name: str) -> bool:
-    return name.startswith(("obs", "label_")) or name in ("rewards", ACTION_MASK)
+def _is_trained_on(column: Column) -> bool:
+    is_input = column.role in ("observation", "legal", "layer")
+    return is_input or column.stream == "label" or column.name == "rewards"
 
 
 def _plain(column: Column, rows: NDArray[Any]) -> Any:

@@ -17,8 +17,8 @@ from demoreel.dataset.storage import disk
 from demoreel.dataset.storage.checksums import CorruptError
 from demoreel.dataset.storage.folder import Folder
 from demoreel.dataset.storage.hub.repos import SCHEME, HubError, parse, talking_about
-from demoreel.schemas.commit import EPISODES
 from demoreel.schemas.errors import StoreError
+from demoreel.schemas.places import EPISODES
 
 FIRST_ENTRY = "log/000000000001.json"
 

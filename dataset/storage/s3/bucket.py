@@ -27,8 +27,9 @@ from demoreel.dataset.storage.s3.ranges import RemoteFile
 from demoreel.dataset.storage.s3.server import Server
 from demoreel.dataset.storage.s3.settings import Settings, settings_now
 from demoreel.dataset.storage.s3.urls import Url
-from demoreel.schemas.commit import File, Shard
+from demoreel.schemas.commit import Shard
 from demoreel.schemas.errors import StoreError
+from demoreel.schemas.places import File
 
 ABANDONED_AFTER = 86_400  # seconds
 

@@ -7,7 +7,7 @@ from typing import Any
 from demoreel.dataset.storage.checksums import require_size
 from demoreel.dataset.storage.s3.blocks import BLOCK, BlockCache
 from demoreel.dataset.storage.s3.server import Server
-from demoreel.schemas.commit import File
+from demoreel.schemas.places import File
 
 _WORTH_READING_PAST = 1  # blocks; a larger gap is better spent on another request
 _MOST_IN_A_REQUEST = 64  # blocks

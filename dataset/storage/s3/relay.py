@@ -26,7 +26,7 @@ class Relay:
     def __init__(self, *settings: Any) -> None:
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-c", f"import {__name__} as relay; relay.main()"],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             stdin=pipe,
             stdout=pipe,
@@ -118,7 +118,7 @@ def _end_with(owner: int) -> None:
     os._exit(0)
 
 
-if __name__ == "__main__":
+def main() -> None:
     with suppress(EOFError, pickle.UnpicklingError):
         _serve(sys.stdin.buffer, os.fdopen(1, "wb", 0))
     os._exit(0)  # Nobody waits for what is under way.

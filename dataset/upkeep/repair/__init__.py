@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from demoreel.dataset.format.catalog import Catalog
-from demoreel.dataset.format.log import MOST_ENTRY_BYTES, Log, encode_entry, entry_name
+from demoreel.dataset.format.log import MOST_ENTRY_BYTES, Log, encode_entry, entry_name, proposal
 from demoreel.dataset.format.root import StorePath, read_catalog, resolve
 from demoreel.dataset.storage import Root, disk, pending, storage_of
 from demoreel.dataset.storage.checksums import UNREADABLE, CorruptError, checksum, reason
@@ -14,10 +14,12 @@ from demoreel.dataset.upkeep.check import unclaimed_shards
 from demoreel.dataset.upkeep.repair.bits import unflipped
 from demoreel.dataset.upkeep.repair.entries import Entries, Rebuilder
 from demoreel.dataset.upkeep.repair.facts import homeless
-from demoreel.dataset.writing.strays import Stray, read_stray, spec_in
+from demoreel.dataset.writing.layering import news_among
+from demoreel.dataset.writing.strays import Stray, read_layer_stray, read_stray, spec_in
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.commit import Commit
 from demoreel.schemas.errors import DamageError
+from demoreel.schemas.places import LAYER
 from demoreel.schemas.spec import Spec
 
 MOST_LOST = 10_000  # entries
@@ -62,8 +64,11 @@ class _Repairer:
         saved = self._log.checkpoints.load(self._storage.names("log"), None)
         spec = listed.spec or saved.spec or self._spec_in(unclaimed)
         unlisted = sorted(unclaimed - listed.shards() - listed.removed)
-        strays = list(self._read_strays(spec, unlisted, progress))
+        of_layers = [name for name in unlisted if self._storage.exists(f"shards/{name}/{LAYER}")]
+        strays = list(self._read_strays(spec, sorted({*unlisted} - {*of_layers}), progress))
         catalog = self._rebuild(Rebuilder(self._root, spec, entries, strays), entries, saved)
+        for shard in of_layers:
+            catalog = self._list_layer(shard, catalog)
         for name, why in self._log.unsound_checkpoints().items():
             self._storage.delete(name)
             self._result.done.append(f"Deleted the checkpoint {name} ({why}).")
@@ -128,14 +133,40 @@ class _Repairer:
             try:
                 stray = read_stray(self._root, spec, shard)
             except CorruptError as error:
-                if self._storage.is_folder(f"shards/{shard}"):
-                    self._result.problems.append(
-                        f"shards/{shard} was left alone ({error}). Restore it from a copy and "
-                        "repair again, or move it away."
-                    )
+                self._leave_alone(shard, error)
             else:
                 self._result.problems += stray.damage
                 yield stray
+
+    def _list_layer(self, name: str, catalog: Catalog) -> Catalog:
+        """Episodes get it back, unless they have a later one. What is outdated is left to gc."""
+        try:
+            shard, attachments = read_layer_stray(self._root, name)
+        except CorruptError as error:
+            self._leave_alone(name, error)
+            return catalog
+
+        def plan(latest: Catalog) -> Commit | None:
+            new = tuple(news_among(attachments, latest))
+            summary = f"episodes that got {attachments[0].name} back: {len(new):,}"
+            return (
+                None
+                if latest.has_shard(name)
+                else proposal("repair", summary, repack=(shard,), layers=new)
+            )
+
+        catalog, commit = self._log.transact(catalog, plan)
+        self._result.done += (
+            [f"Committed version {commit.version} ({commit.summary})."] if commit else []
+        )
+        return catalog
+
+    def _leave_alone(self, shard: str, error: Exception) -> None:
+        if self._storage.is_folder(f"shards/{shard}"):
+            self._result.problems.append(
+                f"shards/{shard} was left alone ({error}). Restore it from a copy and repair "
+                "again, or move it away."
+            )
 
     def _rebuild(self, rebuilder: Rebuilder, entries: Entries, saved: Catalog) -> Catalog:
         for lost in rebuilder.lost_entries(saved):

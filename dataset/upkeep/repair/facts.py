@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from demoreel.dataset.format import tables
+from demoreel.dataset.curation.layers import layers_as_in
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.log import proposal
 from demoreel.dataset.storage import Root, storage_of
@@ -37,11 +37,12 @@ def towards(saved: Catalog, rebuilt: Catalog, commit: Commit) -> Commit:
     had = {edit.id: edit for edit in _placed_states(rebuilt)}
     wanted = {edit.id: edit for edit in _placed_states(saved) if edit != had.get(edit.id)}
     lacking = map(saved.episode, saved.rows_of(wanted.keys() - had.keys()))
-    added = (Shard(id=place.shard, episodes=(r,), files=place.files) for r, place in lacking)
+    added = (Shard(id=place.shard, episodes=(r,), files=place.files) for r, place, _ in lacking)
     return replace(
         commit,
         add=(*commit.add, *added),
         edits=tuple(({edit.id: edit for edit in commit.edits} | wanted).values()),
+        layers=tuple(layers_as_in(saved, rebuilt, None)),
         remove=tuple(sorted(saved.removed - rebuilt.removed)),
     )
 
@@ -76,8 +77,10 @@ def _placed_states(catalog: Catalog) -> list[Edit]:
 
 
 def _replaced(old: Episode, new: Episode) -> list[str]:
-    schema = tables.steps_schema(old.spec)
-    kinds = {"rewards": ["rewards"], "expert": [n for n in schema.names if n.startswith("expert_")]}
+    kinds = {
+        "rewards": ["rewards"],
+        "expert": [c.name for c in old.spec.stored if c.stream == "expert"],
+    }
     try:
         return [what for what, names in kinds.items() if _values(old, names) != _values(new, names)]
     except DamageError:  # The old one is gone. Compaction never copies a shard as it is.

@@ -7,7 +7,7 @@ from demoreel.dataset.format.root import StorePath, resolve
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store, reader_of
 from demoreel.dataset.writing.copying.updating import copy_into
-from demoreel.dataset.writing.reporting import ImportReport, Intake
+from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
 from demoreel.dataset.writing.rows import StoredRows
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.arguments import Progress
@@ -37,25 +37,29 @@ def convert(
     report = ImportReport("demoreel")
 
     def add(view: Store, target: Root, added: ImportReport) -> None:
-        copy_episodes(view, Intake(target, "convert", action_codec, frames, added), progress)
+        copy_episodes(
+            view, ReportingWriter(target, "convert", action_codec, frames, added), progress
+        )
 
     copy_into(resolve(dest), [store], "convert", add, report)
     return report
 
 
-def copy_episodes(store: Store, intake: Intake, progress: Progress) -> None:
-    require_frames(store, store.spec.with_codecs(frames=intake.frames))
-    with closing(intake):
-        spec = intake.open(store.spec).spec
+def copy_episodes(store: Store, writer: ReportingWriter, progress: Progress) -> None:
+    require_frames(store, store.spec.with_codecs(frames=writer.frames))
+    with closing(writer):
+        spec = writer.spec_of_store(store.spec)
         require_frames(store, spec)
         for index in progress(range(len(store))):
             try:
-                intake.add(_as_source(store[index], spec), store[index].id)
+                writer.put(_as_source(store[index], spec), store[index].id)
             except DamageError as error:
-                intake.report.skipped.append(str(error))
+                writer.report.skipped.append(str(error))
 
 
 def require_frames(store: Store, target: Spec) -> None:
+    if why := store.spec.frames.why_missing:
+        raise InputError(f"The frames of {store.path} cannot be copied. {why}")
     if lacking := set(store.spec.frames.omitted_columns) - set(target.frames.omitted_columns):
         raise InputError(
             f"{store.path} does not keep {', '.join(sorted(lacking))}, so there is nothing to "

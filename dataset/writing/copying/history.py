@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from demoreel.dataset.format.edits import state_of
+from demoreel.dataset.format.edits import in_full, state_of, without_shared_captions
 from demoreel.dataset.format.log import Log
 from demoreel.dataset.store import Store
 from demoreel.schemas.commit import Change, Commit, Edit
@@ -37,9 +37,11 @@ class History:
         self.states |= {record.id: state_of(record) for record in (*added, *commit.records)}
         made = list(commit.inherited)
         for edit in commit.edits:
-            before, self.states[edit.id] = self.states.get(edit.id), replace(edit, place=None)
+            before, after = self.states.get(edit.id), replace(edit, place=None)
+            self.states[edit.id] = after = in_full(after, before) if before else after
             if before and commit.operation not in _COPYING:
-                made.append(Change(commit.time, commit.version, before, self.states[edit.id]))
+                both = without_shared_captions(before, after)
+                made.append(Change(commit.time, commit.version, *both))
         for change in made:
             self.changes[change.after.id][change.time, change.version] = change
 

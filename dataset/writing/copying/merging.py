@@ -20,7 +20,7 @@ from demoreel.dataset.writing import packing
 from demoreel.dataset.writing.copying.converting import copy_episodes, require_frames
 from demoreel.dataset.writing.copying.updating import copy_into
 from demoreel.dataset.writing.drafts import drafting
-from demoreel.dataset.writing.reporting import ImportReport, Intake
+from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, MismatchError
@@ -64,10 +64,10 @@ def merge(
 
     def add(view: Store, target: Root, added: ImportReport) -> None:
         create_if_absent(target, like.spec)
-        if view.spec == view._catalog.spec == like.spec:
+        if view.spec.bare == view._catalog.spec == like.spec.bare:
             _copy_shards(view, target, added, progress)
         else:
-            copy_episodes(view, Intake(target, "merge", None, None, added), progress)
+            copy_episodes(view, ReportingWriter(target, "merge", None, None, added), progress)
 
     copy_into(root, views, "merge", add, report)
     return report
@@ -108,7 +108,7 @@ def _remedies(store: Store, like: Store) -> Iterator[str]:
 def _changes_to(store: Store, view: Store, like: Store) -> Iterator[str]:
     if lost := sorted(store.spec.given_roots - view.spec.given_roots):
         yield f"Of {store.path}, these were left out: {', '.join(lost)}."
-    if view.spec != like.spec:
+    if (view.spec.frames, view.spec.action_codecs) != (like.spec.frames, like.spec.action_codecs):
         yield (
             f"{store.path} has other codecs, so its episodes were converted. The store keeps "
             f"frames as {like.spec.frames}."

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from demoreel.dataset.format import edits
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.families import side_of
+from demoreel.dataset.format.layers import at_place, layer_of
 from demoreel.dataset.format.log import Log, proposal
 from demoreel.dataset.format.root import create_if_absent, is_store, read_catalog
 from demoreel.dataset.storage import Root, disk
@@ -19,8 +20,11 @@ from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.writing import packing
 from demoreel.dataset.writing.copying.reconciling import Outcome, reconcile
 from demoreel.dataset.writing.drafts import drafting
+from demoreel.dataset.writing.layering import LayerWriter, news_among, stored_rows
 from demoreel.dataset.writing.reporting import ImportReport
 from demoreel.schemas.commit import Commit, Edit, Operation, Shard
+from demoreel.schemas.errors import DamageError
+from demoreel.schemas.layers import Attachment
 
 _EPISODES_A_COMMIT = 20_000
 
@@ -34,7 +38,7 @@ def copy_into(
     """Add the episodes that it lacks, and give the others the edits that it has not seen."""
     outcome = reconcile(sources, open_store(root) if is_store(root) else None)
     for source, offered in zip(sources, outcome.offered, strict=True):
-        keys = source._fact("id").to_pylist()
+        keys = source.ids
         supplied = {key for key in keys if offered[key].has_rows_of(outcome.final[key])}
         wanted = {key for key in supplied if not outcome.final[key].state.dropped}
         shown = _showing(source, [outcome.final[key].state for key in wanted])
@@ -43,6 +47,8 @@ def copy_into(
             _renew(root, _among(shown, outdated), operation, add, outcome, report)
     if is_store(root):
         _carry_edits(root, operation, outcome, report)
+        for source in sources:
+            _carry_layers(source, root, operation, report)
         settle_sides(root, report)
 
 
@@ -72,7 +78,7 @@ def _showing(source: Store, states: list[Edit]) -> Store:
 
 
 def _among(view: Store, keys: set[str]) -> Store:
-    return view.select(np.flatnonzero([key in keys for key in view._fact("id").to_pylist()]))
+    return view.select(np.flatnonzero([key in keys for key in view.ids]))
 
 
 def _renew(
@@ -132,3 +138,31 @@ def _carried(keys: list[str], operation: Operation, outcome: Outcome, latest: Ca
         changed += [new] * (new != now)
     inherited = tuple(chain.from_iterable(outcome.inherited[key] for key in keys))
     return proposal(operation, "edits of other copies", edits=tuple(changed), inherited=inherited)
+
+
+def _carry_layers(source: Store, root: Root, operation: Operation, report: ImportReport) -> None:
+    """Give the episodes each layer that they lack, or have an older one of."""
+    if not source.spec.layers:
+        return
+    offered = [
+        Attachment(key, name, layer)
+        for key, own in zip(source.ids, source._catalog.layers(source._rows), strict=True)
+        for name, layer in own.items()
+    ]
+    latest, positions = read_catalog(root), {key: at for at, key in enumerate(source.ids)}
+    assert latest.spec
+    writer = LayerWriter(root, operation, "layers of other copies")
+    for each in news_among(offered, latest):
+        layer = layer_of(at_place(each, None))
+        if each.name in latest.spec.columns:
+            report.skipped.append(f"{each.id}: the store has a column {each.name} of its own.")
+            continue
+        try:
+            writer.add(
+                each.id, layer, stored_rows(source[positions[each.id]], layer_of(each), layer.steps)
+            )
+        except DamageError as error:
+            report.skipped.append(str(error))
+        if writer.is_full:
+            writer.commit()
+    writer.commit()

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from demoreel.schemas.arguments import names_in, require_one_of
 from demoreel.schemas.codecs.base import with_trailing_shape
 from demoreel.schemas.errors import InputError, some_of
+from demoreel.schemas.schemes import Field, Scheme
 
 POSITION = ("eef_x", "eef_y", "eef_z")
 ROTATION = ("eef_roll", "eef_pitch", "eef_yaw")
@@ -36,6 +37,15 @@ def reorder_actions(
             f"Choose from: {', '.join(have)}."
         )
     return with_trailing_shape(actions, (len(have),), "actions")[..., [*map(have.index, want)]]
+
+
+def scheme_of(names: Sequence[str]) -> Scheme | None:
+    """None for a robot that is moved joint by joint, or that has a second arm."""
+    if not set(names) <= set(ORDERS["arm_first"]):
+        return None
+    # The gripper and the mode keep their last values. The rest are speeds.
+    latched = {GRIPPER: Field(GRIPPER, "absolute", None), MODE: Field(MODE, "choice", None)}
+    return Scheme("robot", tuple(latched.get(name) or Field(name, "held") for name in names))
 
 
 def in_order(names: Sequence[str], order: str) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from demoreel.schemas.capabilities import Declaration
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import Leaf
 from demoreel.schemas.spaces import Box, describe_space
-from demoreel.sim.adapters.robots.actions import GRIPPER, in_order, reorder_actions
+from demoreel.sim.adapters.robots.actions import GRIPPER, in_order, reorder_actions, scheme_of
 
 Observation = dict[str, Any]
 LONGEST_SIDE = 4096  # Of a camera's picture.
@@ -49,7 +49,11 @@ class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
         self.action_names = in_order(list(limits), action_order)
         low, high = np.array([limits[name] for name in self.action_names], np.float32).T
         self.action_space = gym.spaces.Box(low, high)
-        self.declaration = Declaration(action_names=self.action_names, why_inexact=why_inexact)
+        self.declaration = Declaration(
+            action_names=self.action_names,
+            scheme=scheme_of(self.action_names),
+            why_inexact=why_inexact,
+        )
         self.grips = False  # Whether the gripper was last told to close.
         self._simulators_names = list(limits)
         described = describe_space(self.action_space)

@@ -13,7 +13,7 @@ from demoreel.schemas.adapters import installed_expert
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.capabilities import EnvFacts, Policy
 from demoreel.schemas.errors import InputError, some_of
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.rates import TICKS_PER_SECOND
 from demoreel.sim.adapters.robots import expert, parts, physics
 from demoreel.sim.adapters.robots.env import (
     LONGEST_SIDE,

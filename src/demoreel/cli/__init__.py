@@ -4,13 +4,15 @@ import logging
 import signal
 import sys
 import warnings
+from collections.abc import Sequence
 
 import click
 
 import demoreel
+from demoreel.cli.annotate import annotate
 from demoreel.cli.bridge import conform, serve
 from demoreel.cli.collect import collect
-from demoreel.cli.curate import drop, log, note, restore, split, tag, trim, undo
+from demoreel.cli.curate import drop, edit, log, note, restore, split, tag, trim, undo
 from demoreel.cli.demo import demo
 from demoreel.cli.describe import info, ls
 from demoreel.cli.exchange import convert, import_, merge
@@ -28,8 +30,8 @@ _SECTIONS = {
     "Record": [demo, collect, import_, serve, conform],
     "Look": [info, ls, view, log],
     "Verify and mend": [check, replay, audit, recover, repair],
-    "Curate": [tag, note, drop, trim, split, undo, restore, compact, gc],
-    "Derive": [merge, convert, render, branch, relabel],
+    "Curate": [tag, note, edit, drop, trim, split, undo, restore, compact, gc],
+    "Derive": [merge, convert, render, branch, annotate, relabel],
     "Learn": [train, eval_, dagger],
     "Share": [export, push],
 }
@@ -60,14 +62,15 @@ def commands() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Commit, as on Ctrl-C.
-    logging.getLogger("demoreel").addHandler(_Notices())
-    warnings.showwarning = _show_warning
-    sys.exit(_run())
+    sys.exit(run())
 
 
-def _run() -> int:
+def run(words: Sequence[str] | None = None) -> int:
+    """Run a command, by default this process's own. Return its exit status."""
+    logging.getLogger("demoreel").addHandler(notices := _Notices())
+    shown, warnings.showwarning = warnings.showwarning, _show_warning
     try:
-        return int(commands.main(prog_name="demoreel", standalone_mode=False) or 0)
+        return int(commands.main(words, prog_name="demoreel", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -77,6 +80,9 @@ def _run() -> int:
     except demoreel.DemoreelError as error:
         say(f"Error: {error}", err=True)
         return 1 if isinstance(error, demoreel.DamageError) else 2
+    finally:
+        logging.getLogger("demoreel").removeHandler(notices)
+        warnings.showwarning = shown
 
 
 def _show_warning(message: object, *details: object, **more: object) -> None:

@@ -21,8 +21,8 @@ def serve(host: str, port: int) -> None:
     """
     from ipaddress import ip_address
 
-    from demoreel.sim.bridge.server import Server
-    from demoreel.sim.world.backend import WorldBackend
+    from demoreel.sim.minecraft.bridge.server import Server
+    from demoreel.sim.minecraft.world.backend import WorldBackend
 
     with Server(host, port) as server, suppress(KeyboardInterrupt):
         WorldBackend.warm_up()
@@ -44,8 +44,8 @@ def conform(host: str, port: int, protocol: int | None, timeout: float, as_json:
     It plays, and empties the player's inventory, so load a world that you can spare. Stand on
     open ground, and touch nothing while it runs.
     """
-    from demoreel.sim.bridge import conformance
-    from demoreel.sim.bridge.client import SocketBackend
+    from demoreel.sim.minecraft.bridge import conformance
+    from demoreel.sim.minecraft.bridge.client import SocketBackend
 
     game = SocketBackend(host, port, timeout, (protocol,) if protocol else (2, 1))
     facts, outcomes = game.facts(), []

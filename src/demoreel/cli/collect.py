@@ -58,6 +58,7 @@ def player_options(command: F) -> F:
 @store_argument
 @env_options
 @player_options
+@click.option("--fps", type=float, help="Steps a second, for the record.  [default: the env's]")
 @click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default it is drawn.")
 @click.option(
     "--num-envs",

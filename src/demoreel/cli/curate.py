@@ -1,4 +1,4 @@
-"""`tag`, `note`, `drop`, `trim`, `split`, and `log`, `restore` and `undo` to go back."""
+"""`tag`, `note`, `edit`, `drop`, `trim`, `split`, and `log`, `restore` and `undo` to go back."""
 
 import time
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from demoreel.cli.output import command_line, count, say, say_json, say_table
 if TYPE_CHECKING:
     from demoreel.dataset.versions import Version
 
+_OUTCOMES = {"success": True, "failure": False, "unknown": None}
 _start_option = click.option("--start", type=int, help="The first step.  [default: 0]")
 _stop_option = click.option("--stop", type=int, help="The step after the last.  [default: the end]")
 
@@ -60,6 +61,34 @@ def note(
         done = curator.caption(id, start or 0, stop, text)
     else:
         done = curator.uncaption(id, start or 0, stop)
+    _conclude(store, done, "Edited {}", as_json)
+
+
+@click.command(
+    epilog="Example: demoreel edit data/wood ID --task 'Chop a birch.' --outcome success"
+)
+@store_argument
+@ids_argument
+@where_option
+@click.option("--task", metavar="TEXT", help="What was to be done. An empty one removes it.")
+@click.option("--outcome", type=click.Choice(list(_OUTCOMES)), help="How it went.")
+@json_option
+def edit(
+    store: str,
+    ids: tuple[str, ...],
+    where: str | None,
+    task: str | None,
+    outcome: str | None,
+    as_json: bool,
+) -> None:
+    """Replace the task or the outcome of episodes."""
+    facts: dict[str, object] = {} if task is None else {"task": task}
+    facts |= {"success": _OUTCOMES[outcome]} if outcome else {}
+    if not facts:
+        raise click.UsageError("Give --task TEXT, --outcome, or both.")
+    curator = demoreel.Curator(store)
+    chosen = dict.fromkeys(curator._ids(_chosen(curator.store, ids, where)), facts)
+    done = curator._describe(chosen, ", ".join(f"{name}: {v}" for name, v in facts.items()))
     _conclude(store, done, "Edited {}", as_json)
 
 

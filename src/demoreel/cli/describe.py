@@ -17,6 +17,7 @@ _TALLIES = {
     "imported from": "imported_from",
     "rules": "rules_versions",
     "tasks": "tasks",
+    "steps a second": "rates",
     "modes": "modes",
     "played by": "players",
     "tags": "tags",
@@ -51,6 +52,8 @@ def info(store: str, as_json: bool) -> None:
 @json_option
 def ls(store: str, where: str | None, version: int | None, dropped: bool, as_json: bool) -> None:
     """List a store's episodes, in commit order."""
+    import msgspec
+
     opened = open_to_show(store, version)
     if version is None:
         _hint_at_recovery(store, opened)
@@ -58,7 +61,7 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
     chosen = opened if where is None else opened.where(where)
     records = [episode.record for episode in chosen]
     if as_json:
-        say_json(records)
+        say_json([msgspec.structs.asdict(e.record) | e.added_facts for e in chosen])
     elif records:
         # A number is a place in the store, which a dropped episode does not have.
         positions = (
@@ -67,7 +70,9 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
         header = ["#", "id", "steps", "mode", "played by", "seed", "ended", "outcome"]
         header += ["tags"] if any(record.tags for record in records) else []
         rows = [(at, *_row(r))[: len(header)] for at, r in zip(positions, records, strict=True)]
-        say_table(rows, header)
+        added = [recipe.name for recipe in chosen.spec.layers if not recipe.type]
+        values = [map(_brief, chosen.facts(name)) for name in added]
+        say_table([(*row, *more) for row, *more in zip(rows, *values, strict=True)], header + added)
     elif where:
         say("No episode passes that filter.")
     else:
@@ -77,6 +82,12 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
 def _row(r: "EpisodeRecord") -> tuple[object, ...]:
     tags = ", ".join(r.tags) or None
     return r.id, r.length, r.mode, _players(r), r.seed, r.end_reason, _outcome(r), tags
+
+
+def _brief(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return value if value is None or type(value) is int else str(value)[:40]
 
 
 def open_to_show(store: str, version: int | None = None) -> "demoreel.Store":
@@ -136,11 +147,14 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
         unjudged = summary["episodes"] - judged
         note = f" ({unjudged:,} with no outcome)" if unjudged else ""
         yield "succeeded", f"{summary['successes']:,} of {summary['episodes']:,}{note}"
+    for name, layer in summary["layers"].items():
+        kind = "column" if layer["is_column"] else "fact"
+        yield f"added {kind}", f"{name}, by {layer['by']} ({count(layer['episodes'], 'episode')})"
     yield "frame codec", summary["frame_codec"]
     if summary["spec"]["frames"]["name"] == "none":
         yield "", f"To draw the frames: {command_line('render', store, 'DEST')}"
     for codec in filter(None, summary["spec"]["action_codecs"]):
-        settings = (f"{k}={v}" for k, v in codec.items() if k not in ("name", "space"))
+        settings = (f"{k}={v}" for k, v in codec.items() if k not in ("name", "space", "scheme"))
         yield "action codec", " ".join([codec["name"], *settings])
     if summary["running"]:
         yield "running", count(summary["running"], "episode")

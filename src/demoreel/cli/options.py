@@ -87,7 +87,7 @@ def frame_options(command: F) -> F:
     def with_codecs(
         frames: Any, quality: int | None, group: int | None, lossy: tuple[str, ...], **others: Any
     ) -> Any:
-        if group is not None and frames != "video":
+        if group is not None and frames is None:
             raise click.UsageError("--group needs --frames video.")
         if frames is not None:
             codec = demoreel.frame_codec(

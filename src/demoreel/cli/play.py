@@ -117,7 +117,7 @@ def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
 def args_for_playing(env_id: str, env_args: dict[str, Any]) -> dict[str, Any]:
     """With what a human needs, unless it is given: one tick a step, and a picture to play by."""
     from demoreel.schemas.capabilities import DrawsForPlayer
-    from demoreel.sim.survival import SurvivalEnv
+    from demoreel.sim.minecraft.envs.survival import SurvivalEnv
 
     kind = _class_of(env_id)
     if kind is None:

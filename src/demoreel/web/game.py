@@ -10,9 +10,12 @@ import numpy as np
 
 from demoreel.schemas.capabilities import FindsObjects, PlayerView, RunsCommands, core_of, env_facts
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
+from demoreel.schemas.rates import USUAL_RATE, implied_rate
+from demoreel.schemas.schemes import ControlValues
+from demoreel.schemas.touches import Touches
 from demoreel.web.input import Gathered, Press
 from demoreel.web.keymaps import key_map
+from demoreel.web.keymaps.scheme import SchemeKeys
 from demoreel.web.keymaps.spaces import ChoiceKeys
 from demoreel.web.menu import PERIOD, Menu, wants_menu
 from demoreel.web.messages import Display, Preferences
@@ -35,12 +38,15 @@ class Game:
         hand_back: float,
     ) -> None:
         self.menu = Menu(env) if not keys and wants_menu(env) else None
-        usual = PERIOD if self.menu else (env_facts(env).ticks_per_step or 1) / TICKS_PER_SECOND
+        told = env_facts(env)
+        own_rate = told.fps or implied_rate(told.ticks_per_step, {}) or USUAL_RATE
+        usual = PERIOD if self.menu else 1 / own_rate
         self.period = 1 / rate if rate else usual
         self.picture: Picture | None = None
         self.goal: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
         self._inner = core_of(env)
         self._keys = ChoiceKeys((), {}, None) if self.menu else key_map(env, keys, self.period)
+        self._touches = Touches(self._keys.scheme) if isinstance(self._keys, SchemeKeys) else None
         self._viewfinder = Viewfinder(env)
         self._view = PlayerView()
         self._observation: Any = None
@@ -82,6 +88,13 @@ class Game:
 
     def action(self, gathered: Gathered) -> Any:
         return self._keys.action(gathered, self._view, self.picture.aspect if self.picture else 1)
+
+    def is_touch(self, gathered: Gathered, action: Any) -> bool:
+        """Whether the player meant it, and has not just nudged the mouse."""
+        if self._touches is None:
+            return bool(gathered) and action is not None
+        controls = action.to_array() if isinstance(action, ControlValues) else action
+        return bool(self._touches.add(controls[None])[0])
 
     def run(self, command: str) -> None:
         if not isinstance(self._inner, RunsCommands):

@@ -11,10 +11,8 @@ import gymnasium as gym
 from aiohttp import web
 
 from demoreel.collect.human import Duty, Move, Status, Verdict
-from demoreel.schemas.controls import Controls
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.masks import Mask
-from demoreel.schemas.touches import Touches
 from demoreel.web.desk import Desk, Turn
 from demoreel.web.game import Game
 from demoreel.web.input import Gathered
@@ -78,7 +76,7 @@ class PlayPage:
         self._joined: Game | None = None
         self._scene = Scene()
         self._closed = self._has_failed = False
-        self._desk, self._touches = Desk(), Touches()
+        self._desk = Desk()
         self._tabs = Tabs(self._receive)
         routes = [web.get("/socket", self._tabs.serve)]
         self._server = LocalServer("play", routes, (USUAL_PORT, 0) if port is None else (port,))
@@ -216,9 +214,7 @@ class PlayPage:
     def _move(self, turn: Turn, must_touch: bool) -> Move | None:
         """None if the input does not yet amount to one, as with half of a chord."""
         action = self._game.action(turn.gathered)
-        touched = bool(turn.gathered) and action is not None
-        if isinstance(action, Controls):
-            touched = self._touches.add(action)
+        touched = self._game.is_touch(turn.gathered, action)
         hands_back = turn.hands_back and self._game.setup.with_policy
         if must_touch and not (touched or hands_back):
             return None

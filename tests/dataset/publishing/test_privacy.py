@@ -15,7 +15,7 @@ from demoreel import Curator, Decision, InputError
 from demoreel.dataset.format import journal
 from demoreel.schemas.privacy import Scrubber
 from exports import FORMATS
-from machine import run
+from machine import run_process
 from stores import assert_same, files_of
 
 MARK, URL = "PRIVATE", "hf://datasets/me/open"
@@ -177,7 +177,7 @@ def test_notes_go_only_when_asked_for_and_leave_again(private, hub, tmp_path):
 
 @pytest.mark.parametrize("format", [[], ["--format", "hf"]])
 def test_a_dry_run_shows_the_text_that_would_be_public(private, hub, format):
-    said = run("push", private[0].path, "me/open", "--dry-run", *format).stdout
+    said = run_process("push", private[0].path, "me/open", "--dry-run", *format).stdout
     for text in ("turns left", "calm", "sent ***", "level=2", "tests/Remote-v0", "imitation"):
         assert text in said
     assert MARK not in said

@@ -15,7 +15,7 @@ from demoreel import Curator, InputError, StoreError
 from demoreel.dataset.publishing import changes, stores
 from demoreel.dataset.writing import packing
 from hub import RefusalError
-from machine import command, run, running
+from machine import command, run_process, running
 from stores import assert_same, flip, record
 
 URL = "hf://datasets/me/wood"
@@ -60,9 +60,9 @@ def test_a_store_is_private_unless_told_and_its_history_is_never_opened(stamped,
 
 
 def test_a_dry_run_lists_what_a_push_then_does_and_changes_nothing(stamped, hub):
-    said = run("push", stamped, "me/wood", "--dry-run").stdout
+    said = run_process("push", stamped, "me/wood", "--dry-run").stdout
     assert (hub.changes(), hub.repos) == ([], {})
-    done = json.loads(run("push", stamped, "me/wood", "--json").stdout)
+    done = json.loads(run_process("push", stamped, "me/wood", "--json").stdout)
     assert [line[2:] for line in said.splitlines() if line[:1] == "+"] == done["uploaded"]
     files = hub.repos["me/wood"].files
     assert sorted(done["uploaded"]) == sorted(files.keys() - {".gitattributes"})
@@ -229,7 +229,7 @@ def test_damage_is_not_published(stamped, hub):
     flip(next(stamped.glob(f"shards/{episode.id}/arrays.zarr/*/c.*")), 400)
     with pytest.raises(demoreel.DamageError, match=f"{episode.id}.*No new version"):
         demoreel.push(stamped, "me/wood")
-    assert "Nothing was pushed" in run("push", stamped, "me/wood", "--format=hf", status=1).stderr
+    assert "Nothing was pushed" in run_process("push", stamped, "me/wood", "--format=hf", status=1).stderr
     assert not hub.repos
 
 
@@ -273,11 +273,11 @@ def test_a_card_is_written_once_and_the_stores_own_comes_first(stamped, hub):
 
 def test_an_export_is_pushed_whole_and_its_stale_files_go(stamped, tmp_path, hub):
     Curator(stamped).split(0.4)
-    run("push", stamped, "me/steps", "--format", "hf", "--license", "mit")
+    run_process("push", stamped, "me/steps", "--format", "hf", "--license", "mit")
     repo = hub.repos["me/steps"]
     assert b"load_dataset('me/steps', " in repo.files["README.md"]
     assert (
-        "Nothing is new" in run("push", stamped, "me/steps", "--format=hf", "--license=mit").stdout
+        "Nothing is new" in run_process("push", stamped, "me/steps", "--format=hf", "--license=mit").stdout
     )
     theirs = {"paper/figure.txt", "data/extra.parquet", "preview/trailer.png"}
     repo.commit(repo.at()[1] | dict.fromkeys(theirs, (b"Theirs", False)))
@@ -382,7 +382,7 @@ def test_what_a_push_that_was_cut_short_left_goes_and_the_users_files_stay(
 
 
 def test_a_licence_that_the_hub_does_not_know_is_named_as_it_wants(stamped, hub):
-    run("push", stamped, "me/wood", "--format", "hf", "--license", "Acme Research Licence 1.0")
+    run_process("push", stamped, "me/wood", "--format", "hf", "--license", "Acme Research Licence 1.0")
     header = yaml.safe_load(hub.repos["me/wood"].files["README.md"].split(b"---\n")[1])
     assert (header["license"], header["license_name"]) == ("other", "acme-research-licence-1.0")
 

@@ -11,7 +11,7 @@ import demoreel
 from demoreel import Curator, StoreError
 from demoreel.dataset.writing import packing
 from hub import RefusalError
-from machine import run
+from machine import run_process
 from stores import assert_same, assert_stamped, forge, record
 
 URL = "hf://datasets/me/wood"
@@ -107,8 +107,8 @@ def test_a_hub_that_is_down_is_warned_of_and_the_cache_is_served(local, hub):
 
 
 def test_the_commands_read_it(local, tmp_path):
-    assert "no damage" in run("check", URL).stdout
-    assert "3 exact" in run("replay", URL, "--import", "envs").stdout
+    assert "no damage" in run_process("check", URL).stdout
+    assert "3 exact" in run_process("replay", URL, "--import", "envs").stdout
     assert [version.operation for version in demoreel.history(URL)] == ["create", *["publish"] * 2]
     demoreel.merge(URL, tmp_path / "mine")
     shutil.rmtree(tmp_path / "cache")

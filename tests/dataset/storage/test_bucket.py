@@ -19,7 +19,7 @@ from demoreel.dataset.store import open_despite_damage
 from envs import stamped_action
 from hub import standing_in
 from lessons import CatchEnv, stay_still
-from machine import python, run
+from machine import python, run_process
 from minio import PASSWORD, USER, names_in, objects, set_environment
 from stores import assert_same, assert_sound, play, record, recorder
 
@@ -295,12 +295,12 @@ def test_a_journal_that_cannot_be_written_names_its_variable(bucket, tmp_path, m
 
 def test_the_commands_take_a_url(bucket, tmp_path):
     env = ["--env", "envs:tests/Stamp-v0", "--policy", "envs:stamp_policy"]
-    run("collect", bucket, *env, "--episodes", 2, "--seed", 0, cwd=tmp_path)
-    assert json.loads(run("info", bucket, "--json").stdout)["path"] == bucket
-    run("replay", bucket, "--import", "envs", cwd=tmp_path)
-    run("export", bucket, "out", "--format", "hf", cwd=tmp_path)
-    run("import", "out", bucket + "-2", cwd=tmp_path)
-    assert json.loads(run("gc", bucket, "--yes", "--json").stdout)["deleted"] == []
+    run_process("collect", bucket, *env, "--episodes", 2, "--seed", 0, cwd=tmp_path)
+    assert json.loads(run_process("info", bucket, "--json").stdout)["path"] == bucket
+    run_process("replay", bucket, "--import", "envs", cwd=tmp_path)
+    run_process("export", bucket, "out", "--format", "hf", cwd=tmp_path)
+    run_process("import", "out", bucket + "-2", cwd=tmp_path)
+    assert json.loads(run_process("gc", bucket, "--yes", "--json").stdout)["deleted"] == []
     assert [e.id for e in assert_sound(bucket + "-2")] == [e.id for e in demoreel.open(bucket)]
     assert {file.name for file in tmp_path.iterdir()} == {"machine", "out"}
     shutil.rmtree(tmp_path / "machine")

@@ -6,8 +6,8 @@ from gymnasium import spaces
 
 import demoreel
 from demoreel import Controls, InputError
-from demoreel.schemas.codecs.diamond import ACTIONS
 from demoreel.sim.adapters.simulusion import MineRLDiamondEnv
+from demoreel.sim.minecraft.codecs.diamond import ACTIONS
 
 
 class Engine:

@@ -12,8 +12,8 @@ from bridges import Altered, Peer, serving, socket_env, with_window
 from demoreel import Controls, InputError
 from demoreel.sim import BridgeError, SurvivalEnv
 from demoreel.sim import callbacks as cb
-from demoreel.sim.bridge import link, server
-from demoreel.sim.bridge.client import SocketBackend
+from demoreel.sim.minecraft.bridge import link, server
+from demoreel.sim.minecraft.bridge.client import SocketBackend
 
 TASK = [
     cb.CommandsCallback(["/give @s dirt 9", "/summon zombie ~2 ~1 ~"]),

@@ -8,12 +8,12 @@ import pytest
 
 from bridges import Altered, WorldWithWindow, serving, with_window
 from demoreel import Controls
-from demoreel.schemas.controls import CONTROL_NAMES
 from demoreel.sim import BridgeError
-from demoreel.sim.bridge import conformance
-from demoreel.sim.bridge.client import SocketBackend
-from demoreel.sim.bridge.session import Session
-from demoreel.sim.world.backend import WorldBackend
+from demoreel.sim.minecraft.bridge import conformance
+from demoreel.sim.minecraft.bridge.client import SocketBackend
+from demoreel.sim.minecraft.bridge.session import Session
+from demoreel.sim.minecraft.controls import CONTROL_NAMES
+from demoreel.sim.minecraft.world.backend import WorldBackend
 
 IDLE = Controls()
 AXES = [name for name in CONTROL_NAMES if isinstance(getattr(IDLE, name), float)]

@@ -12,9 +12,9 @@ import old_mod
 from bridges import Peer, socket_env
 from demoreel import Controls, RolloutError
 from demoreel.collect.players.window import GameWindow
-from demoreel.schemas.controls import split_controls
 from demoreel.sim import BridgeError
-from demoreel.sim.bridge import link
+from demoreel.sim.minecraft.bridge import link
+from demoreel.sim.minecraft.controls import split_controls
 from machine import python, run, wait_for
 
 TURNS = [0, 50, 0, 100, 70.5, 0, 30, -10]  # They pass 180 degrees, where the mod's yaw sticks.

@@ -11,9 +11,9 @@ from minecraft_gym.transport import BridgeProtocolError
 
 import demoreel
 from bridges import Peer, framed, golden, serving
-from demoreel.sim.bridge import server
-from demoreel.sim.bridge.session import Session
-from demoreel.sim.world.backend import WorldBackend
+from demoreel.sim.minecraft.bridge import server
+from demoreel.sim.minecraft.bridge.session import Session
+from demoreel.sim.minecraft.world.backend import WorldBackend
 from machine import wait_for
 
 HELLO = {"type": "hello", "protocol_version": 1}

@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridges import golden
-from demoreel.schemas import bridge
-from demoreel.schemas.controls import CONTROL_NAMES
-from demoreel.schemas.published import FOLDER
-from demoreel.sim.bridge.session import Session
-from demoreel.sim.bridge.transitions import from_reply
-from demoreel.sim.bridge.wire import DEEPEST, GarbledError, checksum, parse, signed, typed
-from demoreel.sim.world.backend import WorldBackend
+from demoreel.json_schemas import FOLDER
+from demoreel.sim.minecraft.bridge import protocol as bridge
+from demoreel.sim.minecraft.bridge.session import Session
+from demoreel.sim.minecraft.bridge.transitions import from_reply
+from demoreel.sim.minecraft.bridge.wire import DEEPEST, GarbledError, checksum, parse, signed, typed
+from demoreel.sim.minecraft.controls import CONTROL_NAMES
+from demoreel.sim.minecraft.world.backend import WorldBackend
 
 TRICKY = st.text(st.sampled_from('[]{}"\\ \n\x00\x7f/é\u2028\uff21🌲'), max_size=8)
 VALUES = st.recursive(

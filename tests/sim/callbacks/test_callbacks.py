@@ -6,7 +6,7 @@ from minecraft_gym.backend import MockMinecraftBackend
 from demoreel import Controls, InputError
 from demoreel.sim import SurvivalEnv
 from demoreel.sim import callbacks as cb
-from demoreel.sim.world.data import BIOMES, IDS, KIND_NAMES
+from demoreel.sim.minecraft.world.data import BIOMES, IDS, KIND_NAMES
 from worlds import feet, flat_env, items
 
 

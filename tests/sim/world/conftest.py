@@ -1,6 +1,6 @@
 import pytest
 
-from demoreel.sim.world.world import World
+from demoreel.sim.minecraft.world.world import World
 from worlds import flatten
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from demoreel.sim.world.data import AIR, IDS
+from demoreel.sim.minecraft.world.data import AIR, IDS
 from worlds import hold, items, run
 
 

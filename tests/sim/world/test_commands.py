@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demoreel import InputError
-from demoreel.sim.world.data import IDS, KIND_NAMES
-from demoreel.sim.world.inventory import Stack
-from demoreel.sim.world.world import World
+from demoreel.sim.minecraft.world.data import IDS, KIND_NAMES
+from demoreel.sim.minecraft.world.inventory import Stack
+from demoreel.sim.minecraft.world.world import World
 from worlds import feet, hold, items, run
 
 

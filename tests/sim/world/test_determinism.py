@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import data_equivalence
 import golden
 from demoreel import InputError
 from demoreel.sim import DiamondEnv, SurvivalEnv
-from demoreel.sim.world.world import RULES_VERSION
+from demoreel.sim.minecraft.world.world import RULES_VERSION
 
 # If these change, episodes no longer replay: add a line for a new version, and leave the others.
 GOLDEN = {"2": ("758567f38cca85c9", "4db6d0246e3301db")}

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import numpy as np
 
-from demoreel.sim import world
-from demoreel.sim.world import exact
+from demoreel.sim.minecraft import world
+from demoreel.sim.minecraft.world import exact
 
 ANGLES = np.linspace(-720, 720, 1441)
 

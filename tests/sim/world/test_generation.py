@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from demoreel.sim.world.data import AIR, BIOMES, IDS, ORES, SOLID, TAGS
-from demoreel.sim.world.world import World
+from demoreel.sim.minecraft.world.data import AIR, BIOMES, IDS, ORES, SOLID, TAGS
+from demoreel.sim.minecraft.world.world import World
 
 SEEDS = (0, 1, 2, 2**64 - 1)
 

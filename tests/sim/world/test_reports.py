@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from demoreel import Controls
-from demoreel.sim.world.data import IDS
+from demoreel.sim.minecraft.world.data import IDS
 from worlds import flat_env
 
 

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demoreel.sim.world.crafting import FUEL, INPUT, OUTPUT, crafted_from
-from demoreel.sim.world.data import DROP, IDS, NAMES, RECIPES
-from demoreel.sim.world.inventory import ARMOUR, CARRIED, GRID, Stack
-from demoreel.sim.world.layouts import LAYOUTS, slot_at
-from demoreel.sim.world.world import World
+from demoreel.sim.minecraft.world.crafting import FUEL, INPUT, OUTPUT, crafted_from
+from demoreel.sim.minecraft.world.data import DROP, IDS, NAMES, RECIPES
+from demoreel.sim.minecraft.world.inventory import ARMOUR, CARRIED, GRID, Stack
+from demoreel.sim.minecraft.world.layouts import LAYOUTS, slot_at
+from demoreel.sim.minecraft.world.world import World
 from worlds import click, flatten, hold, items, run
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from demoreel.sim.world.data import BLOWS, KIND_NAMES
-from demoreel.sim.world.world import World
+from demoreel.sim.minecraft.world.data import BLOWS, KIND_NAMES
+from demoreel.sim.minecraft.world.world import World
 from worlds import hold, items, run
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from demoreel import Controls
 from demoreel.sim import SurvivalEnv
-from demoreel.sim.world.data import IDS, SOLID, WATER
-from demoreel.sim.world.rays import trace
-from demoreel.sim.world.view.camera import SIGHT, camera_of, ray_of
+from demoreel.sim.minecraft.world.data import IDS, SOLID, WATER
+from demoreel.sim.minecraft.world.rays import trace
+from demoreel.sim.minecraft.world.view.camera import SIGHT, camera_of, ray_of
 from worlds import flat_env
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import demoreel
-from machine import run
+from machine import run_process
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
@@ -72,16 +72,16 @@ def test_an_old_id_on_the_command_line_replays_once_its_module_is_allowed(path, 
         "import gym, numpy\nnumpy.int = int\n"
         "gym.register('Mine-v0', entry_point='minerl:Game', max_episode_steps=3)\n"
     )
-    run("collect", path, "--env", "mine:Mine-v0", "--policy", "random", cwd=tmp_path)
-    assert "--import MODULE" in run("replay", path, status=1, cwd=tmp_path).stdout
-    assert "1 exact" in run("replay", path, "--import", "mine", cwd=tmp_path).stdout
+    run_process("collect", path, "--env", "mine:Mine-v0", "--policy", "random", cwd=tmp_path)
+    assert "--import MODULE" in run_process("replay", path, status=1, cwd=tmp_path).stdout
+    assert "1 exact" in run_process("replay", path, "--import", "mine", cwd=tmp_path).stdout
 
 
 def test_minerls_own_ids_need_no_import(path):
-    run("collect", path, "--env", "MineRLTreechop-v0", "--policy", "random", "--episodes", 2)
+    run_process("collect", path, "--env", "MineRLTreechop-v0", "--policy", "random", "--episodes", 2)
     sample = demoreel.WindowDataset(path, window=8)[0]
     assert sample["obs_pov"].shape == (8, 64, 64, 3)
-    assert json.loads(run("replay", path, "--json", "--workers", 2).stdout)["ok"]
+    assert json.loads(run_process("replay", path, "--json", "--workers", 2).stdout)["ok"]
 
 
 def test_minerls_no_op_is_an_action_and_its_timeout_an_error(path):

@@ -13,17 +13,17 @@ from simulusion.envs.minecraft_env import MinecraftDiscreteEnv
 
 import demoreel
 from demoreel import Controls, InputError
-from machine import run
+from machine import run_process
 
 DIAMOND = "simulusion.envs.minecraft_diamond"
 
 
 def test_the_discrete_env_is_collected_and_replayed_by_one_command_each(path):
-    run("collect", path, "--env", "demoreel/MineRLDiscrete-v0", "--policy", "random")
+    run_process("collect", path, "--env", "demoreel/MineRLDiscrete-v0", "--policy", "random")
     store = demoreel.open(path)
     assert store.spec.action_names[6:8] == ("forward_jump", "attack")
     assert (len(store[0]), store[0].end_reason) == (8, "truncated")
-    assert "1 exact" in run("replay", path).stdout
+    assert "1 exact" in run_process("replay", path).stdout
 
 
 def test_its_backends_failure_is_an_error_though_it_says_terminated(path):

@@ -11,7 +11,7 @@ from minestudio.simulator.entry import CameraConfig
 
 import demoreel
 from demoreel import Controls, InputError
-from machine import run
+from machine import run_process
 
 ENV_ID = "demoreel/MineStudio-v0"
 SMALL = {"obs_size": (32, 18), "render_size": (64, 36), "num_empty_frames": 2}
@@ -151,13 +151,13 @@ def test_replay_needs_the_callbacks_again_and_says_where_a_game_differs(path):
 def test_one_command_each_collects_trains_and_replays(path, tmp_path):
     (task := tmp_path / "task.yaml").write_text("time_limit: 6\ncommands: [/time set day]\n")
     settings = ("--env-arg", "obs_size=[32,18]", "--env-arg", f"callbacks={task}")
-    run("collect", path, "--env", f"stand_in:{ENV_ID}", *settings, "--policy", "random",
+    run_process("collect", path, "--env", f"stand_in:{ENV_ID}", *settings, "--policy", "random",
         "--frames", "video")  # fmt: skip
     assert len(demoreel.open(path)[0]) == 6
     sample = demoreel.WindowDataset(path, window=4, keys=["obs_image", "label_actions"])[1]
     assert sample["label_actions"].shape == (4, 2)
     assert sample["obs_image"].shape == (4, 18, 32, 3)
-    assert "1 exact" in run("replay", path, "--import", "stand_in", *settings[2:]).stdout
+    assert "1 exact" in run_process("replay", path, "--import", "stand_in", *settings[2:]).stdout
 
     policy = demoreel.train_baseline(path, updates=2)
     env = demoreel.make_env(ENV_ID, obs_size=(32, 18))

@@ -9,7 +9,7 @@ import pytest
 
 import demoreel
 from exports import assert_lerobot_rows, card_example
-from machine import PROJECT, run
+from machine import PROJECT, run_process
 
 NAMES = [
     "eef_x",
@@ -33,7 +33,7 @@ def store(tmp_path_factory):
     arguments = ["task=Lift,Stack", "camera_name=agentview,robot0_eye_in_hand"]
     arguments += ["observation_width=64", "observation_height=48"]
     env = ["--env", "demoreel/Robosuite-v0", *(f"--env-arg={each}" for each in arguments)]
-    done = run("collect", path, *env, "--policy", "expert", "--episodes", 2, "--seed", 0)
+    done = run_process("collect", path, *env, "--policy", "expert", "--episodes", 2, "--seed", 0)
     assert "robosuite WARNING" not in done.stderr
     return demoreel.open(path)
 
@@ -60,12 +60,12 @@ def test_windows_load(store):
 
 @pytest.mark.parametrize("options", [[], ["--no-frames"]])
 def test_another_process_replays_exactly(store, options):
-    assert "2 exact" in run("replay", store.path, *options).stdout
+    assert "2 exact" in run_process("replay", store.path, *options).stdout
 
 
 def test_the_real_lerobot_opens_an_export(store, tmp_path):
     out = tmp_path / "export"
-    run("export", store.path, out, "--format", "lerobot")
+    run_process("export", store.path, out, "--format", "lerobot")
 
     def ask(function):
         done = subprocess.run(

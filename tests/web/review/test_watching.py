@@ -121,7 +121,7 @@ def test_each_streams_keys_and_mouse_are_drawn_side_by_side(path, review):
         )
 
     reviewer.sees(total="return")
-    assert (lit("policy"), lit("human"), lit("expert")) == (["forward"], [], ["slot", "attack"])
+    assert (lit("policy"), lit("human"), lit("expert")) == (["forward"], [], ["slot_3", "attack"])
     expect(tab.locator(".panel.in-control")).to_contain_text("→12°")
     expect(tab.locator("figcaption")).to_contain_text(["rgb", "depth", "segmentation"])
     reviewer.press(".")

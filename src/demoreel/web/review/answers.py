@@ -10,14 +10,15 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from demoreel.dataset.filters import fact_names
 from demoreel.dataset.store import Store
 from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.web.review import questions as q
-from demoreel.web.review.cameras import cameras_of
-from demoreel.web.review.dials import dials_of
+from demoreel.web.review.cameras import Camera, cameras_of
+from demoreel.web.review.dials import dials_of, keyboard_of, keyed_scheme
 from demoreel.web.review.lanes import lanes_of, plots_of
 from demoreel.web.review.library import Library
-from demoreel.web.review.listing import FACTS, SORTABLE, Listings, facts_of, selected
+from demoreel.web.review.listing import Listings, facts_of, selected, sortable_facts
 from demoreel.web.review.overview import histograms_of, overview_of
 from demoreel.web.review.steps import checked_step, pixel_of, step_of, thumbnail_of
 from demoreel.web.review.takeover import Takeovers
@@ -40,9 +41,12 @@ _THREADS: dict[str, tuple[type[q.Question], ...]] = {
 class Answers:
     def __init__(self, library: Library, takeovers: Takeovers) -> None:
         self._library, self._listings = library, Listings()
-        self._cameras = cameras_of(library.everything.spec)
         self._takeovers = takeovers
         self._threads = {name: ThreadPoolExecutor(1, f"review-{name}") for name in _THREADS}
+
+    @property
+    def _cameras(self) -> dict[str, Camera]:
+        return cameras_of(self._library.everything.spec)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -138,13 +142,13 @@ class Answers:
             "has_covers": not library.published,  # Each would download an episode's frames.
             "rereads": library.everything._catalog.rereads,
             "why_read_only": library.why_read_only,
-            "is_minecraft": spec.controls == "minecraft",
+            "keys": keyboard_of(scheme) if (scheme := keyed_scheme(spec)) else [],
             "dials": dials_of(spec),
             "cameras": [
                 {"column": c.column, "name": c.name, "kind": c.kind, "size": c.size}
                 for c in self._cameras.values()
             ],
             "can_render": spec.frames.name == "none",
-            "facts": FACTS,
-            "sortable": SORTABLE,
+            "facts": fact_names(spec),
+            "sortable": sortable_facts(spec),
         }

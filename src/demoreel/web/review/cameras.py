@@ -2,25 +2,24 @@
 
 import colorsys
 import math
-import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.schemas.frames import holds_measurements
-from demoreel.schemas.leaves import Leaf
+from demoreel.schemas.columns import Column
 from demoreel.schemas.pictures import any_channel_axis, channel_axis
 from demoreel.schemas.spaces import ArraySpace
 from demoreel.schemas.spec import Spec
+from demoreel.web.review.wording import shown_name
 
 Kind = Literal["colour", "grey", "depth", "labels"]
 Pixels = NDArray[np.uint8]
 
 _MOST_TILES = 36  # Of a stack, which is shown from its start.
 _FEWEST_PIXELS = 64  # A smaller grid, such as MiniGrid's, is symbols and not a photo.
-_DISTANCE = re.compile("depth|disparity|height", re.IGNORECASE)
 _NEAR_TO_FAR = [(253, 240, 170), (245, 150, 75), (190, 65, 110), (85, 35, 125), (12, 12, 40)]
 _DEPTH_COLOURS = np.stack(
     [np.interp(np.linspace(0, 4, 256), range(5), part) for part in np.transpose(_NEAR_TO_FAR)], 1
@@ -43,6 +42,7 @@ class Camera:
     kind: Kind
     shape: tuple[int, ...]
     bounds: tuple[float, float]
+    is_layer: bool
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -94,27 +94,31 @@ class Camera:
         return np.asarray(np.clip(shares, 0, 1))
 
 
+@lru_cache(4)
 def cameras_of(spec: Spec) -> dict[str, Camera]:
     """By column, with photos first."""
     found = []
-    for leaf in spec.observation_leaves:
-        column = spec.columns.get(leaf.column("obs"))
-        if column and column.is_frame and len(column.shape) >= 2:
-            assert isinstance(leaf.space, ArraySpace)
-            low, high = leaf.space.bounds()
-            bounds = float(low.min()), float(high.max())
-            kind = _kind(leaf, column.shape, column.dtype)
-            found.append(Camera(column.name, leaf.name or "obs", kind, column.shape, bounds))
+    for column in spec.with_role("observation", "layer"):
+        if column.is_frame and len(column.shape) >= 2:
+            is_layer = column.role == "layer"
+            space = None if is_layer else spec.observation_leaves[column.part].space
+            low, high = space.bounds() if isinstance(space, ArraySpace) else (-np.inf, np.inf)
+            bounds = float(np.min(low)), float(np.max(high))
+            found.append(
+                Camera(
+                    column.name, shown_name(column), _kind(column), column.shape, bounds, is_layer
+                )
+            )
     order = ("colour", "grey", "depth", "labels")
     return {camera.column: camera for camera in sorted(found, key=lambda c: order.index(c.kind))}
 
 
-def _kind(leaf: Leaf, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Kind:
-    axis, measures = channel_axis(shape), holds_measurements(leaf)
+def _kind(column: Column) -> Kind:
+    shape, dtype, axis = column.shape, column.dtype, channel_axis(column.shape)
     # Four channels that come first are more often a stack of grey frames than RGBA.
     has_colours = axis is not None and (shape[axis] == 3 or (shape[axis], axis) == (4, -1))
     if has_colours and dtype == np.uint8:
         return "colour" if math.prod(shape) >= 3 * _FEWEST_PIXELS else "labels"
-    if not measures:
+    if column.holds == "photo":
         return "colour" if has_colours else "grey"
-    return "depth" if dtype.kind == "f" or _DISTANCE.search(leaf.name) else "labels"
+    return "depth" if dtype.kind == "f" or column.holds == "depth" else "labels"

@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.lerobot.source_features import names_by_key
-from demoreel.schemas.codecs.diamond import ACTIONS, DiamondCodec
-from demoreel.schemas.columns import STREAM_OF_SOURCE
-from demoreel.schemas.controls import MOVE_THRESHOLD, split_controls
+from demoreel.schemas.columns import STREAM_OF_SOURCE, Column
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.leaves import Leaf
+from demoreel.schemas.schemes import Key, Scheme
 from demoreel.schemas.spaces import Box, Discrete, Text
 from demoreel.schemas.spec import Spec
-from demoreel.web.review.wording import clipped
+from demoreel.web.review.wording import clipped, shown_name
 
 PLAYERS = tuple(STREAM_OF_SOURCE.values())  # The streams that propose, and not that which is done.
 MOST_DIALS = 32
@@ -39,11 +37,16 @@ class Dial:
         return self.names[int(at)] if 0 <= at < len(self.names) else value
 
 
+def keyed_scheme(spec: Spec) -> Scheme | None:
+    """The scheme, if it is played with keys and a mouse."""
+    return spec.scheme if spec.scheme and spec.scheme.keys else None
+
+
 def dials_of(spec: Spec) -> list[Dial]:
-    """For Minecraft, only an action that says more than the keys and the mouse do."""
-    if isinstance(codec := spec.action_codecs[0], DiamondCodec):
-        return [Dial("action", "choice", 0, codec.count - 1, tuple(ACTIONS)[: codec.count])]
-    if spec.controls == "minecraft":
+    """Where keys and a mouse are drawn, only an action that says more than those do."""
+    if codec := spec.kept_codec:
+        return [Dial("action", "choice", 0, len(codec.choice_names) - 1, codec.choice_names)]
+    if keyed_scheme(spec):
         return []
     names = tuple(clipped(name, _LONGEST_NAME) for name in spec.action_names)
     if names and isinstance(space := spec.action_space, Discrete):
@@ -83,11 +86,16 @@ def part_name(name: str, index: int, shape: tuple[int, ...]) -> str:
     return f"{name}[{', '.join(map(str, np.unravel_index(index, shape)))}]"
 
 
-def part_names(episode: Episode, leaf: Leaf) -> list[str]:
-    """Those that the episode's source gave to the values of an observed vector, such as joints."""
-    names = names_by_key(episode.metadata.get("names")).get(leaf.name, [])
-    fits = len(set(names)) == len(names) == math.prod(episode.spec.column(leaf.column("obs")).shape)
+def part_names(episode: Episode, column: Column) -> list[str]:
+    """Those of a vector's values, such as joints. Format 1 had them in an import's metadata."""
+    names = column.names or names_by_key(episode.metadata.get("names")).get(shown_name(column), [])
+    fits = len(set(names)) == len(names) == math.prod(column.shape)
     return [clipped(name, _LONGEST_NAME) for name in names] if fits else []
+
+
+def shown_columns(episode: Episode) -> list[Column]:
+    """What it observes, and the layers that it has."""
+    return [c for c in episode.spec.with_role("observation", "layer") if c.name in episode]
 
 
 def readings(
@@ -95,8 +103,8 @@ def readings(
 ) -> list[NDArray[Any]]:
     """For each dial, its value at each of those steps."""
     spec = episode.spec
-    if spec.controls == "minecraft":
-        return [episode.array(f"{stream}_actions", start, stop)] if spec.keeps_actions else []
+    if keyed_scheme(spec):
+        return [episode.array(f"{stream}_actions", start, stop)] if spec.kept_codec else []
     found: list[NDArray[Any]] = []
     for leaf in spec.control_leaves:
         values = episode.array(leaf.column(f"{stream}_controls"), start, stop)
@@ -107,39 +115,28 @@ def readings(
 def presence(
     episode: Episode, stream: str, start: int = 0, stop: int | None = None
 ) -> NDArray[np.bool_]:
-    """The steps for which a stream has a value. Only its discrete actions can always tell."""
-    actions = episode.array(episode.spec.control_leaves[0].column(f"{stream}_actions"), start, stop)
-    given = np.not_equal(actions, None) if actions.dtype == object else actions >= 0  # type: ignore[call-overload]
-    return np.asarray(given.all(axis=tuple(range(1, given.ndim))))
+    """The steps for which a stream has a value."""
+    if not (columns := episode.spec.controls_of(stream)):
+        return np.zeros(len(episode), bool)[start:stop]
+    return episode.present(columns[0].name, start, stop)
 
 
 def differs(episode: Episode, one: str, other: str) -> NDArray[np.bool_]:
     """The steps at which two streams both have a discrete action, and not the same one."""
     unequal = np.zeros(len(episode), bool)
-    for leaf in episode.spec.control_leaves:
-        each = episode[leaf.column(f"{one}_actions")] != episode[leaf.column(f"{other}_actions")]
+    for mine, theirs in zip(*map(episode.spec.actions_of, (one, other)), strict=True):
+        each = episode[mine.name] != episode[theirs.name]
         unequal |= each.any(axis=tuple(range(1, each.ndim)))
     return unequal & presence(episode, one) & presence(episode, other)
 
 
-def minecraft_input(controls: NDArray[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Whether each key is down, and how far the mouse moves, at each step."""
-    named = split_controls(np.nan_to_num(controls))
-    keys = {
-        "forward": named["move_z"] > MOVE_THRESHOLD,
-        "back": named["move_z"] < -MOVE_THRESHOLD,
-        "left": named["move_x"] < -MOVE_THRESHOLD,
-        "right": named["move_x"] > MOVE_THRESHOLD,
-        **{name: named[name] for name in ("jump", "sprint", "sneak")},
-        "attack": named["attack"] | named["primary_click"],
-        "use": named["use"] | named["secondary_click"],
-        **{name: named[name] for name in ("inventory", "drop")},
-    }
-    moves = {
-        "yaw": named["yaw_delta"],
-        "pitch": named["pitch_delta"],
-        "across": named["cursor_x_delta"],
-        "down": named["cursor_y_delta"],
-        "slot": named["hotbar_slot"],
-    }
-    return keys, moves
+def keyboard_of(scheme: Scheme) -> list[Key]:
+    """The keys that are only ever up or down."""
+    shown = scheme.keys_down(scheme.rest)
+    return [key for key in scheme.keys if key.name in shown]
+
+
+def turns_of(scheme: Scheme, controls: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """Map "yaw" and "pitch" to their degrees at each step, if the scheme has them."""
+    turns = np.nan_to_num(controls[..., scheme.turns].T)
+    return dict(zip(("yaw", "pitch"), turns, strict=False))

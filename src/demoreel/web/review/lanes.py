@@ -16,13 +16,15 @@ from demoreel.web.review.dials import (
     PLAYERS,
     dials_of,
     differs,
-    minecraft_input,
+    keyed_scheme,
     part_name,
     part_names,
     presence,
     readings,
+    shown_columns,
+    turns_of,
 )
-from demoreel.web.review.wording import events_of, is_telling, show
+from demoreel.web.review.wording import events_of, is_telling, show, shown_name
 
 Run = tuple[int, int, str]  # Start, stop and text.
 Lane = dict[str, Any]
@@ -32,20 +34,25 @@ _WIDEST_PLOTTED = 64  # A longer array comes after the others, if there is room.
 
 
 def lanes_of(episode: Episode) -> dict[str, Any]:
-    rewards = episode["rewards"]
+    rewards, has_rewards = episode["rewards"], episode.present("rewards").any()
     present = [stream for stream in PLAYERS if presence(episode, stream).any()]
     lanes = [
         _runs("control", "sources", runs_of(episode["control_source"])),
         _runs("asked for help", "flags", _flagged(episode["help_asked"])),
         _runs("policy ≠ label", "differences", _flagged(_corrected(episode, present))),
-        _curve("reward", rewards),
+        *([_curve("reward", rewards)] if has_rewards else []),
         _runs("events", "marks", _events(episode)),
         _runs("subgoal", "texts", runs_of(episode["subgoal"])),
+        *(
+            _runs(f"no {n.removeprefix('obs_')}", "flags", _flagged(~episode.present(n)))
+            for n in episode.sparse_columns
+        ),
+        *_layer_lanes(episode),
     ]
     return {
         "lanes": [lane for lane in lanes if lane.get("runs") != []],
-        "actions": list(_action_lanes(episode)),
-        "total": show(float(rewards.sum())),
+        "actions": [] if episode.lacks_actions else list(_action_lanes(episode)),
+        "total": show(float(rewards.sum())) if has_rewards else None,
         "streams": [*present, *(["executed"] if _is_overruled(episode) else [])],
     }
 
@@ -57,15 +64,15 @@ def plots_of(episode: Episode) -> list[Lane]:
 
 
 def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Each number of the observation that changes, over the whole episode."""
-    spec = episode.spec
-    parts = [(leaf, spec.columns.get(leaf.column("obs"))) for leaf in spec.observation_leaves]
-    plain = [(leaf, c) for leaf, c in parts if c and c.is_numeric and not c.is_frame]
-    for leaf, column in sorted(plain, key=lambda part: math.prod(part[1].shape) > _WIDEST_PLOTTED):
-        values = episode[column.name].reshape(episode.observation_count, math.prod(column.shape))
-        names = part_names(episode, leaf)
+    """Each number of the observation or of a layer that changes, over the whole episode."""
+    plain = [c for c in shown_columns(episode) if c.is_numeric and not c.is_frame]
+    for column in sorted(plain, key=lambda column: math.prod(column.shape) > _WIDEST_PLOTTED):
+        if column.role == "layer" and not column.shape:
+            continue
+        values = episode[column.name].reshape(episode.rows_of(column), math.prod(column.shape))
+        names = part_names(episode, column)
         for index in np.flatnonzero((values != values[0]).any(axis=0)).tolist():
-            place = part_name(leaf.name or "obs", index, column.shape)
+            place = part_name(shown_name(column), index, column.shape)
             yield names[index] if names else place, values[:, index]
 
 
@@ -76,6 +83,18 @@ def runs_of(values: NDArray[Any], word_for: Callable[[Any], Any] = str) -> list[
     return [(a, b, show(word_for(values[a]), 200)) for a, b in spans if values[a] is not None]
 
 
+def _layer_lanes(episode: Episode) -> Iterator[Lane]:
+    """For the layers that have one value a step."""
+    for column in shown_columns(episode):
+        if column.role == "layer" and not column.shape:
+            values = episode.array(column.name, 0, len(episode))
+            yield (
+                _curve(column.name, values)
+                if column.is_numeric
+                else _runs(column.name, "texts", runs_of(values))
+            )
+
+
 def _action_lanes(episode: Episode) -> Iterator[Lane]:
     """Of what was executed."""
     for dial, values in zip(dials_of(episode.spec), readings(episode, "executed"), strict=True):
@@ -83,10 +102,10 @@ def _action_lanes(episode: Episode) -> Iterator[Lane]:
             yield _curve(dial.name, values) | {"is_level": True}
         else:
             yield _runs(dial.name, "texts", runs_of(values, dial.word_for))
-    if episode.spec.controls == "minecraft":
-        keys, moves = minecraft_input(episode["executed_controls"])
+    if scheme := keyed_scheme(episode.spec):
+        keys = scheme.keys_down(controls := episode["executed_controls"])
         yield from (_runs(k, "keys", _flagged(down)) for k, down in keys.items() if down.any())
-        yield from (_curve(name, moves[name]) for name in ("yaw", "pitch"))
+        yield from (_curve(*turn) for turn in turns_of(scheme, controls).items())
 
 
 def _corrected(episode: Episode, present: list[str]) -> NDArray[np.bool_]:
@@ -97,7 +116,7 @@ def _corrected(episode: Episode, present: list[str]) -> NDArray[np.bool_]:
 def _is_overruled(episode: Episode) -> bool:
     """Whether anything was executed that none of the players proposed, as a callback can do."""
     proposed = [presence(episode, s) & ~differs(episode, s, "executed") for s in PLAYERS]
-    return not np.any(proposed, axis=0).all()
+    return not (episode.lacks_actions or np.any(proposed, axis=0).all())
 
 
 def _events(episode: Episode) -> list[Run]:

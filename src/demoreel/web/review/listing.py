@@ -9,17 +9,18 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from demoreel.dataset.curation.curator import KEEP
+from demoreel.dataset.filters import fact_names, is_json
 from demoreel.dataset.format.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.schemas.plain import from_plain
+from demoreel.schemas.rates import USUAL_RATE
+from demoreel.schemas.spec import Spec
 from demoreel.web.review.questions import Rows, Selection
 from demoreel.web.review.wording import clipped, show
 
 FACTS = [field.name for field in EPISODE_FIELDS]
-SORTABLE = [name for name in FACTS if name not in JSON_FIELDS]
 
 _IN_A_ROW = ["id", "length", "offset", "dropped", "success", "end_reason", "mode", "round", "tags"]
 _IN_A_ROW += ["started_at", "policy", "expert", "human", "parent_id", "trimmed_end"]
@@ -81,16 +82,20 @@ def facts_of(
     """Every step is counted as the player counts it, and as `demoreel branch` takes it."""
     record = episode.record
     knows_step = record.parent_step is not None and parents_offset is not None
-    known = ((name, getattr(record, name)) for name in FACTS if name not in _SHOWN_APART)
+    known = [(name, getattr(record, name)) for name in FACTS if name not in _SHOWN_APART]
+    added = [
+        (n, show(getattr(episode, n))) for n, it in episode.layers.items() if not it.recipe.type
+    ]
     return {name: getattr(record, name) for name in (*_SHOWN_APART, *_ALSO_LISTED)} | {
         "parent_step": (record.parent_step or 0) - (parents_offset or 0) if knows_step else None,
         "trimmed_start": record.offset - record._first_own_step,
         "dropped": dropped,
         "deleted": deleted,
         "observations": record.observation_count,
-        "rate": record.steps_per_second or TICKS_PER_SECOND,
-        "is_timed": record.steps_per_second is not None,
-        "others": [
+        "rate": record.fps or USUAL_RATE,
+        "is_timed": record.fps is not None,
+        "others": added
+        + [
             (name, show(from_plain(value) if name in JSON_FIELDS else value))
             for name, value in known
             if value or (value == 0 and value is not False)
@@ -112,9 +117,10 @@ def _sorted(everything: Store, rows: NDArray[np.intp], asked: Rows) -> NDArray[n
     """Ties stay in commit order, and what is unknown comes last either way."""
     if asked.sort is None:
         return rows[::-1] if asked.descending else rows
-    if asked.sort not in SORTABLE:
-        raise InputError(f"Cannot sort by {asked.sort!r}. {choices(asked.sort, SORTABLE)}")
-    keys = everything._catalog.column(asked.sort, rows)
+    shown = everything._over(everything._catalog, rows)
+    if asked.sort not in (known := sortable_facts(everything.spec)):
+        raise InputError(f"Cannot sort by {asked.sort!r}. {choices(asked.sort, known)}")
+    keys = _in_order(shown.facts(asked.sort)) if is_json(asked.sort) else shown._fact(asked.sort)
     if pa.types.is_list(keys.type):
         of_text = pa.types.is_string(keys.type.value_type)
         lengths = pc.list_value_length(keys)
@@ -122,7 +128,21 @@ def _sorted(everything: Store, rows: NDArray[np.intp], asked: Rows) -> NDArray[n
             pc.equal(lengths, 0), None, pc.binary_join(keys, " ") if of_text else lengths
         )
     direction = "descending" if asked.descending else "ascending"
-    return np.asarray(rows[pc.array_sort_indices(keys.combine_chunks(), direction).to_numpy()])
+    return np.asarray(rows[pc.array_sort_indices(keys, direction).to_numpy()])
+
+
+def sortable_facts(spec: Spec) -> list[str]:
+    return [name for name in fact_names(spec) if name not in JSON_FIELDS]
+
+
+def _in_order(values: list[Any]) -> Any:
+    """The values of a fact that `annotate` has added, as numbers or else as text."""
+    are_numbers = all(isinstance(value, int | float | None) for value in values)
+    form = float if are_numbers else show
+    return pa.array(
+        [None if v is None else form(v) for v in values],
+        pa.float64() if are_numbers else pa.string(),
+    )
 
 
 def _rows(everything: Store, rows: NDArray[np.intp]) -> list[dict[str, Any]]:

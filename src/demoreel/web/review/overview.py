@@ -14,15 +14,16 @@ from demoreel.collect.rollout.evaluation import Evaluation
 from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import StoreError
-from demoreel.schemas.minecraft import TICKS_PER_SECOND
 from demoreel.web.review.dials import (
     MOST_CHOICES,
     PLAYERS,
     Dial,
     dials_of,
-    minecraft_input,
+    keyboard_of,
+    keyed_scheme,
     presence,
     readings,
+    turns_of,
 )
 from demoreel.web.review.wording import show
 
@@ -38,12 +39,11 @@ _TURNS = {"yaw": "Yaw, in turns of 1Â° or more", "pitch": "Pitch, in turns of 1Â
 
 def overview_of(store: Store) -> dict[str, Any]:
     lengths, outcomes = store.lengths, np.array(store._fact("success").to_pylist(), object)
-    ticks = store._fact("ticks_per_step")
-    seconds = lengths @ ticks.to_numpy().astype(float) / TICKS_PER_SECOND if len(store) else 0
+    seconds = float((lengths / store._rates()).sum())
     rounds = store._fact("round").fill_null(-1).to_numpy()
     return {
         "steps": int(lengths.sum()),
-        "seconds": None if ticks.null_count else float(seconds),
+        "seconds": None if math.isnan(seconds) else seconds,
         "median": float(np.median(lengths)) if len(store) else None,
         **_success(outcomes),
         "rounds": [
@@ -117,23 +117,30 @@ def _tally(column: Any) -> list[tuple[str, int]]:
 
 def _values(episode: Episode) -> Iterator[tuple[str, str, NDArray[Any]]]:
     """A name, a stream, and its values at the steps at which it has any."""
+    if episode.lacks_actions:
+        return
     present = {stream: rows for stream in PLAYERS if (rows := presence(episode, stream)).any()}
     for stream, rows in (present or {"executed": presence(episode, "executed")}).items():
         for dial, values in zip(dials_of(episode.spec), readings(episode, stream), strict=True):
             yield dial.name, stream, values[rows]
-        if episode.spec.controls == "minecraft":
-            keys, moves = minecraft_input(episode[f"{stream}_controls"][rows])
+        if scheme := keyed_scheme(episode.spec):
+            keys = scheme.keys_down(controls := episode[f"{stream}_controls"][rows])
             yield "keys", stream, np.stack(list(keys.values()), axis=1)
             # Holding still would dwarf all the rest.
-            yield from ((name, stream, moves[name][abs(moves[name]) >= 1]) for name in _TURNS)
+            for name, turns in turns_of(scheme, controls).items():
+                yield name, stream, turns[abs(turns) >= 1]
 
 
 def _charts(store: Store, values: dict[str, Values]) -> Iterator[dict[str, Any]]:
-    if store.spec.controls == "minecraft":
-        names = list(minecraft_input(np.zeros(16))[0])
+    if scheme := keyed_scheme(store.spec):
+        names = [key.name for key in keyboard_of(scheme)]
         shares = {stream: down.mean(axis=0) for stream, down in values["keys"].items()}
         yield _chart("Keys held down", names, shares)
-        yield from (_numbers(Dial(title, "number"), values[name]) for name, title in _TURNS.items())
+        yield from (
+            _numbers(Dial(title, "number"), values[name])
+            for name, title in _TURNS.items()
+            if name in values
+        )
     for dial in dials_of(store.spec):
         yield (_numbers if dial.kind == "number" else _choices)(dial, values[dial.name])
 

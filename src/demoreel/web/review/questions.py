@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from demoreel.schemas.episode import Count
+from demoreel.schemas.places import Count
 from demoreel.web.messages import Share
 
 Text = Annotated[str, msgspec.Meta(max_length=200)]

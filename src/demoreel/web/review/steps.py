@@ -14,14 +14,15 @@ from demoreel.web.pictures import EXACT_PIXELS, Picture
 from demoreel.web.review.cameras import Camera
 from demoreel.web.review.dials import (
     describe_legal,
-    minecraft_input,
+    keyed_scheme,
     part_names,
     presence,
     readings,
+    shown_columns,
 )
 from demoreel.web.review.lanes import observed_series
 from demoreel.web.review.questions import Pixel, Step, Thumbnail
-from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree
+from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree, shown_name
 
 _QUALITY = 90
 _THUMBNAIL = (160, 96)
@@ -38,6 +39,9 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
         return {"step": step, "pictures": {}, "details": None, "problems": []}
     pictures, problems, details = {}, [], None
     for camera in (_camera(cameras, name) for name in asked.cameras):
+        if not _has(episode, camera.column, step):
+            problems.append(f"There is no {camera.name} at this step.")
+            continue
         try:
             rgb = camera.picture(_row(episode, camera.column, step))
         except StoreError as error:
@@ -56,7 +60,8 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
 
 def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbnail) -> bytes:
     """The first camera's frame, or where there is none, a sketch of the observations."""
-    if camera := next(iter(cameras.values()), None):
+    camera = next((each for each in cameras.values() if not each.is_layer), None)
+    if camera:
         step = _seen_step(episode, asked.step)
         frame = _row(episode, camera.column, _in_world(episode, step) if asked.is_cover else step)
         image = Image.fromarray(camera.picture(frame))
@@ -68,7 +73,9 @@ def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbna
 
 def pixel_of(episode: Episode, cameras: Mapping[str, Camera], asked: Pixel) -> str:
     camera = _camera(cameras, asked.camera)
-    frame = _row(episode, camera.column, _seen_step(episode, asked.step))
+    if not _has(episode, camera.column, _seen_step(episode, asked.step)):
+        return "absent"
+    frame = _row(episode, camera.column, asked.step)
     x, y, value = camera.value_at(frame, asked.x, asked.y)
     names = _label_names(episode) if camera.column == "obs_segmentation" else ()
     name = f" {names[int(value)]}" if not value.shape and 0 <= value < len(names) else ""
@@ -93,6 +100,10 @@ def _camera(cameras: Mapping[str, Camera], name: str) -> Camera:
     return cameras[name]
 
 
+def _has(episode: Episode, key: str, step: int) -> bool:
+    return key in episode and bool(episode.present(key, step, step + 1).any())
+
+
 def _row(episode: Episode, key: str, step: int) -> Any:
     return episode.array(key, step, step + 1)[0]
 
@@ -101,8 +112,8 @@ def _label_names(episode: Episode) -> Sequence[str]:
     """Only the built-in world's are known."""
     if not str(episode.env_id).startswith("demoreel/") or episode.bridge:
         return ()
-    from demoreel.sim.world.view.view import LABELS
-    from demoreel.sim.world.world import RULES_VERSION
+    from demoreel.sim.minecraft.world.view.view import LABELS
+    from demoreel.sim.minecraft.world.world import RULES_VERSION
 
     return LABELS if episode.rules_version == RULES_VERSION else ()
 
@@ -116,11 +127,17 @@ def _in_world(episode: Episode, step: int) -> int:
 
 def _seen(episode: Episode, cameras: Mapping[str, Camera], step: int, info: bool) -> dict[str, Any]:
     values: list[tuple[str, str]] = []
-    for leaf in episode.spec.observation_leaves:
-        if (key := leaf.column("obs")) in episode and key not in cameras:
-            value, names = _row(episode, key, step), part_names(episode, leaf)
-            named = zip(names, np.ravel(value), strict=False) if names else [(leaf.name, value)]
-            values += [(name or "obs", show(part)) for name, part in named]
+    for column in shown_columns(episode):
+        if column.name not in cameras and _has(episode, column.name, step):
+            value, names = _row(episode, column.name, step), part_names(episode, column)
+            named = (
+                zip(names, np.ravel(value), strict=False)
+                if names
+                else [(shown_name(column), value)]
+            )
+            values += [(name, show(part)) for name, part in named]
+    if not np.isnan(time := _row(episode, "timestamp", step)):
+        values.append(("timestamp", f"{time:.4f}"))
     if (tick := _row(episode, "tick", step)) >= 0:
         values.append(("tick", str(tick)))
     return {"observed": values, "info": show_tree(_row(episode, "info", step)) if info else None}
@@ -146,17 +163,23 @@ def _done(episode: Episode, step: int) -> dict[str, Any]:
 
 def _controls(episode: Episode, stream: str, step: int) -> dict[str, Any]:
     dials = [values.tolist()[0] for values in readings(episode, stream, step, step + 1)]
-    if episode.spec.controls != "minecraft":
+    if not (scheme := keyed_scheme(episode.spec)):
         return {"dials": dials}
-    keys, moves = minecraft_input(_row(episode, f"{stream}_controls", step))
-    down = [name for name, is_down in keys.items() if is_down]
-    return {"dials": dials, "keys": down, **{name: v.item() for name, v in moves.items()}}
+    controls = _row(episode, f"{stream}_controls", step)
+    moves = (*scheme.motion(controls, in_screen=False), *scheme.motion(controls, in_screen=True))
+    return {
+        "dials": dials,
+        "keys": [name for name, is_down in scheme.keys_down(controls).items() if is_down],
+        "chosen": scheme.chosen(controls),
+        **dict(zip(("yaw", "pitch", "across", "down"), map(float, moves), strict=True)),
+    }
 
 
 def _notes(episode: Episode, step: int) -> Iterator[tuple[str, str]]:
     terms, goal = _row(episode, "reward_terms", step), _row(episode, "goal", step)
     earned = {k: v for k, v in terms.items() if np.any(v)} if isinstance(terms, Mapping) else None
-    yield "reward", show(_row(episode, "rewards", step)) + (f" ({show(earned)})" if earned else "")
+    if _has(episode, "rewards", step):
+        yield "reward", show(_row(episode, "rewards", step)) + f" ({show(earned)})" * bool(earned)
     for key in ("subgoal", "commands", "commands_after"):
         if value := _row(episode, key, step):
             yield key.replace("_", " "), show(value)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.schemas.columns import Column
+
 _FEW_NUMBERS, _MOST_NUMBERS = 16, 64
 _QUIET_EVENTS = {"inventory_delta", "inventory_increased", "recipe_unlocked", "ui_changed"}
 _QUIET_EVENTS |= {"vital_delta", "health_lost"}
@@ -20,6 +22,10 @@ def clipped(text: str, most: int = 2000) -> str:
 def show(value: Any, most: int = 2000) -> str:
     """On one line."""
     return clipped(_words(value), most)
+
+
+def shown_name(column: Column) -> str:
+    return column.name.removeprefix("obs_") if column.role == "observation" else column.name
 
 
 def show_tree(value: Any) -> str:
@@ -43,7 +49,7 @@ def events_of(stored: Any) -> list[tuple[str, str]]:
 
 
 def is_telling(kind: str) -> bool:
-    """False for the bookkeeping that comes with most of Minecraft's other events."""
+    """False for the bookkeeping that comes with most of a game's other events."""
     return kind not in _QUIET_EVENTS
 
 

@@ -10,8 +10,8 @@ from gymnasium import spaces
 
 import demoreel
 from demoreel.dataset.formats.exporting import reading
-from demoreel.schemas import minecraft
 from demoreel.sim import SurvivalEnv
+from demoreel.sim.minecraft import spaces as minecraft
 from envs import SampleEnv
 from exports import assert_column, card_example, manifest
 from peers import ScriptedHands

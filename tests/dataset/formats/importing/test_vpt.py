@@ -1,3 +1,4 @@
+from functools import partial
 import json
 
 import gymnasium as gym
@@ -7,9 +8,9 @@ import pytest
 import demoreel
 from demoreel import Controls
 from demoreel.schemas.capabilities import PlayerView
-from demoreel.schemas.controls import split_controls
+from demoreel.sim.minecraft.controls import split_controls
 from demoreel.web.input import Input
-from demoreel.web.keymaps.minecraft import MinecraftKeys
+from demoreel.web.keymaps.scheme import SchemeKeys
 from demoreel.web.messages import Hold, Motion
 from machine import public_data
 from recordings import SIZE, imported, numbers_in, turning, vpt_lines, write_vpt
@@ -44,7 +45,7 @@ def labels(source, path, steps):
 
 def record(path, steps):
     """The same keys and motion, through the play page's input and into the built-in world."""
-    keymap, hands = MinecraftKeys(0.05), Input()
+    keymap, hands = SchemeKeys(Controls.scheme, 0.05, Controls.from_array), Input()
     env = gym.make("demoreel/Survival-v0", width=SIZE[0], height=SIZE[1], frame_skip=1)
     with demoreel.Recorder(env, path) as env:
         env.reset(seed=0)
@@ -57,7 +58,7 @@ def record(path, steps):
                 hands.add(Hold(control, float(control in down)))
             scale = 800 / 640 if view.in_screen else 1  # The same share of the screen.
             hands.add(Motion(step.get("dx", 0) * scale, step.get("dy", 0) * scale))
-            controls = keymap.action(hands.take(keymap.once(view)), view, 16 / 9)
+            controls = keymap.action(hands.take(partial(keymap.fits, view=view)), view, 16 / 9)
             seen = env.step(controls)[0]
     curator = demoreel.Curator(path)
     curator.trim(demoreel.open(path)[0].id, 1)

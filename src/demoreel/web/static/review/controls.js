@@ -4,9 +4,21 @@ import { element, make } from "../dom.js";
 import { clamp, figure, streamOf } from "./words.js";
 
 const PLAYERS = ["policy", "human", "expert"];
-// As on the play page, in the order in which controls.css lays them out.
-const KEYS = { drop: "Q", forward: "W", inventory: "E", sprint: "R", left: "A", back: "S" };
-Object.assign(KEYS, { right: "D", slot: "", sneak: "⇧", jump: "space" });
+// Keys with these codes are drawn as they lie on a keyboard. CHOICE shows a key that chooses.
+const CHOICE = "choice";
+const LAYOUT = [
+  "KeyQ",
+  "KeyW",
+  "KeyE",
+  "KeyR",
+  "KeyA",
+  "KeyS",
+  "KeyD",
+  CHOICE,
+  "ShiftLeft",
+  "Space",
+];
+const BUTTONS = ["Mouse0", "Mouse2"];
 const FULL_TURN = 40; // The degrees, and the percent of the screen, that reach the pad's edge.
 const MOST_CELLS = 10; // With more choices than this, only the chosen one is named.
 const FEW_DIALS = 4; // With more, a player who has no part in the episode leaves the others its room.
@@ -18,8 +30,8 @@ export class Controls {
   #isCrowded;
 
   /** @param {ReviewSetup} setup */
-  constructor({ is_minecraft, dials }) {
-    this.#panels = [...PLAYERS, "executed"].map((stream) => new Panel(stream, is_minecraft, dials));
+  constructor({ keys, dials }) {
+    this.#panels = [...PLAYERS, "executed"].map((stream) => new Panel(stream, keys, dials));
     element("controls").replaceChildren(...this.#panels.map(({ box }) => box));
     this.#isCrowded = dials.length > FEW_DIALS;
     this.streams = PLAYERS;
@@ -46,11 +58,11 @@ class Panel {
   #role = make("small", {});
   #parts;
 
-  /** @param {string} stream @param {boolean} isMinecraft @param {Dial[]} dials */
-  constructor(stream, isMinecraft, dials) {
+  /** @param {string} stream @param {Key[]} keys @param {Dial[]} dials */
+  constructor(stream, keys, dials) {
     this.stream = stream;
     const gauges = dials.map((dial, at) => gauge(dial, (given) => given?.dials[at]));
-    this.#parts = [...(isMinecraft ? [keyboard(), mouse()] : []), ...gauges];
+    this.#parts = [...(keys.length ? [keyboard(keys), mouse(keys)] : []), ...gauges];
     const body = make("div", {}, ...this.#parts.map(({ box }) => box));
     const title = make("h3", {}, stream, this.#role);
     this.box = make("section", { className: `panel ${stream}`, ariaLabel: stream }, title, body);
@@ -67,28 +79,39 @@ class Panel {
   }
 }
 
-/** @param {string} name */
-const lamp = (name, text = "") => make("span", { className: `lamp ${name}`, title: name }, text);
+/** @param {string} title */
+const lamp = (title, text = "", kind = "choice") =>
+  make("span", { className: `lamp ${kind}`, title }, text);
 
-/** @returns {Part} */
-function keyboard() {
-  const keys = Object.entries(KEYS).map(([name, text]) => lamp(name, text));
+/** @param {Key} key */
+const cap = ({ codes: [code = "?"] }) =>
+  ({ ShiftLeft: "⇧", Space: "space" })[code] ?? code.replace(/^(Key|Digit)/, "").slice(0, 2);
+
+/** @param {Key[]} keys @returns {Part} */
+function keyboard(keys) {
+  const choice = lamp(CHOICE, "#");
+  const placed = LAYOUT.map((code) => {
+    const key = keys.find(({ codes }) => codes[0] === code);
+    return code === CHOICE
+      ? choice
+      : lamp(key?.name ?? "", key ? cap(key) : "", key ? code : `${code} unused`);
+  });
+  const others = keys.filter(({ codes }) => ![...LAYOUT, ...BUTTONS].includes(codes[0]));
+  const lamps = [...placed, ...others.map((key) => lamp(key.name, cap(key)))];
   const show = (/** @type {Given} */ given) => {
-    for (const key of keys) {
-      const isSlot = key.title === "slot";
-      key.classList.toggle(
-        "on",
-        Boolean(isSlot ? given?.slot >= 0 : given?.keys.includes(key.title)),
-      );
-      if (isSlot) key.textContent = given?.slot >= 0 ? String(given.slot + 1) : "#";
-    }
+    for (const key of lamps) key.classList.toggle("on", Boolean(given?.keys.includes(key.title)));
+    choice.classList.toggle("on", Boolean(given?.chosen));
+    choice.title = given?.chosen?.name ?? CHOICE;
+    choice.textContent = given?.chosen ? cap(given.chosen) : "#";
   };
-  return { box: make("div", { className: "keyboard" }, ...keys), show };
+  return { box: make("div", { className: "keyboard" }, ...lamps), show };
 }
 
-/** @returns {Part} */
-function mouse() {
-  const buttons = [lamp("attack"), lamp("use")];
+/** @param {Key[]} keys @returns {Part} */
+function mouse(keys) {
+  const buttons = BUTTONS.map((code) =>
+    lamp(keys.find(({ codes }) => codes[0] === code)?.name ?? "", "", code),
+  );
   const stroke = make("i", {});
   const pad = make("span", { className: "pad" }, stroke);
   const words = make("small", {});

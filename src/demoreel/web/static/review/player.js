@@ -191,7 +191,7 @@ export class Player {
         const { lanes, actions, total, streams } = await ask("Lanes", fields);
         Object.assign(fetched, { lanes: lanes.map(decoded), actions: actions.map(decoded) });
         if (fetched !== this.#fetched) return;
-        write("total", `return ${total}`);
+        write("total", total === null ? "" : `return ${total}`);
         this.#controls.streams = streams;
         this.#showLanes();
       }

@@ -17,6 +17,12 @@ interface Camera {
   size: [height: number, width: number];
 }
 
+interface Key {
+  name: string;
+  label: string;
+  codes: string[];
+}
+
 interface ReviewSetup {
   name: string;
   path: string;
@@ -24,7 +30,7 @@ interface ReviewSetup {
   has_covers: boolean;
   rereads: number;
   why_read_only: string | null;
-  is_minecraft: boolean;
+  keys: Key[]; // If it is played with keys and a mouse.
   dials: Dial[];
   cameras: Camera[];
   can_render: boolean;
@@ -158,10 +164,11 @@ interface Finding extends Stretch {
 type Target =
   { id: string } | { batch: { selection: Chosen; version: number } } | { findings: FindingsFilter };
 
-// What one of the policy, the human and the expert did. All but `dials` is Minecraft's.
-interface Given extends Partial<Record<"yaw" | "pitch" | "across" | "down" | "slot", number>> {
+// What one of the policy, the human and the expert did. All but `dials` is for keys and a mouse.
+interface Given extends Partial<Record<"yaw" | "pitch" | "across" | "down", number>> {
   dials: (number | string)[];
   keys?: string[];
+  chosen?: Key | null;
 }
 
 interface Details {

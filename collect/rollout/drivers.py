@@ -1,0 +1,94 @@
+"""One env and a vector env, in the one form that the rollout loop drives."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from demoreel.collect.recording.batches import info_at, split_observations
+from demoreel.collect.recording.decision import Decision
+from demoreel.collect.recording.episodes import Recording
+from demoreel.collect.recording.recorder import Recorder
+from demoreel.collect.recording.vector import VectorRecorder
+
+
+class SeedQueue(Iterator[int]):
+    """The seeds that are still to be played. It takes none from its source before it must."""
+
+    def fill(self, seeds: Iterable[int]) -> None:
+        self._source, self._waiting = iter(seeds), deque[int]()
+
+    def put_back(self, seed: int) -> None:
+        self._waiting.appendleft(seed)
+
+    def __bool__(self) -> bool:
+        self._waiting += islice(self._source, not self._waiting)
+        return bool(self._waiting)
+
+    def __next__(self) -> int:
+        if not self:
+            raise StopIteration
+        return self._waiting.popleft()
+
+
+class Driver(Protocol):
+    """Each list has an item for each env."""
+
+    recordings: list[Recording]
+    seeds: list[int | None]  # Of the episodes that last began.
+    observations: list[Any]
+    infos: list[Any]
+
+    def begin(self) -> None:
+        """Reset the envs that will not do so by themselves, while there are seeds."""
+
+    def step(self, decisions: Sequence[Decision | None]) -> None:
+        """An env with no running episode has None."""
+
+
+class EnvDriver:
+    def __init__(self, recorder: Recorder, queue: SeedQueue) -> None:
+        self._recorder, self._queue = recorder, queue
+        self.recordings = [recorder._recording]
+        self.seeds: list[int | None] = [None]
+        self.observations: list[Any] = [None]
+        self.infos: list[Any] = [None]
+
+    def begin(self) -> None:
+        if not self.recordings[0].is_running and self._queue:
+            self.seeds[0] = next(self._queue)
+            self.observations[0], self.infos[0] = self._recorder.reset(seed=self.seeds[0])
+
+    def step(self, decisions: Sequence[Decision | None]) -> None:
+        if decisions[0]:
+            self.observations[0], *_, self.infos[0] = self._recorder.step(decisions[0])
+
+
+class VectorDriver:
+    """Its recorder takes seeds from the same queue."""
+
+    def __init__(self, recorder: VectorRecorder, queue: SeedQueue) -> None:
+        self._recorder, self._queue = recorder, queue
+        self.recordings, self.seeds = recorder._recordings, recorder._seeds
+        self.observations: list[Any] = []
+        self.infos: list[Any] = []
+
+    def begin(self) -> None:
+        is_idle = not any(each.is_running for each in self.recordings)
+        if is_idle and not self._recorder._is_waiting and self._queue:
+            self._keep(*self._recorder.reset())
+
+    def step(self, decisions: Sequence[Decision | None]) -> None:
+        observations, _, terminated, truncated, infos = self._recorder.step(decisions)
+        ended = np.logical_or(terminated, truncated)
+        if self._recorder._autoreset == AutoresetMode.DISABLED and ended.any():
+            observations, fresh = self._recorder.reset(options={"reset_mask": ended})
+            infos = [info_at(fresh if is_new else infos, at) for at, is_new in enumerate(ended)]
+        self._keep(observations, infos)
+
+    def _keep(self, observations: Any, infos: Any) -> None:
+        self.observations = split_observations(self._recorder, observations)
+        self.infos = [info_at(infos, at) for at in range(self._recorder.num_envs)]

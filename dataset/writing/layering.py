@@ -1,0 +1,173 @@
+"""Attaches layers to episodes. Each is journalled as it comes, and many are committed together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from numpy.typing import NDArray
+
+from demoreel.dataset.cursor import rows_in_a_block
+from demoreel.dataset.format import layers
+from demoreel.dataset.format.catalog import Catalog
+from demoreel.dataset.format.layers import Block, layer_of
+from demoreel.dataset.format.log import Log, proposal
+from demoreel.dataset.format.payloads import Payloads, framed
+from demoreel.dataset.format.root import read_catalog
+from demoreel.dataset.storage import Root, disk, locks, storage_of
+from demoreel.dataset.store import reader_of
+from demoreel.dataset.writing.drafts import drafting
+from demoreel.schemas.columns import Column
+from demoreel.schemas.commit import Commit, Operation, Shard
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.layers import Attachment, Layer
+
+_SUFFIX = ".layers"
+_MOST_EPISODES, _MOST_BYTES = 50_000, 2**30  # In one commit.
+
+Rows = Iterable[NDArray[Any]]  # A layer's, in blocks. A fact has none.
+
+
+class _Header(msgspec.Struct, tag=True):
+    operation: Operation
+    summary: str
+    since: int | None
+
+
+class _Rows(msgspec.Struct, tag=True):
+    block: Block
+
+
+class _Done(msgspec.Struct, tag=True):
+    """Follows an episode's rows, which begin at the offset `start`."""
+
+    attachment: Attachment
+    start: int
+
+
+_decode = msgspec.msgpack.Decoder(_Header | _Rows | _Done).decode
+
+
+class LayerWriter:
+    """What `add` has returned from survives a kill, and recovery commits it."""
+
+    def __init__(
+        self, root: Root, operation: Operation, summary: str, since: int | None = None
+    ) -> None:
+        self._root, self._header = root, _Header(operation, summary, since)
+        self._file: FileIO | None = None
+        self._held, self._count = ExitStack(), 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._count >= _MOST_EPISODES or bool(
+            self._file and self._file.tell() >= _MOST_BYTES
+        )
+
+    def add(self, episode_id: str, layer: Layer, rows: Rows = ()) -> None:
+        with disk.writing(self._root):
+            file, column = self._file or self._open(), layer.recipe.column
+            start = file.tell()
+            for block in rows:
+                assert column
+                _write(file, _Rows(layers.encoded(column, block)))
+            _write(file, _Done(Attachment(episode_id, layer.recipe.name, layer), start))
+        self._count += 1
+
+    def commit(self) -> None:
+        """Commit what has been added. More can be added afterwards."""
+        file, self._file, self._count = self._file, None, 0
+        with self._held:
+            if file:
+                _commit(self._root, Path(file.name))
+
+    def _open(self) -> FileIO:
+        folder, lock = locks.new_writer(self._root)
+        self._held.callback(locks.remove_if_empty, folder)
+        self._held.callback(lock.release)
+        self._file = self._held.enter_context(FileIO(folder / f"{disk.new_id()}{_SUFFIX}", "xb"))
+        _write(self._file, self._header)
+        return self._file
+
+
+def recover_layers(root: Root, writer: Path) -> None:
+    """Only with the writer's lock."""
+    for name in sorted(disk.visible_names(writer)):
+        if name.endswith(_SUFFIX):
+            _commit(root, writer / name)
+
+
+def in_blocks(column: Column, rows: NDArray[Any]) -> Rows:
+    most = rows_in_a_block(column.nbytes)
+    return (rows[start : start + most] for start in range(0, len(rows), most))
+
+
+def stored_rows(episode: Episode, layer: Layer, steps: tuple[int, int]) -> Iterator[NDArray[Any]]:
+    """A layer's rows over some of its steps, which are counted as recorded."""
+    if column := layer.recipe.column:
+        reader, most = reader_of(episode.untrimmed).of_layer(layer), rows_in_a_block(column.nbytes)
+        stop = steps[1] + column.per_observation
+        for start in range(steps[0], stop, most):
+            yield reader.read(column, start, min(start + most, stop))
+
+
+def is_news(layer: Layer, had: Layer | None) -> bool:
+    """Whether it should take the place of the one that an episode has."""
+    if had is None or had.recipe.at != layer.recipe.at:
+        return had is None or had.recipe.at < layer.recipe.at
+    return not had.covers(*layer.steps)
+
+
+def _write(file: FileIO, payload: msgspec.Struct) -> None:
+    disk.write_all(file, framed(msgspec.msgpack.encode(payload)))
+
+
+def _commit(root: Root, path: Path) -> None:
+    payloads, header = Payloads(path), None
+    by_column: dict[Column | None, list[tuple[Attachment, Iterable[Block]]]] = defaultdict(list)
+    for found in map(_decode, payloads):
+        if isinstance(found, _Header):
+            header = found
+        elif isinstance(found, _Done):
+            blocks = _blocks(path, found.start, payloads.offset)
+            by_column[layer_of(found.attachment).recipe.column].append((found.attachment, blocks))
+    if header and by_column:
+        catalog = read_catalog(root)
+        with drafting(root, catalog) as new_folder:
+            made = [attachment for attachment, _ in by_column.pop(None, [])]
+            for column, parts in by_column.items():
+                assert column
+                files = layers.write_layer_shard(folder := new_folder(), column, parts)
+                shard = storage_of(root).publish(Shard(id=folder.name, episodes=(), files=files))
+                made += layers.placed(
+                    [attachment for attachment, _ in parts], shard.id, shard.files
+                )
+            Log(root).transact(catalog, lambda latest: _plan(header, made, latest))
+    path.unlink()
+
+
+def _blocks(path: Path, start: int, stop: int) -> Iterator[Block]:
+    for found in map(_decode, Payloads(path, start, stop)):
+        if isinstance(found, _Rows):
+            yield found.block
+
+
+def _plan(header: _Header, made: list[Attachment], latest: Catalog) -> Commit | None:
+    if new := tuple(news_among(made, latest)):
+        return proposal(header.operation, header.summary, layers=new, since=header.since)
+    return None
+
+
+def news_among(attachments: list[Attachment], latest: Catalog) -> Iterator[Attachment]:
+    """Those whose episodes are in the store, with all their steps, and have nothing newer."""
+    rows = latest.rows_of({attachment.id for attachment in attachments})
+    sizes = sum(latest.column(n, rows).to_numpy() for n in ("offset", "length", "trimmed_end"))
+    ids = latest.column("id", rows).to_pylist()
+    had = dict(zip(ids, zip(latest.layers(rows), sizes, strict=True), strict=True))  # type: ignore[arg-type]
+    for attachment in (each for each in attachments if each.id in had):
+        layer, (own, steps) = layer_of(attachment), had[attachment.id]
+        if layer.steps[1] <= steps and is_news(layer, own.get(attachment.name)):
+            yield attachment

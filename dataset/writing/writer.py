@@ -1,0 +1,313 @@
+"""The one way into a store. Recorders, importers and copies go through it too."""
+
+import hashlib
+import time
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from typing import Any, Self
+
+import gymnasium as gym
+import msgspec
+import numpy as np
+
+from demoreel.dataset.format.journal import Ending
+from demoreel.dataset.format.root import StorePath, is_store, read_catalog, require_room, resolve
+from demoreel.dataset.storage.disk import new_id
+from demoreel.dataset.words import checked_tag, checked_text
+from demoreel.dataset.writing import given
+from demoreel.dataset.writing.appending import Appender
+from demoreel.dataset.writing.facts import storable
+from demoreel.dataset.writing.rows import GivenRows
+from demoreel.dataset.writing.source import SourceEpisode, episode_of, source_named
+from demoreel.dataset.writing.stepping import OpenEpisode
+from demoreel.schemas.arguments import checked_flag, names_in
+from demoreel.schemas.commit import Operation
+from demoreel.schemas.episode import EpisodeRecord
+from demoreel.schemas.errors import InputError, StoreError
+from demoreel.schemas.frames import FrameCodec, as_frame_codec
+from demoreel.schemas.pictures import Holds
+from demoreel.schemas.plain import to_plain
+from demoreel.schemas.rates import checked_rate
+from demoreel.schemas.schemes import Scheme
+from demoreel.schemas.spec import CodecChoice, Spec
+
+
+class Writer:
+    """Adds episodes to a store, from arrays or from any loop. The store is made if need be.
+
+    Once `add` or `step` has returned, killing the process cannot lose what it was given. Small
+    episodes are committed together, within seconds, or at once by `flush` and `close`.
+
+    Args:
+        store: A folder, or an s3:// URL.
+        fps: The steps a second of each episode that does not give its own.
+        observation_space, action_space: Gymnasium spaces. By default they are the store's, and for
+            a new store they follow from its first episode.
+        names: The names of a vector's values, by its key. The key "actions" names the action's.
+        holds: What a picture holds, by its key: "photo", "depth", "labels" or other "values". Only
+            photos are blended when resized, or stored with loss.
+        scheme: What each value of the action means, as a `demoreel.schemas.Scheme`.
+        frames, action_codec: The codecs of a new store.
+
+    Example:
+        with demoreel.Writer("data/arm", fps=30) as writer:
+            writer.add({"front": frames, "joints": joints}, actions, task="Fold the towel.")
+    """
+
+    _operation: Operation = "record"
+    _origin = "arrays"  # As `imported_from`: no env of ours made the episode.
+    _played_by: str | None = None  # For episodes that do not say.
+
+    def __init__(
+        self,
+        store: StorePath,
+        *,
+        fps: float | None = None,
+        observation_space: gym.Space[Any] | None = None,
+        action_space: gym.Space[Any] | None = None,
+        names: Mapping[str, Sequence[str]] | None = None,
+        holds: Mapping[str, Holds] | None = None,
+        scheme: Scheme | None = None,
+        frames: str | FrameCodec | None = None,
+        action_codec: CodecChoice = None,
+    ) -> None:
+        self._root, self._fps = resolve(store), checked_rate(fps)
+        self._spaces, self._scheme = (observation_space, action_space), scheme
+        self._described = dict(names or {}), dict(holds or {})
+        self._frames, self._action_codec = frames, action_codec
+        self._appender: Appender | None = None
+        self._is_closed = False
+        if frames is not None:
+            as_frame_codec(frames)
+
+    def add(
+        self,
+        observations: Any,
+        actions: Any = None,
+        *,
+        task: str | None = None,
+        rewards: Any = None,
+        success: bool | None = None,
+        terminated: Any = False,
+        timestamps: Any = None,
+        infos: Sequence[Any] | None = None,
+        played_by: str | None = None,
+        fps: float | None = None,
+        tags: str | Iterable[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+    ) -> str:
+        """Add a whole episode of T steps, and return its id.
+
+        The id follows from the arrays and the task, so adding the same again adds nothing. What is
+        refused leaves the store as it was.
+
+        Args:
+            observations: An array, or a dict of them, with T or T + 1 rows. Lists, tensors and HDF5
+                datasets serve too, and so does a list of dicts. A row that is None is absent.
+            actions: The same, with T rows. Action t was taken after seeing observation t. With
+                None, the episode has no labels, and a step for each observation.
+            rewards: T numbers. Without them, the rewards are unknown.
+            terminated: Whether the last step ended the task, or a flag for each step. Otherwise the
+                episode counts as cut off.
+            timestamps: The time of each observation, in seconds, by your sensors' clock.
+            infos: A dict of anything else for each observation.
+            played_by: "human", "expert" or "policy".
+        """
+        observations, actions = given.by_key(observations), given.by_key(actions)
+        played_by = played_by or self._played_by
+        spec = self._spec_for(observations, actions)
+        seen, done = _series_of(spec, observations, actions)
+        count, length = _lengths(seen, done, rewards)
+        rewards = None if rewards is None else given.numbers_for("rewards", rewards, [length])
+        times = None if timestamps is None else given.numbers_for("timestamps", timestamps, [count])
+        if infos is not None and len(infos) != count:
+            raise InputError(
+                f"infos has {len(infos):,} items, but there are {count:,} observations."
+            )
+        ends = np.zeros(length, bool)
+        if np.ndim(terminated):
+            ends[:] = given.numbers_for("terminated", terminated, [length])
+        else:
+            ends[-1] = checked_flag("terminated", terminated)
+        ending = Ending("terminated" if ends[-1] else "truncated", checked_flag("success", success))
+        record = self._record(task, played_by, fps, tags, metadata)
+        record = msgspec.structs.replace(
+            record,
+            id=_id_of(record.task, [*seen, *done], rewards, times),
+            length=length,
+            lacks_final_observation=count == length,
+            lacks_actions=not done,
+        )
+        rows = GivenRows(spec, source_named(played_by))
+        extras = (repeat(None) if each is None else each for each in (times, infos))
+        values = zip(*(series or repeat(None, count) for series in seen), strict=True)
+        cut_off = [*repeat(False, length - 1), not ends[-1]]
+        controls = zip(*done, strict=True) if done else repeat(())
+        steps = map(
+            rows.step, controls, repeat(None) if rewards is None else rewards, ends, cut_off
+        )
+        self._put(
+            episode_of(spec, record, map(rows.observation, values, *extras), steps, (), ending)
+        )
+        return record.id
+
+    def episode(
+        self,
+        *,
+        task: str | None = None,
+        played_by: str | None = None,
+        fps: float | None = None,
+        tags: str | Iterable[str] = (),
+        metadata: Mapping[str, Any] | None = None,
+    ) -> OpenEpisode:
+        """Begin an episode that is given step by step. The arguments are as for `add`.
+
+        Example:
+            with writer.episode(task="Fold the towel.", played_by="human") as episode:
+                while not done:
+                    episode.step({"front": camera.read()}, action, timestamp=time.time())
+        """
+        record = self._record(task, played_by, fps, tags, metadata)
+        record = msgspec.structs.replace(record, id=new_id(), started_at=time.time())
+        return OpenEpisode(self._spec_for, self._open, storable(record), source_named(played_by))
+
+    def flush(self) -> None:
+        """Wait until every finished episode is committed."""
+        if self._appender:
+            self._appender.flush()
+
+    def close(self) -> None:
+        """Commit everything. An episode that is still open is kept as interrupted."""
+        self._is_closed = True
+        if self._appender:
+            self._appender.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def _open(self, spec: Spec) -> Appender:
+        """The store is made when there is something to put in it, since that gives its spaces."""
+        if self._appender is None:
+            if self._is_closed:
+                raise StoreError(f"The writer of {self._root} is closed. Make a new one.")
+            codecs = self._action_codec, self._frames
+            self._appender = Appender(self._root, spec, self._operation, *codecs)
+            # As when a notebook's cell is run again.
+            weakref.finalize(self, self._appender.release).atexit = False
+        return self._appender
+
+    def _put(self, episode: SourceEpisode) -> bool:
+        """Write all of an episode or none of it. False if the store has it already."""
+        appender = self._open(episode.spec)
+        appender.require_spaces(episode.spec)
+        if episode.record.id in appender.known_ids:
+            return False
+        journal = appender.begin(episode.record, episode.first, episode.encoded, repeatable=True)
+        step = None
+        try:
+            for step, observation in episode.steps:
+                appender.append(journal, step, observation)
+        except BaseException:
+            appender.abandon(journal)
+            raise
+        ending = episode.ending or (step and Ending.after(step["terminated"], step["truncated"]))
+        appender.finish(journal, ending or Ending("interrupted"))
+        appender.known_ids.add(episode.record.id)
+        return True
+
+    def _spec_for(self, observations: Any, actions: Any) -> Spec:
+        """The store's, or that of the store which this first episode would make."""
+        if self._appender:
+            return self._appender.spec
+        observed, acted = self._spaces
+        if is_store(self._root):
+            own = read_catalog(self._root).spec
+            assert own
+            asked = own.with_codecs(frames="lossless")
+            if observed is not None or acted is not None:
+                asked = Spec.of(
+                    own.observation_space.to_gym() if observed is None else observed,
+                    own.action_space.to_gym() if acted is None else acted,
+                )
+            return self._open(asked.describing(*self._described)).spec
+        require_room(self._root)
+        if observed is None:
+            observed = given.space_of("observations", observations)
+        if acted is None:
+            acted = gym.spaces.Tuple(()) if actions is None else given.space_of("actions", actions)
+        spec = Spec.of(observed, acted, scheme=self._scheme).describing(*self._described)
+        return spec.with_codecs(self._action_codec, self._frames)
+
+    def _record(
+        self,
+        task: str | None,
+        played_by: str | None,
+        fps: float | None,
+        tags: str | Iterable[str],
+        metadata: Mapping[str, Any] | None,
+    ) -> EpisodeRecord:
+        return EpisodeRecord(
+            id="",
+            mode="human" if source_named(played_by) == "human" else "agent",
+            task=None if task is None else checked_text("task", task) or None,
+            fps=checked_rate(fps) or self._fps,
+            imported_from=self._origin,
+            tags=tuple(sorted(set(map(checked_tag, names_in("tags", tags, "keep"))))),
+            metadata=to_plain(dict(metadata or {})),
+        )
+
+
+def _series_of(
+    spec: Spec, observations: Any, actions: Any
+) -> tuple[list[given.Series | None], list[given.Series]]:
+    """For each leaf. An observation that is absent throughout has None."""
+    parts = given.parts_of("observations", spec.observation_space, observations)
+    seen = [
+        None if values is None else given.series_of("observations", leaf, values)
+        for leaf, values in zip(spec.given_leaves, parts, strict=True)
+    ]
+    pairs = given.controls_in("actions", spec, actions)
+    return seen, [given.series_of("actions", leaf, values) for leaf, values in pairs]
+
+
+def _lengths(
+    seen: Sequence[given.Series | None], done: Sequence[given.Series], rewards: Any
+) -> tuple[int, int]:
+    """How many observations and steps there are."""
+    observed = [series for series in seen if series is not None]
+    if not observed:
+        raise InputError("An episode needs some observation, and this has none.")
+    for first, *others in filter(None, (observed, done)):
+        for other in (other for other in others if len(other) != len(first)):
+            raise InputError(
+                f"{other.name} has {len(other):,} rows, but {first.name} has {len(first):,}."
+            )
+    count = len(observed[0])
+    ends_in_observation = not done and rewards is not None and np.size(rewards) == count - 1
+    length = len(done[0]) if done else count - ends_in_observation
+    if count - length not in (0, 1):
+        raise InputError(
+            f"{observed[0].name} has {count:,} rows, and {done[0].name} has {length:,}. Give as "
+            "many observations as actions, or one more."
+        )
+    if not length:
+        raise InputError("An episode needs at least one step, and this has none.")
+    return count, length
+
+
+def _id_of(task: str | None, every: Iterable[given.Series | None], *numbers: Any) -> str:
+    """Reading each row here also checks it, before anything is written."""
+    digest = hashlib.sha256(ascii(task).encode())
+    for series in every:
+        digest.update(b"|" if series is None else b"%d|" % len(series))
+        rows = () if series is None else [series.values] if series.is_array else series
+        for row in rows:
+            is_numbers = isinstance(row, np.ndarray | np.generic)
+            digest.update(np.ascontiguousarray(row).data if is_numbers else ascii(row).encode())
+    for values in numbers:
+        digest.update(b"|" if values is None else values.tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,53 @@
+"""A layer is a column or a fact that was computed after its episode was stored."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+
+from demoreel.schemas.columns import Column
+from demoreel.schemas.pictures import Holds
+from demoreel.schemas.places import Id, Place, Steps
+from demoreel.schemas.spaces import Dtype, Shape
+
+
+class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
+    """What made a layer, and what kind it is. All the layers of one run have the same."""
+
+    name: str
+    by: str  # The function's name.
+    digest: str  # Of its code and its constants.
+    at: float  # When the run began, in Unix time.
+    type: Dtype | Literal["text"] | None = None  # None for a fact.
+    shape: Shape = ()
+    per_observation: bool = False
+    holds: Holds | None = None
+
+    @cached_property
+    def column(self) -> Column | None:
+        if self.type is None:
+            return None
+        layout = self.type, self.shape, self.per_observation
+        is_photo = self.type == "uint8" and len(self.shape) == 3 and self.shape[-1] == 3
+        usual: Holds = "photo" if is_photo else "values" if "float" in self.type else "labels"
+        return Column(self.name, *layout, role="layer", holds=self.holds or usual)
+
+
+class Layer(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One episode's. Its `steps` are counted as recorded, so it follows trims."""
+
+    recipe: Recipe
+    steps: tuple[Steps, Steps]
+    value: Any = None  # A fact's, in the form of `schemas.plain`.
+    place: Place | None = None  # A column's. It has one row more than it has steps.
+
+    def covers(self, start: int, stop: int) -> bool:
+        return self.steps[0] <= start and stop <= self.steps[1]
+
+
+class Attachment(msgspec.Struct, frozen=True):
+    """Gives an episode a layer, in place of any of that name. None takes it away."""
+
+    id: Id
+    name: str
+    layer: Layer | None

@@ -1,0 +1,13 @@
+from .adapters.robots.actions import reorder_actions as reorder_actions
+from .minecraft.bridge.protocol import BridgeError as BridgeError
+from .minecraft.envs.backend import Backend as Backend
+from .minecraft.envs.backend import BackendObservation as BackendObservation
+from .minecraft.envs.backend import BackendTransition as BackendTransition
+from .minecraft.envs.backend import SavesState as SavesState
+from .minecraft.envs.backend import TakesCommands as TakesCommands
+from .minecraft.envs.diamond import DiamondEnv as DiamondEnv
+from .minecraft.envs.rewards import RewardFunction as RewardFunction
+from .minecraft.envs.rewards import RewardResult as RewardResult
+from .minecraft.envs.rewards import SparseSurvivalReward as SparseSurvivalReward
+from .minecraft.envs.survival import SurvivalEnv as SurvivalEnv
+from .minecraft.envs.wood import WoodEnv as WoodEnv

@@ -1,0 +1,1 @@
+"""Callbacks. `demoreel.sim.callbacks` has their public names."""

@@ -1,0 +1,1 @@
+"""The action codecs that take Minecraft's 16 controls."""

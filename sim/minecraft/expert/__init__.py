@@ -1,0 +1,45 @@
+"""A script that obtains any item of the built-in world.
+
+It reads the world's state and keeps none of its own, so it can label any step of anyone's play. It
+acts only through the env's actions. Where what it needs is in sight it goes for that, so that a
+learner with only pixels can tell why it does what it does.
+"""
+
+from collections.abc import Callable, Sequence
+
+from demoreel.schemas.errors import InputError
+from demoreel.sim.minecraft.envs.backend import Backend
+from demoreel.sim.minecraft.expert.brain import Expert
+from demoreel.sim.minecraft.expert.hands import ControlHands, DiamondHands
+from demoreel.sim.minecraft.world.backend import WorldBackend
+from demoreel.sim.minecraft.world.data import items_named
+
+
+def controls_expert(
+    backend: Backend,
+    item: str,
+    wanted: int | Callable[[], int],
+    ticks_per_step: int,
+    discrete: bool,
+) -> Expert:
+    """`wanted` is how many to hold, or a function that says how many more to get."""
+    return Expert(
+        _built_in(backend), items_named(item), wanted, ControlHands(ticks_per_step, discrete)
+    )
+
+
+def diamond_expert(
+    backend: Backend, item: str, action_names: Sequence[str], pitch_limit: tuple[float, float]
+) -> Expert:
+    return Expert(
+        _built_in(backend), items_named(item), lambda: 1, DiamondHands(action_names, pitch_limit)
+    )
+
+
+def _built_in(backend: Backend) -> WorldBackend:
+    if not isinstance(backend, WorldBackend):
+        raise InputError(
+            "The scripted expert reads the built-in world, so it needs that backend. Give a policy "
+            "or an expert of your own, or a human."
+        )
+    return backend

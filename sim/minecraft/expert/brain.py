@@ -1,0 +1,163 @@
+"""What to do next: fend for itself, or else the first task of the plan."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from demoreel.sim.minecraft.expert.body import Body
+from demoreel.sim.minecraft.expert.hands import Hands, Wish
+from demoreel.sim.minecraft.expert.legs import Legs
+from demoreel.sim.minecraft.expert.planning import (
+    Craft,
+    Hunt,
+    Means,
+    Mine,
+    Smelt,
+    Task,
+    name_of,
+    plan,
+    station_of,
+)
+from demoreel.sim.minecraft.world.backend import WorldBackend
+from demoreel.sim.minecraft.world.crafting import FUEL, INPUT, OUTPUT, Furnace
+from demoreel.sim.minecraft.world.data import (
+    BLOWS,
+    DROP,
+    FURNACE,
+    ITEMS,
+    KIND_NAMES,
+    NAMES,
+    TABLE,
+    Ingredient,
+)
+from demoreel.sim.minecraft.world.inventory import CARRIED, MAIN, Stack
+from demoreel.sim.minecraft.world.shortcuts import nearest_station
+from demoreel.sim.minecraft.world.state import FULL_HEALTH
+from demoreel.sim.minecraft.world.world import World
+
+_STATIONS_WITHIN, _DROPS_WITHIN, _THREATS_WITHIN = 16.0, 10.0, 3.3
+_UNDERGROUND = 4  # blocks below the ground
+_HUNGRY, _HEALING = 12, 18  # food
+_FOODS = tuple(item for item in ITEMS if ITEMS[item].food)
+_HOSTILE = tuple(np.flatnonzero(BLOWS).tolist())
+
+
+class Expert:
+    """A policy. After each call, `subgoal` says what it was for, such as "mine iron_ore"."""
+
+    def __init__(
+        self, backend: WorldBackend, goal: Ingredient, wanted: int | Callable[[], int], hands: Hands
+    ) -> None:
+        self.subgoal: str | None = None
+        self._backend, self._goal, self._wanted, self._hands = backend, goal, wanted, hands
+        self._legs = Legs()
+
+    def __call__(self, observation: Any) -> Any:
+        world = self._backend.world
+        body = Body(world, self._hands, self._legs)
+        self.subgoal, action = self._survive(world, body) or self._work(world, body)
+        return self._hands.act(world, action) if isinstance(action, Wish) else action
+
+    def _survive(self, world: World, body: Body) -> tuple[str, Wish] | None:
+        for mob in body.nearest(_HOSTILE, _THREATS_WITHIN):
+            if body.sees(mob):
+                return f"fight {KIND_NAMES[mob.kind]}", body.fight(mob)
+        return self._eat(body) if world.game.food <= _HUNGRY else None
+
+    def _eat(self, body: Body) -> tuple[str, Wish] | None:
+        foods = (item for item in _FOODS if item not in self._goal and body.has(item))
+        food = max(foods, key=lambda item: ITEMS[item].food or (), default=None)
+        if not (food and self._hands.works_screens):
+            return None
+        return f"eat {NAMES[food]}", body.eat(food)
+
+    def _work(self, world: World, body: Body) -> tuple[str, Any]:
+        stock, drops = world.inventory.totals(), body.nearest((DROP,), _DROPS_WITHIN)
+        have = sum(stock[item] for item in self._goal)
+        count = have + self._wanted() if callable(self._wanted) else self._wanted
+        if have >= count:
+            return "done", Wish()
+        for drop in drops:  # What is flying to it is as good as held.
+            stock[drop.item] += drop.count * drop.provoked
+        tasks = self._plan(world, stock, count)
+        spare, inventory = partial(self._spare_slot, world, stock, count, tasks), world.inventory
+        if not inventory.has_room_for(inventory.slots[CARRIED]) and (place := spare()) is not None:
+            return "make room", self._hands.throw_away(world, place)
+        for drop in drops[:6]:
+            if drop.provoked or self._plan(world, stock + Counter({drop.item: 64}), count) == tasks:
+                continue
+            wish, fits = body.fetch(drop), inventory.has_room_for(Stack(drop.item, 1))
+            # Not before it is there, or it would walk over what it threw.
+            if wish == Wish() and not fits and (place := spare()) is not None:
+                return "make room", self._hands.throw_away(world, place)
+            return f"pick up {NAMES[drop.item]}", wish
+        if not tasks or (isinstance(tasks[0], Craft | Smelt) and any(d.provoked for d in drops)):
+            return f"pick up {NAMES[drops[0].item] if drops else name_of(self._goal)}", Wish()
+        subgoal, action = self._do(world, body, tasks)
+        return subgoal, body.in_the_air() or action if isinstance(action, Wish) else action
+
+    def _do(self, world: World, body: Body, tasks: tuple[Task, ...]) -> tuple[str, Any]:
+        task = tasks[0]
+        if isinstance(task, Mine | Hunt):
+            for block in sorted(filter(None, set(map(station_of, tasks)))):
+                cell = nearest_station(world, block, _STATIONS_WITHIN)
+                if cell and not body.has(block) and world.furnaces.get(cell, Furnace()).is_empty:
+                    return f"take back {NAMES[block]}", body.mine_at(cell)
+            if isinstance(task, Mine):
+                return f"mine {name_of(task.items)}", body.mine(task.blocks)
+            # A hunt may last through the night, and only the well fed heal.
+            is_weak = world.player.health < FULL_HEALTH and world.game.food < _HEALING
+            meal = self._eat(body) if is_weak else None
+            return meal or (f"hunt for {name_of(task.items)}", body.hunt(task.kinds))
+        return self._make(world, body, task)
+
+    def _make(self, world: World, body: Body, task: Craft | Smelt) -> tuple[str, Any]:
+        name = f"{task.verb} {NAMES[task.result]}"
+        if block := station_of(task):
+            cell = nearest_station(world, block, _STATIONS_WITHIN)
+            is_quicker_anew = body.has(block) and not nearest_station(world, block)
+            if cell is None or (is_quicker_anew and not self._is_smelting(world)):
+                return f"place {NAMES[block]}", body.place(block)
+            if wish := body.attend(cell):
+                return name, wish
+        return name, self._hands.make(world, task)
+
+    def _plan(self, world: World, stock: Counter[int], count: int) -> tuple[Task, ...]:
+        stations = {
+            block: nearest_station(world, block, _STATIONS_WITHIN) for block in (TABLE, FURNACE)
+        }
+        player, furnace = world.player, self._furnace(world)
+        source, fuel, output = (furnace.slots[place] for place in (INPUT, FUEL, OUTPUT))
+        heat = furnace.burning + furnace.cooked + (fuel.size and fuel.size * ITEMS[fuel.item].fuel)
+        depth = world.terrain.land.ground[int(player.x), int(player.z)] - player.y
+        means = Means(
+            tuple(sorted((stock + Counter(dict([source]))).items())),
+            frozenset(block for block, cell in stations.items() if cell),
+            output,
+            heat if self._hands.works_screens else world.game.embers,
+            bool(depth >= _UNDERGROUND),
+        )
+        tasks = plan(self._goal, count, means)
+        in_furnace = source.item in self._goal  # It counts as stock, but is not held.
+        return tasks or (plan(self._goal, count + source.size, means) if in_furnace else ())
+
+    def _furnace(self, world: World) -> Furnace:
+        cell = nearest_station(world, FURNACE, _STATIONS_WITHIN)
+        return world.furnaces[cell] if cell and self._hands.works_screens else Furnace()
+
+    def _is_smelting(self, world: World) -> bool:
+        return not self._furnace(world).is_empty
+
+    def _spare_slot(
+        self, world: World, stock: Counter[int], count: int, tasks: tuple[Task, ...]
+    ) -> int | None:
+        """One whose stack the plan would not miss."""
+        for place in (CARRIED, *reversed(MAIN)) if self._hands.works_screens else ():
+            item, size = world.inventory.slots[place]
+            is_kept = not size or item in self._goal or (ITEMS[item].tool and stock[item] == 1)
+            if not is_kept and self._plan(world, stock - Counter({item: size}), count) == tasks:
+                return place
+        return None

@@ -1,0 +1,130 @@
+"""The formats, frame codecs and adapters that demoreel brings. Its entry points lead here."""
+
+from demoreel.schemas.adapters import Adapter
+from demoreel.schemas.formats import Format
+from demoreel.schemas.frames import FrameCoder
+
+_IN = "demoreel.dataset.formats"
+_OF_VIDEO = ("size", "no_video", "played_by")
+
+# Datasets come first, since what lies in their folders is theirs.
+FORMATS = (
+    Format(
+        name="lerobot",
+        reader=f"{_IN}.lerobot.reader",
+        writer=f"{_IN}.lerobot.writer",
+        import_options=_OF_VIDEO,
+        export_options=("lerobot_version", "fps", "images"),
+    ),
+    Format(
+        name="minari",
+        reader=f"{_IN}.minari.reader",
+        writer=f"{_IN}.minari.writer",
+        import_options=("played_by",),
+    ),
+    Format(
+        name="minestudio-lmdb", reader=f"{_IN}.minecraft.minestudio_lmdb", import_options=_OF_VIDEO
+    ),
+    Format(name="hf", reader=f"{_IN}.hf.reader", writer=f"{_IN}.hf.writer"),
+    Format(name="minestudio", reader=f"{_IN}.minecraft.minestudio", import_options=_OF_VIDEO),
+    Format(name="minecraft-gym", reader=f"{_IN}.minecraft.gym"),
+    Format(name="vpt", reader=f"{_IN}.minecraft.vpt", import_options=_OF_VIDEO),
+    Format(
+        name="webdataset",
+        writer=f"{_IN}.webdataset.writer",
+        export_options=("window", "stride", "readers"),
+    ),
+    Format(name="mp4", writer="demoreel.replay.video.clips", export_options=("fps",)),
+)
+
+FRAME_CODECS = (
+    FrameCoder(name="jpeg", coder="demoreel.dataset.frames.jpeg:Jpeg", quality=90),
+    FrameCoder(name="video", coder="demoreel.dataset.frames.video:Video", quality=70, group=4),
+)
+
+ADAPTERS = (
+    Adapter(
+        name="hcraft",
+        module="demoreel.sim.adapters.hcraft",
+        env_ids=(
+            *("MineHcraft-*", "MineHcraft-Diamond-v1", "MineHcraft-v1", "Treasure-v1"),
+            *(f"{kind}Hcraft-v1" for kind in ("Tower", "Random", "Recursive", "LightRecursive")),
+            *("Empty-v1", "FourRooms-v1", "MultiRoom-v1", "Crossing-v1", "DoorKey-v1"),
+            *("Unlock-v1", "UnlockPickup-v1", "BlockedUnlockPickup-v1", "KeyCorridor-v1"),
+        ),
+        classes=("hcraft.env.HcraftEnv",),
+        needs=("hcraft",),
+        install="pip install 'demoreel[hcraft]'",
+    ),
+    Adapter(
+        name="robosuite",
+        module="demoreel.sim.adapters.robots.suite",
+        env_ids=("demoreel/Robosuite-v0",),
+        classes=("robosuite.environments.base.MujocoEnv",),
+        needs=("robosuite",),
+        install="pip install 'demoreel[robosuite]'",
+    ),
+    Adapter(
+        name="RoboCasa",
+        module="demoreel.sim.adapters.robots.casa",
+        env_ids=("demoreel/RoboCasa-v0",),
+        classes=("opentau.envs.robocasa.RoboCasaEnv",),
+        needs=("opentau", "robocasa"),
+        install="the commands under RoboCasa in docs/robots.md",
+    ),
+    Adapter(
+        name="MineStudio",
+        module="demoreel.sim.adapters.minestudio",
+        env_ids=("demoreel/MineStudio-v0",),
+        classes=("minestudio.simulator.entry.MinecraftSim",),
+        needs=("minestudio",),
+        install="the commands under MineStudio in docs/minecraft-simulators.md",
+    ),
+    Adapter(
+        name="simulusion's Minecraft",
+        module="demoreel.sim.adapters.simulusion",
+        env_ids=("demoreel/MineRLDiamond-v0", "demoreel/MineRLDiscrete-v0"),
+        classes=(
+            "simulusion.envs.minecraft_diamond.MinecraftDiamondEnv",
+            "simulusion.envs.minecraft_env.MinecraftDiscreteEnv",
+        ),
+        needs=("simulusion",),
+        install="the commands under Minecraft Diamond in docs/minecraft-simulators.md",
+    ),
+    Adapter(
+        name="MineRL",
+        module="demoreel.sim.adapters.minerl",
+        env_ids=("MineRL*-v*",),
+        needs=("minerl",),
+        install="the commands under Minecraft Diamond in docs/minecraft-simulators.md",
+    ),
+    Adapter(
+        name="minecraft-gym",
+        module="demoreel.sim.adapters.minecraft_gym",
+        env_ids=("minecraft_gym/MinecraftSurvival-v0", "MinecraftSurvival-v0"),
+        classes=("minecraft_gym.env.MinecraftSurvivalEnv",),
+        needs=("minecraft_gym",),
+        install="pip install minecraft-gym",
+    ),
+    Adapter(
+        name="crafter",
+        module="demoreel.sim.adapters.crafter",
+        env_ids=("CrafterReward-v1", "CrafterNoReward-v1"),
+        classes=("crafter.env.Env",),
+        needs=("crafter",),
+        install="pip install crafter",
+    ),
+    Adapter(
+        name="ViZDoom",
+        module="demoreel.sim.adapters.doom",
+        env_ids=("demoreel/ViZDoom-v0",),
+        needs=("vizdoom",),
+        install="pip install 'demoreel[vizdoom]'",
+    ),
+    Adapter(  # It comes last, since it is asked about all that is left.
+        name="The old Gym",
+        module="demoreel.sim.adapters.old_gym",
+        env_ids=("*",),
+        classes=("builtins.object",),
+    ),
+)
