@@ -74,9 +74,7 @@ class Discrete(_ArraySpace, frozen=True, tag=True):
         return self._spread((self.start,)), self._spread((self.start + self.n - 1,))
 
     def to_gym(self) -> gym.Space[Any]:
-        # Gymnasium before 1.2 takes no dtype here.
-        typed: dict[str, Any] = {} if self.dtype == "int64" else {"dtype": self.dtype}
-        return gym.spaces.Discrete(self.n, start=self.start, **typed)
+        return gym.spaces.Discrete(self.n, start=self.start, dtype=self.dtype)
 
 
 class MultiDiscrete(_ArraySpace, frozen=True, tag=True):

@@ -554,7 +554,7 @@ def _suits(codec: ActionCodec | None, space: LeafSpace, controls: str) -> bool:
         return True
     if codec.takes:
         return codec.takes.scheme.name == controls
-    if scheme := getattr(codec, "scheme", None):
+    if isinstance(scheme := getattr(codec, "scheme", None), Scheme):
         return isinstance(space, Box) and space.shape == (len(scheme.fields),)
     own = getattr(codec, "space", space)
     # A Box with other bounds is how users choose the range of the bins.

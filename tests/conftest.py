@@ -1,10 +1,11 @@
-from pathlib import Path
-from tiers import TIERS, tiers_of
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tiers import TIERS, tiers_of
 
 # No test may reach the real Hub.
 os.environ |= {

@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from demoreel.collect.dagger.ledger import Round, opened_ledger
 from demoreel.collect.dagger.reporting import Reporter
-from demoreel.collect.dagger.rounds import Run, Train
+from demoreel.collect.dagger.rounds import DaggerRounds, Train
 from demoreel.collect.dagger.schedules import Schedule, betas_of
 from demoreel.collect.human import Human
 from demoreel.collect.players.actors import Actor
@@ -86,7 +86,7 @@ def run_dagger(
         raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
     reporter = Reporter(progress, human, rounds)
     with opened_ledger(place, _facts_of(env)) as ledger, reporter:
-        run = Run(
+        run = DaggerRounds(
             env, root, ledger, checked_seed(seed), eval_episodes, teacher | settings, reporter
         )
         learn = train or run.baseline_trainer(baseline or {})

@@ -32,7 +32,7 @@ _RUN_KEY = "dagger_run"
 
 
 @dataclass
-class Run:
+class DaggerRounds:
     env: gym.Env[Any, Any]
     root: Root
     ledger: Ledger

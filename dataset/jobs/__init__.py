@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from demoreel.dataset.format.root import is_store
-from demoreel.dataset.jobs.crew import Crew
 from demoreel.dataset.jobs.dispatch import Dispatcher, LocalPool, Pool
-from demoreel.dataset.jobs.parcel import Job, Parcel, marked
+from demoreel.dataset.jobs.messages import Job, PackedJobs, marked
+from demoreel.dataset.jobs.processes import WorkerPool
 from demoreel.dataset.storage import Root
 from demoreel.dataset.writing.recovery import recover
 from demoreel.schemas.arguments import Progress, whole
@@ -68,7 +68,7 @@ class Workers:
         most = min(self.count or len(tasks), len(tasks), len(jobs) if jobs[1:] else len(tasks))
         with (
             marked(target if self.cluster else None) as marker,
-            closing(self._pool(Parcel.of(jobs, marker), most)) as pool,
+            closing(self._pool(PackedJobs.of(jobs, marker), most)) as pool,
         ):
             finished = Dispatcher(pool, tasks, name, ready).results()
             results = dict(next(finished) for _ in progress(tasks))
@@ -88,9 +88,9 @@ class Workers:
             recover(store)  # Clears away what dead workers left.
         return results
 
-    def _pool(self, parcel: Parcel, most: int) -> Pool:
+    def _pool(self, packed: PackedJobs, most: int) -> Pool:
         if self.cluster is None:
-            return LocalPool(Crew(parcel), most)
+            return LocalPool(WorkerPool(packed), most)
         from demoreel.dataset.jobs.cluster import ClusterPool  # Dask is optional.
 
-        return ClusterPool(os.fspath(self.cluster), parcel, most)
+        return ClusterPool(os.fspath(self.cluster), packed, most)

@@ -17,8 +17,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from demoreel.dataset.jobs.crew import Crew
-from demoreel.dataset.jobs.parcel import Batch, Parcel, Reply, WorkerError
+from demoreel.dataset.jobs.messages import PackedJobs, Reply, TaskBatch, WorkerError
+from demoreel.dataset.jobs.processes import WorkerPool
 from demoreel.dataset.storage.disk import new_id
 from demoreel.schemas.errors import InputError, describe
 
@@ -37,15 +37,15 @@ logger = logging.getLogger("demoreel")
 
 
 class ClusterPool:
-    def __init__(self, address: str, parcel: Parcel, most: int) -> None:
-        self._address, self._most, self._lets_go = address, most, len(parcel.jobs) > 1
+    def __init__(self, address: str, packed: PackedJobs, most: int) -> None:
+        self._address, self._most, self._lets_go = address, most, len(packed.jobs) > 1
         self._client = _connect(address)
         self._job_id, self._threads, self._counted_at = new_id(), 1, -math.inf
         self._executor = self._client.get_executor(pure=False)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task and not as scattered data, so that it outlives every worker that holds it.
-            self._parcel = self._client.submit(_deliver, parcel, key=f"job-{self._job_id}")
+            self._packed = self._client.submit(_deliver, packed, key=f"job-{self._job_id}")
 
     def seats(self) -> int:
         """Twice its threads, so that none waits for us, and an adaptive cluster sees a need."""
@@ -59,10 +59,10 @@ class ClusterPool:
             self._threads, self._counted_at = threads, time.monotonic()
         return min(2 * max(self._threads, 1), self._most)
 
-    def submit(self, batch: Batch) -> Future[Reply]:
+    def submit(self, batch: TaskBatch) -> Future[Reply]:
         batch = replace(batch, lets_go=self._lets_go)
         try:
-            out: Future[Reply] = self._executor.submit(run_batch, self._job_id, self._parcel, batch)
+            out: Future[Reply] = self._executor.submit(run_batch, self._job_id, self._packed, batch)
         except Exception as error:
             raise self._lost(error) from error
         return out
@@ -111,23 +111,23 @@ def _connect(address: str) -> Any:
 # The rest runs in Dask's workers.
 
 _lock = threading.Lock()
-_crews: dict[str, Crew] = {}  # By job.
+_pools: dict[str, WorkerPool] = {}  # By job.
 _running = Counter[str]()
 _timers: dict[str, threading.Timer] = {}
 
 
-def _deliver(parcel: Parcel) -> Parcel:
-    return parcel
+def _deliver(packed: PackedJobs) -> PackedJobs:
+    return packed
 
 
-def run_batch(job_id: str, parcel: Parcel, batch: Batch) -> Reply:
+def run_batch(job_id: str, packed: PackedJobs, batch: TaskBatch) -> Reply:
     with _lock:
-        crew = _crews[job_id] = _crews.get(job_id) or Crew(parcel)
+        workers = _pools[job_id] = _pools.get(job_id) or WorkerPool(packed)
         _running[job_id] += 1
         if timer := _timers.pop(job_id, None):
             timer.cancel()
     try:
-        return crew.run(batch)
+        return workers.run(batch)
     finally:
         with _lock:
             _running[job_id] -= 1
@@ -146,6 +146,6 @@ def _close(job_id: str, only_if_idle: bool = False) -> None:
     with _lock:
         if only_if_idle and _running[job_id]:
             return
-        crew, _ = _crews.pop(job_id, None), _timers.pop(job_id, None)
-    if crew:
-        crew.close()
+        workers, _ = _pools.pop(job_id, None), _timers.pop(job_id, None)
+    if workers:
+        workers.close()

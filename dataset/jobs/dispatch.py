@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
-from demoreel.dataset.jobs.crew import Crew
-from demoreel.dataset.jobs.parcel import Batch, Reply, WorkerError
+from demoreel.dataset.jobs.messages import Reply, TaskBatch, WorkerError
+from demoreel.dataset.jobs.processes import WorkerPool
 from demoreel.schemas.errors import some_of
 
 ATTEMPTS = 3
@@ -24,7 +24,7 @@ class Pool(Protocol):
     def seats(self) -> int:
         """How many batches to have out, for now."""
 
-    def submit(self, batch: Batch) -> Future[Reply]: ...
+    def submit(self, batch: TaskBatch) -> Future[Reply]: ...
 
     def reply(self, done: Future[Reply]) -> Reply: ...
 
@@ -33,15 +33,15 @@ class Pool(Protocol):
 
 
 class LocalPool:
-    def __init__(self, crew: Crew, seats: int) -> None:
-        self._crew, self._seats = crew, seats
+    def __init__(self, workers: WorkerPool, seats: int) -> None:
+        self._workers, self._seats = workers, seats
         self._threads = ThreadPoolExecutor(seats, "demoreel")  # Each only waits for a process.
 
     def seats(self) -> int:
         return self._seats
 
-    def submit(self, batch: Batch) -> Future[Reply]:
-        return self._threads.submit(self._crew.run, batch)
+    def submit(self, batch: TaskBatch) -> Future[Reply]:
+        return self._threads.submit(self._workers.run, batch)
 
     def reply(self, done: Future[Reply]) -> Reply:
         try:
@@ -50,7 +50,7 @@ class LocalPool:
             raise WorkerError(f"A worker cannot be started: {error}. Use fewer.") from error
 
     def close(self) -> None:
-        self._crew.close()
+        self._workers.close()
         self._threads.shutdown()
 
 
@@ -65,7 +65,7 @@ class Dispatcher:
         self._pool, self._name, self._ready = pool, name, ready
         self._waiting = deque(tasks)
         self._again: deque[int] = deque()  # These go alone, so that a death has one suspect.
-        self._out: dict[Future[Reply], Batch] = {}
+        self._out: dict[Future[Reply], TaskBatch] = {}
         self._size, self._width, self._is_ready = 1, 1, False
         self._deaths = Counter[int]()
         self._lost: dict[int, str] = {}  # With how the last worker died.
@@ -94,7 +94,7 @@ class Dispatcher:
             tasks = self._next_tasks(seats) if self._is_ready or not self._is_working() else []
             if not (tasks or warm_up):  # An empty batch has a worker load the job meanwhile.
                 return
-            batch = Batch(seat, tasks)
+            batch = TaskBatch(seat, tasks)
             self._out[self._pool.submit(batch)] = batch
 
     def _next_tasks(self, seats: int) -> list[int]:
@@ -104,7 +104,7 @@ class Dispatcher:
         size = min(max(min(self._size, share), self._width), len(self._waiting))
         return [self._waiting.popleft() for _ in range(size)]
 
-    def _take_in(self, batch: Batch, reply: Reply) -> Iterator[tuple[int, Any]]:
+    def _take_in(self, batch: TaskBatch, reply: Reply) -> Iterator[tuple[int, Any]]:
         for notice in reply.notices:
             self._say_once(notice)
         if reply.death:

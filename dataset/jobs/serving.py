@@ -15,7 +15,15 @@ from typing import IO, Any
 
 import cloudpickle
 
-from demoreel.dataset.jobs.parcel import Batch, Job, Parcel, Reply, WorkerError, receive, send
+from demoreel.dataset.jobs.messages import (
+    Job,
+    PackedJobs,
+    Reply,
+    TaskBatch,
+    WorkerError,
+    receive,
+    send,
+)
 from demoreel.schemas.errors import describe
 
 GRACE_SECONDS = 10  # To close its env and commit what has ended, once it is told to stop.
@@ -23,9 +31,9 @@ GRACE_SECONDS = 10  # To close its env and commit what has ended, once it is tol
 
 def serve() -> None:
     inbox, outbox = _take_pipes()
-    if (parcel := receive(inbox)) is None:
+    if (packed := receive(inbox)) is None:
         return
-    server, batches = _Server(parcel), SimpleQueue[Batch | None]()
+    server, batches = _Server(packed), SimpleQueue[TaskBatch | None]()
     signal.signal(signal.SIGINT, server.interrupt)
     threading.Thread(target=_listen, args=(inbox, batches), daemon=True).start()
     try:
@@ -39,20 +47,20 @@ def serve() -> None:
 class _Server(logging.Handler):
     """What it would have logged or warned of goes with its replies, and is then said only once."""
 
-    def __init__(self, parcel: Parcel) -> None:
+    def __init__(self, packed: PackedJobs) -> None:
         super().__init__()
-        self._parcel, self._has_moved_in, self._is_busy = parcel, False, False
+        self._packed, self._has_moved_in, self._is_busy = packed, False, False
         self._job: Job[Any] | None = None
         self._width = 1
         self._notices: list[str | Warning] = []
         logging.getLogger("demoreel").addHandler(self)
         warnings.showwarning = lambda text, *_, **__: self._notices.append(UserWarning(str(text)))
-        warnings.filterwarnings("ignore", ".*Overriding environment")  # The parcel's, by its own.
+        warnings.filterwarnings("ignore", ".*Overriding environment")  # The packed's, by its own.
 
     def emit(self, record: logging.LogRecord) -> None:
         self._notices.append(record.getMessage())
 
-    def answer(self, batch: Batch) -> Reply:
+    def answer(self, batch: TaskBatch) -> Reply:
         started, self._is_busy = time.monotonic(), True
         try:
             outcome = cloudpickle.dumps(self._run(batch))
@@ -72,11 +80,11 @@ class _Server(logging.Handler):
         if job:
             job.close()
 
-    def _run(self, batch: Batch) -> list[Any]:
+    def _run(self, batch: TaskBatch) -> list[Any]:
         if not self._has_moved_in:
-            self._parcel.move_in()
+            self._packed.move_in()
             self._has_moved_in = True
-        self._job = self._job or self._parcel.job(batch.seat % len(self._parcel.jobs))
+        self._job = self._job or self._packed.job(batch.seat % len(self._packed.jobs))
         results = list(self._job.run(batch.tasks))
         self._width = getattr(self._job, "width", 1)
         if batch.lets_go:
@@ -96,7 +104,7 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
 
 
-def _listen(inbox: IO[bytes], batches: SimpleQueue[Batch | None]) -> None:
+def _listen(inbox: IO[bytes], batches: SimpleQueue[TaskBatch | None]) -> None:
     """A worker ends with whoever started it, even in the middle of a task."""
     while batch := receive(inbox):
         batches.put(batch)

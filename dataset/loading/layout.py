@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.loading.pictures import is_grid
+from demoreel.dataset.loading.grids import is_grid
 from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import is_integer, names_in
@@ -177,7 +177,7 @@ def _mismatch(
             remedy = ", or give resize= if only its size differs" if is_grid(column) else ""
             return f"{found[0]}. Leave it out of keys{remedy}"
     for a, b in zip(columns, _columns(other, names, resize), strict=True):
-        if a != b:
+        if (a.type, a.shape, a.per_observation) != (b.type, b.shape, b.per_observation):
             return f"{b.name} is {b.type} {b.shape}, not {a.type} {a.shape}. Leave it out of keys"
     return None
 

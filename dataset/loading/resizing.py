@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from demoreel.dataset.loading.pictures import is_grid, pictures_in
+from demoreel.dataset.loading.grids import is_grid, pictures_in
 from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices

@@ -19,7 +19,7 @@ from demoreel.dataset.format.root import StorePath, create_if_absent, resolve
 from demoreel.dataset.format.shard_writer import warm_up
 from demoreel.dataset.storage import disk, pending
 from demoreel.dataset.storage.locks import Home
-from demoreel.dataset.writing.batching import Batch, Batcher
+from demoreel.dataset.writing.batching import Batcher, PendingShard
 from demoreel.dataset.writing.committer import Committer, Waiting
 from demoreel.dataset.writing.facts import storable
 from demoreel.dataset.writing.recovery import recover_with
@@ -69,7 +69,7 @@ class Appender:
         self._pid = os.getpid()
         self._running: set[Journal] = set()
         self._unsynced: set[Journal] = set()  # The running ones, and those waiting to commit.
-        self._queue: SimpleQueue[tuple[Journal | Batch, Future[None]] | None] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Journal | PendingShard, Future[None]] | None] = SimpleQueue()
         self._batcher = Batcher(self._track, lambda batch: self._queue.put((batch, batch.commit)))
         self._commits: deque[Future[None]] = deque()
         self._failure: BaseException | None = None
@@ -247,7 +247,7 @@ class Appender:
         self._queue.put((journal, commit))
         pending.track(self.root, commit)
 
-    def _track(self, batch: Batch) -> None:
+    def _track(self, batch: PendingShard) -> None:
         self._commits.append(batch.commit)
         pending.track(self.root, batch.commit, hurry=self._batcher.seal)
 
@@ -256,7 +256,9 @@ class Appender:
         try:
             for work, commit in iter(self._queue.get, None):
                 try:
-                    self._commit_batch(work) if isinstance(work, Batch) else self._commit(work)
+                    self._commit_batch(work) if isinstance(work, PendingShard) else self._commit(
+                        work
+                    )
                 except Exception as error:  # noqa: BLE001  (the caller's thread raises it)
                     self._failure = self._failure or error
                 commit.set_result(None)
@@ -277,7 +279,7 @@ class Appender:
         if not isinstance(self._failure, disk.UnreachableError):
             self._committer.commit(journal.folder, self._operation)
 
-    def _commit_batch(self, batch: Batch) -> None:
+    def _commit_batch(self, batch: PendingShard) -> None:
         try:
             for journal in {journal for _, journal, *_ in batch.episodes}:
                 self._secure(journal)

@@ -16,7 +16,7 @@ _MOST_ROWS, _MOST_BYTES = 32_768, 64 * 2**20
 
 
 @dataclass
-class Batch:
+class PendingShard:
     """Finished episodes: each one's id, its journal, and where it starts and stops there."""
 
     episodes: list[tuple[str, Journal, Start, int]] = field(default_factory=list)
@@ -31,11 +31,11 @@ class Batcher:
     """Decides which episodes share journals, and when a batch is due. Any thread may seal one."""
 
     def __init__(
-        self, on_begun: Callable[[Batch], None], on_sealed: Callable[[Batch], None]
+        self, on_begun: Callable[[PendingShard], None], on_sealed: Callable[[PendingShard], None]
     ) -> None:
         self._on_begun, self._on_sealed = on_begun, on_sealed
         self._lock = threading.RLock()  # A finaliser may come in while it is held.
-        self._batch: Batch | None = None
+        self._batch: PendingShard | None = None
         self._idle: list[Journal] = []  # These can take another episode.
         self._reusable: set[Journal] = set()  # The idle ones, and those begun since the last seal.
         self._finished, self._finished_at = 0, time.monotonic()
@@ -56,7 +56,7 @@ class Batcher:
         """Take a shared journal back, with the episode that has just finished in it."""
         with self._lock:
             if (batch := self._batch) is None:
-                batch = self._batch = Batch()
+                batch = self._batch = PendingShard()
                 self._on_begun(batch)
             if journal.is_kept and journal.steps > journal.header.record.offset:
                 batch.episodes.append(

@@ -15,7 +15,7 @@ from demoreel.dataset.jobs.episodes import for_each
 from demoreel.dataset.store import Source, as_store
 from demoreel.replay.execution.envs import Envs, NotReplayableError
 from demoreel.replay.execution.stepping import Difference, Execution
-from demoreel.replay.video.pictures import save_comparison
+from demoreel.replay.video.comparison import save_comparison
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import declaration_of
 from demoreel.schemas.episode import Episode

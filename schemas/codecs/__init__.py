@@ -56,7 +56,7 @@ def action_codec(name: str, **settings: Any) -> ActionCodec:
         raise InputError(f"The {name} codec has no setting {setting!r}. {remedy}")
     if isinstance(settings.get("space"), gym.Space):
         settings["space"] = describe_space(settings["space"])
-    for setting in fields.keys() & {"space", "scheme"}:
+    for setting in _from_the_store(kind):
         wanted = get_args(fields[setting].type) or (fields[setting].type,)
         if not isinstance(settings.get(setting), wanted):
             kinds = " or ".join(each.__name__ for each in wanted)
@@ -76,9 +76,7 @@ def codec_for(
         low, high = (bound.astype(np.float64) / 2 for bound in space.bounds())
         name = "log" if (high - low > _WIDEST_BOUNDED / 2).any() else "uniform"
     name, known = name or "discrete", {"space": space, "scheme": scheme}
-    return action_codec(
-        name, **{k: known[k] for k in codec_type(name).__struct_fields__ if k in known}
-    )
+    return action_codec(name, **{k: known[k] for k in _from_the_store(codec_type(name))})
 
 
 @cache
@@ -117,6 +115,17 @@ def from_stored(codec: Any) -> Any:
     except InputError:
         return MissingCodec(codec)
     return msgspec.json.decode(msgspec.json.encode(codec), type=kind)
+
+
+@cache
+def _from_the_store(kind: type[ActionCodec]) -> list[str]:
+    """The settings that a store can fill in."""
+    fields = msgspec.structs.fields(kind)
+    return [
+        field.name
+        for field in fields
+        if field.name == "space" or (field.name, field.type) == ("scheme", Scheme)
+    ]
 
 
 @cache

@@ -1,6 +1,6 @@
 """ViZDoom's scenarios, played as Doom is: with keys, and a mouse that turns the view."""
 
-import tempfile
+import os
 from pathlib import Path
 from typing import Any
 
@@ -80,10 +80,9 @@ class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
         ]
         self.action_space = gym.spaces.Box(*np.array(bounds, np.float32).T)
         self.declaration = Declaration(scheme=SCHEME, names={"vitals": _VITALS})
-        self._settings = tempfile.TemporaryDirectory(prefix="demoreel-")  # Or it writes in the cwd.
         self._game = game = vizdoom.DoomGame()
         game.load_config(str(scenarios[scenario]))
-        game.set_doom_config_path(f"{self._settings.name}/doom.ini")
+        game.set_doom_config_path(os.devnull)  # Or it saves its settings in the working folder.
         game.set_window_visible(False)
         game.set_sound_enabled(False)
         game.set_mode(vizdoom.Mode.PLAYER)
@@ -104,9 +103,8 @@ class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
         if options:
             raise InputError(f"This env has no reset options, but was given {options!r}.")
         self._game.set_seed(int(self.np_random.integers(2**31)))
-        if not self._game.is_running():
-            self._game.init()
-        self._game.new_episode()
+        self._game.close()  # A game that has run before draws the same episode differently.
+        self._game.init()
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
@@ -127,7 +125,6 @@ class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
 
     def close(self) -> None:
         self._game.close()
-        self._settings.cleanup()
 
     def _observe(self) -> dict[str, Any]:
         """ViZDoom draws nothing once an episode has ended, so the last picture is repeated."""

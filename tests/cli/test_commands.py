@@ -15,7 +15,7 @@ from minecraft_gym import MinecraftSurvivalEnv
 from minecraft_gym.recording import TrajectoryRecorder
 
 import demoreel
-from machine import ENVIRONMENT, command, python, run, running, wait_for
+from machine import ENVIRONMENT, command, python, run, run_process, running, wait_for
 from stores import assert_sound, flip, forge
 
 STAMP = ("--env", "envs:tests/Stamp-v0", "--seed", 0)
@@ -76,8 +76,8 @@ def test_a_policy_in_the_current_folder_may_print(tmp_path):
 
 
 def test_divergence_and_damage_exit_1(stamped):
-    assert "--import MODULE" in run("replay", stamped, status=1).stdout
-    run("replay", stamped, "--import", "envs")
+    assert "--import MODULE" in run_process("replay", stamped, status=1).stdout
+    run_process("replay", stamped, "--import", "envs")
     said = run("replay", stamped, "--import", "envs", "--env-arg", "drift_at=7", status=1).stdout
     victim = demoreel.open(stamped)[2].id
     assert said.startswith(f"{victim}: diverged at step 7, in obs_state:")

@@ -37,7 +37,7 @@ def test_ask_names_a_function(path, tmp_path):
     [
         (["--ask", "often"], "neither a number nor MODULE:NAME"),
         (["--key", "left"], "not KEY=ACTION"),
-        (["--key", "left=0"], "Minecraft's keys"),
+        (["--key", "left=0"], "keys of its own"),
         (["--rate", 0], "rate is steps a second"),
         (["--hand-back", -1], "hand_back is seconds"),
     ],

@@ -4,6 +4,7 @@ import json
 
 import gymnasium as gym
 import numpy as np
+import pytest
 
 import demoreel
 from archives import archives, assert_reads_as, every_archive, every_codec
@@ -35,7 +36,7 @@ def test_a_format_gains_no_field_or_choice_under_the_same_number():
     schema = json.loads((FOLDER / "log-entry.schema.json").read_text(), object_hook=without_prose)
     assert (
         checksum(json.dumps(schema, sort_keys=True).encode())
-        == {1: "62bffca5", 2: "207a9992"}[FORMAT]
+        == {1: "62bffca5", 2: "43d9616d"}[FORMAT]
     )
 
 
@@ -51,7 +52,8 @@ def test_every_version_reads_as_it_did(path, expected):
 def test_the_loader_serves_it(path, expected):
     store = demoreel.open(path)
     batch = demoreel.WindowDataset(store, keys=["rewards"])[:]
-    np.testing.assert_array_equal(batch["rewards"][:, 0], np.hstack([e["rewards"] for e in store]))
+    rewards = np.nan_to_num(np.hstack([episode["rewards"] for episode in store]))
+    np.testing.assert_array_equal(batch["rewards"][:, 0], rewards)
     assert len(demoreel.WindowDataset(store, window=4)[:]["mask"]) == store.lengths.sum()
 
 
@@ -59,6 +61,23 @@ def test_the_loader_serves_it(path, expected):
 def test_a_dead_writers_journal_is_recovered(path, expected):
     (record,) = demoreel.recover(path).episodes
     assert_reads_as(reading_of([demoreel.open(path)[record.id]]), expected["recovered"])
+
+
+@archives("written")
+def test_a_shared_journal_is_recovered(path, expected):
+    ids = [record.id for record in demoreel.recover(path).episodes]
+    assert len(ids) == 2
+    assert_reads_as(reading_of(demoreel.open(path).select(ids)), expected["recovered"])
+
+
+@every_codec
+def test_it_takes_layers(path, expected):
+    demoreel.recover(path)
+    before = reading_of(demoreel.open(path))
+    demoreel.annotate(path, "to_go", lambda episode: episode["rewards"][::-1].cumsum()[::-1])
+    store = demoreel.open(path)
+    assert_reads_as(reading_of(store)[: len(before)], before)
+    assert [e["to_go"][0] for e in store] == pytest.approx(store.facts("total_reward"))
 
 
 @archives("lossless", "jpeg", "video", "none", "diamond", "merged", "published")

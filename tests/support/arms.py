@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 
 from demoreel.sim.adapters.robots.actions import ORDERS
-from demoreel.sim.adapters.robots.env import Outcome, RobotEnv
+from demoreel.sim.adapters.robots.env import RobotEnv, StepResult
 
 
 class PaperRobot(RobotEnv):
@@ -27,7 +27,7 @@ class PaperRobot(RobotEnv):
     def _advance(self, action):
         observation = self._showing(action)
         action[:] = 9
-        return Outcome(observation, 0.0, success=bool(observation["agent_pos"][2] == 1))
+        return StepResult(observation, 0.0, success=bool(observation["agent_pos"][2] == 1))
 
     def _closes(self, gripper):
         return gripper > 0

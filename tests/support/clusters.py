@@ -60,7 +60,7 @@ class Cluster(ExitStack):
         return process
 
 
-def crew_of(pid):
+def workers_of(pid):
     """The live processes that a process has started for jobs."""
     found = []
     for child in psutil.Process(pid).children():

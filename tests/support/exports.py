@@ -176,3 +176,14 @@ def assert_lerobot_rows(rows, episodes, folder):
             if part in ("joints_1", "pose_1"):
                 expected = episode[f"obs_{part[:-2]}"][:, 1].astype(np.float32)
                 np.testing.assert_array_equal(found["observation.state"][:, at], expected)
+
+
+def filled_columns(store):
+    """Those that an export must have. It must have no other."""
+
+    def is_filled(column):
+        if column.role == "presence" and column.is_stored:
+            return any(episode[column.name].any() for episode in store)
+        return column.stream == "label" or any(e.present(column.name).any() for e in store)
+
+    return {name: column for name, column in store.spec.columns.items() if is_filled(column)}

@@ -19,7 +19,7 @@ from gymnasium import spaces
 import demoreel
 from demoreel.dataset.public import PublicStore
 from demoreel.dataset.publishing.stores import store_changes
-from demoreel.schemas import Declaration
+from demoreel.schemas import Declaration, Field, Scheme
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain
 from envs import PictureEnv, SampleEnv
@@ -32,7 +32,7 @@ def reading_of(store):
     """The facts of each episode, and every value of every column, as plain data."""
     return [
         {
-            "facts": msgspec.to_builtins(episode.record),
+            "facts": msgspec.to_builtins(episode.record) | episode.added_facts,
             "columns": {key: to_plain(episode[key]) for key in episode.keys()},  # noqa: SIM118
         }
         for episode in store
@@ -71,9 +71,7 @@ def edited_store(path, frames):
     curator.tag(played[1], "keep")
     (last,) = demoreel.collect_episodes(env, path, policy="random", seed=4)
     curator.drop(last)
-    dying = multiprocessing.get_context("spawn").Process(target=_record_and_die, args=(path,))
-    dying.start()
-    dying.join()
+    _die_in(_record_and_die, path)
 
 
 def _record_and_die(path):
@@ -188,6 +186,45 @@ def published_store(path):
     shutil.rmtree(origin)
 
 
+def written_store(path):
+    """From arrays: absent frames, names, layers, short edits, and a shared shard and journal."""
+    rng = np.random.default_rng(0)
+    scheme = Scheme("cart", (Field("push", "held"), Field("grip", "absolute", None)))
+    with demoreel.Writer(path, fps=30, names={"joints": ["a", "b"]}, scheme=scheme) as writer:
+        for number in range(12):
+            frames = [*rng.integers(256, size=(3, 4, 4, 3), dtype=np.uint8), None]
+            seen = {"front": frames, "joints": rng.random((4, 2))}
+            actions = None if number == 1 else rng.random((3 + number % 2, 2), np.float32)
+            writer.add(seen, actions, task="Push.", timestamps=np.arange(4) / 30, played_by="human")
+    curator, (first, second) = demoreel.Curator(path), demoreel.open(path)[:2]
+    curator.trim(first, 1)
+    demoreel.annotate(path, "effort", lambda episode: float(episode["obs_joints"].sum()))
+    demoreel.annotate(path, "speed", lambda episode: episode["obs_joints"][: len(episode), 0])
+    demoreel.annotate(path, "features", lambda episode: episode["obs_joints"].repeat(40, axis=1))
+    curator.trim(second, 1, 3)
+    for step in range(2):
+        curator.caption(second.id, step, step + 1, f"Step {step}")
+    curator.uncaption(second.id, 0, 1)
+    curator.set_task(second, "Pull.")
+    curator.set_success(first, True)
+    _die_in(_write_and_die, path)
+
+
+def _write_and_die(path):
+    writer = demoreel.Writer(path)
+    for number in range(10):
+        with writer.episode() as episode:
+            episode.step({"front": None, "joints": [number, 0.0]}, [0.5, 1.0], reward=1)
+        writer.flush() if number == 7 else None
+    os._exit(1)
+
+
+def _die_in(function, path):
+    dying = multiprocessing.get_context("spawn").Process(target=function, args=(path,))
+    dying.start()
+    dying.join()
+
+
 def lean(observation):
     return int(observation[2] > 0)
 
@@ -215,6 +252,7 @@ MAKERS = {
     "odd": odd_store,
     "merged": merged_store,
     "published": published_store,
+    "written": written_store,
     "dagger": dagger_store,
 }
 

@@ -59,10 +59,15 @@ def command(*words):
 
 def run(*words, status=0, cwd="."):
     """Run a command in this process. It must exit as expected."""
-    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True) for _ in "12")
+    out, err = (
+        io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
+        for _ in "12"
+    )
     with chdir(cwd), _own_imports(), redirect_stdout(out), redirect_stderr(err):
         code = cli.run(list(map(str, words)))
-    done = subprocess.CompletedProcess(words, code, *(s.buffer.getvalue().decode() for s in (out, err)))
+    done = subprocess.CompletedProcess(
+        words, code, *(s.buffer.getvalue().decode() for s in (out, err))
+    )
     assert code == status, done.stdout + done.stderr
     return done
 

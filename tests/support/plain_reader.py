@@ -24,8 +24,9 @@ from PIL import Image
 from plain_reader_labels import label_streams
 
 STREAMS = ("policy", "human", "expert", "executed")
+_OPTIONAL = ("timestamp", "absent", "help_asked", "seen_step", "goal", "human_touched")
 _BLOCK = 256 * 1024
-_SINCE_FORMAT_2 = {"fps": None, "withheld_steps": 0}
+_SINCE_FORMAT_2 = {"fps": None, "withheld_steps": 0, "lacks_actions": False, "sparse_columns": []}
 _UNEDITED = {"tags": [], "note": None, "captions": [], "offset": 0, "trimmed_end": 0}
 _UNEDITED |= {"relabelled": {}, "dropped": False}
 _ACTION_SHAPES = {"fine": (20,), "survival": (15,), "vpt": (2,), "diamond": ()}
@@ -66,7 +67,35 @@ def read_store(store, version=None, dropped=False):
     """The facts and the columns of each episode, in order."""
     spec, episodes = read_log(store, version)
     chosen = [(facts.pop("place"), facts) for facts in episodes if facts.pop("dropped") == dropped]
-    return [(facts, served(spec, facts, _stored(store, spec, facts, at))) for at, facts in chosen]
+    found = [(facts, served(spec, facts, _stored(store, spec, facts, at))) for at, facts in chosen]
+    for facts, columns in found:
+        for name, layer in sorted(facts.pop("layers").items()):
+            if "place" not in layer:
+                facts[name] = layer.get("value")
+            elif (rows := _layer_rows(store, name, layer, facts)) is not None:
+                columns[name] = rows
+    return found
+
+
+def _layer_rows(store, name, layer, facts):
+    """None unless it covers the steps that are shown."""
+    recipe, place, (start, stop) = layer["recipe"], layer["place"], layer["steps"]
+    if not start <= facts["offset"] <= stop - facts["length"]:
+        return None
+    folder, kind, shape = store / "shards" / place["shard"], recipe["type"], recipe.get("shape", [])
+    if listed := place["files"].get("steps.parquet"):
+        data = _verified(folder / "steps.parquet", listed)
+        rows = pq.read_table(pa.BufferReader(data), use_threads=False)[name].to_pylist()
+    else:
+        file = f"arrays.zarr/{file_name(name)}/c" + ".0" * (1 + len(shape))
+        chunks = _chunks(folder / file, place["files"][file], place["shard_rows"])
+        rows = [decoded(chunk, "lossless", kind, shape)[0] for chunk in chunks]
+    count = facts["length"] + (recipe.get("per_observation", False) and _has_final(facts))
+    return _array(name, rows[place["first_row"] + facts["offset"] - start :][:count], kind, shape)
+
+
+def _has_final(facts):
+    return not facts["lacks_final_observation"] or facts["trimmed_end"] > 0
 
 
 def read_log(store, version=None):
@@ -90,14 +119,25 @@ def read_log(store, version=None):
 
 def _apply(commit, episodes):
     for record, place in _placed(commit.get("add", [])):
-        episodes[record["id"]] = _SINCE_FORMAT_2 | record | {"dropped": False, "place": place}
+        own = {"dropped": False, "place": place, "layers": {}}
+        facts = episodes[record["id"]] = _SINCE_FORMAT_2 | record | own
+        ticks = facts["ticks_per_step"]
+        facts["fps"] = facts["fps"] or (20 / ticks if ticks else facts["metadata"].get("fps"))
     for record, place in _placed(commit.get("repack", [])):
         episodes[record["id"]]["place"] = place
     for record in commit.get("records", []):
         episodes[record["id"]] |= record
     for edit in commit.get("edits", []):
         facts = episodes[edit["id"]]
+        if "uncaptioned" in edit:
+            kept = [caption for caption in facts["captions"] if caption not in edit["uncaptioned"]]
+            captions = sorted(kept + edit.get("captions", []), key=lambda c: tuple(c.values()))
+            edit = edit | {"captions": captions}
         facts |= _UNEDITED | edit | {"place": edit.get("place") or facts["place"]}
+    for attachment in commit.get("layers", []):
+        layers = episodes[attachment["id"]]["layers"]
+        layers.pop(attachment["name"], None)
+        layers |= {attachment["name"]: attachment["layer"]} if attachment["layer"] else {}
 
 
 def _commit(store, number):
@@ -153,7 +193,9 @@ def layout(spec):
         choices = np.broadcast_to(space.get("nvec") or space["n"], space["shape"]).sum()
         observed["action_mask"] = "bool", (choices,)
 
-    controls = {"": ("float32", (16,))} if spec["controls"] == "minecraft" else actions
+    observed |= _scalars(timestamp="float64", absent="json")
+    fields = len(spec["scheme"]["fields"]) if spec.get("scheme") else 16
+    controls = actions if spec["controls"] == "action" else {"": ("float32", (fields,))}
     stepped = {f"actions{key}": kind for key, kind in actions.items()}
     stepped |= {f"{s}_controls{key}": kind for s in STREAMS for key, kind in controls.items()}
     made = _scalars(human_action_present="bool", expert_action_present="bool")
@@ -178,7 +220,7 @@ def _stored(store, spec, facts, place):
     require(stored.pop("episode_id") == [facts["id"]] * count, "the episode's rows")
     require(stored.pop("step") == list(range(count)), "the episode's rows")
     for name, (kind, shape) in layout(spec)[0].items():
-        if name not in stored:
+        if name not in stored and name not in _OPTIONAL:
             array, (codec, group) = f"arrays.zarr/{file_name(name)}", codec_of(spec, name)
             rows = json.loads(files[f"{array}/zarr.json"])["shape"][0]
             file = f"{array}/c" + ".0" * (1 + len(shape))
@@ -238,9 +280,8 @@ def served(spec, facts, stored):
     """The rows that the episode shows, as arrays, with the columns that are not stored."""
     observed, stepped, made = layout(spec)
     kinds, first, length = observed | stepped | made, facts["offset"], facts["length"]
-    has_final = not facts["lacks_final_observation"] or facts["trimmed_end"] > 0
-    noted = ("help_asked", "seen_step", "goal", "human_touched")
-    stored = {name: [None] * _rows(facts) for name in noted} | stored
+    has_final = _has_final(facts)
+    stored = {name: [None] * _rows(facts) for name in _OPTIONAL} | stored
     rows = {
         name: values[first : first + length + (name in observed and has_final)]
         for name, values in stored.items()

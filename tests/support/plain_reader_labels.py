@@ -13,6 +13,7 @@ def label_streams(spec, facts, stored):
     human, expert = (stored[f"{s}_action_present"][:count] for s in ("human", "expert"))
     own = 0 if facts["imported_from"] else facts["parent_step"] or 0
     alone = facts["mode"] == "agent" and not any(human[own:] + expert[own:])
+    alone &= not facts.get("lacks_actions")
     if any(human[own:]) and (facts["mode"] == "dagger" or not all(human[own:])):
         inputs, is_meant = _inputs(spec, stored, count), False
         for step in reversed(range(count)):

@@ -76,3 +76,12 @@ def forge(path, version, change):
     change(commit)
     body = json.dumps(commit)
     file.write_text(f'{{"checksum":"{checksum(body.encode())}","commit":{body}}}')
+
+
+def arrays(steps=5, seed=0, more=1):
+    rng = np.random.default_rng(seed)
+    seen = {
+        "front": rng.integers(256, size=(steps + more, 16, 24, 3), dtype=np.uint8),
+        "joints": rng.random((steps + more, 3), np.float32),
+    }
+    return seen, rng.random((steps, 2), np.float32)

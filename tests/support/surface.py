@@ -104,7 +104,7 @@ def _lines(name, value):
 
 def _members(name, kind):
     return [
-        f"{name}.{member}{_signature(value) if inspect.isroutine(value) else ''}"
+        f"{name}.{member}{_signature(value) if callable(value) else ''}"
         for member, value in sorted(members(kind).items())
     ]
 

@@ -6,14 +6,27 @@ TIERS = {
     "faults": ("kills processes, or damages and fills disks", ["faults/"]),
     "processes": (
         "starts servers, workers, clusters or trainers",
-        ["dataset/jobs/", "dataset/storage/", "dataset/publishing/", "dataset/loading/test_trainers.py"],
+        [
+            "dataset/jobs/",
+            "dataset/storage/",
+            "dataset/publishing/",
+            "dataset/loading/test_trainers.py",
+        ],
     ),
     "learning": ("trains a model", ["collect/test_baseline.py", "collect/test_dagger.py"]),
     "java": ("builds or runs Java", ["mod/", "sim/bridge/test_old_mod.py"]),
-    "docs": ("runs the docs, or builds the package", ["test_docs.py", "test_package.py", "test_benchmarks.py"]),
+    "docs": (
+        "runs the docs, or builds the package",
+        ["test_docs.py", "test_package.py", "test_benchmarks.py"],
+    ),
     "games": (
         "plays whole games, or starts another simulator",
-        ["sim/test_expert.py", "sim/world/test_determinism.py", "sim/adapters/", "cli/test_bridge.py"],
+        [
+            "sim/test_expert.py",
+            "sim/world/test_determinism.py",
+            "sim/adapters/",
+            "cli/test_bridge.py",
+        ],
     ),
 }
 

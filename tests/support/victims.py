@@ -1,13 +1,16 @@
 """What the processes do that tests kill."""
 
 import itertools
+import os
 import resource
 import signal
 import time
 
+import gymnasium as gym
+
 import demoreel
 from envs import stamped_action
-from stores import play, recorder
+from stores import arrays, play, recorder
 
 
 def record_for_ever(path, first_seed, reached):
@@ -57,3 +60,34 @@ def outgrow_file_limit(path, errors):
             play(env, 0)
     except demoreel.StoreError as error:
         errors.put(str(error))
+
+
+def write_and_die(path, whole, steps):
+    writer = demoreel.Writer(path)
+    for seed in range(whole):
+        writer.add(*arrays(seed=seed))
+    seen, actions = arrays(seed=whole)
+    episode = writer.episode()
+    for step in range(steps):
+        episode.step({key: values[step] for key, values in seen.items()}, actions[step])
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def record_and_die(path, whole, steps):
+    env = demoreel.Recorder(gym.make("CartPole-v1", max_episode_steps=5), path)
+    for seed in range(whole + 1):
+        env.reset(seed=seed)
+        for _ in range(5 if seed < whole else steps):
+            env.step(seed % 2)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wide_or_death(episode):
+    if episode.seed == 2 and os.environ.get("DIE"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return episode["obs_state"].astype("f4").repeat(200, axis=1)
+
+
+def annotate_and_die(path):
+    os.environ["DIE"] = "1"
+    demoreel.annotate(path, "wide", wide_or_death)

@@ -14,7 +14,11 @@ def tap(control):
 
 
 def steps(events, count, aspect=1, **view):
-    gathered, keys, view = Input(), SchemeKeys(Controls.scheme, 0.05, Controls.from_array), PlayerView(**view)
+    gathered, keys, view = (
+        Input(),
+        SchemeKeys(Controls.scheme, 0.05, Controls.from_array),
+        PlayerView(**view),
+    )
     for event in events:
         gathered.add(event)
     fits = partial(keys.fits, view=view)
@@ -41,9 +45,9 @@ def test_motion_adds_up_and_is_used_once():
 
 
 def test_in_a_screen_the_mouse_is_the_cursor():
-    events = [Motion(80, 40), Hold("attack", 1), Hold("forward", 1)]
+    events = [Motion(100, 50), Hold("attack", 1), Hold("forward", 1)]
     assert steps(events, 2, aspect=2, in_screen=True) == [
-        Controls(cursor_x_delta=0.1, cursor_y_delta=0.1, primary_click=True),
+        Controls(cursor_x_delta=0.125, cursor_y_delta=0.125, primary_click=True),
         Controls(),
     ]
 

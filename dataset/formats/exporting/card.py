@@ -12,15 +12,16 @@ import numpy as np
 import yaml
 
 from demoreel.dataset.formats.exporting.contents import CARD, MANIFEST
+from demoreel.dataset.formats.exporting.image_files import extension, image_file, pictures_of
 from demoreel.dataset.formats.exporting.job import Job, folder_of
 from demoreel.dataset.formats.exporting.markdown import code, printable, table
-from demoreel.dataset.formats.exporting.pictures import extension, image_file, pictures_of
 from demoreel.dataset.formats.exporting.players import Players, players_of
 from demoreel.dataset.formats.exporting.reading import episodes_of
 from demoreel.dataset.storage.checksums import list_file
 from demoreel.dataset.store import Store
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Column
+from demoreel.schemas.schemes import Scheme
 from demoreel.schemas.spec import Spec
 
 _MOST_LISTED = 12
@@ -200,7 +201,11 @@ def _actions(spec: Spec) -> Iterator[str]:
         if isinstance(codec, ActionCodec):
             settings = msgspec.structs.asdict(codec).items()
             shown = (
-                ", ".join(code(f"{name}={value}") for name, value in settings if name != "scheme")
+                ", ".join(
+                    code(f"{name}={value}")
+                    for name, value in settings
+                    if not isinstance(value, Scheme)
+                )
                 or "none"
             )
             column, choices = code(leaf.column("label_actions")), code(codec.nvec.tolist())

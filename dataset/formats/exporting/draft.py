@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from demoreel.dataset.jobs.parcel import WorkerError
+from demoreel.dataset.jobs.messages import WorkerError
 from demoreel.dataset.storage import disk
 from demoreel.schemas.errors import InputError, StoreError
 

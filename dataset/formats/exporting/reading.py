@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import Cursor, read_unparsed, spans
 from demoreel.dataset.format.shard_reader import Cache
-from demoreel.dataset.formats.exporting.pictures import image_file, image_files, is_copied
+from demoreel.dataset.formats.exporting.image_files import image_file, image_files, is_copied
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode

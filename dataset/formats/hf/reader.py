@@ -12,20 +12,20 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import rows_in_a_block
-from demoreel.dataset.format import layers, tables
+from demoreel.dataset.format import tables
 from demoreel.dataset.format.families import on_side
 from demoreel.dataset.format.journal import Ending, Row
-from demoreel.dataset.format.layers import Block
 from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.exporting.manifest import VERSION
 from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.files.images import picture
 from demoreel.dataset.formats.importing.files.parquet import Table, numbers
-from demoreel.dataset.formats.importing.files.pictures import picture
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.origins import side_named
-from demoreel.dataset.formats.importing.request import Recording, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.frames.sheet import Sheet
 from demoreel.dataset.storage.checksums import with_checksum
@@ -70,14 +70,14 @@ def _is_another_export(folder: Folder, path: Path) -> bool:
     return False
 
 
-def recordings(root: Path, request: Request) -> list[Recording]:
+def recordings(root: Path, request: Request) -> list[FoundEpisode]:
     export, folder = _Export(root, request), request.folder
     found = []
     for path in folder.below(root / "episodes", ".parquet"):
         with request.skipping(folder.label(path)):
             ids = export.table(path).read(["id"])["id"].to_pylist()
             found += [
-                Recording.of(request.episode_label(root, name), partial(export.read, path, row))
+                FoundEpisode.of(request.episode_label(root, name), partial(export.read, path, row))
                 for row, name in enumerate(ids)
             ]
     if (total := sum(split.episodes for split in export.manifest.splits.values())) > len(found):
@@ -130,12 +130,12 @@ class _Export:
             if not record.lacks_final_observation:
                 yield from self._rows(own, columns, copied, "final_")
 
-        def layer_rows(column: Column) -> Iterator[Block]:
+        def layer_rows(column: Column) -> Iterator[NDArray[Any]]:
             rows = observed([column]) if column.per_observation else self._rows(parts, [column], ())
             while block := [
                 row[column.name] for row in islice(rows, rows_in_a_block(column.nbytes))
             ]:
-                yield layers.encoded(column, np.array(block, column.dtype))
+                yield np.array(block, column.dtype)
 
         seen = (
             _without_absent(spec, spec.observed, row)

@@ -15,11 +15,11 @@ import pyarrow as pa
 
 from demoreel.dataset.format import tables
 from demoreel.dataset.formats.exporting.card import write_card
+from demoreel.dataset.formats.exporting.image_files import pictures_of
 from demoreel.dataset.formats.exporting.job import Job, Part
 from demoreel.dataset.formats.exporting.manifest import write_manifest
 from demoreel.dataset.formats.exporting.parquet import ParquetFile, batch_of, feature_of, schema_of
 from demoreel.dataset.formats.exporting.parts import parts_of, written
-from demoreel.dataset.formats.exporting.pictures import pictures_of
 from demoreel.dataset.formats.exporting.reading import blocks, episodes_of, final_observation
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column

@@ -29,8 +29,8 @@ def import_episodes(
 ) -> ImportReport:
     """Import one recording or dataset, or all those in and below a folder.
 
-    The format is detected: "vpt", "minestudio", "minestudio-lmdb", "minecraft-gym", "lerobot",
-    "minari" or "hf". Video is scaled to `size`, a side or a width and a height, or with
+    The format is detected, among those that docs/importing.md lists and any that other packages
+    bring. Video is scaled to `size`, a side or a width and a height, or with
     `video=False` left out. `played_by` is "human", "expert" or "policy", for a source that does not
     say. Importing again, or after a kill, adds nothing twice. What cannot be read is named in the
     report, and the rest still imports. `workers` are processes, here or on the Dask scheduler at
@@ -38,7 +38,7 @@ def import_episodes(
     """
     # Exports use this package's readers of files too, and these would import them in turn.
     from demoreel.dataset.formats.importing import detection
-    from demoreel.dataset.formats.importing.files.pictures import checked_size
+    from demoreel.dataset.formats.importing.files.images import checked_size
     from demoreel.dataset.formats.importing.job import import_all
     from demoreel.dataset.formats.importing.request import Request
     from demoreel.dataset.writing.copying.updating import settle_sides

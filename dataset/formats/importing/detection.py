@@ -11,7 +11,7 @@ from typing import Any
 from demoreel.dataset.format.root import is_store
 from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.request import Recording, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.schemas.errors import InputError, choices, some_of
 from demoreel.schemas.formats import Format, installed_formats
 
@@ -37,8 +37,8 @@ class Found:
                     f"{self.name}. Leave it out."
                 )
 
-    def recordings(self, request: Request) -> list[Recording]:
-        found: list[Recording] = []
+    def recordings(self, request: Request) -> list[FoundEpisode]:
+        found: list[FoundEpisode] = []
         if self.name in ("lerobot", "minari") and self.folder.named(MANIFEST):
             request.note(
                 "demoreel exported this. Only an `hf` export comes back with its label masks, ids "
@@ -49,12 +49,12 @@ class Found:
                 found += self._recordings_at(path, request)
         return found
 
-    def _recordings_at(self, path: Path, request: Request) -> list[Recording]:
+    def _recordings_at(self, path: Path, request: Request) -> list[FoundEpisode]:
         """A reader may list the episodes at a path, so that each is a task of its own."""
         reader = _reader(self.name)
         if hasattr(reader, "recordings"):
             return list(reader.recordings(path, request))
-        return [Recording(self.folder.label(path), partial(reader.read, path))]
+        return [FoundEpisode(self.folder.label(path), partial(reader.read, path))]
 
 
 def detect(source: Path, format: str | None) -> Found:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from demoreel.dataset.formats.importing.detection import Found
-from demoreel.dataset.formats.importing.request import Recording, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.jobs.parcel import WorkerError
+from demoreel.dataset.jobs.messages import WorkerError
 from demoreel.dataset.storage import Root
 from demoreel.dataset.writing.reporting import ImportReport, ReportJoiner
 from demoreel.schemas.arguments import Progress
@@ -44,7 +44,7 @@ class _Importer:
     found: Found
     request: Request
     labels: list[str]
-    listed: list[Recording] | None
+    listed: list[FoundEpisode] | None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(replace(self, listed=None))  # Those hold open files, so a worker lists again.
@@ -59,7 +59,7 @@ class _Importer:
     def close(self) -> None:
         self.request.writer.close()
 
-    def _listed_again(self) -> list[Recording]:
+    def _listed_again(self) -> list[FoundEpisode]:
         listed = self.found.recordings(self.request)
         self.request.writer.take_report()  # The sender has said all that.
         labels = [recording.label for recording in listed]
@@ -70,7 +70,7 @@ class _Importer:
             )
         return listed
 
-    def _import(self, recording: Recording) -> _Read:
+    def _import(self, recording: FoundEpisode) -> _Read:
         writer = self.request.writer
         with self.request.skipping(recording.label):
             recording.write(writer)

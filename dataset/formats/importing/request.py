@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.files.pictures import Size
+from demoreel.dataset.formats.importing.files.images import Size
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import Video
 from demoreel.dataset.storage.checksums import UNREADABLE, reason
@@ -23,7 +23,7 @@ from demoreel.schemas.errors import InputError, MismatchError
 _BAD_SOURCE = (*UNREADABLE, MismatchError, EOFError, OverflowError, RuntimeError)
 
 
-class Recording(NamedTuple):
+class FoundEpisode(NamedTuple):
     """An episode that has been found, but not yet read."""
 
     label: str
@@ -32,7 +32,7 @@ class Recording(NamedTuple):
     @classmethod
     def of(
         cls, label: str, read: Callable[[], AbstractContextManager[SourceEpisode]]
-    ) -> "Recording":
+    ) -> "FoundEpisode":
         """For a reader that gives rows, as a source with several players needs."""
 
         def write(writer: ReportingWriter) -> None:

@@ -9,9 +9,9 @@ import datasets
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.formats.exporting.image_files import image_files, is_copied, pictures_of, png
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parquet import feature_of, schema_of
-from demoreel.dataset.formats.exporting.pictures import image_files, is_copied, pictures_of, png
 from demoreel.dataset.formats.exporting.reading import Block, blocks
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -106,7 +106,8 @@ class Features:
         if self._controls:
             values[ACTION] = _joined([stored[column.name] for column in self._controls.values()])
         if "rewards" in stored:
-            values["next.reward"] = np.nan_to_num(stored["rewards"]).astype(np.float32)
+            rewards = stored["rewards"].astype(np.float32)
+            values["next.reward"] = np.zeros_like(rewards) if np.isnan(rewards).all() else rewards
         values |= {
             "next.done": block.steps == length - 1,
             "timestamp": (block.steps / self.fps).astype(np.float32),
@@ -173,7 +174,7 @@ def _filled(column: Column, rows: NDArray[Any]) -> NDArray[Any]:
     if not column.is_numeric:
         return np.array([text or "" for text in rows], object)
     is_absent_if_nan = column.role in ("controls", "submitted", "note", "outcome")
-    return np.nan_to_num(rows) if is_absent_if_nan else rows
+    return np.nan_to_num(rows, posinf=np.inf, neginf=-np.inf) if is_absent_if_nan else rows
 
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[np.float32]:

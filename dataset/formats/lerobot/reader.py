@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.format.journal import Ending, Row
 from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.files.images import is_jpeg, picture
 from demoreel.dataset.formats.importing.files.parquet import Table, numbers
-from demoreel.dataset.formats.importing.files.pictures import is_jpeg, picture
 from demoreel.dataset.formats.importing.files.text import number
 from demoreel.dataset.formats.importing.files.video import fitted
 from demoreel.dataset.formats.importing.origins import Origins
-from demoreel.dataset.formats.importing.request import Recording, Request, id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of, results_of
 from demoreel.dataset.formats.lerobot.source_features import Features
 from demoreel.dataset.formats.lerobot.source_layout import Listed, layout_of
@@ -54,7 +54,7 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found)
 
 
-def recordings(root: Path, request: Request) -> list[Recording]:
+def recordings(root: Path, request: Request) -> list[FoundEpisode]:
     dataset, label = _Dataset(root, request), request.folder.label(root)
     episodes, total = dataset.layout.episodes, dataset.layout.info.total_episodes
     if total is not None and total > len(episodes):
@@ -62,7 +62,7 @@ def recordings(root: Path, request: Request) -> list[Recording]:
     for name in dataset.features.depth_videos:
         request.note(f"{name} is a video of depths, which is left out.")
     return [
-        Recording.of(
+        FoundEpisode.of(
             request.episode_label(root, one.episode_index), partial(dataset.read, one, facts)
         )
         for one, facts in episodes

@@ -15,10 +15,10 @@ import numpy as np
 
 from demoreel.dataset.format.journal import Ending, Row
 from demoreel.dataset.formats.importing.files.folder import Folder, reading
-from demoreel.dataset.formats.importing.files.pictures import is_jpeg, picture
+from demoreel.dataset.formats.importing.files.images import is_jpeg, picture
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.origins import Origins
-from demoreel.dataset.formats.importing.request import Recording, Request, id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of
 from demoreel.dataset.formats.minari.spaces import space_from
 from demoreel.dataset.formats.minari.stored import Keys, Stored, Values, nested
@@ -49,13 +49,15 @@ def find(folder: Folder) -> list[Path]:
     return sorted(path for path in found if path.is_relative_to(folder.root))
 
 
-def recordings(data: Path, request: Request) -> list[Recording]:
+def recordings(data: Path, request: Request) -> list[FoundEpisode]:
     dataset = _Dataset(data, request)
     indices = dataset.storage.indices(request.folder, data)
     if (total := number(dataset.facts.get("total_episodes"), int) or 0) > len(indices):
         missing = f"{total - len(indices):,} of its {total:,} episodes are missing"
         request.skip(request.folder.label(data), missing)
-    return [Recording.of(request.episode_label(data, i), partial(dataset.read, i)) for i in indices]
+    return [
+        FoundEpisode.of(request.episode_label(data, i), partial(dataset.read, i)) for i in indices
+    ]
 
 
 class _Dataset:

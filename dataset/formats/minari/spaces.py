@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from demoreel.dataset.formats.importing.files.pictures import require_size
+from demoreel.dataset.formats.importing.files.images import require_size
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.pictures import is_image, sides
 from demoreel.schemas.spaces import MOST_VALUES

@@ -19,7 +19,7 @@ from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
 from demoreel.dataset.formats.importing.files.npz import NpzArray, npz_arrays
 from demoreel.dataset.formats.importing.files.text import JsonFile, number
-from demoreel.dataset.formats.importing.request import Recording, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.formats.minecraft.episode import minecraft_spec
 from demoreel.dataset.writing.given import any_box
 from demoreel.dataset.writing.source import SourceEpisode
@@ -68,8 +68,8 @@ def _is_episode(folder: Folder, path: Path) -> bool:
         return True
 
 
-def recordings(path: Path, request: Request) -> list[Recording]:
-    return [Recording.of(request.folder.label(path), partial(_read, path, request))]
+def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+    return [FoundEpisode.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import fitted
-from demoreel.dataset.formats.importing.request import Recording, Request, id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import player_of
 from demoreel.dataset.formats.minecraft.alignment import check_turns
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
@@ -54,8 +54,8 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found.values())
 
 
-def recordings(path: Path, request: Request) -> list[Recording]:
-    return [Recording.of(request.folder.label(path), partial(_read, path, request))]
+def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+    return [FoundEpisode.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager
@@ -64,7 +64,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     if not request.folder.has(path):
         raise InputError("it is missing. RecordCallback writes it if given record_actions=True")
     table = minestudio.action_table(_actions(actions), actions.name)
-    steps, notes = len(table), actions.notes
+    steps, notes = len(table), list[str]()
     infos = request.json(own) if request.folder.has(own := path.with_name(stem + _INFOS)) else None
     states, read_infos = _aligned(infos, table) if infos else (None, partial(repeat, {}))
     video = request.video(path.with_name(f"{stem}.mp4")) if request.with_video else None

@@ -18,7 +18,7 @@ from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, r
 from demoreel.dataset.formats.importing.files.pickles import plain_pickle
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.files.video import Video
-from demoreel.dataset.formats.importing.request import Recording, Request, id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import player_of
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
@@ -83,7 +83,7 @@ def find(folder: Folder) -> list[Path]:
     return sorted({folder.root / kind.parent for kind in kinds if kind.name.lower() in _KINDS})
 
 
-def recordings(root: Path, request: Request) -> list[Recording]:
+def recordings(root: Path, request: Request) -> list[FoundEpisode]:
     folder = request.folder
     episodes: dict[str, dict[str, _Chunks]] = {}
     _lmdb()
@@ -98,7 +98,7 @@ def recordings(root: Path, request: Request) -> list[Recording]:
                     episodes.setdefault(chunks.listed.episode, {})[kind] = chunks
     has_infos = any(_KINDS.get(p.relative_to(root).parts[0].lower()) == "meta_info" for p in parts)
     return [
-        Recording.of(
+        FoundEpisode.of(
             request.episode_label(root, name), partial(_read, name, kinds, has_infos, request)
         )
         for name, kinds in episodes.items()

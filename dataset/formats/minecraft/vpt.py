@@ -17,7 +17,7 @@ from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.files.video import fitted
-from demoreel.dataset.formats.importing.request import Recording, Request, id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.minecraft.episode import Footage, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.episode import EpisodeRecord
@@ -117,8 +117,8 @@ def _is_line(line: Any) -> bool:
     return isinstance(line, dict) and not line.keys().isdisjoint(("mouse", "keyboard", "isGuiOpen"))
 
 
-def recordings(path: Path, request: Request) -> list[Recording]:
-    return [Recording.of(request.folder.label(path), partial(_read, path, request))]
+def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+    return [FoundEpisode.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager
@@ -127,7 +127,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     lines = np.fromiter((_summary(line, where) for where, line in file.lines()), _SUMMARY)
     if not len(lines):
         raise InputError(f"{file.name} is empty. Copy it again")
-    notes, footage = file.notes, None
+    notes, footage = list[str](), None
     if request.with_video:
         beside = path.with_suffix(".mp4")
         apart = None if request.folder.has(beside) else _apart(request.folder, path.stem, ".mp4")

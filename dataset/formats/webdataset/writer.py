@@ -21,11 +21,11 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.exporting.card import write_card
+from demoreel.dataset.formats.exporting.image_files import extension, pictures_of
 from demoreel.dataset.formats.exporting.job import Job, Part
 from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parts import gather
-from demoreel.dataset.formats.exporting.pictures import extension, pictures_of
 from demoreel.dataset.formats.exporting.reading import blocks
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import whole

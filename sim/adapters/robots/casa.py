@@ -21,8 +21,8 @@ from demoreel.sim.adapters.robots.actions import ORDERS
 from demoreel.sim.adapters.robots.env import (
     LONGEST_SIDE,
     Observation,
-    Outcome,
     RobotEnv,
+    StepResult,
     listed,
     require_some,
 )
@@ -108,14 +108,14 @@ class _RoboCasa(RobotEnv):
                 "robocasa.scripts.download_kitchen_assets. demoreel downloads nothing."
             ) from error
 
-    def _advance(self, action: NDArray[np.float64]) -> Outcome:
+    def _advance(self, action: NDArray[np.float64]) -> StepResult:
         if self._kitchen:
             physics.take_graphics(self._kitchen)
         with _not_resetting(self._wrapper):
             observation, reward, terminated, truncated, info = self._wrapper.step(action)
         self._steps += 1
         late = truncated or self._steps >= self._wrapper._max_episode_steps  # It never counts.
-        return Outcome(observation, float(reward), info["is_success"], bool(terminated), late)
+        return StepResult(observation, float(reward), info["is_success"], bool(terminated), late)
 
     def _closes(self, gripper: float) -> bool:
         return bool(gripper >= 0.5)

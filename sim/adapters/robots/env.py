@@ -21,7 +21,7 @@ LONGEST_SIDE = 4096  # Of a camera's picture.
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepResult:
     observation: Observation
     reward: float
     success: bool
@@ -103,7 +103,7 @@ class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
         """Reset the simulator to a scene of `self.task`."""
 
     @abstractmethod
-    def _advance(self, action: NDArray[np.float64]) -> Outcome: ...
+    def _advance(self, action: NDArray[np.float64]) -> StepResult: ...
 
     @abstractmethod
     def _closes(self, gripper: float) -> bool: ...

@@ -18,8 +18,8 @@ from demoreel.sim.adapters.robots import expert, parts, physics
 from demoreel.sim.adapters.robots.env import (
     LONGEST_SIDE,
     Observation,
-    Outcome,
     RobotEnv,
+    StepResult,
     listed,
     require_known,
     require_some,
@@ -106,13 +106,13 @@ class _Robosuite(RobotEnv):
         physics.take_graphics(self.simulator)
         self.simulator.close()
 
-    def _advance(self, action: NDArray[np.float64]) -> Outcome:
+    def _advance(self, action: NDArray[np.float64]) -> StepResult:
         simulator = self.simulator
         physics.take_graphics(simulator)
         sensed, reward, done, _ = simulator.step(action)
         late = simulator.timestep >= simulator.horizon and not simulator.ignore_done
         success = bool(simulator._check_success())  # It has no public name.
-        return Outcome(self._observe(sensed), float(reward), success, done and not late, late)
+        return StepResult(self._observe(sensed), float(reward), success, done and not late, late)
 
     def _closes(self, gripper: float) -> bool:
         return bool(gripper > 0) if gripper else self.grips

@@ -154,7 +154,7 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
     if summary["spec"]["frames"]["name"] == "none":
         yield "", f"To draw the frames: {command_line('render', store, 'DEST')}"
     for codec in filter(None, summary["spec"]["action_codecs"]):
-        settings = (f"{k}={v}" for k, v in codec.items() if k not in ("name", "space", "scheme"))
+        settings = (f"{k}={v}" for k, v in codec.items() if k != "name" and not isinstance(v, dict))
         yield "action codec", " ".join([codec["name"], *settings])
     if summary["running"]:
         yield "running", count(summary["running"], "episode")

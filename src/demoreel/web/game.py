@@ -19,9 +19,9 @@ from demoreel.web.keymaps.scheme import SchemeKeys
 from demoreel.web.keymaps.spaces import ChoiceKeys
 from demoreel.web.menu import PERIOD, Menu, wants_menu
 from demoreel.web.messages import Display, Preferences
-from demoreel.web.pictures import Picture, Viewfinder, png
 from demoreel.web.preferences import PreferencesFile
 from demoreel.web.scene import Goal, Setup
+from demoreel.web.viewfinder import Picture, Viewfinder, png
 
 _MASK_COLOUR = np.array([250, 204, 21, 140], np.uint8)
 

@@ -10,8 +10,8 @@ import msgspec
 from aiohttp import WSCloseCode, WSMessage, WSMsgType, web
 
 from demoreel.web.messages import Claim, Drawn, Message, Run, decode
-from demoreel.web.pictures import Picture
 from demoreel.web.scene import Scene, Setup
+from demoreel.web.viewfinder import Picture
 
 LARGEST_MESSAGE = 8192
 MOST_TABS = 8

@@ -9,7 +9,7 @@ import gymnasium as gym
 import pytest
 
 import demoreel
-from clusters import Cluster, Saboteur, crew_of
+from clusters import Cluster, Saboteur, workers_of
 from demoreel.dataset.jobs import cluster as module
 from machine import wait_for
 from stores import assert_sound
@@ -27,7 +27,7 @@ def test_a_job_outlives_dask_workers_but_not_its_scheduler(path, tmp_path, caplo
         survivor = cluster.add_worker(threads=2)
         assert [episode.seed for episode in job.result(60)] == list(range(20))
         assert [episode.end_reason for episode in assert_sound(path)] == ["terminated"] * 20
-        assert not crew_of(survivor.pid)
+        assert not workers_of(survivor.pid)
 
         job = threads.submit(collect, path, policy=policy, seed=31, cluster=cluster.address)
         wait_for((tmp_path / "seed 31").exists)
@@ -76,6 +76,6 @@ def test_a_worker_that_does_not_share_the_folder_writes_nothing(path, cluster, m
 
 
 def test_a_worker_with_another_release_is_refused(path, cluster, monkeypatch):
-    monkeypatch.setattr("demoreel.dataset.jobs.parcel.version", lambda name: "99")
+    monkeypatch.setattr("demoreel.dataset.jobs.messages.version", lambda name: "99")
     with pytest.raises(demoreel.RolloutError, match=r"from demoreel 99 .* Install the same"):
         collect(path, policy="random", cluster=cluster.address)

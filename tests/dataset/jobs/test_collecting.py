@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import demoreel
-from clusters import Saboteur, crew_of
+from clusters import Saboteur, workers_of
 from envs import StampEnv, raising_policy, stamp_policy
 from machine import command, run, running, wait_for
 from stores import assert_sound
@@ -65,7 +65,7 @@ def test_a_seed_that_always_kills_is_named_and_the_rest_are_done(path, tmp_path)
     )
     with pytest.raises(demoreel.RolloutError, match=message):
         collect(policy=Saboteur(tmp_path, always=(2,)))
-    assert not crew_of(os.getpid())
+    assert not workers_of(os.getpid())
     kept = [episode.id for episode in demoreel.open(path)]
     assert len(kept) == 5
     assert len(collect(policy=Saboteur(tmp_path), resume=True)) == 6
@@ -95,7 +95,7 @@ def test_resume_finishes_an_interrupted_command(path, tmp_path, how, workers):
     words = ["collect", path, *HESITANT, "--workers", workers, "--seed", 0]
     with running(command(*words), cwd=tmp_path) as job:
         wait_for(lambda: len(list(tmp_path.glob("seed [4-8]"))) == workers)  # All are waiting.
-        crew = crew_of(job.pid)
+        crew = workers_of(job.pid)
         assert len(crew) == (workers if workers > 1 else 0)
         job.send_signal(how)
         # Its workers hold that pipe until they end.

@@ -229,7 +229,10 @@ def test_damage_is_not_published(stamped, hub):
     flip(next(stamped.glob(f"shards/{episode.id}/arrays.zarr/*/c.*")), 400)
     with pytest.raises(demoreel.DamageError, match=f"{episode.id}.*No new version"):
         demoreel.push(stamped, "me/wood")
-    assert "Nothing was pushed" in run_process("push", stamped, "me/wood", "--format=hf", status=1).stderr
+    assert (
+        "Nothing was pushed"
+        in run_process("push", stamped, "me/wood", "--format=hf", status=1).stderr
+    )
     assert not hub.repos
 
 
@@ -277,7 +280,8 @@ def test_an_export_is_pushed_whole_and_its_stale_files_go(stamped, tmp_path, hub
     repo = hub.repos["me/steps"]
     assert b"load_dataset('me/steps', " in repo.files["README.md"]
     assert (
-        "Nothing is new" in run_process("push", stamped, "me/steps", "--format=hf", "--license=mit").stdout
+        "Nothing is new"
+        in run_process("push", stamped, "me/steps", "--format=hf", "--license=mit").stdout
     )
     theirs = {"paper/figure.txt", "data/extra.parquet", "preview/trailer.png"}
     repo.commit(repo.at()[1] | dict.fromkeys(theirs, (b"Theirs", False)))
@@ -382,7 +386,9 @@ def test_what_a_push_that_was_cut_short_left_goes_and_the_users_files_stay(
 
 
 def test_a_licence_that_the_hub_does_not_know_is_named_as_it_wants(stamped, hub):
-    run_process("push", stamped, "me/wood", "--format", "hf", "--license", "Acme Research Licence 1.0")
+    run_process(
+        "push", stamped, "me/wood", "--format", "hf", "--license", "Acme Research Licence 1.0"
+    )
     header = yaml.safe_load(hub.repos["me/wood"].files["README.md"].split(b"---\n")[1])
     assert (header["license"], header["license_name"]) == ("other", "acme-research-licence-1.0")
 

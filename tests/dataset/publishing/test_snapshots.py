@@ -189,3 +189,16 @@ def test_each_refusal_gives_its_remedy(local, hub, tmp_path, monkeypatch):
     hub.before = gated
     with pytest.raises(StoreError, match="is gated"):
         demoreel.open(URL)
+
+
+def test_layers_are_pushed_without_the_hidden_steps_and_so_is_a_later_one(stamped, hub):
+    demoreel.annotate(stamped, "count", lambda episode: episode["obs_state"][:, 1])
+    Curator(stamped).trim(demoreel.open(stamped)[0], 2, 4)
+    demoreel.push(stamped, "me/wood")
+    first = demoreel.open(URL)[0]
+    assert (first["count"].tolist(), first.layers["count"].steps) == ([2, 3, 4], (2, 4))
+    demoreel.annotate(stamped, "wide", lambda episode: episode["obs_state"].repeat(99, axis=1))
+    demoreel.annotate(stamped, "pace", len)
+    demoreel.push(stamped, "me/wood")
+    assert demoreel.open(URL).facts("pace") == [2, 6, 7]
+    assert demoreel.WindowDataset(URL, keys=["wide", "count"])[1]["wide"][0, -1] == 3

@@ -112,3 +112,18 @@ def test_misuse_is_refused_before_it_reaches_the_simulator():
         env.step(np.full(12, np.nan))
     with pytest.raises(demoreel.InputError, match=r"shape \(32,\)"):
         env.step(np.zeros(32))
+
+
+def test_speeds_merge_by_their_mean_and_the_gripper_by_its_last_value(path):
+    robot = PaperRobot()
+    moves = [{"eef_x": 1, "gripper": -1}, {"eef_x": 0.5, "gripper": 1}, {"gripper": 1}]
+    with demoreel.Recorder(robot, path) as env:
+        env.reset(seed=0)
+        for move in moves:
+            env.step(np.array([move.get(name, 0) for name in robot.action_names], np.float32))
+    labels = demoreel.WindowDataset(path, stride=2)[0]["label_controls"][0].tolist()
+    assert {k: v for k, v in zip(robot.action_names, labels, strict=True) if v} == {
+        "eef_x": 0.75,
+        "gripper": 1,
+    }
+    assert len(demoreel.WindowDataset(path, skip="idle")) == 2  # Holding the gripper shut is idle.

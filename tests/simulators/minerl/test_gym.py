@@ -78,7 +78,9 @@ def test_an_old_id_on_the_command_line_replays_once_its_module_is_allowed(path, 
 
 
 def test_minerls_own_ids_need_no_import(path):
-    run_process("collect", path, "--env", "MineRLTreechop-v0", "--policy", "random", "--episodes", 2)
+    run_process(
+        "collect", path, "--env", "MineRLTreechop-v0", "--policy", "random", "--episodes", 2
+    )
     sample = demoreel.WindowDataset(path, window=8)[0]
     assert sample["obs_pov"].shape == (8, 64, 64, 3)
     assert json.loads(run_process("replay", path, "--json", "--workers", 2).stdout)["ok"]

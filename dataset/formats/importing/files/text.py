@@ -1,17 +1,17 @@
 """JSON as editors and other systems leave it, a value at a time."""
 
+import codecs
 import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from demoreel.dataset.formats.importing.files.folder import Folder, cut_short
+from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json
 
@@ -22,119 +22,87 @@ MOST_VALUE = 2**27  # Of a whole file, or of one item of a list. Minari spells o
 MOST_DEPTH = 32
 
 _BLOCK = 2**16
-# Bytes that are not UTF-8 are nearly always Windows' Western ones.
-_WESTERN = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(0x80, 0x100)}
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_OPENING = re.compile(r"\s*\[\s*(?:(?P<end>\])|(?=\{))")
+_BETWEEN = re.compile(r"\s*(?:(?P<end>(,\s*)?\])|,\s*(?=\{))")
+_NOT_PLAIN = ("$", "\\", "NaN", "Infinity")
+_DECODER = json.JSONDecoder(strict=False)  # Python also writes NaN, and Java half a character.
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    """VPT's recorder wrote what the player typed in this encoding, amid UTF-8."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_WESTERN := "demoreel.western", _as_windows_1252)
 
 
 class JsonFile:
     def __init__(self, folder: Folder, path: Path) -> None:
         self.name = folder.label(path)
         self._folder, self._path = folder, path
-        self._mended, self._is_standard = False, True
-
-    @property
-    def notes(self) -> list[str]:
-        """On what has been read so far."""
-        return ["bytes that are not UTF-8 were read as Windows-1252"] * self._mended
 
     def whole(self) -> Any:
         with self._open() as file:
-            text = "".join(self._blocks(file))
-        return self._parse(text, self.name, is_last=True)
+            return _parsed(file.read(MOST_VALUE + 1), self.name, MOST_VALUE)
 
     def lines(self) -> Iterator[tuple[str, Any]]:
         """The value on each line that is not blank, after words that say where it is."""
-        for where, line in self._lines():
-            yield where, self._parse(line, where, is_last=line[-1] != "\n")
+        return ((where, _parsed(line, where, MOST_LINE)) for where, line in self._lines())
 
     def lines_again(self) -> Iterator[str]:
         """Those that `lines` has read, as a store keeps JSON. Most are that as they stand."""
         for where, line in self._lines():
-            is_plain = self._is_standard and "$" not in line and "\\" not in line
-            yield line.strip() if is_plain else to_json(self._parse(line, where, is_last=False))
+            is_plain = line.strip().isprintable() and not any(word in line for word in _NOT_PLAIN)
+            yield line.strip() if is_plain else to_json(_parsed(line, where, MOST_LINE))
 
     def items(self) -> Iterator[dict[str, Any]]:
-        """The objects of a file that is one list of them."""
+        """The objects of a file that is one list of them, and may not fit in memory."""
         with self._open() as file:
-            text, expected = "", "["
-            while text := self._next_word(file, text):
-                if text[0] == "]" and expected != "[":
-                    return
-                if text[0] != expected:
-                    raise InputError(f"{self.name} is not a JSON list of objects. Repair it")
-                if expected == "{":
-                    item, text = self._item(file, text)
-                    yield item
-                text, expected = (text, ",") if expected == "{" else (text[1:], "{")
-        raise cut_short(self.name)
+            text, before = "", _OPENING
+            while len(text) <= MOST_VALUE:
+                try:
+                    if not (gap := before.match(text)):
+                        raise json.JSONDecodeError("Expecting a list of objects", text, 0)
+                    if gap["end"]:
+                        return
+                    item, end = _DECODER.raw_decode(text, gap.end())
+                except (json.JSONDecodeError, RecursionError) as error:
+                    if not (more := file.read(max(len(text), _BLOCK))):
+                        raise _invalid(self.name, error) from error
+                    text += more
+                else:
+                    yield _shallow(item, text[:end], self.name)
+                    text, before = text[end:], _BETWEEN
+        raise _too_long(f"an item of {self.name}", MOST_VALUE)
 
     def _lines(self) -> Iterator[tuple[str, str]]:
         with self._open() as file:
             for number, line in enumerate(iter(partial(file.readline, MOST_LINE + 1), ""), 1):
-                where = f"line {number:,} of {self.name}"
-                if len(line) > MOST_LINE:
-                    raise _too_long(where, MOST_LINE)
                 if not line.isspace():
-                    yield where, self._mend(line)
+                    yield f"line {number:,} of {self.name}", line
 
-    def _next_word(self, file: io.TextIOBase, text: str) -> str:
-        while not (text := text.lstrip()) and (text := self._mend(file.read(_BLOCK))):
-            pass
-        return text
+    def _open(self) -> io.TextIOWrapper:
+        raw = io.BufferedReader(self._folder.open(self._path))
+        return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), _WESTERN)
 
-    def _item(self, file: io.TextIOBase, text: str) -> tuple[Any, str]:
-        """The value that the text begins with, and the text after it."""
-        while len(text) <= MOST_VALUE:
-            try:
-                value, end = json.JSONDecoder().raw_decode(text)
-                return _shallow(value, text[:end], self.name), text[end:]
-            except (json.JSONDecodeError, RecursionError) as error:
-                more = _stops_early(error) and self._mend(file.read(max(len(text), _BLOCK)))
-                if not more:
-                    raise self._failure(error, self.name, is_last=True) from error
-                text += more
-        raise _too_long(f"an item of {self.name}", MOST_VALUE)
 
-    def _blocks(self, file: io.TextIOBase) -> Iterator[str]:
-        for count, block in enumerate(iter(partial(file.read, _BLOCK), "")):
-            if count * _BLOCK >= MOST_VALUE:
-                raise _too_long(self.name, MOST_VALUE)
-            yield self._mend(block)
+def _parsed(text: str, where: str, most: int) -> Any:
+    if len(text) > most:
+        raise _too_long(where, most)
+    try:
+        return _shallow(_DECODER.decode(text), text, where)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise _invalid(where, error) from error
 
-    @contextmanager
-    def _open(self) -> Iterator[io.TextIOBase]:
-        with io.BufferedReader(self._folder.open(self._path)) as raw:
-            encoding = json.detect_encoding(raw.peek(4)[:4])
-            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-            with io.TextIOWrapper(raw, encoding, errors) as file:
-                yield file
 
-    def _mend(self, text: str) -> str:
-        if text.isascii() or not _NOT_UTF8.search(text):
-            return text
-        self._mended = True
-        return text.translate(_WESTERN)
-
-    def _parse(self, text: str, where: str, is_last: bool) -> Any:
-        try:
-            try:
-                value = msgspec.json.decode(text)
-            except msgspec.DecodeError:  # Python also writes NaN, and Java half a character.
-                value, self._is_standard = json.loads(text, strict=False), False
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise self._failure(error, where, is_last, has_lines=where == self.name) from error
-        return _shallow(value, text, where)
-
-    def _failure(
-        self, error: Exception, where: str, is_last: bool, has_lines: bool = False
-    ) -> InputError:
-        if not isinstance(error, json.JSONDecodeError):
-            return _too_deep(where)
-        if is_last and _stops_early(error):
-            return cut_short(self.name)
-        line = f", on line {error.lineno:,}" if has_lines else ""
-        return InputError(f"{where} is not valid JSON ({error.msg}{line}). Repair it")
+def _invalid(where: str, error: Exception) -> InputError:
+    if not isinstance(error, json.JSONDecodeError):
+        return _too_deep(where)
+    line = f", on line {error.lineno:,}" if error.lineno > 2 else ""
+    return InputError(
+        f"{where} is not valid JSON ({error.msg}{line}), or is cut short. Copy it again, or repair "
+        "it"
+    )
 
 
 def typed(value: Any, kind: type[T], where: str, strict: bool = False) -> T:
@@ -153,14 +121,6 @@ def number(value: Any, kind: Any) -> Any:
         return typed(value, kind, "")
     except InputError:
         return None
-
-
-def _stops_early(error: Exception) -> bool:
-    """Whether more text could mend it. A download that was given its room ends in zeros."""
-    if not isinstance(error, json.JSONDecodeError):
-        return False
-    rest = error.doc[error.pos :].rstrip("\0")
-    return error.msg.startswith("Unterminated") or bool(re.fullmatch(r"[\w.+\\-]{0,12}", rest))
 
 
 def _shallow(value: Any, text: str, where: str) -> Any:

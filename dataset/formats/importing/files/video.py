@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.importing.files.folder import cut_short, reading
-from demoreel.dataset.formats.importing.files.pictures import MOST_SIDE, Size, require_size
+from demoreel.dataset.formats.importing.files.images import MOST_SIDE, Size, require_size
 from demoreel.dataset.frames.video import PYAV_RELEASE
 from demoreel.schemas.errors import InputError
 

@@ -10,7 +10,6 @@ from demoreel.schemas.columns import STREAMS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, choices
 from demoreel.schemas.masks import ACTION_MASK
-from demoreel.web.pictures import EXACT_PIXELS, Picture
 from demoreel.web.review.cameras import Camera
 from demoreel.web.review.dials import (
     describe_legal,
@@ -23,6 +22,7 @@ from demoreel.web.review.dials import (
 from demoreel.web.review.lanes import observed_series
 from demoreel.web.review.questions import Pixel, Step, Thumbnail
 from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree, shown_name
+from demoreel.web.viewfinder import EXACT_PIXELS, Picture
 
 _QUALITY = 90
 _THUMBNAIL = (160, 96)

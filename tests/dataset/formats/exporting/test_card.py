@@ -8,6 +8,7 @@ from PIL import Image
 import demoreel
 from demoreel import Decision
 from envs import stamp_policy
+from exports import filled_columns
 from stores import play
 
 HOSTILE = [
@@ -36,7 +37,7 @@ def test_a_scripted_expert_is_called_one(stores, out):
     ]
     assert "Episodes: 2. Steps: 24. Played by: scripted expert." in found.text
     assert (found.data.license, found.data.tags[-1]) == ("cc-by-4.0", "minecraft")
-    assert all(f"`{name}`" in found.text for name in (*stores("wood")[0].keys(), "yaw_delta"))
+    assert all(f"`{name}`" in found.text for name in (*filled_columns(stores("wood")), "yaw_delta"))
 
 
 def test_each_step_counts_for_who_played_it_and_who_labelled_it(path, out):

@@ -9,13 +9,14 @@ from gymnasium import spaces
 from torch.utils.data import DataLoader
 
 import demoreel
+from demoreel.dataset import cursor
 from demoreel.dataset.format import tables
-from demoreel.dataset.formats.exporting import parquet, reading
+from demoreel.dataset.formats.exporting import parquet
 from demoreel.dataset.formats.hf import writer as hf
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.spec import Spec
 from envs import SampleEnv
-from exports import assert_column, card_example, manifest, zoo
+from exports import assert_column, card_example, filled_columns, manifest, zoo
 from stores import forge, record
 
 
@@ -26,13 +27,14 @@ def assert_whole(folder, store, streaming=False):
     seen = []
     for split, table in datasets.load_dataset(str(folder), "episodes", streaming=streaming).items():
         all_rows = list(steps[split])
+        assert list(all_rows[0])[4:] == list(filled_columns(store))
         for index, facts in enumerate(table):
             episode = store[facts["id"]]
             assert tables.from_row(facts, EpisodeRecord) == episode.record
             rows = all_rows[facts["first_row"] :][: facts["length"]]
             places = [(row["episode_id"], row["episode_index"], row["step"]) for row in rows]
             assert places == [(episode.id, index, step) for step in range(len(episode))]
-            for name, column in store.spec.columns.items():
+            for name, column in filled_columns(store).items():
                 final = [facts[f"final_{name}"]] if column.per_observation else []
                 if episode.lacks_final_observation:
                     assert final in ([], [None])
@@ -68,7 +70,7 @@ def test_features_are_typed(stores, out):
 
 
 def test_episodes_can_span_blocks_row_groups_and_files(path, out, monkeypatch):
-    monkeypatch.setattr(reading, "_BLOCK_ROWS", 4)
+    monkeypatch.setattr(cursor, "_BLOCK_ROWS", 4)
     monkeypatch.setattr(parquet, "_GROUP_BATCHES", 2)
     monkeypatch.setattr(hf, "FILE_BYTES", 100)
     store = record(path, range(12))
@@ -91,7 +93,7 @@ def test_torch_can_batch_it_and_duckdb_can_query_it(stores, out):
     store = stores("wood")
     demoreel.export_episodes(store, out, "hf")
     steps = datasets.load_dataset(str(out), split="train")
-    steps = steps.with_format("torch", columns=["obs_rgb", "human_controls", "label_actions"])
+    steps = steps.with_format("torch", columns=["obs_rgb", "expert_controls", "label_actions"])
     batch = next(iter(DataLoader(steps, 12)))
     np.testing.assert_array_equal(batch["obs_rgb"].permute(0, 2, 3, 1), store[0]["obs_rgb"][:-1])
     np.testing.assert_array_equal(batch["label_actions"], store[0]["label_actions"])

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import demoreel
-from demoreel.dataset.formats.exporting import reading
+from demoreel.dataset import cursor
 from demoreel.dataset.formats.lerobot import files as writing
 from demoreel.dataset.formats.lerobot import layouts
 from demoreel.sim import SurvivalEnv
@@ -129,7 +129,7 @@ def assert_true(stats, rows):
 
 @both_versions
 def test_statistics_are_numpys_for_each_episode_and_for_all(stores, out, version, monkeypatch):
-    monkeypatch.setattr(reading, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(cursor, "_BLOCK_ROWS", 3)
     demoreel.export_episodes(
         stores("lossless"), out, "lerobot", lerobot_version=version, images=True
     )

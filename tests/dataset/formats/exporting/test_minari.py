@@ -9,11 +9,11 @@ import pytest
 from gymnasium import spaces
 
 import demoreel
-from demoreel.dataset.formats.exporting import reading
+from demoreel.dataset import cursor
 from demoreel.sim import SurvivalEnv
 from demoreel.sim.minecraft import spaces as minecraft
 from envs import SampleEnv
-from exports import assert_column, card_example, manifest
+from exports import assert_column, card_example, filled_columns, manifest
 from peers import ScriptedHands
 from stores import forge, record
 
@@ -27,7 +27,7 @@ def at(episode, place):
 
 
 def test_minari_reads_back_every_column(store, out, monkeypatch):
-    monkeypatch.setattr(reading, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(cursor, "_BLOCK_ROWS", 3)
     demoreel.export_episodes(store, out, "minari")
     data, places = minari.MinariDataset(out / "data"), manifest(out)["columns"]
     assert (data.total_episodes, data.total_steps) == (len(store), store.lengths.sum())
@@ -39,7 +39,7 @@ def test_minari_reads_back_every_column(store, out, monkeypatch):
         assert found.observations.keys() == data.observation_space.keys()
         assert found.terminations[-1] != found.truncations[-1]
         assert fact["rewards_sum"] == episode["rewards"].sum()
-        for name, column in store.spec.columns.items():
+        for name, column in filled_columns(store).items():
             values, expected = at(found, places[name]), episode[name]
             if name == "truncated":
                 expected[-1] |= not episode["terminated"][-1]

@@ -8,10 +8,10 @@ from gymnasium import spaces
 from torch.utils.data import DataLoader
 
 import demoreel
-from demoreel.dataset.formats.exporting import reading
+from demoreel.dataset import cursor
 from demoreel.dataset.formats.webdataset import writer as exporter
 from envs import SampleEnv
-from exports import assert_column, card_example, manifest
+from exports import assert_column, card_example, filled_columns, manifest
 from stores import record
 
 
@@ -38,10 +38,10 @@ def values_of(sample, column, members, window):
 
 @pytest.mark.parametrize(("window", "stride"), [(None, None), (3, None), (9, 2)])
 def test_webdataset_reads_back_every_step_once(store, out, window, stride, monkeypatch):
-    monkeypatch.setattr(reading, "_BLOCK_ROWS", 5)
+    monkeypatch.setattr(cursor, "_BLOCK_ROWS", 5)
     demoreel.export_episodes(store, out, "webdataset", window=window, stride=stride)
     members, starts = manifest(out)["members"], []
-    stored = {e.id: {name: e[name] for name in store.spec.columns} for e in store}
+    stored = {e.id: {name: e[name] for name in filled_columns(store)} for e in store}
     for sample in samples(out):
         mask = np.atleast_1d(sample["mask.npy"])
         np.testing.assert_array_equal(mask, sample["label_mask.npy"])
@@ -52,7 +52,7 @@ def test_webdataset_reads_back_every_step_once(store, out, window, stride, monke
         start = np.ravel(sample["json"]["step"])[0]
         starts.append((episode.id, start))
         steps = np.arange(start, start + (window or 1))
-        for name, column in store.spec.columns.items():
+        for name, column in filled_columns(store).items():
             expected = stored[episode.id][name][steps.clip(max=len(episode) - 1)]
             if name == "label_mask":
                 expected = expected & (steps < len(episode))

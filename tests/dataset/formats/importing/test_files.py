@@ -94,10 +94,8 @@ def test_it_gives_the_same_as_a_clean_one(source, path, tmp_path, change):
 
 
 def test_repairs_are_reported(source, path):
-    file = write_vpt(source, LINES, frames=map(numbered, range(13)))
-    resave("cp1252")(file)
-    bytes_, frame, read = demoreel.import_episodes(source, path).notes
-    assert "not UTF-8" in bytes_
+    write_vpt(source, LINES, frames=map(numbered, range(13)))
+    frame, read = demoreel.import_episodes(source, path).notes
     assert "a frame more" in frame
     assert "Steps read: 12. Observations: obs_equipped_slot, obs_location [5], obs_rgb" in read
 
@@ -132,8 +130,8 @@ def spoil_a_frame(file):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda f: cut(f, 0.45), "it is cut short"),
-        (lambda f: f.write_bytes(f.read_bytes()[:999] + bytes(999)), "it is cut short"),
+        (lambda f: cut(f, 0.45), "is cut short"),
+        (lambda f: f.write_bytes(f.read_bytes()[:999] + bytes(999)), "is cut short"),
         (lambda f: cut(video_of(f)), ".mp4 is cut short"),
         (cut_after_its_index, ".mp4 is cut short"),
         (spoil_a_frame, "Copy it again"),

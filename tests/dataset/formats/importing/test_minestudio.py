@@ -114,7 +114,7 @@ def test_runs_with_one_name_and_the_same_actions_are_told_apart(source, path):
     [
         (lambda f: f.unlink(), "record_actions=True"),
         (cut, "cut short"),
-        (lambda f: f.write_text('{"forward": 1}'), "not a JSON list"),
+        (lambda f: f.write_text('{"forward": 1}'), "a list of objects"),
         (lambda f: f.write_text('[{}, {"buttons": [1], "camera": [60]}]'), "'agent' action type"),
         (lambda f: f.write_text('[{}, {"camera": [1]}]'), "not numbers"),
         (lambda f: f.write_text('[{}, {"jump": 1}]'), "1 actions, but episode_1_info.json has 5"),

@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from platform import node
 
-from demoreel.dataset.jobs.parcel import Batch, Parcel, Reply, receive, send
+from demoreel.dataset.jobs.messages import PackedJobs, Reply, TaskBatch, receive, send
 from demoreel.dataset.jobs.serving import GRACE_SECONDS
 
 _PROGRAM = "from demoreel.dataset.jobs.serving import serve; serve()"
@@ -21,23 +21,23 @@ _PROGRAM = "from demoreel.dataset.jobs.serving import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
-class Crew:
+class WorkerPool:
     """Any number of threads may run batches. It grows to as many as run at once."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel = parcel
+    def __init__(self, packed: PackedJobs) -> None:
+        self._packed = packed
         self._lock = threading.Lock()
         self._all: set[_Worker] = set()
         self._idle: dict[int, list[_Worker]] = {}  # By the job that they hold.
         self._is_closed = False
 
-    def run(self, batch: Batch) -> Reply:
+    def run(self, batch: TaskBatch) -> Reply:
         with self._lock:
             if self._is_closed:
                 return Reply(death="was dismissed")
-            holds = 0 if batch.lets_go else batch.seat % len(self._parcel.jobs)
+            holds = 0 if batch.lets_go else batch.seat % len(self._packed.jobs)
             idle = self._idle.setdefault(holds, [])
-            worker = idle.pop() if idle else _Worker(self._parcel)
+            worker = idle.pop() if idle else _Worker(self._packed)
             self._all.add(worker)
         reply = worker.run(batch)
         with self._lock:
@@ -58,8 +58,8 @@ class Crew:
 
 
 class _Worker:
-    def __init__(self, parcel: Parcel) -> None:
-        self._unsent: Parcel | None = parcel
+    def __init__(self, packed: PackedJobs) -> None:
+        self._unsent: PackedJobs | None = packed
         self._sending = threading.Lock()
         path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(
@@ -70,7 +70,7 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for its parent to answer.
         )
 
-    def run(self, batch: Batch) -> Reply:
+    def run(self, batch: TaskBatch) -> Reply:
         assert self._process.stdout
         if self._unsent:
             self._send(self._unsent)
@@ -99,7 +99,7 @@ class _Worker:
         self._process.stdout.close()
         return status
 
-    def _send(self, message: Parcel | Batch | None) -> None:
+    def _send(self, message: PackedJobs | TaskBatch | None) -> None:
         assert self._process.stdin
         with self._sending, suppress(OSError, ValueError):  # Its death shows when it is read.
             send(self._process.stdin, message)

@@ -37,7 +37,7 @@ class Job(Protocol[T]):
 
 
 @dataclass(frozen=True)
-class Batch:
+class TaskBatch:
     seat: int  # No two batches that are out at once have the same.
     tasks: Sequence[int]
     lets_go: bool = False  # Close the job afterwards, since another machine may want its game.
@@ -55,7 +55,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedJobs:
     """The jobs, and what a new process lacks of the one that made them."""
 
     jobs: Sequence[bytes]
@@ -130,7 +130,7 @@ def marked(target: object) -> Iterator[Path | None]:
         marker.unlink(missing_ok=True)
 
 
-def send(pipe: IO[bytes], message: Parcel | Batch | Reply | None) -> None:
+def send(pipe: IO[bytes], message: PackedJobs | TaskBatch | Reply | None) -> None:
     pickle.dump(message, pipe)
     pipe.flush()
 
