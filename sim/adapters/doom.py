@@ -1,6 +1,7 @@
 """ViZDoom's scenarios, played as Doom is: with keys, and a mouse that turns the view."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +106,8 @@ class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
         self._game.set_seed(int(self.np_random.integers(2**31)))
         self._game.close()  # A game that has run before draws the same episode differently.
         self._game.init()
+        with suppress(OSError):
+            os.rmdir("_vizdoom")  # The game leaves this empty folder wherever it starts.
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:

@@ -8,6 +8,7 @@ import re
 import typing
 from functools import cached_property
 from importlib import import_module
+from importlib.metadata import entry_points
 
 import click
 import gymnasium as gym
@@ -26,9 +27,11 @@ ONLY = {
     "Baseline": "save reset",
     "Callback": """attach before_reset after_reset before_step after_step before_render after_render
         before_close after_close""",
+    "Column": "name type shape per_observation role names holds",
     "DiamondEnv": _ENV,
     "FrameCodec": "name quality group columns",
     "GameWindow": "announce",
+    "Layer": "steps",
     "MineStudioCallback": "",
     "PlayPage": "announce close",
     "Spec": "observation_space action_space controls action_codecs frames action_names env_action",
@@ -38,6 +41,7 @@ ONLY = {
     "WoodEnv": "",
 }
 INTERNAL = {"rows_of", "transitions", "decode_one", "encode_one", "reach", "sampler"}
+INTERNAL |= {"body_in", "finest_codec", "space_codec", "keeps_actions", "takes", "sparse_columns"}
 # Those that a constructor sets, and so no class shows.
 ATTRIBUTES = {
     "Baseline": "policy_id uncertainty",
@@ -62,7 +66,8 @@ def exported():
 def results():
     """The classes that functions give, whose members are public though their names are not."""
     named = [value for _, value in exported()]
-    found, waiting = [], list(named)
+    found = [point.load() for point in entry_points(group="demoreel.action_codecs")]
+    waiting = [*named, *found]
     while waiting:
         for kind in _given_by(waiting.pop()):
             if kind not in (*named, *found):
