@@ -27,6 +27,7 @@ lint: .venv/installed-dev node_modules/installed
 benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
 	$(BIN)/python benchmarks/loading.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/writing.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py
 	$(BIN)/python benchmarks/expert.py

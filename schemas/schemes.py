@@ -99,6 +99,7 @@ class Scheme(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """Of its fields, in order."""
         return tuple(field.name for field in self.fields)
 
     @cached_property
@@ -172,14 +173,17 @@ class ControlValues:
     space_codec: ClassVar[str | None] = None  # One whose actions such envs may have as their space.
 
     def to_array(self) -> NDArray[np.float32]:
+        """The values, in the order of the scheme's fields."""
         raise NotImplementedError
 
     @classmethod
     def from_array(cls, values: ArrayLike) -> Self:
+        """The opposite of `to_array`."""
         raise NotImplementedError
 
     @classmethod
     def from_mapping(cls, named: Mapping[str, Any]) -> Self:
+        """From values by their names. Those that are left out are at rest."""
         raise NotImplementedError
 
     @classmethod

@@ -42,6 +42,7 @@ ONLY = {
 }
 INTERNAL = {"rows_of", "transitions", "decode_one", "encode_one", "reach", "sampler"}
 INTERNAL |= {"body_in", "finest_codec", "space_codec", "keeps_actions", "takes", "sparse_columns"}
+INTERNAL |= {"control_scheme"}
 # Those that a constructor sets, and so no class shows.
 ATTRIBUTES = {
     "Baseline": "policy_id uncertainty",
