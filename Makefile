@@ -7,11 +7,13 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 demo: .venv/installed
 	$(BIN)/demoreel demo
 
+# Most tests spend half of their time waiting for the disk. Those in a browser play in real time.
 test: .venv/installed-dev bytecode
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not browser"
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m browser
 
 quick: .venv/installed-dev bytecode
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not slow"
 
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults

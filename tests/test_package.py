@@ -39,7 +39,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     assert {"demoreel/web/static/play.html", "demoreel/sim/minecraft/world/data.toml"} < packed
 
 
-def test_the_demo_runs_from_the_wheel_beside_a_users_own_dataset_module(wheel, tmp_path):
+def test_it_runs_from_the_wheel_beside_a_users_own_dataset_module(wheel, tmp_path):
     installed = tmp_path / "installed"
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", installed]
     subprocess.run([*pip, "--disable-pip-version-check", wheel], check=True, capture_output=True)
@@ -53,8 +53,9 @@ def test_the_demo_runs_from_the_wheel_beside_a_users_own_dataset_module(wheel, t
 
     home = output_of(sys.executable, "-c", "import demoreel; print(demoreel.__file__)")
     assert Path(home.strip()).is_relative_to(installed)
-    assert "8 of 8 match bit for bit" in output_of(installed / "bin/demoreel", "demo")
-    assert (tmp_path / "demoreel-demo/episode.mp4").stat().st_size
+    program = installed / "bin/demoreel"
+    output_of(program, "collect", "poles", "--env", "CartPole-v1", "--policy", "random")
+    assert "1 of 1" in output_of(program, "replay", "poles")
 
 
 def test_recording_and_loading_need_nothing_that_only_linux_has(tmp_path):

@@ -107,7 +107,7 @@ class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
         self._game.close()  # A game that has run before draws the same episode differently.
         self._game.init()
         with suppress(OSError):
-            os.rmdir("_vizdoom")  # The game leaves this empty folder wherever it starts.
+            Path("_vizdoom").rmdir()  # The game leaves this empty folder wherever it starts.
         return self._observe(), {}
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:

@@ -13,7 +13,7 @@ import pytest
 import simplejpeg
 
 import demoreel
-from demoreel.dataset.formats.exporting import parquet, reading
+from demoreel.dataset.formats.exporting import parquet
 from demoreel.dataset.frames.lossless import Lossless
 from envs import PictureEnv
 from exports import FORMATS, die_midway, manifest, wood, zoo
@@ -121,7 +121,6 @@ def test_a_jpeg_store_is_exported_without_decoding_a_frame(
 def test_an_episode_is_never_in_memory_whole(path, tmp_path, monkeypatch, format):
     short, long = (record(path / f"{n}", [0], length=n, shape=(64, 64, 3)) for n in (1, 600))
     demoreel.export_episodes(short, tmp_path / "imports", format)
-    monkeypatch.setattr(reading, "_BLOCK_BYTES", 2**17)
     monkeypatch.setattr("demoreel.dataset.cursor._BLOCK_BYTES", 2**17)
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 2**17)
     tracemalloc.start()

@@ -65,10 +65,11 @@ def tab_of(browser, **options):
     with browser.new_context(**options) as context:
         context.set_default_timeout(60_000)
         page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
+        page.on("pageerror", lambda error: errors.append(error.message))
         page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         yield page
-    assert not errors
+    # Firefox reports a server that has gone as an error of the page.
+    assert [error for error in errors if "establish a connection" not in error] == []
 
 
 def slow_down(tab, least_ms, most_ms, seed=0):

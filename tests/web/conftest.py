@@ -14,18 +14,18 @@ import demoreel
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def playwright():
     with sync_playwright() as started:
         yield started
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def chromium(playwright):
     return browsers.chromium(playwright)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def firefox(playwright):
     return browsers.firefox(playwright)
 

@@ -56,6 +56,7 @@ def test_a_click_elsewhere_backs_out_and_one_on_the_key_binds_the_button(start, 
     expect(mining).to_have_text("Left button")
     session.is_in("paused")
     jump.click()
+    tab.wait_for_timeout(600)
     jump.click()
     expect(jump).to_have_text("Left button")
     session.sees(toast="Left button was the key for “Mine, attack”, which now has none.")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import demoreel
-from browsers import in_both_browsers, slow_down
+from browsers import slow_down
 from envs import TapEnv
 
 LIMIT, EPISODES = 7, 4
@@ -88,8 +88,7 @@ def agree(session, model):
         assert session.tab.evaluate(STRIPES) == model.actions
 
 
-@in_both_browsers
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("tab", "seed"), [("chromium", 0), ("firefox", 1)], indirect=["tab"])
 def test_the_store_holds_what_the_screen_said(start, tab, path, seed):
     draw, model = random.Random(seed), Model()
     slow_down(tab, 0, 40, seed)

@@ -55,7 +55,7 @@ def test_a_killed_workers_episode_is_played_again_and_stored_once(path, tmp_path
     assert [episode.seed for episode in played] == list(range(40))
     assert_whole(path, range(40))
     assert caplog.text.count("A worker was killed by SIGKILL") == 2
-    assert len(list(path.glob("shards/*"))) == 40
+    assert demoreel.check(path).ok  # A shard that no commit lists would be a problem.
 
 
 def test_a_seed_that_always_kills_is_named_and_the_rest_are_done(path, tmp_path):

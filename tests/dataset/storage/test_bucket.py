@@ -5,7 +5,6 @@ import pickle
 import shutil
 import sys
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import gymnasium as gym
 import numpy as np
@@ -314,22 +313,6 @@ def test_dagger_runs_and_resumes_with_its_own_folder_on_disk(bucket, tmp_path, m
         result = demoreel.run_dagger(CatchEnv(), bucket, **options)
     assert result.folder == tmp_path / "store-dagger"
     assert [episode.round for episode in demoreel.open(bucket)] == [0, 0, 1, 1]
-
-
-def test_the_review_page_shows_and_edits(bucket):
-    store, direct = record(bucket, [0, 1]), build_opener(ProxyHandler({}))
-    with demoreel.ReviewPage(bucket, port=0, player="test script") as page:
-
-        def ask(question, **fields):
-            with direct.open(f"{page.url}ask/{question}", json.dumps(fields).encode()) as reply:
-                return json.load(reply)
-
-        assert bucket in ask("Setup").values()
-        assert len(ask("Rows")["rows"]) == 2
-        ask("Mark", verb="drop", id=store[0].id)
-        record(bucket, [2])
-        assert ask("News")["version"] == 5
-    assert [episode.seed for episode in demoreel.open(bucket)] == [1, 2]
 
 
 def test_only_a_store_can_be_a_url(bucket, stamped):

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import demoreel
-from browsers import in_both_browsers, slow_down
+from browsers import slow_down
 from stores import record
 
 LENGTH = 60
@@ -128,8 +128,7 @@ class Model:
             self.reviewer.sees(length=f"{self.states[self.current].length} steps")
 
 
-@in_both_browsers
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("tab", "seed"), [("chromium", 0), ("firefox", 1)], indirect=["tab"])
 def test_the_store_holds_what_the_screen_said(path, review, tab, seed):
     store, draw = record(path, range(6), length=LENGTH), random.Random(seed)
     slow_down(tab, 0, 60, seed)

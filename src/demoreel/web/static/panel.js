@@ -4,6 +4,7 @@ import { Bindings, isPad, nameOf } from "./bindings.js";
 import { element, make, targetOf, write } from "./dom.js";
 import { recall, remember } from "./settings.js";
 
+const DOUBLE_CLICK_MS = 500; // A second click within this is no wish to bind the left button.
 const QUALITIES = [...element("quality").options].map(({ value }) => value);
 
 /**
@@ -24,6 +25,7 @@ export class Panel {
   #hasPad = false;
   /** @type {{ name: string, onPad: boolean }} */
   #listening = null; // The control that waits for its new key, and on which device.
+  #listeningSince = 0;
 
   /** @param {Page} page */
   constructor(page) {
@@ -75,7 +77,8 @@ export class Panel {
     const isAway = event instanceof MouseEvent && !targetOf(event).matches(".listening");
     if (isAway && event instanceof WheelEvent) return false; // It scrolls the panel.
     if (isAway && targetOf(event).closest("aside button")) return false; // Its click comes next.
-    if (event instanceof MouseEvent && event.detail > 1 && !isAway) return true; // A double click.
+    const isSoon = performance.now() - this.#listeningSince < DOUBLE_CLICK_MS;
+    if (key === "Mouse0" && isSoon && !isAway) return true;
     if (!(isAway || key === "Escape")) {
       if (isPad(key) !== this.#listening.onPad) return true;
       this.#bind(this.#listening.name, key);
@@ -102,6 +105,7 @@ export class Panel {
 
   /** @param {{ name: string, onPad: boolean } | null} wanted */
   #listen(wanted) {
+    if (!this.#listening) this.#listeningSince = performance.now();
     this.#listening = wanted;
     if (wanted) this.#page.pause();
     element("binding-hint").hidden = !wanted;
