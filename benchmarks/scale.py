@@ -42,8 +42,8 @@ class TinyFrames(gym.Env):
 
 def build(path: Path, episodes: int) -> None:
     """Records a hundred episodes, and commits copies of their files under new ids, unsynced."""
-    options = {"policy": "random", "episodes": DISTINCT, "max_steps": STEPS}
-    demoreel.collect_episodes(TinyFrames(), path, **options)
+    for _ in range(DISTINCT):  # One recorder would let them share shards.
+        demoreel.collect_episodes(TinyFrames(), path, policy="random", max_steps=STEPS)
     entries = sorted(path.glob("log/*.json"))[1:]
     shards = [msgspec.json.decode(e.read_bytes(), type=LogEntry).commit.add[0] for e in entries]
     log = Log(path)

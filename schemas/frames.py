@@ -12,10 +12,15 @@ import numpy as np
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import Leaf
-from demoreel.schemas.pictures import channel_axis, sides
+from demoreel.schemas.pictures import SHORTEST_SIDE, channel_axis, sides
 from demoreel.schemas.plugins import installed
 from demoreel.schemas.spaces import Box
 
+SOURCE = "source"  # The codec whose frames may share a chunk, in groups of any length.
+
+_BUILT_IN = ("lossless", "lz4", "none")
+# Up to 256x256 in RGB, LZ4 loads three times as fast, and a disk holds many hours either way.
+_MOST_SMALL_BYTES = 3 * 256 * 256
 _MOST = {"quality": 100, "group": 250}
 _LONGEST_SIDE = 16_384  # x264's limit
 _FEWEST_PIXELS = 256  # A smaller grid is symbols rather than a photo, and would not shrink.
@@ -50,7 +55,8 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     quality: int | None = None
     group: int = 1  # Frames in a chunk.
-    columns: tuple[str, ...] | None = None  # Those that it applies to. The rest are lossless.
+    columns: tuple[str, ...] | None = None  # Those that it applies to. The rest are exact.
+    predicted: tuple[str, ...] = ()  # Of the rest, those that take that codec and not LZ4.
 
     def __post_init__(self) -> None:
         for setting, most in _MOST.items():
@@ -65,26 +71,30 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def __str__(self) -> str:
         settings = [f"{name}={getattr(self, name)}" for name in self._settings]
-        is_partial = self.name != "lossless" and self.columns is not None
+        is_partial = self.columns is not None
         where = ["on", ", ".join(self.columns or ()) or "no column"] if is_partial else []
         return " ".join([self.name, *settings, *where])
 
     @property
     def why_missing(self) -> str | None:
         """None if the codec is installed."""
-        if self.name in ("lossless", "none") or self.name in frame_coders():
+        if self.name in _BUILT_IN or self.name in frame_coders():
             return None
         return f"The frame codec {self.name!r} is not installed. Install the package that has it."
 
     @property
     def is_exact(self) -> bool:
-        if self.name in ("lossless", "none"):
+        if self.name in _BUILT_IN:
             return True
         return not self.why_missing and frame_coders()[self.name].is_exact
 
     @property
     def has_groups(self) -> bool:
         return "group" in self._settings
+
+    @property
+    def shares_chunks(self) -> bool:
+        return self.name == SOURCE
 
     @property
     def lossy_columns(self) -> tuple[str, ...]:
@@ -96,7 +106,7 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def applied_to(self, observations: Sequence[Leaf]) -> Self:
         """With its columns chosen, or checked."""
-        if self.name == "lossless":
+        if self.name in ("lossless", "lz4"):
             return msgspec.structs.replace(self, columns=None)
         suits, usual, takes = _EXACT if self.is_exact or self.why_missing else _LOSSY
         able = {leaf.column("obs"): leaf for leaf in observations if suits(leaf)}
@@ -112,12 +122,24 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
         return msgspec.structs.replace(self, columns=tuple(chosen))
 
+    def for_new_store(self, observations: Sequence[Leaf]) -> Self:
+        """With the large pictures that it does not apply to predicted, unless it is "lz4"."""
+        large = (leaf.column("obs") for leaf in observations if _is_large_picture(leaf))
+        own = [name for name in large if self.name != "lz4" and name not in (self.columns or ())]
+        return msgspec.structs.replace(self, predicted=tuple(own))
+
+    def is_choice(self, other: "FrameCodec") -> bool:
+        """Whether a user would ask for the two in the same words."""
+        return self.encodes_as(other) and self.columns == other.columns
+
     def encodes_as(self, other: "FrameCodec") -> bool:
         """Whether the two make the same chunks of a column that both apply to."""
         return (self.name, self.quality, self.group) == (other.name, other.quality, other.group)
 
     def for_column(self, name: str) -> "FrameCodec":
-        return self if name in (self.columns or ()) else LOSSLESS
+        if name in (self.columns or ()):
+            return self
+        return FrameCodec(name="predicted") if name in self.predicted else LOSSLESS
 
     @property
     def _settings(self) -> list[str]:
@@ -135,12 +157,15 @@ def frame_codec(
 ) -> FrameCodec:
     """Choose how frames are kept: "lossless", "jpeg", "video", which is H.264, or "none".
 
+    "lossless" takes "lz4" for small frames and "predicted" for large ones, and either can be named
+    for all. "source" is what an import keeps its source's video in.
+
     `quality` is from 1 to 100. A "video" `group` is the frames from one key frame to the next:
     longer is smaller, and slower to read at random. A lossy codec applies to `columns`, by default
     the RGB pictures that hold photos. "none" keeps only a checksum of each frame, and is for envs
     that replay, whose frames `render` can draw again.
     """
-    known = ["lossless", *sorted(frame_coders()), "none"]
+    known = [*_BUILT_IN, *sorted(frame_coders())]
     if not isinstance(name, str) or name not in known:
         raise InputError(f"There is no frame codec {name!r}. {choices(name, known)}")
     given = {"quality": quality, "group": group}
@@ -169,8 +194,14 @@ def is_frame(leaf: Leaf) -> bool:
     return Column.of(leaf.name, leaf.space, role="observation").is_frame
 
 
+def _is_large_picture(leaf: Leaf) -> bool:
+    column = Column.of(leaf.name, leaf.space, role="observation")
+    is_grid = len(column.shape) > 1 and min(sides(column.shape)) >= SHORTEST_SIDE
+    return is_grid and column.nbytes > _MOST_SMALL_BYTES
+
+
 def _defaults_of(name: str) -> dict[str, int]:
-    coder = None if name in ("lossless", "none") else frame_coders()[name]
+    coder = None if name in _BUILT_IN else frame_coders()[name]
     return {setting: usual for setting in _MOST if (usual := getattr(coder, setting, None))}
 
 

@@ -140,6 +140,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             changes["frames"] = as_frame_codec(frames).applied_to(self.given_leaves)
         return self._but(**changes)
 
+    def for_new_store(self) -> Self:
+        """With the exact codec that suits each picture's size."""
+        return self._but(frames=self.frames.for_new_store(self.given_leaves))
+
     def with_idle_action(self, action: Any) -> Self:
         """The same, but with that action as the one that does nothing. None changes nothing."""
         if action is None or not self.controls_are_actions:

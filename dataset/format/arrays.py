@@ -10,7 +10,6 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Iterator
-from functools import cache
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,8 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from demoreel.dataset.frames import Coder, coder_for
+from demoreel.dataset.frames import Coder, Decoder, coder_for, zarr_codec
+from demoreel.dataset.frames.lossless import BLOSC
 from demoreel.dataset.storage import disk
 from demoreel.dataset.storage.checksums import (
     CorruptError,
@@ -29,11 +29,13 @@ from demoreel.dataset.storage.checksums import (
     with_checksum,
 )
 from demoreel.schemas.columns import Column
-from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.frames import LOSSLESS, FrameCodec
 from demoreel.schemas.places import File
 
 GROUP_METADATA_PATH = "arrays.zarr/zarr.json"
 GROUP_METADATA = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}\n'
+
+SHARED = b""  # Stands for the chunk of a frame that is in the same one as the frame before.
 
 _COPIED_AT_ONCE = 2**22  # bytes
 _LONGEST_NAME = 248  # File systems take 255 bytes, and a journal adds ".chunks".
@@ -68,17 +70,22 @@ def metadata(column: Column, codec: FrameCodec, rows: int) -> bytes:
         "fill_value": np.zeros((), column.dtype).item(),
         "chunk_grid": {"name": "regular", "configuration": grid},
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-        "codecs": [_sharding(codec, column.shape)],
+        "codecs": [_sharding(codec, column)],
         "attributes": {},
     }
     return json.dumps(document).encode() + b"\n"
 
 
-@cache
-def _sharding(codec: FrameCodec, shape: tuple[int, ...]) -> dict[str, Any]:
-    from demoreel.dataset.frames.for_zarr import sharding_metadata
-
-    return sharding_metadata(codec, shape)
+def _sharding(codec: FrameCodec, column: Column) -> dict[str, Any]:
+    as_bytes = {"name": "bytes", "configuration": {"endian": "little"}}
+    own = [zarr_codec(codec.name, codec.quality)]
+    if codec == LOSSLESS:
+        own = [as_bytes, {"name": "blosc", "configuration": BLOSC}]
+    # Zarr would look for the checksum of a shared chunk in the wrong place.
+    inner = own if codec.shares_chunks else [*own, {"name": "crc32c"}]
+    index = {"index_codecs": [as_bytes, {"name": "crc32c"}], "index_location": "end"}
+    settings = {"chunk_shape": [codec.group, *column.shape], "codecs": inner, **index}
+    return {"name": "sharding_indexed", "configuration": settings}
 
 
 def append_chunks(file: FileIO, coder: Coder, frames: Iterable[NDArray[Any]]) -> Iterator[int]:
@@ -88,7 +95,7 @@ def append_chunks(file: FileIO, coder: Coder, frames: Iterable[NDArray[Any]]) ->
 
 
 def append_chunk(file: FileIO, chunk: bytes) -> int:
-    """One that ends in its checksum. Returns its seal."""
+    """Append a chunk that ends in its checksum, and return its seal. That of `SHARED` is 0."""
     disk.write_all(file, chunk)
     return _seal(chunk)
 
@@ -104,8 +111,11 @@ def _seal(chunk: bytes) -> int:
 def finish_chunks(path: Path, seals: ArrayLike) -> File:
     """Make a file that starts with chunks of these seals into a durable Zarr shard file."""
     sizes, checksums = np.divmod(np.asarray(seals, "<u8"), 2**32)
-    index = np.stack([sizes.cumsum() - sizes, sizes], axis=1).tobytes()
-    repeated = checksums.astype("<u4").tobytes()
+    # Frame n of a shared chunk is listed with n bytes more, which is how Zarr's codec knows it.
+    rows = np.arange(len(sizes), dtype=np.uint64)
+    first = np.maximum.accumulate(rows * (sizes > 0))
+    index = np.stack([(sizes.cumsum() - sizes)[first], sizes[first] + rows - first], 1).tobytes()
+    repeated = checksums[first].astype("<u4").tobytes()
     with disk.open_regular(path, "r+b") as file:
         file.truncate(file.seek(int(sizes.sum())))
         disk.write_all(file, repeated + with_checksum(index))
@@ -124,15 +134,18 @@ def copy_bytes(source: FileIO, offset: int, size: int, target: FileIO) -> None:
         )
 
 
-def frames_in(
-    file: StoredFile, offset: int, seals: Iterable[int], codec: FrameCodec, column: Column
-) -> Iterator[NDArray[Any]]:
-    """Decode chunks of one frame each that follow one another, as a journal's do."""
-    coder, frame = coder_for(codec, column.shape), np.empty((1, *column.shape), column.dtype)
+def chunks_in(file: StoredFile, offset: int, seals: Iterable[int]) -> Iterator[bytes]:
+    """Read and verify chunks that follow one another, as a journal's do."""
     for step, seal in enumerate(seals):
-        read_frames(coder, [file], [[offset, seal, 0]], frame, step)
+        yield read_chunk(file, offset, seal, step)
         offset += size_of(seal)
-        yield frame[0]
+
+
+def decoded(chunk: bytes, codec: FrameCodec, column: Column) -> NDArray[Any]:
+    """The first frame of a chunk."""
+    frame = np.empty(column.shape, column.dtype)
+    coder_for(codec, column.shape).decode(chunk, 0, frame)
+    return frame
 
 
 def index_span(size: int, chunks: int) -> tuple[int, int]:
@@ -143,15 +156,19 @@ def index_span(size: int, chunks: int) -> tuple[int, int]:
 
 
 def read_addresses(
-    file: StoredFile, listed: File, rows: int, group: int, wanted: range
+    file: StoredFile, listed: File, rows: int, codec: FrameCodec, wanted: range
 ) -> Addresses:
-    chunks = math.ceil(rows / group)
+    chunks = math.ceil(rows / codec.group)
     start, size = index_span(listed.size, chunks)
     data = file.read_at(size + 4, start)
     if not is_intact(data[4 * chunks :]) or (checksum(data[:-4]),) != listed.checksums:
         raise CorruptError("its index fails its checksum")
-    chunk, within = np.divmod(np.arange(wanted.start, wanted.stop, dtype=np.uint64), group)
-    offsets, sizes = np.frombuffer(data[4 * chunks : -4], "<u8").reshape(chunks, 2)[chunk].T
+    chunk, within = np.divmod(np.arange(wanted.start, wanted.stop, dtype=np.uint64), codec.group)
+    index = np.frombuffer(data[4 * chunks : -4], "<u8").reshape(chunks, 2)
+    if codec.shares_chunks:
+        first = index[:, 0].searchsorted(index[chunk, 0]).astype(np.uint64)
+        chunk, within = first, chunk - first
+    offsets, sizes = index[chunk].T
     if max(offsets.max(), sizes.max()) > start:
         raise CorruptError("its index points outside it")
     seals = sizes << 32 | np.frombuffer(data, "<u4", chunks)[chunk]
@@ -172,7 +189,7 @@ def read_chunk(file: StoredFile, offset: int, seal: int, step: int) -> bytes:
 
 
 def read_frames(
-    coder: Coder,
+    coder: Decoder,
     files: Iterable[StoredFile],
     addresses: Iterable[list[int]],
     frames: Iterable[NDArray[Any]],

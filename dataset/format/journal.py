@@ -18,9 +18,9 @@ import numpy as np
 
 from demoreel.dataset.format import arrays
 from demoreel.dataset.format.payloads import Payloads, framed
-from demoreel.dataset.frames import coder_for
+from demoreel.dataset.frames import Streaming, coder_for
 from demoreel.dataset.storage import disk
-from demoreel.dataset.storage.checksums import frame_checksum, is_intact
+from demoreel.dataset.storage.checksums import frame_checksum, is_intact, with_checksum
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.episode import EndReason, EpisodeRecord
@@ -30,6 +30,7 @@ from demoreel.schemas.privacy import Scrubber
 from demoreel.schemas.spec import Spec
 
 ENTRIES = "entries"
+_PIECE_BYTES = 2**16
 _ENVS_OWN = ("info", "events")  # An env may repeat its arguments in these.
 
 Row = Mapping[str, Any]  # By column. One that is left out, or None, is absent.
@@ -67,6 +68,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     keep_unfinished: bool
     # Columns that come in the store's codec: a chunk with the first of its frames, and then None.
     encoded: tuple[str, ...] = ()
+    streamed: tuple[str, ...] = ()  # Columns of video that wait as a packet for each frame.
     is_shared: bool = False  # Other episodes may follow it.
     has_given_rate: bool = False  # Its ticks do not correct its rate.
 
@@ -91,7 +93,7 @@ def chunks_name(column: Column) -> str:
 
 
 def journal_codec(codec: FrameCodec) -> FrameCodec:
-    """A group cannot be written until it is full, so its frames wait losslessly."""
+    """The frames of a group that cannot be streamed wait losslessly until it is full."""
     return LOSSLESS if codec.has_groups else codec
 
 
@@ -103,6 +105,7 @@ class Journal:
         self.is_torn = False  # A write has failed, so no other episode may follow.
         self._spec = spec
         self._size = 0  # Of the whole entries.
+        self._unwritten = bytearray()
         self._dirty = self._new = True
         self._syncing = threading.Lock()
         self._observed, self._stepped = (
@@ -118,7 +121,15 @@ class Journal:
         """No credential that is in the header's record is written, there or in any step."""
         self._scrubber = Scrubber()
         record = self._scrubber.record(header.record)
-        self.header = msgspec.structs.replace(header, record=record, is_shared=self.is_shared)
+        self._streams = {
+            column.name: coder.stream()
+            for column, codec in self._spec.framed.items()
+            if codec.has_groups and column.name not in header.encoded
+            if isinstance(coder := coder_for(codec, column.shape), Streaming)
+        }
+        self.header = msgspec.structs.replace(
+            header, record=record, streamed=tuple(self._streams), is_shared=self.is_shared
+        )
         self.start = Start(self._size, dict(self._chunk_sizes))
         self.steps = 0
         self.ending: Ending | None = None
@@ -147,7 +158,7 @@ class Journal:
         was_torn, self.is_torn = self.is_torn, True
         done = None if step is None else self._pack(self._stepped, step)
         seen = None if observation is None else self._pack_observation(observation)
-        self._write(_encode(Entry(done, seen, ending)))
+        self._write(_encode(Entry(done, seen, ending)), is_last=ending is not None)
         self.steps += step is not None
         self.ending, self.is_torn = ending, was_torn
 
@@ -226,17 +237,22 @@ class Journal:
             return None
         else:
             frame = arrays.blank(column) if frame is None else np.asarray(frame, column.dtype)
-            (seal,) = arrays.append_chunks(
-                file, coder_for(journal_codec(codec), column.shape), [frame]
-            )
+            if stream := self._streams.get(column.name):
+                chunk = stream(frame)
+            else:
+                (chunk,) = coder_for(journal_codec(codec), column.shape).encode([frame])
+            seal = arrays.append_chunk(file, with_checksum(chunk))
         self._chunk_sizes[column.name] += arrays.size_of(seal)
         return seal
 
-    def _write(self, payload: bytes) -> None:
-        data = framed(payload)
-        disk.write_all(self._entries, data)
-        self._size += len(data)
-        self._dirty = True
+    def _write(self, payload: bytes, is_last: bool = False) -> None:
+        """An episode that a kill would undo anyway is written in large pieces."""
+        self._unwritten += framed(payload)
+        if is_last or self.header.keep_unfinished or len(self._unwritten) >= _PIECE_BYTES:
+            data, self._unwritten = self._unwritten, bytearray()
+            disk.write_all(self._entries, memoryview(data))
+            self._size += len(data)
+            self._dirty = True
 
 
 class JournalReader:
@@ -305,7 +321,7 @@ class JournalReader:
                 return
             entry, reached = _decode(payload), self._payloads.offset
             for at, column in frames if entry.observation else ():
-                if entry.observation and (seal := entry.observation[at]) is not None:
+                if entry.observation and (seal := entry.observation[at]):
                     if self._verifies and not self._has_frame(column, offsets[column.name], seal):
                         return
                     offsets[column.name] += arrays.size_of(seal)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, repeat
+from itertools import accumulate, groupby, repeat
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -206,9 +206,9 @@ class EpisodeReader:
 
     def addresses(self, column: Column, start: int, stop: int) -> arrays.Addresses:
         """Where those frames are in their file."""
-        name, group = arrays.chunks_path(column), self.frames.for_column(column.name).group
+        name, codec = arrays.chunks_path(column), self.frames.for_column(column.name)
         place = self.place
-        before, padding = place.padding if group > 1 else (0, 0)
+        before, padding = place.padding if codec.group > 1 else (0, 0)
         first, rows = place.first_row + before, place.shard_rows + padding
 
         def load() -> tuple[arrays.Addresses, int]:
@@ -216,7 +216,7 @@ class EpisodeReader:
                 raise CorruptError("the log gives the episode more rows than it has")
             wanted = range(first, first + self.stored_rows)
             with self._stored(name) as file:
-                found = arrays.read_addresses(file, place.files[name], rows, group, wanted)
+                found = arrays.read_addresses(file, place.files[name], rows, codec, wanted)
             return found, found.nbytes
 
         with self._naming(name):
@@ -224,13 +224,25 @@ class EpisodeReader:
         return stored[self.offset + start : self.offset + stop]
 
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
-        """For each frame, the chunk that it begins, if any, still encoded."""
+        """For each frame, the chunk that it begins, still encoded, or else None or `SHARED`."""
+        later = arrays.SHARED if self.frames.for_column(column.name).shares_chunks else None
         name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
         with self._naming(name), self._stored(name) as file:
             for step, (offset, seal, within) in enumerate(addresses):
                 if not step % _CHUNKS_AHEAD:
                     file.expect(arrays.spans_of(addresses[step : step + _CHUNKS_AHEAD]))
-                yield None if within else arrays.read_chunk(file, offset, seal, step)
+                yield later if within else arrays.read_chunk(file, offset, seal, step)
+
+    def groups(self, column: Column, rows: int) -> Iterator[tuple[range, bytes]]:
+        """Each chunk of those frames, after the numbers that they have within it."""
+        name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
+        with self._naming(name), self._stored(name) as file:
+            for (offset, seal), run in groupby(enumerate(addresses), lambda each: each[1][:2]):
+                (step, (*_, first)), *others = run
+                yield (
+                    range(first, first + 1 + len(others)),
+                    arrays.read_chunk(file, offset, seal, step),
+                )
 
     def tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
         """All its stored rows of steps.parquet, still as Arrow, a row group at a time."""

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from demoreel.dataset import frames
 from demoreel.dataset.format import arrays, tables
 from demoreel.dataset.format.journal import (
     Ending,
@@ -24,9 +25,9 @@ from demoreel.dataset.format.journal import (
     chunks_name,
     journal_codec,
 )
-from demoreel.dataset.frames import coder_for
+from demoreel.dataset.frames import Streaming, coder_for
 from demoreel.dataset.storage import disk
-from demoreel.dataset.storage.checksums import list_file
+from demoreel.dataset.storage.checksums import list_file, with_checksum
 from demoreel.schemas.columns import ABSENT, STREAMS, Column
 from demoreel.schemas.commit import Shard
 from demoreel.schemas.episode import EpisodeRecord, total_of
@@ -43,8 +44,7 @@ def warm_up(spec: Spec) -> None:
     """Import now what writing imports on first use, so that it stalls no reset or step."""
     pa.array(np.zeros(1), mask=np.zeros(1, bool))
     for column, codec in spec.framed.items():
-        arrays.metadata(column, codec, 1)
-        coder_for(codec, column.shape)
+        frames.warm_up(codec, column)
 
 
 @dataclass
@@ -160,7 +160,7 @@ class ShardWriter:
         sources, header = values("control_source"), episode.reader.header
         assert header
         for name, seals in episode.seals.items():
-            seals.extend(filter(None, values(name)))
+            seals.extend(seal for seal in values(name) if seal is not None)
         episode.rewards += b"".join(filter(None, values("rewards")))
         episode.absent.update(values(ABSENT.name))
         episode.first_ticks = episode.first_ticks or values("tick")[:2]
@@ -280,31 +280,45 @@ def _write_frames(
     """A journal of one episode gives the shard its file. It stays whole until the commit."""
     target, seals = folder / arrays.chunks_path(column), array("Q")
     target.parent.mkdir(parents=True)
-    coder, first = coder_for(codec, column.shape), episodes[0].reader
-    is_linked = bool(first.header and not first.header.is_shared)
-    is_linked &= _waiting_codec(first, column, codec) == codec
+    first = episodes[0].reader
+    is_linked = bool(
+        first.header and not first.header.is_shared and _is_final(first, column, codec)
+    )
     if is_linked and not disk.link(first.folder / chunks_name(column), target):
         shutil.copyfile(first.folder / chunks_name(column), target)
     with FileIO(target, "r+b" if is_linked else "xb") as file:
         for episode in episodes:
             reader, own = episode.reader, episode.seals[column.name]
             offset, size = reader.start.chunks.get(column.name, 0), sum(map(arrays.size_of, own))
-            frames: Iterable[NDArray[Any]] = [arrays.blank(column)] * reader.lacks_final_observation
             with disk.open_regular(reader.folder / chunks_name(column)) as source:
-                if (waiting := _waiting_codec(reader, column, codec)) != codec:
-                    frames = chain(arrays.frames_in(source, offset, own, waiting, column), frames)
-                else:
+                waiting: Iterable[bytes] = ()
+                if _is_final(reader, column, codec):
                     seals += own
-                    if is_linked:
-                        file.seek(size)
-                    else:
-                        arrays.copy_bytes(source, offset, size, file)
-                seals.extend(arrays.append_chunks(file, coder, frames) if frames else ())
+                    file.seek(size) if is_linked else arrays.copy_bytes(source, offset, size, file)
+                else:
+                    waiting = arrays.chunks_in(source, offset, own)
+                chunks = map(with_checksum, _finished(waiting, reader, column, codec))
+                seals.extend(arrays.append_chunk(file, chunk) for chunk in chunks)
     return arrays.finish_chunks(target, seals)
 
 
-def _waiting_codec(reader: JournalReader, column: Column, codec: FrameCodec) -> FrameCodec:
-    return codec if reader.header and column.name in reader.header.encoded else journal_codec(codec)
+def _is_final(reader: JournalReader, column: Column, codec: FrameCodec) -> bool:
+    """Whether the journal has the very chunks that the shard will have."""
+    return not codec.has_groups or bool(reader.header and column.name in reader.header.encoded)
+
+
+def _finished(
+    waiting: Iterable[bytes], reader: JournalReader, column: Column, codec: FrameCodec
+) -> Iterator[bytes]:
+    """The chunks for what waits in a journal, and for a final observation that it lacks."""
+    coder, blanks = coder_for(codec, column.shape), int(reader.lacks_final_observation)
+    last = (arrays.blank(column) for _ in range(blanks))
+    if reader.header and column.name in reader.header.streamed:
+        assert isinstance(coder, Streaming)
+        key_frames = (coder.stream()(frame) for frame in last)
+        return coder.grouped(chain((packet[:-4] for packet in waiting), key_frames))
+    kept = (arrays.decoded(chunk, journal_codec(codec), column) for chunk in waiting)
+    return coder.encode(chain(kept, last))
 
 
 def _unpack(column: Column, packed: Packed) -> tuple[NDArray[Any], NDArray[np.bool_]]:

@@ -2,23 +2,49 @@
 
 import pkgutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.frames.lossless import Lossless
+from demoreel.dataset.storage.checksums import with_checksum
+from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import StoreError
 from demoreel.schemas.frames import FrameCodec, frame_coders
 
 
-class Coder(Protocol):
+class Decoder(Protocol):
+    def decode(self, chunk: bytes, frame: int, out: NDArray[Any]) -> None:
+        """One of a chunk's frames, into contiguous `out`. The chunk still ends in its checksum."""
+
+
+class Coder(Decoder, Protocol):
     def encode(self, frames: Iterable[NDArray[Any]]) -> Iterator[bytes]:
         """A chunk for each group of frames."""
 
-    def decode(self, chunk: bytes, frame: int, out: NDArray[Any]) -> None:
-        """One of a chunk's frames, into contiguous `out`. The chunk still ends in its checksum."""
+
+@runtime_checkable
+class Streaming(Coder, Protocol):
+    """A coder of groups that can encode each frame as it comes."""
+
+    def stream(self) -> Callable[[NDArray[Any]], bytes]:
+        """Begin an episode. The function gives the packet of each frame in turn."""
+
+    def grouped(self, packets: Iterator[bytes]) -> Iterator[bytes]:
+        """The chunks that hold an episode's packets."""
+
+
+def warm_up(codec: FrameCodec, column: Column) -> None:
+    """Load a coder's compiled loops now, before they can stall a step or each forked worker."""
+    coder = coder_for(codec, column.shape)
+    if codec.name in ("predicted", "video"):
+        ramp = np.indices(column.shape, sparse=True)
+        frame = sum(axis * axis // 64 for axis in ramp) % np.full(column.shape, 251)
+        (chunk,) = coder.encode([frame := frame.astype(column.dtype)])
+        coder.decode(with_checksum(chunk), 0, frame)
 
 
 def coder_for(codec: FrameCodec, shape: tuple[int, ...]) -> Coder:
@@ -34,3 +60,10 @@ def _coder(codec: FrameCodec, shape: tuple[int, ...], thread: int) -> Coder:
         raise StoreError(codec.why_missing)
     coder: Coder = pkgutil.resolve_name(frame_coders()[codec.name].coder)(codec, shape)
     return coder
+
+
+def zarr_codec(name: str, quality: int | None) -> dict[str, Any]:
+    """How an array's metadata names a codec that is not zarr's own."""
+    if name in ("jpeg", "video"):
+        return {"name": f"demoreel.{name}", "configuration": {"quality": quality}}
+    return {"name": "demoreel.frames", "configuration": {"codec": name, "quality": quality}}

@@ -1,20 +1,18 @@
-"""The frame codecs as zarr knows them. It finds all but the lossless one by entry point."""
+"""The frame codecs as zarr knows them. It finds all but Blosc's by entry point."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from zarr.abc.codec import ArrayBytesCodec, Codec
-from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec, ShardingCodec
+from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
-from demoreel.dataset.frames import Coder, coder_for, lossless
-from demoreel.dataset.storage.checksums import CorruptError, with_checksum
-from demoreel.schemas.frames import FrameCodec, frame_codec
-
-_OWN_NAMES = ("jpeg", "video")  # These are known to zarr as "demoreel.jpeg" and so on.
+from demoreel.dataset.frames import Coder, coder_for, zarr_codec
+from demoreel.dataset.frames.source import split_entry
+from demoreel.dataset.storage.checksums import CorruptError, is_intact, with_checksum
+from demoreel.schemas.frames import SOURCE, frame_codec
 
 
 @dataclass(frozen=True)
@@ -22,21 +20,17 @@ class FramesCodec(ArrayBytesCodec):
     """Any installed frame codec, by its name."""
 
     is_fixed_size = False
-
     codec: str
     quality: int | None
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         settings = data["configuration"]
-        return cls(
-            settings.get("codec", data["name"].removeprefix("demoreel.")), settings["quality"]
-        )
+        name = settings.get("codec", data["name"].removeprefix("demoreel."))
+        return cls(name, settings["quality"])
 
     def to_dict(self) -> dict[str, Any]:
-        if self.codec in _OWN_NAMES:
-            return {"name": f"demoreel.{self.codec}", "configuration": {"quality": self.quality}}
-        return {"name": "demoreel.frames", "configuration": asdict(self)}
+        return zarr_codec(self.codec, self.quality)
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError("The size depends on the pictures.")
@@ -47,8 +41,11 @@ class FramesCodec(ArrayBytesCodec):
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
         frames = np.zeros(chunk_spec.shape, chunk_spec.dtype.to_native_dtype())
-        chunk, coder = with_checksum(chunk_data.to_bytes()), self._coder(chunk_spec)
-        coder.decode(chunk, 0, frames[0])
+        data, coder = chunk_data.to_bytes(), self._coder(chunk_spec)
+        chunk, first = split_entry(data) if self.codec == SOURCE else (with_checksum(data), 0)
+        if not is_intact(chunk):
+            raise ValueError("A chunk fails its checksum. Run `demoreel check` on its store.")
+        coder.decode(chunk, first, frames[0])
         with suppress(CorruptError, IndexError):  # An episode's last group may be short.
             for frame in range(1, len(frames)):
                 coder.decode(chunk, frame, frames[frame])
@@ -56,16 +53,5 @@ class FramesCodec(ArrayBytesCodec):
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         (chunk,) = self._coder(chunk_spec).encode(chunk_data.as_numpy_array())
-        return chunk_spec.prototype.buffer.from_bytes(chunk)
-
-
-def sharding_metadata(codec: FrameCodec, shape: tuple[int, ...]) -> dict[str, Any]:
-    inner: list[Codec]
-    if codec.name == "lossless":
-        blosc = BloscCodec(cname="lz4", clevel=lossless.LEVEL, shuffle="noshuffle", typesize=1)
-        inner = [BytesCodec(), blosc]
-    else:
-        inner = [FramesCodec(codec.name, codec.quality)]
-    return ShardingCodec(
-        chunk_shape=(codec.group, *shape), codecs=[*inner, Crc32cCodec()]
-    ).to_dict()
+        data = with_checksum(chunk) if self.codec == SOURCE else chunk
+        return chunk_spec.prototype.buffer.from_bytes(data)

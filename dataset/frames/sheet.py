@@ -19,7 +19,7 @@ class Sheet:
         self.shape = (self.height, self.width, self.channels)
         self.is_in_order = axis == -1  # Whether the frame's own memory is the sheet.
 
-    def of(self, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def of(self, frame: NDArray[Any]) -> NDArray[Any]:
         return np.ascontiguousarray(self._in_order(frame)).reshape(self.shape)
 
     def fill(self, frame: NDArray[np.uint8], sheet: NDArray[Any]) -> None:

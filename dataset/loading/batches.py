@@ -54,10 +54,10 @@ class Batch(dict[str, Any]):
 
     def allocate(self, key: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """A tensor to fill. In a worker it is in shared memory, so that it is never copied."""
-        shared = get_worker_info() and math.prod(shape) * dtype.itemsize >= _WORTH_SHARING
-        self[key] = (
-            slabs.borrow(shape, dtype) if shared else torch.from_numpy(np.empty(shape, dtype))
-        )
+        if math.prod(shape) * dtype.itemsize < _WORTH_SHARING:
+            self[key] = torch.from_numpy(np.empty(shape, dtype))
+        else:
+            self[key] = (slabs.borrow if get_worker_info() else slabs.recycled)(shape, dtype)
         array: NDArray[Any] = self[key].numpy()
         return array
 

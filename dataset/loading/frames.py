@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.format import arrays
-from demoreel.dataset.frames import coder_for
-from demoreel.dataset.loading.resizing import resize_frames
+from demoreel.dataset.frames import Coder, Decoder, coder_for
+from demoreel.dataset.frames.resizing import resize_frames
 from demoreel.dataset.loading.sources import Indices, Sources
 from demoreel.dataset.storage import disk, storage_of
 from demoreel.dataset.storage.checksums import UNREADABLE, StoredFile
@@ -18,9 +18,11 @@ from demoreel.dataset.storage.folder import Folder
 from demoreel.dataset.storage.s3.urls import Url
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
+from demoreel.schemas.pictures import sides
 
 Asked = dict[tuple[str, int], StoredFile]  # By column and episode, with their frames on the way.
 
+_RESIZED_ALONE_BYTES = 2**17  # Smaller frames are resized a batch at a time.
 _OPEN_FILES = 64  # For each dataset. macOS allows a process 256.
 
 
@@ -48,12 +50,19 @@ class FrameReader:
         store_of = self._sources.store_of[episodes[needed]]
         for number, store in enumerate(self._sources.stores):
             places, stored = needed[store_of == number], store.spec.columns[column.name]
+            codec = store.spec.frames.for_column(column.name)
+            coder = coder_for(codec, stored.shape)
+            if codec.shares_chunks:  # Frames of one long group are then decoded in a single pass.
+                places = places[np.lexsort((rows[places], episodes[places]))]
             wanted = (store, stored, episodes[places], rows[places], addresses[places])
             if stored.shape == column.shape:
-                self._decode(*wanted, [out[place] for place in places.tolist()])
+                self._decode(coder, *wanted, [out[place] for place in places.tolist()])
+            elif stored.nbytes > _RESIZED_ALONE_BYTES:
+                resizing = _Resizing(coder, stored)
+                self._decode(resizing, *wanted, [out[place] for place in places.tolist()])
             elif len(places):
                 frames = np.empty((len(places), *stored.shape), stored.dtype)
-                self._decode(*wanted, list(frames))
+                self._decode(coder, *wanted, list(frames))
                 out[places] = resize_frames(frames, column.shape, stored.holds == "photo")
 
     def ask_for(self, column: Column, episodes: Indices, addresses: arrays.Addresses) -> Asked:
@@ -85,6 +94,7 @@ class FrameReader:
 
     def _decode(
         self,
+        coder: Decoder,
         store: Store,
         column: Column,
         episodes: Indices,
@@ -92,7 +102,6 @@ class FrameReader:
         addresses: arrays.Addresses,
         targets: Sequence[NDArray[Any]],
     ) -> None:
-        coder = coder_for(store.spec.frames.for_column(column.name), column.shape)
         files: Iterable[StoredFile] = map(self._open, repeat(column.name), episodes.tolist())
         try:
             if isinstance(store.path, Url):
@@ -104,7 +113,24 @@ class FrameReader:
             for number, row, target in zip(episodes.tolist(), rows.tolist(), targets, strict=True):
                 episode = self._sources.episode(number)
                 row = min(row, episode.rows_of(column) - 1)
-                target[...] = episode.array(column.name, row, row + 1)[0]
+                frames = episode.array(column.name, row, row + 1)
+                if column.shape != target.shape:
+                    frames = resize_frames(frames, target.shape, column.holds == "photo")
+                target[...] = frames[0]
+
+
+class _Resizing:
+    """Resizes each frame while the processor's cache holds it. JPEG is scaled as it is decoded."""
+
+    def __init__(self, coder: Coder, column: Column) -> None:
+        self._coder, self._blend = coder, column.holds == "photo"
+        self._reduced = getattr(coder, "reduced", None) if self._blend else None
+        self._whole = np.empty(column.shape, column.dtype)
+
+    def decode(self, chunk: bytes, frame: int, out: NDArray[Any]) -> None:
+        if (pixels := self._reduced(chunk, sides(out.shape)) if self._reduced else None) is None:
+            self._coder.decode(chunk, frame, pixels := self._whole)
+        out[...] = resize_frames(pixels[None], out.shape, self._blend)[0]
 
 
 def _open(sources: Sources, name: str, number: int) -> StoredFile:

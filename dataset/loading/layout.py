@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.loading.grids import is_grid
+from demoreel.dataset.frames.grids import is_grid
 from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import is_integer, names_in

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.frames import warm_up
 from demoreel.dataset.loading.ahead import at_once
 from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.frames import Asked, FrameReader
@@ -48,6 +50,8 @@ class WindowReader:
         self._dtype = np.dtype([*map(_field, self._recorded), *flags])
         self._records = Records(self._dtype, sources.length + 1, sources.shard_tag)
         self._frames, self._moves = FrameReader(sources), sources.moves
+        for store, column in product(sources.stores, (c for c in layout.columns if c.is_frame)):
+            warm_up(store.spec.frames.for_column(column.name), store.spec.columns[column.name])
 
     def read(self, episodes: Indices, steps: Indices) -> Batch:
         return self._sources.following(partial(self._read, episodes, steps))

@@ -1,19 +1,14 @@
 """Pictures at another size."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-
-from demoreel.dataset.loading.grids import is_grid, pictures_in
+from demoreel.dataset.frames.grids import is_grid, pictures_in
+from demoreel.dataset.frames.resizing import with_sides
 from demoreel.schemas.arguments import is_integer
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.pictures import any_channel_axis
 from demoreel.schemas.spec import Spec
 
 _LONGEST_SIDE = 16_384
@@ -56,26 +51,7 @@ def _at_size(column: Column, size: Any) -> Column:
     is_pair = isinstance(size, Sequence) and len(size) == 2
     if not (is_pair and all(is_integer(side) and 1 <= side <= _LONGEST_SIDE for side in size)):
         raise InputError(f"A size is (height, width), from 1 to {_LONGEST_SIDE:,}, not {size!r}.")
-    shape, (height, width) = column.shape, map(int, size)
-    last = any_channel_axis(shape) == -1
-    shape = (*shape[:-3], height, width, shape[-1]) if last else (*shape[:-2], height, width)
+    shape = with_sides(column.shape, *map(int, size))
     return Resized(
         column.name, column.type, shape, column.per_observation, column.role, holds=column.holds
     )
-
-
-def resize_frames(frames: NDArray[Any], shape: tuple[int, ...], blend: bool) -> NDArray[Any]:
-    """Antialiased if `blend`, and otherwise the nearest value, as depths and labels need."""
-    last = any_channel_axis(frames.shape[1:]) == -1
-    rows, columns = (-3, -2) if last else (-2, -1)
-    if not blend:
-        for axis in (rows, columns):
-            nearest = (2 * np.arange(shape[axis]) + 1) * frames.shape[axis] // (2 * shape[axis])
-            frames = frames.take(nearest, axis)
-        return frames
-    planes = torch.from_numpy(frames.reshape(math.prod(frames.shape[:rows]), *frames.shape[rows:]))
-    planes = planes.permute(0, 3, 1, 2) if last else planes[:, None]
-    planes = planes.float() if planes.dtype == torch.float16 else planes
-    size = (shape[rows], shape[columns])
-    result = torch.nn.functional.interpolate(planes, size, mode="bilinear", antialias=True)
-    return (result.permute(0, 2, 3, 1) if last else result).numpy().reshape(-1, *shape)

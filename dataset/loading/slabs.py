@@ -1,6 +1,6 @@
-"""Shared memory that a worker uses again once the training process is done with it.
+"""Memory for batches, which is used again once the training process is done with it.
 
-Touching fresh shared memory costs several times as much as decoding a lossless frame into it.
+Touching fresh memory can cost several times as much as decoding a lossless frame into it.
 """
 
 import itertools
@@ -8,6 +8,8 @@ import math
 import multiprocessing
 import os
 import weakref
+from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +21,7 @@ from numpy.typing import NDArray
 _AWAY = 0  # The training process has it.
 _MAPPED = 1  # The training process keeps it mapped, so its number is enough to send.
 _HEADER = 64
-_MOST_SLABS = 32
+_MOST_SLABS, _MOST_SPARE = 32, 6
 
 
 class _Slab:
@@ -48,6 +50,22 @@ class Loan:
 _slabs: dict[int, _Slab] = {}  # In a worker.
 _numbers = itertools.cycle(range(_MOST_SLABS))
 _mapped: dict[int, dict[int, torch.Tensor]] = {}  # In the training process, for each worker.
+_spare: deque[NDArray[np.uint8]] = deque(maxlen=_MOST_SPARE)  # Where there are no workers.
+
+
+def recycled(shape: tuple[int, ...], dtype: np.dtype[Any]) -> torch.Tensor:
+    """A tensor in this process's own memory, which is kept when its last view is dropped."""
+    size, memory = math.prod(shape) * dtype.itemsize, None
+    with suppress(IndexError):  # Another thread has taken the last.
+        for _ in range(len(_spare)):
+            if len(found := _spare.popleft()) == size:
+                memory = found
+                break
+            _spare.append(found)
+    memory = np.empty(size, np.uint8) if memory is None else memory
+    array = np.ndarray(shape, dtype, memory)
+    weakref.finalize(array, _spare.append, memory).atexit = False
+    return torch.from_numpy(array)
 
 
 def borrow(shape: tuple[int, ...], dtype: np.dtype[Any]) -> torch.Tensor:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.frames.grids import pictures_in
 from demoreel.dataset.loading.batches import Batch
-from demoreel.dataset.loading.grids import pictures_in
 from demoreel.dataset.loading.layout import Layout, Span
 from demoreel.dataset.loading.resizing import Resized
 from demoreel.dataset.loading.steps import Presence

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from demoreel.dataset.format import arrays
 from demoreel.dataset.frames import coder_for
+from demoreel.dataset.frames.packets import group_in
 from demoreel.dataset.public import PublicReader, fields_of
 from demoreel.dataset.storage.checksums import with_checksum
 from demoreel.dataset.store import reader_of
@@ -70,19 +73,22 @@ class _ShownReader(PublicReader):
 
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
         """Hidden frames are black. A group of video that holds both kinds is encoded again."""
-        codec, first = self.frames.for_column(column.name), self.episode.offset
-        coder, stored = coder_for(codec, column.shape), super().chunks(column, rows)
-        starts = range(0, rows, codec.group)
-        for start, chunk in zip(starts, islice(stored, 0, None, codec.group), strict=False):
-            stop = min(start + codec.group, self.stored_rows)
-            if first <= start and stop <= rows:
+        codec, whole = self.frames.for_column(column.name), replace(self, offset=0)
+        coder, shown, start = coder_for(codec, column.shape), range(self.episode.offset, rows), 0
+
+        def frame_at(row: int) -> NDArray[Any]:
+            return whole.read(column, row, row + 1)[0] if row in shown else arrays.blank(column)
+
+        for own, chunk in whole.groups(column, rows):
+            group = group_in(coder, chunk)
+            held = [start + number for number in (group.numbers if group else range(codec.group))]
+            if all(row in shown for row in held if 0 <= row < self.stored_rows):
                 yield chunk
-                continue
-            frames = np.zeros((min(stop, rows) - start, *column.shape), column.dtype)
-            if shown := range(max(start, first), min(stop, rows)):
-                whole = replace(self, offset=0)
-                frames[shown.start - start :] = whole.read(column, shown.start, shown.stop)
-            yield from map(with_checksum, coder.encode(frames))
+                yield from [arrays.SHARED] * (len(own) - 1) * codec.shares_chunks
+            else:
+                frames = map(frame_at, range(start, start + len(own)))
+                yield from map(with_checksum, coder.encode(frames))
+            start += len(own)
 
 
 def _is_for_replay(column: Column) -> bool:

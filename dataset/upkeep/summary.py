@@ -2,20 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import msgspec
 
-from demoreel.dataset.store import Store
+from demoreel.dataset.store import Store, reader_of
 from demoreel.dataset.writing.recovery import waiting_journals
 from demoreel.schemas.commit import FORMAT
+from demoreel.schemas.errors import StoreError
 
+_SAMPLED = 8
 _TALLIED = {"modes": "mode", "end_reasons": "end_reason", "tasks": "task"}
 _TALLIED |= {"rules_versions": "rules_version", "imported_from": "imported_from"}
 
 
 def summarise(store: Store) -> dict[str, Any]:
-    """What `demoreel info` shows, ready for JSON. Only the log is read."""
+    """What `demoreel info` shows, ready for JSON. It reads little more than the log."""
 
     values = store._values
     envs = Counter(zip(values("env_id"), values("env_args"), strict=True))
@@ -58,12 +62,24 @@ def summarise(store: Store) -> dict[str, Any]:
         "running": len(running),
         "recoverable": len(recoverable),
         "frame_codec": str(store.spec.frames),
+        "longest_group": _longest_group(store),
         "spec": msgspec.to_builtins(store.spec),
         "columns": {
             name: {"type": column.type, "shape": column.shape}
             for name, column in store.spec.columns.items()
         },
     }
+
+
+def _longest_group(store: Store) -> int:
+    """The most frames that are decoded to read one, going by the first few episodes."""
+    longest = store.spec.frames.group
+    kept = [column for column, codec in store.spec.framed.items() if codec.shares_chunks]
+    for episode, column in product(store[:_SAMPLED] if kept else (), kept):
+        with suppress(StoreError):  # `check` is there to name damage.
+            within = reader_of(episode).addresses(column, 0, len(episode))[:, 2]
+            longest = max(longest, int(within.max()) + 1)
+    return longest
 
 
 def _tally(values: Iterable[str | None]) -> dict[str, int]:

@@ -23,6 +23,7 @@ from demoreel.dataset.writing.batching import Batcher, PendingShard
 from demoreel.dataset.writing.committer import Committer, Waiting
 from demoreel.dataset.writing.facts import storable
 from demoreel.dataset.writing.recovery import recover_with
+from demoreel.dataset.writing.room import STEPS_TO_JUDGE, warn_if_filling
 from demoreel.schemas.commit import FORMAT, Operation
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError, MismatchError, StoreError
@@ -54,7 +55,7 @@ class Appender:
     ) -> None:
         self.root = resolve(path)
         self._operation = operation
-        create_if_absent(self.root, _with_codecs(spec.bare, action_codec, frames))
+        create_if_absent(self.root, _with_codecs(spec.bare, action_codec, frames).for_new_store())
         self._committer = Committer(self.root)
         self.spec = self._committer.spec
         self.spec.require_codecs()
@@ -73,7 +74,7 @@ class Appender:
         self._batcher = Batcher(self._track, lambda batch: self._queue.put((batch, batch.commit)))
         self._commits: deque[Future[None]] = deque()
         self._failure: BaseException | None = None
-        self._released, self._failure_seen = False, False
+        self._released = self._failure_seen = self._has_judged_room = False
         self._done = threading.Event()
         for job in (self._keep_committing, self._keep_syncing):
             threading.Thread(target=job, name="demoreel", daemon=True).start()
@@ -132,6 +133,9 @@ class Appender:
             journal.append(step, observation, ending)
         except OSError as error:
             raise disk.write_failure(self.root, error) from error
+        if journal.steps == STEPS_TO_JUDGE and observation and not self._has_judged_room:
+            self._has_judged_room = True
+            warn_if_filling(journal, self.spec.frames)
 
     def revise(self, journal: Journal, ending: Ending | None) -> None:
         self._raise_if_unusable()
@@ -186,11 +190,13 @@ class Appender:
                 self._raise_failure()
 
     def _require_codecs(self, action_codec: CodecChoice, frames: str | FrameCodec | None) -> None:
-        if (asked := _with_codecs(self.spec, action_codec, frames)) != self.spec:
+        asked = _with_codecs(self.spec, action_codec, frames)
+        has_frames = asked.frames.is_choice(self.spec.frames)
+        if not (has_frames and asked.action_codecs == self.spec.action_codecs):
             has = (
-                f"keeps frames as {self.spec.frames}"
-                if asked.frames != self.spec.frames
-                else f"discretises with {', '.join(map(repr, self.spec.action_codecs))}"
+                f"discretises with {', '.join(map(repr, self.spec.action_codecs))}"
+                if has_frames
+                else f"keeps frames as {self.spec.frames}"
             )
             remedy = (
                 "Give a new folder for the copy, or leave the codec out to keep that one"

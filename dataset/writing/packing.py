@@ -142,5 +142,5 @@ def _copy(episodes: Sequence[Episode], column: Column, target: Path) -> File:
     with FileIO(target, "xb") as file:
         for episode in fetched(episodes, [arrays.chunks_path(column)]):
             chunks = reader_of(episode.untrimmed).chunks(column, episode.recorded_length + 1)
-            seals.extend(arrays.append_chunk(file, chunk) for chunk in chunks if chunk)
+            seals.extend(arrays.append_chunk(file, c) for c in chunks if c is not None)
     return arrays.finish_chunks(target, seals)

@@ -74,7 +74,7 @@ class ReportingWriter(Writer):
         return super()._open(spec)
 
     def _put(self, episode: SourceEpisode) -> bool:
-        self.given_spec, spec = episode.spec, self.spec_of_store(episode.spec)
+        self.given_spec, spec = episode.spec, self._open_for(episode).spec
         if self._operation == "import" and self._action_codec is None and spec.narrow_codecs:
             episode = replace(episode, steps=(_unclipped(spec, pair) for pair in episode.steps))
         is_new = super()._put(episode)

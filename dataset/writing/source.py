@@ -1,11 +1,12 @@
 """An episode that comes from elsewhere, in the form that a writer takes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 from demoreel.dataset.format.journal import Ending, Row
+from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.columns import STREAM_OF_SOURCE, ControlSource
 from demoreel.schemas.episode import EpisodeRecord
@@ -27,6 +28,7 @@ class SourceEpisode:
     ending: Ending | None = None  # By default, what the last step says.
     encoded: tuple[str, ...] = ()  # Columns that come as chunks, as `journal.Header` describes.
     layers: Iterable[tuple[Layer, Iterable[Any]]] = ()  # Each with its rows, in blocks.
+    footage: Mapping[str, Footage] = field(default_factory=dict)  # Columns that the rows leave out.
 
 
 def episode_of(
@@ -37,12 +39,15 @@ def episode_of(
     notes: Sequence[str] = (),
     ending: Ending | None = None,
     encoded: tuple[str, ...] = (),
+    footage: Mapping[str, Footage] | None = None,
 ) -> SourceEpisode:
     """Observation t goes with step t. A final observation that is lacking has no values."""
     seen = chain(observations, [{}] * record.lacks_final_observation)
     first = next(seen, {})
     pairs = zip(steps, seen, strict=True)
-    return SourceEpisode(spec, record, first, pairs, tuple(notes), ending, encoded)
+    return SourceEpisode(
+        spec, record, first, pairs, tuple(notes), ending, encoded, (), footage or {}
+    )
 
 
 def source_named(played_by: str | None) -> ControlSource | None:

@@ -18,6 +18,7 @@ from demoreel.dataset.words import checked_tag, checked_text
 from demoreel.dataset.writing import given
 from demoreel.dataset.writing.appending import Appender
 from demoreel.dataset.writing.facts import storable
+from demoreel.dataset.writing.footage import keeping_footage, with_footage
 from demoreel.dataset.writing.rows import GivenRows
 from demoreel.dataset.writing.source import SourceEpisode, episode_of, source_named
 from demoreel.dataset.writing.stepping import OpenEpisode
@@ -25,7 +26,7 @@ from demoreel.schemas.arguments import checked_flag, names_in
 from demoreel.schemas.commit import Operation
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError, StoreError
-from demoreel.schemas.frames import FrameCodec, as_frame_codec
+from demoreel.schemas.frames import SOURCE, FrameCodec, as_frame_codec
 from demoreel.schemas.pictures import Holds
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.rates import checked_rate
@@ -200,12 +201,17 @@ class Writer:
             weakref.finalize(self, self._appender.release).atexit = False
         return self._appender
 
+    def _open_for(self, episode: SourceEpisode) -> Appender:
+        may_keep = self._appender is None and self._frames in (None, SOURCE)
+        return self._open(keeping_footage(episode) if may_keep else episode.spec)
+
     def _put(self, episode: SourceEpisode) -> bool:
         """Write all of an episode or none of it. False if the store has it already."""
-        appender = self._open(episode.spec)
+        appender = self._open_for(episode)
         appender.require_spaces(episode.spec)
         if episode.record.id in appender.known_ids:
             return False
+        episode = with_footage(episode, appender.spec) if episode.footage else episode
         journal = appender.begin(episode.record, episode.first, episode.encoded, repeatable=True)
         step = None
         try:

@@ -129,7 +129,7 @@ def _added_by_callbacks(episode: Episode) -> set[str]:
 
 def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any], any_observations: bool) -> None:
     try:
-        spec, ignored = spec_of(env), _added_by_callbacks(episode)
+        spec, ignored = spec_of(env), _added_by_callbacks(episode) | set(episode.lossy_columns)
         if (stored := episode.spec.given_roots) < spec.given_roots:  # A merge kept only some.
             ignored |= {p.column("obs") for p in spec.given_leaves if p.root("obs") not in stored}
         if any_observations:

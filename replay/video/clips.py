@@ -17,20 +17,23 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 
 
-def write(job: Job, fps: float | None = None) -> None:
+def write(job: Job, fps: float | None = None, plain: bool = False) -> None:
     cameras = cameras_of(job.store.spec)
     ends = [f".{name}.mp4" for name in plain_names(cameras)] if len(cameras) > 1 else [".mp4"]
     videos = dict(zip(cameras, ends, strict=True))
-    gather(job, partial(_write_part, videos, fps), parts_of(job))
+    gather(job, partial(_write_part, videos, fps, plain), parts_of(job))
     write_facts(job)
     write_manifest(job, videos=videos)
 
 
-def _write_part(videos: dict[str, str], fps: float | None, job: Job, part: Part) -> None:
+def _write_part(
+    videos: dict[str, str], fps: float | None, plain: bool, job: Job, part: Part
+) -> None:
     for episode in job.episodes(part):
         stem = f"{part.split}/{episode.id}" if len(job.splits) > 1 else episode.id
         for key, end in videos.items():
-            film(episode, key, job.path(stem + end), frame_rate(episode, fps))
+            is_plain = plain or (episode.lacks_actions and not episode.captions)
+            film(episode, key, job.path(stem + end), frame_rate(episode, fps), is_plain)
         _write_steps(episode, job.columns.values(), job.path(f"{stem}.jsonl"))
 
 

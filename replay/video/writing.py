@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from demoreel.dataset.cursor import Cursor
+from demoreel.dataset.formats.exporting.copied_video import CopiedMp4, Copy
 from demoreel.dataset.formats.exporting.mp4_file import Mp4File, frame_rate
 from demoreel.dataset.storage.disk import new_id
 from demoreel.replay.video.overlay import Legend, draw_overlay
@@ -67,10 +68,22 @@ def cameras_of(spec: Spec) -> list[str]:
     return cameras
 
 
-def film(episode: Episode, key: str, path: Path, rate: Fraction) -> None:
+def film(episode: Episode, key: str, path: Path, rate: Fraction, plain: bool = False) -> None:
+    """A `plain` video has nothing drawn over it, so stored packets can be copied into it."""
+    if plain and (copy := Copy.of([episode], episode.spec.column(key), with_final=True)):
+        with CopiedMp4(path, rate, copy) as copied:
+            copied.add(episode, episode.observation_count)
+        return
     with Mp4File(path, rate, crf="20") as video:
-        for picture in _pictures(episode, key):
+        for picture in _plain_pictures(episode, key) if plain else _pictures(episode, key):
             video.add(np.asarray(picture))
+
+
+def _plain_pictures(episode: Episode, key: str) -> Iterator[NDArray[np.uint8]]:
+    stored = Cursor(episode)
+    for step in range(episode.observation_count):
+        rgb = as_rgb(_newest(stored[key, step]))
+        yield np.pad(rgb, [(0, len(rgb) % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
 
 
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:

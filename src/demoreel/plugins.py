@@ -5,7 +5,7 @@ from demoreel.schemas.formats import Format
 from demoreel.schemas.frames import FrameCoder
 
 _IN = "demoreel.dataset.formats"
-_OF_VIDEO = ("size", "no_video", "played_by")
+_OF_VIDEO = ("size", "fit", "no_video", "played_by")
 
 # Datasets come first, since what lies in their folders is theirs.
 FORMATS = (
@@ -34,12 +34,16 @@ FORMATS = (
         writer=f"{_IN}.webdataset.writer",
         export_options=("window", "stride", "readers"),
     ),
-    Format(name="mp4", writer="demoreel.replay.video.clips", export_options=("fps",)),
+    Format(name="mp4", writer="demoreel.replay.video.clips", export_options=("fps", "plain")),
 )
 
 FRAME_CODECS = (
     FrameCoder(name="jpeg", coder="demoreel.dataset.frames.jpeg:Jpeg", quality=90),
     FrameCoder(name="video", coder="demoreel.dataset.frames.video:Video", quality=70, group=4),
+    FrameCoder(
+        name="predicted", coder="demoreel.dataset.frames.predicted:Predicted", is_exact=True
+    ),
+    FrameCoder(name="source", coder="demoreel.dataset.frames.source:Source", is_exact=True),
 )
 
 ADAPTERS = (

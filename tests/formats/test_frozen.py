@@ -60,7 +60,8 @@ def test_the_loader_serves_it(path, expected):
 @every_codec
 def test_a_dead_writers_journal_is_recovered(path, expected):
     (record,) = demoreel.recover(path).episodes
-    assert_reads_as(reading_of([demoreel.open(path)[record.id]]), expected["recovered"])
+    # Format 1's video waits as exact frames, and each release's encoder loses other details.
+    assert_reads_as(reading_of([demoreel.open(path)[record.id]]), expected["recovered"], 10)
 
 
 @archives("written")

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 import demoreel
 import plain_reader
+import plain_reader_frames
 import plain_reader_journal
 import plain_reader_labels
 from archives import archives, assert_reads_as, every_archive, every_codec
@@ -42,12 +43,14 @@ def assert_each_flip_is_refused(file, read):
     file.write_bytes(sound)
 
 
-@pytest.mark.parametrize("module", [plain_reader, plain_reader_journal, plain_reader_labels])
+@pytest.mark.parametrize(
+    "module", [plain_reader, plain_reader_frames, plain_reader_journal, plain_reader_labels]
+)
 def test_it_shares_no_code_with_demoreel(module):
     source = Path(module.__file__).read_text()
     imported = set(re.findall(r"^\s*(?:from|import) (\w+)", source, re.MULTILINE))
     support = {path.stem for path in Path(module.__file__).parent.iterdir()}
-    support -= {"plain_reader", "plain_reader_labels"}
+    support -= {"plain_reader", "plain_reader_frames", "plain_reader_labels"}
     assert not imported & {"demoreel", "zarr", *support}  # Zarr would load demoreel's codecs.
 
 

@@ -23,6 +23,7 @@ from demoreel.schemas import Declaration, Field, Scheme
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain
 from envs import PictureEnv, SampleEnv
+from films import scene, shared_video
 
 FIXTURES = Path(__file__).parents[1] / "formats"
 _SIDE, _STEPS = 16, 9
@@ -210,6 +211,22 @@ def written_store(path):
     _die_in(_write_and_die, path)
 
 
+def cameras_store(path):
+    """A source's video in open groups, of which one is in two episodes."""
+    shared_video(source := path.with_name("source"), [7, 6], "h264 open")
+    demoreel.import_episodes(source, path)
+    shutil.rmtree(source)
+
+
+def predicted_store(path):
+    """Colours and depths that are predicted, and tiles that are not."""
+    depth = scene(0, 24, 32).sum(2, dtype=np.uint16) * 50
+    seen = {"rgb": scene(0, 24, 32), "depth": depth, "metres": depth.astype(np.float32) / 1000}
+    seen["tiles"] = np.tile(np.uint8([[[9, 200, 31], [77, 3, 140]]]), (24, 16, 1))
+    with demoreel.Writer(path, frames="predicted") as writer:
+        writer.add([seen, seen], np.ones((2, 1)))
+
+
 def _write_and_die(path):
     writer = demoreel.Writer(path)
     for number in range(10):
@@ -253,6 +270,8 @@ MAKERS = {
     "merged": merged_store,
     "published": published_store,
     "written": written_store,
+    "cameras": cameras_store,
+    "predicted": predicted_store,
     "dagger": dagger_store,
 }
 

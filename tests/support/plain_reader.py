@@ -5,7 +5,6 @@ It must import nothing of demoreel. What it needs and the page lacks belongs on 
 
 import copy
 import hashlib
-import io
 import json
 import math
 import re
@@ -13,14 +12,12 @@ import struct
 from base64 import b64decode
 from urllib.parse import quote
 
-import av
 import google_crc32c
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numcodecs import blosc
-from PIL import Image
 
+from plain_reader_frames import decoded
 from plain_reader_labels import label_streams
 
 STREAMS = ("policy", "human", "expert", "executed")
@@ -227,7 +224,7 @@ def _stored(store, spec, facts, place):
             start = first + (place.get("padding", [0])[0] if codec == "video" else 0)
             chunks = _chunks(folder / file, listed[file], math.ceil(rows / group))
             chunks = chunks[start // group : math.ceil((start + count) / group)]
-            stored[name] = [f for chunk in chunks for f in decoded(chunk, codec, kind, shape)]
+            stored[name] = [f for c in filter(None, chunks) for f in decoded(c, codec, kind, shape)]
     return stored
 
 
@@ -243,37 +240,19 @@ def _chunks(path, listed, count):
     index, repeated = unsealed(data[-16 * count - 4 :]), data[-20 * count - 4 : -16 * count - 4]
     require(listed == {"size": len(data), "checksums": [checksum(repeated + index)]}, path)
     spans = zip(struct.iter_unpack("<QQ", index), struct.iter_unpack("<I", repeated), strict=True)
-    return [unsealed(data[at : at + size], crc) for (at, size), (crc,) in spans]
+    chunks, last = [], None
+    for (at, size), (crc,) in spans:
+        chunks.append(None if at == last else unsealed(data[at : at + size], crc))
+        last = at
+    return chunks
 
 
 def codec_of(spec, name):
     """A Zarr column's codec, and the frames in one of its chunks."""
     frames = spec["frames"]
     applies = name in frames.get("columns", [])
-    return (frames["name"], frames.get("group", 1)) if applies else ("lossless", 1)
-
-
-def decoded(chunk, codec, kind, shape):
-    """The frames of a chunk."""
-    if codec == "lossless":
-        return [np.frombuffer(blosc.decompress(chunk), kind)]
-    is_last = shape[-1] in (1, 3, 4)
-    laid = shape if is_last else (*shape[:-3], *shape[-2:], shape[-3])
-    height, width, is_grey = math.prod(laid[:-2]), laid[-2], laid[-1] == 1
-    if codec == "jpeg":
-        sheets = [np.asarray(Image.open(io.BytesIO(chunk)))]
-    else:
-        sheets = [p.to_ndarray(format="gray" if is_grey else "rgb24") for p in _pictures(chunk)]
-    frames = [sheet[:height, :width].reshape(laid) for sheet in sheets]
-    return frames if is_last else [np.moveaxis(frame, -1, -3) for frame in frames]
-
-
-def _pictures(chunk):
-    (count,) = struct.unpack_from("<I", chunk)
-    packets, decoder = io.BytesIO(chunk[4 + 4 * count :]), av.CodecContext.create("h264", "r")
-    for size in struct.unpack_from(f"<{count}I", chunk, 4):
-        yield from decoder.decode(av.Packet(packets.read(size)))
-    yield from decoder.decode(None)
+    exact = "predicted" if name in frames.get("predicted", []) else "lossless"
+    return (frames["name"], frames.get("group", 1)) if applies else (exact, 1)
 
 
 def served(spec, facts, stored):

@@ -6,7 +6,8 @@ import json
 import numpy as np
 from msgspec import msgpack
 
-from plain_reader import codec_of, decoded, file_name, layout, read_log, require, served, unsealed
+from plain_reader import codec_of, file_name, layout, read_log, require, served, unsealed
+from plain_reader_frames import decoded, grouped
 
 
 def read_journal(store, folder):
@@ -25,9 +26,12 @@ def read_journal(store, folder):
             values = [row[at] if at < len(row) else None for row in rows]
             if (path := folder / f"{file_name(name)}.chunks").exists():
                 codec, _ = codec_of(spec, name)
-                if codec == "video" and name not in header.get("encoded", []):
+                chunks = list(_chunks(path, values))
+                if name in header.get("streamed", []):
+                    chunks = [grouped(chunks)]
+                elif codec == "video" and name not in header.get("encoded", []):
                     codec = "lossless"
-                stored[name] = list(_frames(path, values, codec, kind, shape))
+                stored[name] = [f for chunk in chunks for f in decoded(chunk, codec, kind, shape)]
             else:
                 stored[name] = [np.frombuffer(v, kind) if type(v) is bytes else v for v in values]
     for stream in ("human", "expert"):
@@ -48,7 +52,7 @@ def _payloads(file):
             yield unsealed(payload)
 
 
-def _frames(path, seals, codec, kind, shape):
+def _chunks(path, seals):
     file = io.BytesIO(path.read_bytes())
-    for size, crc in (divmod(seal, 2**32) for seal in seals if seal is not None):
-        yield from decoded(unsealed(file.read(size), crc), codec, kind, shape)
+    for size, crc in (divmod(seal, 2**32) for seal in seals if seal):
+        yield unsealed(file.read(size), crc)

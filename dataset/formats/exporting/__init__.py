@@ -42,7 +42,7 @@ def export_episodes(
       evenly among `readers`, which is ranks times workers.
     - "lerobot": in `lerobot_version` "v3.0" or "v2.1", at `fps`, as video or else as `images`.
     - "minari": HDF5.
-    - "mp4": videos at `fps`, with the controls drawn over them.
+    - "mp4": videos at `fps`, with the controls drawn over them unless `plain` is true.
 
     A format that another package brings takes its own options as `others`.
 

@@ -10,11 +10,10 @@ import numpy as np
 from av.video.frame import PictureType
 from numpy.typing import NDArray
 
+from demoreel.dataset.frames.packets import BT601, LIMITED_RANGE
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.rates import USUAL_RATE
-
-_BT601, _LIMITED_RANGE = 6, 1  # What FFmpeg converts RGB to. Untagged, players would guess.
 
 
 def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
@@ -25,18 +24,13 @@ def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
     return Fraction(fps).limit_denominator(1001)
 
 
-class Mp4File:
-    """Takes RGB frames of one size, whose sides are even. `options` are x264's."""
+class Container:
+    """An mp4 that is being written."""
 
-    def __init__(self, path: Path, rate: Fraction, **options: str) -> None:
+    def __init__(self, path: Path) -> None:
         self.frames = 0
         self._file = path.open("xb")  # Given a name, FFmpeg might take it for a URL.
         self._container = av.open(self._file, "w", format="mp4")
-        options = {"preset": "veryfast", **options}
-        self._stream = self._container.add_stream("libx264", rate, options=options)
-        self._stream.codec_context.pix_fmt = "yuv420p"
-        self._stream.codec_context.colorspace = _BT601
-        self._stream.codec_context.color_range = _LIMITED_RANGE
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +39,7 @@ class Mp4File:
         with self._file:
             try:
                 if failure is None:
-                    self._container.mux(self._stream.encode())
+                    self._finish()
                     self._container.close()
             finally:
                 with suppress(av.FFmpegError, OSError):  # It would hide the first failure.
@@ -56,6 +50,21 @@ class Mp4File:
         """In bytes, so far."""
         return self._file.tell()
 
+    def _finish(self) -> None:
+        """Write whatever is still held back."""
+
+
+class Mp4File(Container):
+    """Takes RGB frames of one size, whose sides are even. `options` are x264's."""
+
+    def __init__(self, path: Path, rate: Fraction, **options: str) -> None:
+        super().__init__(path)
+        options = {"preset": "veryfast", **options}
+        self._stream = self._container.add_stream("libx264", rate, options=options)
+        encoder = self._stream.codec_context
+        # These are what FFmpeg converts RGB to. Untagged, players would guess.
+        encoder.pix_fmt, encoder.colorspace, encoder.color_range = "yuv420p", BT601, LIMITED_RANGE
+
     def add(self, rgb: NDArray[np.uint8], key_frame: bool = False) -> None:
         if not self.frames:
             encoder = self._stream.codec_context
@@ -64,3 +73,6 @@ class Mp4File:
         frame.pict_type = PictureType.I if key_frame else PictureType.NONE
         self._container.mux(self._stream.encode(frame))
         self.frames += 1
+
+    def _finish(self) -> None:
+        self._container.mux(self._stream.encode())

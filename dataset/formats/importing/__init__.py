@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from demoreel.dataset.format.root import StorePath, resolve, resolve_folder
+from demoreel.dataset.frames.resizing import Resize
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
 from demoreel.dataset.writing.source import source_named
@@ -20,6 +21,7 @@ def import_episodes(
     *,
     video: bool = True,
     size: int | Sequence[int] | None = None,
+    fit: str | None = None,
     played_by: str | None = None,
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
@@ -30,15 +32,20 @@ def import_episodes(
     """Import one recording or dataset, or all those in and below a folder.
 
     The format is detected, among those that docs/importing.md lists and any that other packages
-    bring. Video is scaled to `size`, a side or a width and a height, or with
-    `video=False` left out. `played_by` is "human", "expert" or "policy", for a source that does not
-    say. Importing again, or after a kill, adds nothing twice. What cannot be read is named in the
-    report, and the rest still imports. `workers` are processes, here or on the Dask scheduler at
-    `cluster`.
+    bring. Importing again, or after a kill, adds nothing twice. What cannot be read is named in the
+    report, and the rest still imports.
+
+    Args:
+        video: With False, only actions and state are imported.
+        size: A side, or a width and a height, to scale every camera to.
+        fit: How to reach a size of another aspect: "stretch", the default, "crop" or "pad".
+        played_by: "human", "expert" or "policy", for a source that does not say.
+        frames, action_codec: The codecs of a new store. With no `frames` and no `size`, the
+            source's video packets and image files are kept as they are.
+        workers: Processes, here or on the Dask scheduler at `cluster`.
     """
     # Exports use this package's readers of files too, and these would import them in turn.
     from demoreel.dataset.formats.importing import detection
-    from demoreel.dataset.formats.importing.files.images import checked_size
     from demoreel.dataset.formats.importing.job import import_all
     from demoreel.dataset.formats.importing.request import Request
     from demoreel.dataset.writing.copying.updating import settle_sides
@@ -51,9 +58,9 @@ def import_episodes(
         as_frame_codec(frames)
     if isinstance(action_codec, str):
         codecs.codec_type(action_codec)
-    scaled = None if size is None else checked_size(size)
+    scaled = Resize.asked(size, fit)
     found = detection.detect(resolve_folder(source), format)
-    found.require_options(size=size, no_video=not video, played_by=played_by)
+    found.require_options(size=size, fit=fit, no_video=not video, played_by=played_by)
     report, root = ImportReport(found.name, skipped=found.folder.unlisted), resolve(store)
     writer = ReportingWriter(root, "import", action_codec, frames, report)
     writer._played_by = played_by

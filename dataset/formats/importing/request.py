@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.files.images import Size
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import Video
+from demoreel.dataset.frames.resizing import Resize
 from demoreel.dataset.storage.checksums import UNREADABLE, reason
 from demoreel.dataset.writing.reporting import ReportingWriter
 from demoreel.dataset.writing.source import SourceEpisode
@@ -47,7 +47,7 @@ class Request:
     folder: Folder
     writer: ReportingWriter
     with_video: bool
-    size: Size | None
+    resize: Resize | None
     played_by: ControlSource | None  # What the user says, for a source that does not.
 
     def json(self, path: Path) -> JsonFile:
@@ -56,7 +56,7 @@ class Request:
     def video(self, path: Path) -> Video:
         if not self.folder.has(path) and not path.exists():
             raise self.lacks_video(self.folder.label(path))
-        return Video(self.folder.label(path), partial(self.folder.open, path), self.size)
+        return Video(self.folder.label(path), partial(self.folder.open, path), self.resize)
 
     def lacks_video(self, name: str) -> InputError:
         return InputError(f"{name} is missing. To import actions and state alone, give --no-video")

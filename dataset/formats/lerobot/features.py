@@ -9,10 +9,12 @@ import datasets
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.formats.exporting.copied_video import Copy
 from demoreel.dataset.formats.exporting.image_files import image_files, is_copied, pictures_of, png
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parquet import feature_of, schema_of
-from demoreel.dataset.formats.exporting.reading import Block, blocks
+from demoreel.dataset.formats.exporting.reading import Block, blocks, episodes_of
+from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.leaves import Leaf
@@ -49,6 +51,7 @@ class Features:
             f"observation.images.{key}": c for key, c in zip(keys, seen.values(), strict=True)
         }
         self.videos = [key for key, c in self.cameras.items() if video and _suits_video(c)]
+        self.copies: dict[str, Copy] = {}  # The videos whose packets are not encoded again.
         self._state = {k: c for k, c in observed.items() if k not in seen and not c.is_frame}
         # Where the controls cannot say all that was done, the action is the number of the choice.
         form = "label_actions" if spec.kept_codec else "label_controls"
@@ -71,6 +74,12 @@ class Features:
             }
         )
 
+    def plan_copies(self, store: Store) -> None:
+        """A dataset names one codec for a camera, so all of its episodes are copied, or none."""
+        for key in self.videos:
+            if copy := Copy.of(episodes_of(store), self.cameras[key], with_final=False):
+                self.copies[key] = copy
+
     def described(self) -> dict[str, Any]:
         """As info.json has them."""
         found: dict[str, dict[str, Any]] = {}
@@ -78,7 +87,7 @@ class Features:
             dtype = column.type if column.is_numeric else "string"
             found[key] = {"dtype": dtype, "shape": column.shape or (1,), "names": self._names(key)}
             if key in self.videos:
-                found[key] |= {"dtype": "video", "info": self._video_info(column)}
+                found[key] |= {"dtype": "video", "info": self._video_info(key, column)}
             elif key in self.cameras:
                 found[key]["dtype"] = "image"
         return found
@@ -118,9 +127,10 @@ class Features:
     def _names(self, key: str) -> list[str] | None:
         return ["height", "width", "channels"] if key in self.cameras else self._parts.get(key)
 
-    def _video_info(self, column: Column) -> dict[str, Any]:
+    def _video_info(self, key: str, column: Column) -> dict[str, Any]:
         facts = dict(zip(("height", "width", "channels"), column.shape, strict=True))
-        coding = {"codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False, "fps": self.fps}
+        codec = self.copies[key].coding.codec if key in self.copies else "h264"
+        coding = {"codec": codec, "pix_fmt": "yuv420p", "is_depth_map": False, "fps": self.fps}
         return {f"video.{name}": v for name, v in (facts | coding).items()} | {"has_audio": False}
 
 

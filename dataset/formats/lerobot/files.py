@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.formats.exporting.copied_video import CopiedMp4
 from demoreel.dataset.formats.exporting.job import Job, Part
 from demoreel.dataset.formats.exporting.mp4_file import Mp4File
 from demoreel.dataset.formats.exporting.parquet import ParquetFile, batch_of
@@ -74,7 +75,7 @@ class _Files(ExitStack):
         self._job, self._features, self._tasks = job, features, tasks
         self._saved = self.enter_context(SavedTally(job.folder))
         self._open = self.enter_context(ExitStack())
-        self._videos: dict[str, Mp4File] = {}
+        self._videos: dict[str, Mp4File | CopiedMp4] = {}
         self._number, self._frames = -1, 0
 
     def lack_room(self, steps: int) -> bool:
@@ -90,7 +91,10 @@ class _Files(ExitStack):
         self._data = enter(ParquetFile(job.path(DATA.format(file=self._number)), features.schema))
         for key in features.videos:
             path = job.path(VIDEO.format(file=self._number, key=key))
-            self._videos[key] = enter(Mp4File(path, features.rate, **_X264))
+            if copy := features.copies.get(key):
+                self._videos[key] = enter(CopiedMp4(path, features.rate, copy))
+            else:
+                self._videos[key] = enter(Mp4File(path, features.rate, **_X264))
 
     def add(self, episode: Episode, index: int, first_row: int) -> Written:
         features, tally = self._features, Tally(self._features)
@@ -107,9 +111,13 @@ class _Files(ExitStack):
             }
             self._data.add(batch_of(features.schema, values | image_files))
             for key, video in self._videos.items():
-                for step, frame in zip(block.steps, values[key], strict=True):
-                    video.add(frame, key_frame=step == 0)
+                if isinstance(video, Mp4File):
+                    for step, frame in zip(block.steps, values[key], strict=True):
+                        video.add(frame, key_frame=step == 0)
             self._saved.add_numbers(tally.add(values))
+        for video in self._videos.values():
+            if isinstance(video, CopiedMp4):
+                video.add(episode, len(episode))
         self._saved.add_pixels(tally)
         first_frame, self._frames = self._frames, self._frames + len(episode)
         facts = {"episode_index": index, "tasks": list(own_tasks), "length": len(episode)}

@@ -4,9 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from itertools import chain, groupby, repeat
+from itertools import groupby, repeat
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.format.journal import Ending, Row
 from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.files.images import is_jpeg, picture
+from demoreel.dataset.formats.importing.files.images import footage_of
 from demoreel.dataset.formats.importing.files.parquet import Table, numbers
 from demoreel.dataset.formats.importing.files.text import number
 from demoreel.dataset.formats.importing.files.video import fitted
@@ -26,6 +25,7 @@ from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id
 from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of, results_of
 from demoreel.dataset.formats.lerobot.source_features import Features
 from demoreel.dataset.formats.lerobot.source_layout import Listed, layout_of
+from demoreel.dataset.writing.footage import Footage
 from demoreel.dataset.writing.given import any_box
 from demoreel.dataset.writing.source import SourceEpisode, episode_of
 from demoreel.schemas.episode import Caption, EpisodeRecord
@@ -35,14 +35,6 @@ from demoreel.schemas.rates import as_rate
 from demoreel.schemas.spec import Spec
 
 _INSIDE = re.compile(r"(?P<dataset>.*/)?(meta/info\.json|data/chunk-\d+/[^/]+)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _Camera:
-    space: gym.spaces.Box
-    frames: Iterator[NDArray[Any]]
-    content: bytes  # What tells it from another camera's view of the same motion.
-    is_lossy: bool
 
 
 def find(folder: Folder) -> list[Path]:
@@ -102,12 +94,15 @@ class _Dataset:
             **self._tasks(data),
         )
         record = self._origins.applied_to(record, index)
-        seen = {n: values[n] for n in features.states} | {n: c.frames for n, c in cameras.items()}
+        seen = {n: values[n] for n in features.states}
+        footage = {f"obs_{features.observed[n]}": own for n, own in cameras.items()}
         done, has_rewards = _column(data, "next.done") != 0, "next.reward" in data.schema.names
         rewards = _column(data, "next.reward") if has_rewards else [None] * len(data)
         ending = Ending("terminated" if done[-1:].any() else "truncated", _success(data))
         steps = env_steps(spec, self._actions(values), results_of(rewards, done), source)
-        yield episode_of(spec, record, self._observations(seen, data), steps, notes, ending)
+        yield episode_of(
+            spec, record, self._observations(seen, data), steps, notes, ending, footage=footage
+        )
 
     def _is_picture(self, name: str) -> bool:
         feature = self.layout.info.features.get(name)
@@ -135,20 +130,18 @@ class _Dataset:
 
     def _video(
         self, index: int, facts: Mapping[str, Any], name: str, length: int, notes: list[str]
-    ) -> _Camera:
+    ) -> Footage:
         clip = self.layout.clip(index, facts, name)
         video, part = clip.video, (clip.start, clip.start + length)
-        notes += fitted(video.name, clip.stop - clip.start, length) + video.notes
-        space = any_box(video.shape, np.dtype(np.uint8))
-        return _Camera(space, video.frames(*part), video.content(*part), True)
+        notes += fitted(video.name, clip.stop - clip.start, length)
+        return video.footage(*part)
 
-    def _images(self, table: Table, name: str, rows: range) -> _Camera:
-        cells = (cell for batch in table.batches([name], rows) for cell in batch[0].to_pylist())
-        files = (self._image_file(cell, name) for cell in cells)
-        first = next(files)
-        frames = (picture(file, name, self._request.size) for file in chain([first], files))
-        sample = picture(first, name, self._request.size)
-        return _Camera(any_box(sample.shape, sample.dtype), frames, first, is_jpeg(first))
+    def _images(self, table: Table, name: str, rows: range) -> Footage:
+        def files() -> Iterator[bytes]:
+            cells = (cell for batch in table.batches([name], rows) for cell in batch[0].to_pylist())
+            return (self._image_file(cell, name) for cell in cells)
+
+        return footage_of(files, len(rows), name, self._request.resize)
 
     def _image_file(self, cell: Any, name: str) -> bytes:
         match cell:
@@ -159,10 +152,10 @@ class _Dataset:
                     return file.read()
         raise InputError(f"{name} has a row with no image")
 
-    def _spec(self, values: dict[str, NDArray[Any]], cameras: Mapping[str, _Camera]) -> Spec:
+    def _spec(self, values: dict[str, NDArray[Any]], cameras: Mapping[str, Footage]) -> Spec:
         features = self.features
         parts = {n: any_box(values[n].shape[1:], values[n].dtype) for n in features.states}
-        parts |= {name: camera.space for name, camera in cameras.items()}
+        parts |= {name: any_box(c.shape[1:], np.dtype(c.dtype)) for name, c in cameras.items()}
         observed = gym.spaces.Dict({features.observed[name]: part for name, part in parts.items()})
         space, names = features.action_space(values), features.action_names(values)
         return Spec.of(observed, space, action_names=names).describing(

@@ -49,6 +49,7 @@ def write(
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
     features = Features(job.store.spec, job.columns, _frame_rate(job, fps), not images)
     _keep_labelled(job, features)
+    features.plan_copies(job.store)
     tasks = number_tasks(job)
     write_one = partial(write_part, features, tasks, VERSIONS[version].SHARES_FILES)
     for own, folders in by_split(job, write_one):

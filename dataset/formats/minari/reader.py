@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from itertools import chain, repeat
@@ -15,13 +16,14 @@ import numpy as np
 
 from demoreel.dataset.format.journal import Ending, Row
 from demoreel.dataset.formats.importing.files.folder import Folder, reading
-from demoreel.dataset.formats.importing.files.images import is_jpeg, picture
+from demoreel.dataset.formats.importing.files.images import footage_of, is_jpeg
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.origins import Origins
 from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of
 from demoreel.dataset.formats.minari.spaces import space_from
 from demoreel.dataset.formats.minari.stored import Keys, Stored, Values, nested
+from demoreel.dataset.writing.footage import Footage
 from demoreel.dataset.writing.source import SourceEpisode, episode_of
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -82,7 +84,16 @@ class _Dataset:
             results = [stored.values((name,)) for name in _RESULTS.values()]
             steps, count = _lengths(seen, [*done, *results])
             first = [next(values.rows(), None) for values in seen]
-            observations = partial(_assembled, spec.observation_space, spec.given_leaves, seen)
+            footage = {
+                leaf.column("obs"): _footage(leaf, values)
+                for leaf, values, value in zip(spec.given_leaves, seen, first, strict=True)
+                if _image_file(leaf, value)
+            }
+            shown = [
+                _blank(p, v) if p.column("obs") in footage else v
+                for p, v in zip(spec.given_leaves, seen, strict=True)
+            ]
+            observations = partial(_assembled, spec.observation_space, spec.given_leaves, shown)
             actions = partial(_assembled, spec.action_space, spec.action_leaves, done)
             spec = spec.widened_for(next(observations())) if steps and seen else spec
             notes = ["it has no final observation"] * (count == steps)
@@ -93,11 +104,7 @@ class _Dataset:
                 mode=mode_of([source]),
                 imported_from="minari",
                 lacks_final_observation=count == steps,
-                lossy_columns=tuple(
-                    leaf.column("obs")
-                    for leaf, value in zip(spec.given_leaves, first, strict=True)
-                    if _image_file(leaf, value)
-                ),
+                lossy_columns=tuple(footage),
                 **self._provenance(stored, index),
             )
             infos = _infos(stored.infos, steps, count, notes)
@@ -110,6 +117,7 @@ class _Dataset:
                 env_steps(spec, actions(), _results(results), source),
                 notes,
                 _ending(stored, results),
+                footage=footage,
             )
 
     def _provenance(self, stored: Stored, index: int) -> dict[str, Any]:
@@ -150,9 +158,29 @@ def _assembled(space: Space, leaves: Sequence[Leaf], parts: Sequence[Values]) ->
 def _decoded(leaf: Leaf, value: Any) -> Any:
     if isinstance(leaf.space, Text):
         return value
-    file = _image_file(leaf, value)
-    array = picture(file, leaf.name or "an image") if file else np.asarray(value)
+    array = np.asarray(value)
     return array.reshape(leaf.space.shape) if array.size == np.prod(leaf.space.shape) else array
+
+
+def _footage(leaf: Leaf, values: Values) -> Footage:
+    assert not isinstance(leaf.space, Text)
+    shape, name = leaf.space.shape, leaf.name or "an image"
+
+    def files() -> Iterator[bytes]:
+        return (_image_file(leaf, value) or b"" for value in values.rows())
+
+    own = footage_of(files, values.count, name, None)
+    if own.shape[1:] not in (shape, shape[:2] if shape[2:] == (1,) else shape):
+        raise InputError(f"{name} has the shape {own.shape[1:]}, but its space has {shape}")
+    return replace(own, frames=lambda: (frame.reshape(shape) for frame in own.frames()))
+
+
+def _blank(leaf: Leaf, values: Values) -> Values:
+    """Stands in the observations for footage, which the writer reads by itself."""
+    assert not isinstance(leaf.space, Text)
+    return Values(
+        values.count, partial(repeat, np.zeros(leaf.space.shape, leaf.space.dtype), values.count)
+    )
 
 
 def _image_file(leaf: Leaf, value: Any) -> bytes | None:

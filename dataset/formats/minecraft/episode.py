@@ -1,7 +1,6 @@
 """An episode of play at a keyboard, with the spaces that Survival-v0 has for the same things."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice, repeat
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.steps import mode_of, results_of
 from demoreel.dataset.formats.minecraft import alignment
+from demoreel.dataset.writing.footage import Footage
 from demoreel.dataset.writing.given import any_box
 from demoreel.dataset.writing.source import SourceEpisode, episode_of, played
 from demoreel.schemas.columns import ControlSource
@@ -29,12 +29,6 @@ NO_SCREENS = (
 )
 
 _BLOCK = 1024  # Steps. Encoding takes many times the memory of its result.
-
-
-@dataclass(frozen=True)
-class Footage:
-    size: tuple[int, int]
-    frames: Iterator[NDArray[np.uint8]]
 
 
 def minecraft_episode(
@@ -57,20 +51,22 @@ def minecraft_episode(
         tags=(alignment.TAG,) if turns.seem_shifted else (),
         metadata=record.metadata | counts,
     )
-    known = minecraft.observation_space(*(footage.size if footage else (1, 1))).spaces
+    known = minecraft.observation_space(*(footage.shape[2:0:-1] if footage else (1, 1))).spaces
     known["location"] = any_box((5,), np.dtype(float))
     given = {
-        "rgb": footage.frames if footage else None,
         "ui_mode": play.ui_mode,
         "equipped_slot": play.slot,
         "location": play.location,
     }
     parts = {key: values for key, values in given.items() if values is not None}
-    spec = minecraft_spec(gym.spaces.Dict({key: known[key] for key in parts}))
+    spec = minecraft_spec(
+        gym.spaces.Dict({key: known[key] for key in [*["rgb"] * bool(footage), *parts]})
+    )
     observations = _observations(parts, extras, record.observation_count)
     steps = _steps(controls_of(play), sources)
     notes = [*notes, turns.doubt] if turns.doubt else notes
-    return episode_of(spec, record, observations, steps, notes)
+    cameras = {"obs_rgb": footage} if footage else {}
+    return episode_of(spec, record, observations, steps, notes, footage=cameras)
 
 
 def minecraft_spec(observed: gym.spaces.Dict) -> Spec:

@@ -24,7 +24,7 @@ from demoreel.dataset.formats.importing.files.video import fitted
 from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import player_of
 from demoreel.dataset.formats.minecraft.alignment import check_turns
-from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
+from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.episode import EpisodeRecord
@@ -74,8 +74,8 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         raise InputError(f"it has {steps:,} actions, but {infos.name} has {seen:,} infos")
     footage = None
     if video:
-        notes += fitted(video.name, len(video), seen) + video.notes
-        footage = Footage(video.size, video.frames(0, seen))
+        notes += fitted(video.name, len(video), seen)
+        footage = video.footage(0, seen)
     if seen == steps and (video or infos):
         notes.append("there is no frame after the last action, as when a key stops the recorder")
     if states is None:
@@ -84,7 +84,7 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     else:
         play = minestudio.play_of(table, ui_mode=states["ui_mode"], location=states["location"])
     # Different runs can have the same actions, and all are called episode_0 and so on.
-    seen_in = video.content(0, seen) if video else stem.lower()
+    seen_in = footage.content if footage else stem.lower()
     record = EpisodeRecord(
         id=id_from(["minestudio", table.tobytes(), seen_in, play.location]),
         imported_from="minestudio",

@@ -20,7 +20,8 @@ from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.files.video import Video
 from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
 from demoreel.dataset.formats.importing.steps import player_of
-from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, Footage, minecraft_episode
+from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, minecraft_episode
+from demoreel.dataset.writing.footage import Footage, joined
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -176,7 +177,7 @@ def _read(
         lacks_final_observation=True,
         metadata={"source_name": to_plain(name)},
     )
-    footage = _footage(kinds["image"], request) if request.with_video else None
+    footage = _footage(kinds["image"], len(table), request) if request.with_video else None
     sources = [player_of(request)] * len(table)
     yield minecraft_episode(record, play, footage, _extras(actions, infos), sources, notes)
 
@@ -210,19 +211,18 @@ def _unlabelled_closings(play: keys.Play) -> list[str]:
     return [f"screens that close with no key ({count:,}) have no label for that"] * bool(count)
 
 
-def _footage(chunks: _Chunks, request: Request) -> Footage:
-    def videos() -> Iterator[Video]:
-        for name, data in chunks:  # MineStudio makes them from RGB, so their range is limited.
-            yield Video(name, partial(io.BytesIO, data), request.size, may_be_full=False)
+def _footage(chunks: _Chunks, count: int, request: Request) -> Footage | None:
+    """Each chunk is a short video of its own."""
 
-    def frames() -> Iterator[Any]:
-        for video in videos():
-            if (len(video), video.size) != (chunks.size, size):
-                raise InputError(f"{video.name} differs from the others in its length or size")
-            yield from video.frames(0, chunks.size)
+    def parts() -> Iterator[Footage]:
+        for name, data in islice(chunks, count // chunks.size):
+            video = Video(name, partial(io.BytesIO, data), request.resize)
+            if len(video) != chunks.size:
+                raise InputError(f"{name} differs from the others in its length or size")
+            yield video.footage(0, len(video))
 
-    size = next((video.size for video in videos()), (1, 1))
-    return Footage(size, frames())
+    first = next(parts(), None)
+    return joined(first, parts, count) if first else None
 
 
 def _extras(actions: _Chunks, infos: _Chunks | None) -> Iterator[Row]:

@@ -18,7 +18,7 @@ from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.files.video import fitted
 from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
-from demoreel.dataset.formats.minecraft.episode import Footage, minecraft_episode
+from demoreel.dataset.formats.minecraft.episode import minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -132,8 +132,8 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         beside = path.with_suffix(".mp4")
         apart = None if request.folder.has(beside) else _apart(request.folder, path.stem, ".mp4")
         video = request.video(apart or beside)
-        notes += fitted(video.name, len(video), len(lines)) + video.notes
-        footage = Footage(video.size, video.frames(0, len(lines)))
+        notes += fitted(video.name, len(video), len(lines))
+        footage = video.footage(0, len(lines))
     source, named = request.played_by or "human", _NAME.match(path.stem)
     started = float(lines["milli"][0]) / 1000
     record = EpisodeRecord(

@@ -1,11 +1,13 @@
 """Copies episodes into a store that has other codecs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from demoreel.dataset.format.root import StorePath, resolve
+from demoreel.dataset.frames.resizing import Resize
 from demoreel.dataset.storage import Root
 from demoreel.dataset.store import Source, Store, as_store, reader_of
+from demoreel.dataset.writing.copying.resized import Resizing
 from demoreel.dataset.writing.copying.updating import copy_into
 from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
 from demoreel.dataset.writing.rows import StoredRows
@@ -13,7 +15,7 @@ from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
-from demoreel.schemas.frames import LOSSLESS, FrameCodec
+from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice, Spec
 
 
@@ -23,36 +25,44 @@ def convert(
     *,
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
+    size: int | Sequence[int] | None = None,
+    fit: str | None = None,
     progress: Progress = iter,
 ) -> ImportReport:
-    """Copy episodes, with their ids, into a store that has another frame codec or action codec.
+    """Copy episodes, with their ids, into a store that has other codecs or smaller pictures.
+
+    `size` is a side, or a width and a height, for every picture. `fit` says how to reach a size of
+    another aspect: "stretch", which is the default, "crop" or "pad".
 
     The source is left as it is. Lossy frames whose codec and settings stay are copied exactly.
     Converting again, or after a kill, adds nothing twice, and carries over later edits.
     A damaged episode is named in the report, and the others are still converted.
     """
-    store = as_store(source)
+    store, resize = as_store(source), Resize.asked(size, fit)
     if resolve(dest) == store.path:
         raise InputError("A store cannot be converted in place. Give a new folder for the copy.")
     report = ImportReport("demoreel")
 
     def add(view: Store, target: Root, added: ImportReport) -> None:
-        copy_episodes(
-            view, ReportingWriter(target, "convert", action_codec, frames, added), progress
-        )
+        writer = ReportingWriter(target, "convert", action_codec, frames, added)
+        copy_episodes(view, writer, progress, resizing)
 
-    copy_into(resolve(dest), [store], "convert", add, report)
+    resizing = Resizing.of(store, resize) if resize else None
+    copy_into(resolve(dest), [store], "convert", add, report, resizing)
     return report
 
 
-def copy_episodes(store: Store, writer: ReportingWriter, progress: Progress) -> None:
+def copy_episodes(
+    store: Store, writer: ReportingWriter, progress: Progress, resizing: Resizing | None = None
+) -> None:
     require_frames(store, store.spec.with_codecs(frames=writer.frames))
     with closing(writer):
-        spec = writer.spec_of_store(store.spec)
+        spec = writer.spec_of_store(resizing.spec if resizing else store.spec)
         require_frames(store, spec)
         for index in progress(range(len(store))):
             try:
-                writer.put(_as_source(store[index], spec), store[index].id)
+                episode = _as_source(store[index], spec)
+                writer.put(resizing.episode(episode) if resizing else episode, episode.record.id)
             except DamageError as error:
                 writer.report.skipped.append(str(error))
 
@@ -80,9 +90,9 @@ def _as_source(episode: Episode, target: Spec) -> SourceEpisode:
 
 
 def _reusable_chunks(episode: Episode, target: Spec) -> dict[str, Iterator[bytes | None]]:
-    """Those of the lossy columns whose codec stays, since each encoding would lose more."""
+    """Those of each column whose codec and size stay. Encoding again is slow, or loses more."""
     return {
         column.name: reader_of(episode).chunks(column, len(episode) + 1)
         for column, codec in episode.spec.framed.items()
-        if codec != LOSSLESS and codec.encodes_as(target.framed.get(column, LOSSLESS))
+        if column in target.framed and codec.encodes_as(target.framed[column])
     }

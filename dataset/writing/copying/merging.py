@@ -102,7 +102,7 @@ def _remedies(store: Store, like: Store) -> Iterator[str]:
         yield "With --shared, a new store takes the observations that all the sources have."
     shapes = {column.name: column.shape for column in like.spec.framed}
     if any(shapes.get(column.name, column.shape) != column.shape for column in store.spec.framed):
-        yield "`demoreel render` and `demoreel import --size` change the size of frames."
+        yield "`demoreel convert --size` changes the size of frames."
 
 
 def _changes_to(store: Store, view: Store, like: Store) -> Iterator[str]:

@@ -19,6 +19,7 @@ from demoreel.dataset.storage import Root, disk
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.writing import packing
 from demoreel.dataset.writing.copying.reconciling import Outcome, reconcile
+from demoreel.dataset.writing.copying.resized import Resizing
 from demoreel.dataset.writing.drafts import drafting
 from demoreel.dataset.writing.layering import LayerWriter, news_among, stored_rows
 from demoreel.dataset.writing.reporting import ImportReport
@@ -33,7 +34,12 @@ Add = Callable[[Store, Root, ImportReport], None]
 
 
 def copy_into(
-    root: Root, sources: Sequence[Store], operation: Operation, add: Add, report: ImportReport
+    root: Root,
+    sources: Sequence[Store],
+    operation: Operation,
+    add: Add,
+    report: ImportReport,
+    resizing: Resizing | None = None,
 ) -> None:
     """Add the episodes that it lacks, and give the others the edits that it has not seen."""
     outcome = reconcile(sources, open_store(root) if is_store(root) else None)
@@ -48,7 +54,7 @@ def copy_into(
     if is_store(root):
         _carry_edits(root, operation, outcome, report)
         for source in sources:
-            _carry_layers(source, root, operation, report)
+            _carry_layers(source, root, operation, report, resizing)
         settle_sides(root, report)
 
 
@@ -140,7 +146,9 @@ def _carried(keys: list[str], operation: Operation, outcome: Outcome, latest: Ca
     return proposal(operation, "edits of other copies", edits=tuple(changed), inherited=inherited)
 
 
-def _carry_layers(source: Store, root: Root, operation: Operation, report: ImportReport) -> None:
+def _carry_layers(
+    source: Store, root: Root, operation: Operation, report: ImportReport, resizing: Resizing | None
+) -> None:
     """Give the episodes each layer that they lack, or have an older one of."""
     if not source.spec.layers:
         return
@@ -157,10 +165,9 @@ def _carry_layers(source: Store, root: Root, operation: Operation, report: Impor
         if each.name in latest.spec.columns:
             report.skipped.append(f"{each.id}: the store has a column {each.name} of its own.")
             continue
+        rows = stored_rows(source[positions[each.id]], layer_of(each), layer.steps)
         try:
-            writer.add(
-                each.id, layer, stored_rows(source[positions[each.id]], layer_of(each), layer.steps)
-            )
+            writer.add(each.id, *(resizing.layer(layer, rows) if resizing else (layer, rows)))
         except DamageError as error:
             report.skipped.append(str(error))
         if writer.is_full:

@@ -35,7 +35,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     """Half a minute of silence would look like a hang."""
 
     def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("demoreel."):
+        if started.data["dispatcher"].py_func.__module__.startswith("demoreel.sim."):
             _give_notice()
 
     def on_end(self, ended: Any) -> None:

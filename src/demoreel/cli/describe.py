@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from demoreel.schemas.episode import EpisodeRecord
 
 _MOST_LISTED = 5
+_LONG_GROUP = 16
 _TALLIES = {
     "imported from": "imported_from",
     "rules": "rules_versions",
@@ -151,6 +152,15 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
         kind = "column" if layer["is_column"] else "fact"
         yield f"added {kind}", f"{name}, by {layer['by']} ({count(layer['episodes'], 'episode')})"
     yield "frame codec", summary["frame_codec"]
+    if (group := summary["longest_group"]) > _LONG_GROUP:
+        yield (
+            "",
+            f"Its video has groups of up to {group:,} frames, which are slow to read at random.",
+        )
+        yield (
+            "",
+            f"For a quicker copy: {command_line('convert', store, 'DEST', '--frames', 'video')}",
+        )
     if summary["spec"]["frames"]["name"] == "none":
         yield "", f"To draw the frames: {command_line('render', store, 'DEST')}"
     for codec in filter(None, summary["spec"]["action_codecs"]):

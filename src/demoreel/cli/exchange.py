@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from demoreel.dataset.writing.reporting import ImportReport
 
 _MOST_ALIKE = 5
+_fit_option = click.option(
+    "--fit", metavar="stretch|crop|pad", help="How to reach another aspect.  [default: stretch]"
+)
 
 
 @click.command("import", epilog="Example: demoreel import downloads/vpt data/vpt --size 128")
@@ -29,6 +32,7 @@ _MOST_ALIKE = 5
 @store_argument
 @click.option("--format", metavar="NAME", help="By default it is detected.")
 @size_option("Scale video to this.")
+@_fit_option
 @click.option("--no-video", is_flag=True, help="Import actions and state alone.")
 @click.option("--played-by", metavar="human|expert|policy", help="Where the source does not say.")
 @codec_options
@@ -63,10 +67,12 @@ def _abridged(lines: Iterable[str]) -> Iterator[str]:
 @click.command(epilog="Example: demoreel convert data/wood data/wood-small --frames video")
 @click.argument("source")
 @store_argument
+@size_option("Scale every picture to this.")
+@_fit_option
 @codec_options
 @json_option
 def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
-    """Copy a store into one with other codecs.
+    """Copy a store into one with other codecs, or smaller pictures.
 
     SOURCE is left as it is, and episodes keep their ids. Converting again adds what is new.
     """

@@ -32,6 +32,7 @@ Examples:
 @click.option("--readers", type=int, help="webdataset: ranks times workers.  [default: 8]")
 @click.option("--lerobot-version", metavar="v3.0|v2.1", help="Of its format.  [default: v3.0]")
 @click.option("--images", is_flag=True, help="lerobot: exact images, not video.")
+@click.option("--plain", is_flag=True, default=None, help="mp4: draw nothing over the frames.")
 @click.option("--fps", type=float, help="lerobot and mp4.  [default: the game's, or 20]")
 @worker_options()
 @resume_option("Keep the parts that an interrupted export has finished.")

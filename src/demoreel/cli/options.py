@@ -94,7 +94,7 @@ def frame_options(command: F) -> F:
                 frames, quality=quality, group=group, columns=lossy or None
             )
         if quality is not None or group is not None or lossy:
-            if frames in (None, "lossless"):
+            if frames in (None, "lossless", "lz4"):
                 raise click.UsageError("--quality and --lossy need --frames jpeg or video.")
             frames = codec
         return command(frames=frames, **others)

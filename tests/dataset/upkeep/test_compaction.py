@@ -165,7 +165,7 @@ def test_sharing_does_not_hide_frames_of_another_size(path, tmp_path):
     for side in (16, 24):
         env = gym.make("demoreel/Wood-v0", width=side, height=side, max_episode_steps=2)
         demoreel.collect_episodes(env, tmp_path / str(side), policy="random")
-    with pytest.raises(demoreel.StoreError, match=r"merged\. `demoreel render`"):
+    with pytest.raises(demoreel.StoreError, match=r"merged\. `demoreel convert --size`"):
         demoreel.merge([tmp_path / "16", tmp_path / "24"], path, shared=True)
 
 

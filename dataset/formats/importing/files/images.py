@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,19 +11,18 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from demoreel.dataset.formats.importing.files.folder import reading
-from demoreel.schemas.arguments import whole
+from demoreel.dataset.frames import coder_for
+from demoreel.dataset.frames.jpeg import JPEG_START
+from demoreel.dataset.frames.resizing import MOST_SIDE, Resize, Size
+from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.frames import SOURCE, frame_codec
 
-MOST_SIDE = 8192
-
-Size = tuple[int, int]  # The width and the height.
-
-
-def checked_size(size: Any) -> Size:
-    sides = tuple(size) if isinstance(size, list | tuple) else (size, size)
-    if len(sides) != 2:
-        raise InputError(f"A size is one side, or a width and a height, not {size!r}.")
-    return whole("The width", sides[0], 1, MOST_SIDE), whole("The height", sides[1], 1, MOST_SIDE)
+# By format: how a whole file ends, and the modes that the `source` codec decodes.
+_KEPT = {
+    "JPEG": (b"\xff\xd9", ("L", "RGB")),
+    "PNG": (b"IEND\xaeB`\x82", ("L", "RGB", "RGBA", "I;16")),
+}
 
 
 def require_size(name: str, size: Size) -> None:
@@ -31,19 +32,65 @@ def require_size(name: str, size: Size) -> None:
         )
 
 
-def picture(data: bytes, name: str, size: Size | None = None) -> NDArray[Any]:
-    """Of a PNG or a JPEG. One channel may be depths or labels, so scaling never blends it."""
-    with reading(name, "Copy the source again", SyntaxError, Image.DecompressionBombError):
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image: Image.Image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG"))
-        require_size(name, image.size)
+def picture(data: bytes, name: str, resize: Resize | None = None) -> NDArray[Any]:
+    """Decode an image file. One channel may be depths or labels, so scaling never blends it."""
+    with _opened(data, name) as image:
         if image.mode in ("P", "CMYK"):
             image = image.convert("RGB")
-        if size:
-            blend = Image.Resampling.BOX if len(image.getbands()) > 1 else Image.Resampling.NEAREST
-            image = image.resize(size, blend)
-        return np.asarray(image)
+        if not resize:
+            return np.asarray(image)
+        blend = Image.Resampling.BOX if len(image.getbands()) > 1 else Image.Resampling.NEAREST
+        return resize.placed(np.asarray(image.resize(resize.scaled(*image.size), blend)))
 
 
 def is_jpeg(data: bytes) -> bool:
-    return data.startswith(b"\xff\xd8")
+    return data.startswith(JPEG_START)
+
+
+def footage_of(
+    files: Callable[[], Iterator[bytes]], count: int, name: str, resize: Resize | None
+) -> Footage:
+    """`files` gives the bytes of each frame's file, and may be called again."""
+    sample = picture(first := next(files()), name, resize)
+    layout = _kept_as(first, name)
+
+    def checked(data: bytes) -> NDArray[Any]:
+        frame = picture(data, name, resize)
+        if (frame.shape, frame.dtype) != (sample.shape, sample.dtype):
+            raise InputError(f"the images of {name} are not all of one size and kind. Give --size")
+        return frame
+
+    def chunks() -> Iterator[bytes]:
+        exact = coder_for(frame_codec(SOURCE), sample.shape)
+        for data in files():
+            is_alike = _kept_as(data, name) == layout
+            yield from [data.rstrip(b"\0")] if is_alike else exact.encode([checked(data)])
+
+    return Footage(
+        (count, *sample.shape),
+        lambda: map(checked, files()),
+        chunks if layout and not resize else None,
+        first,
+        is_jpeg(first),
+        sample.dtype.name,
+    )
+
+
+def _kept_as(data: bytes, name: str) -> tuple[Size, str] | None:
+    """A file's size and mode, if it is whole and can be kept as it is."""
+    with _opened(data, name) as image:
+        end, modes = _KEPT.get(image.format or "", (b"", ()))
+        is_kept = image.mode in modes and data.rstrip(b"\0").endswith(end)
+        layout = image.size, image.mode
+        if is_kept:
+            image.verify()  # PNG has checksums of its own.
+        return layout if is_kept else None
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+    with reading(name, "Copy the source again", SyntaxError, Image.DecompressionBombError):
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF"))
+        require_size(name, image.size)
+        yield image

@@ -1,4 +1,4 @@
-"""An mp4's frames by their numbers, each checked against the file's own index."""
+"""A video's frames by their numbers, each checked against the file's own index."""
 
 import math
 import zlib
@@ -6,7 +6,8 @@ from array import array
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import chain, dropwhile, groupby, islice
 from typing import IO, Any
 
 import av
@@ -14,83 +15,145 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from demoreel.dataset.format.arrays import SHARED
 from demoreel.dataset.formats.importing.files.folder import cut_short, reading
-from demoreel.dataset.formats.importing.files.images import MOST_SIDE, Size, require_size
-from demoreel.dataset.frames.video import PYAV_RELEASE
+from demoreel.dataset.formats.importing.files.images import require_size
+from demoreel.dataset.frames.packets import (
+    DECODERS,
+    FULL_RANGE,
+    PYAV_RELEASE,
+    Coding,
+    Group,
+    GroupDecoder,
+    rgb_of,
+)
+from demoreel.dataset.frames.resizing import MOST_SIDE, Resize
+from demoreel.dataset.frames.source import chunk_of
+from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.errors import InputError
 
-INTERPOLATION = "AREA"
-
-_UNTAGGED, _LIMITED, _FULL = 0, 1, 2
-_BEYOND_LIMITED = (4, 250)  # Limited range is from 16 to 235, and compression overshoots it.
-_SHARE_BEYOND = 0.01
 _AHEAD, _AHEAD_BYTES = 32, 2**23
+_MOST_GROUP_BYTES = 2**28  # A group is read whole for any of its frames.
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide")
+_SIZE_OF_SIZES = {"h264": 4, "hevc": 21}  # Where the extradata has it.
+_CODECS = {decoder: codec for codec, decoder in DECODERS.items()}
 # Before 19, PyAV refuses a tag that is not UTF-8, unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if PYAV_RELEASE < 19 else {}
+_PACKET = np.dtype([(name, np.int64) for name in ("time", "size", "crc", "is_key", "is_hidden")])
 
 
 class Video:
-    """One that does not state its colour range is limited, unless its first frame is not."""
+    """Packets are counted in the order of decoding, and frames in the order of showing."""
 
-    def __init__(
-        self,
-        name: str,
-        opener: Callable[[], IO[bytes]],
-        size: Size | None,
-        may_be_full: bool = True,
-    ) -> None:
-        self.name, self._opener = name, opener
-        times, checksums, packets = array("q"), array("I"), 0
+    def __init__(self, name: str, opener: Callable[[], IO[bytes]], resize: Resize | None) -> None:
+        self.name, self._opener, self._resize = name, opener, resize
+        listed = array("q")
         with self._open() as (container, stream):
-            own = (stream.codec_context.width, stream.codec_context.height)
-            require_size(name, own)
-            for packet in container.demux(stream):
-                packets += bool(packet.size) and not packet.is_corrupt
-                if packet.size and not packet.is_discard:
-                    times.append(packet.pts)
-                    checksums.append(zlib.crc32(packet))
-            if not times or packets < len(getattr(stream, "index_entries", ())):
+            context = stream.codec_context
+            self._size = context.width, context.height
+            require_size(name, self._size)
+            for p in self._packets_of(container, stream):
+                listed.extend((p.pts, p.size, zlib.crc32(p), p.is_keyframe, p.is_discard))
+            self._packets = packets = np.frombuffer(listed, _PACKET)
+            entries = getattr(stream, "index_entries", None)
+            if packets["is_hidden"].all() or len(packets) < len(entries or ()):
                 raise cut_short(name)
-            self._seconds = float(stream.time_base)
-            stated, is_old = stream.codec_context.color_range, not hasattr(stream, "index_entries")
-        order = np.argsort(times)
-        self._times, self._checksums = np.array(times)[order], np.array(checksums, "<u4")[order]
-        self.size = size or own
-        self._untagged_range = _LIMITED
-        if stated == _UNTAGGED and may_be_full:
-            with self._open() as (container, stream):
-                first = next(self._decoded_from(container, stream, 0))
-                self._untagged_range = _range_shown_by(first) if first else _LIMITED
-        if is_old and _FULL in (stated, self._untagged_range):  # Such as MineStudio's av 13.1.
-            raise InputError(
-                f"{name} has the full colour range, which av {av.__version__} can read wrongly. "
-                "Import it in an environment with the newest av"
-            )
+            if entries is None and context.color_range == FULL_RANGE:  # As with MineStudio's av.
+                raise InputError(
+                    f"{name} has the full colour range, which av {av.__version__} can read "
+                    "wrongly. Import it in an environment with the newest av"
+                )
+            self._seconds, codec = float(stream.time_base), _CODECS.get(context.name)
+            tags = context.extradata or b"", int(context.color_range), int(context.colorspace)
+            self._coding = Coding(codec, *tags) if codec else None  # type: ignore[arg-type]
+        order = np.argsort(packets["time"], kind="stable")
+        self._ranks = np.argsort(order)  # Each packet's place in the order of showing.
+        self._shown = order[packets["is_hidden"][order] == 0]  # Each frame's packet.
+        self._times = packets["time"][self._shown]
 
     def __len__(self) -> int:
         return len(self._times)
 
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return (self.size[1], self.size[0], 3)
-
-    @property
-    def notes(self) -> list[str]:
-        taken = f"{self.name} does not state its colour range, and its values show it to be full"
-        return [taken] * (self._untagged_range == _FULL)
-
-    def content(self, start: int = 0, stop: int | None = None) -> bytes:
-        """What tells these frames from any others."""
-        return self._checksums[start:stop].tobytes()
-
     def frames_before(self, seconds: float) -> int:
         return int(np.searchsorted(self._times, seconds / self._seconds))
 
-    def frames(self, start: int, stop: int) -> Iterator[NDArray[Any]]:
-        """As RGB. A thread decodes the next few while the caller stores these."""
-        frames = self._frames(start, stop)
-        count = min(max(_AHEAD_BYTES // math.prod(self.shape), 1), _AHEAD)
+    def footage(self, start: int, stop: int) -> Footage:
+        width, height = self._resize.size if self._resize else self._size
+        return Footage(
+            (stop - start, height, width, 3),
+            partial(self._ahead, start, stop, height * width * 3),
+            partial(self._chunks, start, stop) if self._can_be_kept else None,
+            self._packets["crc"][self._shown[start:stop]].astype("<u4").tobytes(),
+        )
+
+    @cached_property
+    def _keys(self) -> NDArray[np.intp]:
+        """For each frame, the packet that decoding must begin at, or -1."""
+        keys = np.flatnonzero(self._packets["is_key"])
+        latest = self._packets["time"][keys].searchsorted(self._times, "right")
+        return np.asarray(np.append(-1, keys)[latest])
+
+    @cached_property
+    def _can_be_kept(self) -> bool:
+        """Whether its groups decode alone. A key frame that only begins a refresh does not."""
+        if self._resize or not self._coding or not (self._keys >= 0).all():
+            return False
+        is_in_order = (self._keys <= self._shown).all() and (
+            np.diff(self._ranks[self._shown]) == 1
+        ).all()
+        largest = np.add.reduceat(self._packets["size"], np.unique(self._keys)).max()
+        if not is_in_order or largest > _MOST_GROUP_BYTES:
+            return False
+        last, decoder = int(self._keys.searchsorted(self._keys[-1])), GroupDecoder(MOST_SIDE**2)
+        try:
+            tried = (group for frame in {0, last} for group in self._groups(frame, frame + 1))
+            return all(
+                (f.width, f.height) == self._size for f in (decoder.frame(g, 0) for g in tried)
+            )
+        except (ValueError, av.FFmpegError):
+            return False
+
+    def _chunks(self, start: int, stop: int) -> Iterator[bytes]:
+        for group in self._groups(start, stop):
+            yield chunk_of(group)
+            yield from [SHARED] * (group.count - 1)
+
+    def _groups(self, start: int, stop: int) -> Iterator[Group]:
+        """In an open group, the last frames need the next key frame, which is then in both."""
+        assert self._coding
+        held: dict[int, memoryview] = {}
+        with self._open() as (container, stream):
+            coming = self._read_from(container, stream, self._keys[start])
+            for key, run in groupby(range(start, stop), self._keys.__getitem__):
+                own = self._shown[list(run)]
+                needed = range(key, own.max() + 1)
+                held = {at: data for at, data in held.items() if at >= key}
+                while needed[-1] not in held:
+                    held.update([next(coming)])
+                numbers = self._ranks[needed.start : needed.stop] - self._ranks[own[0]]
+                yield Group(self._coding, len(own), numbers.tolist(), [held[at] for at in needed])
+
+    def _read_from(self, container: Any, stream: Any, key: int) -> Iterator[tuple[int, memoryview]]:
+        """Each packet from a key frame on, after its number."""
+        times = self._packets["time"]
+        for time in (times[key], times.min()):
+            container.seek(int(time), stream=stream)
+            packets = dropwhile(lambda p: p.pts != times[key], self._packets_of(container, stream))
+            if first := next(packets, None):
+                break
+        packets = chain([first], packets)  # type: ignore[assignment]
+        for at in range(key, len(times)):
+            data = bytes(next(packets, None) or b"")
+            if zlib.crc32(data) != self._packets["crc"][at] or not _is_framed(data, self._coding):
+                raise self._damaged(self._times.searchsorted(times[at]))
+            yield at, memoryview(data)
+
+    def _ahead(self, start: int, stop: int, frame_bytes: int) -> Iterator[NDArray[Any]]:
+        """A thread decodes the next few frames while the caller stores these."""
+        frames, count = (
+            self._frames(start, stop),
+            min(math.ceil(_AHEAD_BYTES / frame_bytes), _AHEAD),
+        )
         with closing(frames), ThreadPoolExecutor(1, "demoreel") as thread:
             coming = thread.submit(lambda: list(islice(frames, count)))
             while ready := coming.result():
@@ -98,22 +161,16 @@ class Video:
                 yield from ready
 
     def _frames(self, start: int, stop: int) -> Generator[NDArray[Any], None, None]:
-        scaler, (width, height) = VideoReformatter(), self.size
+        converter, resize = VideoReformatter(), self._resize
+        size = resize.scaled(*self._size) if resize else self._size
         with self._open() as (container, stream):
             decoded = self._decoded_from(container, stream, start)
             for index in range(start, stop):
                 frame = next(decoded, None)
                 if frame is None or frame.pts != self._times[index] or frame.is_corrupt:
-                    raise InputError(f"frame {index:,} of {self.name} is damaged. Copy it again")
-                yield scaler.reformat(
-                    frame,
-                    width,
-                    height,
-                    "rgb24",
-                    interpolation=INTERPOLATION,
-                    src_color_range=frame.color_range or self._untagged_range,
-                    dst_color_range=_FULL,
-                ).to_ndarray()
+                    raise self._damaged(index)
+                rgb = rgb_of(frame, converter, size)
+                yield resize.placed(rgb) if resize else rgb
 
     def _decoded_from(self, container: Any, stream: Any, start: int) -> Iterator[Any]:
         """A seek goes by the order of decoding, so it can land after the frame that is wanted."""
@@ -127,6 +184,12 @@ class Video:
             if not start or (first is not None and first.pts == wanted):
                 break
         return chain([first], frames)
+
+    def _packets_of(self, container: Any, stream: Any) -> Iterator[Any]:
+        return (p for p in container.demux(stream) if p.size and not p.is_corrupt)
+
+    def _damaged(self, frame: Any) -> InputError:
+        return InputError(f"frame {frame:,} of {self.name} is damaged. Copy it again")
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
@@ -145,13 +208,15 @@ class Video:
                 yield container, container.streams.video[0]
 
 
-def _range_shown_by(frame: Any) -> int:
-    if frame.format.is_rgb or frame.format.components[0].bits != 8:
-        return _LIMITED
-    plane, (least, most) = frame.planes[0], _BEYOND_LIMITED
-    padded = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
-    luma = padded[: frame.height, : frame.width]
-    return _FULL if ((luma < least) | (luma > most)).mean() > _SHARE_BEYOND else _LIMITED
+def _is_framed(packet: bytes, coding: Coding | None) -> bool:
+    """What can be told without decoding: that the sizes of its units add up to its own."""
+    place = coding and coding.extradata[:1] == b"\1" and _SIZE_OF_SIZES.get(coding.codec)
+    if not (coding and place):
+        return any(packet[:4])  # The gaps of an unfinished download are zeros.
+    width, at = sum(coding.extradata[place : place + 1]) % 4 + 1, 0
+    while size := int.from_bytes(packet[at : at + width], "big"):
+        at += width + size
+    return at == len(packet)
 
 
 def fitted(name: str, frames: int, needed: int) -> list[str]:

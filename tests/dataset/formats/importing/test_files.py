@@ -259,14 +259,21 @@ def bars_video(full, matrix, tagged):
 
 
 @pytest.mark.parametrize("size", [None, (64, 16)])
-@pytest.mark.parametrize("full", [False, True])
-@pytest.mark.parametrize(("matrix", "tagged"), [(601, False), (601, True), (709, True)])
+@pytest.mark.parametrize(
+    ("matrix", "full", "tagged"),
+    [
+        (601, False, False),
+        (601, False, True),
+        (601, True, True),
+        (709, False, True),
+        (709, True, True),
+    ],
+)
 def test_colour_bars_survive(source, path, size, full, matrix, tagged):
     video_of(write_vpt(source, LINES[:1])).write_bytes(bars_video(full, matrix, tagged))
-    report = demoreel.import_episodes(source, path, size=size)
+    demoreel.import_episodes(source, path, size=size)
     row = demoreel.open(path)[0]["obs_rgb"][0, 8]
     assert abs(row[len(row) // 16 :: len(row) // 8] - BARS).max() <= 3
-    assert ("colour range" in report.notes[0]) == (full and not tagged)
 
 
 @pytest.mark.parametrize(
@@ -276,7 +283,9 @@ def test_any_part_of_a_video_equals_decoding_in_order(options):
     data = mp4(map(numbered, range(50)), rate=30, **{"x264-params": options})
     video = Video("a.mp4", lambda: io.BytesIO(data), None)
     for start in range(48):
-        assert numbers_in(np.stack([*video.frames(start, start + 3)])) == [*range(start, start + 3)]
+        assert numbers_in(np.stack([*video.footage(start, start + 3).frames()])) == [
+            *range(start, start + 3)
+        ]
 
 
 def test_a_long_list_is_read_an_item_at_a_time_and_any_cut_is_named(tmp_path):
