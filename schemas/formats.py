@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from demoreel.schemas.plugins import installed
 
@@ -20,6 +21,8 @@ class Format:
     writer: str | None = None
     import_options: tuple[str, ...] = ()
     export_options: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()  # Patterns of paths that a folder in this format has.
+    is_last_resort: bool = False  # It is looked for only where no other format is found.
 
 
 @cache
@@ -29,3 +32,11 @@ def installed_formats() -> dict[str, Format]:
     for each in installed("demoreel.formats", Format):
         found.setdefault(each.name, each)
     return found
+
+
+def looks_importable(path: Path) -> bool:
+    """By a glance at a file's name or a folder's first levels, for a hint."""
+    marks = [mark for each in installed_formats().values() for mark in each.marks]
+    if path.is_file():
+        return any(map(path.match, marks))
+    return any(next(path.glob(mark), None) for mark in marks)

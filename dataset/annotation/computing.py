@@ -1,6 +1,5 @@
 """Computes a layer for each episode that lacks it."""
 
-import keyword
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,25 +9,16 @@ from msgspec.structs import replace
 
 from demoreel.dataset.annotation.values import as_layer
 from demoreel.dataset.fetching import fetched
-from demoreel.dataset.filters import fact_names
 from demoreel.dataset.format.root import read_catalog
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.store import Store, open_store
-from demoreel.dataset.writing.layering import LayerWriter, in_blocks
+from demoreel.dataset.writing.layering import LayerWriter, in_blocks, is_taken
 from demoreel.dataset.writing.recovery import recover
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.layers import Layer, Recipe
 from demoreel.schemas.pictures import Holds
-
-# The loader and exports have these as keys of their own, and filters as other names of facts.
-_TAKEN = (
-    *("mask", "step", "first", "episode_index", "store_index", "episode_id", "first_row", "split"),
-    *("steps", "ended", "dropped", "shard", "place", "recipes"),
-    *("index", "frame_index", "task_index"),
-    *("true", "false", "null", "none", "inf", "infinity"),
-)
 
 
 @dataclass
@@ -103,15 +93,7 @@ def _require_free(name: str, store: Store) -> None:
         raise InputError(
             f"A layer's name has up to 100 letters, digits and underscores, not {name!r}."
         )
-    spec = store.spec.bare
-    is_taken = name in (
-        *spec.columns,
-        *spec.disabled,
-        *spec.frames.omitted_columns,
-        *fact_names(spec),
-    )
-    is_taken |= name.lower() in _TAKEN or keyword.iskeyword(name.lower()) or hasattr(Episode, name)
-    if is_taken or name.startswith(("_", "mask_", "final_")):
+    if is_taken(name, store.spec.bare):
         raise InputError(f"{name!r} already means something in a store. Choose another name.")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from demoreel.dataset.storage.hub import repos
 from demoreel.dataset.storage.hub.snapshot import open_snapshot
 from demoreel.dataset.storage.s3 import urls
 from demoreel.schemas.errors import DamageError, InputError, StoreError
+from demoreel.schemas.formats import looks_importable
 from demoreel.schemas.places import EPISODES
 from demoreel.schemas.spec import Spec
 
@@ -102,6 +104,9 @@ def _text_of(path: StorePath) -> str:
 
 def _what_is_there(root: Root) -> str:
     storage = storage_of(root)
+    if isinstance(root, Path) and not (root / "shards").exists() and looks_importable(root):
+        command = f"demoreel import {shlex.quote(str(root))} STORE"
+        return f"it holds another tool's data. Make a store of it with `{command}`."
     if isinstance(root, Path) and root.is_file():
         return "it is a file. Give the folder that holds log/ and shards/."
     if not storage.is_folder(""):
@@ -115,8 +120,6 @@ def _what_is_there(root: Root) -> str:
         return (
             f"it has shards but no log. Restore log/ from a copy, or run `demoreel repair {root}`."
         )
-    if any(name.lower().endswith(".npz") for name in names):
-        return f"it holds .npz files. Convert them with `demoreel import {root} STORE`."
     return "it has no commit log. Give the folder that holds log/ and shards/."
 
 

@@ -41,9 +41,9 @@ class Jpeg:
         return reduced(chunk, self._shape, sides) if self._shape == self._sheet.shape else None
 
 
-def decode_into(chunk: bytes, out: NDArray[Any], **least: int) -> None:
+def decode_into(chunk: bytes, out: NDArray[Any], order: str = "RGB", **least: int) -> None:
     """`out` has the shape (height, width, channels)."""
-    colours = "GRAY" if out.shape[2] == 1 else "RGB"
+    colours = "GRAY" if out.shape[2] == 1 else order
     try:
         # A picture that would overflow the buffer is refused before it is decoded.
         found = simplejpeg.decode_jpeg(chunk, colours, buffer=out, strict=False, **least)

@@ -22,6 +22,7 @@ class Coding(msgspec.Struct, frozen=True, array_like=True):
     extradata: bytes
     color_range: int
     colorspace: int
+    turns: int = 0  # Quarters anticlockwise, by which the file says to show its frames.
 
 
 class Group(msgspec.Struct, frozen=True, array_like=True):

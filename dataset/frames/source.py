@@ -21,6 +21,7 @@ from demoreel.dataset.storage.checksums import CorruptError
 from demoreel.schemas.frames import FrameCodec
 
 PNG_START = b"\x89PNG"
+SWAPPED = b"B"  # Comes before a JPEG file whose red and blue are the other way round.
 _VIDEO = b"V"
 _HEAD = 5  # That mark, and the chunk's size.
 _decode_group = msgspec.msgpack.Decoder(Group).decode
@@ -39,6 +40,8 @@ class Source:
     def decode(self, chunk: bytes, frame: int, out: NDArray[Any]) -> None:
         if chunk.startswith(JPEG_START):
             decode_into(chunk, out.reshape(*out.shape[:2], -1))
+        elif chunk.startswith(SWAPPED + JPEG_START):
+            decode_into(chunk[1:], out, order="BGR")
         elif chunk.startswith((_VIDEO, PNG_START)):
             try:
                 pixels = self._frame(chunk, frame) if chunk[:1] == _VIDEO else self._png(chunk)
@@ -65,7 +68,8 @@ class Source:
         if chunk != self._chunk:
             self._group, self._chunk = self.group_in(chunk), chunk
         assert self._group
-        return rgb_of(self._video.frame(self._group, frame), self._converter)
+        rgb = rgb_of(self._video.frame(self._group, frame), self._converter)
+        return np.rot90(rgb, self._group.coding.turns)
 
     def _png(self, chunk: bytes) -> NDArray[Any]:
         if np.frombuffer(chunk, ">u4", 2, 16).tolist() != [self._shape[1], self._shape[0]]:

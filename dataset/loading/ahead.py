@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from torch.utils.data import get_worker_info
+from torch.utils.data import DataLoader, get_worker_info
 
-from demoreel.dataset.loading.batches import Picks
+from demoreel.dataset.loading.batches import Picks, wrap_index_sampler
 from demoreel.dataset.loading.frames import Asked
 
 _FORETOLD = 64  # batches, which all the workers share
@@ -18,13 +19,39 @@ _WINDOWS = 128  # Enough to be decoding for longer than a few requests take.
 _EPISODES_AT_ONCE = 32
 
 
-def foretold(batches: Iterator[Picks]) -> Iterator[Picks]:
-    """Each, knowing those that follow it."""
-    coming = list(islice(batches, _FORETOLD))
+def foretold(batches: Iterator[Picks], count: int = _FORETOLD) -> Iterator[Picks]:
+    """Give each batch, knowing that many of those that follow it."""
+    coming = list(islice(batches, count))
     while coming:
         picks, coming = coming[0], [*coming[1:], *islice(batches, 1)]
         picks.upcoming = tuple(map(tuple, coming))
         yield picks
+
+
+@dataclass
+class _Foretelling:
+    """Anyone's batch sampler, drawn a few batches early."""
+
+    sampler: Any
+    workers: int
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+    def __iter__(self) -> Iterator[Picks]:
+        count = min(_MOST_BATCHES * max(self.workers, 1), _FORETOLD)
+        yield from foretold(map(Picks.of, self.sampler), count)
+
+
+def _with_foresight(loader: DataLoader[Any], sampler: Any) -> Any:
+    """A loader that saves its sampler's state must not find it further on than it is."""
+    is_remote = isinstance(getattr(loader.dataset, "_ahead", None), ReadAhead)
+    is_plain = type(loader) is DataLoader and sampler is loader.batch_sampler
+    needs_it = is_remote and is_plain and not getattr(sampler, "foretells", False)
+    return _Foretelling(sampler, loader.num_workers) if needs_it else sampler
+
+
+wrap_index_sampler(_with_foresight)
 
 
 class ReadAhead:

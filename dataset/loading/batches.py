@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import get_worker_info
+from torch.utils.data import DataLoader, get_worker_info
 from torch.utils.data._utils.collate import collate, default_collate_fn_map
 
 from demoreel.dataset.loading import slabs
@@ -158,6 +158,13 @@ def _collate(samples: Sequence[Sample], *, collate_fn_map: Any = None) -> Any:
         for key, values in samples.batch.items()
     }
     return _Leaving(stacked) if get_worker_info() else stacked
+
+
+def wrap_index_sampler(wrap: Callable[[DataLoader[Any], Any], Any]) -> None:
+    """Have each DataLoader draw from `wrap(loader, sampler)`. torch has no public way to."""
+    stock: Any = vars(DataLoader)["_index_sampler"]
+    wrapped = property(lambda loader: wrap(loader, stock.fget(loader)))
+    DataLoader._index_sampler = wrapped  # type: ignore[assignment, method-assign]
 
 
 default_collate_fn_map[Sample] = _collate

@@ -15,6 +15,7 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import INFO
 from demoreel.schemas.errors import InputError, LackingError, UnknownKeyError, choices, some_of
 from demoreel.schemas.masks import ACTION_MASK
+from demoreel.schemas.naming import in_order_of, orders_between
 from demoreel.schemas.spec import CodecChoice, Spec
 
 MOST_OFFSETS = 100_000
@@ -158,12 +159,13 @@ def _mismatch(
     first: Spec, other: Spec, columns: list[Column], action_codec: CodecChoice, resize: Sizes
 ) -> str | None:
     """The cause, and the remedy that works for it."""
-    names = [column.name for column in columns]
+    names, is_reordered = [column.name for column in columns], _has_other_order(other, first)
+    other = in_order_of(other, first)
     observed = {column.name for spec in (first, other) for column in spec.observed}
     if found := first.differences(other, observed):
         return f"{'; '.join(found)}. Their actions must be alike, so make a dataset of each"
     other = other.with_codecs(action_codec)
-    if any(column.role == "actions" for column in columns):
+    if any(column.role == "actions" for column in columns) and not is_reordered:
         for ours, theirs in zip(first.action_codecs, other.action_codecs, strict=True):
             if ours != theirs:
                 return (
@@ -180,6 +182,11 @@ def _mismatch(
         if (a.type, a.shape, a.per_observation) != (b.type, b.shape, b.per_observation):
             return f"{b.name} is {b.type} {b.shape}, not {a.type} {a.shape}. Leave it out of keys"
     return None
+
+
+def _has_other_order(spec: Spec, like: Spec) -> bool:
+    """Its actions are then discretised anew, whatever its codec."""
+    return any(spec.columns[name].role == "controls" for name in orders_between(spec, like))
 
 
 def _columns(spec: Spec, names: list[str], resize: Sizes) -> list[Column]:

@@ -19,6 +19,7 @@ from demoreel.schemas.errors import InputError
 
 
 class ResumableSampler(Sampler[list[int]]):
+    foretells = True  # Its batches know those that follow, so a loader need not draw them early.
     _order: Order
 
     def __new__(cls, *arguments: Any, **options: Any) -> Any:

@@ -23,6 +23,7 @@ from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.naming import Orders, orders_between
 from demoreel.schemas.spaces import Text
 from demoreel.schemas.spec import Spec
 
@@ -45,6 +46,7 @@ class Steps:
     ) -> None:
         self._spec, self._carry, self._weights = spec, carry, weights
         self._merges = _chosen_merges(spec, merge)
+        self._orders: dict[Spec, Orders] = {}
 
     def served(self, column: Column) -> Column:
         """With a type that has room for what is merged into it."""
@@ -69,7 +71,7 @@ class Steps:
             episode, column, stride
         ):
             return self._remade(episode, column, stride)
-        values = episode[column.name]
+        values = self._stored(episode, column.name)
         return values if column.merge == "first" else fold(values, stride, _FOLDS[column.merge])
 
     def present(self, episode: Episode, column: Column, stride: int) -> NDArray[np.bool_] | None:
@@ -85,16 +87,29 @@ class Steps:
             return fold(episode.present(self._controls_of(column).name), stride, np.logical_and)
         return episode.present(column.name) if column.name in episode.sparse_columns else None
 
+    def _stored(self, episode: Episode, name: str) -> NDArray[Any]:
+        """A column, with its values in the order of the first store's names."""
+        order = self._orders_of(episode).get(name)
+        return episode[name] if order is None else episode[name][:, order]
+
+    def _orders_of(self, episode: Episode) -> Orders:
+        if episode.spec is self._spec:
+            return {}
+        if episode.spec not in self._orders:
+            self._orders[episode.spec] = orders_between(episode.spec, self._spec)
+        return self._orders[episode.spec]
+
     def _controls_of(self, column: Column) -> Column:
         return self._spec.controls_of(str(column.stream))[column.part]
 
     def _is_as_stored(self, episode: Episode, column: Column, stride: int) -> bool:
         has_its_codec = episode.spec.action_codecs == self._spec.action_codecs
+        has_its_codec &= self._controls_of(column).name not in self._orders_of(episode)
         return stride == 1 and (column.role == "controls" or (has_its_codec and not self._carry))
 
     def _remade(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
         controls, codec = (
-            episode[self._controls_of(column).name],
+            self._stored(episode, self._controls_of(column).name),
             self._spec.action_codecs[column.part],
         )
         if (present := self.present(episode, column, stride)) is None:
@@ -118,7 +133,7 @@ class Steps:
         return result
 
     def _merged_actions(self, episode: Episode, column: Column, stride: int) -> NDArray[Any]:
-        actions, codec = episode[column.name], self._spec.space_codec
+        actions, codec = self._stored(episode, column.name), self._spec.space_codec
         if episode.lacks_actions:
             return actions
         if self._spec.controls_are_actions:

@@ -95,6 +95,13 @@ class Appender:
         """Those that the store had when this was first asked. Callers add their own."""
         return set(self._committer.catalog.table["id"].to_pylist())
 
+    def task_of(self, episode_id: str) -> list[str | None]:
+        """The task of an episode that has been committed, or else nothing."""
+        if episode_id not in self.known_ids:
+            return []
+        catalog = self._committer.catalog
+        return list(catalog.column("task", catalog.rows_of([episode_id])).to_pylist())
+
     def begin(
         self,
         record: EpisodeRecord,

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.format.arrays import SHARED
@@ -33,6 +34,12 @@ class Footage:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def changed(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
+        """With a function applied to each frame, which must then be decoded."""
+        sample, frames = change(np.zeros(self.shape[1:], self.dtype)), self.frames
+        layout: Any = {"shape": (len(self), *sample.shape), "dtype": sample.dtype.name}
+        return replace(self, frames=lambda: map(change, frames()), chunks=None, **layout)
 
 
 def joined(first: Footage, parts: Callable[[], Iterator[Footage]], count: int) -> Footage:

@@ -3,12 +3,14 @@
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import Leaf, as_numbers, is_exact
 from demoreel.schemas.spaces import ANY_TEXT, Box, Dict, Space, Text, Tuple
@@ -31,6 +33,8 @@ class Series:
     def __iter__(self) -> Iterator[Any]:
         if self.is_array:
             return iter(np.asarray(self.values))
+        if isinstance(self.values, Footage):
+            return repeat(self.values, len(self))  # The writer puts its frames in their place.
         return (checked(self.whole, self.leaf, self.values[at], at) for at in range(len(self)))
 
     @property
@@ -71,6 +75,8 @@ def space_of(whole: str, given: Any, path: tuple[str | int, ...] = ()) -> gym.Sp
         return gym.spaces.Dict(
             [(k, space_of(whole, part, (*path, k))) for k, part in given.items()]
         )
+    if isinstance(given, Footage):
+        return any_box(given.shape[1:], np.dtype(given.dtype))
     name = _name(whole, path)
     rows = () if given is None else (given[at] for at in range(_length(name, given)))
     first = next((row for row in rows if row is not None), None)
@@ -135,6 +141,8 @@ def controls_in(whole: str, spec: Spec, actions: Any) -> list[tuple[Leaf, Any]]:
 
 
 def series_of(whole: str, leaf: Leaf, values: Any) -> Series:
+    if isinstance(values, Footage):
+        return Series(whole, leaf, values)
     name = _name(whole, leaf.path)
     _length(name, values)
     is_in_memory = isinstance(values, np.ndarray) or hasattr(values, "detach")

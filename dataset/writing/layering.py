@@ -1,5 +1,6 @@
 """Attaches layers to episodes. Each is journalled as it comes, and many are committed together."""
 
+import keyword
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import msgspec
 from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import rows_in_a_block
+from demoreel.dataset.filters import fact_names
 from demoreel.dataset.format import layers
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.layers import Block, layer_of
@@ -24,9 +26,18 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import Commit, Operation, Shard
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.layers import Attachment, Layer
+from demoreel.schemas.spec import Spec
 
 _SUFFIX = ".layers"
 _MOST_EPISODES, _MOST_BYTES = 50_000, 2**30  # In one commit.
+
+# The loader and exports have these as keys of their own, and filters as other names of facts.
+_TAKEN = (
+    *("mask", "step", "first", "episode_index", "store_index", "episode_id", "first_row", "split"),
+    *("steps", "ended", "dropped", "shard", "place", "recipes"),
+    *("index", "frame_index", "task_index"),
+    *("true", "false", "null", "none", "inf", "infinity"),
+)
 
 Rows = Iterable[NDArray[Any]]  # A layer's, in blocks. A fact has none.
 
@@ -98,6 +109,15 @@ def recover_layers(root: Root, writer: Path) -> None:
     for name in sorted(disk.visible_names(writer)):
         if name.endswith(_SUFFIX):
             _commit(root, writer / name)
+
+
+def is_taken(name: str, spec: Spec) -> bool:
+    """Whether a name already means something in a store, and so cannot be a layer's."""
+    own = (*spec.columns, *spec.disabled, *spec.frames.omitted_columns, *fact_names(spec))
+    is_reserved = (
+        name.lower() in _TAKEN or keyword.iskeyword(name.lower()) or hasattr(Episode, name)
+    )
+    return is_reserved or name in own or name.startswith(("_", "mask_", "final_"))
 
 
 def in_blocks(column: Column, rows: NDArray[Any]) -> Rows:

@@ -1,6 +1,9 @@
 """Writes episodes that were recorded elsewhere, and reports what became of each."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
 
 from demoreel.dataset.format.journal import Row
 from demoreel.dataset.format.root import StorePath, is_store, read_catalog
@@ -13,6 +16,7 @@ from demoreel.schemas.commit import Operation
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
+from demoreel.schemas.naming import Orders, in_order_of, orders_between
 from demoreel.schemas.spec import CodecChoice, Spec
 
 
@@ -25,6 +29,18 @@ class ImportReport:
     already_there: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+
+
+class NothingImportedError(InputError):
+    """No episode of the source could be read. Its `report` has a line for each."""
+
+    def __init__(self, report: ImportReport) -> None:
+        more = f" And {len(report.skipped) - 3:,} more." * (len(report.skipped) > 3)
+        super().__init__(f"Nothing could be imported. {' '.join(report.skipped[:3])}{more}")
+        self.report = report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.report,)
 
 
 class ReportingWriter(Writer):
@@ -43,7 +59,15 @@ class ReportingWriter(Writer):
         self._origin = report.format
         self.given: list[EpisodeRecord] = []  # For a caller to take, as it counts what was read.
         self.given_spec: Spec | None = None
+        self._last_matched: tuple[Any, Any, Orders] = None, None, {}
         self._layers = LayerWriter(self._root, operation, "layers")
+
+    def lacks(self, column: str) -> bool:
+        """Whether the store exists, and has no such column."""
+        if self._appender:
+            return column not in self._appender.spec.columns
+        spec = read_catalog(self._root).spec if is_store(self._root) else None
+        return spec is not None and column not in spec.columns
 
     def spec_of_store(self, spec: Spec) -> Spec:
         """Open the store, which is made for episodes of that spec if it is new."""
@@ -70,11 +94,32 @@ class ReportingWriter(Writer):
 
     def _open(self, spec: Spec) -> Appender:
         if self._appender is None:
+            if is_store(self._root) and (own := read_catalog(self._root).spec):
+                spec = in_order_of(spec, own)
             self.report.notes += super()._open(spec).notes
         return super()._open(spec)
 
+    def _matched(self, episode: SourceEpisode, spec: Spec) -> SourceEpisode:
+        """With its vectors in the store's order, and its former id if the store has it by that."""
+        former = episode.former_id
+        if former and self._open(spec).task_of(former) == [episode.record.task]:
+            episode = replace(episode, record=msgspec.structs.replace(episode.record, id=former))
+        if episode.spec is not self._last_matched[0]:
+            orders = orders_between(episode.spec, spec)
+            self._last_matched = episode.spec, in_order_of(episode.spec, spec), orders
+            if moved := ", ".join(name for name in orders if not spec.columns[name].stream):
+                self.report.notes.append(f"Put in the store's order, by their names: {moved}.")
+        _, matched, orders = self._last_matched
+        if not orders:
+            return episode
+        steps = (
+            (_reordered(step, orders), _reordered(seen, orders)) for step, seen in episode.steps
+        )
+        return replace(episode, spec=matched, first=_reordered(episode.first, orders), steps=steps)
+
     def _put(self, episode: SourceEpisode) -> bool:
         self.given_spec, spec = episode.spec, self._open_for(episode).spec
+        episode = self._matched(episode, spec)
         if self._operation == "import" and self._action_codec is None and spec.narrow_codecs:
             episode = replace(episode, steps=(_unclipped(spec, pair) for pair in episode.steps))
         is_new = super()._put(episode)
@@ -85,6 +130,10 @@ class ReportingWriter(Writer):
         if self._layers.is_full:
             self.flush()
         return is_new
+
+
+def _reordered(row: Row, orders: Orders) -> Row:
+    return {k: v if v is None or k not in orders else v[orders[k]] for k, v in row.items()}
 
 
 def _unclipped(spec: Spec, pair: tuple[Row, Row]) -> tuple[Row, Row]:

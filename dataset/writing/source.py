@@ -29,6 +29,7 @@ class SourceEpisode:
     encoded: tuple[str, ...] = ()  # Columns that come as chunks, as `journal.Header` describes.
     layers: Iterable[tuple[Layer, Iterable[Any]]] = ()  # Each with its rows, in blocks.
     footage: Mapping[str, Footage] = field(default_factory=dict)  # Columns that the rows leave out.
+    former_id: str | None = None  # What format 1 called it, so that old stores do not get it twice.
 
 
 def episode_of(

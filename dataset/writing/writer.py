@@ -1,15 +1,12 @@
 """The one way into a store. Recorders, importers and copies go through it too."""
 
-import hashlib
 import time
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
 from typing import Any, Self
 
 import gymnasium as gym
 import msgspec
-import numpy as np
 
 from demoreel.dataset.format.journal import Ending
 from demoreel.dataset.format.root import StorePath, is_store, read_catalog, require_room, resolve
@@ -19,13 +16,13 @@ from demoreel.dataset.writing import given
 from demoreel.dataset.writing.appending import Appender
 from demoreel.dataset.writing.facts import storable
 from demoreel.dataset.writing.footage import keeping_footage, with_footage
-from demoreel.dataset.writing.rows import GivenRows
-from demoreel.dataset.writing.source import SourceEpisode, episode_of, source_named
+from demoreel.dataset.writing.source import SourceEpisode, source_named
 from demoreel.dataset.writing.stepping import OpenEpisode
-from demoreel.schemas.arguments import checked_flag, names_in
+from demoreel.dataset.writing.whole import Arrays
+from demoreel.schemas.arguments import names_in
 from demoreel.schemas.commit import Operation
 from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.errors import InputError, StoreError
+from demoreel.schemas.errors import StoreError
 from demoreel.schemas.frames import SOURCE, FrameCodec, as_frame_codec
 from demoreel.schemas.pictures import Holds
 from demoreel.schemas.plain import to_plain
@@ -116,42 +113,12 @@ class Writer:
             played_by: "human", "expert" or "policy".
         """
         observations, actions = given.by_key(observations), given.by_key(actions)
-        played_by = played_by or self._played_by
         spec = self._spec_for(observations, actions)
-        seen, done = _series_of(spec, observations, actions)
-        count, length = _lengths(seen, done, rewards)
-        rewards = None if rewards is None else given.numbers_for("rewards", rewards, [length])
-        times = None if timestamps is None else given.numbers_for("timestamps", timestamps, [count])
-        if infos is not None and len(infos) != count:
-            raise InputError(
-                f"infos has {len(infos):,} items, but there are {count:,} observations."
-            )
-        ends = np.zeros(length, bool)
-        if np.ndim(terminated):
-            ends[:] = given.numbers_for("terminated", terminated, [length])
-        else:
-            ends[-1] = checked_flag("terminated", terminated)
-        ending = Ending("terminated" if ends[-1] else "truncated", checked_flag("success", success))
+        played_by = played_by or self._played_by
+        arrays = Arrays(observations, actions, rewards, terminated, success, timestamps, infos)
         record = self._record(task, played_by, fps, tags, metadata)
-        record = msgspec.structs.replace(
-            record,
-            id=_id_of(record.task, [*seen, *done], rewards, times),
-            length=length,
-            lacks_final_observation=count == length,
-            lacks_actions=not done,
-        )
-        rows = GivenRows(spec, source_named(played_by))
-        extras = (repeat(None) if each is None else each for each in (times, infos))
-        values = zip(*(series or repeat(None, count) for series in seen), strict=True)
-        cut_off = [*repeat(False, length - 1), not ends[-1]]
-        controls = zip(*done, strict=True) if done else repeat(())
-        steps = map(
-            rows.step, controls, repeat(None) if rewards is None else rewards, ends, cut_off
-        )
-        self._put(
-            episode_of(spec, record, map(rows.observation, values, *extras), steps, (), ending)
-        )
-        return record.id
+        self._put(episode := arrays.as_episode(spec, record, source_named(played_by)))
+        return episode.record.id
 
     def episode(
         self,
@@ -265,55 +232,3 @@ class Writer:
             tags=tuple(sorted(set(map(checked_tag, names_in("tags", tags, "keep"))))),
             metadata=to_plain(dict(metadata or {})),
         )
-
-
-def _series_of(
-    spec: Spec, observations: Any, actions: Any
-) -> tuple[list[given.Series | None], list[given.Series]]:
-    """For each leaf. An observation that is absent throughout has None."""
-    parts = given.parts_of("observations", spec.observation_space, observations)
-    seen = [
-        None if values is None else given.series_of("observations", leaf, values)
-        for leaf, values in zip(spec.given_leaves, parts, strict=True)
-    ]
-    pairs = given.controls_in("actions", spec, actions)
-    return seen, [given.series_of("actions", leaf, values) for leaf, values in pairs]
-
-
-def _lengths(
-    seen: Sequence[given.Series | None], done: Sequence[given.Series], rewards: Any
-) -> tuple[int, int]:
-    """How many observations and steps there are."""
-    observed = [series for series in seen if series is not None]
-    if not observed:
-        raise InputError("An episode needs some observation, and this has none.")
-    for first, *others in filter(None, (observed, done)):
-        for other in (other for other in others if len(other) != len(first)):
-            raise InputError(
-                f"{other.name} has {len(other):,} rows, but {first.name} has {len(first):,}."
-            )
-    count = len(observed[0])
-    ends_in_observation = not done and rewards is not None and np.size(rewards) == count - 1
-    length = len(done[0]) if done else count - ends_in_observation
-    if count - length not in (0, 1):
-        raise InputError(
-            f"{observed[0].name} has {count:,} rows, and {done[0].name} has {length:,}. Give as "
-            "many observations as actions, or one more."
-        )
-    if not length:
-        raise InputError("An episode needs at least one step, and this has none.")
-    return count, length
-
-
-def _id_of(task: str | None, every: Iterable[given.Series | None], *numbers: Any) -> str:
-    """Reading each row here also checks it, before anything is written."""
-    digest = hashlib.sha256(ascii(task).encode())
-    for series in every:
-        digest.update(b"|" if series is None else b"%d|" % len(series))
-        rows = () if series is None else [series.values] if series.is_array else series
-        for row in rows:
-            is_numbers = isinstance(row, np.ndarray | np.generic)
-            digest.update(np.ascontiguousarray(row).data if is_numbers else ascii(row).encode())
-    for values in numbers:
-        digest.update(b"|" if values is None else values.tobytes())
-    return digest.hexdigest()[:16]

@@ -47,6 +47,11 @@ def body_in(columns: Columns) -> Body:
     body = Body()
     if "obs_pose" in columns and (poses := columns["obs_pose"]).shape[1:] == (10,):
         body = Body(*unpack_pose(poses), poses[:, ON_GROUND] > 0)
+    elif "obs_location" in columns and (known := columns["obs_location"]).shape[1:] == (5,):
+        is_level = (
+            np.diff(known[:, 1], prepend=known[0, 1]) == 0
+        )  # It stands for being on the ground.
+        body = Body(known[:, :3], known[:, 3:], is_level) if np.isfinite(known).any() else body
     if "obs_ui_mode" in columns and (modes := columns["obs_ui_mode"]).ndim == 1:
         body = replace(body, in_screen=modes != GAME, dead=modes == DEATH)
     return body

@@ -80,7 +80,7 @@ def _packets(episode: Episode, column: Column, rows: int) -> Iterator[_Packet]:
     if not (hasattr(coder, "group_in") and _can_be_muxed(column, codec.shares_chunks)):
         return
     for own, chunk in reader_of(episode).groups(column, rows):
-        if not (group := group_in(coder, chunk)):
+        if not (group := group_in(coder, chunk)) or group.coding.turns:
             return
         last = max(at for at, number in enumerate(group.numbers) if number in own)
         for at, (number, data) in enumerate(

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from demoreel.dataset.format.root import StorePath, resolve, resolve_folder
+from demoreel.dataset.format.root import StorePath, resolve
 from demoreel.dataset.frames.resizing import Resize
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
+from demoreel.dataset.writing.reporting import ImportReport, NothingImportedError, ReportingWriter
 from demoreel.dataset.writing.source import source_named
 from demoreel.schemas import codecs
-from demoreel.schemas.arguments import Progress
+from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec, as_frame_codec
 from demoreel.schemas.spec import CodecChoice
@@ -22,6 +22,7 @@ def import_episodes(
     video: bool = True,
     size: int | Sequence[int] | None = None,
     fit: str | None = None,
+    first: int | None = None,
     played_by: str | None = None,
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
@@ -33,12 +34,14 @@ def import_episodes(
 
     The format is detected, among those that docs/importing.md lists and any that other packages
     bring. Importing again, or after a kill, adds nothing twice. What cannot be read is named in the
-    report, and the rest still imports.
+    report, and the rest still imports. If nothing can be read, InputError says why.
 
     Args:
+        source: A file, a folder, or hf://datasets/USER/NAME.
         video: With False, only actions and state are imported.
         size: A side, or a width and a height, to scale every camera to.
         fit: How to reach a size of another aspect: "stretch", the default, "crop" or "pad".
+        first: Only so many episodes are imported, and from the Hub only their files are fetched.
         played_by: "human", "expert" or "policy", for a source that does not say.
         frames, action_codec: The codecs of a new store. With no `frames` and no `size`, the
             source's video packets and image files are kept as they are.
@@ -51,6 +54,7 @@ def import_episodes(
     from demoreel.dataset.writing.copying.updating import settle_sides
 
     pool = Workers(workers, cluster)
+    first = None if first is None else whole("first", first, 1)
     player = source_named(played_by)
     if size is not None and not video:
         raise InputError("With no video there is nothing to scale. Leave the size out.")
@@ -59,13 +63,15 @@ def import_episodes(
     if isinstance(action_codec, str):
         codecs.codec_type(action_codec)
     scaled = Resize.asked(size, fit)
-    found = detection.detect(resolve_folder(source), format)
+    found = detection.detect(source, format)
     found.require_options(size=size, fit=fit, no_video=not video, played_by=played_by)
     report, root = ImportReport(found.name, skipped=found.folder.unlisted), resolve(store)
     writer = ReportingWriter(root, "import", action_codec, frames, report)
     writer._played_by = played_by
     request = Request(found.folder, writer, video, scaled, player)
-    import_all(found, request, root, pool, progress)
+    import_all(found, request, first, root, pool, progress)
+    if report.skipped and not (report.imported or report.already_there):
+        raise NothingImportedError(report)
     if report.imported:
         settle_sides(root, report)
     return report

@@ -8,10 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from demoreel.dataset.format.root import is_store
+from demoreel.dataset.format.root import StorePath, is_store, resolve_folder
 from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.storage.hub import repos
 from demoreel.schemas.errors import InputError, choices, some_of
 from demoreel.schemas.formats import Format, installed_formats
 
@@ -37,7 +38,7 @@ class Found:
                     f"{self.name}. Leave it out."
                 )
 
-    def recordings(self, request: Request) -> list[FoundEpisode]:
+    def recordings(self, request: Request, first: int | None) -> list[FoundEpisode]:
         found: list[FoundEpisode] = []
         if self.name in ("lerobot", "minari") and self.folder.named(MANIFEST):
             request.note(
@@ -47,7 +48,9 @@ class Found:
         for path in self.paths:
             with request.skipping(self.folder.label(path)):
                 found += self._recordings_at(path, request)
-        return found
+            if first and len(found) >= first:
+                break
+        return found[:first]
 
     def _recordings_at(self, path: Path, request: Request) -> list[FoundEpisode]:
         """A reader may list the episodes at a path, so that each is a task of its own."""
@@ -57,13 +60,15 @@ class Found:
         return [FoundEpisode(self.folder.label(path), partial(reader.read, path))]
 
 
-def detect(source: Path, format: str | None) -> Found:
+def detect(given: StorePath, format: str | None) -> Found:
     if format is not None and format not in _formats():
         raise InputError(f"There is no format {format!r}. {choices(format, _formats())}")
-    folder = _folder_of(source)
+    source, folder = _source_and_folder(given)
     found: dict[str, list[Path]] = {}
     datasets: set[Path] = set()
-    for name in _formats():
+    for name, known in _formats().items():
+        if known.is_last_resort and found and format != name:
+            continue
         if paths := [p for p in _reader(name).find(folder) if datasets.isdisjoint((p, *p.parents))]:
             found[name] = paths
             datasets.update(path for path in paths if path.is_dir())
@@ -85,6 +90,19 @@ def _formats() -> dict[str, Format]:
 
 def _reader(name: str) -> ModuleType:
     return import_module(str(_formats()[name].reader))
+
+
+def _source_and_folder(given: StorePath) -> tuple[Path, Folder]:
+    if isinstance(given, str) and given.startswith((repos.SCHEME, "https://huggingface.co/")):
+        from demoreel.dataset.formats.importing.files.hub import HubFolder
+
+        folder = HubFolder(given)
+        return Path(folder.label(folder.root)), folder
+    source = resolve_folder(given)
+    if source.is_file():  # A link's own name and place say what it is, as in Hugging Face's cache.
+        named = Path(given).expanduser()
+        source = resolve_folder(named.parent) / named.name if "snapshots" in named.parts else source
+    return source, _folder_of(source)
 
 
 def _folder_of(source: Path) -> Folder:
@@ -109,4 +127,6 @@ def _nothing_in(source: Path, folder: Folder, format: str | None, others: list[s
     remedy = (
         f"Give the folder of a whole dataset or of recordings, in one of: {', '.join(_formats())}."
     )
-    return " ".join([f"There are no recordings in {source}.", *folder.unlisted[:3], remedy])
+    return " ".join(
+        [f"There are no recordings in {source}.", *[*folder.unlisted, *folder.doubts][:3], remedy]
+    )

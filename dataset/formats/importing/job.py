@@ -23,12 +23,17 @@ class _Read(NamedTuple):
 
 
 def import_all(
-    found: Found, request: Request, store: Root, workers: Workers, progress: Progress
+    found: Found,
+    request: Request,
+    first: int | None,
+    store: Root,
+    workers: Workers,
+    progress: Progress,
 ) -> None:
     """Fills in the report of the request's writer."""
-    listed = found.recordings(request)
+    listed = found.recordings(request, first)
     labels, report = [recording.label for recording in listed], request.writer.take_report()
-    job, joiner = _Importer(found, request, labels, listed), ReportJoiner(store, report)
+    job, joiner = _Importer(found, request, first, labels, listed), ReportJoiner(store, report)
     results = workers.write(job, store, range(len(listed)), labels.__getitem__, progress)
     if new := [read for read in results if joiner.add(read.report)]:
         steps = sum(read.steps for read in new)
@@ -43,6 +48,7 @@ def import_all(
 class _Importer:
     found: Found
     request: Request
+    first: int | None
     labels: list[str]
     listed: list[FoundEpisode] | None
 
@@ -60,7 +66,7 @@ class _Importer:
         self.request.writer.close()
 
     def _listed_again(self) -> list[FoundEpisode]:
-        listed = self.found.recordings(self.request)
+        listed = self.found.recordings(self.request, self.first)
         self.request.writer.take_report()  # The sender has said all that.
         labels = [recording.label for recording in listed]
         if labels != self.labels or not self.found.folder.root.is_dir():

@@ -1,24 +1,23 @@
 """What every format is given, and what it gives back."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import Video
+from demoreel.dataset.formats.importing.recording import Recording
 from demoreel.dataset.frames.resizing import Resize
 from demoreel.dataset.storage.checksums import UNREADABLE, reason
 from demoreel.dataset.writing.reporting import ReportingWriter
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.errors import InputError, MismatchError
+from demoreel.schemas.spec import Spec
 
 _BAD_SOURCE = (*UNREADABLE, MismatchError, EOFError, OverflowError, RuntimeError)
 
@@ -49,6 +48,26 @@ class Request:
     with_video: bool
     resize: Resize | None
     played_by: ControlSource | None  # What the user says, for a source that does not.
+    _specs: list[tuple[Any, Spec]] = field(default_factory=list)  # The last layout, and its spec.
+
+    def found(self, label: str, read: Callable[[], Recording]) -> FoundEpisode:
+        """For a reader that gives arrays."""
+        return FoundEpisode(label, lambda writer: writer.put(self.episode_of(read()), label))
+
+    def episode_of(self, recording: Recording) -> SourceEpisode:
+        if [known for known, _ in self._specs] != [layout := recording.layout]:
+            self._specs[:] = [(layout, recording.spec())]
+        source = None if recording.arrays.actions is None else self.player()
+        return recording.as_episode(self._specs[0][1], self.writer.report.format, source)
+
+    def player(self) -> ControlSource | None:
+        """For a source that does not say who played."""
+        if self.played_by is None:
+            self.note(
+                "The source does not say who played, so that is not recorded. "
+                "If you know, import with --played-by."
+            )
+        return self.played_by
 
     def json(self, path: Path) -> JsonFile:
         return JsonFile(self.folder, path)
@@ -81,14 +100,3 @@ class Request:
             yield
         except _BAD_SOURCE as error:
             self.skip(label, reason(error))
-
-
-def id_from(parts: Iterable[Any]) -> str:
-    """An id that follows from content: bytes, arrays, and plain values."""
-    digest = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            part = part.astype("<f8").tobytes()
-        data = part if isinstance(part, bytes) else ascii(part).encode()
-        digest.update(len(data).to_bytes(8, "little") + data)
-    return digest.hexdigest()[:16]

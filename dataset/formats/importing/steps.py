@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from demoreel.dataset.format.journal import Row
-from demoreel.dataset.formats.importing.request import Request
 from demoreel.dataset.writing.source import played
 from demoreel.schemas.columns import ControlSource, Mode
 from demoreel.schemas.spec import Spec
@@ -13,16 +12,6 @@ from demoreel.schemas.spec import Spec
 def mode_of(sources: Iterable[ControlSource | None]) -> Mode:
     everyone = set(sources)
     return "agent" if "human" not in everyone else "human" if len(everyone) == 1 else "dagger"
-
-
-def player_of(request: Request) -> ControlSource | None:
-    """For a source that does not say."""
-    if request.played_by is None:
-        request.note(
-            "The source does not say who played, so that is not recorded. "
-            "If you know, import with --played-by."
-        )
-    return request.played_by
 
 
 def env_steps(

@@ -1,5 +1,6 @@
 """A store's columns as LeRobot's features."""
 
+import io
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -8,12 +9,14 @@ from typing import Any
 import datasets
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from demoreel.dataset.formats.exporting.copied_video import Copy
 from demoreel.dataset.formats.exporting.image_files import image_files, is_copied, pictures_of, png
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parquet import feature_of, schema_of
 from demoreel.dataset.formats.exporting.reading import Block, blocks, episodes_of
+from demoreel.dataset.formats.lerobot.origin import COUNTERS, OWN, Origin, Plan
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -25,13 +28,7 @@ from demoreel.schemas.spec import Spec
 STATE, ACTION = "observation.state", "action"
 
 _MOST_AXES = 5
-_COUNTERS = ("frame_index", "episode_index", "index", "task_index")
-_OWN = (
-    Column("next.reward", "float32"),
-    Column("next.done", "bool"),
-    Column("timestamp", "float32"),
-    *(Column(name, "int64") for name in _COUNTERS),
-)
+_AXES = ["height", "width", "channels"]
 
 
 class Features:
@@ -41,38 +38,25 @@ class Features:
     along under names that policies pass over.
     """
 
-    def __init__(self, spec: Spec, columns: dict[str, Column], rate: Fraction, video: bool) -> None:
-        self.spec, self.rate = spec, rate
+    def __init__(
+        self, store: Store, columns: dict[str, Column], rate: Fraction, video: bool
+    ) -> None:
+        self.spec, self.rate = store.spec, rate
         self.fps = int(rate) if rate.denominator == 1 else float(rate)
-        observed = _columns(spec, spec.observation_leaves, "obs")
-        seen = {leaf: c for leaf, c in observed.items() if _is_camera(spec, c)}
-        keys = plain_names(leaf.name or "image" for leaf in seen)
-        self.cameras = {
-            f"observation.images.{key}": c for key, c in zip(keys, seen.values(), strict=True)
-        }
+        self._origin = Origin.of(store, columns)
+        plan = self._origin.plan if self._origin else _usual_plan(self.spec, columns)
+        self.cameras, self.kept, self._vectors, self._depths, own = plan
         self.videos = [key for key, c in self.cameras.items() if video and _suits_video(c)]
         self.copies: dict[str, Copy] = {}  # The videos whose packets are not encoded again.
-        self._state = {k: c for k, c in observed.items() if k not in seen and not c.is_frame}
-        # Where the controls cannot say all that was done, the action is the number of the choice.
-        form = "label_actions" if spec.kept_codec else "label_controls"
-        self._controls = _columns(spec, spec.control_leaves, form)
-        others = [c for c in columns.values() if c not in seen.values() and _is_kept(c)]
-        names = plain_names(map(_harmless, others), _COUNTERS)
-        self.kept = dict(zip(names, others, strict=True))
-        self._parts = {STATE: [*_part_names(self._state)], ACTION: [*_part_names(self._controls)]}
         self.columns = {
             **{k: Column(k, "uint8", (*sides(c.shape), 3)) for k, c in self.cameras.items()},
-            **{k: Column(k, "float32", _fitted((len(p),))) for k, p in self._parts.items() if p},
-            **{c.name: c for c in _OWN if c.name != "next.reward" or "rewards" in columns},
+            **{key: self._vector(key, parts) for key, parts in self._vectors.items()},
+            **{column.name: column for column in own},
             **{key: Column(key, c.type, _fitted(c.shape)) for key, c in self.kept.items()},
         }
-        self.schema = schema_of(
-            {
-                key: datasets.Image() if key in self.cameras else feature_of(column)
-                for key, column in self.columns.items()
-                if key not in self.videos
-            }
-        )
+        stored = {k: feature_of(c) for k, c in self.columns.items() if k not in self.cameras}
+        stills = [key for key in (*self.cameras, *self._depths) if key not in self.videos]
+        self.schema = schema_of(dict.fromkeys(stills, datasets.Image()) | stored)
 
     def plan_copies(self, store: Store) -> None:
         """A dataset names one codec for a camera, so all of its episodes are copied, or none."""
@@ -90,6 +74,10 @@ class Features:
                 found[key] |= {"dtype": "video", "info": self._video_info(key, column)}
             elif key in self.cameras:
                 found[key]["dtype"] = "image"
+        for key, column in self._depths.items():
+            unit = self._origin and self._origin.depth_units.get(key)
+            found[key] = {"dtype": "image", "shape": (*column.shape, 1), "names": _AXES}
+            found[key]["info"] = {"is_depth_map": True, "depth_unit": unit}
         return found
 
     def rows(self, episode: Episode) -> Iterator[tuple[Block, dict[str, Any]]]:
@@ -97,11 +85,15 @@ class Features:
         stills = {key: c for key, c in self.cameras.items() if key not in self.videos}
         copied = [c for c in stills.values() if is_copied(self.spec, c) and _is_rgb(c)]
         jpegs = {c.name: image_files(episode, c) for c in copied}
-        for block in blocks(episode, [*self.cameras.values(), *self.kept.values()]):
+        needed = [*self.cameras.values(), *self.kept.values(), *self._depths.values()]
+        needed += [column for parts in self._vectors.values() for column in parts.values()]
+        needed += [self.spec.columns[name] for name in ("rewards", "terminated")]
+        for block in blocks(episode, list(dict.fromkeys(needed))):
             values, files = self._values(block, len(episode)), {}
             for key, column in stills.items():
                 own = jpegs.get(column.name)
                 files[key] = [next(own) if own else png(frame) for frame in values[key]]
+            files |= {k: list(map(_tiff, block.values[c.name])) for k, c in self._depths.items()}
             yield Block(block.steps, values), files
 
     def _values(self, block: Block, length: int) -> dict[str, NDArray[Any]]:
@@ -110,22 +102,35 @@ class Features:
             key: np.stack([*map(as_rgb, stored[c.name])]) for key, c in self.cameras.items()
         }
         values |= {key: _filled(column, stored[column.name]) for key, column in self.kept.items()}
-        if self._state:
-            values[STATE] = _joined([stored[column.name] for column in self._state.values()])
-        if self._controls:
-            values[ACTION] = _joined([stored[column.name] for column in self._controls.values()])
-        if "rewards" in stored:
-            rewards = stored["rewards"].astype(np.float32)
-            values["next.reward"] = np.zeros_like(rewards) if np.isnan(rewards).all() else rewards
+        for key, parts in self._vectors.items():
+            flat = [stored[column.name].reshape(rows, -1) for column in parts.values()]
+            values[key] = np.concatenate(flat, 1, dtype=self.columns[key].dtype, casting="unsafe")
+        rewards = stored["rewards"].astype(np.float32)
+        values["next.reward"] = np.zeros_like(rewards) if np.isnan(rewards).all() else rewards
         values |= {
-            "next.done": block.steps == length - 1,
+            "next.done": stored["terminated"] if self._origin else block.steps == length - 1,
             "timestamp": (block.steps / self.fps).astype(np.float32),
             "frame_index": block.steps,
         }
-        return {key: v.reshape(rows, *self.columns[key].shape) for key, v in values.items()}
+        return {
+            k: v.reshape(rows, *self.columns[k].shape)
+            for k, v in values.items()
+            if k in self.columns
+        }
 
-    def _names(self, key: str) -> list[str] | None:
-        return ["height", "width", "channels"] if key in self.cameras else self._parts.get(key)
+    def _vector(self, key: str, parts: dict[str, Column]) -> Column:
+        """Imported features keep their type and shape. Others are joined as float32."""
+        if self._origin:
+            (column,) = parts.values()
+            return Column(key, column.type, _fitted(column.shape))
+        return Column(key, "float32", _fitted((sum(math.prod(c.shape) for c in parts.values()),)))
+
+    def _names(self, key: str) -> Any:
+        if key not in self._vectors:
+            return _AXES if key in self.cameras else None
+        if self._origin:
+            return self._origin.names_of(key, *self._vectors[key].values())
+        return list(_part_names(self._vectors[key]))
 
     def _video_info(self, key: str, column: Column) -> dict[str, Any]:
         facts = dict(zip(("height", "width", "channels"), column.shape, strict=True))
@@ -134,10 +139,35 @@ class Features:
         return {f"video.{name}": v for name, v in (facts | coding).items()} | {"has_audio": False}
 
 
-def _columns(spec: Spec, parts: tuple[Leaf, ...], prefix: str) -> dict[Leaf, Column]:
-    """Of the leaves that hold numbers."""
-    found = {leaf: spec.columns.get(leaf.column(prefix)) for leaf in parts}
-    return {leaf: c for leaf, c in found.items() if c and c.is_numeric and c.nbytes}
+def _usual_plan(spec: Spec, columns: dict[str, Column]) -> Plan:
+    observed = _columns(spec, spec.observation_leaves, "obs")
+    seen = {name: column for name, column in observed.items() if _is_camera(spec, column)}
+    keys = (f"observation.images.{key}" for key in plain_names(name or "image" for name in seen))
+    # Where the controls cannot say all that was done, the action is the number of the choice.
+    form = "label_actions" if spec.kept_codec else "label_controls"
+    vectors = {
+        STATE: {name: c for name, c in observed.items() if name not in seen and not c.is_frame},
+        ACTION: _columns(spec, spec.control_leaves, form),
+    }
+    others = [c for c in columns.values() if c not in seen.values() and _is_kept(c)]
+    return Plan(
+        dict(zip(keys, seen.values(), strict=True)),
+        dict(zip(plain_names(map(_harmless, others), COUNTERS), others, strict=True)),
+        {key: parts for key, parts in vectors.items() if parts},
+        {},
+        [column for column in OWN if column.name != "next.reward" or "rewards" in columns],
+    )
+
+
+def _tiff(depth: NDArray[Any]) -> bytes:
+    Image.fromarray(depth).save(file := io.BytesIO(), "TIFF", compression="tiff_adobe_deflate")
+    return file.getvalue()
+
+
+def _columns(spec: Spec, parts: tuple[Leaf, ...], prefix: str) -> dict[str, Column]:
+    """Of the leaves that hold numbers, by their names."""
+    found = {leaf.name: spec.columns.get(leaf.column(prefix)) for leaf in parts}
+    return {name: c for name, c in found.items() if c and c.is_numeric and c.nbytes}
 
 
 def _is_camera(spec: Spec, column: Column) -> bool:
@@ -173,9 +203,9 @@ def _fitted(shape: tuple[int, ...]) -> tuple[int, ...]:
     return () if shape == (1,) else (math.prod(shape),) if len(shape) > _MOST_AXES else shape
 
 
-def _part_names(columns: dict[Leaf, Column]) -> Iterator[str]:
-    for leaf, column in columns.items():
-        size, name = math.prod(column.shape), leaf.name or "value"
+def _part_names(columns: dict[str, Column]) -> Iterator[str]:
+    for key, column in columns.items():
+        size, name = math.prod(column.shape), key or "value"
         yield from column.names or ([name] if size == 1 else (f"{name}_{at}" for at in range(size)))
 
 
@@ -185,8 +215,3 @@ def _filled(column: Column, rows: NDArray[Any]) -> NDArray[Any]:
         return np.array([text or "" for text in rows], object)
     is_absent_if_nan = column.role in ("controls", "submitted", "note", "outcome")
     return np.nan_to_num(rows, posinf=np.inf, neginf=-np.inf) if is_absent_if_nan else rows
-
-
-def _joined(parts: list[NDArray[Any]]) -> NDArray[np.float32]:
-    flat = [part.reshape(len(part), -1) for part in parts]
-    return np.concatenate(flat, axis=1, dtype=np.float32, casting="unsafe")

@@ -3,7 +3,6 @@
 import re
 import string
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,9 +13,12 @@ from demoreel.dataset.formats.importing.files.parquet import Table
 from demoreel.dataset.formats.importing.files.text import typed
 from demoreel.dataset.formats.importing.files.video import Video
 from demoreel.dataset.formats.importing.request import Request
+from demoreel.dataset.formats.lerobot.source_rows import Block, Rows
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.places import Count
 
+_CHUNK = ("episode_chunk", "chunk_index", "chunk_id", "chunk")
+_BLOCK_ROWS = 2048
 _WIDTH = re.compile(r"(0?\d{1,2})?d?")
 
 
@@ -25,6 +27,20 @@ class Feature(msgspec.Struct):
     shape: tuple[Count, ...] | None = None
     names: Any = None
     info: dict[str, Any] | None = None
+    video_info: dict[str, Any] | None = None  # Older releases' name for it.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return (self.video_info or {}) | (self.info or {})
+
+    @property
+    def is_picture(self) -> bool:
+        return self.dtype in ("video", "image")
+
+    @property
+    def is_depth(self) -> bool:
+        flags = (self.settings.get(key) for key in ("is_depth_map", "video.is_depth_map"))
+        return self.is_picture and True in flags
 
 
 class Info(msgspec.Struct):
@@ -44,11 +60,7 @@ class Listed(msgspec.Struct):
     length: Count | None = None
 
 
-@dataclass(frozen=True)
-class Clip:
-    video: Video
-    start: int
-    stop: int
+Clip = tuple[Video, int, int | None]  # Its first frame there, and the count if the file is its own.
 
 
 class Version2:
@@ -56,27 +68,41 @@ class Version2:
 
     def __init__(self, root: Path, info: Info, request: Request) -> None:
         self.root, self.info, self._request = root, info, request
+        self._pictures = [name for name, feature in info.features.items() if feature.is_picture]
         self.episodes = [(typed(row, Listed, where), row) for where, row in self._episode_rows()]
-        self.tasks = self._tasks()
+        self.tasks, self.subtasks = self._texts("task"), self._texts("subtask")
 
-    def rows(self, index: int, facts: Mapping[str, Any]) -> tuple[Table, range]:
+    def rows(self, index: int, facts: Mapping[str, Any]) -> Rows:
         table = Table(self._request.folder, self._path(self.info.data_path, **self._fields(index)))
-        return table, range(len(table))
+        return Rows(Block(table, range(len(table)), self._pictures), range(len(table)))
 
     def clip(self, index: int, facts: Mapping[str, Any], key: str) -> Clip:
-        path = self._path(self.info.video_path, video_key=key, **self._fields(index))
-        return Clip(video := self._request.video(path), 0, len(video))
+        path = self._path(self.info.video_path, **_named(key), **self._fields(index))
+        return (video := self._request.video(path)), 0, len(video)
 
     def _episode_rows(self) -> Iterator[tuple[str, Any]]:
         return self._request.json(self.root / "meta/episodes.jsonl").lines()
 
-    def _tasks(self) -> dict[int, str]:
-        lines = self._request.json(self.root / "meta/tasks.jsonl").lines()
-        tasks = (typed(row, _Task, where) for where, row in lines)
-        return {task.task_index: task.task for task in tasks}
+    def _texts(self, kind: str) -> dict[int, Any]:
+        """The tasks or the subtasks, by number. Either list may be missing."""
+        folder, stem = self._request.folder, self.root / f"meta/{kind}s"
+        if folder.has(path := stem.with_suffix(".parquet")):
+            table = Table(folder, path)
+            # The texts are a pandas index, which has a name only in some releases.
+            text = kind if kind in table.schema.names else "__index_level_0__"
+            return dict(zip(*table.read([f"{kind}_index", text]).to_pydict().values(), strict=True))
+        lines = (
+            self._request.json(path).lines()
+            if folder.has(path := stem.with_suffix(".jsonl"))
+            else ()
+        )
+        rows = ((where, typed(row, dict[str, Any], where)) for where, row in lines)
+        return {typed(row.get(f"{kind}_index"), int, where): row.get(kind) for where, row in rows}
 
     def _fields(self, index: int) -> dict[str, int]:
-        return {"episode_index": index, "episode_chunk": index // (self.info.chunks_size or 1000)}
+        chunk = index // (self.info.chunks_size or 1000)
+        numbered = dict.fromkeys(("episode_index", "episode_id", "file_index"), index)
+        return numbered | dict.fromkeys(_CHUNK, chunk)
 
     def _path(self, template: str | None, **values: Any) -> Path:
         """`str.format` would let a template read attributes, or pad a number to gigabytes."""
@@ -88,34 +114,42 @@ class Version2:
         return self.root / text.replace("\\", "/")
 
 
-class _Task(msgspec.Struct):
-    task_index: int
-    task: str
-
-
 class Version3(Version2):
     """Episodes share files, so the last few are kept at hand."""
 
     def __init__(self, root: Path, info: Info, request: Request) -> None:
         self._table = lru_cache(maxsize=2)(self._indexed)
         self._video = lru_cache(maxsize=len(info.features))(request.video)
+        self._block: Block | None = None
         super().__init__(root, info, request)
 
-    def rows(self, index: int, facts: Mapping[str, Any]) -> tuple[Table, range]:
-        table, runs = self._table(self._path(self.info.data_path, **_file_of(facts, "data")))
+    def rows(self, index: int, facts: Mapping[str, Any]) -> Rows:
+        table, runs = self._table(
+            *_file_of(facts, "data"), index * ("{episode_i" in self.info.data_path)
+        )
         if index not in runs:
             raise InputError(f"{table.name} has none of its rows")
-        return table, runs[index]
+        own, block = runs[index], self._block
+        if not (
+            block and block.table is table and own.start in block.rows and own[-1] in block.rows
+        ):
+            stop = min(max(own.start + _BLOCK_ROWS, own.stop), len(table))
+            block = self._block = Block(table, range(own.start, stop), self._pictures)
+        return Rows(block, own)
 
     def clip(self, index: int, facts: Mapping[str, Any], key: str) -> Clip:
-        place = _file_of(facts, f"videos/{key}")
-        video = self._video(self._path(self.info.video_path, video_key=key, **place))
-        # Half a frame early, so that rounding cannot move an edge.
-        times = (_fact(facts, f"videos/{key}/{edge}_timestamp", float) for edge in ("from", "to"))
-        start, stop = (video.frames_before(time - 0.5 / self.info.fps) for time in times)
-        return Clip(video, start, stop)
+        """LeRobot never reads `to_timestamp`, and some writers give the last frame's time there."""
+        place = self._place(*_file_of(facts, f"videos/{key}"), index)
+        video = self._video(self._path(self.info.video_path, **_named(key), **place))
+        start = _fact(facts, f"videos/{key}/from_timestamp", float)
+        # Half a frame early, so that rounding cannot move the edge.
+        return video, video.frames_before(start - 0.5 / self.info.fps), None
 
-    def _indexed(self, path: Path) -> tuple[Table, dict[Any, range]]:
+    def _place(self, chunk: int, file: int, episode: int) -> dict[str, int]:
+        return self._fields(episode) | dict.fromkeys(_CHUNK, chunk) | {"file_index": file}
+
+    def _indexed(self, *place: int) -> tuple[Table, dict[Any, range]]:
+        path = self._path(self.info.data_path, **self._place(*place))
         return (table := Table(self._request.folder, path)), table.runs("episode_index")
 
     def _episode_rows(self) -> Iterator[tuple[str, Any]]:
@@ -128,15 +162,13 @@ class Version3(Version2):
                 names = [name for name in table.schema.names if not name.startswith("stats")]
                 yield from ((table.name, row) for row in table.read(names).to_pylist())
 
-    def _tasks(self) -> dict[int, str]:
-        table = Table(self._request.folder, self.root / "meta/tasks.parquet")
-        # The texts are a pandas index, which has a name only in some releases.
-        text = "task" if "task" in table.schema.names else "__index_level_0__"
-        return dict(zip(*table.read(["task_index", text]).to_pydict().values(), strict=True))
+
+def _named(key: str) -> dict[str, str]:
+    return dict.fromkeys(("video_key", "image_key", "camera_key", "key"), key)
 
 
-def _file_of(facts: Mapping[str, Any], kind: str) -> dict[str, Any]:
-    return {name: _fact(facts, f"{kind}/{name}", int) for name in ("chunk_index", "file_index")}
+def _file_of(facts: Mapping[str, Any], kind: str) -> tuple[int, int]:
+    return _fact(facts, f"{kind}/chunk_index", int), _fact(facts, f"{kind}/file_index", int)
 
 
 def _fact(facts: Mapping[str, Any], name: str, kind: type) -> Any:
@@ -146,6 +178,11 @@ def _fact(facts: Mapping[str, Any], name: str, kind: type) -> Any:
 def layout_of(root: Path, request: Request) -> Version2:
     file = request.json(root / "meta/info.json")
     given = file.whole()
+    if isinstance(given, dict) and (kind := given.get("storage_format") or "lerobot") != "lerobot":
+        raise InputError(
+            f"it is kept as {str(kind).title()}, which is not read. Import the LeRobot dataset "
+            "that it was converted from"
+        )
     version = str(given.get("codebase_version") if isinstance(given, dict) else None)
     if not (layout := {"v2.": Version2, "v3.": Version3}.get(version[:3])):
         raise InputError(

@@ -11,6 +11,7 @@ import numpy as np
 
 from demoreel.dataset.formats.exporting.card import held_out_apart, write_card
 from demoreel.dataset.formats.exporting.job import Job, folder_of
+from demoreel.dataset.formats.exporting.labelled import keep_labelled
 from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
 from demoreel.dataset.formats.exporting.mp4_file import frame_rate
 from demoreel.dataset.formats.exporting.parts import by_split
@@ -23,9 +24,7 @@ from demoreel.dataset.formats.lerobot.files import (
 )
 from demoreel.dataset.formats.lerobot.layouts import FILES_IN_A_CHUNK, VERSIONS
 from demoreel.dataset.formats.lerobot.statistics import Tally
-from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
-from demoreel.schemas.labels import stretches
 from demoreel.schemas.rates import ALIKE_RATES
 
 _EXAMPLE = """\
@@ -47,8 +46,14 @@ def write(
     version = f"v{str(lerobot_version).removeprefix('v')}"
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
-    features = Features(job.store.spec, job.columns, _frame_rate(job, fps), not images)
-    _keep_labelled(job, features)
+    features = Features(job.store, job.columns, _frame_rate(job, fps), not images)
+    longest = max(int(EXACT_SECONDS * features.fps), 1)
+    if (job.store.lengths > longest).any():
+        job.notes.append(
+            f"Episodes were cut after {EXACT_SECONDS:,} s, where LeRobot's float32 times become "
+            "too coarse to find a frame."
+        )
+    keep_labelled(job, "LeRobot", longest)
     features.plan_copies(job.store)
     tasks = number_tasks(job)
     write_one = partial(write_part, features, tasks, VERSIONS[version].SHARES_FILES)
@@ -72,35 +77,6 @@ def _frame_rate(job: Job, fps: float | None) -> Fraction:
     return rate
 
 
-def _keep_labelled(job: Job, features: Features) -> None:
-    """LeRobot's trainers read no mask, and take every step's `action` for a label."""
-    longest, steps = max(int(EXACT_SECONDS * features.fps), 1), int(job.store.lengths.sum())
-
-    def labelled(episode: Episode) -> Iterator[range]:
-        usable = episode["label_mask"] | (not episode.spec.control_leaves)
-        for name in episode.sparse_columns:
-            usable &= episode.present(name, 0, len(episode))
-        for start, stop in stretches(usable):
-            yield from (range(at, min(at + longest, stop)) for at in range(start, stop, longest))
-
-    if (job.store.lengths > longest).any():
-        job.notes.append(
-            f"Episodes were cut after {EXACT_SECONDS:,} s, where LeRobot's float32 times become "
-            "too coarse to find a frame."
-        )
-    job.cut(labelled)
-    if not job.splits:
-        raise InputError(
-            "No step here has a label, so LeRobot would have nothing to learn. Run `demoreel "
-            "relabel` first, or use the hf format, which keeps every step."
-        )
-    if unlabelled := steps - int(job.store.lengths.sum()):
-        job.notes.append(
-            f"Steps with no label or an absent observation were left out: {unlabelled:,}. Each "
-            "stretch of the others is an episode."
-        )
-
-
 def _join(
     job: Job, parts: Iterator[Path], version: str, features: Features, tasks: list[str]
 ) -> None:
@@ -119,7 +95,7 @@ def _join(
 def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, Any]:
     return {
         "codebase_version": version,
-        "robot_type": None,
+        "robot_type": _robot_type(job),
         "total_episodes": len(job.store),
         "total_frames": int(job.store.lengths.sum()),
         "total_tasks": tasks,
@@ -130,6 +106,12 @@ def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, A
         "video_path": VERSIONS[version].VIDEO if features.videos else None,
         "features": features.described(),
     }
+
+
+def _robot_type(job: Job) -> str | None:
+    """The one that every episode's metadata names."""
+    first, *others = (own.get("robot_type") for own in job.store.facts("metadata"))
+    return first if isinstance(first, str) and all(first == other for other in others) else None
 
 
 def _describe(job: Job, version: str, features: Features) -> None:

@@ -19,8 +19,9 @@ from demoreel.dataset.formats.importing.files.folder import Folder, reading
 from demoreel.dataset.formats.importing.files.images import footage_of, is_jpeg
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.origins import Origins
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
-from demoreel.dataset.formats.importing.steps import env_steps, mode_of, player_of
+from demoreel.dataset.formats.importing.recording import id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.steps import env_steps, mode_of
 from demoreel.dataset.formats.minari.spaces import space_from
 from demoreel.dataset.formats.minari.stored import Keys, Stored, Values, nested
 from demoreel.dataset.writing.footage import Footage
@@ -78,7 +79,7 @@ class _Dataset:
     @contextmanager
     def read(self, index: int) -> Iterator[SourceEpisode]:
         with self._stored(index) as stored:
-            spec, source = self._spec, player_of(self._request)
+            spec, source = self._spec, self._request.player()
             seen = [stored.values(("observations", *leaf.path)) for leaf in spec.given_leaves]
             done = [stored.values(("actions", *leaf.path)) for leaf in spec.action_leaves]
             results = [stored.values((name,)) for name in _RESULTS.values()]

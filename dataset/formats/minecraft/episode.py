@@ -1,7 +1,8 @@
 """An episode of play at a keyboard, with the spaces that Survival-v0 has for the same things."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat
+from operator import or_
 from typing import Any
 
 import gymnasium as gym
@@ -38,8 +39,13 @@ def minecraft_episode(
     extras: Iterable[Row],
     sources: Sequence[ControlSource | None],
     notes: list[str],
+    observed: Mapping[str, NDArray[Any]] | None = None,
+    results: Iterable[Row] | None = None,
 ) -> SourceEpisode:
-    """`extras` has a row for each observation, and `sources` says who played each step."""
+    """`extras` has a row for each observation, and `sources` says who played each step.
+
+    `observed` has any further observations, and `results` any further columns of each step.
+    """
     turns = alignment.check_turns(play)
     counts = {"turns_agreeing": turns.agreeing, "turns_checked": turns.checked}
     record = msgspec.structs.replace(
@@ -53,17 +59,21 @@ def minecraft_episode(
     )
     known = minecraft.observation_space(*(footage.shape[2:0:-1] if footage else (1, 1))).spaces
     known["location"] = any_box((5,), np.dtype(float))
+    known = {
+        key: any_box(rows.shape[1:], rows.dtype) for key, rows in (observed or {}).items()
+    } | known
     given = {
         "ui_mode": play.ui_mode,
         "equipped_slot": play.slot,
         "location": play.location,
+        **(observed or {}),
     }
     parts = {key: values for key, values in given.items() if values is not None}
     spec = minecraft_spec(
         gym.spaces.Dict({key: known[key] for key in [*["rgb"] * bool(footage), *parts]})
     )
     observations = _observations(parts, extras, record.observation_count)
-    steps = _steps(controls_of(play), sources)
+    steps = map(or_, _steps(controls_of(play), sources), results or repeat({}))
     notes = [*notes, turns.doubt] if turns.doubt else notes
     cameras = {"obs_rgb": footage} if footage else {}
     return episode_of(spec, record, observations, steps, notes, footage=cameras)
@@ -81,7 +91,7 @@ def _observations(parts: dict[str, Any], extras: Iterable[Row], count: int) -> I
 
 
 def _steps(controls: NDArray[np.float32], sources: Sequence[ControlSource | None]) -> Iterator[Row]:
-    results = results_of(np.zeros(len(controls)), np.zeros(len(controls), bool))
+    results = results_of([None] * len(controls), np.zeros(len(controls), bool))
     blocks = (controls[at : at + _BLOCK] for at in range(0, len(controls), _BLOCK))
     actions = (action for block in blocks for action in SurvivalCodec().encode(block))
     for own, action, source, result in zip(controls, actions, sources, results, strict=True):

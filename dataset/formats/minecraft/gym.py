@@ -17,7 +17,7 @@ import gymnasium as gym
 
 from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
-from demoreel.dataset.formats.importing.files.npz import NpzArray, npz_arrays
+from demoreel.dataset.formats.importing.files.npz import NpzArray, npz_arrays, npz_files_with
 from demoreel.dataset.formats.importing.files.text import JsonFile, number
 from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.formats.minecraft.episode import minecraft_spec
@@ -60,12 +60,15 @@ def find(folder: Folder) -> list[Path]:
 
 
 def _is_episode(folder: Folder, path: Path) -> bool:
-    """One that was renamed. No other format has an .npz, so one that is damaged counts."""
+    """One that was renamed. A damaged one counts, unless it lies among another format's."""
     try:
         with folder.open(path) as file, zipfile.ZipFile(file) as archive:
             return "infos_json.npy" in archive.namelist()
     except (InputError, OSError, zipfile.BadZipFile):
-        return True
+        others = (
+            p for own in ("acts", "episode_starts", "reward") for p in npz_files_with(folder, own)
+        )
+        return path not in others
 
 
 def recordings(path: Path, request: Request) -> list[FoundEpisode]:

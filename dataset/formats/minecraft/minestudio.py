@@ -21,8 +21,8 @@ from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import fitted
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
-from demoreel.dataset.formats.importing.steps import player_of
+from demoreel.dataset.formats.importing.recording import id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.formats.minecraft.alignment import check_turns
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
@@ -137,7 +137,7 @@ def _sources(states: Any, steps: int, request: Request) -> list[ControlSource | 
     switches = [] if states is None else states["switch"].tolist()
     if len(switches) == steps:  # The key that stops the recorder does not hand over control.
         switches += switches[-1:]
-    return [_SWITCHES[at] or player_of(request) for at in switches[1:] or [0] * steps]
+    return [_SWITCHES[at] or request.player() for at in switches[1:] or [0] * steps]
 
 
 def _disown_handovers(sources: list[ControlSource | None], table: Any) -> list[str]:

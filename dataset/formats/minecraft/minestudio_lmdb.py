@@ -18,8 +18,8 @@ from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, r
 from demoreel.dataset.formats.importing.files.pickles import plain_pickle
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.files.video import Video
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
-from demoreel.dataset.formats.importing.steps import player_of
+from demoreel.dataset.formats.importing.recording import id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, minecraft_episode
 from demoreel.dataset.writing.footage import Footage, joined
 from demoreel.dataset.writing.source import SourceEpisode
@@ -178,7 +178,7 @@ def _read(
         metadata={"source_name": to_plain(name)},
     )
     footage = _footage(kinds["image"], len(table), request) if request.with_video else None
-    sources = [player_of(request)] * len(table)
+    sources = [request.player()] * len(table)
     yield minecraft_episode(record, play, footage, _extras(actions, infos), sources, notes)
 
 

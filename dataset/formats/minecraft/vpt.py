@@ -17,13 +17,15 @@ from demoreel.dataset.format.journal import Row
 from demoreel.dataset.formats.importing.files.folder import Folder
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.files.video import fitted
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request, id_from
+from demoreel.dataset.formats.importing.recording import id_from
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
 from demoreel.dataset.formats.minecraft.episode import minecraft_episode
+from demoreel.dataset.formats.minecraft.statistics import Deeds
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.places import Count
-from demoreel.schemas.plain import to_plain
+from demoreel.schemas.plain import to_json, to_plain
 from demoreel.sim.minecraft import keys
 from demoreel.sim.minecraft.scheme import DEGREES_PER_PIXEL, HOTBAR_SLOTS
 from demoreel.sim.minecraft.spaces import GAME, INVENTORY, OTHER_SCREEN
@@ -124,7 +126,8 @@ def recordings(path: Path, request: Request) -> list[FoundEpisode]:
 @contextmanager
 def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
     file = request.json(path)
-    lines = np.fromiter((_summary(line, where) for where, line in file.lines()), _SUMMARY)
+    deeds = Deeds()
+    lines = np.fromiter((_summary(line, where, deeds) for where, line in file.lines()), _SUMMARY)
     if not len(lines):
         raise InputError(f"{file.name} is empty. Copy it again")
     notes, footage = list[str](), None
@@ -142,18 +145,21 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         human=to_plain(named["alias"]) if named and source == "human" else None,
         imported_from="vpt",
         lacks_final_observation=True,
-        metadata={"source_name": to_plain(path.stem)},
+        metadata=to_plain({"source_name": path.stem, **deeds.metadata()}),
     )
     play = _play(lines, notes)
-    yield minecraft_episode(
-        record, play, footage, _extras(file, lines), [source] * len(lines), notes
-    )
+    observed = {} if request.writer.lacks("obs_inventory_ids") else deeds.observed()
+    events = (deeds.events.get(step) for step in range(len(lines)))
+    results = ({"events": own and to_json(own)} for own in events)
+    players, extras = [source] * len(lines), _extras(file, lines)
+    yield minecraft_episode(record, play, footage, extras, players, notes, observed, results)
 
 
-def _summary(given: Any, where: str) -> tuple[Any, ...]:
+def _summary(given: Any, where: str, deeds: Deeds) -> tuple[Any, ...]:
     if not _is_line(given):
         raise InputError(f"{where} has neither a mouse nor a keyboard, so it is not VPT's")
     line = typed(given, _Line, where)
+    deeds.add(given)
     mouse, keyboard = line.mouse or _Mouse(), line.keyboard or _Keyboard()
     screen = INVENTORY if line.is_gui_inventory else OTHER_SCREEN
     place = (line.xpos, line.ypos, line.zpos, line.yaw, line.pitch)

@@ -86,8 +86,8 @@ def open_snapshot(url: str) -> Path:
     _ask_after(repo, revision)
     if not (first := download(repo, FIRST_ENTRY, revision)):
         raise HubError(
-            f"{repo} holds no demoreel store. If it holds an export, fetch it with `hf download "
-            f"{repo} --repo-type dataset --local-dir FOLDER`, and `demoreel import` that."
+            f"{repo} holds no demoreel store. If it holds an export or another tool's data, make "
+            f"a store of it with `demoreel import {SCHEME}datasets/{repo} STORE`."
         )
     snapshot = Snapshot(first.parents[1].resolve(), repo, first.parents[1].name)
     # The checkpoint is fetched last, so if it is here, so is the latest entry.

@@ -25,6 +25,7 @@ from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, MismatchError
 from demoreel.schemas.leaves import leaves
+from demoreel.schemas.naming import in_order_of
 from demoreel.schemas.spaces import Dict
 
 
@@ -88,7 +89,7 @@ def _showing(store: Store, wanted: frozenset[str]) -> Store:
 
 
 def _require_alike(store: Store, like: Store) -> None:
-    if differences := like.spec.differences(store.spec):
+    if differences := like.spec.differences(in_order_of(store.spec, like.spec)):
         raise MismatchError(
             f"{store.path} cannot be merged with {like.path}: {'; '.join(differences)}. "
             f"Nothing was merged. {' '.join(_remedies(store, like)) or 'Keep them apart.'}"

@@ -34,21 +34,28 @@ _fit_option = click.option(
 @size_option("Scale video to this.")
 @_fit_option
 @click.option("--no-video", is_flag=True, help="Import actions and state alone.")
+@click.option("--first", type=int, metavar="N", help="Import only so many episodes.")
 @click.option("--played-by", metavar="human|expert|policy", help="Where the source does not say.")
 @codec_options
 @worker_options()
 @always_resumes
 @json_option
 def import_(source: str, store: str, no_video: bool, as_json: bool, **options: Any) -> int:
-    """Add VPT, MineStudio, LeRobot, Minari or other data to a store.
+    """Add LeRobot, robomimic, RLDS, VPT or other tools' data to a store.
 
-    SOURCE is one recording or dataset, or a folder that holds some. The formats are vpt,
-    minestudio, minestudio-lmdb, minecraft-gym, lerobot, minari, and demoreel's own hf. Importing
-    again adds nothing twice. What cannot be read is named, the rest still imports, and the exit
-    status is 1.
+    SOURCE is one recording or dataset, a folder that holds some, or hf://datasets/USER/NAME. The
+    format is detected, and docs/importing.md lists those that are read. Importing again adds
+    nothing twice. What cannot be read is named, the rest still imports, and the exit status is 1.
     """
+    from demoreel.dataset.writing.reporting import NothingImportedError
+
     bar = progress("Importing")
-    report = demoreel.import_episodes(source, store, video=not no_video, progress=bar, **options)
+    try:
+        report = demoreel.import_episodes(
+            source, store, video=not no_video, progress=bar, **options
+        )
+    except NothingImportedError as error:
+        report = error.report
     return conclude(report, f"Imported {{}} from {report.format}", store, as_json, _abridged)
 
 

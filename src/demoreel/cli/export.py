@@ -22,7 +22,12 @@ Examples:
 @store_argument
 @click.argument("dest")
 @ids_argument
-@click.option("--format", required=True, metavar="hf|webdataset|lerobot|minari|mp4", help="Whose.")
+@click.option(
+    "--format",
+    required=True,
+    metavar="hf|webdataset|lerobot|robomimic|minari|mp4",
+    help="The layout.",
+)
 @where_option
 @click.option("--validation", type=float, metavar="SHARE", help="Hold out, if no tags say what to.")
 @click.option("--license", metavar="NAME", help="For the dataset card, such as cc-by-4.0.")

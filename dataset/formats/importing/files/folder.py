@@ -1,12 +1,14 @@
 """The files of a source. Nothing outside its folder is ever opened."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from io import FileIO
 from pathlib import Path
+from typing import Any
 
 from demoreel.dataset.storage import disk
 from demoreel.dataset.storage.checksums import UNREADABLE, reason
@@ -14,6 +16,7 @@ from demoreel.dataset.storage.disk import LFS_POINTER
 from demoreel.schemas.errors import InputError
 
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".incomplete", ".filepart")
+_IN_CACHE = re.compile(r"(.*/datasets--[^/]+)/snapshots/")
 _BESIDE_UNFINISHED = ".aria2"  # This downloader gives a file its final name at once.
 
 
@@ -23,6 +26,9 @@ class Folder:
     def __init__(self, root: Path, *, deep: bool = True) -> None:
         self.root = root
         self.unlisted: list[str] = []  # A line for each folder that could not be looked into.
+        self.doubts: list[
+            str
+        ] = []  # Why a file that looked like a recording was not taken for one.
         found = list(self._walk(deep))
         self._whole = {_folded(path): path for path in found if not _is_unfinished(path)}
         self._partial = {_folded(p.with_suffix("")): p for p in found if _is_unfinished(p)}
@@ -40,6 +46,10 @@ class Folder:
 
     def has(self, path: Path) -> bool:
         return _folded(path) in self._whole or _folded(path) in self._partial
+
+    def spelt(self, path: Path) -> Path:
+        """As the folder has it, which may be in another case."""
+        return self._whole.get(_folded(path), path)
 
     def named(self, name: str) -> list[Path]:
         return self._by_name.get(name.lower(), [])
@@ -69,8 +79,8 @@ class Folder:
     def _located(self, path: Path) -> Path:
         name, key = self.label(path), _folded(path)
         if not os.path.lexists(path):
-            path = self._whole.get(key, path)
-        if not Path(os.path.realpath(path)).is_relative_to(self.root):
+            path = self.spelt(path)
+        if not self._holds(path):
             raise InputError(f"{name} leads out of the folder. Copy the file in")
         partial = self._partial.get(key)
         if partial and (not path.exists() or partial.suffix == _BESIDE_UNFINISHED):
@@ -79,16 +89,28 @@ class Folder:
             raise InputError(f"{name} is missing")
         return path
 
+    def _holds(self, path: Path) -> bool:
+        """Hugging Face's cache links to a repository's blobs, and those to blobs that all share."""
+        real = Path(os.path.realpath(path))
+        if real.is_relative_to(self.root):
+            return True
+        repository = _IN_CACHE.match(self.root.as_posix() + "/")
+        if not (repository and path.is_symlink()):
+            return False
+        own, first = Path(repository[1]), Path(os.path.normpath(path.parent / path.readlink()))
+        is_shared = first.parent == own / "blobs" and real.parents[1:2] == (own.parent / "blobs",)
+        return is_shared or real.is_relative_to(own)
+
     def _walk(self, deep: bool) -> Iterator[Path]:
         def refused(error: OSError) -> None:
             self.unlisted.append(f"{self.label(Path(error.filename))}: {reason(error)}.")
 
         for parent, folders, names in os.walk(self.root, onerror=refused):
-            folders[:] = [name for name in folders if deep and not _is_litter(name)]
+            folders[:] = [name for name in folders if deep and not is_litter(name)]
             for path in (Path(parent, name) for name in folders):
-                if not Path(os.path.realpath(path)).is_relative_to(self.root):
+                if not self._holds(path):
                     self.unlisted.append(f"{self.label(path)}: it leads out of the folder.")
-            yield from (Path(parent, name) for name in names if not _is_litter(name))
+            yield from (Path(parent, name) for name in names if not is_litter(name))
 
 
 @contextmanager
@@ -102,12 +124,18 @@ def reading(name: str, remedy: str = "Copy it again", *also: type[Exception]) ->
         raise InputError(f"{name} cannot be read ({reason(error).strip()}). {remedy}") from error
 
 
+def by_number(name: object) -> list[Any]:
+    """A key for sorting, under which demo_10 comes after demo_9."""
+    parts = re.split("([0-9]{1,18})", str(name))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
+
+
 def cut_short(name: str) -> InputError:
     return InputError(f"{name} is cut short. Copy it again")
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith((".", "__MACOSX"))
+def is_litter(name: str) -> bool:
+    return name.startswith((".", "__MACOSX")) and name != ".zarray"
 
 
 def _is_unfinished(path: Path) -> bool:

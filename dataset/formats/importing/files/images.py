@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from demoreel.dataset.formats.importing.files.folder import reading
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.frames.jpeg import JPEG_START
 from demoreel.dataset.frames.resizing import MOST_SIDE, Resize, Size
+from demoreel.dataset.frames.source import SWAPPED
 from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import SOURCE, frame_codec
@@ -74,6 +76,25 @@ def footage_of(
         is_jpeg(first),
         sample.dtype.name,
     )
+
+
+def with_blue_first(footage: Footage) -> Footage:
+    """For JPEG files whose red and blue are swapped. The files are still kept as they are."""
+    if footage.shape[3:] != (3,):
+        return footage
+    swapped, chunks = footage.changed(lambda frame: frame[..., ::-1]), footage.chunks
+    if not (chunks and footage.is_lossy):
+        return swapped
+
+    def marked() -> Iterator[bytes]:
+        for chunk in chunks():
+            if not is_jpeg(chunk):
+                raise InputError(
+                    "its pictures are not all whole JPEG files. Give --frames lossless"
+                )
+            yield SWAPPED + chunk
+
+    return replace(swapped, chunks=marked)
 
 
 def _kept_as(data: bytes, name: str) -> tuple[Size, str] | None:

@@ -2,14 +2,17 @@
 
 import math
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from demoreel.dataset.formats.importing.files.folder import Folder, reading
 from demoreel.schemas.errors import InputError
 
 _MOST_ROW_BYTES = 2**27
@@ -39,10 +42,48 @@ class NpzArray:
                 raise InputError(f"{self.member} is longer than its header says")
 
 
-def npz_arrays(archive: zipfile.ZipFile) -> dict[str, NpzArray]:
+class Slices:
+    """Rows of an array in any order. Going forward inflates each byte once."""
+
+    def __init__(self, array: NpzArray) -> None:
+        self.shape, self.dtype, self._member = array.shape, array.dtype, array.member
+        self._file = array.archive.open(array.member)
+        _read_header(self._file, array.member)
+        self._start, self._size = self._file.tell(), math.prod(self.shape[1:]) * self.dtype.itemsize
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        start, stop, _ = rows.indices(len(self))
+        with reading(self._member, "Copy it again", zipfile.BadZipFile, zlib.error):
+            self._file.seek(self._start + start * self._size)
+            data = self._file.read((stop - start) * self._size)
+            return np.frombuffer(data, self.dtype).reshape(stop - start, *self.shape[1:])
+
+
+def open_npz(folder: Folder, path: Path) -> zipfile.ZipFile:
+    with reading(folder.label(path), "It may be cut short: copy it again", zipfile.BadZipFile):
+        return zipfile.ZipFile(folder.open(path))
+
+
+def npz_files_with(folder: Folder, *arrays: str) -> list[Path]:
+    """Those that have these arrays, and any beside them that cannot be opened."""
+    listed: dict[Path, bool | None] = {}
+    for path in folder.below(folder.root, ".npz"):
+        try:
+            with open_npz(folder, path) as archive:
+                listed[path] = {f"{name}.npy" for name in arrays} <= set(archive.namelist())
+        except InputError:
+            listed[path] = None
+    places = {path.parent for path, has in listed.items() if has}
+    return [path for path, has in listed.items() if has or (has is None and path.parent in places)]
+
+
+def npz_arrays(archive: zipfile.ZipFile, but: Container[str] = ()) -> dict[str, NpzArray]:
     found = {}
     for member in archive.namelist():
-        if member.endswith(".npy"):
+        if member.endswith(".npy") and member[:-4] not in but:
             with archive.open(member) as file:
                 found[member[:-4]] = NpzArray(archive, member, *_read_header(file, member))
     return found

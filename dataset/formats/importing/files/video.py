@@ -27,7 +27,7 @@ from demoreel.dataset.frames.packets import (
     GroupDecoder,
     rgb_of,
 )
-from demoreel.dataset.frames.resizing import MOST_SIDE, Resize
+from demoreel.dataset.frames.resizing import MOST_SIDE, Resize, Size
 from demoreel.dataset.frames.source import chunk_of
 from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.errors import InputError
@@ -35,6 +35,7 @@ from demoreel.schemas.errors import InputError
 _AHEAD, _AHEAD_BYTES = 32, 2**23
 _MOST_GROUP_BYTES = 2**28  # A group is read whole for any of its frames.
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide")
+_MATROSKA = b"\x1aE\xdf\xa3"
 _SIZE_OF_SIZES = {"h264": 4, "hevc": 21}  # Where the extradata has it.
 _CODECS = {decoder: codec for codec, decoder in DECODERS.items()}
 # Before 19, PyAV refuses a tag that is not UTF-8, unless it is told otherwise.
@@ -53,10 +54,16 @@ class Video:
             self._size = context.width, context.height
             require_size(name, self._size)
             for p in self._packets_of(container, stream):
+                if p.pts is None:
+                    raise InputError(f"{name} has no times for its frames. Save it as an mp4")
                 listed.extend((p.pts, p.size, zlib.crc32(p), p.is_keyframe, p.is_discard))
             self._packets = packets = np.frombuffer(listed, _PACKET)
             entries = getattr(stream, "index_entries", None)
-            if packets["is_hidden"].all() or len(packets) < len(entries or ()):
+            if (
+                packets["is_hidden"].all()
+                or len(packets) < len(entries or ())
+                or _ends_early(container, stream, packets)
+            ):
                 raise cut_short(name)
             if entries is None and context.color_range == FULL_RANGE:  # As with MineStudio's av.
                 raise InputError(
@@ -65,7 +72,8 @@ class Video:
                 )
             self._seconds, codec = float(stream.time_base), _CODECS.get(context.name)
             tags = context.extradata or b"", int(context.color_range), int(context.colorspace)
-            self._coding = Coding(codec, *tags) if codec else None  # type: ignore[arg-type]
+            self._turns = _turns_of(container, stream, packets["time"].min())
+            self._coding = Coding(codec, *tags, self._turns) if codec else None  # type: ignore[arg-type]
         order = np.argsort(packets["time"], kind="stable")
         self._ranks = np.argsort(order)  # Each packet's place in the order of showing.
         self._shown = order[packets["is_hidden"][order] == 0]  # Each frame's packet.
@@ -74,17 +82,40 @@ class Video:
     def __len__(self) -> int:
         return len(self._times)
 
+    @property
+    def seconds(self) -> NDArray[np.float64]:
+        """The time of each frame."""
+        return np.asarray(self._times * self._seconds)
+
     def frames_before(self, seconds: float) -> int:
         return int(np.searchsorted(self._times, seconds / self._seconds))
 
     def footage(self, start: int, stop: int) -> Footage:
-        width, height = self._resize.size if self._resize else self._size
+        width, height = self._resize.size if self._resize else self._upright(self._size)
         return Footage(
             (stop - start, height, width, 3),
             partial(self._ahead, start, stop, height * width * 3),
             partial(self._chunks, start, stop) if self._can_be_kept else None,
             self._packets["crc"][self._shown[start:stop]].astype("<u4").tobytes(),
         )
+
+    def depths(self, start: int, stop: int) -> Footage:
+        """The frames' first planes as they are, for a video that holds numbers and no picture."""
+
+        def frames() -> Iterator[NDArray[Any]]:
+            for frame in self._decoded(start, stop):
+                plane, kind = (
+                    frame.planes[0],
+                    "<u2" if frame.format.components[0].bits > 8 else "u1",
+                )
+                rows = np.frombuffer(plane, kind).reshape(plane.height, -1)
+                yield rows[:, : plane.width].astype(np.uint16)
+
+        shape = (stop - start, *reversed(self._size))
+        return Footage(shape, frames, None, self.footage(start, stop).content, True, "uint16")
+
+    def _upright(self, size: Size) -> Size:
+        return (size[1], size[0]) if self._turns % 2 else size
 
     @cached_property
     def _keys(self) -> NDArray[np.intp]:
@@ -162,15 +193,19 @@ class Video:
 
     def _frames(self, start: int, stop: int) -> Generator[NDArray[Any], None, None]:
         converter, resize = VideoReformatter(), self._resize
-        size = resize.scaled(*self._size) if resize else self._size
+        size = self._upright(resize.scaled(*self._upright(self._size))) if resize else self._size
+        for frame in self._decoded(start, stop):
+            rgb = np.rot90(rgb_of(frame, converter, size), self._turns)
+            yield resize.placed(rgb) if resize else rgb
+
+    def _decoded(self, start: int, stop: int) -> Iterator[Any]:
         with self._open() as (container, stream):
             decoded = self._decoded_from(container, stream, start)
             for index in range(start, stop):
                 frame = next(decoded, None)
                 if frame is None or frame.pts != self._times[index] or frame.is_corrupt:
                     raise self._damaged(index)
-                rgb = rgb_of(frame, converter, size)
-                yield resize.placed(rgb) if resize else rgb
+                yield frame
 
     def _decoded_from(self, container: Any, stream: Any, start: int) -> Iterator[Any]:
         """A seek goes by the order of decoding, so it can land after the frame that is wanted."""
@@ -194,18 +229,37 @@ class Video:
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:
         with self._opener() as file, reading(self.name, "Copy it again", av.FFmpegError):
-            if file.read(8)[4:] not in _FIRST_BOXES:
-                raise InputError(f"{self.name} is no mp4 file. Copy it again")
+            start = file.read(8)
+            if start[4:] not in _FIRST_BOXES and start[:4] != _MATROSKA:
+                raise InputError(f"{self.name} is no mp4 file, nor an mkv. Copy it again")
             file.seek(0)
             try:
                 # Left to detect the format, FFmpeg would follow a playlist to other files.
-                container = av.open(file, "r", format="mp4", **_ANY_TAGS)
+                container = av.open(
+                    file, "r", format="matroska" if start[:4] == _MATROSKA else "mp4", **_ANY_TAGS
+                )
             except (av.InvalidDataError, EOFError) as error:
                 raise cut_short(self.name) from error  # The index is at the end, as a rule.
             with container:
                 if not container.streams.video:
                     raise InputError(f"{self.name} holds no video")
                 yield container, container.streams.video[0]
+
+
+def _ends_early(container: Any, stream: Any, packets: NDArray[Any]) -> bool:
+    """Matroska has no index of all its frames, but says how long it is."""
+    if "matroska" not in container.format.name or len(container.streams) > 1:
+        return False
+    reached = float(packets["time"].max() * stream.time_base)
+    gap = float(np.diff(np.sort(packets["time"])).max(initial=0) * stream.time_base)
+    return bool((container.duration or 0) / av.time_base > reached + 2 * gap + 0.5)
+
+
+def _turns_of(container: Any, stream: Any, first: int) -> int:
+    """A phone films on its side, and says so. PyAV shows that only on a decoded frame."""
+    container.seek(int(first), stream=stream)
+    stream.codec_context.options = {"max_pixels": str(MOST_SIDE**2)}
+    return round(getattr(next(container.decode(stream), None), "rotation", 0) / 90) % 4
 
 
 def _is_framed(packet: bytes, coding: Coding | None) -> bool:

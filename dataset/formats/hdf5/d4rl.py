@@ -1,0 +1,77 @@
+"""D4RL's HDF5, in which all the episodes follow one another in flat arrays."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.formats.hdf5 import arrays_of, files_of
+from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.recording import Recording
+from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.slices import followed_by, observed, rows_of, take
+from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.dataset.writing.whole import Arrays
+from demoreel.schemas.errors import InputError
+
+_BLOCK_VALUES = 2**20
+_ENDS = ("terminals", "timeouts")
+
+
+def find(folder: Folder) -> list[Path]:
+    return files_of(folder, "d4rl")
+
+
+def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+    with arrays_of(request.folder, path) as (arrays, _):
+        for name in {"observations", "actions"} - arrays.keys():
+            raise InputError(f"it has no array of {name}, as the other D4RL files beside it do")
+        stops = (np.flatnonzero(_last_steps(arrays)) + 1).tolist()
+        if take(arrays, "metadata"):
+            request.note("metadata/, which describes the policy that played, is left out.")
+    return [
+        FoundEpisode.of(
+            request.episode_label(path, at), partial(_read, request, path, range(*ends))
+        )
+        for at, ends in enumerate(pairwise([0, *stops]))
+    ]
+
+
+def _last_steps(arrays: dict[str, Any]) -> NDArray[np.bool_]:
+    """Many files have no timeouts. There a next observation that is not the next shows an end."""
+    ends = np.zeros(count := len(arrays["actions"]), bool)
+    for name in arrays.keys() & _ENDS:
+        ends |= arrays[name][:].reshape(count).astype(bool)
+    now, then = arrays["observations"], arrays.get("next_observations", ())
+    step = max(_BLOCK_VALUES * count // max(now.size, 1), 1)
+    for start in range(0, count - 1, step) if len(then) else ():
+        stop = min(start + step, count - 1)
+        differs = ~np.isclose(then[start:stop], now[start + 1 : stop + 1], 1e-6, equal_nan=True)
+        ends[start:stop] |= differs.reshape(stop - start, -1).any(1)
+    ends[-1:] = True
+    return ends
+
+
+@contextmanager
+def _read(request: Request, path: Path, steps: range) -> Iterator[SourceEpisode]:
+    with arrays_of(request.folder, path) as (arrays, _):
+        take(arrays, "metadata")
+        then = arrays.pop("next_observations", None)
+        rows: dict[str, Any] = {k: rows_of(a, steps, k) for k, a in arrays.items() if a.shape}
+        seen = rows.pop("observations")
+        if then is not None:
+            seen = followed_by(seen, rows_of(then, steps[-1:], "observations"))
+        terminals, _ = (rows.pop(name, np.zeros(1)) for name in _ENDS)
+        given = Arrays(
+            observed(request, {"obs": seen}).get("obs", {}),
+            rows.pop("actions"),
+            rows.pop("rewards", None),
+            bool(terminals[-1].any()),
+        )
+        metadata = {"source_name": path.stem, "first_row": steps.start}
+        yield request.episode_of(Recording(given, {"metadata": metadata}, rows, place=steps.start))

@@ -1,0 +1,1 @@
+"""RLDS, as Open X-Embodiment has it, read without TensorFlow."""

@@ -1,0 +1,1 @@
+"""The rollouts that the imitation and Stable-Baselines libraries save."""
