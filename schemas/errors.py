@@ -64,3 +64,8 @@ def some_of(names: Sequence[str], shown: int = 3) -> str:
     """The first few, and how many more there are."""
     more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more
+
+
+def counted(number: int, thing: str) -> str:
+    """As in "1 step" and "1,200 steps"."""
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"

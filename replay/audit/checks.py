@@ -1,20 +1,23 @@
 """The faults that show within one episode. Each check gives a start, a stop and a sentence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from demoreel.replay.audit.evidence import Evidence, Floats, Mask
+from demoreel.replay.audit import robots
+from demoreel.replay.audit.evidence import Evidence, Faults, Floats, scattered
+from demoreel.schemas.columns import Column
+from demoreel.schemas.errors import counted
 from demoreel.schemas.labels import stretches
-
-Faults = Iterator[tuple[int, int, str]]
 
 _IDLE_SECONDS, _STUCK_SECONDS = 30, 60
 _STUCK_WALKING_SECONDS = 300  # People do walk a long way.
 _DRIFT_SECONDS = 1.5  # Longer than a slide, a knock or a safe fall.
 _WALKING, _TURNING = 0.05, 0.5  # The least that counts, in blocks a tick and degrees a step.
 _MOVING_PICTURE = 8.0  # A mean change, out of 255, that rain and mobs do not reach.
-_FROZEN_STEPS = 10
+_FROZEN_STEPS, _TRAVEL = 10, 0.05
 _UNRELATED = 0.15  # A correlation between turns and the view's motion.
 _LAGS = range(-5, 6)
 _CLIPPED_BEYOND = 1.25  # Times the codec's largest turn.
@@ -61,13 +64,22 @@ def _should_have_changed(seen: Evidence, start: int, stop: int) -> bool:
     for column in seen.spec.with_role("observation"):
         if column.is_numeric and not column.is_frame:
             values = seen.episode.array(column.name, start, stop + 1).reshape(stop + 1 - start, -1)
-            if (values[1:] != values[:-1]).any(1).mean() > 0.5:
+            if (values[1:] != values[:-1]).any(1).mean() > 0.5 and _travels(seen, column, values):
                 return True
     # With nothing else to go by, only a very long freeze under changing controls counts.
     changing = not seen.episode.lacks_actions and any(
         (part[start + 1 : stop] != part[start : stop - 1]).any() for part in seen.executed
     )
     return changing and stop - start >= seen.steps_in(_IDLE_SECONDS)
+
+
+def _travels(seen: Evidence, column: Column, values: NDArray[Any]) -> bool:
+    """A sensor at rest still flickers, so some value must cross a good part of the widest range."""
+    whole = seen.episode[column.name].reshape(-1, values.shape[1])
+    own, widest = (
+        np.ptp(np.nan_to_num(rows.astype(float)), axis=0).max() for rows in (values, whole)
+    )
+    return bool(own > _TRAVEL * widest)
 
 
 def blank_frames(seen: Evidence) -> Faults:
@@ -86,21 +98,24 @@ def stuck_keys(seen: Evidence) -> Faults:
 def misaligned(seen: Evidence) -> Faults:
     """By the turns, which show at once. Walking takes some ticks to get going."""
     if seen.turns is None:
+        yield from robots.misaligned_actions(seen)
         return
-    asked = seen.turns * seen.playing[:, None]
+    asked, faults = seen.turns * seen.playing[:, None], list[tuple[int, int, str]]()
     if seen.turned is not None:
-        asked, shown, margin = asked[:, 0], np.nan_to_num(seen.turned[:, 0]), 0.01
-    elif seen.footage:  # A picture changes less and less with each further degree.
-        asked = np.sqrt(np.linalg.norm(asked, axis=1))
-        shown, margin = next(iter(seen.footage.values())).change, 0.1
-    else:
-        return
+        faults += _out_of_step(asked[:, 0], np.nan_to_num(seen.turned[:, 0]), 0.01)
+    for footage in list(seen.footage.values())[:1]:
+        # A picture changes less and less with each further degree.
+        faults += _out_of_step(np.sqrt(np.linalg.norm(asked, axis=1)), footage.change, 0.1)
+    yield from faults[:1]
+
+
+def _out_of_step(asked: Floats, shown: Floats, margin: float) -> Faults:
     if np.count_nonzero(asked) < 10 or len(asked) < 4 * len(_LAGS):
         return
     fits = {lag: _correlation(asked, shown, lag) for lag in _LAGS}
     lag = max(fits, key=fits.__getitem__)
     if fits[lag] > max(fits[0] + margin, 0.5):
-        how = f"{abs(lag)} step{'s' * (abs(lag) > 1)} {'before' if lag > 0 else 'after'}"
+        how = f"{counted(abs(lag), 'step')} {'before' if lag > 0 else 'after'}"
         yield 0, len(asked), f"The turns are recorded {how} the step in which the view turns."
     elif fits[lag] < _UNRELATED and _has_turns_and_pauses(asked):
         yield 0, len(asked), "The turns do not match the view's motion at any step near them."
@@ -149,7 +164,7 @@ def nan(seen: Evidence) -> Faults:
             else:
                 values = seen.episode[name]
                 bad = np.isnan(values).any(axis=tuple(range(1, values.ndim)))
-            yield from _scattered(bad & seen.episode.present(name), f"{name} has NaN")
+            yield from scattered(bad & seen.episode.present(name), f"{name} has NaN")
 
 
 def clipped_turns(seen: Evidence) -> Faults:
@@ -160,21 +175,14 @@ def clipped_turns(seen: Evidence) -> Faults:
         largest = float(codec.decode(codec.encode(endless))[axes[0]])
         turns = abs(np.nan_to_num(seen.episode["label_controls"][:, axes])).max(1)
         cut = f"cuts turns of up to {turns.max():.3g} degrees to {largest:.3g}"
-        yield from _scattered(turns > _CLIPPED_BEYOND * largest, f"The {codec.name} codec {cut}")
+        yield from scattered(turns > _CLIPPED_BEYOND * largest, f"The {codec.name} codec {cut}")
 
 
 def clipped_actions(seen: Evidence) -> Faults:
     for leaf, codec in seen.spec.narrow_codecs.items():
         name = leaf.column("label_controls")
         clipped = codec._clips(seen.episode[name], leaf.space) & seen.episode["label_mask"]
-        yield from _scattered(clipped, f"{name} is beyond the {codec.name} codec's levels")
-
-
-def _scattered(mask: Mask, what: str) -> Faults:
-    """As one fault, from the first to the last."""
-    if len(rows := np.flatnonzero(mask)):
-        times = f"{len(rows):,} step{'s' * (len(rows) > 1)}"
-        yield int(rows[0]), int(rows[-1]) + 1, f"{what}, in {times}."
+        yield from scattered(clipped, f"{name} is beyond the {codec.name} codec's levels")
 
 
 CHECKS: dict[str, Callable[[Evidence], Faults]] = {
@@ -187,6 +195,9 @@ CHECKS: dict[str, Callable[[Evidence], Faults]] = {
         stuck_keys,
         misaligned,
         tick_gaps,
+        robots.timestamps,
+        robots.stuck_joints,
+        robots.joint_jumps,
         after_the_end,
         nan,
         clipped_turns,

@@ -7,18 +7,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from demoreel.dataset.cursor import Cursor
+from demoreel.replay.audit.joints import Joints, joints_in
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import counted
 from demoreel.schemas.pictures import as_rgb
 from demoreel.schemas.rates import USUAL_RATE
 from demoreel.schemas.schemes import Body
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Faults = Iterator[tuple[int, int, str]]  # Each has a start, a stop and a sentence.
 
 _BLANK = 2  # The most by which a channel of a blank frame varies, out of 255.
-_CODEC_NOISE = 0.5  # The mean change that a lossy codec can make between equal frames.
+_BLOCK = 8  # Pixels a side. A block's mean shows a small thing moving, and hides a codec's noise.
+_CODEC_NOISE = 5  # The most by which a lossy codec changes that mean, out of 255.
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,11 @@ class Evidence:
         return None if angles is None else np.asarray((np.diff(angles, axis=0) + 180) % 360 - 180)
 
     @cached_property
+    def joints(self) -> list[Joints]:
+        is_game = self.turns is not None
+        return [] if is_game else list(joints_in(self.episode, self.episode.fps or USUAL_RATE))
+
+    @cached_property
     def footage(self) -> dict[str, Footage]:
         return {
             c.name: self._watch(c.name) for c in self.spec.with_role("observation") if c.is_image
@@ -95,18 +105,35 @@ class Evidence:
         return (stored[key, row] for row in range(len(self.episode) + 1))
 
     def _watch(self, key: str) -> Footage:
-        change, blank, last = [], [], None
+        is_lossy = key in self.episode.lossy_columns
+        change, still, blank = [], [], []
+        last = held = None
         for frame in self.rows_of(key):
             rgb = as_rgb(frame)
             # Most frames are told from blank by their middle row alone.
             blank.append(all(_spread(part) <= _BLANK for part in (rgb[len(rgb) // 2], rgb)))
+            blocks = (
+                np.asarray(Image.fromarray(rgb).reduce(_BLOCK).convert("L")) if is_lossy else rgb
+            )
+            # Compared with where it came to rest, so that a slow motion adds up.
+            still.append(held is not None and _apart(blocks, held).max() <= _CODEC_NOISE * is_lossy)
+            held = held if still[-1] else blocks
             if last is not None:
-                change.append((np.maximum(rgb, last) - np.minimum(rgb, last)).mean())
+                change.append(_apart(rgb, last).mean())
             last = rgb
-        noise = _CODEC_NOISE * (key in self.episode.lossy_columns)
         present = self.episode.present(key)
-        changes = np.where(present[1:] & present[:-1], change, np.nan)
-        return Footage(np.nan_to_num(changes), changes <= noise, present & blank)
+        both = present[1:] & present[:-1]
+        return Footage(np.where(both, change, 0), both & still[1:], present & blank)
+
+
+def scattered(mask: Mask, what: str) -> Faults:
+    """As one fault, from the first to the last."""
+    if len(rows := np.flatnonzero(mask)):
+        yield int(rows[0]), int(rows[-1]) + 1, f"{what}, in {counted(len(rows), 'step')}."
+
+
+def _apart(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.asarray(np.maximum(one, other) - np.minimum(one, other))
 
 
 def _spread(pixels: NDArray[np.uint8]) -> int:

@@ -1,6 +1,7 @@
 """Videos from real encoders, and what FFmpeg's own filters decode them to."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -33,6 +34,13 @@ def scene(step, height=64, width=96):
 
 
 def film(path, count, encoding="h264", **tags):
+    # As root, SVT-AV1 gives its caller's thread real-time priority. A server that was started from
+    # that thread would inherit it, and starve the machine.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(_film, path, count, encoding, tags).result()
+
+
+def _film(path, count, encoding, tags):
     encoder, pixels, options = ENCODINGS[encoding]
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as out:

@@ -25,7 +25,9 @@ def decoded(chunk, codec, kind, shape):
     elif chunk[0] < 2:
         sheets = [_predicted(chunk, np.dtype(kind), (height, width, channels))]
     elif chunk[:1] == b"V":
-        sheets = [picture.to_ndarray(format="rgb24") for picture in _kept_pictures(chunk)]
+        sheets = _kept_pictures(chunk)
+    elif chunk[:1] == b"B":
+        sheets = [np.asarray(Image.open(io.BytesIO(chunk[1:])))[..., ::-1]]
     else:
         sheets = [np.asarray(Image.open(io.BytesIO(chunk)))]
     frames = [sheet[:height, :width].reshape(laid) for sheet in sheets]
@@ -67,10 +69,11 @@ def _by_bt601(picture):
 
 
 def _kept_pictures(chunk):
-    (codec, extradata, *tags), count, numbers, packets = msgpack.decode(chunk[5:])
+    (codec, extradata, *tags, turns), count, numbers, packets = msgpack.decode(chunk[5:])
     decoder, pictures = av.CodecContext.create(codec.replace("av1", "libdav1d"), "r"), []
     decoder.extradata, (decoder.color_range, decoder.colorspace) = extradata or None, tags
     for number, packet in zip(numbers, map(av.Packet, packets), strict=True):
         packet.pts = number
         pictures += decoder.decode(packet)
-    return [picture for picture in pictures + decoder.decode(None) if 0 <= picture.pts < count]
+    own = (picture for picture in pictures + decoder.decode(None) if 0 <= picture.pts < count)
+    return [np.rot90(picture.to_ndarray(format="rgb24"), turns) for picture in own]

@@ -6,6 +6,7 @@ import pickle
 
 import av
 import numpy as np
+import pytest
 
 import demoreel
 
@@ -130,6 +131,13 @@ def imported(source, path, **options):
     """The episodes, of which none may be skipped."""
     assert demoreel.import_episodes(source, path, **options).skipped == []
     return demoreel.open(path)
+
+
+def refusals(source, path, **options):
+    """The lines of an import that could read nothing."""
+    with pytest.raises(demoreel.InputError, match="Nothing could be imported") as raised:
+        demoreel.import_episodes(source, path, **options)
+    return raised.value.report.skipped
 
 
 def assert_same(found, expected):

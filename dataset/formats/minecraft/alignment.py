@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from demoreel.schemas.errors import counted
 from demoreel.sim.minecraft.keys import Play
 
 TAG = "misaligned"
@@ -37,7 +38,7 @@ def check_turns(play: Play) -> Turns:
         return Turns(*counts)
     note = f"only {agreeing[0]:,} of {len(steps):,} turns equal the change of yaw that follows"
     if lag and agreeing[lag] > len(steps) / 2:
-        how = f"{abs(lag)} step{'s' * (abs(lag) > 1)} {'later' if lag > 0 else 'earlier'}"
+        how = f"{counted(abs(lag), 'step')} {'later' if lag > 0 else 'earlier'}"
         note += f", and {agreeing[lag]:,} equal that {how}"
         return Turns(*counts, f"{note}. It has the tag {TAG}, and is not shifted", True)
     return Turns(*counts, f"{note}. The mouse's sensitivity may have been changed")

@@ -9,8 +9,9 @@ import click
 import demoreel
 from demoreel.cli.describe import open_chosen
 from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
-from demoreel.cli.output import command_line, count, progress, say, say_json
+from demoreel.cli.output import command_line, progress, say, say_json
 from demoreel.cli.workers import worker_options
+from demoreel.schemas.errors import counted
 
 
 @click.command(epilog="Example: demoreel annotate data/wood mine.py:to_go")
@@ -54,7 +55,7 @@ def annotate(
         for line in done.skipped:
             say(f"Skipped: {line}")
         had = f" {len(done.already_there):,} had it already." if done.already_there else ""
-        say(f"Gave {name} to {count(len(done.annotated), 'episode')}.{had}")
+        say(f"Gave {name} to {counted(len(done.annotated), 'episode')}.{had}")
         if done.version:
             say(f"To take it back: {command_line('undo', store, done.version)}")
     return 0 if not done.skipped else 1 if done.annotated or done.already_there else 2

@@ -11,9 +11,10 @@ import click
 import demoreel
 from demoreel.cli.envs import env_options, opened_env
 from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument
-from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.output import progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 from demoreel.cli.workers import resume_option, worker_options
+from demoreel.schemas.errors import counted
 
 _EXAMPLES = """\b
 Examples:
@@ -151,7 +152,7 @@ def play_into(
 
 
 def describe_episodes(episodes: list["demoreel.Episode"]) -> str:
-    steps = count(sum(map(len, episodes)), "step")
+    steps = counted(sum(map(len, episodes)), "step")
     judged = [episode.success for episode in episodes if episode.success is not None]
     outcome = f", {sum(judged):,} succeeded" if judged else ""
-    return f"{count(len(episodes), 'episode')} ({steps}{outcome})"
+    return f"{counted(len(episodes), 'episode')} ({steps}{outcome})"

@@ -7,7 +7,8 @@ import click
 
 import demoreel
 from demoreel.cli.options import Whole, ids_argument, json_option, store_argument, where_option
-from demoreel.cli.output import command_line, count, say, say_json, say_table
+from demoreel.cli.output import command_line, say, say_json, say_table
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.dataset.versions import Version
@@ -210,7 +211,7 @@ def _conclude(
         say(unchanged)
     else:
         detail = f" ({_brief(version.summary)})" if version.summary else ""
-        say(f"{done.format(count(len(version.episodes), 'episode'))}{detail}.")
+        say(f"{done.format(counted(len(version.episodes), 'episode'))}{detail}.")
         say(f"To take it back: {command_line('undo', store, version.number)}")
 
 

@@ -9,7 +9,8 @@ import click
 
 import demoreel
 from demoreel.cli.collect import describe_episodes
-from demoreel.cli.output import command_line, count, progress, say
+from demoreel.cli.output import command_line, progress, say
+from demoreel.schemas.errors import counted
 
 _ENV = "demoreel/Wood-v0"
 
@@ -59,7 +60,7 @@ def _collect(store: Path) -> list["demoreel.Episode"]:
             progress=progress("   Collecting"),
         )
     by_learner = sum(int((episode["control_source"] == "agent").sum()) for episode in episodes)
-    say(f"   {describe_episodes(episodes)}; the learner acted in {count(by_learner, 'step')}")
+    say(f"   {describe_episodes(episodes)}; the learner acted in {counted(by_learner, 'step')}")
     return episodes
 
 
@@ -70,7 +71,7 @@ def charge_ahead(observation: object) -> "demoreel.Controls":
 def _check(store: Path) -> bool:
     say("3. Check every stored byte", bold=True)
     result = demoreel.check(store, progress=progress("   Checking"))
-    say(f"   {count(result.episodes, 'episode')}, {count(len(result.problems), 'problem')}")
+    say(f"   {counted(result.episodes, 'episode')}, {counted(len(result.problems), 'problem')}")
     if not result.ok:
         say(f"   For the details, run: {command_line('check', store)}")
     return result.ok

@@ -7,7 +7,8 @@ import click
 
 import demoreel
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import command_line, count, say, say_json, say_table, size
+from demoreel.cli.output import command_line, say, say_json, say_table, size
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.schemas.episode import EpisodeRecord
@@ -124,7 +125,7 @@ def open_chosen(store: str, ids: tuple[str, ...], where: str | None) -> "demoree
 
 
 def recovery_hint(store: str, episodes: int) -> str:
-    left = count(episodes, "episode")
+    left = counted(episodes, "episode")
     return f"A writer died and left {left}. Run: {command_line('recover', store)}"
 
 
@@ -140,7 +141,7 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
     yield "size", size(summary["bytes"])
     for env in summary["envs"]:
         arguments = "".join(f" {key}={value!r}" for key, value in from_plain(env["args"]).items())
-        yield "env", f"{env['id'] or 'no id'}{arguments} ({count(env['episodes'], 'episode')})"
+        yield "env", f"{env['id'] or 'no id'}{arguments} ({counted(env['episodes'], 'episode')})"
     for title, key in _TALLIES.items():
         if any(summary[key].values()):
             yield title, _tally(summary[key])
@@ -150,7 +151,7 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
         yield "succeeded", f"{summary['successes']:,} of {summary['episodes']:,}{note}"
     for name, layer in summary["layers"].items():
         kind = "column" if layer["is_column"] else "fact"
-        yield f"added {kind}", f"{name}, by {layer['by']} ({count(layer['episodes'], 'episode')})"
+        yield f"added {kind}", f"{name}, by {layer['by']} ({counted(layer['episodes'], 'episode')})"
     yield "frame codec", summary["frame_codec"]
     if (group := summary["longest_group"]) > _LONG_GROUP:
         yield (
@@ -167,16 +168,16 @@ def _facts(summary: Mapping[str, Any], store: str) -> Iterator[tuple[str, str]]:
         settings = (f"{k}={v}" for k, v in codec.items() if k != "name" and not isinstance(v, dict))
         yield "action codec", " ".join([codec["name"], *settings])
     if summary["running"]:
-        yield "running", count(summary["running"], "episode")
+        yield "running", counted(summary["running"], "episode")
     if summary["recoverable"]:
-        waiting = count(summary["recoverable"], "episode")
+        waiting = counted(summary["recoverable"], "episode")
         yield "recoverable", f"{waiting}: run {command_line('recover', store)}"
 
 
 def _tally(counts: Mapping[str, int]) -> str:
     from demoreel.schemas.errors import some_of
 
-    shown = [f"{name[:80]} ({count(n, 'episode')})" for name, n in counts.items() if n]
+    shown = [f"{name[:80]} ({counted(n, 'episode')})" for name, n in counts.items() if n]
     return some_of(shown, _MOST_LISTED)
 
 

@@ -15,8 +15,9 @@ from demoreel.cli.options import (
     store_argument,
     where_option,
 )
-from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.output import progress, say, say_json
 from demoreel.cli.workers import always_resumes, worker_options
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.dataset.writing.reporting import ImportReport
@@ -120,7 +121,7 @@ def conclude(
             say(line)
         others = {"already there": report.already_there, "skipped": report.skipped}
         tally = "".join(f"; {len(found):,} {what}" for what, found in others.items() if found)
-        say(f"{done.format(count(len(report.imported), 'episode'))} into {store}{tally}.")
+        say(f"{done.format(counted(len(report.imported), 'episode'))} into {store}{tally}.")
     if not report.skipped:
         return 0
     return 1 if report.imported or report.already_there else 2

@@ -7,8 +7,9 @@ import click
 import demoreel
 from demoreel.cli.describe import open_chosen
 from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
-from demoreel.cli.output import count, progress, say, say_json
+from demoreel.cli.output import progress, say, say_json
 from demoreel.cli.workers import resume_option, worker_options
+from demoreel.schemas.errors import counted
 
 _EXAMPLES = """\b
 Examples:
@@ -59,6 +60,6 @@ def export(
         say(line)
     splits = ", ".join(f"{len(episodes):,} {split}" for split, episodes in report.splits.items())
     shares = f" ({splits})" if len(report.splits) > 1 else ""
-    episodes = count(len(report.exported), "episode")
-    say(f"Exported {episodes}{shares}, {count(report.steps, 'step')}, to {report.path}.")
+    episodes = counted(len(report.exported), "episode")
+    say(f"Exported {episodes}{shares}, {counted(report.steps, 'step')}, to {report.path}.")
     return bool(report.skipped)

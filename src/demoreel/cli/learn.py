@@ -12,8 +12,9 @@ import demoreel
 from demoreel.cli.describe import open_with_hint
 from demoreel.cli.envs import env_options, opened_env
 from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument, where_option
-from demoreel.cli.output import command_line, count, progress, say, say_json
+from demoreel.cli.output import command_line, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.collect import Evaluation, Round
@@ -95,9 +96,9 @@ def train(
         facts = {"checkpoint": checkpoint, "policy": policy.policy_id, "episodes": len(training)}
         say_json(facts | {"loss": loss, "validation_loss": held_out_loss})
         return
-    say(f"Trained on {count(len(training), 'episode')}, to a loss of {loss:.3f}.")
+    say(f"Trained on {counted(len(training), 'episode')}, to a loss of {loss:.3f}.")
     if held_out_loss is not None:
-        say(f"On {count(len(held_out), 'other')}, the loss is {held_out_loss:.3f}.")
+        say(f"On {counted(len(held_out), 'other')}, the loss is {held_out_loss:.3f}.")
     elif validation:
         say("No episode fell on the validation side. Give a larger share, or collect more.")
     first = training[0]
@@ -122,7 +123,7 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
         say_json(_evaluation_facts(result))
         return
     low, high = result.return_interval
-    say(f"Over {count(episodes, 'episode')} from the seed {result.seed}, with 95% intervals:")
+    say(f"Over {counted(episodes, 'episode')} from the seed {result.seed}, with 95% intervals:")
     if result.success_rate is not None:
         say(f"  Success      {_success(result)}")
     interval = f" ({low:.4g} to {high:.4g})" if episodes > 1 else ""

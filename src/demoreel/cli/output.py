@@ -54,10 +54,6 @@ def progress(doing: str, unit: str = "episode") -> Callable[[Iterable[Any]], Ite
     )
 
 
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
 def size(number: int) -> str:
     from tqdm import tqdm
 

@@ -11,7 +11,8 @@ import click
 import demoreel
 from demoreel.cli.describe import open_with_hint
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import count, progress, say, say_json, size
+from demoreel.cli.output import progress, say, say_json, size
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.dataset.publishing.pushing import Push
@@ -81,7 +82,7 @@ def _describe(result: "Push", dry_run: bool) -> None:
     for line in (*(listed if dry_run else ()), *_public_text(result.text), *result.notes):
         say(line)
     upload, delete = ("Would upload", "delete") if dry_run else ("Uploaded", "deleted")
-    done = f"{upload} {count(len(result.uploaded), 'file')} ({size(result.bytes)})"
+    done = f"{upload} {counted(len(result.uploaded), 'file')} ({size(result.bytes)})"
     if result.deleted:
         done += f", and {delete} {len(result.deleted):,}"
     access = "public" if result.public else "private"

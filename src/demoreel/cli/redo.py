@@ -20,9 +20,10 @@ from demoreel.cli.options import (
     store_argument,
     where_option,
 )
-from demoreel.cli.output import command_line, count, progress, say, say_json
+from demoreel.cli.output import command_line, progress, say, say_json
 from demoreel.cli.play import PlayOptions, opened_page, play_options
 from demoreel.cli.workers import always_resumes, worker_options
+from demoreel.schemas.errors import counted
 
 
 @click.command(epilog="Example: demoreel render data/wood data/wood-224 --size 224 --depth")
@@ -72,7 +73,7 @@ def relabel(
     else:
         for line in result.skipped:
             say(f"Skipped: {line}")
-        say(f"Relabelled {count(len(result.relabelled), 'episode')}.")
+        say(f"Relabelled {counted(len(result.relabelled), 'episode')}.")
         if result.version:
             say(f"To take it back: {command_line('undo', store, result.version)}")
     return 0 if not result.skipped else 1 if result.relabelled else 2

@@ -16,8 +16,9 @@ from demoreel.cli.options import (
     store_argument,
     where_option,
 )
-from demoreel.cli.output import count, progress, say, say_json, say_table
+from demoreel.cli.output import progress, say, say_json, say_table
 from demoreel.cli.workers import worker_options
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.replay.execution.drift import Drift
@@ -97,9 +98,9 @@ def _report(results: list["Replay"], as_json: bool) -> bool:
             detail = result.detail.rstrip(".")
             say(f"{result.episode_id}: {result.status}{step}{field}: {detail}.{see}")
     for note, number in Counter(r.detail for r in results if r.exact and r.detail).items():
-        say(f"In {count(number, 'episode')}, {note}.")
+        say(f"In {counted(number, 'episode')}, {note}.")
     tally = ", ".join(f"{n:,} {status}" for status, n in Counter(r.status for r in results).items())
-    say(f"Replayed {count(len(results), 'episode')}{': ' if tally else ''}{tally}.")
+    say(f"Replayed {counted(len(results), 'episode')}{': ' if tally else ''}{tally}.")
     return not ok
 
 
@@ -112,7 +113,7 @@ def _report_drift(results: list["Drift"], as_json: bool) -> bool:
     for result in results:
         if result.problem:
             say(f"{result.episode_id}: not replayable: {result.problem.rstrip('.')}.")
-    say(f"Replayed {count(len(ran), 'episode')} with rounded actions.")
+    say(f"Replayed {counted(len(ran), 'episode')} with rounded actions.")
     if won := [result for result in ran if result.stored_success]:
         still = sum(bool(result.success) for result in won)
         say(f"Of the {len(won):,} that had succeeded, {still:,} still do.")

@@ -8,7 +8,8 @@ import click
 
 import demoreel
 from demoreel.cli.options import json_option, store_argument
-from demoreel.cli.output import command_line, count, progress, say, say_json, size
+from demoreel.cli.output import command_line, progress, say, say_json, size
+from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.dataset.upkeep.garbage import Garbage
@@ -27,8 +28,8 @@ def compact(store: str, steps: int, as_json: bool) -> int:
     for line in result.skipped:
         say(f"Skipped: {line}")
     if result.episodes:
-        shards = f"{count(result.shards_before, 'shard')} became {result.shards_after:,}"
-        say(f"Packed {count(result.episodes, 'episode')}: {shards}.")
+        shards = f"{counted(result.shards_before, 'shard')} became {result.shards_after:,}"
+        say(f"Packed {counted(result.episodes, 'episode')}: {shards}.")
         say(f"The old shards take room until you run: {command_line('gc', store)}")
     else:
         say("There is nothing to pack.")
@@ -61,7 +62,7 @@ def gc(store: str, keep_days: float, yes: bool, as_json: bool) -> None:
     else:
         _describe(garbage)
         if yes or (sys.stdin.isatty() and click.confirm("Delete them for good?", err=True)):
-            say(f"Deleted {count(len(garbage.delete()) + len(garbage.drafts), 'shard')}.")
+            say(f"Deleted {counted(len(garbage.delete()) + len(garbage.drafts), 'shard')}.")
         else:
             say("Nothing was deleted. To do it, add --yes.")
 
@@ -70,8 +71,8 @@ def _describe(garbage: "Garbage") -> None:
     from demoreel.schemas.errors import some_of
 
     shards = garbage.shards + garbage.drafts
-    say(f"To delete: {count(len(shards), 'shard')}, which frees {size(garbage.bytes)}.")
+    say(f"To delete: {counted(len(shards), 'shard')}, which frees {size(garbage.bytes)}.")
     if garbage.episodes:
-        dropped = count(len(garbage.episodes), "dropped episode")
+        dropped = counted(len(garbage.episodes), "dropped episode")
         say(f"{dropped} could not be brought back: {some_of(garbage.episodes, 10)}.")
     say(f"Version {garbage.kept_from} and all later ones stay whole.")

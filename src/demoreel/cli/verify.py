@@ -7,7 +7,8 @@ import click
 import demoreel
 from demoreel.cli.describe import open_with_hint, recovery_hint
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import count, progress, say, say_json, say_table
+from demoreel.cli.output import progress, say, say_json, say_table
+from demoreel.schemas.errors import counted
 
 
 @click.command(epilog="Example: demoreel check data/wood")
@@ -21,10 +22,10 @@ def check(store: str, as_json: bool) -> int:
         return not result.ok
     for problem in result.problems:
         say(problem.message)
-    found = count(len(result.problems), "problem") if result.problems else "no damage"
-    say(f"Checked {count(result.episodes, 'episode')}: {found}.")
+    found = counted(len(result.problems), "problem") if result.problems else "no damage"
+    say(f"Checked {counted(result.episodes, 'episode')}: {found}.")
     if result.running:
-        say(f"Being recorded now: {count(len(result.running), 'episode')}.")
+        say(f"Being recorded now: {counted(len(result.running), 'episode')}.")
     if result.recoverable:
         say(recovery_hint(store, len(result.recoverable)))
     return not result.ok
@@ -43,12 +44,12 @@ def recover(store: str, as_json: bool) -> int:
         say_json(result)
         return bool(result.problems)
     for record in result.episodes:
-        say(f"{record.id}: {count(record.length, 'step')}, {record.end_reason}")
+        say(f"{record.id}: {counted(record.length, 'step')}, {record.end_reason}")
     for problem in result.problems:
         say(problem)
-    say(f"Recovered {count(len(result.episodes), 'episode')}.")
+    say(f"Recovered {counted(len(result.episodes), 'episode')}.")
     if result.running:
-        say(f"Being recorded now, and left alone: {count(len(result.running), 'episode')}.")
+        say(f"Being recorded now, and left alone: {counted(len(result.running), 'episode')}.")
     return bool(result.problems)
 
 
@@ -68,7 +69,7 @@ def repair(store: str, as_json: bool) -> int:
     for line in (*result.done, *result.problems):
         say(line)
     if result.done:
-        say(f"The log is whole again. Brought back {count(len(result.episodes), 'episode')}.")
+        say(f"The log is whole again. Brought back {counted(len(result.episodes), 'episode')}.")
     elif not result.problems:
         say("The log needs no repair.")
     return bool(result.problems)
@@ -90,8 +91,8 @@ def audit(
     """Name the episodes and steps that would teach the wrong thing.
 
     It looks for idle stretches, motion with no controls, frozen and blank frames, stuck keys,
-    labels that lead or lag, gaps in ticks, steps after the end, NaN, clipped turns, duplicates, and
-    seeds shared by training and validation.
+    labels that lead or lag, gaps in ticks or timestamps, joints that stick or jump, steps after
+    the end, NaN, clipped turns, duplicates, and seeds shared by training and validation.
     """
     opened = open_with_hint(store, where)
     held_out = None if validation is None else _share_or_path(validation)
@@ -101,9 +102,9 @@ def audit(
         return bool(found)
     rows = [(f.episode_id, f"{f.start}-{f.stop - 1}", f.kind, f.detail) for f in found]
     say_table(rows, ("episode", "steps", "kind", "what is wrong"))
-    faulty = count(len({finding.episode_id for finding in found}), "episode")
-    outcome = f"{count(len(found), 'finding')}, in {faulty}" if found else "nothing found"
-    say(f"Audited {count(len(opened), 'episode')}: {outcome}.")
+    faulty = counted(len({finding.episode_id for finding in found}), "episode")
+    outcome = f"{counted(len(found), 'finding')}, in {faulty}" if found else "nothing found"
+    say(f"Audited {counted(len(opened), 'episode')}: {outcome}.")
     return bool(found)
 
 

@@ -77,9 +77,13 @@ def test_a_batchs_reads_are_merged_and_sent_at_once_and_then_cached(proxy, twins
     assert reads(proxy) == []
 
 
-def test_the_samplers_next_batches_are_fetched_before_they_are_asked_for(proxy, twins):
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_any_samplers_next_batches_are_fetched_before_they_are_asked_for(proxy, twins, is_ours):
     data = WindowDataset(twins[1], 4)
-    batches = iter(DataLoader(data, batch_sampler=WindowSampler(data, 2)))
+    shuffled = {"batch_size": 2, "shuffle": True}
+    batches = iter(
+        DataLoader(data, **{"batch_sampler": WindowSampler(data, 2)} if is_ours else shuffled)
+    )
     next(batches)
     for begun in data._ahead._begun.values():
         for file in begun.result().values():

@@ -97,7 +97,9 @@ def test_repairs_are_reported(source, path):
     write_vpt(source, LINES, frames=map(numbered, range(13)))
     frame, read = demoreel.import_episodes(source, path).notes
     assert "a frame more" in frame
-    assert "Steps read: 12. Observations: obs_equipped_slot, obs_location [5], obs_rgb" in read
+    assert (
+        "Steps read: 12. Observations: obs_equipped_slot, obs_inventory_counts [36], obs_" in read
+    )
 
 
 def with_line(text):

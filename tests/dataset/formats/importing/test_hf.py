@@ -14,6 +14,7 @@ from recordings import (
     assert_same_columns,
     cut,
     imported,
+    refusals,
     turning,
     vpt_lines,
     write_vpt,
@@ -54,10 +55,7 @@ def test_only_an_episode_that_was_not_trimmed_replays(source, path, tmp_path, fr
     statuses = [result.status for result in demoreel.replay_episodes(path)]
     if frames == "none":
         assert "could never be drawn again" in report.skipped[0]
-        assert (
-            "--frames none"
-            in demoreel.import_episodes(source, tmp_path / "b", frames="jpeg").skipped[0]
-        )
+        assert "--frames none" in refusals(source, tmp_path / "b", frames="jpeg")[0]
     else:
         assert "cannot replay" in report.notes[0]
         assert statuses.pop() == "not replayable"
@@ -110,7 +108,7 @@ def test_a_bad_file_costs_only_its_own_episodes(source, path, tmp_path, monkeypa
 
 def test_an_export_without_its_manifest_is_named(source, path, tmp_path):
     (exported(zoo(tmp_path / "zoo"), source) / "demoreel.json").unlink()
-    (skipped,) = demoreel.import_episodes(source, path).skipped
+    (skipped,) = refusals(source, path)
     assert "demoreel.json is missing" in skipped
 
 
@@ -122,6 +120,6 @@ def test_every_split_comes_back_and_a_newer_export_is_refused(source, path, tmp_
     assert_same(back, [demoreel.open(store.path)[at] for at in (1, 2, 3, 4, 0)])
     manifest = source / "demoreel.json"
     manifest.write_text(manifest.read_text().replace("255", "NaN"))
-    assert "got `null`" in demoreel.import_episodes(source, tmp_path / "other").skipped[0]
+    assert "got `null`" in refusals(source, tmp_path / "other")[0]
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
-    assert "Upgrade demoreel" in demoreel.import_episodes(source, path).skipped[0]
+    assert "Upgrade demoreel" in refusals(source, path)[0]

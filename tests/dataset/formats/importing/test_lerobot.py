@@ -1,17 +1,30 @@
 """On our own exports, which the real LeRobot reads. tests/lerobot has it write some too."""
 
+import io
 import json
 import shutil
 
+import av
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 import demoreel
 from exports import labelled_stretches, zoo
 from machine import public_data
-from recordings import LFS_POINTER, assert_same, cut, imported, mp4, numbered, numbers_in
+from recordings import (
+    LFS_POINTER,
+    assert_same,
+    assert_same_columns,
+    cut,
+    imported,
+    mp4,
+    numbered,
+    numbers_in,
+    refusals,
+)
 
 LENGTHS = [5, 9, 3]
 DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
@@ -143,7 +156,7 @@ def test_the_actions_names_are_kept_in_any_form_that_fits(wild, path, names, fit
 def test_the_line_of_a_mistake_in_the_metadata_is_named(wild, path):
     file = wild / "meta/info.json"
     file.write_text(file.read_text().replace('"fps": 30,', '"fps": 30,,'))
-    assert "on line 3)" in demoreel.import_episodes(wild, path).skipped[0]
+    assert "on line 3)" in refusals(wild, path)[0]
 
 
 def test_times_that_disagree_with_the_frames_are_named(wild, path):
@@ -168,7 +181,7 @@ def test_metadata_that_cannot_be_followed_is_refused(wild, path, tmp_path, chang
     file = wild / "meta/info.json"
     text = json.dumps(json.loads(file.read_text()) | change)
     file.write_text(text.replace("OUTSIDE", str(tmp_path)))
-    assert message in demoreel.import_episodes(wild, path).skipped[0]
+    assert message in refusals(wild, path)[0]
     assert not path.exists()
 
 
@@ -201,7 +214,7 @@ def test_a_real_partial_download(path):
 
 
 def test_a_real_clone_without_git_lfs(path):
-    (skipped,) = demoreel.import_episodes(public_data("lerobot-v21-lfs-pointers"), path).skipped
+    (skipped,) = refusals(public_data("lerobot-v21-lfs-pointers"), path)
     assert "git lfs pull" in skipped
 
 
@@ -225,3 +238,121 @@ def test_its_splits_are_kept(wild, path, splits, tags):
     info = json.loads((wild / "meta/info.json").read_text())
     (wild / "meta/info.json").write_text(json.dumps(info | {"splits": splits}))
     assert [episode.tags for episode in imported(wild, path)] == tags
+
+
+def describe(root, features=(), **changes):
+    info = json.loads((root / "meta/info.json").read_text())
+    info["features"] |= dict(features)
+    (root / "meta/info.json").write_text(json.dumps(info | changes))
+
+
+def add_column(root, name, rows_for):
+    for index, length in enumerate(LENGTHS):
+        rewrite(
+            data_of(root, index), lambda t, n=length: t.append_column(name, pa.array(rows_for(n)))
+        )
+
+
+def test_metadata_that_is_slightly_off_loses_nothing(wild, path, tmp_path):
+    clean = imported(wild, tmp_path / "clean")
+    absent = {"observation.images.side": {"dtype": "video"}}
+    describe(wild, absent, data_path=DATA.replace("episode_chunk", "chunk_index"))
+    report = demoreel.import_episodes(wild, path)
+    assert "side is listed as a camera but has no files" in report.notes[0]
+    assert_same_columns(demoreel.open(path), clean)
+
+
+def test_a_task_that_only_the_episode_list_has_and_another_task_is_another_episode(wild, path):
+    (wild / "meta/tasks.jsonl").unlink()
+    for task in ("stack", "unstack"):
+        write_lines(wild / "meta/episodes.jsonl", [{"episode_index": 0, "tasks": [task]}])
+        demoreel.import_episodes(wild, path)
+    assert [episode.task for episode in demoreel.open(path)] == ["stack", "unstack"]
+
+
+def test_splits_are_tags_subtasks_are_captions_and_extras_are_served(wild, path):
+    describe(wild, splits={"train": "0:2", "val": "2:3"})
+    lines = [
+        {"style": "subtask", "content": c, "timestamp": t} for c, t in [("go", 0), ("grip", 0.1)]
+    ]
+    add_column(wild, "language_persistent", lambda length: [lines] * length)
+    store = imported(wild, path)
+    assert [episode.tags for episode in store] == [("train",), ("train",), ("validation",)]
+    assert store[0]["caption"].tolist() == ["go"] * 3 + ["grip"] * 2
+    assert demoreel.WindowDataset(store, 3, ["grip"])[1]["grip"].tolist() == [-1, -2, -3]
+
+
+def test_depth_in_tiff_files_is_exact_and_comes_back(wild, path, tmp_path):
+    depth = np.arange(32 * 48, dtype=np.uint16).reshape(32, 48) * 40
+    Image.fromarray(depth).save(file := io.BytesIO(), "TIFF")
+    feature = {
+        "dtype": "image",
+        "shape": [32, 48, 1],
+        "info": {"is_depth_map": True, "depth_unit": "mm"},
+    }
+    describe(wild, {"observation.images.depth": feature})
+    add_column(wild, "observation.images.depth", lambda n: [{"bytes": file.getvalue()}] * n)
+    demoreel.export_episodes(imported(wild, path), tmp_path / "out", "lerobot")
+    for store in (demoreel.open(path), imported(tmp_path / "out", tmp_path / "back")):
+        np.testing.assert_array_equal(store[1]["obs_depth"][8], depth, strict=True)
+        assert store.spec.column("obs_depth").holds == "depth"
+        assert store[0].metadata["depth_units"] == {"observation.images.depth": "mm"}
+
+
+def test_depth_in_12_bit_video_is_in_metres(wild, path):
+    said = {
+        "video.is_depth_map": True,
+        "video.depth_min": 1,
+        "video.depth_max": 5,
+        "video.use_log": False,
+    }
+    describe(wild, {next(iter(FEATURES)): {"dtype": "video", "video_info": said}})
+    codes = np.tile(np.linspace(0, 4095, 64).astype(np.uint16), (32, 1))
+    for index, length in enumerate(LENGTHS):
+        with av.open(video_of(wild, index), "w") as out:
+            options = {"x265-params": "lossless=1:log-level=none"}
+            stream = out.add_stream("libx265", 30, options, width=64, height=32, pix_fmt="gray12le")
+            for _ in range(length):
+                (frame := av.VideoFrame(64, 32, "gray12le")).planes[0].update(codes)
+                out.mux(stream.encode(frame))
+            out.mux(stream.encode())
+    np.testing.assert_allclose(imported(wild, path)[0]["obs_top"][2], 1 + codes / 4095 * 4, 1e-6)
+
+
+def test_vectors_are_matched_by_their_names_wherever_datasets_meet(wild, path, tmp_path):
+    first = imported(wild, path, video=False)
+    wanted = np.concatenate([episode["label_controls"] for episode in first])
+    describe(wild, {"action": {"dtype": "float32", "shape": [2], "names": ["y", "x"]}})
+    other = imported(wild, tmp_path / "other", video=False)
+    write_lines(wild / "meta/tasks.jsonl", [{"task_index": 0, "task": "again"}])
+    apart = imported(wild, tmp_path / "apart", video=False)
+    demoreel.merge([first, apart], tmp_path / "merged")
+    for store in (imported(wild, path, video=False), demoreel.open(tmp_path / "merged")):
+        added = np.concatenate([episode["label_controls"] for episode in store[3:]])
+        np.testing.assert_array_equal(added, wanted[:, ::-1])
+    data = demoreel.WindowDataset([first, other], 1, ["label_controls"])
+    assert data[len(wanted) + 3]["label_controls"][0].tolist() == wanted[3, ::-1].tolist()
+
+
+def test_a_lance_dataset_is_named(wild, path):
+    describe(wild, storage_format="lance")
+    assert "kept as Lance" in refusals(wild, path)[0]
+
+
+@pytest.mark.parametrize("name", ["lerobot-v30-g1", "lerobot-v20-groot"])
+def test_a_real_dataset_comes_back_from_a_round_trip(name, path, tmp_path):
+    store = imported(source := public_data(name), path, first=2)
+    demoreel.export_episodes(store, tmp_path / "out", "lerobot")
+    was, now = (
+        json.loads((root / "meta/info.json").read_text()) for root in (source, tmp_path / "out")
+    )
+    was["features"].pop("observation.images.egoview", None)  # It has no files.
+    assert (now["robot_type"], now["fps"]) == (was["robot_type"], was["fps"])
+    assert now["features"].keys() == {*was["features"], "frame_index"}
+    for key in ("action", "observation.state"):
+        for part in ("dtype", "shape", "names"):
+            assert now["features"][key][part] == was["features"][key][part]
+    for ours, theirs in zip(imported(tmp_path / "out", tmp_path / "back"), store, strict=True):
+        assert ours.task == theirs.task
+        for column in store.spec.with_role("observation"):
+            np.testing.assert_array_equal(*(e.array(column.name, 90, 99) for e in (ours, theirs)))

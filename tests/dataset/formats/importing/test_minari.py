@@ -14,7 +14,7 @@ from minari.dataset.minari_storage import MinariStorage
 import demoreel
 from envs import picture
 from exports import zoo
-from recordings import LFS_POINTER, cut, imported
+from recordings import LFS_POINTER, cut, imported, refusals
 
 FORMATS = ["hdf5", "arrow", "parquet"]
 OBSERVATIONS = spaces.Dict(
@@ -168,7 +168,7 @@ HUGE = {"type": "Box", "dtype": "uint8", "shape": [9000, 9000, 3], "low": 0, "hi
 def test_a_bad_dataset_is_named(source, path, harm, message):
     write(source, "hdf5")
     harm(source / "data")
-    (skipped,) = demoreel.import_episodes(source, path).skipped
+    (skipped,) = refusals(source, path)
     assert message in skipped
 
 

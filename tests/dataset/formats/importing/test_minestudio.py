@@ -16,6 +16,7 @@ from recordings import (
     mp4,
     numbered,
     numbers_in,
+    refusals,
     write_lmdb,
     write_recording,
 )
@@ -200,13 +201,13 @@ def test_a_bad_part_is_named_and_the_rest_imports(dataset, path, harm, message):
 
 def test_a_dataset_of_actions_alone_needs_no_video(source, path):
     write_lmdb(source / "action/part-1", {"one": chunks(0)["action"]})
-    assert "--no-video" in demoreel.import_episodes(source, path).skipped[0]
+    assert "--no-video" in refusals(source, path)[0]
     assert imported(source, path, video=False)[0]["label_controls"][:3, 1].tolist() == [0, 1, 0]
 
 
 def test_without_lmdb_there_is_a_hint(dataset, path, monkeypatch):
     monkeypatch.setitem(sys.modules, "lmdb", None)
-    assert "pip install lmdb" in demoreel.import_episodes(dataset, path).skipped[0]
+    assert "pip install lmdb" in refusals(dataset, path)[0]
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])

@@ -13,7 +13,7 @@ from demoreel.web.input import Input
 from demoreel.web.keymaps.scheme import SchemeKeys
 from demoreel.web.messages import Hold, Motion
 from machine import public_data
-from recordings import SIZE, imported, numbers_in, turning, vpt_lines, write_vpt
+from recordings import SIZE, imported, numbers_in, refusals, turning, vpt_lines, write_vpt
 
 PLAY = [
     {"keys": ["w"], "dx": 3, "dy": -11},
@@ -182,7 +182,7 @@ def test_the_audit_sees_a_video_that_is_out_of_step(source, path, tmp_path, late
 
 def test_a_real_segment(path):
     (file,) = public_data("vpt").glob("*.jsonl")
-    (skipped,) = demoreel.import_episodes(file, path).skipped
+    (skipped,) = refusals(file, path)
     assert "--no-video" in skipped
     assert not path.exists()
     (episode,) = imported(file, path, video=False)
@@ -199,3 +199,30 @@ def test_a_real_segment(path):
     assert controls["attack"][:2].all()  # Held since the segment before, and not stuck.
     assert demoreel.audit(path) == []
     assert episode.metadata["source_name"] == file.stem
+    counts = [sum(v for k, v in line["stats"].items() if "mine_block" in k) for line in lines]
+    mined = [at for at, own in enumerate(episode["events"]) if "mine_block" in str(own)]
+    assert mined == [at for at in np.flatnonzero(np.diff(counts) > 0) if counts[at]] != []
+
+
+def test_statistics_become_events_and_the_inventory_an_observation(source, path):
+    lines = vpt_lines([{}] * 12)
+    for at, line in enumerate(lines):
+        logs = (at >= 5) + 2 * (at >= 9)
+        stats = {"mine_block:minecraft.oak_log": 40 + logs, "kill_entity:minecraft.cow": at // 11}
+        line["stats"] = {f"minecraft.{key}": count for key, count in stats.items() if at}
+        line["inventory"] = [
+            {"type": "oak_log", "quantity": logs},
+            {"type": "elytra", "quantity": 1},
+        ]
+    (episode,) = store = imported(write_vpt(source, lines), path)
+    assert {at: own for at, own in enumerate(episode["events"]) if own} == {
+        4: [{"type": "mine_block", "block": "oak_log", "count": 1}],
+        8: [{"type": "mine_block", "block": "oak_log", "count": 2}],
+        10: [{"type": "kill_entity", "entity": "cow", "count": 1}],
+    }
+    assert episode["obs_inventory_counts"][:, 0].tolist() == [0] * 5 + [1] * 4 + [3] * 3
+    names = episode.metadata["item_names"]
+    assert [names[str(at)] for at in episode["obs_inventory_ids"][-1, :2]] == ["oak_log", "elytra"]
+    assert len(store.where("metadata.mined.oak_log == 3")) == 1
+    data = demoreel.WindowDataset(store, 1, around="mine_block")
+    assert [int(data[at]["step"]) for at in range(len(data))] == [4, 8]
