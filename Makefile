@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PEERS_PYTHON ?= python3.12
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -29,6 +30,8 @@ lint: .venv/installed-dev node_modules/installed
 benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/recording.py --footage "$(or $(FOOTAGE),$(error Give FOOTAGE=<a folder of mp4 clips>))"
 	$(BIN)/python benchmarks/loading.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/cameras.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python \
+		--robot "$(or $(ROBOT),$(error Give ROBOT=<a LeRobot v3.0 dataset>))"
 	$(BIN)/python benchmarks/writing.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py
@@ -58,9 +61,8 @@ bytecode: .venv/installed
 
 # The peers need torchvision, and so a torch of their own. LeRobot also needs FFmpeg's libraries.
 .venv-peers/installed: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PEERS_PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
-	.venv-peers/bin/pip install --quiet --no-deps lerobot==0.4.4 torchcodec
 	@touch $@
 
 # The pages' formatter, linter and type checker. Nothing that a user installs needs Node.js.

@@ -1,14 +1,20 @@
 """What the benchmarks share."""
 
 import itertools
+import json
 import math
 import multiprocessing
 import os
 import platform
 import re
+import statistics
+import subprocess
+import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,10 +22,11 @@ import numpy as np
 import psutil
 
 T = TypeVar("T")
+Trial = Callable[[], float]
 
 WINDOW = 16
 JPEG_QUALITY = 90
-_TRIAL_SECONDS = 1.5
+_TRIALS, _TRIAL_SECONDS = 7, 1.5
 _COLD_FRAMES = 512  # Few enough of the footage's 3,600 that most are read for the first time.
 
 
@@ -27,6 +34,52 @@ def in_new_process(function: Callable[..., T], *args: Any) -> T:
     """So that no measurement inherits another's heap or caches."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *args).result()
+
+
+class Peers:
+    """Other tools, in an environment of their own. Their trials alternate with demoreel's."""
+
+    def __init__(self, python: str, script: str, folder: Path) -> None:
+        words = [python, Path(__file__).with_name(script), folder]
+        own = {"HF_HOME": folder / "hf", "MINARI_DATASETS_PATH": folder / "minari"}
+        offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+        self._log = folder / "peers.log"
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                words,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                env=os.environ
+                | offline
+                | {name: str(path.resolve()) for name, path in own.items()},
+            )
+
+    def ask(self, *request: object) -> Any:
+        print(json.dumps(request, default=str), file=self._process.stdin, flush=True)
+        if not (answer := self._process.stdout.readline()):
+            raise SystemExit(self._log.read_text()[-3000:])
+        return json.loads(answer)
+
+    def close(self) -> None:
+        self._process.communicate()
+
+
+def serve(*jobs: Callable[..., Any]) -> None:
+    """The other end of `Peers`."""
+    warnings.simplefilter("ignore")
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        with redirect_stdout(sys.stderr):
+            answer = next(job for job in jobs if job.__name__ == name)(*arguments)
+        print(json.dumps(answer), flush=True)
+
+
+def medians(trials: dict[Any, Trial]) -> dict[Any, float]:
+    """They take turns, so that a change in the machine's speed falls on all alike."""
+    rounds = [{name: trial() for name, trial in trials.items()} for _ in range(_TRIALS)]
+    return {name: statistics.median(rates[name] for rates in rounds) for name in trials}
 
 
 def folder_bytes(folder: Path) -> int:

@@ -21,7 +21,6 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 import demoreel
-from demoreel.dataset.formats.importing.files.video import INTERPOLATION
 from demoreel.dataset.frames import coder_for
 from harness import in_new_process, print_machine, print_table
 
@@ -72,7 +71,7 @@ def bare(source: Path, size: tuple[int, int], frames: str) -> None:
         with av.open(path) as container:
             scaler = VideoReformatter()
             scaled = (
-                scaler.reformat(frame, *size, "rgb24", interpolation=INTERPOLATION).to_ndarray()
+                scaler.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray()
                 for frame in container.decode(video=0)
             )
             for _ in coder.encode(scaled):

@@ -1,12 +1,9 @@
 """Loading real footage through a DataLoader, beside a bare loop, LeRobot, Minari and WebDataset."""
 
 import argparse
-import json
 import os
-import statistics
-import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,8 +19,11 @@ from footage import footage_env, load_clips, random_actions
 from harness import (
     JPEG_QUALITY,
     WINDOW,
+    Peers,
+    Trial,
     batch_size,
     folder_bytes,
+    medians,
     print_machine,
     print_table,
     psnr,
@@ -33,27 +33,6 @@ from harness import (
 CODECS = {"lossless": {}, "jpeg": {"quality": JPEG_QUALITY}, "video": {}}
 PEERS = {"lerobot": "LeRobot", "minari": "Minari", "webdataset": "WebDataset, in order"}
 KEYS = ["obs_rgb", "label_controls", "label_actions", "label_mask"]
-TRIALS = 7
-
-Trial = Callable[[], float]
-
-
-class Peers:
-    def __init__(self, python: str, folder: Path) -> None:
-        words = [python, Path(__file__).with_name("peers.py"), folder]
-        self._log = folder / "peers.log"
-        with self._log.open("w") as log:
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=log, text=True)
-
-    def ask(self, *request: object) -> Any:
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        if not (answer := self._process.stdout.readline()):
-            raise SystemExit(self._log.read_text()[-3000:])
-        return json.loads(answer)
-
-    def close(self) -> None:
-        self._process.communicate()
 
 
 def write(path: Path, clips: np.ndarray, actions: np.ndarray) -> list[float]:
@@ -110,12 +89,6 @@ class BareLoop:
             yield
 
 
-def medians(trials: dict[Any, Trial]) -> dict[Any, float]:
-    """They take turns, so that a change in the machine's speed falls on all alike."""
-    rounds = [{name: trial() for name, trial in trials.items()} for _ in range(TRIALS)]
-    return {name: statistics.median(rates[name] for rates in rounds) for name in trials}
-
-
 def one_core(folder: Path, peers: Peers | None, shape: tuple[int, ...]) -> dict[Any, float]:
     trials: dict[Any, Trial] = {}
     for window, cold in ((1, False), (WINDOW, False), (1, True), (WINDOW, True)):
@@ -162,12 +135,12 @@ def report(
     ]
     print_table(["Ratio", "Single", "Windows", "Cold single", "Cold windows"], rows)
     rows = [
-        [f"`{name}`, window {w}", f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}"]
+        [f"`{name}`, window {w}", f"{none:,.0f}", f"{one / none:.2f}", f"{two / none:.2f}"]
         for name in CODECS
         for w in (1, WINDOW)
-        for one, two in [(workers[name, w, 1], workers[name, w, 2])]
+        for none, one, two in [[workers[name, w, n] for n in range(3)]]
     ]
-    print_table(["", "One worker", "Two workers", "Ratio"], rows)
+    print_table(["", "No worker", "One, to that", "Two"], rows)
 
 
 def main() -> None:
@@ -186,13 +159,13 @@ def main() -> None:
         np.save(folder / "actions.npy", actions)
         sizes = {name: write(folder / name, clips, actions) for name in CODECS}
         os.sched_setaffinity(0, {min(cores)})  # The peers' process inherits this.
-        peers = Peers(args.peers, folder) if args.peers else None
+        peers = Peers(args.peers, "peers.py", folder) if args.peers else None
         sizes |= {name: peers.ask("write", name) for name in PEERS if peers}
         rates = one_core(folder, peers, clips.shape[2:])
         if peers:
             peers.close()
         os.sched_setaffinity(0, cores)
-        cases = [(name, window, n) for name in CODECS for window in (1, WINDOW) for n in (1, 2)]
+        cases = [(name, window, n) for name in CODECS for window in (1, WINDOW) for n in (0, 1, 2)]
         workers = medians({(c, w, n): our_trial(folder / c, w, workers=n) for c, w, n in cases})
     report(sizes, rates, workers)
 

@@ -1,15 +1,10 @@
 """LeRobot, Minari and WebDataset, run by loading.py in an environment of their own.
 
 Each gets the same frames and actions, and is read through a DataLoader as its own guide does.
-Requests come a line at a time on standard input, so that trials can alternate with demoreel's.
 """
 
 import io
-import json
-import os
 import sys
-import warnings
-from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,15 +13,9 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from harness import JPEG_QUALITY, WINDOW, batch_size, folder_bytes, psnr, rate_of
+from harness import JPEG_QUALITY, WINDOW, batch_size, folder_bytes, psnr, rate_of, serve
 
 FOLDER = Path(sys.argv[1]).resolve()
-os.environ |= {
-    "HF_HUB_OFFLINE": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HOME": str(FOLDER / "hf"),
-    "MINARI_DATASETS_PATH": str(FOLDER / "minari"),
-}
 CLIPS, ACTIONS = np.load(FOLDER / "clips.npy"), np.load(FOLDER / "actions.npy")
 
 
@@ -51,7 +40,7 @@ class LeRobot:
     def frames(self) -> np.ndarray:
         data = self._open(1, labels=False)
         pictures = [data[at][self.camera].permute(1, 2, 0) for at in range(len(data))]
-        return (torch.stack(pictures) * 255).round().numpy()
+        return torch.stack(pictures).numpy()
 
     def loader(self, window: int, labels: bool) -> Any:
         return DataLoader(self._open(window, labels), batch_size(window), shuffle=True)
@@ -61,7 +50,9 @@ class LeRobot:
 
         keys = [self.camera, "action"] if labels else [self.camera]
         times = {key: [step / 20 for step in range(window)] for key in keys} if window > 1 else None
-        return LeRobotDataset("local/footage", FOLDER / "lerobot", delta_timestamps=times)
+        return LeRobotDataset(
+            "local/footage", FOLDER / "lerobot", delta_timestamps=times, return_uint8=True
+        )
 
 
 class Minari(Dataset):
@@ -160,15 +151,6 @@ def read(name: str, window: int, labels: bool, cold: bool) -> float:
     return rate_of(loader, frames, FOLDER / name if cold else None)
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    for line in sys.stdin:
-        job, *arguments = json.loads(line)
-        with redirect_stdout(sys.stderr):
-            answer = {"write": write, "read": read}[job](*arguments)
-        print(json.dumps(answer), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    serve(write, read)

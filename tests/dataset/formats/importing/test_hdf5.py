@@ -110,7 +110,7 @@ def test_any_store_of_numbers_exports_to_robomimic(path, tmp_path):
         for group in file["data"].values():
             lengths = {len(array) for array in (group["actions"], *group["obs"].values())}
             assert lengths == {group.attrs["num_samples"]}
-        assert len(file["data"]) == len(labelled_stretches(store))
+        assert len(file["data"]) == len(list(labelled_stretches(store)))
 
 
 def aloha(steps=5):

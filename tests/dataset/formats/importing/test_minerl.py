@@ -33,7 +33,7 @@ def test_its_actions_become_controls_and_its_video_begins_with_the_episode(sourc
     (episode,) = imported(source, path)
     assert numbers_in(episode["obs_rgb"]) == [3, 4, 5, 6, 7]
     controls = Controls.from_array(episode["label_controls"][3])
-    assert (controls.forward, controls.attack) == (1, True)
+    assert (controls.move_z, controls.attack) == (1, True)
     assert (controls.yaw_delta, controls.pitch_delta) == (-4, 1.5)
     assert episode["obs_inventory_log"].tolist() == [0, 1, 2, 3, 4]
     assert "planks" in str(episode["info"][2])
