@@ -57,6 +57,10 @@ def to_parquet(table: pa.Table, **metadata: bytes) -> bytes:
 
 
 def parquet_writer(sink: Any, schema: pa.Schema, **options: Any) -> pq.ParquetWriter:
+    # Floats seldom repeat, so a dictionary of them would cost time and bytes.
+    kinds = ((f.name, getattr(f.type, "value_type", f.type)) for f in schema)
+    repeating = [name for name, kind in kinds if not pa.types.is_floating(kind)]
+    options["use_dictionary"] = [*repeating, *(f"{name}.list.element" for name in repeating)]
     # Parquet's own types say it all, and Arrow's copy of the schema outweighs a short episode.
     return pq.ParquetWriter(sink, schema, compression="zstd", store_schema=False, **options)
 

@@ -87,7 +87,9 @@ def resize_frames(frames: NDArray[Any], shape: tuple[int, ...], blend: bool) -> 
         return frames
     import torch
 
-    planes = torch.from_numpy(frames.reshape(math.prod(frames.shape[:rows]), *frames.shape[rows:]))
+    # Given a NumPy axis of one with no stride, torch would take its slow path.
+    flat = np.ascontiguousarray(frames).reshape(-1)
+    planes = torch.from_numpy(flat).view(math.prod(frames.shape[:rows]), *frames.shape[rows:])
     planes = planes.permute(0, 3, 1, 2) if last else planes[:, None]
     planes = planes.float() if planes.dtype == torch.float16 else planes
     size = (shape[rows], shape[columns])

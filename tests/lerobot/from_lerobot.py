@@ -42,19 +42,23 @@ def frame(number, step):
     }
 
 
-@pytest.mark.parametrize("release", ["0.4.4", "0.3.3"])
-def test_what_lerobot_writes_imports(release, tmp_path, path):
-    numbers = np.split(np.arange(sum(LENGTHS)), np.cumsum(LENGTHS)[:-1])
-    episodes = [[frame(int(n), step) for step, n in enumerate(own)] for own in numbers]
+def write(release, tmp_path, features, episodes):
     ahead = PEERS / "lerobot-v2.1" if release == "0.3.3" else ""
     done = subprocess.run(
         [PEERS / "bin/python", Path(__file__).with_name("writer.py")],
-        input=pickle.dumps((release, str(tmp_path / "robot"), FEATURES, episodes)),
+        input=pickle.dumps((release, str(tmp_path / "robot"), features, episodes)),
         env=os.environ | OFFLINE | {"PYTHONPATH": str(ahead), "HF_HOME": str(tmp_path / "hf")},
         capture_output=True,
         timeout=600,
     )
     assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("release", ["0.7.1", "0.3.3"])
+def test_what_lerobot_writes_imports(release, tmp_path, path):
+    numbers = np.split(np.arange(sum(LENGTHS)), np.cumsum(LENGTHS)[:-1])
+    episodes = [[frame(int(n), step) for step, n in enumerate(own)] for own in numbers]
+    write(release, tmp_path, FEATURES, episodes)
     assert demoreel.import_episodes(tmp_path / "robot", path).skipped == []
     for episode, own in zip(demoreel.open(path), numbers, strict=True):
         assert numbers_in(episode["obs_top"]) == numbers_in(episode["obs_wrist"]) == own.tolist()
@@ -65,3 +69,15 @@ def test_what_lerobot_writes_imports(release, tmp_path, path):
         assert episode["info"][0]["remark"] == f"n° {own[0]}"
         assert episode["caption"][-1] == ("grasp" if len(own) > 10 else None)
         assert abs(episode["obs_bars"][0, 32, 8::16] - BARS).max() <= 6
+
+
+@pytest.mark.parametrize("kind", ["image", "video"])
+def test_the_depth_that_lerobot_writes_imports(kind, tmp_path, path):
+    depth = np.linspace(0.3, 3, 64 * 128, dtype=np.float32).reshape(64, 128, 1)
+    feature = {**CAMERA, "dtype": kind, "shape": depth.shape, "info": {"is_depth_map": True}}
+    features = {"observation.images.depth": feature, "action": FEATURES["action"]}
+    row = {"observation.images.depth": depth, "action": np.float32([1, 2]), "task": "look"}
+    write("0.7.1", tmp_path, features, [[dict(row) for _ in range(3)]])
+    assert demoreel.import_episodes(tmp_path / "robot", path).skipped == []
+    found = demoreel.open(path)[0]["obs_depth"][1]
+    np.testing.assert_allclose(found, depth[..., 0], rtol=0.005 * (kind == "video"))

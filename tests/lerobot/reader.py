@@ -7,18 +7,21 @@ from contextlib import redirect_stdout
 import lerobot
 import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
-from lerobot.datasets.utils import dataset_to_policy_features
 
 
 def rows(data, indices=None):
     found = [data[index] for index in indices or range(len(data))]
     for row in found:
-        for key in data.meta.camera_keys:
+        for key in {*data.meta.camera_keys} - {*getattr(data.meta, "depth_keys", ())}:
             row[key] = (row[key].permute(1, 2, 0) * 255).round().byte()
     return [as_numpy(row) for row in found]
 
 
 def training(data):
+    if lerobot.__version__ < "0.4":
+        from lerobot.datasets.utils import dataset_to_policy_features
+    else:
+        from lerobot.utils.feature_utils import dataset_to_policy_features
     features = {key: part.shape for key, part in dataset_to_policy_features(data.features).items()}
     times = {key: [step / data.fps for step in range(3)] for key in features}
     windows = LeRobotDataset(data.repo_id, data.root, delta_timestamps=times)

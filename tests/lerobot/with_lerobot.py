@@ -12,10 +12,10 @@ import pytest
 import demoreel
 from envs import PictureEnv, picture
 from exports import assert_lerobot_rows, card_example, curated, wood, zoo
-from machine import PROJECT
+from machine import PROJECT, public_data
 
 PEERS = PROJECT / ".venv-peers"
-RELEASES = {"v3.0": "0.4.4", "v2.1": "0.3.3"}
+RELEASES = {"v3.0": "0.7.1", "v2.1": "0.3.3"}
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 pytestmark = pytest.mark.parametrize("version", RELEASES)
@@ -123,3 +123,14 @@ def test_frames_are_found_after_half_an_hour(path, out, ask, version, episodes, 
     for row in ask("rows", range(1, 7000, 13)):
         expected = picture(*divmod(row["index"], length), shape)
         assert np.abs(row["observation.images.rgb"].astype(int) - expected).mean() < 7
+
+
+@pytest.mark.parametrize("name", ["lerobot-v30-g1", "lerobot-v20-groot", "footage"])
+def test_real_video_whose_packets_were_copied(path, out, ask, version, name):
+    demoreel.import_episodes(public_data(name), path, first=2)
+    demoreel.export_episodes(store := demoreel.open(path), out, "lerobot", lerobot_version=version)
+    (camera,) = (c.name for c in store.spec.with_role("observation") if c.is_image)
+    steps = (0, 1, 77, len(store[1]) - 1)
+    for step, row in zip(steps, ask("rows", [len(store[0]) + at for at in steps]), strict=True):
+        (picture,) = (value for key, value in row.items() if "images" in key)
+        assert abs(picture.astype(int) - store[1].array(camera, step, step + 1)[0]).mean() < 1

@@ -1,5 +1,6 @@
 """Stored video packets into an mp4, with no decoding and no further loss."""
 
+import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -55,20 +56,23 @@ class CopiedMp4(Container):
     def __init__(self, path: Path, rate: Fraction, copy: Copy) -> None:
         super().__init__(path)
         self._copy, self._tick = copy, 1 / rate
-        height, width = sides(copy.column.shape)
-        self._stream: Any = self._container.add_mux_stream(
-            copy.coding.codec, rate, width=width, height=height, time_base=self._tick
-        )
+        # PyAV opens the encoder of any stream but one that it has made from a template.
+        with av.open(io.BytesIO(), "w", format="mp4") as scratch:
+            template = scratch.add_stream(copy.coding.codec, rate)
+            self._stream: Any = self._container.add_stream_from_template(template, opaque=True)
+        said, coding = self._stream.codec_context, copy.coding
+        said.height, said.width = sides(copy.column.shape)
+        said.extradata = coding.extradata or None
+        said.color_range, said.colorspace = coding.color_range, coding.colorspace
+        self._stream.time_base = self._tick
 
     def add(self, episode: Episode, rows: int) -> None:
         first = self.frames
-        for frame, is_key, data, coding in _packets(episode, self._copy.column, rows):
+        for frame, is_key, data, _ in _packets(episode, self._copy.column, rows):
             packet: Any = av.Packet(bytes(data))
             packet.stream, packet.time_base, packet.duration = self._stream, self._tick, 1
             packet.pts, packet.dts = first + frame, self.frames - self._copy.delay
             packet.is_keyframe = is_key
-            if coding.extradata and not self.frames:
-                packet.set_sidedata(_as_side_data(coding.extradata))
             self._container.mux(packet)
             self.frames += 1
 
@@ -95,12 +99,4 @@ def _packets(episode: Episode, column: Column, rows: int) -> Iterator[_Packet]:
 def _can_be_muxed(column: Column, is_from_source: bool) -> bool:
     """Our own codec pads a small or odd picture, and lays a stack out as one."""
     is_whole = all(side >= SHORTEST_SIDE and side % 2 == 0 for side in sides(column.shape))
-    has_muxer = hasattr(av.container.OutputContainer, "add_mux_stream")  # Since PyAV 17.
-    return has_muxer and column.is_image and (is_from_source or is_whole)
-
-
-def _as_side_data(extradata: bytes) -> Any:
-    kind = av.packet.packet_sidedata_type_from_literal("new_extradata")
-    side: Any = av.packet.PacketSideData(kind, len(extradata))  # type: ignore[call-arg]
-    side.update(extradata)
-    return side
+    return column.is_image and (is_from_source or is_whole)

@@ -1,5 +1,6 @@
 """Parquet with the typed features of Hugging Face's `datasets`."""
 
+import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +29,14 @@ def feature_of(column: Column) -> Any:
 
 
 def schema_of(features: Mapping[str, Any]) -> pa.Schema:
-    return datasets.Features(features).arrow_schema
+    schema = datasets.Features(features).arrow_schema
+    # LeRobot's readers of v2.1 pin a `datasets` that knows a list only as a Sequence.
+    described = json.loads(schema.metadata[b"huggingface"], object_hook=_as_sequence)
+    return schema.with_metadata({"huggingface": json.dumps(described)})
+
+
+def _as_sequence(feature: dict[str, Any]) -> dict[str, Any]:
+    return feature | {"_type": "Sequence"} if feature.get("_type") == "List" else feature
 
 
 def batch_of(schema: pa.Schema, values: Mapping[str, Any]) -> pa.RecordBatch:

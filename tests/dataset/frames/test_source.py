@@ -102,6 +102,8 @@ def test_exports_copy_the_packets(tmp_path, encoding):
         (file,) = (tmp_path / name).rglob("*.mp4")
         assert packets_in(file) == packets_in(tmp_path / "source/videos/0.mp4")
         np.testing.assert_array_equal(by_ffmpeg(file), truth)
+        # FFmpeg before 8 reads only the first description of the stream.
+        assert file.read_bytes().rpartition(b"stsd")[2][4:8] == (1).to_bytes(4)
 
 
 def test_episodes_that_share_a_group_are_encoded_again_for_export(tmp_path):
