@@ -214,7 +214,8 @@ def test_diamonds_action_is_the_choice_since_its_controls_cannot_say_what_to_cra
     assert np.ravel([row["action"] for row in rows_in(out)]).tolist() == episode["actions"].tolist()
 
 
-def test_lists_have_the_name_that_the_readers_of_v21_know(path, tmp_path):
-    demoreel.export_episodes(zoo(path), tmp_path / "v2.1", "lerobot", lerobot_version="v2.1")
-    described = pq.read_schema(next(tmp_path.glob("v2.1/data/*/*"))).metadata[b"huggingface"]
+def test_lists_have_the_name_that_the_readers_of_v21_know(path, out):
+    demoreel.collect_episodes(gym.make("CartPole-v1"), path, policy="random", seed=0)
+    demoreel.export_episodes(path, out, "lerobot", lerobot_version="v2.1")
+    described = pq.read_schema(next(out.glob("data/*/*"))).metadata[b"huggingface"]
     assert (b'"Sequence"' in described, b'"List"' in described) == (True, False)
