@@ -74,7 +74,9 @@ def codec_options(command: F) -> F:
 def frame_options(command: F) -> F:
     """Gives the command `frames`."""
 
-    @click.option("--frames", metavar="lossless|jpeg|video|none", help="A new store's frame codec.")
+    @click.option(
+        "--frames", metavar="CODEC", help="A new store's: lossless, lz4, jpeg, video or none."
+    )
     @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 70 for video]")
     @click.option("--group", type=int, help="Frames from one key frame to the next.  [default: 4]")
     @click.option(
