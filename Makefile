@@ -3,17 +3,17 @@ PEERS_PYTHON ?= python3.12
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test quick faults lint benchmark bytecode schemas surface
+.PHONY: demo test quick faults lint benchmark bytecode compiled schemas surface
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
 
 # Most tests spend half of their time waiting for the disk. Those in a browser play in real time.
-test: .venv/installed-dev bytecode
+test: compiled
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not browser"
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m browser
 
-quick: .venv/installed-dev bytecode
+quick: compiled
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not slow"
 
 faults: .venv/installed-dev bytecode
@@ -32,6 +32,8 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/loading.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python
 	$(BIN)/python benchmarks/cameras.py --footage "$(FOOTAGE)" --peers .venv-peers/bin/python \
 		--robot "$(or $(ROBOT),$(error Give ROBOT=<a LeRobot v3.0 dataset>))"
+	$(BIN)/python benchmarks/samples.py --footage "$(FOOTAGE)"
+	$(BIN)/python benchmarks/vectors.py
 	$(BIN)/python benchmarks/writing.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py
@@ -58,6 +60,10 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 # as in many containers, each process that a test or a benchmark starts compiles the source again.
 bytecode: .venv/installed
 	$(BIN)/python -m compileall -q collect dataset replay schemas sim src tests/support
+
+# Or each of the processes that run the tests would compile the world and the expert for itself.
+compiled: .venv/installed-dev bytecode
+	$(BIN)/demoreel eval expert --env demoreel/Wood-v0 --episodes 1 >/dev/null
 
 # The peers need torchvision, and so a torch of their own. LeRobot also needs FFmpeg's libraries.
 .venv-peers/installed: benchmarks/peers.txt

@@ -52,20 +52,24 @@ class Recording:
 
     def __init__(self, store: str, frames: np.ndarray) -> None:
         self.env = demoreel.Recorder(footage_env(frames, STEPS), store)
-        self._writer = self.env._recording.destination.writer
+        self._writer = self.env._recording.destination.appender
         self._actions = random_actions(STEPS)
 
     def commits(self, count: int) -> list[float]:
         """The seconds from each finished journal to its removal. A checkpoint's follow them."""
-        seconds, commit = [], Committer.commit
+        seconds = []
 
-        def timed(*arguments: Any) -> Any:
-            started = time.perf_counter()
-            result = commit(*arguments)
-            seconds.append(time.perf_counter() - started)
-            return result
+        def timed(commit: Callable[..., Any]) -> Callable[..., Any]:
+            def method(*arguments: Any) -> Any:
+                started = time.perf_counter()
+                result = commit(*arguments)
+                seconds.append(time.perf_counter() - started)
+                return result
 
-        with mock.patch.object(Committer, "commit", timed):
+            return method
+
+        methods = {name: timed(getattr(Committer, name)) for name in ("commit", "commit_together")}
+        with mock.patch.multiple(Committer, **methods):
             for _ in range(count):
                 self.env.reset(seed=0)
                 for action in self._actions:

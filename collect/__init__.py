@@ -1,6 +1,6 @@
 """Recording: the wrapper, the rollout loop and who plays; and learning from what is recorded."""
 
 from demoreel.collect.dagger.ledger import Round
-from demoreel.collect.rollout.evaluation import Evaluation
+from demoreel.collect.rollout.results import Comparison, Evaluation
 
-__all__ = ["Evaluation", "Round"]
+__all__ = ["Comparison", "Evaluation", "Round"]

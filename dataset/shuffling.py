@@ -27,8 +27,12 @@ def scramble(words: NDArray[Any]) -> NDArray[np.uint64]:
 
 def lot_of(episode_ids: Sequence[str], seed: int) -> NDArray[np.float64]:
     """A number from 0 up to 1 for each episode."""
-    words = np.frombuffer(bytes.fromhex("".join(episode_ids)), ">u8")
-    return np.asarray((scramble(words ^ keys_of(seed)[0]) >> 11) / 2**53)
+    return lots_from(np.frombuffer(bytes.fromhex("".join(episode_ids)), ">u8"), seed)
+
+
+def lots_from(words: NDArray[Any], *seeds: int) -> NDArray[np.float64]:
+    """A number from 0 up to 1 for each 64-bit word."""
+    return np.asarray((scramble(words ^ keys_of(*seeds)[0]) >> 11) / 2**53)
 
 
 def shuffled(positions: NDArray[Any], size: int, keys: Keys) -> NDArray[np.int64]:

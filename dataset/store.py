@@ -23,7 +23,7 @@ from demoreel.dataset.storage import Root, pending
 from demoreel.dataset.versions import followed, read_version
 from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import Edit
-from demoreel.schemas.episode import Episode
+from demoreel.schemas.episode import Episode, notebooks
 from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError, choices
 from demoreel.schemas.layers import Layer
 from demoreel.schemas.plain import from_json
@@ -53,6 +53,9 @@ class Store:
 
     def __repr__(self) -> str:
         return f"<Store {self.path}: {len(self)} episodes at version {self.version}>"
+
+    def _repr_html_(self) -> str:
+        return str(notebooks().store_html(self))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -96,6 +99,10 @@ class Store:
             raise UnknownKeyError(f"There is no fact {name!r}. {choices(name, known)}")
         values = self._values(name)
         return [from_json(text or "null") for text in values] if is_json(name) else values
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each episode, indexed by id, and a column for each fact."""
+        return notebooks().store_table(self)
 
     def select(
         self, which: Callable[[Episode], object] | Iterable[SupportsIndex | str | Episode]

@@ -1,14 +1,17 @@
 """An episode: the facts about it, and its columns."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.schemas.arguments import names_in
 from demoreel.schemas.columns import ABSENT, CAPTION, Column, Mode
 from demoreel.schemas.errors import DamageError, InputError, LackingError
 from demoreel.schemas.infos import numbers_at
@@ -176,6 +179,9 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
     def __repr__(self) -> str:
         return f"<Episode {self.id}: {self.length} steps, {self.mode}, {self.end_reason}>"
 
+    def _repr_html_(self) -> str:
+        return str(notebooks().episode_html(self))
+
     def __hash__(self) -> int:
         return hash(self.id)
 
@@ -266,6 +272,13 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             return self._captions(start, stop).astype(bool)
         return self._rows_for(column).present(column, start, stop)
 
+    def to_pandas(self, keys: str | Sequence[str] | None = None) -> Any:
+        """A DataFrame with a row for each step. A vector has a column for each of its values.
+
+        By default it has every column that holds values, except pictures and other frames.
+        """
+        return notebooks().episode_table(self, keys and names_in("keys", keys, "rewards"))
+
     def _span(self, key: str, start: int, stop: int | None) -> tuple[Column, int, int]:
         if not isinstance(key, str):
             raise InputError(f"An episode is indexed by column, as in episode['rewards'][{key}].")
@@ -339,6 +352,11 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             if rows.any():
                 label[rows] = self.array(stream + suffix, start, stop)[rows]
         return label
+
+
+def notebooks() -> ModuleType:
+    """It needs pandas and the video writer, so it lies above this folder, and loads when used."""
+    return import_module("demoreel.notebooks")
 
 
 def total_of(rewards: NDArray[Any]) -> float | None:

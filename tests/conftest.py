@@ -14,6 +14,8 @@ os.environ |= {
     "HF_HUB_DISABLE_UPDATE_CHECK": "1",
 }
 os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+# Tests run side by side, and torch's and NumPy's threads would spin as they wait for each other.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -55,7 +55,8 @@ def test_the_commands_on_each_page_run_as_written(page, tmp_path):
             run(*([name, *words] if is_long else made_smaller([name, *words])), cwd=tmp_path)
 
 
-@pytest.mark.parametrize("name", [name for name, code in CODE.items() if code])
+# test_recipes.py runs training.md, and looks at what it gives.
+@pytest.mark.parametrize("name", [n for n, code in CODE.items() if code and n != "training.md"])
 def test_the_python_on_each_page_runs_as_written(name, tmp_path):
     assert "Traceback" not in python(CODE[name], cwd=tmp_path).stderr
 

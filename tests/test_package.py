@@ -55,7 +55,7 @@ def test_it_runs_from_the_wheel_beside_a_users_own_dataset_module(wheel, tmp_pat
     assert Path(home.strip()).is_relative_to(installed)
     program = installed / "bin/demoreel"
     output_of(program, "collect", "poles", "--env", "CartPole-v1", "--policy", "random")
-    assert "1 of 1" in output_of(program, "replay", "poles")
+    assert "1 exact" in output_of(program, "replay", "poles")
 
 
 def test_recording_and_loading_need_nothing_that_only_linux_has(tmp_path):

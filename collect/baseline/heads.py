@@ -1,6 +1,7 @@
 """From features to each part of an action. A head learns from one column of labels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,9 @@ from demoreel.schemas.spec import Spec
 # to be held for seconds. So it samples among the choices with this share of the best one's chance.
 _CONTENDERS = 0.1
 _MOST_CHOICES = 2**17
+
+
+Acted = tuple[NDArray[Any], NDArray[Any]]  # For each sample, an action and its uncertainty.
 
 
 @dataclass
@@ -69,14 +73,16 @@ class ChoiceHead(nn.Module):
         chosen: Tensor = self(features, legal).gather(-1, labels[..., None])
         return -chosen.sum((1, 2))
 
-    def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
-        """For one sample. The uncertainty is the chance that the likeliest action is wrong."""
-        logs = self(features, legal)[0].cpu().numpy()
+    def act(self, features: Tensor, dice: Sequence[Dice], legal: Tensor | None) -> Acted:
+        """The uncertainty is the chance that the likeliest action is wrong."""
+        logs = self(features, legal).cpu().numpy()
         best = logs.max(-1, keepdims=True)
-        odds = np.exp((logs - best) / dice.temperature)
+        temperatures = np.array([each.temperature for each in dice], np.float32)
+        odds = np.exp((logs - best) / temperatures[:, None, None])
         running = np.where(odds >= _CONTENDERS, odds, 0).cumsum(-1)
-        choices = (running <= dice.rng.random(best.shape) * running[:, -1:]).sum(-1)
-        return choices.reshape(self._shape), 1 - math.exp(best.sum())
+        lots = np.array([each.rng.random(best.shape[1:]) for each in dice])
+        choices = (running <= lots * running[..., -1:]).sum(-1)
+        return choices.reshape(len(dice), *self._shape), 1 - np.exp(best.sum((1, 2)))
 
 
 class LevelsHead(ChoiceHead):
@@ -105,13 +111,12 @@ class LevelsHead(ChoiceHead):
         own, other = logs.gather(-1, torch.stack([levels, next_levels], -1)).unbind(-1)
         return -torch.lerp(own, other, share.abs()).sum(-1)
 
-    def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
-        levels, uncertainty = super().act(features, dice, None)
-        choices = np.concatenate([levels, self._idle[self._fields :]])
+    def act(self, features: Tensor, dice: Sequence[Dice], legal: Tensor | None) -> Acted:
+        choices = self._idle[None].repeat(len(dice), 0)
+        choices[:, : self._fields], uncertainty = super().act(features, dice, None)
         # Doing nothing changes nothing, so it would go on for ever.
-        dice.temperature = (
-            min(dice.temperature + 0.1, 3.0) if (choices == self._idle).all() else 1.0
-        )
+        for each, is_idle in zip(dice, (choices == self._idle).all(1).tolist(), strict=True):
+            each.temperature = min(each.temperature + 0.1, 3.0) if is_idle else 1.0
         return choices, uncertainty
 
 
@@ -142,11 +147,11 @@ class ValueHead(nn.Module):
         guessed: Tensor = self.errors(features.detach())[:, 0]
         return error + (guessed - error.detach()).square()
 
-    def act(self, features: Tensor, dice: Dice, legal: Tensor | None) -> tuple[NDArray[Any], float]:
+    def act(self, features: Tensor, dice: Sequence[Dice], legal: Tensor | None) -> Acted:
         """The uncertainty is the error that it expects, in the labels' standard deviations."""
-        values = (self.values(features)[0] * self.spread + self.mean).cpu().numpy()
-        action = np.clip(values.reshape(self._space.shape), *self._space.bounds())
-        return action.astype(self._space.dtype), float(self.errors(features).clamp(0, 1))
+        values = (self.values(features) * self.spread + self.mean).cpu().numpy()
+        action = np.clip(values.reshape(-1, *self._space.shape), *self._space.bounds())
+        return action.astype(self._space.dtype), self.errors(features)[:, 0].clamp(0, 1).numpy()
 
 
 Head = ChoiceHead | ValueHead

@@ -1,10 +1,11 @@
 """A trained network at play, in any number of envs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from demoreel.collect.baseline.heads import Dice, ValueHead
 from demoreel.collect.baseline.network import Network
@@ -25,35 +26,41 @@ class Players:
         self._dice[index] = Dice(np.random.default_rng(seed))
 
     @torch.inference_mode()
-    def __call__(self, observations: Sequence[Any], action_masks: Sequence[Any]) -> list[Any]:
-        """For each env, an observation and a mask or None."""
-        network, actions = self._network, []
+    def __call__(self, observations: Mapping[int, Any], masks: Mapping[int, Any]) -> dict[int, Any]:
+        """By the number of each env that is to act, an observation and a mask or None."""
+        network, indices = self._network, list(observations)
         batch = {
-            key: torch.from_numpy(np.array([leaf.observed(seen) for seen in observations]))
+            key: torch.from_numpy(np.array([leaf.observed(seen) for seen in observations.values()]))
             for key, leaf in network.leaves.items()
         }
-        each = zip(network(batch).split(1), self._dice, map(self._legal, action_masks), strict=True)
-        for index, given in enumerate(each):
-            parts, doubts = zip(*(head.act(*given) for head in network.heads), strict=True)
-            self.uncertainty[index] = max(doubts)
-            actions.append(self._action(parts))
-        return actions
+        legal = None
+        if any(mask is not None for mask in masks.values()):
+            legal = torch.from_numpy(np.array([self._legal(masks[at]) for at in indices]))
+        features, dice = network(batch), [self._dice[at] for at in indices]
+        parts, doubts = zip(
+            *(head.act(features, dice, legal) for head in network.heads), strict=True
+        )
+        self.uncertainty[indices] = np.max(doubts, axis=0)
+        return dict(zip(indices, self._actions(parts), strict=True))
 
-    def _legal(self, action_mask: Any) -> torch.Tensor | None:
-        if action_mask is None:
-            return None
+    def _legal(self, action_mask: Any) -> NDArray[np.bool_]:
         counts = self._network.spec.choice_counts
+        if action_mask is None:
+            return np.ones(sum(counts), bool)
         if (mask := mask_in({ACTION_MASK: action_mask}, counts)) is None:
             raise InputError(f"action_mask must be {sum(counts):,} flags, one for each action.")
-        return torch.from_numpy(np.concatenate(playable(mask, counts))[None])
+        return np.concatenate(playable(mask, counts))
 
-    def _action(self, parts: tuple[Any, ...]) -> Any:
+    def _actions(self, parts: Sequence[NDArray[Any]]) -> list[Any]:
+        """Each part is decoded for all the envs at once."""
         spec = self._network.spec
-        if not spec.controls_are_actions:
-            return spec.env_action(parts[0])
+        if spec.kept_codec:
+            return list(map(spec.env_action, parts[0]))
         codecs: tuple[Any, ...] = spec.action_codecs
         decoded = [
             part if isinstance(head, ValueHead) else codec.decode(part)
             for head, codec, part in zip(self._network.heads, codecs, parts, strict=True)
         ]
-        return assemble(spec.action_space, decoded)
+        if spec.controls_type:
+            return list(map(spec.controls_type.from_array, decoded[0]))
+        return [assemble(spec.action_space, own) for own in zip(*decoded, strict=True)]

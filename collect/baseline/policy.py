@@ -54,7 +54,7 @@ class Baseline:
         self._alone.reset(0, seed)
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
-        (action,) = self._alone([observation], [action_mask])
+        action = self._alone({0: observation}, {0: action_mask})[0]
         self.uncertainty = float(self._alone.uncertainty[0])
         return action
 

@@ -100,7 +100,11 @@ class Examples:
         codecs = head.codec if isinstance(head := network.heads[0], LevelsHead) else None
         self._data = WindowDataset(store, keys=self._columns, action_codec=codecs)
         self._device, self._rng = device, rng
-        self._running = np.concatenate([self._weights(e, network.heads) for e in store]).cumsum()
+        # In the order of their seeds, since many envs commit the same episodes in another order.
+        seeds = np.array([seed or 0 for seed in store.facts("seed")], np.uint64)
+        self._order = seeds.repeat(store.lengths).argsort(kind="stable")
+        weights = np.concatenate([self._weights(episode, network.heads) for episode in store])
+        self._running = weights[self._order].cumsum()
         if not self._running[-1]:
             raise InputError(
                 f"No step of {store.path} has a label: a learner played them all, and nobody "
@@ -109,7 +113,7 @@ class Examples:
 
     def draw(self, count: int) -> Batch:
         lots = self._rng.random(count) * self._running[-1]
-        batch = self._data[self._running.searchsorted(lots, side="right")]
+        batch = self._data[self._order[self._running.searchsorted(lots, side="right")]]
         return {key: batch[key][:, 0].to(self._device) for key in self._columns}
 
     def _weights(self, episode: Episode, heads: list[Head]) -> NDArray[np.float64]:

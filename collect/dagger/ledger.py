@@ -9,7 +9,7 @@ from typing import Any
 import filelock
 import msgspec
 
-from demoreel.collect.rollout.evaluation import Evaluation
+from demoreel.collect.rollout.results import Evaluation
 from demoreel.dataset.storage.disk import new_id, replace_durably
 from demoreel.schemas.errors import InputError, StoreError
 from demoreel.schemas.places import Id

@@ -1,6 +1,7 @@
 """The DAgger loop: collect, train on everything so far, evaluate, and again."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,12 @@ from demoreel.collect.human import Human
 from demoreel.collect.players.actors import Actor
 from demoreel.collect.players.asking import Ask, checked_ask
 from demoreel.collect.players.casting import DEFAULT_BETA
+from demoreel.collect.players.noise import NoiseChoice, checked_noise
 from demoreel.collect.recording.provenance import provenance
+from demoreel.collect.rollout.envs import EnvChoice, close_quietly, made_by, maker_of, one_env_of
 from demoreel.dataset.format.root import StorePath, is_store, require_room, resolve, resolve_folder
-from demoreel.schemas.adapters import adapted
+from demoreel.dataset.jobs import Workers
+from demoreel.dataset.storage import Root
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
@@ -36,7 +40,7 @@ class DaggerRun:
 
 
 def run_dagger(
-    env: gym.Env[Any, Any],
+    env: EnvChoice,
     store: StorePath,
     *,
     rounds: int,
@@ -50,6 +54,7 @@ def run_dagger(
     beta: float | None = None,
     schedule: str | Schedule | None = None,
     ask: Ask | None = None,
+    noise: NoiseChoice | None = None,
     eval_episodes: int = 20,
     seed: int = 0,
     max_steps: int | None = None,
@@ -57,19 +62,21 @@ def run_dagger(
     frames: str | FrameCodec | None = None,
     action_codec: CodecChoice = None,
     folder: StorePath | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     on_round: Callable[[Round], object] | None = None,
     progress: Progress = iter,
 ) -> DaggerRun:
     """Run DAgger until there are so many rounds. Called again, it goes on from where it stopped.
 
     `train(store, round)` gives a policy. Without it the baseline is trained, and `baseline` holds
-    arguments for `train_baseline`. docs/dagger.md describes the rest.
+    arguments for `train_baseline`. `env`, `noise`, `workers` and `cluster` are as for
+    `collect_episodes`. docs/dagger.md describes the rest.
     """
-    env, root, on_round = adapted(env), resolve(store), on_round or (lambda _: None)
+    root, pool, on_round = resolve(store), Workers(workers, cluster), on_round or (lambda _: None)
     rounds, episodes = whole("rounds", rounds, 1), whole("episodes", episodes, 1)
     first = episodes if first_episodes is None else whole("first_episodes", first_episodes, 0)
     whole("eval_episodes", eval_episodes, 1)
-    teacher = _teacher(env, expert, human)
     betas = _betas(schedule, beta, rounds, mixes=human is None, asks=ask is not None)
     if ask is not None:
         checked_ask(ask)
@@ -77,18 +84,24 @@ def run_dagger(
         raise InputError("train is a function of a store and a round, in place of the baseline.")
     if not is_store(root):
         require_room(root)
-    if max_steps is not None:
-        env = gym.wrappers.TimeLimit(env, whole("max_steps", max_steps, 1))
-    settings = {"max_steps": attempt_steps, "frames": frames, "action_codec": action_codec}
-    beside = root.parent if isinstance(root, Path) else Path()
-    place = resolve_folder(folder or beside / f"{root.name}-dagger")
-    if place.is_relative_to(root):
-        raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
-    reporter = Reporter(progress, human, rounds)
-    with opened_ledger(place, _facts_of(env)) as ledger, reporter:
-        run = DaggerRounds(
-            env, root, ledger, checked_seed(seed), eval_episodes, teacher | settings, reporter
+    limit = None if max_steps is None else whole("max_steps", max_steps, 1)
+    shared = {"max_steps": limit, "workers": workers, "cluster": cluster}
+    settings = shared | {"frames": frames, "action_codec": action_codec}
+    if attempt_steps is not None:
+        settings["max_steps"] = min(
+            whole("attempt_steps", attempt_steps, 1), limit or attempt_steps
         )
+    place, reporter = _place_for(folder, root), Reporter(progress, human, rounds)
+    with ExitStack() as stack:
+        make, is_ours = maker_of(env, Workers())
+        one_env = one_env_of(made := made_by(make))
+        if is_ours:
+            stack.callback(close_quietly, made)
+        settings |= _teacher(one_env, expert, human, noise)
+        ledger = stack.enter_context(opened_ledger(place, _facts_of(one_env, limit)))
+        stack.enter_context(reporter)
+        envs, seed = (made if pool.is_alone else env, one_env), checked_seed(seed)
+        run = DaggerRounds(*envs, root, ledger, seed, eval_episodes, settings, shared, reporter)
         learn = train or run.baseline_trainer(baseline or {})
         policy = run.resume(learn) or policy
         for finished in ledger.rounds:
@@ -101,19 +114,31 @@ def run_dagger(
     return DaggerRun(tuple(ledger.rounds), policy, ledger.folder)
 
 
-def _facts_of(env: gym.Env[Any, Any]) -> dict[str, Any]:
-    made = provenance(env)
+def _place_for(folder: StorePath | None, root: Root) -> Path:
+    beside = root.parent if isinstance(root, Path) else Path()
+    place = resolve_folder(folder or beside / f"{root.name}-dagger")
+    if place.is_relative_to(root):
+        raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
+    return place
+
+
+def _facts_of(env: gym.Env[Any, Any], limit: int | None) -> dict[str, Any]:
+    made = provenance(env if limit is None else gym.wrappers.TimeLimit(env, limit))
     return {"env_id": made["env_id"], "max_episode_steps": made["max_steps"], **made["env_args"]}
 
 
-def _teacher(env: gym.Env[Any, Any], expert: Any, human: Human | None) -> dict[str, Any]:
+def _teacher(
+    env: gym.Env[Any, Any], expert: Any, human: Human | None, noise: NoiseChoice | None
+) -> dict[str, Any]:
     if human is not None and expert is not None:
         raise InputError("The teacher is an expert or a human. Give one of them.")
+    if human is not None and noise:
+        raise InputError("Noise is added to an expert's play, not to a human's. Leave it out.")
     if human is not None:
         return {"human": human}
     expert = "expert" if expert is None else expert
     Actor("expert", expert, env)  # This refuses one that cannot be had, before anything is made.
-    return {"expert": expert}
+    return {"expert": expert, "noise": noise and checked_noise(noise)}
 
 
 def _betas(

@@ -16,7 +16,9 @@ from demoreel.collect.dagger.reporting import Reporter
 from demoreel.collect.naming import blame
 from demoreel.collect.players.actors import Actor
 from demoreel.collect.rollout.collecting import collect_episodes
-from demoreel.collect.rollout.evaluation import UNSEEN_SEED, evaluate, success_rate_of
+from demoreel.collect.rollout.envs import EnvChoice
+from demoreel.collect.rollout.evaluation import UNSEEN_SEED, evaluate
+from demoreel.collect.rollout.results import success_rate_of
 from demoreel.dataset.format.root import is_store
 from demoreel.dataset.storage import Root
 from demoreel.dataset.storage.disk import replace_durably
@@ -33,12 +35,14 @@ _RUN_KEY = "dagger_run"
 
 @dataclass
 class DaggerRounds:
-    env: gym.Env[Any, Any]
+    env: EnvChoice
+    one_env: gym.Env[Any, Any]  # For asking about.
     root: Root
     ledger: Ledger
     seed: int
     eval_episodes: int
     settings: dict[str, Any]  # For `collect_episodes`.
+    eval_settings: dict[str, Any]
     reporter: Reporter
     _labels: dict[bytes, int] = field(default_factory=dict)  # By record, which an edit changes.
 
@@ -72,8 +76,10 @@ class DaggerRounds:
         # A policy that never asked for help has left nothing to learn from.
         policy = _trained(learn, store, index) if labels or not helped else helped["policy"]
         progress = self.reporter.awaited("Evaluating")
-        evaluation = evaluate(self.env, policy, episodes=self.eval_episodes, progress=progress)
-        facts = (labels, store.version, Actor("policy", policy, self.env).name, evaluation)
+        evaluation = evaluate(
+            self.env, policy, episodes=self.eval_episodes, progress=progress, **self.eval_settings
+        )
+        facts = (labels, store.version, Actor("policy", policy, self.one_env).name, evaluation)
         beta, seconds = helped.get("beta", 1.0), time.monotonic() - started
         self.ledger.add(Round(index, beta, *_summary(collected), *facts, seconds))
         curve = learning_curve(self.ledger.rounds)
@@ -116,7 +122,7 @@ class DaggerRounds:
         from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
         from demoreel.collect.baseline.training import check_arguments, train_baseline
 
-        check_arguments(self.env, arguments)
+        check_arguments(self.one_env, arguments)
 
         def train(store: Store, index: int) -> Policy:
             path, previous = self.ledger.checkpoint(index), self.ledger.checkpoint(index - 1)

@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from demoreel.collect.naming import blame, find_named
+from demoreel.collect.stable_baselines import Predictor
 from demoreel.schemas.adapters import installed_expert
 from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker, core_of
 from demoreel.schemas.errors import InputError, RolloutError, choices
@@ -26,7 +27,8 @@ class Actor:
     """Any callable as a policy.
 
     If it has a `reset` method, that is called before each episode. If it has a parameter named
-    `action_mask`, that is given the legal actions, or None where the env does not say.
+    `action_mask`, that is given the legal actions, or None where the env does not say. If it has
+    an `overruled` method, that is called after a step in which its action was not the one executed.
     """
 
     def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any] | None) -> None:
@@ -36,6 +38,8 @@ class Actor:
             self.policy = _envs_own(str(policy), env)
         else:
             self.policy = _load(policy) if isinstance(policy, str) else policy
+        if takes_parameter(predict := getattr(self.policy, "predict", None), "episode_start"):
+            self.policy = Predictor(self.policy, takes_parameter(predict, "action_masks"))
         if not callable(self.policy):
             raise InputError(
                 f"The {role} must be callable, taking an observation and returning an action. "
@@ -61,6 +65,10 @@ class Actor:
         if action is None:
             raise RolloutError(f"The {self._role} returned None. It must return an action.")
         return _snapshot(action)
+
+    def overruled(self) -> None:
+        if callable(overruled := getattr(self.policy, "overruled", None)):
+            self._call(overruled)
 
     @property
     def subgoal(self) -> str | None:

@@ -18,7 +18,7 @@ class Learner:
     """The policy in DAgger, which may ask for help as it proposes an action."""
 
     def __init__(self, actor: Actor, ask: Ask | None) -> None:
-        self.name, self.reset = actor.name, actor.reset
+        self.name, self.reset, self.overruled = actor.name, actor.reset, actor.overruled
         self._actor = actor
         self._ask = None if ask is None else checked_ask(ask)
 

@@ -1,14 +1,15 @@
 """A policy that is called once a step for all the envs, and each env's share of its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from demoreel.collect.naming import blame
 from demoreel.collect.players.actors import Actor, takes_parameter
 from demoreel.collect.recording.batches import batched, split_actions
-from demoreel.collect.recording.slots import Envs, Slot
+from demoreel.collect.recording.slots import Envs
 from demoreel.schemas.capabilities import Policy, spec_of
 from demoreel.schemas.errors import InputError, RolloutError
 from demoreel.schemas.leaves import as_numbers
@@ -18,23 +19,26 @@ from demoreel.schemas.masks import Mask
 class BatchedPolicy:
     """It is asked only when a gate wants a share, so an expert that is not needed costs nothing."""
 
-    def __init__(self, role: str, policy: Policy | str, envs: Envs, slot: Slot) -> None:
+    def __init__(
+        self, role: str, policy: Policy | str, envs: Envs, slot: gym.Env[Any, Any]
+    ) -> None:
         self._role, self._envs = role, envs
         self._actor = Actor(role, policy, slot)
         self.name = self._actor.name
-        # The baseline keeps each env's random numbers apart, so it plays as it would alone.
+        # Our own policies keep each env's random numbers apart, so they play as they would alone.
         for_envs = getattr(self._actor.policy, "for_envs", None)
         self._players = for_envs(envs.num_envs) if callable(for_envs) else None
         self._all_legal = np.ones(sum(spec_of(slot).choice_counts), bool)
         self._beginning: dict[int, int] = {}  # Each env's seed.
-        self._seen: tuple[Sequence[Any], Sequence[Mask | None]] = (), ()
-        self._actions: list[Any] | None = None
+        self._seen: tuple[Mapping[int, Any], Mapping[int, Mask | None]] = {}, {}
+        self._actions: Sequence[Any] | Mapping[int, Any] | None = None
         self._is_new = True
 
     def begin(self, index: int, seed: int) -> None:
         self._beginning[index] = seed
 
-    def show(self, observations: Sequence[Any], masks: Sequence[Mask | None]) -> None:
+    def show(self, observations: Mapping[int, Any], masks: Mapping[int, Mask | None]) -> None:
+        """Of the envs whose episodes are running."""
         self._seen, self._actions = (observations, masks), None
 
     def action(self, index: int) -> Any:
@@ -43,19 +47,29 @@ class BatchedPolicy:
             self._actions = self._act(*self._seen)
         return self._actions[index]
 
+    def overruled(self, index: int) -> None:
+        if callable(overruled := getattr(self._players, "overruled", None)):
+            overruled(index)
+
     def uncertainty(self, index: int) -> Any:
         said = getattr(self._players or self._actor.policy, "uncertainty", None)
         numbers = as_numbers(said)
         one_each = numbers is not None and numbers.size == self._envs.num_envs
         return numbers.flat[index] if numbers is not None and one_each else None
 
-    def _act(self, observations: Sequence[Any], masks: Sequence[Mask | None]) -> list[Any]:
+    def _act(self, observations: Mapping[int, Any], masks: Mapping[int, Mask | None]) -> Any:
         if self._players:
-            return list(self._players(observations, masks))
+            try:
+                return self._players(observations, masks)
+            except Exception as error:
+                raise blame(f"The {self._role}", error) from error
+        # An env that is between episodes borrows another's row, and its action is not used.
+        rows = [at if at in masks else next(iter(masks)) for at in range(self._envs.num_envs)]
         mask = None
-        if any(each is not None for each in masks):
-            mask = np.stack([self._all_legal if each is None else each for each in masks])
-        actions = self._actor(batched(self._envs.single_observation_space, observations), mask)
+        if any(each is not None for each in masks.values()):
+            mask = np.stack([self._all_legal if (m := masks[at]) is None else m for at in rows])
+        seen = batched(self._envs.single_observation_space, [observations[at] for at in rows])
+        actions = self._actor(seen, mask)
         try:
             return split_actions(self._envs, actions)
         except InputError as error:
@@ -89,6 +103,9 @@ class Share:
 
     def __call__(self, observation: Any) -> Any:
         return self._policy.action(self._index)
+
+    def overruled(self) -> None:
+        self._policy.overruled(self._index)
 
     @property
     def uncertainty(self) -> Any:

@@ -1,5 +1,6 @@
 """Who plays which part in each mode."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -7,7 +8,15 @@ import gymnasium as gym
 from demoreel.collect.human import Human
 from demoreel.collect.players.actors import Actor
 from demoreel.collect.players.asking import Ask, Learner
-from demoreel.collect.players.gates import AgentGate, ExpertGate, Gate, HumanGate, TakeoverGate
+from demoreel.collect.players.gates import (
+    AgentGate,
+    ExpertGate,
+    Gate,
+    HumanGate,
+    TakeoverGate,
+    Teacher,
+)
+from demoreel.collect.players.noise import Noise, NoiseChoice
 from demoreel.collect.players.window import GameWindow
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.columns import Mode
@@ -16,16 +25,27 @@ from demoreel.schemas.errors import InputError, choices
 DEFAULT_BETA = 0.5
 
 
-def cast_roles(
-    env: gym.Env[Any, Any],
-    mode: Mode,
-    policy: Policy | str | None,
-    expert: Policy | str | None,
-    human: Human | None,
-    beta: float | None,
-    ask: Ask | None,
-) -> tuple[Gate, dict[str, Any]]:
+@dataclass(frozen=True)
+class Cast:
+    """Who plays, as `collect_episodes` describes it. A human is told of `episodes`."""
+
+    mode: Mode = "agent"
+    policy: Policy | str | None = None
+    expert: Policy | str | None = None
+    human: Human | None = None
+    beta: float | None = None
+    ask: Ask | None = None
+    episodes: int = 1
+    noise: NoiseChoice | None = None
+
+
+def cast_roles(env: gym.Env[Any, Any], cast: Cast) -> tuple[Gate, dict[str, Any]]:
     """The gate for a mode, and the facts about who plays."""
+    mode, policy, expert, human = cast.mode, cast.policy, cast.expert, cast.human
+    beta, ask, noise = cast.beta, cast.ask, Noise(cast.noise, env) if cast.noise else None
+    is_scripted = isinstance(policy, str) and policy in ("expert", "discrete-expert")
+    if noise and expert is None and (human or not is_scripted):
+        raise InputError("Noise is added to an expert's play. Give the player as expert=.")
     _check_roles(mode, policy=policy, expert=expert, human=human, beta=beta)
     if ask is not None and mode != "dagger":
         raise InputError(f"Only in the dagger mode can a policy ask for help, not in {mode}.")
@@ -44,12 +64,12 @@ def cast_roles(
         learner, teacher = Actor("policy", policy, env), Actor("expert", expert, env)
         beta = DEFAULT_BETA if beta is None and ask is None else beta
         players = {"policy": learner.name, "expert": teacher.name, "beta": beta}
-        return ExpertGate(Learner(learner, ask), teacher, beta), players
+        return ExpertGate(Learner(learner, ask), Teacher(teacher, noise), beta), players
     player = expert if policy is None else policy
     assert player is not None
-    role = "expert" if policy is None or policy in ("expert", "discrete-expert") else "policy"
+    role = "expert" if policy is None or is_scripted else "policy"
     actor = Actor(role, player, env)
-    return AgentGate(actor, role == "expert"), {role: actor.name}
+    return Teacher(actor, noise) if role == "expert" else AgentGate(actor), {role: actor.name}
 
 
 _ROLES: dict[str, tuple[list[set[str]], str]] = {

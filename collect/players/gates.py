@@ -8,6 +8,7 @@ import numpy as np
 from demoreel.collect.human import Duty, Human, Move, Verdict
 from demoreel.collect.players.actors import Actor
 from demoreel.collect.players.asking import Learner
+from demoreel.collect.players.noise import Noise
 from demoreel.collect.recording.decision import Decision
 from demoreel.schemas.columns import ControlSource
 from demoreel.schemas.masks import Mask
@@ -20,20 +21,39 @@ class Gate(Protocol):
 
 
 class AgentGate:
-    """One policy plays alone. The env's scripted expert is recorded as the expert that it is."""
+    """One policy plays alone."""
 
-    def __init__(self, actor: Actor, is_expert: bool) -> None:
+    def __init__(self, actor: Actor) -> None:
         self._actor = actor
-        self._is_expert = is_expert
 
     def reset(self, seed: int) -> None:
         self._actor.reset(seed)
 
     def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision:
         action = self._actor(observation, action_mask)
-        if self._is_expert:
-            return Decision("expert", expert=action, subgoal=self._actor.subgoal)
         return Decision("agent", action, subgoal=self._actor.subgoal)
+
+
+class Teacher:
+    """An expert, whose own action is the label even if it plays with noise. Alone, it is a gate."""
+
+    def __init__(self, actor: Actor, noise: Noise | None) -> None:
+        self._actor, self._noise = actor, noise
+
+    def reset(self, seed: int) -> None:
+        self._actor.reset(seed)
+        if self._noise:
+            self._noise.reset(seed)
+
+    def decide(
+        self, observation: Any, action_mask: Mask | None = None, acts: bool = True, **more: Any
+    ) -> Decision:
+        label = self._actor(observation, action_mask)
+        noisy = self._noise(label, action_mask) if acts and self._noise else None
+        if not acts or noisy is not None:
+            self._actor.overruled()
+        source: ControlSource = "expert" if acts else "agent"
+        return Decision(source, expert=label, subgoal=self._actor.subgoal, executed=noisy, **more)
 
 
 class HumanGate:
@@ -54,7 +74,7 @@ class ExpertGate:
     With a beta it labels every step. Without one it is consulted only when it is asked.
     """
 
-    def __init__(self, learner: Learner, expert: Actor, beta: float | None) -> None:
+    def __init__(self, learner: Learner, expert: Teacher, beta: float | None) -> None:
         self._learner = learner
         self._expert = expert
         self._beta = beta
@@ -71,11 +91,11 @@ class ExpertGate:
         proposal, asked = self._learner(copy.deepcopy(observation), action_mask)
         if self._beta is None and not asked:
             return Decision("agent", proposal)
-        label = self._expert(observation, action_mask)
         by_chance = self._beta is not None and self._coin.random() < self._beta
-        source: ControlSource = "expert" if asked or by_chance else "agent"
-        return Decision(
-            source, proposal, expert=label, subgoal=self._expert.subgoal, help_asked=asked
+        if acts := asked or by_chance:
+            self._learner.overruled()
+        return self._expert.decide(
+            observation, action_mask, acts, policy=proposal, help_asked=asked
         )
 
 
@@ -111,6 +131,8 @@ class TakeoverGate:
             return self.decide(observation, action_mask)
         self._answer = None
         by_human = move.touched or (duty == "play" and not move.hands_back)
+        if by_human:
+            self._learner.overruled()
         if move.hands_back:
             self._steps_left, self._declined = 0, True
         elif move.touched:

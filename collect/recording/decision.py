@@ -33,6 +33,7 @@ class Decision:
     seen_step: int | None = None  # The observation that the human had before their eyes.
     goal: Mapping[str, Any] | None = None  # What they pointed at, in this step's observation.
     touched: bool | None = None  # Whether the human gave any input. Else their controls tell.
+    executed: Any = None  # If it is not the proposal of `source`, as when noise is added to that.
 
     def __post_init__(self) -> None:
         if self.source not in STREAM_OF_SOURCE:
@@ -83,20 +84,19 @@ class Streams:
         for source, stream in STREAM_OF_SOURCE.items():
             if (proposed := getattr(decision, stream)) is None:
                 continue
-            try:
-                proposal = self._read(proposed)
-            except InputError as error:
-                raise InputError(f"The {stream} gave an unusable action. {error}") from None
+            proposal = self._read_from(stream, proposed)
             row |= self._named(f"{stream}_controls", proposal.controls)
             if proposal.kept is not None:
                 row[f"{stream}_actions"] = proposal.kept
             if source == decision.source:
-                row["executed_actions"] = proposal.kept
-                for_env = proposal.for_env
-                row |= self._named("executed_controls", proposal.controls)
-                for leaf, value in zip(self._spec.action_leaves, proposal.action, strict=True):
-                    row[leaf.column("actions")] = value
-        return for_env, row
+                done = proposal
+        if decision.executed is not None:
+            done = self._read_from("noise", decision.executed)
+        row["executed_actions"] = done.kept
+        row |= self._named("executed_controls", done.controls)
+        for leaf, value in zip(self._spec.action_leaves, done.action, strict=True):
+            row[leaf.column("actions")] = value
+        return done.for_env, row
 
     def after_step(self, info: Any, has_reset: bool) -> dict[str, Any]:
         """What the env really executed, and the input of a human at its own window."""
@@ -115,6 +115,12 @@ class Streams:
             }
             row["human_touched"] = None  # The loop hears of their input only a step later.
         return row
+
+    def _read_from(self, whom: str, proposed: Any) -> _Proposal:
+        try:
+            return self._read(proposed)
+        except InputError as error:
+            raise InputError(f"The {whom} gave an unusable action. {error}") from None
 
     def _read(self, proposed: Any) -> _Proposal:
         taker, leaves = self._taker, self._spec.action_leaves

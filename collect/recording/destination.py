@@ -1,6 +1,7 @@
 """The store that a recorder writes to."""
 
 import logging
+from enum import Enum
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +15,12 @@ from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.infos import changed_by_callbacks
 from demoreel.schemas.spec import CodecChoice, Spec
 
-NOWHERE: Any = object()  # In place of a store, for episodes that are played but not kept.
+
+class _Place(Enum):
+    NOWHERE = "nowhere"
+
+
+NOWHERE: Any = _Place.NOWHERE  # In place of a store, for episodes that are played but not kept.
 
 
 class Destination(Writer):

@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from demoreel.collect.stable_baselines import is_monitor
 from demoreel.schemas.capabilities import AdapterWrapper, Branches, wrappers_of
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.rates import as_rate
@@ -42,7 +43,10 @@ def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
             unseen = wrapper.parent_step  # By the wrappers outside it.
         elif isinstance(wrapper, gym.wrappers.TimeLimit):
             limits.append(unseen + int(wrapper._max_episode_steps))  # It has no public name.
-        elif not isinstance(wrapper, _BYSTANDERS) and type(wrapper).__name__ not in usual:
+        elif (
+            not (isinstance(wrapper, _BYSTANDERS) or is_monitor(wrapper))
+            and type(wrapper).__name__ not in usual
+        ):
             wrappers.append(type(wrapper).__name__)
     defaults = registered.kwargs if registered else {}
     return {
@@ -59,7 +63,7 @@ def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
 
 def pace_of(env: gym.Env[Any, Any]) -> float | None:
     """Steps a second, by Gymnasium's conventions. None if a wrapper may repeat actions."""
-    if not all(isinstance(wrapper, _STEP_ONCE) for wrapper in wrappers_of(env)):
+    if not all(isinstance(each, _STEP_ONCE) or is_monitor(each) for each in wrappers_of(env)):
         return None
     seconds, fps = getattr(env.unwrapped, "dt", None), env.unwrapped.metadata.get("render_fps")
     if isinstance(seconds, Real) and float(seconds) > 0:

@@ -49,6 +49,9 @@ class Slot(AdapterWrapper):
             self.as_action, self.to_action = taker.as_action, taker.to_action
             self.to_controls = partial(ask, "to_controls")  # It depends on what is on the screen.
 
+    def render(self) -> Any:
+        return self._ask("render")
+
     def stepped(self, info: Any, has_moved_on: bool) -> None:
         self.has_moved_on = has_moved_on
         if hasattr(self, "executed_controls"):

@@ -22,6 +22,7 @@ from demoreel.collect.recording.episodes import Recording, guess_for, template_o
 from demoreel.collect.recording.provenance import provenance
 from demoreel.collect.recording.recorder import Seeds
 from demoreel.collect.recording.slots import Envs, meddlers, slots_of
+from demoreel.collect.stable_baselines import as_gymnasium
 from demoreel.dataset.format.root import StorePath
 from demoreel.schemas.arguments import whole
 from demoreel.schemas.columns import Mode
@@ -65,7 +66,7 @@ class VectorRecorder(VectorWrapper):
         beta: float | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
-        if not isinstance(envs, VectorEnv):
+        if not isinstance(envs := as_gymnasium(envs), VectorEnv):
             raise InputError(
                 f"This needs a gymnasium.vector.VectorEnv, not a {type(envs).__name__}. "
                 "For one env, use demoreel.Recorder."

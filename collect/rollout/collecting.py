@@ -1,19 +1,17 @@
 """Collects episodes in any of the three modes, alone or with workers."""
 
-import inspect
 import logging
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import partial
-from typing import Any, TypeAlias
-
-import gymnasium as gym
+from typing import Any
 
 from demoreel.collect.human import Human
 from demoreel.collect.players.asking import Ask
+from demoreel.collect.players.casting import Cast
+from demoreel.collect.players.noise import NoiseChoice, checked_noise
 from demoreel.collect.rollout.collector import Collector, Survey
-from demoreel.collect.rollout.loop import Cast
+from demoreel.collect.rollout.envs import EnvChoice, maker_of
 from demoreel.collect.rollout.resuming import Earlier
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.root import StorePath, is_store, read_catalog, require_room, resolve
@@ -29,8 +27,6 @@ from demoreel.schemas.errors import InputError
 from demoreel.schemas.frames import FrameCodec
 from demoreel.schemas.spec import CodecChoice
 
-EnvChoice: TypeAlias = "gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any] | Callable[[], Any]"
-
 logger = logging.getLogger("demoreel")
 
 
@@ -44,6 +40,7 @@ def collect_episodes(
     human: Human | None = None,
     beta: float | None = None,
     ask: Ask | None = None,
+    noise: NoiseChoice | None = None,
     round: int | None = None,
     episodes: int = 1,
     seed: int | None = None,
@@ -67,7 +64,8 @@ def collect_episodes(
 
     In DAgger, `ask` has the policy call on the expert or the human. It is a function of the
     observation, or a threshold that the policy's `uncertainty` attribute must pass. With `ask` and
-    no `beta`, an expert labels only the steps at which it is asked.
+    no `beta`, an expert labels only the steps at which it is asked. With `noise`, an expert plays
+    disturbed actions, and its clean ones are the labels.
 
     A policy or expert is any callable from an observation to an action, or one of "expert" (the
     env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
@@ -90,16 +88,19 @@ def collect_episodes(
     by_human = human is not None or mode == "human" or (mode == "dagger" and expert is None)
     if by_human and not pool.is_alone:
         raise InputError("A human plays one game at a time. Leave workers and cluster out.")
-    cast = Cast(mode, policy, expert, human, beta, ask, episodes)
+    cast = Cast(mode, policy, expert, human, beta, ask, episodes, noise and checked_noise(noise))
+    if noise:
+        metadata = {**(metadata or {}), "noise": getattr(noise, "__name__", noise)}
     facts: dict[str, Any] = {"round": round, "task": task, "fps": fps, "metadata": metadata}
     facts |= {"frames": frames, "action_codec": action_codec}
     limit = None if max_steps is None else int(max_steps)
-    collectors = [Collector(*_maker(each, pool), root, limit, cast, facts) for each in envs]
+    collectors = [Collector(*maker_of(each, pool), root, limit, cast, facts) for each in envs]
     with closing(collectors[0]):
-        return _collect(collectors, pool, seed, episodes, resume, by_human, progress)
+        ids = collected_ids(collectors, pool, seed, episodes, resume, by_human, progress)
+    return _found(open_despite_damage(root), ids)
 
 
-def _collect(
+def collected_ids(
     collectors: list[Collector],
     workers: Workers,
     first_seed: int | None,
@@ -107,7 +108,8 @@ def _collect(
     resume: bool,
     by_human: bool,
     progress: Progress,
-) -> list[Episode]:
+) -> list[str]:
+    """Play the seeds, and give the id of each one's episode."""
     root = collectors[0].root
     earlier = Earlier()
     if resume or not workers.is_alone:
@@ -120,34 +122,19 @@ def _collect(
     first_seed = secrets.randbelow(2**31) if first_seed is None else first_seed
     seeds = range(first_seed, first_seed + episodes)
     lacking = [seed for seed in seeds if seed not in earlier.ended] if resume else seeds
-    if resume:
+    if len(lacking) < episodes:
         logger.warning("Resuming with %d of %d episodes done.", episodes - len(lacking), episodes)
     played = workers.write(collectors, root, lacking, "seed {}".format, progress) if lacking else []
     if not by_human:  # What a person has played is worth keeping, however it ended.
         earlier.drop_cut_short(root, seeds)
-    ids = earlier.ended | dict(played)
-    return _found(open_despite_damage(root), [ids[seed] for seed in seeds])
+    ids = earlier.ended | {seed: outcome.id for seed, outcome in played}
+    return [ids[seed] for seed in seeds]
 
 
 def _found(store: Store, ids: list[str]) -> list[Episode]:
     """An episode that a curator has dropped is not there, nor one that failed before any step."""
     places = {key: at for at, key in enumerate(store.ids)}
     return [store[places[key]] for key in ids if key in places]
-
-
-def _maker(env: Any, workers: Workers) -> tuple[Callable[[], Any], bool]:
-    """What gives the env, and whether that env is ours to close."""
-    if inspect.isroutine(env) or isinstance(env, type | partial):
-        return env, True
-    if workers.is_alone:
-        return lambda: env, False
-    return partial(_with_spec, env, getattr(getattr(env, "unwrapped", None), "spec", None)), True
-
-
-def _with_spec(env: Any, spec: Any) -> Any:
-    if spec is not None:
-        env.unwrapped.spec = spec  # Many envs are pickled as their arguments alone.
-    return env
 
 
 def _recovered(root: Root) -> Catalog:

@@ -1,20 +1,18 @@
 """Collecting as a job, whose tasks are seeds."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from gymnasium.vector import VectorEnv
-
-from demoreel.collect.naming import blame
-from demoreel.collect.rollout.loop import Cast, Rollout
+from demoreel.collect.players.casting import Cast
+from demoreel.collect.recording.episodes import Outcome
+from demoreel.collect.rollout.envs import close_quietly, made_by
+from demoreel.collect.rollout.loop import Rollout
 from demoreel.collect.rollout.resuming import Ids
 from demoreel.dataset.storage import Root
-from demoreel.schemas.adapters import adapted
 from demoreel.schemas.episode import EpisodeRecord
-from demoreel.schemas.errors import DemoreelError
 
 
 @dataclass
@@ -25,6 +23,7 @@ class Collector:
     max_steps: int | None
     cast: Cast
     facts: Mapping[str, Any]  # For the recorder.
+    videos: Path | None = None
     before: int | None = None  # In a worker, how many episodes the store had as the job began.
     _rollout: Rollout | None = None
     _opened: ExitStack = field(default_factory=ExitStack)
@@ -37,9 +36,9 @@ class Collector:
         """The facts that all its episodes will have."""
         return self._open().recordings[0].template
 
-    def run(self, tasks: Iterable[int]) -> Iterator[tuple[int, str]]:
+    def run(self, tasks: Iterable[int]) -> Iterator[tuple[int, Outcome]]:
         rollout = self._open()
-        yield from ((seed, outcome.id) for seed, outcome in rollout.play(tasks))
+        yield from rollout.play(tasks)
         if destination := rollout.recordings[0].destination:
             destination.flush()
 
@@ -49,25 +48,17 @@ class Collector:
 
     def _open(self) -> Rollout:
         if self._rollout is None:
-            self._rollout = Rollout(self._env(), self.root, self.cast, self.max_steps, **self.facts)
+            env = made_by(self.make_env)
+            if self.closes_env:
+                self._opened.callback(close_quietly, env)
+            settings = self.root, self.cast, self.max_steps, self.videos
+            self._rollout = Rollout(env, *settings, **self.facts)
             self._opened.callback(self._stop, self._rollout)
             if self.before is not None:
                 ids = Ids(self.root, self.template(), self.before)
                 for recording in self._rollout.recordings:
                     recording.id_of = ids
         return self._rollout
-
-    def _env(self) -> Any:
-        try:
-            env = self.make_env()
-        except DemoreelError:
-            raise
-        except Exception as error:
-            raise blame("Making the env", error) from error
-        env = env if isinstance(env, VectorEnv) else adapted(env)
-        if self.closes_env:
-            self._opened.callback(_close, env)
-        return env
 
     def _stop(self, rollout: Rollout) -> None:
         # Stopping would make the store, which is for the worker that has the first seed to do.
@@ -87,10 +78,3 @@ class Survey:
 
     def close(self) -> None:
         self.collector.close()
-
-
-def _close(env: Any) -> None:
-    try:
-        env.close()
-    except Exception as error:  # noqa: BLE001  (the episodes are committed by now)
-        logging.getLogger("demoreel").warning("Warning: %s", blame("Closing the env", error))

@@ -1,18 +1,20 @@
-"""One env and a vector env, in the one form that the rollout loop drives."""
+"""Separate envs and a vector env, in the one form that the rollout loop drives."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Protocol
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from demoreel.collect.recording.batches import info_at, split_observations
 from demoreel.collect.recording.decision import Decision
 from demoreel.collect.recording.episodes import Recording
-from demoreel.collect.recording.recorder import Recorder
 from demoreel.collect.recording.vector import VectorRecorder
+from demoreel.schemas.episode import checked_seed
 
 
 class SeedQueue(Iterator[int]):
@@ -49,22 +51,36 @@ class Driver(Protocol):
         """An env with no running episode has None."""
 
 
-class EnvDriver:
-    def __init__(self, recorder: Recorder, queue: SeedQueue) -> None:
-        self._recorder, self._queue = recorder, queue
-        self.recordings = [recorder._recording]
-        self.seeds: list[int | None] = [None]
-        self.observations: list[Any] = [None]
-        self.infos: list[Any] = [None]
+class EnvsDriver:
+    """One env, or several in this process. One that has no episode left is not stepped."""
+
+    def __init__(
+        self, envs: Sequence[gym.Env[Any, Any]], recordings: list[Recording], queue: SeedQueue
+    ) -> None:
+        self._envs, self.recordings, self._queue = envs, recordings, queue
+        self.seeds: list[int | None] = [None] * len(envs)
+        self.observations: list[Any] = [None] * len(envs)
+        self.infos: list[Any] = [None] * len(envs)
 
     def begin(self) -> None:
-        if not self.recordings[0].is_running and self._queue:
-            self.seeds[0] = next(self._queue)
-            self.observations[0], self.infos[0] = self._recorder.reset(seed=self.seeds[0])
+        for at, recording in enumerate(self.recordings):
+            if not recording.is_running and self._queue:
+                seed, now = checked_seed(next(self._queue)), time.time()
+                self.seeds[at] = seed
+                recording.before_reset()
+                first = self.observations[at], self.infos[at] = self._envs[at].reset(seed=seed)
+                recording.begin(*first, seed=seed, started_at=now)
 
     def step(self, decisions: Sequence[Decision | None]) -> None:
-        if decisions[0]:
-            self.observations[0], *_, self.infos[0] = self._recorder.step(decisions[0])
+        for at, (recording, decision) in enumerate(zip(self.recordings, decisions, strict=True)):
+            if decision:
+                for_env = recording.propose(decision)
+                try:
+                    recording.add(*(result := self._envs[at].step(for_env)))
+                except BaseException as error:
+                    recording.fail(error)
+                    raise
+                self.observations[at], *_, self.infos[at] = result
 
 
 class VectorDriver:

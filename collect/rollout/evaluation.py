@@ -1,84 +1,75 @@
 """How well a policy plays by itself."""
 
-import math
-import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from contextlib import closing
 
-import gymnasium as gym
-
+from demoreel.collect.players.casting import Cast
 from demoreel.collect.recording.destination import NOWHERE
-from demoreel.collect.rollout.loop import Cast, Rollout
-from demoreel.schemas.adapters import adapted
+from demoreel.collect.recording.episodes import Outcome
+from demoreel.collect.rollout.collecting import collected_ids
+from demoreel.collect.rollout.collector import Collector
+from demoreel.collect.rollout.envs import EnvChoice, maker_of
+from demoreel.collect.rollout.results import Evaluation
+from demoreel.dataset.format.root import StorePath, resolve, resolve_folder
+from demoreel.dataset.jobs import Workers
+from demoreel.dataset.storage import Root
+from demoreel.dataset.store import open_despite_damage
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
+from demoreel.schemas.errors import InputError
 
 UNSEEN_SEED = 3_000_000_000  # Beyond any that is drawn, and any that people tend to choose.
 
-_Z = statistics.NormalDist().inv_cdf(0.975)
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Each episode's return, length and outcome. An outcome is None if the env gave none."""
-
-    seed: int  # The first episode's.
-    returns: tuple[float, ...]
-    lengths: tuple[int, ...]
-    successes: tuple[bool | None, ...]
-
-    @property
-    def success_rate(self) -> float | None:
-        """None if the env never says. An episode with no outcome otherwise counts as a failure."""
-        return success_rate_of(self.successes)
-
-    @property
-    def success_interval(self) -> tuple[float, float] | None:
-        """Wilson's, at 95%."""
-        if (rate := self.success_rate) is None:
-            return None
-        prior = _Z**2 / len(self.successes)
-        middle = (rate + prior / 2) / (1 + prior)
-        half = math.sqrt(prior * rate * (1 - rate) + prior**2 / 4) / (1 + prior)
-        return max(middle - half, 0.0), min(middle + half, 1.0)
-
-    @property
-    def mean_return(self) -> float:
-        """Over all the episodes."""
-        return statistics.fmean(self.returns)
-
-    @property
-    def return_interval(self) -> tuple[float, float]:
-        """Of the mean, at 95%, by the normal approximation."""
-        count = len(self.returns)
-        half = _Z * statistics.stdev(self.returns) / math.sqrt(count) if count > 1 else 0.0
-        return self.mean_return - half, self.mean_return + half
-
-
-def success_rate_of(outcomes: Sequence[bool | None]) -> float | None:
-    judged = any(outcome is not None for outcome in outcomes)
-    return outcomes.count(True) / len(outcomes) if judged else None
-
 
 def evaluate(
-    env: "gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]",
+    env: EnvChoice,
     policy: Policy | str,
     *,
     episodes: int = 100,
     seed: int = UNSEEN_SEED,
     max_steps: int | None = None,
+    store: StorePath | None = None,
+    resume: bool = False,
+    videos: StorePath | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = iter,
 ) -> Evaluation:
-    """Play episodes, and record nothing. Episode i has the seed `seed` + i.
+    """Let a policy play by itself, and say how it did. Episode i has the seed `seed` + i.
 
-    `policy` is as for `collect_episodes`, and so is `max_steps`.
+    `env`, `policy`, `max_steps`, `workers` and `cluster` are as for `collect_episodes`.
+
+    Args:
+        store: Keeps the episodes there. By default nothing is recorded.
+        resume: Plays only the seeds that the store lacks from this env and a policy of this name.
+        videos: A folder that gets an mp4 of each episode that is played.
     """
     seed, episodes = checked_seed(seed), whole("episodes", episodes, 1)
     limit = None if max_steps is None else whole("max_steps", max_steps, 1)
-    env = env if isinstance(env, gym.vector.VectorEnv) else adapted(env)
-    rollout = Rollout(env, NOWHERE, Cast(policy=policy), limit)
-    played = dict(rollout.play(seed + index for index in progress(range(episodes))))
-    rows = ((o.total_reward, o.length, o.success) for _, o in sorted(played.items()))
+    if resume and store is None:
+        raise InputError("To resume, an evaluation must keep its episodes. Give a store.")
+    pool, root = Workers(workers, cluster), NOWHERE if store is None else resolve(store)
+    folder = None if videos is None else resolve_folder(videos)
+    player = Collector(*maker_of(env, pool), root, limit, Cast(policy=policy), {}, folder)
+    with closing(player):
+        if store is None:
+            seeds = range(seed, seed + episodes)
+            played = dict(pool.run(player, seeds, "seed {}".format, progress, target=folder))
+            outcomes = [played[each] for each in seeds]
+        else:
+            ids = collected_ids([player], pool, seed, episodes, resume, False, progress)
+            outcomes = _outcomes_in(root, ids)
+    rows = ((o.total_reward, o.length, o.success, o.best_reward) for o in outcomes)
     return Evaluation(seed, *zip(*rows, strict=True))
+
+
+def _outcomes_in(root: Root, ids: Sequence[str]) -> list[Outcome]:
+    """As they were played. Leaving out what a curator has dropped would flatter the policy."""
+    store, outcomes = open_despite_damage(root)._with_dropped(), []
+    for episode in (store[key].untrimmed for key in ids):
+        rewards = episode["rewards"].tolist()
+        outcomes.append(
+            Outcome(episode.id, len(episode), sum(rewards), max(rewards), episode.success)
+        )
+    return outcomes

@@ -1,66 +1,73 @@
 """The one rollout loop. It serves one env or many, every mode, and evaluation."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from demoreel.collect.human import Human, StoppedError
+from demoreel.collect.human import StoppedError
 from demoreel.collect.naming import blame
 from demoreel.collect.players.actors import ENVS_OWN
-from demoreel.collect.players.asking import Ask
 from demoreel.collect.players.batched import BatchedPolicy, Share
-from demoreel.collect.players.casting import cast_roles
+from demoreel.collect.players.casting import Cast, cast_roles
+from demoreel.collect.players.gates import Gate
 from demoreel.collect.players.window import GameWindow
-from demoreel.collect.recording.episodes import Outcome
-from demoreel.collect.recording.recorder import Recorder
-from demoreel.collect.recording.slots import Envs, slots_of
+from demoreel.collect.recording.destination import destination_for
+from demoreel.collect.recording.episodes import Outcome, Recording, template_of
+from demoreel.collect.recording.slots import slots_of
 from demoreel.collect.recording.vector import VectorRecorder
-from demoreel.collect.rollout.drivers import Driver, EnvDriver, SeedQueue, VectorDriver
+from demoreel.collect.rollout.drivers import Driver, EnvsDriver, SeedQueue, VectorDriver
+from demoreel.collect.rollout.envs import separate_envs
+from demoreel.collect.rollout.filming import FilmedSeat
 from demoreel.collect.rollout.seats import HumanSeat, Seat
 from demoreel.dataset.format.root import StorePath
-from demoreel.schemas.capabilities import Policy, window_of
-from demoreel.schemas.columns import Mode
+from demoreel.schemas.capabilities import window_of
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, SimulatorError
+from demoreel.schemas.rates import checked_rate
 
 _ENDLESS = 100_000  # Steps, in an episode that is not even kept.
 
 
-@dataclass(frozen=True)
-class Cast:
-    """Who plays, as `collect_episodes` describes it. A human is told of `episodes`."""
-
-    mode: Mode = "agent"
-    policy: Policy | str | None = None
-    expert: Policy | str | None = None
-    human: Human | None = None
-    beta: float | None = None
-    ask: Ask | None = None
-    episodes: int = 1
-
-
 class Rollout:
-    """An env or a vector env, with its players. `facts` are for its recorder."""
-
-    _driver: Driver
+    """An env or a vector env, with its players. `facts` are as a recorder takes them."""
 
     def __init__(
-        self, env: Any, store: StorePath, cast: Cast, max_steps: int | None, **facts: Any
+        self,
+        env: Any,
+        store: StorePath,
+        cast: Cast,
+        max_steps: int | None,
+        videos: Path | None = None,
+        **facts: Any,
     ) -> None:
         self._queue, self._shared = SeedQueue(), list[BatchedPolicy]()
-        if not isinstance(env, VectorEnv):
-            env = env if max_steps is None else gym.wrappers.TimeLimit(env, max_steps)
-            self._seats = [self._seat_one(env, store, cast, facts)]
-        elif max_steps is not None:
-            raise InputError("A vector env's limit is its envs' own. Give them max_episode_steps.")
-        elif cast.human is not None or cast.mode == "human":
+        self._is_vector = isinstance(env, VectorEnv)
+        if self._is_vector and (cast.human is not None or cast.mode == "human"):
             raise InputError("A human plays one env, not a vector env.")
-        else:
-            self._seats = self._seat_many(env, store, cast, facts)
+        envs: Sequence[gym.Env[Any, Any]] = (separate := separate_envs(env)) or slots_of(env)
+        if max_steps is not None and not separate:
+            raise InputError(
+                "Only a plain SyncVectorEnv's episodes can be cut short. Give this one's envs "
+                "their own limit, as max_episode_steps."
+            )
+        envs = envs if max_steps is None else [gym.wrappers.TimeLimit(e, max_steps) for e in envs]
+        is_unnamed = cast.human is None and cast.expert is None and cast.mode != "agent"
+        if is_unnamed and not self._is_vector and window_of(env):
+            cast = replace(cast, human=GameWindow())
+        gates, names = self._gates(env, envs, cast)
+        facts |= names | {"mode": cast.mode}
+        self._driver: Driver = (
+            EnvsDriver(envs, _recordings(envs, store, **facts), self._queue)
+            if separate
+            else VectorDriver(VectorRecorder(env, store, seeds=self._queue, **facts), self._queue)
+        )
         self.recordings = self._driver.recordings
-        self._culprit = "An env" if isinstance(env, VectorEnv) else "The env"
+        self._seats = [
+            _seat(*each, cast, videos) for each in zip(gates, self.recordings, envs, strict=True)
+        ]
 
     def play(self, seeds: Iterable[int]) -> Iterator[tuple[int, Outcome]]:
         """Give each seed with how its episode went, as they end."""
@@ -96,11 +103,14 @@ class Rollout:
 
     def _step(self) -> None:
         driver, spec = self._driver, self.recordings[0].spec
-        masks = list(map(spec.action_mask_in, driver.infos))
+        shown = {at: driver.observations[at] for at, seat in enumerate(self._seats) if seat.outcome}
+        masks = {at: spec.action_mask_in(driver.infos[at]) for at in shown}
         for policy in self._shared:
-            policy.show(driver.observations, masks)
-        each = zip(self._seats, driver.observations, masks, strict=True)
-        decisions = [seat.decide(seen, mask) if seat.outcome else None for seat, seen, mask in each]
+            policy.show(shown, masks)
+        decisions = [
+            seat.decide(shown[at], masks[at]) if at in shown else None
+            for at, seat in enumerate(self._seats)
+        ]
         self._of_env(driver.step, decisions)
         for seat, decision, seen in zip(self._seats, decisions, driver.observations, strict=True):
             if decision:
@@ -113,14 +123,14 @@ class Rollout:
         except DemoreelError:
             raise
         except Exception as error:
-            raise blame(self._culprit, error) from error
+            raise blame("An env" if self._is_vector else "The env", error) from error
 
     def _explained(self, error: BaseException) -> RolloutError | None:
         """The same failure, with what has become of the episodes."""
         is_usual = isinstance(error, InputError | RolloutError | SimulatorError)
         if not is_usual or isinstance(error, StoppedError) or not self.recordings[0].destination:
             return None
-        if isinstance(self._driver, VectorDriver):
+        if self._is_vector:
             return RolloutError(f"{error} The steps so far, and all earlier episodes, are kept.")
         outcome = self._seats[0].outcome
         step = outcome.length if outcome else 0
@@ -139,40 +149,43 @@ class Rollout:
             if seat.outcome:
                 seat.leave()
 
-    def _seat_one(
-        self, env: gym.Env[Any, Any], store: StorePath, cast: Cast, facts: dict[str, Any]
-    ) -> Seat:
-        human = cast.human
-        if human is None and cast.expert is None and cast.mode != "agent" and window_of(env):
-            human = GameWindow()
-        gate, names = cast_roles(
-            env, cast.mode, cast.policy, cast.expert, human, cast.beta, cast.ask
-        )
-        self._driver = EnvDriver(
-            Recorder(env, store, mode=cast.mode, **facts, **names), self._queue
-        )
-        (recording,) = self._driver.recordings
-        return HumanSeat(gate, recording, human, cast.episodes) if human else Seat(gate, recording)
-
-    def _seat_many(
-        self, envs: Envs, store: StorePath, cast: Cast, facts: dict[str, Any]
-    ) -> list[Seat]:
-        """Each env has its own gate, and they share the policy."""
-        slots, roles, gates = slots_of(envs), {"policy": cast.policy, "expert": cast.expert}, []
+    def _gates(
+        self, whole: Any, envs: Sequence[gym.Env[Any, Any]], cast: Cast
+    ) -> tuple[list[Gate], dict[str, Any]]:
+        """A gate for each env, and the names of who plays. A vector's envs share each player."""
+        roles = {"policy": cast.policy, "expert": cast.expert} if self._is_vector else {}
         shared = {
-            role: BatchedPolicy(role, player, envs, slots[0])
+            role: BatchedPolicy(role, player, whole, envs[0])
             for role, player in roles.items()
             if player is not None and player not in ENVS_OWN
         }
-        for index, slot in enumerate(slots):
-            own = {**roles, **{role: Share(batched, index) for role, batched in shared.items()}}
-            gate, names = cast_roles(
-                slot, cast.mode, own["policy"], own["expert"], None, cast.beta, cast.ask
-            )
+        self._shared, gates = list(shared.values()), []
+        for index, env in enumerate(envs):
+            shares: dict[str, Any] = {role: Share(each, index) for role, each in shared.items()}
+            gate, names = cast_roles(env, replace(cast, **shares))
             gates.append(gate)
-        recorder = VectorRecorder(envs, store, seeds=self._queue, mode=cast.mode, **names, **facts)
-        self._driver, self._shared = VectorDriver(recorder, self._queue), list(shared.values())
-        return list(map(Seat, gates, self._driver.recordings))
+        return gates, names
+
+
+def _recordings(
+    envs: Sequence[gym.Env[Any, Any]],
+    store: StorePath,
+    frames: Any = None,
+    action_codec: Any = None,
+    fps: float | None = None,
+    **facts: Any,
+) -> list[Recording]:
+    template, fps = template_of(**facts), checked_rate(fps)
+    destination = destination_for(envs[0], store, action_codec, frames)
+    return [Recording(env, destination, template, fps=fps) for env in envs]
+
+
+def _seat(
+    gate: Gate, recording: Recording, env: gym.Env[Any, Any], cast: Cast, videos: Path | None
+) -> Seat:
+    if cast.human:
+        return HumanSeat(gate, recording, cast.human, cast.episodes)
+    return FilmedSeat(gate, recording, env, videos) if videos else Seat(gate, recording)
 
 
 def _require_end(seat: Seat) -> None:

@@ -49,7 +49,9 @@ class FrameReader:
         """The arrays have a line for each frame, and only those at `needed` are read."""
         store_of = self._sources.store_of[episodes[needed]]
         for number, store in enumerate(self._sources.stores):
-            places, stored = needed[store_of == number], store.spec.columns[column.name]
+            if not len(places := needed[store_of == number]):
+                continue
+            stored = store.spec.columns[column.name]
             codec = store.spec.frames.for_column(column.name)
             coder = coder_for(codec, stored.shape)
             if codec.shares_chunks:  # Frames of one long group are then decoded in a single pass.
@@ -60,7 +62,7 @@ class FrameReader:
             elif stored.nbytes > _RESIZED_ALONE_BYTES:
                 resizing = _Resizing(coder, stored)
                 self._decode(resizing, *wanted, [out[place] for place in places.tolist()])
-            elif len(places):
+            else:
                 frames = np.empty((len(places), *stored.shape), stored.dtype)
                 self._decode(coder, *wanted, list(frames))
                 out[places] = resize_frames(frames, column.shape, stored.holds == "photo")

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from demoreel.dataset.frames.grids import is_grid
+from demoreel.dataset.frames.grids import is_grid, pictures_in
+from demoreel.dataset.loading.goals import Goal
 from demoreel.dataset.loading.resizing import Resized, Sizes, resized_columns
+from demoreel.dataset.loading.texts import EPISODE_ID, INSTRUCTION, TASK
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import is_integer, names_in
 from demoreel.schemas.columns import Column
@@ -33,23 +35,35 @@ class Span:
     offsets: tuple[int, ...]
     columns: tuple[Column, ...]
     masks: Mapping[str, tuple[Column, ...]]  # By name, the keys that each mask answers for.
+    goal: Goal | None = None  # If there is one, the offsets count from the step that it draws.
+
+    def key(self, column: Column) -> str:
+        """Its name in a sample."""
+        return f"goal_{column.name}" if self.goal else column.name
 
 
 @dataclass(frozen=True)
 class Layout:
     spec: Spec  # The first store's, with the action codec that was asked for.
     spans: tuple[Span, ...]
+    facts: tuple[str, ...] = ()  # The keys that have one value for a whole episode.
 
     @property
     def leading(self) -> range:
         """The offsets that consecutive windows must tile: the labels', or else the longest."""
-        spans = self.spans
+        spans = [span for span in self.spans if not span.goal] or self.spans
         labelled = [s for s in spans if any(c.stream == "label" for c in s.columns)]
         return max((range(min(s.offsets), max(s.offsets) + 1) for s in labelled or spans), key=len)
 
     @property
     def columns(self) -> list[Column]:
-        return [column for span in self.spans for column in span.columns]
+        return list(dict.fromkeys(column for span in self.spans for column in span.columns))
+
+    @property
+    def windows(self) -> dict[str, tuple[int, ...]]:
+        """The offsets of each key."""
+        found = {span.key(column): span.offsets for span in self.spans for column in span.columns}
+        return found | dict.fromkeys(self.facts, ())
 
     @property
     def masks(self) -> dict[str, tuple[Column, ...]]:
@@ -60,50 +74,95 @@ class Layout:
         return replace(self, spans=tuple(spans))
 
 
-def lay_out(
-    stores: Sequence[Store],
-    window: Offsets,
-    keys: Keys,
-    action_codec: CodecChoice,
-    resize: Sizes,
-    *,
-    weighted: bool,
-    centred: bool,
-) -> Layout:
-    spec = stores[0].spec.with_codecs(action_codec)
-    shared = _offsets("window", window, centred)
-    own = (
-        {k: _offsets(f"keys[{k!r}]", v, centred) for k, v in keys.items()}
-        if isinstance(keys, Mapping)
-        else {}
-    )
-    if keys is None:
-        labels = [c for c in spec.columns.values() if c.stream == "label" and spec.control_leaves]
-        keys = [column.name for column in (*spec.with_role("observation"), *labels)]
-        keys += [ACTION_MASK] if all(store.spec.has_action_mask for store in stores) else []
-    names = dict.fromkeys(names_in("keys", keys, "label_actions"))
-    if not weighted and WEIGHT.name in names.keys() - spec.columns.keys():
-        raise InputError("The key 'weight' needs weights=demoreel.StepWeights(...).")
-    in_info = [name for name in names if name.startswith(INFO)]
-    stored = [n for n in names if n not in in_info and not (weighted and n == WEIGHT.name)]
-    columns = _agreed_columns(stores, stored, action_codec, resize)
-    require_layers(stores, [column.name for column in columns if column.role == "layer"])
-    columns += [_in_info(stores, name) for name in in_info]
-    if weighted:
+@dataclass(frozen=True)
+class Request:
+    """The arguments of a dataset that decide its layout."""
+
+    window: Offsets
+    keys: Keys
+    action_codec: CodecChoice
+    resize: Sizes
+    goal: Goal | None
+    is_weighted: bool
+    is_centred: bool
+    masks_each_key: bool = False
+
+    def for_store(self, spec: Spec, others: Sequence[Spec]) -> Self:
+        """Without the keys that only the others have. One that none has stays, to be refused."""
+        lacking = {name for other in others for name in other.columns} - spec.columns.keys()
+        keys, resize, goal = self.keys, self.resize, self.goal
+        if isinstance(keys, Mapping):
+            keys = {name: offsets for name, offsets in keys.items() if name not in lacking}
+        elif keys is not None:
+            keys = [name for name in names_in("keys", keys, "obs_rgb") if name not in lacking]
+        goal = goal and replace(goal, keys=[name for name in goal.keys if name not in lacking])
+        if isinstance(resize, Mapping):
+            resize = {name: size for name, size in resize.items() if name not in lacking}
+        elif not pictures_in(spec) & {*(spec.columns if keys is None else keys), *_keys_of(goal)}:
+            resize = None
+        return replace(self, keys=keys, resize=resize, goal=goal, masks_each_key=True)
+
+
+def lay_out(stores: Sequence[Store], spec: Spec, request: Request) -> Layout:
+    """`spec` is the first store's, with its vectors in the order in which they are served."""
+    spec, keys, goal = spec.with_codecs(request.action_codec), request.keys, request.goal
+    shared = _offsets("window", request.window, request.is_centred)
+    listed = keys.items() if isinstance(keys, Mapping) else ()
+    own = {k: _offsets(f"keys[{k!r}]", v, request.is_centred) for k, v in listed}
+    given = _usual_keys(stores, spec) if keys is None else keys
+    names = list(dict.fromkeys(names_in("keys", given, "label_actions")))
+    facts = tuple(n for n in names if n in (TASK, EPISODE_ID) and n not in spec.columns)
+    names = [name for name in names if name not in facts]
+    found = _columns_named(stores, spec, list(dict.fromkeys([*names, *_keys_of(goal)])), request)
+    columns = [column for column in found.values() if column.name in names and column != WEIGHT]
+    if request.is_weighted:
         columns.append(WEIGHT)
         of_labels = [own[c.name] for c in columns if c.stream == "label" and c.name in own]
         if of_labels:
             own.setdefault(WEIGHT.name, of_labels[0])
-    by_offsets: dict[tuple[int, ...], tuple[Column, ...]] = {} if own else {shared: ()}
+    # With a window for each key, one `mask` could broadcast over another key's padding.
+    is_apart = bool(own) or request.masks_each_key
+    by_offsets: dict[tuple[int, ...], tuple[Column, ...]] = {} if is_apart else {shared: ()}
     for column in columns:
         offsets = own.get(column.name, shared)
         by_offsets[offsets] = (*by_offsets.get(offsets, ()), column)
-    # With a window for each key, one `mask` could broadcast over another key's padding.
-    spans = (
-        Span(offsets, read, {f"mask_{c.name}": (c,) for c in read} if own else {"mask": read})
+    spans = [
+        Span(offsets, read, {f"mask_{c.name}": (c,) for c in read} if is_apart else {"mask": read})
         for offsets, read in by_offsets.items()
-    )
-    return Layout(spec, tuple(spans))
+    ]
+    if goal:
+        spans.append(_goal_span(goal, tuple(found[name] for name in goal.keys)))
+    return Layout(spec, tuple(spans), facts)
+
+
+def _usual_keys(stores: Sequence[Store], spec: Spec) -> list[str]:
+    labels = [c for c in spec.columns.values() if c.stream == "label" and spec.control_leaves]
+    keys = [column.name for column in (*spec.with_role("observation"), *labels)]
+    return keys + [ACTION_MASK] * all(store.spec.has_action_mask for store in stores)
+
+
+def _keys_of(goal: Goal | None) -> Sequence[str]:
+    return goal.keys if goal else ()
+
+
+def _goal_span(goal: Goal, columns: tuple[Column, ...]) -> Span:
+    for column in (column for column in columns if not column.per_observation):
+        raise InputError(f"A goal is an observation, and {column.name} is not. Give one that is.")
+    return Span(goal._offsets, columns, {f"mask_goal_{c.name}": (c,) for c in columns}, goal)
+
+
+def _columns_named(
+    stores: Sequence[Store], spec: Spec, names: list[str], request: Request
+) -> dict[str, Column]:
+    if not request.is_weighted and WEIGHT.name in set(names) - spec.columns.keys():
+        raise InputError("The key 'weight' needs weights=demoreel.StepWeights(...).")
+    made = {name: _in_info(stores, name) for name in names if name.startswith(INFO)}
+    made |= {WEIGHT.name: WEIGHT} if request.is_weighted else {}
+    made |= {} if INSTRUCTION.name in spec.columns else {INSTRUCTION.name: INSTRUCTION}
+    stored = [name for name in names if name not in made]
+    columns = _agreed_columns(stores, spec, stored, request.action_codec, request.resize)
+    require_layers(stores, [column.name for column in columns if column.role == "layer"])
+    return {column.name: column for column in columns} | {n: made[n] for n in names if n in made}
 
 
 def require_layers(stores: Sequence[Store], names: Sequence[str]) -> None:
@@ -145,9 +204,8 @@ def _offsets(name: str, given: Any, centred: bool) -> tuple[int, ...]:
 
 
 def _agreed_columns(
-    stores: Sequence[Store], names: list[str], action_codec: CodecChoice, resize: Sizes
+    stores: Sequence[Store], first: Spec, names: list[str], action_codec: CodecChoice, resize: Sizes
 ) -> list[Column]:
-    first = stores[0].spec.with_codecs(action_codec)
     columns = _columns(first, names, resize)
     for store in stores[1:]:
         if mismatch := _mismatch(first, store.spec, columns, action_codec, resize):
@@ -163,7 +221,7 @@ def _mismatch(
     other = in_order_of(other, first)
     observed = {column.name for spec in (first, other) for column in spec.observed}
     if found := first.differences(other, observed):
-        return f"{'; '.join(found)}. Their actions must be alike, so make a dataset of each"
+        return f"{'; '.join(found)}. Their actions must be alike, unless you give mix='padded'"
     other = other.with_codecs(action_codec)
     if any(column.role == "actions" for column in columns) and not is_reordered:
         for ours, theirs in zip(first.action_codecs, other.action_codecs, strict=True):

@@ -82,6 +82,8 @@ class Records:
         self, episodes: NDArray[np.int64], rows: NDArray[np.int64], make: Callable[[int], Any]
     ) -> NDArray[Any]:
         """The records at `rows`, which has a line for each of `episodes`."""
+        if not (rows.size and self._dtype.itemsize):
+            return np.zeros(rows.shape, self._dtype)
         for episode in self.unknown(episodes):
             self.ensure(episode, make)
         size, file, head = self._dtype.itemsize, self._shared.file, len(self._known)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from demoreel.dataset.format.shard_reader import Cache
@@ -66,6 +67,10 @@ class Sources:
         """The DAgger rounds that there are. An episode with none counts as round 0."""
         found = (store._fact("round").fill_null(0).unique().to_pylist() for store in self.stores)
         return set().union(*found)
+
+    def fact(self, name: str) -> Any:
+        """Of every episode, as Arrow."""
+        return pa.concat_arrays([store._fact(name).combine_chunks() for store in self.stores])
 
     @cached_property
     def fingerprint(self) -> int:

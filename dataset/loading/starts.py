@@ -34,11 +34,12 @@ class Starts:
     def __init__(
         self,
         sources: Sources,
-        filters: Mapping[str, Filter],
+        filters: Sequence[Mapping[str, Filter]],
         on_damage: OnDamage,
     ) -> None:
-        self.is_every_step = not filters
-        if filters:
+        """`filters` has those of each store."""
+        self.is_every_step = not any(filters)
+        if any(filters):
             self._episodes, self._firsts, counts = _scan(sources, filters, on_damage)
         else:
             self._episodes, counts = np.arange(len(sources)), sources.length
@@ -57,6 +58,10 @@ class Starts:
 
     def __len__(self) -> int:
         return int(self._blocks[-1])
+
+    def of_store(self, number: int) -> range:
+        """The indices of its windows."""
+        return range(*self._blocks[number : number + 2])
 
     def locate(self, indices: Indices) -> tuple[Indices, Indices]:
         """The episode and the step of each window."""
@@ -103,10 +108,10 @@ def filters_for(around: Around, skip: Skip, steps: Steps, spec: Spec) -> dict[st
 
 
 def _scan(
-    sources: Sources, filters: Mapping[str, Filter], on_damage: OnDamage
+    sources: Sources, each: Sequence[Mapping[str, Filter]], on_damage: OnDamage
 ) -> tuple[Indices, Indices, Indices]:
     runs, lost = [], 0
-    for at, store in enumerate(sources.stores):
+    for at, (store, filters) in enumerate(zip(sources.stores, each, strict=True)):
         left = np.zeros(len(filters), np.int64)  # After each filter.
         numbers = np.flatnonzero(sources.store_of == at).tolist()
         episodes = fetched(map(sources.episode, numbers), [STEPS])

@@ -1,6 +1,6 @@
 """Normalisation statistics, in one pass and bounded memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -49,7 +49,14 @@ class Statistics:
 class Survey:
     """Says what to read, and sums up the batches."""
 
-    def __init__(self, served: Layout, keys: Iterable[str] | None, quantiles: Quantiles) -> None:
+    def __init__(
+        self,
+        served: Layout,
+        keys: Iterable[str] | None,
+        quantiles: Quantiles,
+        chunked: Container[str] = (),
+    ) -> None:
+        """A `chunked` key counts at every offset of its window, since its values depend on that."""
         self._quantiles = _checked(quantiles)
         known = {c.name: c for c in served.columns if c.is_numeric and c.nbytes}
         names = list(known) if keys is None else names_in("keys", keys, "obs_pose")
@@ -62,16 +69,23 @@ class Survey:
             for name in names
             if known[name].role in ("observation", "submitted", "controls", "actions")
         }
-        columns = {name: known[name] for name in names}
+        self._chunked = [name for name in names if name in chunked]
+        chunks = [
+            Span(served.windows[name], (known[name],), {f"mask_{name}": (known[name],)})
+            for name in self._chunked
+        ]
+        columns = {name: known[name] for name in names if name not in chunked}
         columns |= {witness.name: witness for witness in self._witnesses.values()}
-        self.layout = Layout(served.spec, (Span((0,), tuple(columns.values()), {}),))
-        row_bytes = sum(column.nbytes for column in columns.values())
+        self.layout = Layout(served.spec, (Span((0,), tuple(columns.values()), {}), *chunks))
+        row_bytes = sum(c.nbytes * len(s.offsets) for s in self.layout.spans for c in s.columns)
         self.batch_size = min(max(_BATCH_BYTES // max(row_bytes, 1), 1), 2**14)
 
     def add(self, batch: Batch) -> None:
         for name, tally in self._tallies.items():
             rows = batch[name].numpy()[:, 0]
-            if witness := self._witnesses.get(name):
+            if name in self._chunked:
+                rows = batch[name].numpy()[batch[f"mask_{name}"].numpy()]
+            elif witness := self._witnesses.get(name):
                 present = batch[witness.name].numpy()[:, 0]
                 rows = rows if present.all() else rows[present]
             tally.add(rows)

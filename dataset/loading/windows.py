@@ -3,34 +3,39 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar
+from functools import cached_property, partial
 from typing import Any, Literal, SupportsIndex, cast
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch.utils.data import Dataset, default_collate
 
+from demoreel.dataset.loading import scalings
 from demoreel.dataset.loading.ahead import ReadAhead
 from demoreel.dataset.loading.batches import Batch, Picks, Samples
+from demoreel.dataset.loading.damage import Skipper
 from demoreel.dataset.loading.frames import Asked
-from demoreel.dataset.loading.layout import Keys, Offsets, lay_out, require_layers
-from demoreel.dataset.loading.reader import WindowReader
+from demoreel.dataset.loading.goals import Goal
+from demoreel.dataset.loading.layout import Keys, Offsets, Request, require_layers
+from demoreel.dataset.loading.mixing import Group, groups_of
+from demoreel.dataset.loading.normalizer import Normalizer
+from demoreel.dataset.loading.padding import PaddedReader, lacking_from
+from demoreel.dataset.loading.reader import Lots, WindowReader
 from demoreel.dataset.loading.resizing import Sizes
-from demoreel.dataset.loading.scratch import Tally
+from demoreel.dataset.loading.scalings import Normalize, Relative
 from demoreel.dataset.loading.sources import Indices, Sources, Stores
 from demoreel.dataset.loading.starts import Around, Skip, Starts, filters_for
 from demoreel.dataset.loading.statistics import QUANTILES, Quantiles, Statistics, Survey
 from demoreel.dataset.loading.steps import MergeChoice, Steps
+from demoreel.dataset.loading.texts import TASK, Tokenize, Vocabulary, texts_in
 from demoreel.dataset.loading.transforms import SeededTransform, Transform
 from demoreel.dataset.loading.weights import StepWeights
-from demoreel.dataset.shuffling import keys_of
+from demoreel.dataset.shuffling import lots_from
 from demoreel.dataset.storage.checksums import UNREADABLE
-from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import require_one_of
 from demoreel.schemas.errors import DamageError, InputError
-from demoreel.schemas.spec import CodecChoice, Spec
-
-_MOST_SUBSTITUTES = 200
-_MOST_SKIPPED = 0.05  # Of the windows. Past this, training would be on other data than was meant.
+from demoreel.schemas.spec import CodecChoice
 
 # What the sampler knows of a window, on its way through a subclass's `__getitem__`.
 _serving: ContextVar[Picks | None] = ContextVar("serving", default=None)
@@ -50,7 +55,8 @@ class WindowDataset(Dataset[Any]):
         window: A number of steps, or offsets from the sample's step, such as `range(-3, 1)`.
         keys: The columns to read, by default the observations and labels. A mapping gives each
             its own window, and `mask_<key>` in place of `mask`. "info.NAME" is a number in the
-            infos.
+            infos. "task" and "episode_id" are one text a sample, and "instruction" is each step's
+            caption, or else the task.
         pad: What lies outside an episode: "zeros", or "edge" for the nearest step.
         stride: Takes so many steps as one, with their controls merged. Offsets count strides.
         rate: Steps a second, from which each episode's stride follows.
@@ -62,6 +68,14 @@ class WindowDataset(Dataset[Any]):
         carry: Adds each step's rounding error to the next, so that slow turns are not lost.
         weights: Adds the key `weight`, to multiply each step's loss by.
         resize: (height, width) for the pictures, or a mapping from keys to sizes.
+        normalize: Scales the float observations and controls by "mean" and deviation, by "range",
+            or by "quantiles". A mapping chooses for each key. Another dataset's `normalizer` scales
+            as that one does.
+        relative: An observation whose present value is taken from each chunk of `label_controls`.
+        tokenize: Turns a text into numbers, or a mapping of them. It is called once for each
+            distinct text, as the dataset is made.
+        goal: A `Goal`, which adds later observations of the episode.
+        mix: "alike" refuses stores whose actions or keys differ, and "padded" pads and masks them.
         transform: `transform(sample, rng)` or `transform(sample)` gives the sample to serve. `rng`
             and torch's own generator draw anew for each sample in each epoch. They repeat under the
             same seed: that of a demoreel sampler, or else `torch.manual_seed`.
@@ -86,27 +100,47 @@ class WindowDataset(Dataset[Any]):
         carry: bool = False,
         weights: StepWeights | None = None,
         resize: Sizes = None,
+        normalize: Normalize | Sequence[Normalizer] = None,
+        relative: Relative = None,
+        tokenize: Tokenize | None = None,
+        goal: Goal | None = None,
+        mix: Literal["alike", "padded"] = "alike",
         transform: Transform | None = None,
         on_damage: Literal["raise", "skip"] = "raise",
     ) -> None:
         require_one_of("pad", pad, ("zeros", "edge"))
         require_one_of("on_damage", on_damage, ("raise", "skip"))
-        if not isinstance(weights, StepWeights | None):
-            raise InputError(f"weights must be a demoreel.StepWeights, not {weights!r}.")
+        require_one_of("mix", mix, ("alike", "padded"))
+        for name, given, kind in (("weights", weights, StepWeights), ("goal", goal, Goal)):
+            if not (given is None or isinstance(given, kind)):
+                raise InputError(f"{name} must be a demoreel.{kind.__name__}, not {given!r}.")
         self._transform = None if transform is None else SeededTransform(transform)
         self._sources = sources = Sources(store, stride, rate)
-        options = {"weighted": weights is not None, "centred": around is not None}
-        layout = lay_out(sources.stores, window, keys, action_codec, resize, **options)
+        self.stores, self._pad, self._has_goal = sources.stores, pad, goal is not None
+        flags = weights is not None, around is not None
+        groups = groups_of(
+            self.stores, Request(window, keys, action_codec, resize, goal, *flags), mix == "padded"
+        )
         require_layers(sources.stores, [weights.column] if weights and weights.column else [])
         weights = weights._for_rounds(sources.rounds()) if weights else None
-        self._steps = steps = Steps(layout.spec, merge, carry, weights)
-        self._layout = layout.retyped(steps.served)
-        self._skipped = Tally() if on_damage == "skip" else None
-        filters = filters_for(around, skip, steps, _with_idle(sources.stores, idle_action))
-        self._starts = Starts(sources, filters, self._skip_episode)
-        self._reader = WindowReader(sources, self._layout, steps, pad == "edge")
+        self._vocabulary, readers, filters = _vocabulary_of(groups, tokenize), [], []
+        for group in groups:
+            steps = Steps(group.layout.spec, merge, carry, weights)
+            layout = group.layout.retyped(steps.served)
+            scaled = scalings.relative_scalings(layout, group.own(relative, groups))
+            readers.append(
+                WindowReader(sources, layout, steps, self._vocabulary, scaled, pad == "edge")
+            )
+            own = filters_for(around, skip, steps, group.with_idle(idle_action))
+            filters += [own] * len(group.stores)
+        self._skipper = Skipper(on_damage == "skip")
+        self._starts = Starts(sources, filters, self._skipper.skip_episode)
+        self._readers = readers
+        for at, (group, choice) in enumerate(zip(groups, _each(normalize, groups), strict=True)):
+            readers[at] = self._normalized(at, group.own(choice, groups))
+        self._reader = PaddedReader(sources, readers) if mix == "padded" else readers[0]
         self._ahead = ReadAhead() if sources.is_remote else None
-        self.stores = sources.stores
+        self._layout, self._steps = readers[0].layout, readers[0].steps
         self.spec = self._layout.spec  # With the codec that the actions are served in.
 
     def __repr__(self) -> str:
@@ -139,38 +173,87 @@ class WindowDataset(Dataset[Any]):
     @property
     def skipped(self) -> int:
         """How many times damage has been passed over, in all workers."""
-        return int(self._skipped or 0)
+        return int(self._skipper)
+
+    @property
+    def normalizer(self) -> Normalizer:
+        """What scales values as this dataset does, and back. Save it beside your model."""
+        self._require_alike("normalizer. Take a store's from `normalizers`")
+        return self.normalizers[0]
+
+    @cached_property
+    def normalizers(self) -> tuple[Normalizer, ...]:
+        """The normalizer of each store. They differ only in a padded mix."""
+        tensors = {k: v for k, v in self._reader.read_none().items() if torch.is_tensor(v)}
+        each = tuple(
+            Normalizer(
+                scalings=reader.scalings,
+                windows=reader.layout.windows,
+                shapes={key: tuple(values.shape[1:]) for key, values in tensors.items()},
+                lacking=lacking_from(reader, self._readers, tensors),
+                pad=self._pad,
+                is_tokenized=self._vocabulary.is_tokenized,
+                spec=reader.layout.spec.bare,
+            )
+            for reader in self._readers
+        )
+        return each * (len(self.stores) // len(each))
 
     def statistics(
         self, keys: Iterable[str] | None = None, quantiles: Quantiles = QUANTILES
     ) -> dict[str, Statistics]:
-        """Of each numeric key, over the step that each window starts at, before any transform.
+        """Of each numeric key, over the step that each window starts at, before any scaling.
 
-        Pictures have a value for each channel. Steps with no label count for nothing in labels,
+        A relative key counts at every step of its window. Pictures have a value for each channel.
+        Steps with no label count for nothing in labels,
         and nor does NaN or infinity in any key.
         """
-        survey = Survey(self._layout, keys, quantiles)
-        reader = WindowReader(self._sources, survey.layout, self._steps, repeat_edges=False)
-        size, step = len(self._starts), survey.batch_size
-        for start in range(0, size, step):
-            survey.add(self._read(reader, np.arange(start, min(start + step, size))))
+        self._require_alike("set of statistics. Make a dataset of one store")
+        return self._statistics(0, keys, quantiles)
+
+    def _require_alike(self, what: str) -> None:
+        if self._readers[1:]:
+            raise InputError(f"A padded mix has no single {what}.")
+
+    def _statistics(
+        self, group: int, keys: Iterable[str] | None, quantiles: Quantiles
+    ) -> dict[str, Statistics]:
+        served = self._readers[group]
+        relative = scalings.without_scaling(served.scalings)
+        survey = Survey(served.layout, keys, quantiles, relative)
+        reader, step = served.changed(survey.layout, relative), survey.batch_size
+        own = self._starts.of_store(group) if self._readers[1:] else range(len(self._starts))
+        for start in own[::step]:
+            indices = np.arange(start, min(start + step, own.stop))
+            survey.add(self._skipper.read(reader, self._starts, indices, None, own))
         return survey.result()
+
+    def _normalized(self, group: int, normalize: Normalize) -> WindowReader:
+        reader = self._readers[group]
+        if normalize is None:
+            return reader
+        if isinstance(normalize, Normalizer):
+            found = scalings.given_scalings(reader.layout, normalize, reader.scalings)
+        else:
+            measure = partial(self._statistics, group, quantiles=scalings.QUANTILES)
+            found = scalings.fitted_scalings(reader.layout, normalize, reader.scalings, measure)
+        return reader.changed(reader.layout, found)
 
     def _serve(self, indices: Sequence[int], picks: Picks | None = None) -> list[Any]:
         wanted, picks = self._in_range(indices), picks or Picks.of(indices)
+        lots, every = _lots_for(wanted, picks) if self._has_goal else None, range(len(self._starts))
         with self._reaching(picks):
-            batch = self._read(self._reader, wanted)
+            batch = self._skipper.read(self._reader, self._starts, wanted, lots, every)
         if picks.fillers:
             self._mask_out(batch, np.array(picks.fillers))
         if picks.first is not None:
-            self._mask_out(
-                batch, self._substitutes_in(batch, wanted)
-            )  # They would break into a run.
+            # A substitute would break into a run.
+            self._mask_out(batch, self._substitutes_in(batch, wanted))
             batch.put("first", np.array(picks.first))
         return self._transform(batch, wanted.tolist(), picks) if self._transform else Samples(batch)
 
     def _mask_out(self, batch: Batch, windows: NDArray[np.bool_]) -> None:
-        for key in batch.keys() & {*self._layout.masks, "label_mask", "weight"}:
+        for key in batch.keys() & {*self._reader.masks, "label_mask", "weight"}:
             batch[key][windows] = 0
 
     def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
@@ -210,13 +293,6 @@ class WindowDataset(Dataset[Any]):
             raise IndexError(f"There is no window {wanted[outside][0]}: the dataset has {size}.")
         return wanted.astype(np.int64) % size
 
-    def _read(self, reader: WindowReader, indices: Indices) -> Batch:
-        try:
-            return reader.read(*self._starts.locate(indices))
-        except DamageError:
-            sound = [self._sound_substitute(reader, index) for index in indices.tolist()]
-            return reader.read(*self._starts.locate(np.array(sound)))
-
     def _substitutes_in(self, batch: Batch, indices: Indices) -> NDArray[np.bool_]:
         episodes, steps = self._starts.locate(indices)
         moved = batch["episode_index"].numpy() != self._sources.position[episodes]
@@ -224,48 +300,29 @@ class WindowDataset(Dataset[Any]):
             moved |= batch["store_index"].numpy() != self._sources.store_of[episodes]
         return np.asarray(moved | (batch["step"].numpy() != steps))
 
-    def _sound_substitute(self, reader: WindowReader, index: int) -> int:
-        """The index itself, if its window can be read."""
-        for attempt in range(_MOST_SUBSTITUTES):
-            candidate = int(keys_of(index, attempt)[0] % len(self._starts)) if attempt else index
-            episodes, steps = self._starts.locate(np.array([candidate]))
-            try:
-                reader.read(episodes, steps)
-            except DamageError as error:
-                if not attempt:
-                    failure = DamageError(
-                        f"The window at step {steps[0]} cannot be loaded. {error}"
-                    )
-                    self._skip_window(failure, index)
-            else:
-                return candidate
-        raise DamageError(f"{failure} So are {_MOST_SUBSTITUTES} other windows, taken at random.")
 
-    def _skip_episode(self, error: Exception, share: float) -> None:
-        self._tally_for(error).add()
-        _require_few(error, share)
-
-    def _skip_window(self, error: Exception, index: int) -> None:
-        tally = self._tally_for(error)
-        tally.add(index)
-        _require_few(error, tally.distinct / len(self._starts))
-
-    def _tally_for(self, error: Exception) -> Tally:
-        if self._skipped is None:
-            raise DamageError(f"{error} To train on without it, give on_damage='skip'.") from None
-        return self._skipped
+def _vocabulary_of(groups: Sequence[Group], tokenize: Tokenize | None) -> Vocabulary:
+    texts = (
+        text
+        for stores, layout in groups
+        for store in stores
+        for text in texts_in(store, layout.columns, TASK in layout.facts, tokenize is not None)
+    )
+    return Vocabulary(texts, tokenize)
 
 
-def _require_few(error: Exception, share: float) -> None:
-    if share > _MOST_SKIPPED:
-        raise DamageError(
-            f"{error} More than {_MOST_SKIPPED:.0%} of the dataset has now been skipped, which is "
-            "too much to train on without. `demoreel check` names the damaged episodes: repair or "
-            "drop them."
-        ) from None
+def _each(normalize: Any, groups: Sequence[Group]) -> Sequence[Normalize]:
+    """For each group. A list has a normalizer for each store."""
+    if not isinstance(normalize, list | tuple):
+        return [normalize] * len(groups)
+    count = sum(len(group.stores) for group in groups)
+    if len(normalize) != count or not all(isinstance(each, Normalizer) for each in normalize):
+        raise InputError(f"As a list, normalize needs a Normalizer for each of {count} stores.")
+    return normalize[: len(groups)]
 
 
-def _with_idle(stores: Sequence[Store], action: Any) -> Spec:
-    """The stores' actions are alike, so one that knows the idle action knows it for all."""
-    specs = [store.spec.with_idle_action(action) for store in stores]
-    return next((spec for spec in specs if spec.idle_controls is not None), specs[0])
+def _lots_for(indices: Indices, picks: Picks) -> Lots:
+    """As for a transform, they follow from our sampler's seed, or else from torch's."""
+    if picks.seed is None:
+        return torch.rand(len(indices), dtype=torch.float64, device="cpu").numpy()
+    return lots_from(indices.astype(np.uint64), picks.seed, picks.epoch, -1)

@@ -21,7 +21,7 @@ def warn_if_filling(journal: Journal, frames: FrameCodec) -> None:
         if (free := shutil.disk_usage(journal.folder).free) < hourly * _SOON_HOURS:
             smaller = ', or record into a new store with frames="video" (--frames video)'
             logging.getLogger("demoreel").warning(
-                "At %g steps a second, this recording takes %.1f GB an hour. The disk has %.1f GB "
+                "At %g steps a second, this recording takes %.3g GB an hour. The disk has %.3g GB "
                 "free, which will last about %.0f minutes. Make room, use another disk%s.",
                 *(
                     fps,

@@ -5,6 +5,7 @@ from . import sim as sim
 from .annotating import annotate as annotate
 from .collect.baseline.policy import load_policy as load_policy
 from .collect.baseline.training import train_baseline as train_baseline
+from .collect.chunks.policy import ChunkPolicy as ChunkPolicy
 from .collect.dagger.loop import run_dagger as run_dagger
 from .collect.envs import make_env as make_env
 from .collect.players.window import GameWindow as GameWindow
@@ -16,6 +17,8 @@ from .collect.rollout.evaluation import evaluate as evaluate
 from .dataset.curation.curator import Curator as Curator
 from .dataset.formats.exporting import export_episodes as export_episodes
 from .dataset.formats.importing import import_episodes as import_episodes
+from .dataset.loading.goals import Goal as Goal
+from .dataset.loading.normalizer import Normalizer as Normalizer
 from .dataset.loading.samplers import StreamSampler as StreamSampler
 from .dataset.loading.samplers import WindowSampler as WindowSampler
 from .dataset.loading.weights import StepWeights as StepWeights

@@ -192,3 +192,19 @@ def test_a_run_goes_on_after_curation_and_trains_on_nothing_held_out(path):
 def test_a_schedule_that_is_named_mixes_in_the_expert_though_the_policy_can_ask(path):
     rounds = dagger(path, rounds=2, ask=lambda picture: False, schedule="geometric").rounds
     assert rounds[-1].beta == 0.5
+
+
+def steps_by_seed(path):
+    keys = ("obs", "actions", "label_controls", "control_source")
+    return {e.seed: (e.max_steps, [e[key].tolist() for key in keys]) for e in demoreel.open(path)}
+
+
+def test_many_envs_and_workers_give_the_run_of_one_env_and_resume_it(tmp_path):
+    words = ["--env", "lessons:tests/Catch-v0", "--episodes", 5, "--eval-episodes", 3, "--json"]
+    words += ["--updates", 5, "--attempt-steps", 7, "--noise", 0.2]
+    alone = json.loads(run("dagger", tmp_path / "one", *words, "--rounds", 3).stdout)
+    run("dagger", tmp_path / "many", *words, "--rounds", 2, "--num-envs", 3)
+    shared = ["--rounds", 3, "--num-envs", 2, "--workers", 2]
+    many = json.loads(run("dagger", tmp_path / "many", *words, *shared).stdout)
+    assert steps_by_seed(tmp_path / "many") == steps_by_seed(tmp_path / "one")
+    assert [r["evaluation"] for r in many["rounds"]] == [r["evaluation"] for r in alone["rounds"]]

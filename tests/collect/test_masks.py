@@ -156,7 +156,8 @@ def test_the_baseline_plays_many_envs_as_it_plays_one(taxi):
         players.reset(index, index)
         policy.reset(index)
         alone.append((policy(seen[index], masks[index]), pytest.approx(policy.uncertainty, 1e-4)))
-    assert [*zip(players(seen, masks), players.uncertainty, strict=True)] == alone
+    actions = players(dict(enumerate(seen)), dict(enumerate(masks))).values()
+    assert [*zip(actions, players.uncertainty, strict=True)] == alone
 
 
 def from_hf(folder):

@@ -127,8 +127,10 @@ def test_a_full_disk_gives_the_remedy_and_keeps_the_steps(tmp_path):
     done = subprocess.run(
         mount + then_copy + collect, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True
     )
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
-    assert "No space left on device. Free some space" in done.stderr
+    assert (done.returncode, done.stderr.count("\n")) == (2, 2), done.stderr
+    warning, error = done.stderr.splitlines()
+    assert "GB free, which will last about" in warning
+    assert "No space left on device. Free some space" in error
     demoreel.open(tmp_path / "store")
     demoreel.recover(tmp_path / "store")
     *whole, _ = store = assert_sound(tmp_path / "store")

@@ -13,11 +13,14 @@ TIERS = {
             "dataset/loading/test_trainers.py",
         ],
     ),
-    "learning": ("trains a model", ["collect/test_baseline.py", "collect/test_dagger.py"]),
+    "learning": (
+        "trains a model",
+        ["collect/test_baseline.py", "collect/test_dagger.py", "test_recipes.py"],
+    ),
     "java": ("builds or runs Java", ["mod/", "sim/bridge/test_old_mod.py"]),
     "docs": (
         "runs the docs, or builds the package",
-        ["test_docs.py", "test_package.py", "test_benchmarks.py"],
+        ["test_docs.py", "test_package.py", "test_benchmarks.py", "test_examples.py"],
     ),
     "games": (
         "plays whole games, or starts another simulator",

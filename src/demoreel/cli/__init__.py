@@ -15,9 +15,10 @@ from demoreel.cli.collect import collect
 from demoreel.cli.curate import drop, edit, log, note, restore, split, tag, trim, undo
 from demoreel.cli.demo import demo
 from demoreel.cli.describe import info, ls
+from demoreel.cli.evaluate import eval_
 from demoreel.cli.exchange import convert, import_, merge
 from demoreel.cli.export import export
-from demoreel.cli.learn import dagger, eval_, train
+from demoreel.cli.learn import dagger, train
 from demoreel.cli.output import say
 from demoreel.cli.push import push
 from demoreel.cli.redo import branch, relabel, render

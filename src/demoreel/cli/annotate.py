@@ -9,9 +9,8 @@ import click
 import demoreel
 from demoreel.cli.describe import open_chosen
 from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
-from demoreel.cli.output import command_line, progress, say, say_json
+from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.workers import worker_options
-from demoreel.schemas.errors import counted
 
 
 @click.command(epilog="Example: demoreel annotate data/wood mine.py:to_go")

@@ -3,18 +3,23 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
-from functools import partial
 from typing import Any
 
 import click
 
 import demoreel
-from demoreel.cli.envs import env_options, opened_env
+from demoreel.cli.envs import (
+    env_maker,
+    env_options,
+    noise_option,
+    num_envs_option,
+    opened_env,
+    require_one_player,
+)
 from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument
-from demoreel.cli.output import progress, say, say_json
+from demoreel.cli.output import counted, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
 from demoreel.cli.workers import resume_option, worker_options
-from demoreel.schemas.errors import counted
 
 _EXAMPLES = """\b
 Examples:
@@ -61,11 +66,8 @@ def player_options(command: F) -> F:
 @player_options
 @click.option("--fps", type=float, help="Steps a second, for the record.  [default: the env's]")
 @click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default it is drawn.")
-@click.option(
-    "--num-envs",
-    type=Whole(1, 4096),
-    help="Step N envs together, in each worker. The policy then acts on a batch.",
-)
+@noise_option
+@num_envs_option
 @codec_options
 @play_options
 @worker_options("1, or one for each port")
@@ -89,33 +91,19 @@ def collect(
     """
     games = _games(env_args)
     shared = bool(games[1:] or options["cluster"] or (options["workers"] or 1) > 1)
-    crowded = (shared and not (games[1:] or options["cluster"])) or (num_envs or 1) > 1
-    if crowded and env_args.get("backend") == "socket":
-        raise click.UsageError(
-            "A game serves one worker, with one env. Start a game for each, and give their ports, "
-            "as in --env-arg port=25570,25571."
-        )
+    is_apart = games[1:] or options["cluster"]
+    require_one_player(env_args, num_envs, None if is_apart else options["workers"])
 
     def opened(stack: ExitStack, with_human: bool) -> tuple[Any, Any]:
         if shared or num_envs:
             if with_human:
                 raise click.UsageError("A human plays one env, with no workers or cluster.")
-            limit = {} if max_steps is None else {"max_episode_steps": max_steps}
-            return [partial(_make, env_id, game | limit, num_envs) for game in games], None
+            return [env_maker(env_id, game, max_steps, num_envs) for game in games], None
         if with_human:
             return stack.enter_context(opened_for_playing(env_id, games[0], max_steps, play))
         return stack.enter_context(opened_env(env_id, games[0], max_steps)), None
 
     play_into(store, opened, as_json, options)
-
-
-def _make(env_id: str, env_args: dict[str, Any], num_envs: int | None) -> Any:
-    from gymnasium.vector import AutoresetMode, SyncVectorEnv
-
-    make = partial(demoreel.make_env, env_id, **env_args)
-    if num_envs is None:
-        return make()
-    return SyncVectorEnv([make] * num_envs, autoreset_mode=AutoresetMode.DISABLED)
 
 
 def _games(env_args: dict[str, Any]) -> list[dict[str, Any]]:

@@ -7,8 +7,7 @@ import click
 
 import demoreel
 from demoreel.cli.options import Whole, ids_argument, json_option, store_argument, where_option
-from demoreel.cli.output import command_line, say, say_json, say_table
-from demoreel.schemas.errors import counted
+from demoreel.cli.output import command_line, counted, say, say_json, say_table
 
 if TYPE_CHECKING:
     from demoreel.dataset.versions import Version

@@ -9,8 +9,7 @@ import click
 
 import demoreel
 from demoreel.cli.collect import describe_episodes
-from demoreel.cli.output import command_line, progress, say
-from demoreel.schemas.errors import counted
+from demoreel.cli.output import command_line, counted, progress, say
 
 _ENV = "demoreel/Wood-v0"
 

@@ -7,8 +7,7 @@ import click
 
 import demoreel
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import command_line, say, say_json, say_table, size
-from demoreel.schemas.errors import counted
+from demoreel.cli.output import command_line, counted, say, say_json, say_table, size
 
 if TYPE_CHECKING:
     from demoreel.schemas.episode import EpisodeRecord

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import demoreel
 from demoreel.cli.options import F, Whole, env_args_option
-from demoreel.cli.output import say
 
 if TYPE_CHECKING:
     import gymnasium as gym
@@ -28,22 +28,50 @@ def env_options(command: F) -> F:
     return command
 
 
+num_envs_option = click.option(
+    "--num-envs",
+    type=Whole(1, 4096),
+    help="Step N envs together, in each worker. The policy then acts on a batch.",
+)
+noise_option = click.option(
+    "--noise",
+    type=click.FloatRange(0, 1),
+    help="The expert plays with this much noise, and its clean actions are the labels.",
+)
+
+
+def env_maker(
+    env_id: str, env_args: dict[str, Any], max_steps: int | None, num_envs: int | None
+) -> Callable[[], Any]:
+    """A function that makes the env, which can be sent to workers."""
+    limit = {} if max_steps is None else {"max_episode_steps": max_steps}
+    make = partial(demoreel.make_env, env_id, **env_args | limit)
+    return make if num_envs is None else partial(_vector_of, make, num_envs)
+
+
+def require_one_player(env_args: dict[str, Any], *counts: int | None) -> None:
+    """`counts` are of the workers or the envs that would share one game."""
+    if env_args.get("backend") == "socket" and any((count or 1) > 1 for count in counts):
+        raise click.UsageError(
+            "A game serves one worker, with one env. To collect from several, start a game for "
+            "each, and give their ports, as in --env-arg port=25570,25571."
+        )
+
+
 @contextmanager
 def opened_env(
     env_id: str, env_args: dict[str, Any], max_steps: int | None
 ) -> Iterator["gym.Env[Any, Any]"]:
-    limit = {} if max_steps is None else {"max_episode_steps": max_steps}
-    env = demoreel.make_env(env_id, **env_args | limit)
+    from demoreel.collect.rollout.envs import close_quietly
+
+    env = env_maker(env_id, env_args, max_steps, None)()
     try:
         yield env
     finally:
-        _close(env)
+        close_quietly(env)
 
 
-def _close(env: "gym.Env[Any, Any]") -> None:
-    from demoreel.collect.naming import blame
+def _vector_of(make: Callable[[], Any], count: int) -> Any:
+    from gymnasium.vector import SyncVectorEnv
 
-    try:
-        env.close()
-    except Exception as error:  # noqa: BLE001  (the episodes are committed by now)
-        say(f"Warning: {blame('Closing the env', error)}", err=True)
+    return SyncVectorEnv([make] * count)

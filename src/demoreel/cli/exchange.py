@@ -15,9 +15,8 @@ from demoreel.cli.options import (
     store_argument,
     where_option,
 )
-from demoreel.cli.output import progress, say, say_json
+from demoreel.cli.output import counted, progress, say, say_json
 from demoreel.cli.workers import always_resumes, worker_options
-from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.dataset.writing.reporting import ImportReport

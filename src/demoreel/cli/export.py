@@ -7,9 +7,8 @@ import click
 import demoreel
 from demoreel.cli.describe import open_chosen
 from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
-from demoreel.cli.output import progress, say, say_json
+from demoreel.cli.output import counted, progress, say, say_json
 from demoreel.cli.workers import resume_option, worker_options
-from demoreel.schemas.errors import counted
 
 _EXAMPLES = """\b
 Examples:

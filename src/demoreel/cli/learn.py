@@ -1,4 +1,4 @@
-"""`train`, `eval` and `dagger`."""
+"""`train` and `dagger`."""
 
 import sys
 from collections.abc import Callable
@@ -10,14 +10,21 @@ import click
 
 import demoreel
 from demoreel.cli.describe import open_with_hint
-from demoreel.cli.envs import env_options, opened_env
+from demoreel.cli.envs import (
+    env_maker,
+    env_options,
+    noise_option,
+    num_envs_option,
+    require_one_player,
+)
+from demoreel.cli.evaluate import evaluation_facts, percent, success_of
 from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument, where_option
-from demoreel.cli.output import command_line, progress, say, say_json
+from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
-from demoreel.schemas.errors import counted
+from demoreel.cli.workers import worker_options
 
 if TYPE_CHECKING:
-    from demoreel.collect import Evaluation, Round
+    from demoreel.collect import Round
 
 _POLICY = "expert|random|MODULE:NAME|CHECKPOINT"
 _COLUMNS = ("Round", "Beta", "Episodes", "Intervened", "With help", "    Labels", " Mean return")
@@ -106,31 +113,6 @@ def train(
     say(f"Try it: {command_line('eval', checkpoint, '--env', first.env_id or 'ID', *env_args)}")
 
 
-@click.command("eval", epilog="Example: demoreel eval wood.safetensors --env demoreel/Wood-v0")
-@click.argument("policy", metavar="POLICY")
-@env_options
-@click.option("--episodes", type=Whole(1), default=100, show_default=True, help="How many.")
-@click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default, unseen ones.")
-@json_option
-def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_options: Any) -> None:
-    """Say how well a policy plays. It is a checkpoint, expert, random or MODULE:NAME."""
-    seeded: dict[str, Any] = {} if seed is None else {"seed": seed}
-    with redirect_stdout(sys.stderr if as_json else sys.stdout), opened_env(**env_options) as env:
-        result = demoreel.evaluate(
-            env, policy, episodes=episodes, progress=progress("Evaluating"), **seeded
-        )
-    if as_json:
-        say_json(_evaluation_facts(result))
-        return
-    low, high = result.return_interval
-    say(f"Over {counted(episodes, 'episode')} from the seed {result.seed}, with 95% intervals:")
-    if result.success_rate is not None:
-        say(f"  Success      {_success(result)}")
-    interval = f" ({low:.4g} to {high:.4g})" if episodes > 1 else ""
-    say(f"  Mean return  {result.mean_return:.4g}{interval}")
-    say(f"  Mean length  {sum(result.lengths) / episodes:,.0f} steps")
-
-
 @click.command(epilog=_DAGGER_EXAMPLES)
 @store_argument
 @env_options
@@ -147,6 +129,7 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
     help="How beta falls from there.  [default: geometric]",
 )
 @ask_option
+@noise_option
 @_baseline_options
 @click.option(
     "--train",
@@ -157,6 +140,8 @@ def eval_(policy: str, episodes: int, seed: int | None, as_json: bool, **env_opt
 @click.option("--eval-episodes", type=Whole(1), default=20, help="After each round.  [default: 20]")
 @click.option("--seed", type=Whole(0), default=0, show_default=True, help="The first episode's.")
 @click.option("--folder", help="For checkpoints, results and the curve.  [default: STORE-dagger]")
+@num_envs_option
+@worker_options()
 @codec_options
 @play_options
 @json_option
@@ -165,6 +150,7 @@ def dagger(
     env_id: str,
     env_args: dict[str, Any],
     max_steps: int | None,
+    num_envs: int | None,
     expert: str,
     trainer: str | None,
     play: PlayOptions,
@@ -178,13 +164,17 @@ def dagger(
     from demoreel.collect.naming import find_named
 
     baseline = _for_baseline(*map(options.pop, ("inputs", "updates", "device")))
+    require_one_player(env_args, num_envs, options["workers"])
+    env: Any
     with ExitStack() as stack:
         if as_json:  # The table goes there too, as progress.
             stack.enter_context(redirect_stdout(sys.stderr))
         if expert == "human":
+            if num_envs:
+                raise click.UsageError("A human plays one env. Leave --num-envs out.")
             env, human = stack.enter_context(opened_for_playing(env_id, env_args, max_steps, play))
         else:
-            env, human = stack.enter_context(opened_env(env_id, env_args, max_steps)), None
+            env, human = env_maker(env_id, env_args, max_steps, num_envs), None
         run = demoreel.run_dagger(
             env,
             store,
@@ -197,7 +187,7 @@ def dagger(
             **options,
         )
     if as_json:
-        rounds = [asdict(r) | {"evaluation": _evaluation_facts(r.evaluation)} for r in run.rounds]
+        rounds = [asdict(r) | {"evaluation": evaluation_facts(r.evaluation)} for r in run.rounds]
         say_json({"folder": str(run.folder), "rounds": rounds})
         return
     say(f"The learning curve is {run.folder / 'curve.svg'}.")
@@ -213,26 +203,10 @@ def _say_round(finished: "Round") -> None:
         str(finished.index),
         "-" if finished.beta is None else f"{finished.beta:.2f}",
         f"{finished.episodes:,}",
-        _percent(finished.intervention_rate),
-        _percent(finished.success_rate),
+        percent(finished.intervention_rate),
+        percent(finished.success_rate),
         f"{finished.labels:,}",
         f"{finished.evaluation.mean_return:.4g}",
     )
     fitted = (cell.rjust(len(title)) for cell, title in zip(cells, _COLUMNS, strict=True))
-    say("  ".join((*fitted, _success(finished.evaluation))))
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.0%}"
-
-
-def _success(result: "Evaluation") -> str:
-    if result.success_interval is None:
-        return "-"
-    low, high = result.success_interval
-    return f"{_percent(result.success_rate)} ({low:.0%} to {high:.0%})"
-
-
-def _evaluation_facts(result: "Evaluation") -> dict[str, Any]:
-    derived = ("success_rate", "success_interval", "mean_return", "return_interval")
-    return {name: getattr(result, name) for name in derived} | asdict(result)
+    say("  ".join((*fitted, success_of(finished.evaluation))))

@@ -54,6 +54,12 @@ def progress(doing: str, unit: str = "episode") -> Callable[[Iterable[Any]], Ite
     )
 
 
+def counted(number: int, thing: str) -> str:
+    from demoreel.schemas import errors  # That folder loads NumPy, which `--help` does without.
+
+    return errors.counted(number, thing)
+
+
 def size(number: int) -> str:
     from tqdm import tqdm
 

@@ -11,8 +11,7 @@ import click
 import demoreel
 from demoreel.cli.describe import open_with_hint
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import progress, say, say_json, size
-from demoreel.schemas.errors import counted
+from demoreel.cli.output import counted, progress, say, say_json, size
 
 if TYPE_CHECKING:
     from demoreel.dataset.publishing.pushing import Push

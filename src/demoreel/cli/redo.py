@@ -20,10 +20,9 @@ from demoreel.cli.options import (
     store_argument,
     where_option,
 )
-from demoreel.cli.output import command_line, progress, say, say_json
+from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.play import PlayOptions, opened_page, play_options
 from demoreel.cli.workers import always_resumes, worker_options
-from demoreel.schemas.errors import counted
 
 
 @click.command(epilog="Example: demoreel render data/wood data/wood-224 --size 224 --depth")

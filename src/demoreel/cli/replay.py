@@ -16,9 +16,8 @@ from demoreel.cli.options import (
     store_argument,
     where_option,
 )
-from demoreel.cli.output import progress, say, say_json, say_table
+from demoreel.cli.output import counted, progress, say, say_json, say_table
 from demoreel.cli.workers import worker_options
-from demoreel.schemas.errors import counted
 
 if TYPE_CHECKING:
     from demoreel.replay.execution.drift import Drift

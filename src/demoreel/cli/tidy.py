@@ -8,8 +8,7 @@ import click
 
 import demoreel
 from demoreel.cli.options import json_option, store_argument
-from demoreel.cli.output import command_line, progress, say, say_json, size
-from demoreel.schemas.errors import counted
+from demoreel.cli.output import command_line, counted, progress, say, say_json, size
 
 if TYPE_CHECKING:
     from demoreel.dataset.upkeep.garbage import Garbage

@@ -7,8 +7,7 @@ import click
 import demoreel
 from demoreel.cli.describe import open_with_hint, recovery_hint
 from demoreel.cli.options import json_option, store_argument, where_option
-from demoreel.cli.output import progress, say, say_json, say_table
-from demoreel.schemas.errors import counted
+from demoreel.cli.output import counted, progress, say, say_json, say_table
 
 
 @click.command(epilog="Example: demoreel check data/wood")

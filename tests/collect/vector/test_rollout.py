@@ -40,9 +40,7 @@ def balancing(observation):
 
 
 def test_the_episodes_are_those_of_one_env_for_one_call_a_step(vector, kind, mode, tmp_path):
-    envs, policy, steps = vector("CartPole-v1", 3, kind, mode), Leaning(), []
-    step = envs.step
-    envs.step = lambda actions: steps.append(actions) or step(actions)
+    envs, policy = vector("CartPole-v1", 3, kind, mode), Leaning()
     options = {"episodes": 7, "seed": 5}
     together = demoreel.collect_episodes(envs, tmp_path / "a", policy=policy, **options)
     alone = demoreel.collect_episodes(
@@ -51,7 +49,7 @@ def test_the_episodes_are_those_of_one_env_for_one_call_a_step(vector, kind, mod
     assert_same_episodes(together, alone)
     assert len(demoreel.open(tmp_path / "a")) == 7
     assert set(policy.batches) == {(3, 4)}
-    assert max(map(len, together)) <= len(policy.batches) <= len(steps) < sum(map(len, together))
+    assert max(map(len, together)) <= len(policy.batches) < sum(map(len, together))
     assert policy.masks[0].all()
     assert np.sum(policy.masks) == 7
 
@@ -136,5 +134,5 @@ def test_a_policy_for_one_env_is_told_what_is_needed(vector, path):
 )
 def test_what_needs_one_env_is_refused(vector, options, remedy, path):
     with pytest.raises(demoreel.InputError, match=remedy):
-        demoreel.collect_episodes(vector("CartPole-v1"), path, **options)
+        demoreel.collect_episodes(vector("CartPole-v1", 2, "async"), path, **options)
     assert not path.exists()

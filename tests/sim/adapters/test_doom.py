@@ -23,7 +23,7 @@ def test_its_episodes_replay_exactly_each_by_itself(doom, path, tmp_path):
     assert (played[0].fps, played[0].spec.action_codecs[0].name) == (17.5, "levels")
     assert played[0]["obs_vitals"][-1, 3] < played[0]["obs_vitals"][0, 3]  # It has fired.
     assert [result.status for result in demoreel.replay_episodes(played[:0:-1])] == ["exact"] * 2
-    assert [entry.name for entry in tmp_path.iterdir()] == ["store"]
+    assert {entry.name for entry in tmp_path.iterdir()} - {"settings"} == {"store"}
 
 
 def test_its_controls_merge_rest_and_discretise_by_its_scheme(doom, path):

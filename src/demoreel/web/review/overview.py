@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from demoreel.collect.rollout.evaluation import Evaluation
+from demoreel.collect.rollout.results import Evaluation
 from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import StoreError

@@ -1,0 +1,1 @@
+"""A model that takes a history and gives a chunk of actions, as a policy."""
