@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.dataset.writing.whole import Arrays
 from demoreel.schemas.errors import InputError
 
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES, _BLOCK_ROWS = 2**20, 2048
 _ENDS = ("terminals", "timeouts")
 
 
@@ -59,13 +59,12 @@ def _last_steps(arrays: dict[str, Any]) -> NDArray[np.bool_]:
 
 @contextmanager
 def _read(request: Request, path: Path, steps: range) -> Iterator[SourceEpisode]:
-    with arrays_of(request.folder, path) as (arrays, _):
-        take(arrays, "metadata")
+    with _arrays_for(request.folder, path, steps) as (arrays, own):
         then = arrays.pop("next_observations", None)
-        rows: dict[str, Any] = {k: rows_of(a, steps, k) for k, a in arrays.items() if a.shape}
+        rows: dict[str, Any] = {k: rows_of(a, own, k) for k, a in arrays.items()}
         seen = rows.pop("observations")
         if then is not None:
-            seen = followed_by(seen, rows_of(then, steps[-1:], "observations"))
+            seen = followed_by(seen, rows_of(then, own[-1:], "observations"))
         terminals, _ = (rows.pop(name, np.zeros(1)) for name in _ENDS)
         given = Arrays(
             observed(request, {"obs": seen}).get("obs", {}),
@@ -75,3 +74,32 @@ def _read(request: Request, path: Path, steps: range) -> Iterator[SourceEpisode]
         )
         metadata = {"source_name": path.stem, "first_row": steps.start}
         yield request.episode_of(Recording(given, {"metadata": metadata}, rows, place=steps.start))
+
+
+@contextmanager
+def _arrays_for(folder: Folder, path: Path, steps: range) -> Iterator[tuple[dict[str, Any], range]]:
+    """Arrays that have those steps, and their rows there. Short episodes share a block."""
+    start = steps.start - steps.start % _BLOCK_ROWS
+    if steps.stop <= start + _BLOCK_ROWS and (block := _block_of(folder, path, start)):
+        yield dict(block), range(steps.start - start, steps.stop - start)
+    else:
+        with arrays_of(folder, path) as (arrays, _):
+            yield _of_steps(arrays), steps
+
+
+@lru_cache(maxsize=1)
+def _block_of(folder: Folder, path: Path, start: int) -> dict[str, Any]:
+    """Empty if the rows are large, as pictures are."""
+    with arrays_of(folder, path) as (arrays, _):
+        arrays = _of_steps(arrays)
+        if (
+            sum(array.size / max(len(array), 1) for array in arrays.values()) * _BLOCK_ROWS
+            > _BLOCK_VALUES
+        ):
+            return {}
+        return {key: array[start : start + _BLOCK_ROWS] for key, array in arrays.items()}
+
+
+def _of_steps(arrays: dict[str, Any]) -> dict[str, Any]:
+    take(arrays, "metadata")
+    return {key: array for key, array in arrays.items() if array.shape}
