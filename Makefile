@@ -34,6 +34,7 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 		--robot "$(or $(ROBOT),$(error Give ROBOT=<a LeRobot v3.0 dataset>))"
 	$(BIN)/python benchmarks/samples.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/vectors.py
+	$(BIN)/python benchmarks/pusht.py --source "$(or $(PUSHT),$(error Give PUSHT=<its Zarr folder>))"
 	$(BIN)/python benchmarks/writing.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py

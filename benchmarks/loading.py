@@ -54,13 +54,14 @@ def whole_windows(data: demoreel.WindowDataset, window: int) -> Any:
     return 1 - len(store) * (window - 1) / 2 / store.lengths.sum()
 
 
-def our_trial(path: Path, window: int, cold: bool = False, workers: int = 0) -> Trial:
-    # The store is listed several times where an epoch would end before the workers are under way.
-    data = demoreel.WindowDataset([path] * (20 if workers else 1), window, KEYS)
-    sampler = demoreel.WindowSampler(data, batch_size(window), drop_last=True)
-    frames = batch_size(window) * window * whole_windows(demoreel.WindowDataset(path), window)
+def our_trial(path: Path, window: int, cold: bool = False, workers: int | None = None) -> Trial:
+    data = demoreel.WindowDataset(path, window, KEYS)
+    sampler: Any = demoreel.WindowSampler(data, batch_size(window), drop_last=True)
+    if workers is not None:  # One epoch would end before the workers are under way.
+        sampler = [batch for _ in range(20) for batch in sampler]
     list(DataLoader(data, batch_sampler=[range(0, len(data), 500)]))  # Every episode, once.
-    loader = DataLoader(data, batch_sampler=sampler, num_workers=workers)
+    loader = DataLoader(data, batch_sampler=sampler, num_workers=workers or 0)
+    frames = batch_size(window) * window * whole_windows(data, window)
     return partial(rate_of, loader, frames, path if cold else None)
 
 
@@ -103,9 +104,7 @@ def one_core(folder: Path, peers: Peers | None, shape: tuple[int, ...]) -> dict[
     return medians(warm) | medians({case: trials[case] for case in trials if case not in warm})
 
 
-def report(
-    sizes: dict[str, list[float]], rates: dict[Any, float], workers: dict[Any, float]
-) -> None:
+def report(sizes: dict[str, list[float]], rates: dict[Any, float]) -> None:
     names = {"bare": "Bare loop"} | {name: f"demoreel `{name}`" for name in CODECS} | PEERS
     cases = [(window, cold) for cold in (False, True) for window in (1, WINDOW)]
     rows = []
@@ -134,6 +133,11 @@ def report(
         if (other, 1, False) in rates
     ]
     print_table(["Ratio", "Single", "Windows", "Cold single", "Cold windows"], rows)
+
+
+def compare_workers(folder: Path) -> None:
+    cases = [(name, window, n) for name in CODECS for window in (1, WINDOW) for n in (0, 1, 2)]
+    workers = medians({(c, w, n): our_trial(folder / c, w, workers=n) for c, w, n in cases})
     rows = [
         [f"`{name}`, window {w}", f"{none:,.0f}", f"{one / none:.2f}", f"{two / none:.2f}"]
         for name in CODECS
@@ -147,6 +151,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--footage", type=Path, required=True, help="a folder of mp4 clips")
     parser.add_argument("--peers", help="the Python of an environment that has them")
+    parser.add_argument("--only-workers", action="store_true")
     args = parser.parse_args()
     print_machine()
     torch.set_num_threads(1)
@@ -158,16 +163,15 @@ def main() -> None:
         np.save(folder / "clips.npy", clips)
         np.save(folder / "actions.npy", actions)
         sizes = {name: write(folder / name, clips, actions) for name in CODECS}
-        os.sched_setaffinity(0, {min(cores)})  # The peers' process inherits this.
-        peers = Peers(args.peers, "peers.py", folder) if args.peers else None
-        sizes |= {name: peers.ask("write", name) for name in PEERS if peers}
-        rates = one_core(folder, peers, clips.shape[2:])
-        if peers:
-            peers.close()
-        os.sched_setaffinity(0, cores)
-        cases = [(name, window, n) for name in CODECS for window in (1, WINDOW) for n in (0, 1, 2)]
-        workers = medians({(c, w, n): our_trial(folder / c, w, workers=n) for c, w, n in cases})
-    report(sizes, rates, workers)
+        if not args.only_workers:
+            os.sched_setaffinity(0, {min(cores)})  # The peers' process inherits this.
+            peers = Peers(args.peers, "peers.py", folder) if args.peers else None
+            sizes |= {name: peers.ask("write", name) for name in PEERS if peers}
+            report(sizes, one_core(folder, peers, clips.shape[2:]))
+            if peers:
+                peers.close()
+            os.sched_setaffinity(0, cores)
+        compare_workers(folder)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import demoreel
 from demoreel import InputError, RolloutError, StoreError
 from demoreel.collect.dagger.schedules import betas_of
 from lessons import STEPS, CatchEnv, stay_still
-from machine import ENVIRONMENT, PROJECT, command, python, run
+from machine import ENVIRONMENT, command, example, run
 
 
 def dagger(path, **settings):
@@ -137,13 +137,6 @@ def test_the_curve_shows_returns_where_there_is_no_success(path):
         env, path, rounds=1, episodes=1, expert=idle, train=lambda *_: idle
     )
     assert "Mean return" in (result.folder / "curve.svg").read_text()
-
-
-def example(name, *arguments):
-    script = (
-        f"import runpy; runpy.run_path({str(PROJECT / 'examples' / name)!r}, run_name='__main__')"
-    )
-    return python(script, *arguments).stdout.splitlines()
 
 
 def test_the_plain_pytorch_example_lowers_its_loss(path):

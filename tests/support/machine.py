@@ -126,3 +126,10 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.005)
     return result
+
+
+def example(name, *arguments):
+    script = (
+        f"import runpy; runpy.run_path({str(PROJECT / 'examples' / name)!r}, run_name='__main__')"
+    )
+    return python(script, *arguments).stdout.splitlines()
