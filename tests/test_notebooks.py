@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 import demoreel
-from arms import LENGTHS, arm, joints
+from numbered import LENGTHS, arm, joints
 from stores import record
 
 MARKUP = "<script>alert(1)</script>"

@@ -84,7 +84,7 @@ class Normalizer(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         try:
             text = Path(path).expanduser().read_text("utf-8-sig")
             if (found := msgspec.json.decode(text)["format"]) != _FORMAT:
-                raise ValueError(f"its format is {found}, which needs a newer demoreel")
+                raise ValueError(f"its format is {found!r}, which needs a newer demoreel")
             return msgspec.json.decode(text, type=cls)
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             raise InputError(

@@ -5,9 +5,9 @@ import torch
 from torch import nn
 
 import demoreel
-from arms import arm, camera, joints, words
 from demoreel import ChunkPolicy, Goal, InputError, RolloutError, WindowDataset
 from lessons import CatchEnv, EchoEnv
+from numbered import arm, camera, joints, words
 
 KEYS = {"obs_joints": range(-2, 1), "label_controls": 4}
 

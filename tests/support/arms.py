@@ -1,36 +1,38 @@
-"""Small robots' stores, in which every value says where it is from."""
+"""A robot with no simulator behind it."""
 
+import gymnasium as gym
 import numpy as np
 
-import demoreel
-
-LENGTHS = (6, 9, 12)
-
-
-def joints(episode, size=3):
-    """The last joint never moves."""
-    steps = np.arange(LENGTHS[episode] + 1, dtype=np.float32)[:, None]
-    values = 100 * episode + steps**2 * np.arange(1, size + 1, dtype=np.float32)
-    values[:, -1] = 7
-    return values
+from demoreel.sim.adapters.robots.actions import ORDERS
+from demoreel.sim.adapters.robots.env import RobotEnv, StepResult
 
 
-def camera(episode, side=16):
-    frames = np.zeros((LENGTHS[episode] + 1, side, side, 3), np.uint8)
-    frames[..., 0], frames[..., 1] = episode, np.arange(len(frames))[:, None, None]
-    return frames
+class PaperRobot(RobotEnv):
+    """It shows the action that it was given, then spoils it as robosuite does."""
 
+    def __init__(self, tasks=("Lift",), order="arm_first", names=ORDERS["robosuite"], right=(0, 1)):
+        super().__init__(tasks, dict.fromkeys(names, (-1, 1)), order, "rgb_array")
+        self._right, self._size = np.array(right, float), len(names)
+        pixels = {f"camera{n}": gym.spaces.Box(0, 255, (16 + n, 20, 3), np.uint8) for n in (0, 1)}
+        self.observation_space = gym.spaces.Dict(
+            pixels=gym.spaces.Dict(pixels), agent_pos=gym.spaces.Box(-1, 1, (self._size,))
+        )
 
-def arm(path, size=3, cameras=("front",), side=16, tasks=("lift it", "put it down", None), **more):
-    """Each action is the joints of the next step."""
-    with demoreel.Writer(path, fps=10, **more) as writer:
-        for episode, task in enumerate(tasks):
-            seen = {"joints": joints(episode, size)} | dict.fromkeys(cameras, camera(episode, side))
-            rewards = np.arange(LENGTHS[episode])
-            writer.add(seen, seen["joints"][1:], task=task, rewards=rewards, played_by="human")
-    return demoreel.open(path)
+    def screen_right(self):
+        return self._right
 
+    def _begin(self, seed):
+        return self._showing(np.zeros(self._size))
 
-def words(text):
-    """A tokenizer: the length of each word."""
-    return [len(word) for word in text.split()]
+    def _advance(self, action):
+        observation = self._showing(action)
+        action[:] = 9
+        return StepResult(observation, 0.0, success=bool(observation["agent_pos"][2] == 1))
+
+    def _closes(self, gripper):
+        return gripper > 0
+
+    def _showing(self, action):
+        spaces = self.observation_space["pixels"].items()
+        pixels = {k: np.full(s.shape, 100 + n, np.uint8) for n, (k, s) in enumerate(spaces)}
+        return {"pixels": pixels, "agent_pos": action.astype(np.float32)}

@@ -27,6 +27,13 @@ sys.addaudithook(only_loopback)
 distributed.comm.inproc.global_manager._ip = "127.0.0.1"
 dask.__main__.main()
 """
+# By default each process wakes a hundred times a second to watch itself.
+_QUIET = {
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "5s",
+}
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -53,7 +60,11 @@ class Cluster(ExitStack):
         words = [sys.executable, "-c", _DASK, *words, "--scheduler-file", self.file, *_LOOPBACK]
         log = self.enter_context((self._folder / "dask.log").open("a"))
         process = subprocess.Popen(
-            words, env=machine.ENVIRONMENT | environment, cwd=self._folder, stdout=log, stderr=log
+            words,
+            env=machine.ENVIRONMENT | _QUIET | environment,
+            cwd=self._folder,
+            stdout=log,
+            stderr=log,
         )
         self.callback(process.wait)
         self.callback(process.kill)

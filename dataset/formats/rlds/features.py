@@ -52,7 +52,8 @@ class Feature:
 def features_in(said: dict[str, Any], path: str = "") -> Iterator[tuple[str, Feature]]:
     """Each leaf, by its key in a record, such as "steps/observation/image"."""
     if "featuresDict" in said:
-        for name, part in said["featuresDict"].get("features", {}).items():
+        # The file's own order is a protocol buffer's, which may differ between two downloads.
+        for name, part in sorted(said["featuresDict"].get("features", {}).items()):
             yield from features_in(part, f"{path}/{name}".lstrip("/"))
     elif "sequence" in said and path == "steps":
         yield from features_in(said["sequence"]["feature"], path)

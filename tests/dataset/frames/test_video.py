@@ -44,5 +44,5 @@ def test_a_recording_says_once_that_the_disk_will_not_last(
             with writer.episode() as episode:
                 for frame in noise:
                     episode.step(frame, 0)
-    assert caplog.text.count("takes 3.3 GB an hour. The disk has 1.0 GB free") == warnings
+    assert caplog.text.count("takes 3.26 GB an hour. The disk has 1 GB free") == warnings
     assert caplog.text.count("--frames video") == warnings

@@ -4,7 +4,7 @@ from clusters import Cluster
 from minio import bucket, minio_port  # noqa: F401
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("dask")) as started:
         yield started

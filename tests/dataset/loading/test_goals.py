@@ -4,8 +4,8 @@ import torch
 from torch.utils.data import DataLoader
 
 import demoreel
-from arms import LENGTHS, arm
 from demoreel import Goal, InputError, WindowDataset, WindowSampler
+from numbered import LENGTHS, arm
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import demoreel
-from arms import arm, joints
 from demoreel import InputError, Normalizer, WindowDataset
 from machine import python
+from numbered import arm, joints
 
 CHUNKS = {"obs_joints": range(-1, 1), "label_controls": 4}
 

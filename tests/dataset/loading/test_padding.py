@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch.utils.data import DataLoader
 
-from arms import arm, joints, words
 from demoreel import Goal, InputError, WindowDataset, WindowSampler
+from numbered import arm, joints, words
 
 
 @pytest.fixture

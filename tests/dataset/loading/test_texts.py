@@ -6,8 +6,8 @@ import torch
 from torch.utils.data import DataLoader
 
 import demoreel
-from arms import arm, words
 from demoreel import InputError, WindowDataset
+from numbered import arm, words
 
 
 @pytest.fixture

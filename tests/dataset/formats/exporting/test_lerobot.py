@@ -14,7 +14,7 @@ from PIL import Image
 import demoreel
 from demoreel.dataset import cursor
 from demoreel.dataset.formats.lerobot import files as writing
-from demoreel.dataset.formats.lerobot import layouts
+from demoreel.dataset.formats.lerobot import layouts, writer
 from demoreel.sim import SurvivalEnv
 from envs import PictureEnv
 from exports import assert_lerobot_rows, labelled_stretches, manifest
@@ -145,7 +145,7 @@ def test_files_and_chunks_roll_over_and_held_out_episodes_are_apart(
     path, out, version, monkeypatch
 ):
     monkeypatch.setattr(writing, "EXACT_SECONDS", 2)
-    for module in (layouts, demoreel.dataset.formats.lerobot.writer):
+    for module in (layouts, writer):
         monkeypatch.setattr(module, "FILES_IN_A_CHUNK", 2)
     env = PictureEnv(5, rgb=(16, 16, 3))
     demoreel.collect_episodes(env, path, policy="random", episodes=20, seed=0)

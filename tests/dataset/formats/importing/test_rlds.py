@@ -137,3 +137,9 @@ def test_real_bridge_data(path):
     # Its two splits are the same file, and a camera that the robot lacked is filled with black.
     found = Counter((f.kind, "obs_image_3" in f.detail) for f in demoreel.audit(store))
     assert found == {("duplicate", False): 25, ("blank_frames", True): 50}
+
+
+def test_the_order_of_the_features_changes_nothing(dataset, path):
+    first, described = demoreel.import_episodes(dataset, path), dataset / "features.json"
+    described.write_text(json.dumps(json.loads(described.read_text()), sort_keys=True))
+    assert demoreel.import_episodes(dataset, path).already_there == first.imported
