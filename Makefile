@@ -9,8 +9,9 @@ demo: .venv/installed
 	$(BIN)/demoreel demo
 
 # Most tests spend half of their time waiting for the disk. Those in a browser play in real time.
+# EXCEPT names tiers to leave out.
 test: compiled
-	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not browser"
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not browser$(EXCEPT:%= and not %)"
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m browser
 
 quick: compiled

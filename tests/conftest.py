@@ -64,7 +64,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     for item in items:
         path = item.path.relative_to(Path(__file__).parent).as_posix()
-        for tier in tiers_of(path, item.fixturenames):
+        for tier in tiers_of(path, item.name, item.fixturenames):
             item.add_marker(tier)
         if any(map(item.get_closest_marker, TIERS)):
             item.add_marker("slow")

@@ -17,6 +17,7 @@ TIERS = {
         "trains a model",
         ["collect/test_baseline.py", "collect/test_dagger.py", "test_recipes.py"],
     ),
+    "thorough": ("repeats other tests' work in another setting, at length", []),
     "java": ("builds or runs Java", ["mod/", "sim/bridge/test_old_mod.py"]),
     "docs": (
         "runs the docs, or builds the package",
@@ -33,8 +34,31 @@ TIERS = {
     ),
 }
 
+# Long tests that repeat others' work in another setting. `.ci/run` leaves them out, to end in time.
+THOROUGH = (
+    "test_another_process_gives_the_same_with_code_for_the_plainest_processor",
+    "test_it_obtains_every_item",
+    "test_several_games_are_several_ports",
+    "test_machines_that_share_only_a_bucket_collect_into_it_and_render_from_it",
+    "test_a_job_outlives_dask_workers_but_not_its_scheduler",
+    "test_a_killed_workers_episode_is_played_again_and_stored_once[on a cluster]",
+    "test_an_export_on_a_cluster_leaves_out_what_is_damaged",
+    "test_resume_finishes_an_interrupted_command[2-2]",
+    "test_resume_finishes_an_interrupted_command[9-1]",
+    "test_every_format_holds_what_it_does_alone[mp4",
+    "test_every_format_holds_what_it_does_alone[webdataset",
+    "test_every_format_holds_what_it_does_alone[lerobot-options3",
+    "test_each_epoch_serves_every_window_once_in_a_new_order[WindowSampler-lightning-1]",
+    "test_the_commands_on_each_page_run_as_written[hcraft.md]",
+    "test_the_baseline_clones_the_way_to_a_diamond",
+    "test_the_experts_play_raises_nothing[Diamond",
+    "test_the_plain_pytorch_example_lowers_its_loss",
+    "test_a_tiny_pusht_imports_trains_and_plays_in_the_real_env[pixels]",
+)
 
-def tiers_of(path, fixtures):
+
+def tiers_of(path, name, fixtures):
     """`path` is from the tests' folder."""
-    found = {name for name, (_, paths) in TIERS.items() if path.startswith(tuple(paths))}
+    found = {tier for tier, (_, paths) in TIERS.items() if path.startswith(tuple(paths))}
+    found |= {"thorough"} if name.startswith(THOROUGH) else set()
     return found | ({"browser"} if {"tab", "chromium", "firefox"} & set(fixtures) else set())
