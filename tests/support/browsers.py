@@ -69,7 +69,8 @@ def tab_of(browser, **options):
         page.on("console", lambda m: "Content Security" in m.text and errors.append(m.text))
         yield page
     # Firefox reports a server that has gone as an error of the page.
-    assert [error for error in errors if "establish a connection" not in error] == []
+    gone = ("establish a connection", "was interrupted while the page was loading")
+    assert all(any(words in error for words in gone) for error in errors), errors
 
 
 def slow_down(tab, least_ms, most_ms, seed=0):
