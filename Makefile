@@ -14,8 +14,12 @@ test: compiled
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not browser$(EXCEPT:%= and not %)"
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m browser
 
+# The core: what is written, recorded and served. To test another part, give pytest its folder.
 quick: compiled
-	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not slow"
+	cd tests && ../$(BIN)/pytest --numprocesses 2 -m "not slow" schemas sim/world dataset/test_*.py \
+		dataset/writing/test_writer.py dataset/frames/test_video.py test_surface.py \
+		$(addprefix collect/test_,recorder.py rollout.py gates.py chunks.py) \
+		$(addprefix dataset/loading/test_,masks.py rates.py texts.py normalizing.py)
 
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults

@@ -303,6 +303,7 @@ def test_a_recorder_that_is_never_reset_leaves_an_empty_store(path):
 
 
 @pytest.mark.parametrize("frames", ["lossless", "jpeg", "video"])
+@pytest.mark.processes
 def test_no_reset_or_step_waits_for_an_import(path, frames):
     code = """
 import sys, demoreel, envs, stores

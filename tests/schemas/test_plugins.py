@@ -76,6 +76,7 @@ demoreel.export_episodes("store", "out", "tiny")
 
 
 @pytest.mark.processes
+@pytest.mark.processes
 def test_they_work_as_ours_do_and_without_them_only_their_columns_are_lost(
     path, tmp_path, monkeypatch
 ):

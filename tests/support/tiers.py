@@ -1,4 +1,4 @@
-"""Which tests are slow, and why. `make quick` runs the others."""
+"""Which tests are slow, and why. `make quick` runs none of them."""
 
 # By a marker's name: what it means, and the paths whose tests all have it.
 TIERS = {

@@ -226,6 +226,7 @@ def test_steps_from_a_loop_are_the_episode_and_a_refused_one_changes_nothing(pat
 @pytest.mark.faults
 @pytest.mark.parametrize("whole", [1, 40, 700])
 @pytest.mark.parametrize("victim", [write_and_die, record_and_die])
+@pytest.mark.processes
 def test_a_kill_loses_nothing_that_returned(path, victim, whole):
     process = processes.Process(target=victim, args=(path, whole, 3))
     process.start()
