@@ -13,7 +13,7 @@ from demoreel.collect.players.gates import Gate
 from demoreel.collect.recording.episodes import Recording
 from demoreel.collect.recording.provenance import pace_of
 from demoreel.collect.rollout.seats import Seat
-from demoreel.dataset.formats.exporting.mp4_file import Mp4File, frame_rate
+from demoreel.dataset.formats.exporting.mp4_file import Mp4File, frame_rate, with_even_sides
 from demoreel.dataset.storage import disk
 from demoreel.schemas.capabilities import env_facts
 from demoreel.schemas.episode import EpisodeRecord
@@ -70,4 +70,4 @@ class FilmedSeat(Seat):
         rgb = as_rgb(np.asarray(shown))
         scale = math.ceil(_LEAST_SIDE / max(rgb.shape[:2]))
         rgb = rgb.repeat(scale, 0).repeat(scale, 1)
-        return np.pad(rgb, [(0, len(rgb) % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
+        return with_even_sides(rgb)

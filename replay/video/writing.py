@@ -13,7 +13,7 @@ from PIL import Image
 
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.formats.exporting.copied_video import CopiedMp4, Copy
-from demoreel.dataset.formats.exporting.mp4_file import Mp4File, frame_rate
+from demoreel.dataset.formats.exporting.mp4_file import Mp4File, frame_rate, with_even_sides
 from demoreel.dataset.storage.disk import new_id
 from demoreel.replay.video.overlay import Legend, draw_overlay
 from demoreel.schemas.episode import Episode
@@ -83,7 +83,7 @@ def _plain_pictures(episode: Episode, key: str) -> Iterator[NDArray[np.uint8]]:
     stored = Cursor(episode)
     for step in range(episode.observation_count):
         rgb = as_rgb(_newest(stored[key, step]))
-        yield np.pad(rgb, [(0, len(rgb) % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
+        yield with_even_sides(rgb)
 
 
 def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:

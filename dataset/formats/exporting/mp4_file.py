@@ -24,6 +24,11 @@ def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
     return Fraction(fps).limit_denominator(1001)
 
 
+def with_even_sides(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Repeat the last row or column of an odd side, which H.264 in 4:2:0 cannot hold."""
+    return np.pad(rgb, [(0, len(rgb) % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
+
+
 class Container:
     """An mp4 that is being written."""
 
