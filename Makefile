@@ -40,6 +40,9 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/samples.py --footage "$(FOOTAGE)"
 	$(BIN)/python benchmarks/vectors.py
 	$(BIN)/python benchmarks/pusht.py --source "$(or $(PUSHT),$(error Give PUSHT=<its Zarr folder>))"
+	$(BIN)/python benchmarks/selecting.py --source "$(PUSHT)" --keep "$$(mktemp -d)"
+	$(BIN)/python benchmarks/searching.py
+	$(BIN)/python benchmarks/masks.py
 	$(BIN)/python benchmarks/writing.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/world.py

@@ -16,7 +16,7 @@ from demoreel.dataset.format.tables import JSON_FIELDS
 from demoreel.dataset.store import Store, reader_of
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.layers import Attachment
+from demoreel.schemas.layers import Attachment, Recipe
 from demoreel.schemas.privacy import TEXT_FACTS, Scrubber
 
 # The columns in which an env or a policy says what it likes. Replay needs none of their text.
@@ -76,9 +76,14 @@ class PublicReader(EpisodeReader):
 
 
 def _scrubbed_layers(catalog: Catalog) -> list[Attachment]:
-    """A function may have been named by its file, and a fact may be any text."""
+    """A function or a model may have been named by its path, and a fact may be any text."""
     rows, scrubber = catalog.rows()[: None if catalog.recipes else 0], Scrubber(paths=True)
-    recipe_of = cache(lambda recipe: replace(recipe, by=scrubber.text(recipe.by, True)))
+
+    @cache
+    def recipe_of(recipe: Recipe) -> Recipe:
+        settings = tuple((name, scrubber.value(value, True)) for name, value in recipe.settings)
+        return replace(recipe, by=scrubber.text(recipe.by, True), settings=settings)
+
     return [
         Attachment(key, name, clean)
         for key, own in zip(

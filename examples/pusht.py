@@ -135,6 +135,20 @@ def care(episode: demoreel.Episode) -> np.ndarray:
     return np.where((block - goal).abs() + 60 * (heading - goal_heading).abs() < 30, 3.0, 1.0)
 
 
+def windows(store: Any, pixels: bool) -> demoreel.WindowDataset:
+    # People stop a few pixels short of the outline. With the place where they did stop as the goal,
+    # each episode shows how to reach a goal exactly, and at play the goal is the outline itself.
+    return demoreel.WindowDataset(
+        store,
+        keys=dict.fromkeys(["obs_state", *["obs_img"] * pixels], HISTORY)
+        | {"label_controls": CHUNK},
+        pad="edge",
+        relative="obs_state",
+        goal=demoreel.Goal("obs_state", "end"),
+        weights=demoreel.StepWeights(column="care"),
+    )
+
+
 def train(model: Flow, data: demoreel.WindowDataset, updates: int) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     optimiser = torch.optim.AdamW(model.to(device).parameters(), weight_decay=0.05, fused=True)
@@ -175,17 +189,7 @@ def main() -> None:
     store = args.folder / ("pixels" if args.pixels else "state")
     demoreel.import_episodes(args.source, store, video=args.pixels, played_by="human")
     demoreel.annotate(store, "care", care)
-    # People stop a few pixels short of the outline. With the place where they did stop as the goal,
-    # each episode shows how to reach a goal exactly, and at play the goal is the outline itself.
-    data = demoreel.WindowDataset(
-        store,
-        keys=dict.fromkeys(["obs_state", *["obs_img"] * args.pixels], HISTORY)
-        | {"label_controls": CHUNK},
-        pad="edge",
-        relative="obs_state",
-        goal=demoreel.Goal("obs_state", "end"),
-        weights=demoreel.StepWeights(column="care"),
-    )
+    data = windows(store, args.pixels)
 
     torch.manual_seed(args.seed)
     model = Flow(PixelEncoder() if args.pixels else StateEncoder())

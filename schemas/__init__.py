@@ -24,6 +24,7 @@ from demoreel.schemas.frames import FrameCodec, FrameCoder
 from demoreel.schemas.layers import Layer
 from demoreel.schemas.schemes import Field, Key, Scheme
 from demoreel.schemas.spec import Spec
+from demoreel.schemas.stretches import Stretch
 
 __all__ = [
     "CONTROL_NAMES",
@@ -49,6 +50,7 @@ __all__ = [
     "RunsCommands",
     "Scheme",
     "Spec",
+    "Stretch",
     "TakesControls",
 ]
 

@@ -22,6 +22,11 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     shape: Shape = ()
     per_observation: bool = False
     holds: Holds | None = None
+    settings: tuple[tuple[str, str | int], ...] = ()  # By name, such as a model and its camera.
+
+    def setting(self, name: str) -> Any:
+        """The value of one of its `settings`, or None."""
+        return dict(self.settings).get(name)
 
     @cached_property
     def column(self) -> Column | None:
@@ -40,6 +45,7 @@ class Layer(msgspec.Struct, frozen=True, omit_defaults=True):
     steps: tuple[Steps, Steps]
     value: Any = None  # A fact's, in the form of `schemas.plain`.
     place: Place | None = None  # A column's. It has one row more than it has steps.
+    basis: str = ""  # A digest of the clicks, or whatever else it came from that can be edited.
 
     def covers(self, start: int, stop: int) -> bool:
         return self.steps[0] <= start and stop <= self.steps[1]

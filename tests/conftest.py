@@ -35,7 +35,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def own_settings(tmp_path, monkeypatch):
-    """No test reads or changes the keys of whoever runs it."""
+    """No test reads or changes the keys or the cache of whoever runs it."""
+    monkeypatch.setenv("DEMOREEL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
 
 

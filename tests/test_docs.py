@@ -17,10 +17,10 @@ SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CODE = {page.name: "\n".join(SNIPPET.findall(page.read_text())) for page in PAGES}
 
 SCRIPT = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A person, a game, a server, a download, the reader's module, or a simulator with its own pins.
+# A person, a game, a server, a download, the reader's data or module, or a simulator with its own pins.
 NEEDS_MORE = re.compile(
     r"human|view|conform|socket|://|USER/|--cluster|downloads/|/vpt|~|"
-    r"mine:|bakery|/studio|/lift|xvfb"
+    r"mine:|bakery|/studio|/lift|xvfb|siglip|--text| masks|data/pool"
 )
 # DEMOREEL_DOCS=long runs the commands with the counts that they give.
 SMALLER = {"--episodes": 2, "--eval-episodes": 1, "--max-steps": 40, "--updates": 2, "--workers": 2}

@@ -18,6 +18,7 @@ from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
+from demoreel.schemas.devices import device_for
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.masks import ACTION_MASK
@@ -45,7 +46,7 @@ def train_baseline(
     a copy of `start`, if that is given. `device` is a GPU by default, where there is one.
     """
     store, updates = as_store(store), whole("updates", updates, 1)
-    rng, place = np.random.default_rng(checked_seed(seed)), _device(device)
+    rng, place = np.random.default_rng(checked_seed(seed)), device_for(device)
     start = start if isinstance(start, Baseline | None) else load_policy(start)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
@@ -77,7 +78,7 @@ def check_arguments(env: gym.Env[Any, Any], arguments: Mapping[str, Any]) -> Non
     for name in arguments.keys() - set(known):
         raise InputError(f"The baseline has no setting {name!r}. {choices(name, known)}")
     whole("updates", arguments.get("updates", UPDATES), 1)
-    _device(arguments.get("device"))
+    device_for(arguments.get("device"))
     with torch.device("meta"):
         Network(spec_of(env), arguments.get("keys"))
 
@@ -146,14 +147,3 @@ def _copy_of(start: Baseline, store: Store, keys: Sequence[str] | None) -> Netwo
             f"Training cannot go on from that policy: {'; '.join(differences)}. Start afresh."
         )
     return copy.deepcopy(network)
-
-
-def _device(name: str | None) -> torch.device:
-    if name is None:
-        has_mps = torch.backends.mps.is_available()
-        name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise InputError(f"The device {name!r} cannot be used: {cause}. Try 'cpu'.") from None

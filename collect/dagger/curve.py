@@ -1,11 +1,11 @@
 """A run's learning curve, as SVG."""
 
-import math
 from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
 from demoreel.collect.dagger.ledger import Round
+from demoreel.collect.ticks import ticks
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 610, 60, 320  # Of the plot, as in the template.
 
@@ -17,8 +17,8 @@ def learning_curve(rounds: Sequence[Round]) -> str:
     means = [e.success_rate or 0.0 if judged else e.mean_return for e in evaluations]
     spans = [e.success_interval or (0.0, 0.0) if judged else e.return_interval for e in evaluations]
     lows, highs = zip(*spans, strict=True)
-    across = _ticks(0, max(finished.labels for finished in rounds))
-    up = _ticks(0, 1) if judged else _ticks(min(lows), max(highs))
+    across = ticks(0, max(finished.labels for finished in rounds))
+    up = ticks(0, 1) if judged else ticks(min(lows), max(highs))
 
     def x(labels: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * labels / across[-1], 1)
@@ -46,12 +46,3 @@ def learning_curve(rounds: Sequence[Round]) -> str:
         line=" ".join(points(means)),
         dots="\n  ".join(dots),
     )
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    """Round numbers that span the range."""
-    span = high - low or 1.0
-    unit = 10.0 ** math.floor(math.log10(span / 5))
-    step = next(unit * n for n in (1, 2, 5, 10) if unit * n >= span / 5.001)
-    first = math.floor(low / step)
-    return [n * step for n in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)]

@@ -19,9 +19,14 @@ from demoreel.collect.players.casting import DEFAULT_BETA
 from demoreel.collect.players.noise import NoiseChoice, checked_noise
 from demoreel.collect.recording.provenance import provenance
 from demoreel.collect.rollout.envs import EnvChoice, close_quietly, made_by, maker_of, one_env_of
-from demoreel.dataset.format.root import StorePath, is_store, require_room, resolve, resolve_folder
+from demoreel.dataset.format.root import (
+    StorePath,
+    is_store,
+    require_room,
+    resolve,
+    results_folder,
+)
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.storage import Root
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
@@ -91,7 +96,7 @@ def run_dagger(
         settings["max_steps"] = min(
             whole("attempt_steps", attempt_steps, 1), limit or attempt_steps
         )
-    place, reporter = _place_for(folder, root), Reporter(progress, human, rounds)
+    place, reporter = results_folder(folder, root, "dagger"), Reporter(progress, human, rounds)
     with ExitStack() as stack:
         make, is_ours = maker_of(env, Workers())
         one_env = one_env_of(made := made_by(make))
@@ -112,14 +117,6 @@ def run_dagger(
             on_round(ledger.rounds[-1])
     assert policy is not None
     return DaggerRun(tuple(ledger.rounds), policy, ledger.folder)
-
-
-def _place_for(folder: StorePath | None, root: Root) -> Path:
-    beside = root.parent if isinstance(root, Path) else Path()
-    place = resolve_folder(folder or beside / f"{root.name}-dagger")
-    if place.is_relative_to(root):
-        raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
-    return place
 
 
 def _facts_of(env: gym.Env[Any, Any], limit: int | None) -> dict[str, Any]:

@@ -1,24 +1,24 @@
-"""Computes a layer for each episode that lacks it."""
+"""Computes layers for each episode that lacks them."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from demoreel.dataset.annotation.values import as_layer
 from demoreel.dataset.fetching import fetched
-from demoreel.dataset.format.root import read_catalog
+from demoreel.dataset.format.root import read_catalog, resolve
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.store import Store, open_store
+from demoreel.dataset.store import Source, Store, as_store, open_store
 from demoreel.dataset.writing.layering import LayerWriter, in_blocks, is_taken
 from demoreel.dataset.writing.recovery import recover
-from demoreel.schemas.arguments import Progress
+from demoreel.schemas.arguments import Progress, checked_flag
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.layers import Layer, Recipe
-from demoreel.schemas.pictures import Holds
 
 
 @dataclass
@@ -34,43 +34,61 @@ class Annotation:
     version: int | None = None
 
 
+def writable(store: Source) -> Store:
+    """Refuses a store that can only be read, before any work is done."""
+    if isinstance(store, str):
+        resolve(store)
+    return as_store(store)
+
+
 def compute_layer(
     store: Store,
-    name: str,
+    recipe: Recipe,
     function: Callable[[Episode], Any],
-    made_by: tuple[str, str],
-    holds: Holds | None,
     again: bool | None,
     workers: Workers,
     progress: Progress,
+    bases: Mapping[str, str] | None = None,
 ) -> Annotation:
-    """`made_by` is the function's name and its fingerprint."""
-    _require_free(name, store)
+    """As `compute_layers`, for a function that gives one layer's value."""
+    return compute_layers(
+        store, [recipe], partial(_alone, function), again, workers, progress, bases
+    )
+
+
+def compute_layers(
+    store: Store,
+    recipes: Sequence[Recipe],
+    function: Callable[[Episode], Sequence[Any] | None],
+    again: bool | None,
+    workers: Workers,
+    progress: Progress,
+    bases: Mapping[str, str] | None = None,
+) -> Annotation:
+    """`function` gives a value for each recipe. The recipes get their times and types here.
+
+    `again` is the user's `replace`. `bases` maps ids to the `basis` that their layers should have.
+    """
+    for recipe in recipes:
+        _require_free(recipe.name, store)
     recover(store.path)  # A run that was killed may have left some.
     latest, wanted = open_store(store.path), set(store.ids)
     store = latest.select([at for at, key in enumerate(latest.ids) if key in wanted])
-    newest = max((recipe.at for recipe in latest.spec.layers), default=0)  # Clocks differ.
-    recipe = Recipe(name, *made_by, at=max(time.time(), newest + 0.001), holds=holds)
-    result, tasks, model = Annotation(), [], None
-    result.skipped += [f"{key}: it has been dropped." for key in sorted(wanted - set(store.ids))]
-    spans = zip(store.facts("offset"), store.lengths.tolist(), strict=True)
-    for at, (key, layers, (start, length)) in enumerate(
-        zip(store.ids, store._covering_layers(), spans, strict=True)
-    ):
-        if (had := layers.get(name)) and _stands(had, recipe, again, (start, start + length)):
-            result.already_there.append(key)
-            model = had.recipe
+    result, tasks, ids, model = Annotation(), [], store.ids, None
+    result.skipped += [f"{key}: it has been dropped." for key in sorted(wanted - set(ids))]
+    for at, had in enumerate(standing_layers(store, recipes, again, bases)):
+        if had:
+            result.already_there.append(ids[at])
+            model = had
         else:
             tasks.append(at)
     if model:
-        recipe = replace(
-            model, by=recipe.by, digest=recipe.digest, at=recipe.at, holds=holds or model.holds
-        )
+        recipes = [_typed_as(layer.recipe, new) for layer, new in zip(model, recipes, strict=True)]
+    newest = max((recipe.at for recipe in latest.spec.layers), default=0)  # Clocks differ.
+    timed = [replace(recipe, at=max(time.time(), newest + 0.001)) for recipe in recipes]
     # Only an episode with a final observation shows whether a column has a row for that too.
-    lacks_last = store.facts("lacks_final_observation")
-    tasks.sort(key=lacks_last.__getitem__)
-    job = _Annotator(store, function, recipe, is_settled=model is not None)
-    ids = store.ids
+    tasks.sort(key=store.facts("lacks_final_observation").__getitem__)
+    job = _Annotator(store, function, timed, bases or {}, is_settled=model is not None)
     outcomes = workers.run(
         job, tasks, lambda at: f"episode {ids[at]}", progress, target=store.path, ready=job.settle
     )
@@ -82,10 +100,23 @@ def compute_layer(
     return result
 
 
-def _stands(had: Layer, recipe: Recipe, again: bool | None, steps: tuple[int, int]) -> bool:
-    """A column follows a trim, but a fact of other steps is out of date."""
-    is_current = had.place is not None or had.steps == steps
-    return is_current and (had.recipe.digest == recipe.digest if again is None else not again)
+def standing_layers(
+    store: Store,
+    recipes: Sequence[Recipe],
+    again: bool | None,
+    bases: Mapping[str, str] | None = None,
+) -> Iterator[list[Layer]]:
+    """For each episode, its layers of those names if none is to be computed anew, or else []."""
+    again = checked_flag("replace", again)
+    facts = store.ids, store._covering_layers(), store.facts("offset"), store.lengths.tolist()
+    for key, layers, start, length in zip(*facts, strict=True):
+        basis, steps = (bases or {}).get(key, ""), (start, start + length)
+        had = [
+            layer
+            for recipe in recipes
+            if (layer := layers.get(recipe.name)) and _stands(layer, recipe, again, steps, basis)
+        ]
+        yield had if len(had) == len(recipes) else []
 
 
 def _require_free(name: str, store: Store) -> None:
@@ -97,24 +128,45 @@ def _require_free(name: str, store: Store) -> None:
         raise InputError(f"{name!r} already means something in a store. Choose another name.")
 
 
+def _stands(
+    had: Layer, recipe: Recipe, again: bool | None, steps: tuple[int, int], basis: str
+) -> bool:
+    """A column follows a trim, but a fact of other steps is out of date."""
+    is_current = had.place is not None or had.steps == steps
+    is_same = (had.recipe.digest, had.basis) == (recipe.digest, basis)
+    return is_current and (is_same if again is None else not again)
+
+
+def _typed_as(old: Recipe, new: Recipe) -> Recipe:
+    layout = {"type": old.type, "shape": old.shape, "per_observation": old.per_observation}
+    return replace(new, **layout, holds=new.holds or old.holds)
+
+
+def _alone(function: Callable[[Episode], Any], episode: Episode) -> list[Any] | None:
+    return None if (value := function(episode)) is None else [value]
+
+
 @dataclass
 class _Annotator:
     store: Store
-    function: Callable[[Episode], Any]
-    recipe: Recipe
-    is_settled: bool  # Whether the recipe has its type.
+    function: Callable[[Episode], Sequence[Any] | None]
+    recipes: list[Recipe]
+    bases: Mapping[str, str]
+    is_settled: bool  # Whether the recipes have their types.
 
     def settle(self) -> bool:
-        """Take the type from the episodes that another worker has done, if there are any."""
-        for recipe in () if self.is_settled else read_catalog(self.store.path).recipes:
-            if (recipe.name, recipe.at) == (self.recipe.name, self.recipe.at):
-                self.recipe, self.is_settled = recipe, True
+        """Take the types from the episodes that another worker has done, if there are any."""
+        if not self.is_settled:
+            known = {(each.name, each.at): each for each in read_catalog(self.store.path).recipes}
+            typed = [known[key] for each in self.recipes if (key := (each.name, each.at)) in known]
+            if len(typed) == len(self.recipes):
+                self.recipes, self.is_settled = typed, True
         return self.is_settled
 
     def run(self, tasks: Iterable[int]) -> Iterator[str | None]:
         """For each, why it was skipped, if it was."""
         self.settle()
-        summary = f"{self.recipe.name} by {self.recipe.by}"
+        summary = f"{', '.join(each.name for each in self.recipes)} by {self.recipes[0].by}"
         writer = LayerWriter(self.store.path, "annotate", summary, since=self.store.version)
         try:
             for episode in fetched(self.store[at] for at in tasks):
@@ -129,14 +181,16 @@ class _Annotator:
 
     def _annotate(self, episode: Episode, writer: LayerWriter) -> str | None:
         try:
-            value = self.function(episode)
+            values = self.function(episode)
         except DamageError as error:
             return str(error)
-        if value is None:
+        if values is None:
             return f"{episode.id}: the function gave None."
-        layer, rows = as_layer(value, episode, self.recipe, self.is_settled)
-        self.recipe, self.is_settled, column = layer.recipe, True, layer.recipe.column
-        writer.add(
-            episode.id, layer, in_blocks(column, rows) if column and rows is not None else ()
-        )
+        pairs = zip(values, self.recipes, strict=True)
+        made = [as_layer(value, episode, recipe, self.is_settled) for value, recipe in pairs]
+        self.recipes, self.is_settled = [layer.recipe for layer, _ in made], True
+        for layer, rows in made:
+            column = layer.recipe.column
+            blocks = in_blocks(column, rows) if column and rows is not None else ()
+            writer.add(episode.id, replace(layer, basis=self.bases.get(episode.id, "")), blocks)
         return None

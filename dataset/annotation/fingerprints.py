@@ -1,13 +1,14 @@
 """Tells one function from another, so that a changed one is not taken for a second run."""
 
 import dis
-import hashlib
 import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from types import CodeType
 from typing import Any
+
+from demoreel.dataset.storage.caches import digest_of
 
 _SIMPLE = (bool, int, float, str, bytes, type(None))
 
@@ -23,7 +24,7 @@ def fingerprint(function: Any) -> str:
 
     Objects, such as a model's weights, do not count, and nor do the functions that it calls.
     """
-    return hashlib.sha256(ascii(list(_parts(function))).encode()).hexdigest()[:16]
+    return digest_of(list(_parts(function)))
 
 
 def _parts(function: Any) -> Iterator[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from cachetools import FIFOCache
 from msgspec.structs import replace
 
+from demoreel.dataset.curation.clicks import checked_points, commit_click
 from demoreel.dataset.curation.layers import layers_as_in, layers_without
 from demoreel.dataset.format import edits, families
 from demoreel.dataset.format.catalog import Catalog
@@ -19,11 +20,14 @@ from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.versions import Version, recall
 from demoreel.dataset.words import checked_tag, checked_text
 from demoreel.schemas.arguments import checked_flag, names_in, whole
+from demoreel.schemas.cameras import camera_of
+from demoreel.schemas.clicks import Clicked
 from demoreel.schemas.commit import Commit, Edit, Operation
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, some_of
 from demoreel.schemas.layers import Attachment
 from demoreel.schemas.privacy import Scrubber
+from demoreel.schemas.stretches import Stretch, recorded_spans
 
 One = str | Episode
 Which = One | Store | Iterable[One]
@@ -128,6 +132,46 @@ class Curator:
             return edits.captioned(cleared, *span, text)
 
         return self._edit("caption", summary, seen, change)
+
+    def caption_all(self, stretches: Sequence[Stretch], text: str) -> Version | None:
+        """Give one caption to many stretches, such as those that `search` has found."""
+        spans, text = recorded_spans(stretches), checked_text("caption", text)
+
+        def change(state: Edit) -> Edit:
+            for span in spans[state.id]:
+                state = edits.captioned(state, *span, text)
+            return state
+
+        return self._edit("caption", text, list(spans), change)
+
+    def mark_object(
+        self,
+        episode: One,
+        step: int,
+        points: Iterable[tuple[float, float]],
+        *,
+        against: Iterable[tuple[float, float]] = (),
+        start: int | None = None,
+        stop: int | None = None,
+        camera: str | None = None,
+    ) -> Version | None:
+        """Click an object in the frame of a step, for `track_objects` to follow.
+
+        `points` are on the object, and those `against` are not. Each is across and down, as shares
+        of the picture. With no points, the objects that were clicked at that step are removed.
+        The object is followed from `start` up to `stop`: by default from that step to the end.
+        """
+        seen = self._seen(episode)
+        first, end = _recorded(seen, step if start is None else start, stop)
+        at = seen.offset + whole("The step", step, first - seen.offset, end - seen.offset - 1)
+        spots, column = checked_points(points, against), camera_of(seen.spec, camera)
+        after = end - at - (end < seen.recorded_length)  # With the final observation.
+        self.refresh()
+        click = Clicked(column.name, spots, at - first, after)
+        commit = commit_click(self.store._with_dropped(), seen.id, at, click)
+        self.refresh()
+        self._undoable += [commit.version] if commit else []
+        return Version.of(commit) if commit else None
 
     def uncaption(
         self, episode: One, start: int = 0, stop: int | None = None, text: str | None = None
@@ -379,10 +423,7 @@ def _fitted(edit: Edit, now: Edit) -> Edit:
 
 def _recorded(seen: Episode, start: int, stop: int | None) -> tuple[int, int]:
     """Steps of the episode as it was shown, counted as it was recorded."""
-    which = f"of episode {seen.id}, which has {len(seen):,} steps,"
-    start = whole(f"The start {which}", start, 0, len(seen) - 1)
-    stop = len(seen) if stop is None else whole(f"The stop {which}", stop, start + 1, len(seen))
-    return seen.offset + start, seen.offset + stop
+    return Stretch(seen, start, len(seen) if stop is None else stop).recorded
 
 
 def _id_of(one: object) -> str:

@@ -50,6 +50,15 @@ def resolve_folder(path: StorePath) -> Path:
     return Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111  (keeps "~nobody")
 
 
+def results_folder(folder: StorePath | None, root: Root, purpose: str) -> Path:
+    """For what a run makes from a store. By default it lies beside that, as STORE-PURPOSE."""
+    beside = root.parent if isinstance(root, Path) else Path()
+    place = resolve_folder(folder or beside / f"{root.name}-{purpose}")
+    if place.is_relative_to(root):
+        raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
+    return place
+
+
 def locate(path: StorePath) -> Root:
     """A store that is only to be read, and so may be on the Hub."""
     is_published = isinstance(path, str) and path.startswith(repos.SCHEME)

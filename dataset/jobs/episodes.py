@@ -1,6 +1,6 @@
 """A task for each episode of a store."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -24,6 +24,24 @@ def for_each(store: Store, reader: Reader[T], workers: Workers, progress: Progre
     return workers.run(
         _Job(store, reader), range(len(store)), lambda at: f"episode {store[at].id}", progress
     )
+
+
+def map_episodes(
+    store: Store, function: Callable[[Episode], T], workers: Workers, progress: Progress
+) -> list[T]:
+    """As `for_each`, for a function that has nothing to close."""
+    return for_each(store, _Plain(function), workers, progress)
+
+
+@dataclass(frozen=True)
+class _Plain(Generic[T]):
+    function: Callable[[Episode], T]
+
+    def __call__(self, episode: Episode) -> T:
+        return self.function(episode)
+
+    def close(self) -> None:
+        pass
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,8 @@ class WindowReader:
                 self._fill(batch, span.key(column), column, episodes, rows, records)
                 if column.name in self.scalings:
                     self._scale(batch, span, column, rows, now)
+                elif column.is_frame and column.dtype.kind == "f" and len(column.shape) == 1:
+                    _mask_nans(batch, span, column)  # Shorter vectors are masked in their records.
         if TASK in self.layout.facts:
             self._vocabulary.put(batch, TASK, self._tasks[episodes])
         if self._ids is not None:
@@ -203,9 +205,7 @@ class WindowReader:
         scaled = self._normalizer.apply(column.name, batch[key].numpy(), state)
         out = batch.allocate(key, scaled.shape, np.dtype(np.float32))
         out[...] = scaled
-        unknown = _zero_nans(out, kept_axes=2)
-        for mask in (mask for mask, columns in span.masks.items() if column in columns):
-            batch[mask].numpy()[unknown] = False
+        _mask_nans(batch, span, column)
         if not self._repeats(column):
             out[~rows.inside(column)] = 0
 
@@ -264,6 +264,12 @@ def _field(column: Column) -> tuple[str, Any, tuple[int, ...]]:
     if column.is_frame:
         return column.name, np.uint64, (3,)
     return column.name, column.dtype if column.is_numeric else np.int32, column.shape
+
+
+def _mask_nans(batch: Batch, span: Span, column: Column) -> None:
+    unknown = _zero_nans(batch[span.key(column)].numpy(), kept_axes=2)
+    for mask in (mask for mask, columns in span.masks.items() if column in columns):
+        batch[mask].numpy()[unknown] = False
 
 
 def _zero_nans(rows: NDArray[Any], kept_axes: int = 1) -> NDArray[np.bool_]:

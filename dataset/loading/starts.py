@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,10 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
 from demoreel.schemas.places import STEPS
 from demoreel.schemas.spec import Spec
+from demoreel.schemas.stretches import Stretch, recorded_spans
 
 Around = str | Sequence[str] | Callable[[Any], object] | None
+Within = Sequence[Stretch] | None
 Skip = str | Iterable[str] | None
 Filter = Callable[[Episode, int], NDArray[np.bool_]]  # Of an episode and its stride.
 OnDamage = Callable[[Exception, float], None]  # Also given the share of the steps lost so far.
@@ -86,13 +88,17 @@ class Starts:
         return zlib.crc32(np.concatenate(arrays).astype("<i8").tobytes())
 
 
-def filters_for(around: Around, skip: Skip, steps: Steps, spec: Spec) -> dict[str, Filter]:
+def filters_for(
+    around: Around, within: Within, skip: Skip, steps: Steps, spec: Spec
+) -> dict[str, Filter]:
     """By what to call each when it leaves nothing."""
     skips: dict[str, Filter] = {
         "idle": lambda episode, stride: ~_idle(episode, stride, steps, spec),
         "unlabelled": lambda episode, stride: steps.named(episode, "label_mask", stride),
     }
     filters: dict[str, Filter] = {}
+    if within is not None:
+        filters["within"] = partial(_within, recorded_spans(within))
     if around is not None:
         filters[f"around={getattr(around, '__name__', around)!r}"] = _Events(around)
     for name in () if skip is None else names_in("skip", skip, "idle"):
@@ -150,6 +156,15 @@ def _kept(
         return apply(fetched_early)
     except DamageError:
         return sources.following(lambda: apply(sources.episode(number)))
+
+
+def _within(
+    spans: Mapping[str, list[tuple[int, int]]], episode: Episode, stride: int
+) -> NDArray[np.bool_]:
+    recorded = np.zeros(episode.recorded_length, bool)
+    for start, stop in spans.get(episode.id, ()):
+        recorded[start:stop] = True
+    return recorded[episode.offset : episode.offset + len(episode)]
 
 
 def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np.bool_]:

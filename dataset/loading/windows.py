@@ -25,7 +25,7 @@ from demoreel.dataset.loading.reader import Lots, WindowReader
 from demoreel.dataset.loading.resizing import Sizes
 from demoreel.dataset.loading.scalings import Normalize, Relative
 from demoreel.dataset.loading.sources import Indices, Sources, Stores
-from demoreel.dataset.loading.starts import Around, Skip, Starts, filters_for
+from demoreel.dataset.loading.starts import Around, Skip, Starts, Within, filters_for
 from demoreel.dataset.loading.statistics import QUANTILES, Quantiles, Statistics, Survey
 from demoreel.dataset.loading.steps import MergeChoice, Steps
 from demoreel.dataset.loading.texts import TASK, Tokenize, Vocabulary, texts_in
@@ -62,6 +62,7 @@ class WindowDataset(Dataset[Any]):
         rate: Steps a second, from which each episode's stride follows.
         merge: How actions that have no scheme merge: "mean", "sum", "max", "first" or "last".
         around: Keeps only windows centred on an event of these types, or that a function accepts.
+        within: Keeps only windows that start in these stretches, such as `search` finds.
         skip: Leaves out windows that start at "idle" steps, "unlabelled" ones, or both.
         idle_action: The action that does nothing, for a store whose env has not said.
         action_codec: Discretises the controls anew.
@@ -94,6 +95,7 @@ class WindowDataset(Dataset[Any]):
         rate: float | None = None,
         merge: MergeChoice = None,
         around: Around = None,
+        within: Within = None,
         skip: Skip = None,
         idle_action: Any = None,
         action_codec: CodecChoice = None,
@@ -131,7 +133,7 @@ class WindowDataset(Dataset[Any]):
             readers.append(
                 WindowReader(sources, layout, steps, self._vocabulary, scaled, pad == "edge")
             )
-            own = filters_for(around, skip, steps, group.with_idle(idle_action))
+            own = filters_for(around, within, skip, steps, group.with_idle(idle_action))
             filters += [own] * len(group.stores)
         self._skipper = Skipper(on_damage == "skip")
         self._starts = Starts(sources, filters, self._skipper.skip_episode)

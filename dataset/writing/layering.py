@@ -88,12 +88,11 @@ class LayerWriter:
             _write(file, _Done(Attachment(episode_id, layer.recipe.name, layer), start))
         self._count += 1
 
-    def commit(self) -> None:
+    def commit(self) -> Commit | None:
         """Commit what has been added. More can be added afterwards."""
         file, self._file, self._count = self._file, None, 0
         with self._held:
-            if file:
-                _commit(self._root, Path(file.name))
+            return _commit(self._root, Path(file.name)) if file else None
 
     def _open(self) -> FileIO:
         folder, lock = locks.new_writer(self._root)
@@ -145,8 +144,8 @@ def _write(file: FileIO, payload: msgspec.Struct) -> None:
     disk.write_all(file, framed(msgspec.msgpack.encode(payload)))
 
 
-def _commit(root: Root, path: Path) -> None:
-    payloads, header = Payloads(path), None
+def _commit(root: Root, path: Path) -> Commit | None:
+    payloads, header, commit = Payloads(path), None, None
     by_column: dict[Column | None, list[tuple[Attachment, Iterable[Block]]]] = defaultdict(list)
     for found in map(_decode, payloads):
         if isinstance(found, _Header):
@@ -165,8 +164,9 @@ def _commit(root: Root, path: Path) -> None:
                 made += layers.placed(
                     [attachment for attachment, _ in parts], shard.id, shard.files
                 )
-            Log(root).transact(catalog, lambda latest: _plan(header, made, latest))
+            _, commit = Log(root).transact(catalog, lambda latest: _plan(header, made, latest))
     path.unlink()
+    return commit
 
 
 def _blocks(path: Path, start: int, stop: int) -> Iterator[Block]:

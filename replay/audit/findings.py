@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import cast
 
 from demoreel.dataset.format.families import ties_of
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
+from demoreel.replay.audit.comparing import Originals, outliers
 from demoreel.replay.audit.evidence import Evidence
+from demoreel.replay.audit.sketches import Sketch
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
 
-KINDS = (*CHECKS, "duplicate", "shared_seed")
+BETWEEN_EPISODES = ("duplicate", "near_duplicate", "outlier", "shared_seed")
+KINDS = (*CHECKS, *BETWEEN_EPISODES)
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,16 @@ def findings_in(
     else:
         training, held_out = store, as_store(cast(Source, validation))
     firsts: dict[bytes, str] = {}  # The first episode with each fingerprint.
+    comparer = _Comparer(skipped, set(held_out.ids) if held_out.path == store.path else set())
     for index in progress(range(len(store))):
-        yield from findings_of(store[index], skipped, firsts)
+        yield from (found := list(findings_of(store[index], skipped, firsts)))
+        yield from comparer.look_at(store[index], {finding.kind for finding in found})
+    yield from comparer.outliers()
+    if "near_duplicate" not in skipped:
+        audited = set(store.ids) if held_out.path == store.path else set()
+        others = [at for at, key in enumerate(held_out.ids) if key not in audited]
+        for index in progress(others) if others else ():
+            yield from comparer.leaked(held_out[index])
     if "shared_seed" not in skipped:
         yield from _shared_seeds(training, held_out)
 
@@ -82,6 +93,42 @@ def _examine(episode: Episode, skipped: set[str], firsts: dict[bytes, str]) -> I
         first = firsts.setdefault(_fingerprint(seen), episode.id)
         if first != episode.id:
             yield _whole(episode, "duplicate", f"It has the same play as {first}.")
+
+
+class _Comparer:
+    """Makes the findings that come from the sketches of episodes."""
+
+    def __init__(self, skipped: set[str], held_out: set[str]) -> None:
+        self._skipped, self._held_out = skipped, held_out
+        self._originals, self._sketches = Originals(), list[Sketch]()
+
+    def look_at(self, episode: Episode, kinds_found: set[str]) -> Iterator[Finding]:
+        if {"near_duplicate", "outlier"} <= self._skipped or not (sketch := _sketch_of(episode)):
+            return
+        self._sketches.append(replace(sketch, traces={}))
+        if (first := self._originals.original_of(sketch)) is None:
+            self._originals.add(sketch)
+        elif "near_duplicate" not in self._skipped and "duplicate" not in kinds_found:
+            is_across = (first in self._held_out) != (episode.id in self._held_out)
+            across = ", and only one of the two is for validation" * is_across
+            yield _whole(episode, "near_duplicate", f"It is nearly the same as {first}{across}.")
+
+    def leaked(self, episode: Episode) -> Iterator[Finding]:
+        """For a validation episode from outside those that were audited."""
+        if (sketch := _sketch_of(episode)) and (first := self._originals.original_of(sketch)):
+            said = f"It is for validation, but is nearly the same as {first}."
+            yield from [] if first in self._held_out else [_whole(episode, "near_duplicate", said)]
+
+    def outliers(self) -> Iterator[Finding]:
+        for sketch, said in () if "outlier" in self._skipped else outliers(self._sketches):
+            yield Finding(sketch.episode_id, "outlier", 0, sketch.length, said)
+
+
+def _sketch_of(episode: Episode) -> Sketch | None:
+    try:
+        return Sketch.of(episode) if len(episode) else None
+    except DamageError:  # `check` names it, if no other finding has.
+        return None
 
 
 def _fingerprint(seen: Evidence) -> bytes:

@@ -9,11 +9,15 @@ from .collect.chunks.policy import ChunkPolicy as ChunkPolicy
 from .collect.dagger.loop import run_dagger as run_dagger
 from .collect.envs import make_env as make_env
 from .collect.players.window import GameWindow as GameWindow
+from .collect.proof.proving import prove as prove
 from .collect.recording.decision import Decision as Decision
 from .collect.recording.recorder import Recorder as Recorder
 from .collect.recording.vector import VectorRecorder as VectorRecorder
 from .collect.rollout.collecting import collect_episodes as collect_episodes
 from .collect.rollout.evaluation import evaluate as evaluate
+from .dataset.annotation.embedding import embed as embed
+from .dataset.annotation.masks import track_objects as track_objects
+from .dataset.annotation.scoring import score as score
 from .dataset.curation.curator import Curator as Curator
 from .dataset.formats.exporting import export_episodes as export_episodes
 from .dataset.formats.importing import import_episodes as import_episodes
@@ -24,6 +28,7 @@ from .dataset.loading.samplers import WindowSampler as WindowSampler
 from .dataset.loading.weights import StepWeights as StepWeights
 from .dataset.loading.windows import WindowDataset as WindowDataset
 from .dataset.publishing.pushing import push as push
+from .dataset.search import search as search
 from .dataset.store import Store as Store
 from .dataset.store import open as open
 from .dataset.upkeep.check import check as check

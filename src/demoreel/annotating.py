@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from demoreel.collect.naming import blame, find_named
-from demoreel.dataset.annotation.computing import Annotation, compute_layer
+from demoreel.dataset.annotation.computing import Annotation, compute_layer, writable
 from demoreel.dataset.annotation.fingerprints import fingerprint, name_of
 from demoreel.dataset.annotation.replacing import REPLACEABLE, replace_recorded
-from demoreel.dataset.format.root import resolve
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.store import Source, as_store
-from demoreel.schemas.arguments import Progress, checked_flag, require_one_of
+from demoreel.dataset.store import Source
+from demoreel.schemas.arguments import Progress, require_one_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError
+from demoreel.schemas.layers import Recipe
 from demoreel.schemas.pictures import Holds
 
 
@@ -49,9 +49,7 @@ def annotate(
     Example:
         demoreel.annotate("data/arm", "to_go", lambda e: e["rewards"][::-1].cumsum()[::-1])
     """
-    chosen, pool = as_store(store), Workers(workers, cluster)
-    if isinstance(store, str):
-        resolve(store)  # It refuses one that can only be read.
+    chosen, pool = writable(store), Workers(workers, cluster)
     if holds is not None:
         require_one_of("holds", holds, get_args(Holds))
     found = find_named(function) if isinstance(function, str) else function
@@ -61,8 +59,8 @@ def annotate(
     by = function if isinstance(function, str) else name_of(found)
     if name in REPLACEABLE:
         return replace_recorded(chosen, name, _Blamed(found), by, pool, progress)
-    made_by, again = (by, fingerprint(found)), checked_flag("replace", replace)
-    return compute_layer(chosen, name, _Blamed(found), made_by, holds, again, pool, progress)
+    recipe = Recipe(name, by, fingerprint(found), at=0, holds=holds)
+    return compute_layer(chosen, recipe, _Blamed(found), replace, pool, progress)
 
 
 @dataclass(frozen=True)

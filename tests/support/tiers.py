@@ -15,8 +15,14 @@ TIERS = {
     ),
     "learning": (
         "trains a model",
-        ["collect/test_baseline.py", "collect/test_dagger.py", "test_recipes.py"],
+        [
+            "collect/test_baseline.py",
+            "collect/test_dagger.py",
+            "test_recipes.py",
+            "dataset/annotation/test_scoring.py",
+        ],
     ),
+    "models": ("downloads and runs a pretrained model", ["dataset/annotation/test_models.py"]),
     "thorough": ("repeats other tests' work in another setting, at length", []),
     "java": ("builds or runs Java", ["mod/", "sim/bridge/test_old_mod.py"]),
     "docs": (

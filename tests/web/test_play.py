@@ -10,9 +10,11 @@ from playwright.sync_api import expect
 
 import demoreel
 from browsers import in_both_browsers
+from demoreel.schemas.clicks import MASK_MODEL
 from demoreel.sim.minecraft.controls import split_controls
 from envs import SampleEnv, StampEnv, TapEnv
 from machine import command, link_of, running
+from models import downloaded
 
 # Chromium cannot be given a gamepad, so this stands in for what it would report.
 GAMEPAD = """
@@ -275,3 +277,25 @@ def test_a_game_that_waits_says_whose_move_it_is_and_goes_back_to_the_policy(sta
     episode = session.finish()
     assert episode["label_controls"][episode["label_mask"]].tolist() == [0]
     assert episode["control_source"].tolist().count("human") == 1
+
+
+def test_play_goes_on_while_sam_outlines_a_goal_and_the_points_are_stored(start, tab):
+    session = start(options={"mask_model": downloaded(MASK_MODEL)})
+    side = tab.locator("#picture").bounding_box()["width"]
+
+    def click_with_a_point_against():
+        session.press("g", "goal")
+        tab.click("#picture", position={"x": side / 4, "y": side * 0.75})
+        session.sees(headline="Goal: grass block")
+        tab.click("#picture", position={"x": side / 2, "y": side / 10}, button="right")
+        expect(tab.locator(".marker.against")).to_be_visible()
+
+    click_with_a_point_against()
+    session.sees(advice="Outlining it. You need not wait.")
+    session.press("Enter", "playing")
+    session.wait_steps(2)
+    click_with_a_point_against()
+    expect(tab.locator("#mask")).to_be_visible(timeout=180_000)
+    first, _ = filter(None, session.finish()["goal"])
+    assert first["mask"] is None
+    assert np.round(first["points"], 1).tolist()[1] == [0.5, 0.1, False]

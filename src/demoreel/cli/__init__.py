@@ -11,6 +11,7 @@ import click
 import demoreel
 from demoreel.cli.annotate import annotate
 from demoreel.cli.bridge import conform, serve
+from demoreel.cli.choose import prove, score, search
 from demoreel.cli.collect import collect
 from demoreel.cli.curate import drop, edit, log, note, restore, split, tag, trim, undo
 from demoreel.cli.demo import demo
@@ -32,6 +33,7 @@ _SECTIONS = {
     "Look": [info, ls, view, log],
     "Verify and mend": [check, replay, audit, recover, repair],
     "Curate": [tag, note, edit, drop, trim, split, undo, restore, compact, gc],
+    "Choose": [search, score, prove],
     "Derive": [merge, convert, render, branch, annotate, relabel],
     "Learn": [train, eval_, dagger],
     "Share": [export, push],

@@ -1,28 +1,55 @@
 """`annotate`: a column or a fact that is computed from each episode."""
 
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import demoreel
 from demoreel.cli.describe import open_chosen
-from demoreel.cli.options import ids_argument, json_option, store_argument, where_option
+from demoreel.cli.options import Whole, ids_argument, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.workers import worker_options
 
+if TYPE_CHECKING:
+    from demoreel.dataset.annotation.computing import Annotation
 
-@click.command(epilog="Example: demoreel annotate data/wood mine.py:to_go")
+_EXAMPLES = """\b
+Examples:
+  demoreel annotate data/wood embedding --model siglip --every 20
+  demoreel annotate data/wood masks
+  demoreel annotate data/wood mine.py:to_go
+"""
+# The layers that demoreel can compute itself: the public function, and the options that it takes.
+_BUILT_IN = {
+    "embedding": ("embed", ("model", "camera", "size", "device", "every")),
+    "masks": ("track_objects", ("model", "camera", "size", "device")),
+}
+
+
+@click.command(epilog=_EXAMPLES)
 @store_argument
-@click.argument("function", metavar="MODULE:NAME")
+@click.argument("what", metavar="embedding|masks|MODULE:NAME")
 @ids_argument
 @where_option
 @click.option("--name", help="The column's or the fact's.  [default: the function's]")
 @click.option(
+    "--model",
+    metavar="NAME|FOLDER",
+    help="A model on Hugging Face, or its folder. For embedding, also dinov2 (the default), "
+    "siglip, which lets you search by text, or quick, which needs no download.",
+)
+@click.option("--camera", metavar="COLUMN", help="For a model.  [default: the first]")
+@click.option("--every", type=Whole(1), help="Embed one frame in N.  [default: 10]")
+@click.option("--size", type=Whole(1), help="The side at which the model sees a frame.")
+@click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one.")
+@click.option(
     "--holds",
     type=click.Choice(["photo", "depth", "labels", "values"]),
-    help="What a column of pictures holds.",
+    help="What your function's column of pictures holds.",
 )
 @click.option(
     "--replace/--keep",
@@ -33,28 +60,47 @@ from demoreel.cli.workers import worker_options
 @json_option
 def annotate(
     store: str,
-    function: str,
+    what: str,
     ids: tuple[str, ...],
     where: str | None,
     name: str | None,
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Add a column or a fact to episodes, from a function of an episode.
+    """Add embeddings, object masks, or whatever a function of an episode gives.
 
-    A row for each step makes a column, and one value makes a fact. Running it again does only the
-    episodes that lack it.
+    From a function, a row for each step makes a column, and one value makes a fact. Running it
+    again does only the episodes that lack the layer.
     """
-    chosen, name = open_chosen(store, ids, where), name or function.split(":")[-1].split(".")[-1]
+    compute = _computation(what, {k: v for k, v in options.items() if v is not None})
+    chosen, name = open_chosen(store, ids, where), name or what.split(":")[-1].split(".")[-1]
     with redirect_stdout(sys.stderr):  # Functions print.
-        done = demoreel.annotate(chosen, name, function, progress=progress("Annotating"), **options)
+        done = compute(chosen, name=name, progress=progress("Annotating"))
     if as_json:
         say_json(done)
     else:
-        for line in done.skipped:
-            say(f"Skipped: {line}")
-        had = f" {len(done.already_there):,} had it already." if done.already_there else ""
-        say(f"Gave {name} to {counted(len(done.annotated), 'episode')}.{had}")
-        if done.version:
-            say(f"To take it back: {command_line('undo', store, done.version)}")
+        say_annotated(done, name, store)
+    return status_of(done)
+
+
+def say_annotated(done: "Annotation", name: str, store: str) -> None:
+    for line in done.skipped:
+        say(f"Skipped: {line}")
+    had = f" {len(done.already_there):,} had it already." if done.already_there else ""
+    say(f"Gave {name} to {counted(len(done.annotated), 'episode')}.{had}")
+    if done.version:
+        say(f"To take it back: {command_line('undo', store, done.version)}")
+
+
+def status_of(done: "Annotation") -> int:
     return 0 if not done.skipped else 1 if done.annotated or done.already_there else 2
+
+
+def _computation(what: str, options: dict[str, Any]) -> Callable[..., "Annotation"]:
+    if what not in _BUILT_IN and ":" not in what:
+        raise click.UsageError(f"Give {', '.join(_BUILT_IN)} or MODULE:NAME, not {what!r}.")
+    public, own = _BUILT_IN.get(what, ("annotate", ("holds",)))
+    for name in options.keys() - {*own, "replace", "workers", "cluster"}:
+        raise click.UsageError(f"--{name} does not go with {what}. Leave it out.")
+    function = {} if what in _BUILT_IN else {"function": what}
+    return partial(getattr(demoreel, public), **function, **options)

@@ -35,7 +35,7 @@ Examples:
 """
 
 
-def _baseline_options(command: F) -> F:
+def baseline_options(command: F) -> F:
     options: list[Callable[[F], F]] = [
         click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one."),
         click.option("--updates", type=Whole(1), help="Batches of 64.  [default: 2000]"),
@@ -52,7 +52,7 @@ def _baseline_options(command: F) -> F:
     return command
 
 
-def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | None) -> Any:
+def for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | None) -> Any:
     given = {"keys": inputs, "updates": updates, "device": device}
     return {name: value for name, value in given.items() if value}
 
@@ -61,7 +61,7 @@ def _for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | No
 @store_argument
 @click.argument("checkpoint")
 @where_option
-@_baseline_options
+@baseline_options
 @click.option("--start", metavar="CHECKPOINT", help="Go on training this one.")
 @click.option(
     "--validation",
@@ -94,7 +94,7 @@ def train(
         seed=seed,
         start=start,
         progress=progress("Training", "batch"),
-        **_for_baseline(**options),
+        **for_baseline(**options),
     )
     policy.save(checkpoint)
     loss = mean_loss(policy, training)
@@ -130,7 +130,7 @@ def train(
 )
 @ask_option
 @noise_option
-@_baseline_options
+@baseline_options
 @click.option(
     "--train",
     "trainer",
@@ -163,7 +163,7 @@ def dagger(
     """
     from demoreel.collect.naming import find_named
 
-    baseline = _for_baseline(*map(options.pop, ("inputs", "updates", "device")))
+    baseline = for_baseline(*map(options.pop, ("inputs", "updates", "device")))
     require_one_player(env_args, num_envs, options["workers"])
     env: Any
     with ExitStack() as stack:

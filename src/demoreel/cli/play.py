@@ -29,6 +29,7 @@ class PlayOptions:
     keys: dict[str, Any]
     rate: float | None
     hand_back: float
+    mask_model: str | None
 
 
 def _key_map(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -43,6 +44,11 @@ def keys_option(purpose: str) -> Callable[[F], F]:
     return click.option(
         "--key", "keys", multiple=True, metavar="KEY=ACTION", callback=_key_map, help=purpose
     )
+
+
+mask_model_option = click.option(
+    "--mask-model", metavar="NAME|FOLDER", help="The SAM 2 that outlines an object that you click."
+)
 
 
 def play_options(command: F) -> F:
@@ -62,6 +68,7 @@ def play_options(command: F) -> F:
         help="In DAgger, the quiet moment after which the policy takes over again. With inf, only "
         "the key does it.  [default: 1]",
     )
+    @mask_model_option
     @wraps(command)
     def with_play(**options: Any) -> Any:
         play = PlayOptions(**{field.name: options.pop(field.name) for field in fields(PlayOptions)})
@@ -103,12 +110,15 @@ def _refuse_page_options(play: PlayOptions) -> None:
 @contextmanager
 def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
     """Its link is printed, and opened, once there is something to see."""
+    from demoreel.schemas.clicks import MASK_MODEL
+
     with demoreel.PlayPage(
         play.player,
         port=play.port,
         keys=play.keys,
         rate=play.rate,
         hand_back=play.hand_back,
+        mask_model=play.mask_model or MASK_MODEL,
         on_ready=lambda url: offer("Play", url, _HOW_TO_STOP, launch=not play.no_browser),
     ) as page:
         yield page

@@ -91,7 +91,7 @@ def audit(
 
     It looks for idle stretches, motion with no controls, frozen and blank frames, stuck keys,
     labels that lead or lag, gaps in ticks or timestamps, joints that stick or jump, steps after
-    the end, NaN, clipped turns, duplicates, and seeds shared by training and validation.
+    the end, NaN, clipped turns, copies, outliers, and seeds shared by training and validation.
     """
     opened = open_with_hint(store, where)
     held_out = None if validation is None else _share_or_path(validation)

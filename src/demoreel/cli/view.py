@@ -11,7 +11,7 @@ import demoreel
 from demoreel.cli.browser import offer
 from demoreel.cli.describe import open_to_show
 from demoreel.cli.options import replay_options, store_argument, where_option
-from demoreel.cli.play import keys_option
+from demoreel.cli.play import keys_option, mask_model_option
 
 _HOW_TO_STOP = "Ctrl-C here stops. Every edit is committed as it is made."
 
@@ -25,6 +25,7 @@ _HOW_TO_STOP = "Ctrl-C here stops. Every edit is committed as it is made."
 @click.option("--no-browser", is_flag=True, help="Print the page's link, but do not open it.")
 @click.option("--player", default="anonymous", metavar="NAME", help="Who takes over.")
 @keys_option("For taking over in an env that is not Minecraft's, as in left=0.")
+@mask_model_option
 @replay_options
 def view(
     store: str, episode: str | None, where: str | None, no_browser: bool, **options: Any
@@ -34,6 +35,7 @@ def view(
     The page opens on the episode ID, if one is given. --import and --env-arg are for taking over.
     """
     place = _place(store, episode, where)
+    options = {name: value for name, value in options.items() if value is not None}
     # Ctrl-C is how this command ends.
     with demoreel.ReviewPage(store, **options) as page, suppress(KeyboardInterrupt):
         offer("Review", page.url + place, _HOW_TO_STOP, launch=not no_browser)

@@ -67,6 +67,12 @@ class Desk:
             self._closed = True
             self._changed.notify()
 
+    def redraw(self) -> None:
+        """Have the game's thread tell the page again what it should show."""
+        with self._changed:
+            self._redraw = True
+            self._changed.notify()
+
     def receive(self, message: Message) -> None:
         with self._changed:
             if isinstance(message, Display):

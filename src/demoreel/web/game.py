@@ -18,12 +18,11 @@ from demoreel.web.keymaps import key_map
 from demoreel.web.keymaps.scheme import SchemeKeys
 from demoreel.web.keymaps.spaces import ChoiceKeys
 from demoreel.web.menu import PERIOD, Menu, wants_menu
-from demoreel.web.messages import Display, Preferences
+from demoreel.web.messages import Display, Point, Preferences
+from demoreel.web.pointing import Pointing
 from demoreel.web.preferences import PreferencesFile
-from demoreel.web.scene import Goal, Setup
-from demoreel.web.viewfinder import Picture, Viewfinder, png
-
-_MASK_COLOUR = np.array([250, 204, 21, 140], np.uint8)
+from demoreel.web.scene import Setup
+from demoreel.web.viewfinder import Picture, Viewfinder, recorded_picture
 
 
 class Game:
@@ -36,6 +35,7 @@ class Game:
         rate: float | None,
         with_policy: bool,
         hand_back: float,
+        pointing: Pointing,
     ) -> None:
         self.menu = Menu(env) if not keys and wants_menu(env) else None
         told = env_facts(env)
@@ -43,7 +43,7 @@ class Game:
         usual = PERIOD if self.menu else 1 / own_rate
         self.period = 1 / rate if rate else usual
         self.picture: Picture | None = None
-        self.goal: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
+        self.pointing = pointing
         self._inner = core_of(env)
         self._keys = ChoiceKeys((), {}, None) if self.menu else key_map(env, keys, self.period)
         self._touches = Touches(self._keys.scheme) if isinstance(self._keys, SchemeKeys) else None
@@ -70,8 +70,14 @@ class Game:
     def words(self) -> Mapping[str, Sequence[str]] | None:
         return None if self.picture else self._view.words
 
+    @property
+    def goal(self) -> dict[str, Any] | None:
+        """For the coming step, as a store keeps it."""
+        return self.pointing.stored
+
     def see(self, observation: Any, display: Display) -> None:
-        self._observation, self._commanded, self.goal = observation, False, None
+        self._observation, self._commanded = observation, False
+        self.pointing.clear()
         self.redraw(display)
 
     def redraw(self, display: Display) -> None:
@@ -102,15 +108,22 @@ class Game:
         self._inner.run_command(command)
         self._commanded = True
 
-    def point(self, x: float, y: float, whole_object: bool) -> Goal:
-        found = None
-        if whole_object and isinstance(self._inner, FindsObjects):
-            if self._commanded:
-                raise InputError("A command has changed the world since this picture. Play a step.")
-            found = self._inner.object_at(x, y)
-        if found is None:
-            self.goal = {"x": x, "y": y, "object": None, "mask": None}
-            return Goal(x, y)
-        name, mask = str(found[0]), np.array(found[1], bool)
-        self.goal = {"x": x, "y": y, "object": name, "mask": mask}
-        return Goal(x, y, name, png(mask[..., None] * _MASK_COLOUR))
+    def point(self, click: Point) -> None:
+        """The env's own mask is exact. Where it has none, SAM 2 outlines the recorded picture."""
+        x, y = click.x, click.y
+        found = self._object_at(x, y) if click.object and not click.refines else ()
+        if click.refines:
+            self.pointing.refine(x, y, click.refines == "for")
+        else:
+            self.pointing.at(x, y, *found)
+        wants_model = click.refines or (click.object and not found)
+        if wants_model and (picture := recorded_picture(self._observation)) is not None:
+            self.pointing.outline_in(picture)
+
+    def _object_at(self, x: float, y: float) -> tuple[Any, ...]:
+        if not isinstance(self._inner, FindsObjects):
+            return ()
+        if self._commanded:
+            raise InputError("A command has changed the world since this picture. Play a step.")
+        found = self._inner.object_at(x, y)
+        return (str(found[0]), np.array(found[1], bool)) if found else ()

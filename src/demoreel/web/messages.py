@@ -93,6 +93,7 @@ class Point(_Message, frozen=True):
     y: Share
     object: bool
     step: Count  # Whose picture it was.
+    refines: Literal["for", "against"] | None = None  # It adds to the goal that there is.
 
 
 class ClearGoal(_Message, frozen=True):

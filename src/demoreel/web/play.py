@@ -1,6 +1,7 @@
 """The page on which a human plays."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -11,6 +12,7 @@ import gymnasium as gym
 from aiohttp import web
 
 from demoreel.collect.human import Duty, Move, Status, Verdict
+from demoreel.schemas.clicks import MASK_MODEL
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.masks import Mask
 from demoreel.web.desk import Desk, Turn
@@ -30,6 +32,8 @@ from demoreel.web.messages import (
     Request,
     TakeBack,
 )
+from demoreel.web.outlining import Outliner
+from demoreel.web.pointing import Pointing
 from demoreel.web.scene import Announcement, Ended, Reply, Scene
 from demoreel.web.server import LocalServer
 from demoreel.web.tabs import Tabs
@@ -49,7 +53,7 @@ class PlayPage:
     `port` is by default 7420 if that is free, and 0 takes any. `keys` maps keys to the actions of
     an env that is not Minecraft's, as in `{"left": 0, "right": 2, "idle": 1}`. `rate` is in steps a
     second; by default there are 20 ticks in one. In DAgger, the policy gets control back after
-    `hand_back` seconds with no input.
+    `hand_back` seconds with no input. `mask_model` is the SAM 2 that outlines a clicked goal.
 
     Beyond `url`, `announce` and `close`, its members are for `collect_episodes` alone.
     """
@@ -62,6 +66,7 @@ class PlayPage:
         keys: Mapping[str, Any] | None = None,
         rate: float | None = None,
         hand_back: float = 1.0,
+        mask_model: str | os.PathLike[str] = MASK_MODEL,
         on_ready: Callable[[str], object] | None = None,
     ) -> None:
         if not (rate is None or (isinstance(rate, int | float) and 0.1 <= rate <= 120)):
@@ -77,6 +82,7 @@ class PlayPage:
         self._scene = Scene()
         self._closed = self._has_failed = False
         self._desk = Desk()
+        self._pointing = Pointing(Outliner(mask_model), self._desk.redraw)
         self._tabs = Tabs(self._receive)
         routes = [web.get("/socket", self._tabs.serve)]
         self._server = LocalServer("play", routes, (USUAL_PORT, 0) if port is None else (port,))
@@ -102,6 +108,7 @@ class PlayPage:
         if not self._closed:
             self._closed = True
             self._desk.close()
+            self._pointing.close()
             self._server.run(self._tabs.close(self._has_failed))
             self._server.close()
 
@@ -115,7 +122,7 @@ class PlayPage:
     def join(self, env: gym.Env[Any, Any], with_policy: bool) -> None:
         if self._closed:
             raise InputError("This PlayPage is closed. Make a new one.")
-        self._joined = Game(env, self._keys, self._rate, with_policy, self._quiet)
+        self._joined = Game(env, self._keys, self._rate, with_policy, self._quiet, self._pointing)
 
     def show(self, observation: Any, status: Status) -> None:
         self._game.see(observation, self._desk.display)
@@ -237,14 +244,15 @@ class PlayPage:
                     self._reply(f"Ran {text}")
                 case Point() if request.step != step:
                     raise InputError("The picture was behind the game. Click again.")
-                case Point(x, y, whole_object):
-                    self._tell(goal=game.point(x, y, whole_object))
+                case Point():
+                    game.point(request)
+                    self._tell(goal=game.pointing.shown)
                 case ClearGoal():
-                    game.goal = None
+                    game.pointing.clear()
                     self._tell(goal=None)
                 case Display():
                     game.redraw(request)
-                    self._tell()
+                    self._tell(goal=game.pointing.shown)
         except InputError as error:
             self._reply(str(error), refused=True)
         return None

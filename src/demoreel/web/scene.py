@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from demoreel.collect.human import Duty, Status, Verdict
+from demoreel.schemas.clicks import Spots
 from demoreel.web.keymaps.base import Control
 from demoreel.web.messages import Preferences
 
@@ -44,8 +45,10 @@ class Setup:
 class Goal:
     x: float
     y: float
+    points: Spots
     object: str | None = None
     mask: bytes | None = None  # A PNG, to lay over the picture.
+    note: str | None = None  # Why there is no mask yet.
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,11 @@ class Viewfinder:
         return view
 
 
+def recorded_picture(observation: Any) -> NDArray[np.uint8] | None:
+    """A copy of the observation's first picture, as RGB."""
+    return next((as_rgb(picture).copy() for picture in _pictures_in(observation)), None)
+
+
 def png(pixels: NDArray[np.uint8]) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)

@@ -12,14 +12,18 @@ from aiohttp import web
 
 from demoreel.dataset.filters import fact_names
 from demoreel.dataset.store import Store
+from demoreel.schemas.cameras import photos_of
 from demoreel.schemas.errors import DemoreelError, InputError
+from demoreel.web.outlining import Outliner
 from demoreel.web.review import questions as q
 from demoreel.web.review.cameras import Camera, cameras_of
 from demoreel.web.review.dials import dials_of, keyboard_of, keyed_scheme
 from demoreel.web.review.lanes import lanes_of, plots_of
 from demoreel.web.review.library import Library
 from demoreel.web.review.listing import Listings, facts_of, selected, sortable_facts
+from demoreel.web.review.objects import outline_of
 from demoreel.web.review.overview import histograms_of, overview_of
+from demoreel.web.review.searching import embedding_keys, matches_in, points_of
 from demoreel.web.review.steps import checked_step, pixel_of, step_of, thumbnail_of
 from demoreel.web.review.takeover import Takeovers
 from demoreel.web.review.wording import clipped
@@ -33,15 +37,20 @@ _THREADS: dict[str, tuple[type[q.Question], ...]] = {
     "figures": (q.Overview, q.Histograms),
     "audit": (q.Audit,),
     "findings": (q.AuditAll, q.StopAudit, q.Findings),
-    "log": (q.News, q.History, q.Judge, q.Tag, q.Note, q.Caption, q.Trim, q.Undo),
+    "search": (q.Search, q.Map),
+    "outlines": (q.Outline,),
+    "log": (
+        *(q.News, q.History, q.Judge, q.Tag, q.Note),
+        *(q.Caption, q.CaptionAll, q.MarkObject, q.Trim, q.Undo),
+    ),
     "play": (q.TakeOver, q.StopPlaying),
 }
 
 
 class Answers:
-    def __init__(self, library: Library, takeovers: Takeovers) -> None:
+    def __init__(self, library: Library, takeovers: Takeovers, outliner: Outliner) -> None:
         self._library, self._listings = library, Listings()
-        self._takeovers = takeovers
+        self._takeovers, self._outliner = takeovers, outliner
         self._threads = {name: ThreadPoolExecutor(1, f"review-{name}") for name in _THREADS}
 
     @property
@@ -60,6 +69,7 @@ class Answers:
         for name, thread in self._threads.items():
             thread.shutdown(wait=name in ("log", "play"), cancel_futures=True)
         self._library.audits.stop()
+        self._outliner.close()
         self._takeovers.stop()
 
     async def _serve(
@@ -101,6 +111,13 @@ class Answers:
                 return library.audits.rows(library.everything, asked)
             case q.Overview():
                 return overview_of(self._counted(asked.selection))
+            case q.Search():
+                like = library.stretch(asked.like) if asked.like else None
+                return matches_in(self._counted(asked.selection), asked, like)
+            case q.Map():
+                return points_of(self._counted(asked.selection), asked.key)
+            case q.MarkObject():
+                return library.edit(asked)
             case q.Facts():
                 found = library.find(asked.id)
                 return facts_of(*found, library.offset_of(found.episode.parent_id))
@@ -119,6 +136,8 @@ class Answers:
                 return thumbnail_of(episode, self._cameras, asked)
             case q.Pixel():
                 return pixel_of(episode, self._cameras, asked)
+            case q.Outline():
+                return outline_of(episode, asked, self._outliner)
             case q.TakeOver():
                 self._library.require_writable()
                 return self._takeovers.start(episode, checked_step(episode, asked.step))
@@ -151,4 +170,6 @@ class Answers:
             "can_render": spec.frames.name == "none",
             "facts": fact_names(spec),
             "sortable": sortable_facts(spec),
+            "photos": [column.name for column in photos_of(spec)],
+            "embeddings": embedding_keys(library.everything),
         }

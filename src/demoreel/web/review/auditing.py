@@ -7,13 +7,12 @@ from itertools import takewhile
 from typing import Any
 
 from demoreel.dataset.store import Store
-from demoreel.replay.audit.findings import Finding, findings_in, findings_of
+from demoreel.replay.audit.findings import BETWEEN_EPISODES, Finding, findings_in, findings_of
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DemoreelError, InputError, describe
 from demoreel.web.review.questions import Findings, FindingsFilter
 
 _MOST_ROWS = 500
-_BETWEEN_EPISODES = ("duplicate", "shared_seed")  # The kinds that no episode shows alone.
 
 
 class Audits:
@@ -42,7 +41,7 @@ class Audits:
         runs += [
             (0, len(episode), f"{f.kind}: {f.detail}")
             for f in (self._latest.findings if self._latest else ())
-            if f.episode_id == episode.id and f.kind in _BETWEEN_EPISODES
+            if f.episode_id == episode.id and f.kind in BETWEEN_EPISODES
         ]
         return {"name": "audit", "kind": "faults", "runs": sorted(runs)}
 

@@ -13,6 +13,7 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.pictures import any_channel_axis, channel_axis
 from demoreel.schemas.spaces import ArraySpace
 from demoreel.schemas.spec import Spec
+from demoreel.web.review.objects import overlays_of
 from demoreel.web.review.wording import shown_name
 
 Kind = Literal["colour", "grey", "depth", "labels"]
@@ -99,7 +100,7 @@ def cameras_of(spec: Spec) -> dict[str, Camera]:
     """By column, with photos first."""
     found = []
     for column in spec.with_role("observation", "layer"):
-        if column.is_frame and len(column.shape) >= 2:
+        if column.is_frame and len(column.shape) >= 2 and column.name not in overlays_of(spec):
             is_layer = column.role == "layer"
             space = None if is_layer else spec.observation_leaves[column.part].space
             low, high = space.bounds() if isinstance(space, ArraySpace) else (-np.inf, np.inf)

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.lerobot.source_features import names_by_key
+from demoreel.schemas.clicks import CLICKS
 from demoreel.schemas.columns import STREAM_OF_SOURCE, Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.schemes import Key, Scheme
 from demoreel.schemas.spaces import Box, Discrete, Text
 from demoreel.schemas.spec import Spec
+from demoreel.web.review.objects import overlays_of
 from demoreel.web.review.wording import clipped, shown_name
 
 PLAYERS = tuple(STREAM_OF_SOURCE.values())  # The streams that propose, and not that which is done.
@@ -95,7 +97,9 @@ def part_names(episode: Episode, column: Column) -> list[str]:
 
 def shown_columns(episode: Episode) -> list[Column]:
     """What it observes, and the layers that it has."""
-    return [c for c in episode.spec.with_role("observation", "layer") if c.name in episode]
+    columns = episode.spec.with_role("observation", "layer")
+    apart = {CLICKS, *overlays_of(episode.spec)}  # They are shown on the picture.
+    return [column for column in columns if column.name in episode and column.name not in apart]
 
 
 def readings(

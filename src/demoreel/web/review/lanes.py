@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoreel.dataset.cursor import spans
+from demoreel.schemas.clicks import CLICKS
+from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.labels import stretches
 from demoreel.schemas.plain import from_json
@@ -24,12 +27,14 @@ from demoreel.web.review.dials import (
     shown_columns,
     turns_of,
 )
+from demoreel.web.review.objects import click_runs, overlays_of
 from demoreel.web.review.wording import events_of, is_telling, show, shown_name
 
 Run = tuple[int, int, str]  # Start, stop and text.
 Lane = dict[str, Any]
 
 _MOST_PLOTS, _MOST_VALUES = 64, 2**22  # The second is for all the plots together.
+_MOST_LANE_BYTES = 2**30  # A larger layer would keep all the lanes waiting.
 _WIDEST_PLOTTED = 64  # A longer array comes after the others, if there is room.
 
 
@@ -79,20 +84,43 @@ def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
 def runs_of(values: NDArray[Any], word_for: Callable[[Any], Any] = str) -> list[Run]:
     """The stretches over which a value stays the same, and is not None."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    spans = pairwise(edges) if len(values) else ()
-    return [(a, b, show(word_for(values[a]), 200)) for a, b in spans if values[a] is not None]
+    pairs = pairwise(edges) if len(values) else ()
+    return [(a, b, show(word_for(values[a]), 200)) for a, b in pairs if values[a] is not None]
 
 
 def _layer_lanes(episode: Episode) -> Iterator[Lane]:
-    """For the layers that have one value a step."""
-    for column in shown_columns(episode):
-        if column.role == "layer" and not column.shape:
-            values = episode.array(column.name, 0, len(episode))
-            yield (
-                _curve(column.name, values)
-                if column.is_numeric
-                else _runs(column.name, "texts", runs_of(values))
-            )
+    """A number is shown as it is, a mask by how much it covers, and a vector by how it changes."""
+    yield _runs("clicks", "texts", list(click_runs(episode)))
+    masks = overlays_of(episode.spec)
+    for column in (c for c in episode.spec.with_role("layer") if c.name in episode):
+        name, steps = column.name, len(episode)
+        if name == CLICKS or column.nbytes * steps > _MOST_LANE_BYTES:
+            continue
+        if not column.is_numeric:
+            yield _runs(name, "texts", runs_of(episode.array(name, 0, steps)))
+        elif not column.shape:
+            yield _curve(name, episode.array(name, 0, steps))
+        elif name in masks:
+            shares = ((rows != 0).mean(axis=(1, 2)) for rows in _blocks(episode, column))
+            yield _curve(f"{name}: area", np.concatenate(list(shares)))
+        else:
+            yield _curve(f"{name}: change", np.concatenate(list(_changes(episode, column))))
+
+
+def _blocks(episode: Episode, column: Column) -> Iterator[NDArray[Any]]:
+    for rows in spans(episode, [column], 0, len(episode)):
+        yield episode.array(column.name, rows.start, rows.stop)
+
+
+def _changes(episode: Episode, column: Column) -> Iterator[NDArray[Any]]:
+    """How far each row lies from the one before."""
+    last = None
+    for block in _blocks(episode, column):
+        rows = block.reshape(len(block), -1).astype(np.float32)
+        yield np.linalg.norm(
+            np.diff(rows, axis=0, prepend=rows[:1] if last is None else last), axis=1
+        )
+        last = rows[-1:]
 
 
 def _action_lanes(episode: Episode) -> Iterator[Lane]:

@@ -19,6 +19,7 @@ from demoreel.dataset.versions import Version
 from demoreel.dataset.writing.recovery import waiting_journals
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.stretches import Stretch
 from demoreel.web.review import questions
 from demoreel.web.review.auditing import Audits
 from demoreel.web.review.listing import selected
@@ -84,6 +85,9 @@ class Library:
         facts = msgspec.structs.asdict(shown) | {"trimmed_end": hidden}
         return msgspec.structs.replace(whole, **facts, _rows=whole._rows.at(shown.offset))
 
+    def stretch(self, asked: questions.Stretch) -> Stretch:
+        return Stretch(self.as_shown(asked.episode), asked.start, asked.stop)
+
     def news(self, asked: questions.News) -> dict[str, Any]:
         self._curator.refresh()
         store = self._publish()
@@ -144,6 +148,19 @@ class Library:
                 if asked.text.strip() or asked.replaces is None:
                     return curator.caption(*where, asked.text, replacing=asked.replaces)
                 return curator.uncaption(*where, asked.replaces)
+            case questions.CaptionAll():
+                return curator.caption_all(list(map(self.stretch, asked.stretches)), asked.text)
+            case questions.MarkObject():
+                on, off = ([p[:2] for p in asked.points if p[2] == side] for side in (True, False))
+                return curator.mark_object(
+                    self.as_shown(asked.episode),
+                    asked.step,
+                    on,
+                    against=off,
+                    start=asked.start,
+                    stop=asked.stop,
+                    camera=asked.camera,
+                )
             case questions.Trim():
                 return curator.trim(self.as_shown(asked.episode), asked.start, asked.stop)
             case questions.Undo():
@@ -151,8 +168,10 @@ class Library:
         raise AssertionError(asked)
 
     def _which(self, asked: questions.Mark) -> Which:
-        if [asked.id, asked.batch, asked.findings].count(None) != 2:
-            raise InputError("Give either one episode's id, a batch or some findings.")
+        if [asked.id, asked.ids, asked.batch, asked.findings].count(None) != 3:
+            raise InputError("Give either one episode's id, several, a batch or some findings.")
+        if asked.ids is not None:
+            return asked.ids
         if asked.batch is None:
             return self.audits.episodes(asked.findings) if asked.findings else str(asked.id)
         store, version = self.everything, asked.batch.version

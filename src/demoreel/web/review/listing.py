@@ -47,12 +47,18 @@ class Listings:
         order, catalog = self._orders[ordered], everything._catalog
         sought = None if asked.find is None else catalog.find(asked.find)
         found = [] if sought is None else np.flatnonzero(order == sought).tolist()
+        wanted = order[asked.start : asked.start + asked.count]
+        rows = _rows(everything, wanted)
+        if asked.sort and asked.sort not in (*_IN_A_ROW, "seed", "task", "note"):
+            values = everything._over(catalog, wanted).facts(asked.sort)
+            for row, value in zip(rows, values, strict=True):
+                row["sorted_by"] = f"{asked.sort} {'-' if value is None else show(value, 200)}"
         return {
             "version": everything.version,
             "total": len(order),
             "dropped": int(_are_dropped(everything)[order].sum()),
             "found": found[0] if found else None,
-            "rows": _rows(everything, order[asked.start : asked.start + asked.count]),
+            "rows": rows,
         }
 
 
@@ -94,6 +100,7 @@ def facts_of(
         "observations": record.observation_count,
         "rate": record.fps or USUAL_RATE,
         "is_timed": record.fps is not None,
+        "computed": [(name, layer.recipe.at) for name, layer in episode.layers.items()],
         "others": added
         + [
             (name, show(from_plain(value) if name in JSON_FIELDS else value))

@@ -1,10 +1,13 @@
 """The page on which a store is reviewed."""
 
+import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
 from demoreel.dataset.format.root import StorePath
+from demoreel.schemas.clicks import MASK_MODEL
+from demoreel.web.outlining import Outliner
 from demoreel.web.play import PlayPage
 from demoreel.web.review.answers import Answers
 from demoreel.web.review.library import Library
@@ -19,7 +22,7 @@ class ReviewPage:
 
     It listens on loopback from the moment it is made until it is closed; open `url` to review. It
     follows the store, so new episodes and other people's edits appear. `port` is by default 7421
-    if that is free, and 0 takes any.
+    if that is free, and 0 takes any. `mask_model` is the SAM 2 that outlines a clicked object.
 
     The rest is for taking over. `player` and `keys` are as for `PlayPage`, and `env_args` as for
     `branch`.
@@ -34,9 +37,12 @@ class ReviewPage:
         player: str = "anonymous",
         keys: Mapping[str, Any] | None = None,
         env_args: Mapping[str, Any] | None = None,
+        mask_model: str | os.PathLike[str] = MASK_MODEL,
     ) -> None:
-        library, make_page = Library(store, read_only), partial(PlayPage, player, keys=keys)
-        self._answers = Answers(library, Takeovers(library.path, make_page, env_args or {}))
+        library = Library(store, read_only)
+        make_page = partial(PlayPage, player, keys=keys, mask_model=mask_model)
+        takeovers = Takeovers(library.path, make_page, env_args or {})
+        self._answers = Answers(library, takeovers, Outliner(mask_model))
         ports = (USUAL_PORT, 0) if port is None else (port,)
         self._server = LocalServer("review", self._answers.routes(), ports)
         self._closed = False

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from demoreel.schemas.clicks import Spots
 from demoreel.schemas.places import Count
 from demoreel.web.messages import Share
 
@@ -90,12 +91,27 @@ class Step(AtStep, frozen=True):
 
 class Thumbnail(AtStep, frozen=True):
     is_cover: bool = False  # It stands for the whole episode, so a step near by will do.
+    is_large: bool = False
 
 
 class Pixel(AtStep, frozen=True):
     camera: Text
     x: Share
     y: Share
+
+
+class Outline(AtStep, frozen=True):
+    camera: Text
+    points: Spots
+
+
+class MarkObject(AtStep, frozen=True):
+    """With no points, it removes the objects of that step."""
+
+    points: Spots
+    camera: Text | None = None
+    start: Count | None = None
+    stop: Count | None = None
 
 
 class TakeOver(AtStep, frozen=True):
@@ -137,9 +153,10 @@ class Findings(Question, frozen=True):
 
 
 class Mark(Question, frozen=True):
-    """An edit of one episode, of a batch, or of the episodes that have some findings."""
+    """An edit of one episode, of several, of a batch, or of those that have some findings."""
 
     id: Text | None = None
+    ids: tuple[Text, ...] | None = None
     batch: Batch | None = None
     findings: FindingsFilter | None = None
 
@@ -167,6 +184,24 @@ class Stretch(Question, frozen=True):
 class Caption(Stretch, frozen=True):
     text: str
     replaces: str | None = None  # The text of one with the same steps. Empty `text` removes it.
+
+
+class CaptionAll(Question, frozen=True):
+    stretches: tuple[Stretch, ...]
+    text: str
+
+
+class Map(Question, frozen=True):
+    selection: Selection = Selection()
+    key: Text | None = None  # The column of vectors.
+
+
+class Search(Map, frozen=True):
+    """For what is `like` some steps, or like a JPEG `picture`, or else for the `text`."""
+
+    like: Stretch | None = None
+    picture: bytes | None = None
+    text: str = ""
 
 
 class Trim(Stretch, frozen=True):

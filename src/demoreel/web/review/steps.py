@@ -20,12 +20,13 @@ from demoreel.web.review.dials import (
     shown_columns,
 )
 from demoreel.web.review.lanes import observed_series
+from demoreel.web.review.objects import clicks_at, masks_at
 from demoreel.web.review.questions import Pixel, Step, Thumbnail
 from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree, shown_name
 from demoreel.web.viewfinder import EXACT_PIXELS, Picture
 
 _QUALITY = 90
-_THUMBNAIL = (160, 96)
+_THUMBNAIL, _LARGE_THUMBNAIL = (160, 96), (320, 240)
 _SKETCH_COLOURS = ("#60a5fa", "#4ade80", "#facc15", "#f87171")
 
 
@@ -36,8 +37,8 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     """
     step = checked_step(episode, asked.step)
     if step == episode.observation_count:  # The end can be marked, though it has no frame.
-        return {"step": step, "pictures": {}, "details": None, "problems": []}
-    pictures, problems, details = {}, [], None
+        return {"step": step, "pictures": {}, "masks": [], "details": None, "problems": []}
+    pictures, masks, problems, details = {}, [], [], None
     for camera in (_camera(cameras, name) for name in asked.cameras):
         if not _has(episode, camera.column, step):
             problems.append(f"There is no {camera.name} at this step.")
@@ -53,9 +54,11 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     try:
         details = _seen(episode, cameras, step, asked.info)
         details |= _done(episode, step) if step < len(episode) else {}
+        masks = list(masks_at(episode, step))
     except StoreError as error:
         problems.append(str(error))
-    return {"step": step, "pictures": pictures, "details": details, "problems": problems}
+    shown = {"pictures": pictures, "masks": masks}
+    return {"step": step, **shown, "details": details, "problems": problems}
 
 
 def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbnail) -> bytes:
@@ -65,7 +68,7 @@ def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbna
         step = _seen_step(episode, asked.step)
         frame = _row(episode, camera.column, _in_world(episode, step) if asked.is_cover else step)
         image = Image.fromarray(camera.picture(frame))
-        image.thumbnail(_THUMBNAIL, Image.Resampling.BOX)
+        image.thumbnail(_LARGE_THUMBNAIL if asked.is_large else _THUMBNAIL, Image.Resampling.BOX)
     else:
         image = _sketch(episode)
     return Picture(np.asarray(image), _QUALITY if camera else None).encoded
@@ -158,6 +161,7 @@ def _done(episode: Episode, step: int) -> dict[str, Any]:
         "notes": list(_notes(episode, step)),
         "events": [(kind, rest, is_telling(kind)) for kind, rest in events[:50]],
         "goal": {"x": goal["x"], "y": goal["y"]} if has_point else None,
+        "clicks": clicks_at(episode, step),
     }
 
 

@@ -31,6 +31,22 @@ export function make(tag, properties, ...children) {
   return made;
 }
 
+// A ring on the picture where it was clicked.
+/** @param {Spot} spot */
+export function markerAt([x, y, isFor]) {
+  const marker = make("span", { className: isFor ? "marker" : "marker against" });
+  Object.assign(marker.style, { left: `${x * 100}%`, top: `${y * 100}%` });
+  return marker;
+}
+
+// Where a click lies in what was clicked, as shares of its width and its height.
+/** @param {MouseEvent} event */
+export function sharesOf(event) {
+  const { left, top, width, height } = targetOf(event).getBoundingClientRect();
+  const shares = [(event.clientX - left) / width, (event.clientY - top) / height];
+  return shares.map((share) => Math.min(Math.max(share, 0), 1));
+}
+
 // A button that keeps the focus after a click would take Enter, Space and the arrows.
 export function blurWhatIsClicked() {
   const letGo = (/** @type {MouseEvent} */ event) => {

@@ -163,10 +163,14 @@ function discard({ scene: { status, ended } }) {
 function goal({ scene: { goal } }) {
   /** @type {Choice[]} */
   const removal = goal ? [["cleargoal", "Remove"]] : [];
+  const refining =
+    "It is stored with the next step. Ctrl-click adds to it; right-click takes away.";
   return {
     strip: true,
-    headline: goal ? `Goal: ${goal.object?.replaceAll("_", " ") ?? "this point"}` : "Click a goal",
-    advice: goal ? "It is stored with the next step." : "Hold Shift for a point with no object.",
+    headline: goal
+      ? `Goal: ${goal.object?.replaceAll("_", " ") ?? (goal.mask ? "this object" : "this point")}`
+      : "Click a goal",
+    advice: goal ? (goal.note ?? refining) : "Hold Shift for a point with no object.",
     choices: [["pause", "Play on"], ...removal],
   };
 }

@@ -3,7 +3,7 @@
 import { isPad } from "./bindings.js";
 import { Console } from "./console.js";
 import { watchDevices } from "./devices.js";
-import { blurWhatIsClicked, element, targetOf } from "./dom.js";
+import { blurWhatIsClicked, element, sharesOf, targetOf } from "./dom.js";
 import { watchGamepad } from "./gamepad.js";
 import { Hands } from "./hands.js";
 import { Link } from "./link.js";
@@ -314,16 +314,23 @@ function onClick(event) {
   const target = targetOf(event);
   if (target.closest("button, form")) return;
   if (state() === "goal" && target.id === "picture") {
-    const { left, top, width, height } = target.getBoundingClientRect();
-    const shares = [(event.clientX - left) / width, (event.clientY - top) / height];
-    const [x, y] = shares.map((share) => Math.min(Math.max(share, 0), 1));
-    link.send("point", { x, y, object: !event.shiftKey, step: scene.status.step });
+    sendPoint(event, scene.goal && (event.ctrlKey || event.metaKey) ? "for" : null);
   } else if (state() === "paused" || (state() === "playing" && !document.pointerLockElement)) {
     play();
   } else if (state() === "command") {
     element("command").focus();
   }
 }
+
+/** @param {MouseEvent} event @param {"for" | "against" | null} refines */
+function sendPoint(event, refines) {
+  const [x, y] = sharesOf(event);
+  link.send("point", { x, y, object: !event.shiftKey, step: scene.status.step, refines });
+}
+
+element("picture").addEventListener("contextmenu", (event) => {
+  if (state() === "goal") sendPoint(event, "against");
+});
 
 function sendDisplay() {
   const { clientWidth, clientHeight } = element("stage");

@@ -1,6 +1,6 @@
 // Draws the picture, the facts above it, and whatever is laid over it.
 
-import { element, make, say, write } from "./dom.js";
+import { element, make, markerAt, say, write } from "./dom.js";
 import { describeOutcome, isNearLimit } from "./notices.js";
 
 const COARSE_PIXELS = 2 ** 16; // A picture this small is sent exactly, and smoothing would blur it.
@@ -109,11 +109,9 @@ export function showNotice(notice, ended, bindings, perform) {
 
 /** @param {Goal} [goal] */
 export function showGoal(goal) {
-  element("marker").hidden = !goal;
+  element("markers").replaceChildren(...(goal?.points ?? []).map(markerAt));
   element("mask").hidden = !goal?.mask;
-  if (!goal) return;
-  Object.assign(element("marker").style, { left: `${goal.x * 100}%`, top: `${goal.y * 100}%` });
-  if (goal.mask) element("mask").src = `data:image/png;base64,${goal.mask}`;
+  if (goal?.mask) element("mask").src = `data:image/png;base64,${goal.mask}`;
 }
 
 // A refusal stays until it is replaced, or until the player goes on. Empty text removes it.

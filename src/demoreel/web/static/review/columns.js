@@ -39,7 +39,7 @@ export function chip(tag, ...more) {
 function describe(row) {
   const marks = [row.parent_id && "branch", row.is_trimmed && "trimmed"];
   const round = row.round !== null && `round ${row.round}`;
-  const aside = row.note ?? [row.mode, round, ...marks].filter(Boolean).join(", ");
+  const aside = row.sorted_by ?? row.note ?? [row.mode, round, ...marks].filter(Boolean).join(", ");
   const name = [
     make("b", {}, row.dropped ? "–" : whole(row.number)),
     make("code", {}, shortId(row.id)),
@@ -47,7 +47,7 @@ function describe(row) {
   const below = [
     ...(row.dropped ? [make("span", { className: "chip bad" }, "dropped")] : []),
     ...row.tags.slice(0, 8).map((tag) => chip(tag)),
-    make("bdi", { className: row.note ? "noted" : "" }, aside),
+    make("bdi", { className: row.note && !row.sorted_by ? "noted" : "" }, aside),
   ];
   return make(
     "span",

@@ -48,6 +48,9 @@ export function performer(page, whyReadOnly) {
   /** @type {Record<string, () => unknown>} */
   const reading = {
     filter: () => page.filter.focus(),
+    search: () => page.search.focus(),
+    like: onShown(() => page.search.likeShown()),
+    masks: watching(() => player.stage.toggleMasks()),
     overview: inTurn(() => (page.view = page.view === "player" ? "overview" : "player")),
     help: () => element("help").showModal(),
     previous: () => page.browse(-1),
@@ -74,7 +77,7 @@ export function performer(page, whyReadOnly) {
     start: watching(() => player.markEnd("start")),
     stop: watching(() => player.markEnd("stop")),
     unmark: inTurn(() => {
-      timeline.mark(null);
+      if (!page.clicking.stop()) timeline.mark(null);
       toast("");
     }),
   };
@@ -83,6 +86,7 @@ export function performer(page, whyReadOnly) {
     keep: onShown(() => editor.judgeAndGoOn("keep")),
     drop: onShown(() => editor.judgeAndGoOn("drop")),
     unjudge: onShown(() => editor.unjudge()),
+    object: onShown(() => page.clicking.toggle()),
     trim: onShown(() => editor.trim()),
     undo: inTurn(() => editor.undo()),
     redo: inTurn(() => editor.redo()),

@@ -95,6 +95,20 @@ export class Editor {
     };
   }
 
+  /** @param {Match[]} matches @returns {Asking} */
+  askForCaptions(matches) {
+    const stretches = matches.map(({ episode, start, stop }) => ({ episode, start, stop }));
+    const which = count(stretches.length, "moment");
+    const submit = (/** @type {string} */ text) =>
+      this.#commit("CaptionAll", { stretches, text }, `Captioned ${which}`);
+    return { title: `A caption for ${which}`, submit };
+  }
+
+  /** @param {object} fields @param {string} words */
+  markObject(fields, words) {
+    return this.#commit("MarkObject", fields, words);
+  }
+
   // For all that the table listed when the question was put. Dropped ones are left alone, unless
   // they are all that it shows.
   /** @param {"keep" | "drop" | "tag"} verb @returns {Asking} */

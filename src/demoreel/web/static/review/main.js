@@ -2,13 +2,16 @@
 
 import { element, say } from "../dom.js";
 import { ask, explain, Refusal } from "./ask.js";
+import { Clicking } from "./clicking.js";
 import { performer } from "./commands.js";
 import { Editor } from "./editor.js";
 import { Filter } from "./filter.js";
 import { Findings } from "./findings.js";
 import { listenForKeys } from "./keys.js";
+import { EpisodeMap } from "./map.js";
 import { Overview } from "./overview.js";
 import { Player } from "./player.js";
+import { Search } from "./search.js";
 import { readAddress, showNews, showSetup, VIEWS, writeAddress } from "./surround.js";
 import { Table } from "./table.js";
 import { Takeover } from "./takeover.js";
@@ -38,6 +41,9 @@ export class Page {
     this.player = new Player(setup, this);
     this.overview = new Overview(this);
     this.findings = new Findings(this);
+    this.search = new Search(this, setup);
+    this.map = new EpisodeMap(this);
+    this.clicking = new Clicking(this);
     this.editor = new Editor(this);
     this.takeover = new Takeover(this);
     listenForKeys(performer(this, setup.why_read_only));
@@ -65,7 +71,10 @@ export class Page {
 
   set view(view) {
     document.body.dataset.view = view;
-    if (view !== "player") this.player.reel.pause();
+    if (view !== "player") {
+      this.player.reel.pause();
+      this.clicking.stop();
+    }
     this.#refreshView();
     this.moved();
   }
@@ -134,6 +143,7 @@ export class Page {
   }
 
   moved() {
+    this.clicking.follow(this.player.episode, this.player.reel.step);
     writeAddress(this.query, this.view, this.player.episode, this.player.reel.step);
   }
 
@@ -177,6 +187,8 @@ export class Page {
   #refreshView() {
     if (this.view === "overview") this.overview.refresh();
     if (this.view === "findings") this.findings.refresh();
+    if (this.view === "found") this.search.refresh();
+    if (this.view === "map") this.map.refresh();
   }
 
   async #followAddress() {

@@ -67,8 +67,11 @@ export class Player {
       this.timeline.load(episode);
       if (stretch) this.timeline.mark(carriedOver(stretch, before, episode));
     }
-    if (isNew || String(before.others) !== String(episode.others)) {
-      this.#fetched = {}; // It may have been relabelled.
+    if (
+      isNew ||
+      String([before.others, before.computed]) !== String([episode.others, episode.computed])
+    ) {
+      this.#fetched = {}; // It may have been relabelled or annotated.
       this.reel.load(episode, step);
       this.#fetchLanes();
     } else if (step !== this.reel.step) this.reel.seek(step);

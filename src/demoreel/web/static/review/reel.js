@@ -148,10 +148,14 @@ export class Reel {
       const frame = await ask("Step", fields);
       const pictures = Object.entries(frame.pictures);
       const bitmaps = await Promise.all(pictures.map(([, { data }]) => bitmapOf(data)));
+      const masks = await Promise.all(
+        frame.masks.map(async ([camera, data]) => ({ camera, bitmap: await bitmapOf(data) })),
+      );
       const isExact = pictures.every(([, picture]) => picture.exact);
       return {
         ...frame,
         isExact,
+        masks,
         pictures: new Map(pictures.map(([column], at) => [column, bitmaps[at]])),
       };
     } catch (error) {
@@ -160,6 +164,7 @@ export class Reel {
         step,
         isExact: true,
         pictures: new Map(),
+        masks: [],
         details: null,
         problems: [explain(error)],
       };

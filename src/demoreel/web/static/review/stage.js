@@ -1,6 +1,6 @@
 // Every camera at once: one large, and the others beside it.
 
-import { element, make } from "../dom.js";
+import { element, make, markerAt, sharesOf } from "../dom.js";
 import { ask, asShown, unhurried } from "./ask.js";
 import { tip } from "./toast.js";
 
@@ -11,10 +11,18 @@ const GAP = 0.012; // Of the large picture's height.
 
 /** @typedef {{ left?: number, top?: number, width: number, height: number, boxes?: Box[] }} Box */
 /** @typedef {{ camera: Camera, canvas: HTMLCanvasElement }} Screen */
+/** @typedef {Screen & Record<"figure" | "markers", HTMLElement> & Record<"masks" | "outline", HTMLCanvasElement>} Tile */
 
 export class Stage {
-  /** @type {(Screen & { figure: HTMLElement, marker: HTMLElement })[]} */
+  /** @type {((camera: string, spot: Spot) => void) | null} */
+  onSpot = null; // While it is set, it takes the clicks on photos.
+  /** @type {Tile[]} */
   #tiles;
+  #photos;
+  /** @type {Frame} */
+  #frame = null;
+  /** @type {Clicked} */
+  #draft = null; // The object that is being clicked.
   /** @type {{ episode: Shown, step: number }} */
   #shown = null; // The episode and the step on the screen.
   /** @type {Screen & { event: PointerEvent }} */
@@ -23,13 +31,33 @@ export class Stage {
   #playersSize; // A goal was clicked in the first camera, and holds in those that are like it.
 
   /** @param {ReviewSetup} setup */
-  constructor({ cameras, can_render }) {
+  constructor({ cameras, can_render, photos }) {
+    this.#photos = photos;
     this.#playersSize = String(cameras[0]?.size);
     this.#tiles = cameras.map((camera) => this.#tile(camera));
     element("cameras").replaceChildren(...this.#tiles.map(({ figure }) => figure));
     element("player").classList.toggle("blind", !cameras.length);
     element("no-frames").hidden = !can_render;
     if (cameras.length) new ResizeObserver(() => this.#arrange()).observe(element("screen"));
+  }
+
+  get hasPhotos() {
+    return this.#photos.length > 0;
+  }
+
+  // Whether an object has been saved at the step on the screen.
+  get hasClicks() {
+    return this.#frame?.details?.clicks?.length > 0;
+  }
+
+  toggleMasks() {
+    element("cameras").classList.toggle("unmasked");
+  }
+
+  /** @param {Clicked | null} draft */
+  showDraft(draft) {
+    this.#draft = draft;
+    for (const tile of this.#tiles) this.#showObjects(tile);
   }
 
   nextCamera() {
@@ -44,28 +72,55 @@ export class Stage {
   }
 
   /** @param {Episode} episode @param {Frame} frame */
-  show(episode, { step, pictures, details }) {
+  show(episode, frame) {
+    const { step, pictures } = (this.#frame = frame);
     this.#shown = { episode: asShown(episode), step };
     element("cameras").classList.toggle("unseen", step === episode.observations);
-    for (const { camera, canvas, figure, marker } of this.#tiles) {
+    for (const tile of this.#tiles) {
+      const { camera, canvas, figure } = tile;
       const picture = pictures.get(camera.column);
       figure.classList.toggle("missing", !picture);
       if (picture) canvas.getContext("2d", { alpha: false }).drawImage(picture, 0, 0);
-      marker.hidden = !details?.goal || String(camera.size) !== this.#playersSize;
-      if (!marker.hidden) place(marker, { left: details.goal.x, top: details.goal.y });
+      this.#showObjects(tile);
     }
     if (this.#pointer) this.#probe();
+  }
+
+  /** @param {Tile} tile */
+  #showObjects({ camera, masks, outline, markers }) {
+    const isOwn = (/** @type {{ camera: string }} */ each) => each?.camera === camera.column;
+    const { goal, clicks = [] } = this.#frame?.details ?? {};
+    const spots = [...clicks, this.#draft].filter(isOwn).flatMap(({ points }) => points);
+    if (goal && String(camera.size) === this.#playersSize) spots.push([goal.x, goal.y, true]);
+    markers.replaceChildren(...spots.map(markerAt));
+    layOver(
+      masks,
+      (this.#frame?.masks ?? []).filter(isOwn).map(({ bitmap }) => bitmap),
+    );
+    layOver(outline, isOwn(this.#draft) && this.#draft.outline ? [this.#draft.outline] : []);
   }
 
   /** @param {Camera} camera */
   #tile(camera) {
     const [height, width] = camera.size;
     const canvas = make("canvas", { width, height, ariaLabel: camera.name });
-    const marker = make("span", { className: "marker", hidden: true });
+    const [masks, outline] = ["masks", "outline"].map((name) =>
+      make("canvas", { width, height, className: `over ${name}`, hidden: true }),
+    );
+    const markers = make("div", {});
     const caption = make("figcaption", {}, camera.name, make("small", {}, ` ${width}×${height}`));
-    const tile = { camera, canvas, marker, figure: make("figure", {}, canvas, marker, caption) };
+    const figure = make("figure", {}, canvas, masks, outline, markers, caption);
+    const tile = { camera, canvas, masks, outline, markers, figure };
+    const isTaken = (/** @type {MouseEvent} */ event, /** @type {boolean} */ isFor) => {
+      if (!(this.onSpot && this.#photos.includes(camera.column))) return false;
+      const [x, y] = sharesOf(event);
+      this.onSpot(camera.column, [x, y, isFor]);
+      return true;
+    };
+    canvas.oncontextmenu = (event) => !isTaken(event, false);
     canvas.dataset.camera = camera.column;
-    canvas.onclick = () => {
+    canvas.onclick = (event) => {
+      if (isTaken(event, true)) return;
       if (tile === this.#tiles[0]) return this.toggleAlone();
       this.#tiles = [tile, ...this.#tiles.filter((other) => other !== tile)];
       this.#arrange();
@@ -128,6 +183,15 @@ export class Stage {
     );
     if (this.#pointer) tip(text, this.#pointer.event);
   });
+}
+
+/** @param {HTMLCanvasElement} canvas @param {ImageBitmap[]} bitmaps */
+function layOver(canvas, bitmaps) {
+  canvas.hidden = !bitmaps.length;
+  if (canvas.hidden) return;
+  const pen = canvas.getContext("2d");
+  pen.reset();
+  for (const bitmap of bitmaps) pen.drawImage(bitmap, 0, 0);
 }
 
 // In units of the large picture's height.

@@ -9,7 +9,7 @@ const DAMAGED = "Episodes or edits may be left out, and nothing can be changed."
 let addressTimer = 0;
 
 /** @type {View[]} */
-export const VIEWS = ["player", "overview", "findings"];
+export const VIEWS = ["player", "overview", "found", "map", "findings"];
 
 /** @param {ReviewSetup} setup */
 export function showSetup({ name, path, quoted_path, why_read_only }) {

@@ -17,11 +17,16 @@ let running = 0;
 
 // With no step, it is the episode's cover.
 /** @param {Shown} episode @param {number} [step] */
-export function thumbnail(episode, step) {
+export function thumbnail(episode, step, is_large = false) {
   const canvas = make("canvas", { width: 0, height: 0 });
   const holder = make("span", { className: "thumbnail" }, canvas);
   const is_cover = step === undefined;
-  const fields = { episode: asShown(episode), step: step ?? episode.length >> 1, is_cover };
+  const fields = {
+    episode: asShown(episode),
+    step: step ?? episode.length >> 1,
+    is_cover,
+    is_large,
+  };
   const key = JSON.stringify(fields);
   if (kept.has(key)) paint(canvas, kept.get(key));
   else waiting.push({ key, canvas, fields });

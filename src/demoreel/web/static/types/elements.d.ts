@@ -23,6 +23,15 @@ interface Elements {
   "finding-kind": HTMLSelectElement;
   "finding-text": HTMLInputElement;
   "findings-tag": HTMLButtonElement;
+  query: HTMLInputElement;
+  "query-picture": HTMLInputElement;
+  embedding: HTMLSelectElement;
+  dots: HTMLCanvasElement;
+  "map-tag": HTMLButtonElement;
+  "object-save": HTMLButtonElement;
 }
+
+// A click: across and down, as shares of the picture, and whether that is part of the object.
+type Spot = [x: number, y: number, isFor: boolean];
 
 type ElementOf<Id> = Id extends keyof Elements ? Elements[Id] : HTMLElement;

@@ -62,8 +62,10 @@ interface Ended {
 interface Goal {
   x: number;
   y: number;
+  points: Spot[];
   object: string | null;
   mask: string | null;
+  note: string | null;
 }
 
 interface Reply {

@@ -1,7 +1,7 @@
 // The questions of questions.py with their answers, and what the review page's scripts pass around.
 
 type ReviewPage = import("../review/main.js").Page;
-type View = "player" | "overview" | "findings";
+type View = "player" | "overview" | "found" | "map" | "findings";
 
 interface Dial {
   name: string;
@@ -36,6 +36,8 @@ interface ReviewSetup {
   can_render: boolean;
   facts: string[];
   sortable: string[];
+  photos: string[]; // The cameras in which an object can be clicked.
+  embeddings: string[];
 }
 
 interface Stretch {
@@ -69,6 +71,7 @@ interface Row extends Listed, Record<"policy" | "expert" | "human" | "mode" | "s
   number: number | null;
   round: number | null;
   is_trimmed: boolean;
+  sorted_by?: string; // The fact that gives the order, if no column shows it.
 }
 
 interface Episode extends Listed {
@@ -82,6 +85,7 @@ interface Episode extends Listed {
   rate: number;
   is_timed: boolean;
   others: string[][];
+  computed: [layer: string, at: number][];
 }
 
 interface Chosen {
@@ -162,7 +166,10 @@ interface Finding extends Stretch {
 
 // Which episodes an edit is for.
 type Target =
-  { id: string } | { batch: { selection: Chosen; version: number } } | { findings: FindingsFilter };
+  | { id: string }
+  | { ids: string[] }
+  | { batch: { selection: Chosen; version: number } }
+  | { findings: FindingsFilter };
 
 // What one of the policy, the human and the expert did. All but `dials` is for keys and a mouse.
 interface Given extends Partial<Record<"yaw" | "pitch" | "across" | "down", number>> {
@@ -179,18 +186,40 @@ interface Details {
   notes?: string[][];
   events?: [kind: string, rest: string, isTelling: boolean][];
   goal?: { x: number; y: number };
+  clicks?: Clicked[];
 }
 
 interface SentFrame {
   step: number;
   pictures: Record<string, { data: string; exact: boolean }>;
+  masks: [camera: string, data: string][];
   details: Details | null;
   problems: string[];
 }
 
-interface Frame extends Omit<SentFrame, "pictures"> {
+interface Frame extends Omit<SentFrame, "pictures" | "masks"> {
+  masks: { camera: string; bitmap: ImageBitmap }[];
   pictures: Map<string, ImageBitmap>;
   isExact: boolean;
+}
+
+interface Clicked {
+  camera: string;
+  points: Spot[];
+  outline?: ImageBitmap;
+}
+
+interface Match extends Stretch {
+  episode: Shown;
+  step: number;
+  similarity: number;
+  task: string | null;
+}
+
+interface Dot extends Shown {
+  x: number;
+  y: number;
+  cluster: number;
 }
 
 type Run = [start: number, stop: number, text: string];
@@ -256,7 +285,7 @@ interface Scale {
   everyLabel?: boolean;
 }
 
-type Edit = "Judge" | "Tag" | "Note" | "Caption" | "Trim" | "Undo";
+type Edit = "Judge" | "Tag" | "Note" | "Caption" | "CaptionAll" | "MarkObject" | "Trim" | "Undo";
 
 interface Answers extends Record<Edit, Version | null> {
   Setup: ReviewSetup;
@@ -272,6 +301,9 @@ interface Answers extends Record<Edit, Version | null> {
   AuditAll: AuditProgress;
   StopAudit: null;
   Findings: { kinds: [string, number][]; total: number; episodes: number; rows: Finding[] };
+  Search: { matches: Match[]; lacking: number };
+  Map: { dots: Dot[]; lacking: number };
+  Outline: string;
   Step: SentFrame;
   Thumbnail: string;
   Pixel: string;

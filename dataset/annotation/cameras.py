@@ -1,0 +1,28 @@
+"""A camera's frames, as a model takes them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from demoreel.dataset.cursor import Cursor
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.pictures import as_rgb
+
+Pixels = NDArray[np.uint8]  # RGB, with channels last.
+
+
+def frames_of(episode: Episode, key: str, rows: range) -> Iterator[Pixels]:
+    """One after another, in bounded memory. An absent frame is black."""
+    if rows.step == 1:
+        cursor = Cursor(episode)
+        return (as_rgb(cursor[key, row]) for row in rows)
+    return (as_rgb(episode.array(key, row, row + 1)[0]) for row in rows)
+
+
+def shrunk(image: Image.Image, side: int, share: float = 1.0) -> NDArray[np.float32]:
+    """The middle `share` of a picture, as a square of mean colours from 0 to 1."""
+    margins = [length * (1 - share) / 2 for length in image.size]
+    box = margins[0], margins[1], image.width - margins[0], image.height - margins[1]
+    return np.asarray(image.resize((side, side), Image.Resampling.BOX, box), np.float32) / 255

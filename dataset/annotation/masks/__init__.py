@@ -1,0 +1,144 @@
+"""Tracks the objects that people have clicked, into a layer of masks."""
+
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.annotation.cameras import frames_of
+from demoreel.dataset.annotation.computing import Annotation, compute_layer, writable
+from demoreel.dataset.annotation.masks.prompts import Prompt, prompts_of
+from demoreel.dataset.annotation.pretrained import ModelError, Pretrained
+from demoreel.dataset.fetching import fetched
+from demoreel.dataset.jobs import Workers
+from demoreel.dataset.storage.caches import digest_of
+from demoreel.dataset.store import Source, Store
+from demoreel.schemas.arguments import Progress, whole
+from demoreel.schemas.cameras import camera_of
+from demoreel.schemas.clicks import MASK_MODEL
+from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import Episode
+from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.layers import Recipe
+from demoreel.schemas.pictures import sides
+from demoreel.schemas.places import STEPS
+
+if TYPE_CHECKING:
+    from demoreel.dataset.annotation.masks.sam import Tracker
+
+SIDE = 512
+
+_LOST_STEPS = 40  # A goal that has been out of sight for so long is given up.
+
+
+def track_objects(
+    store: Source,
+    model: str | os.PathLike[str] = MASK_MODEL,
+    *,
+    camera: str | None = None,
+    name: str = "masks",
+    size: int = SIDE,
+    device: str | None = None,
+    replace: bool | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = iter,
+) -> Annotation:
+    """Add a column of masks, by following each clicked object through its stretch with SAM 2.
+
+    Objects are the goals that a player has clicked, and those of `Curator.mark_object` and the
+    review page. A pixel is 0, or the number of its object, counted from 1 in each episode. Episodes
+    with no click are left alone. Running it again does only the episodes whose clicks have changed.
+
+    Args:
+        store: A store, a view of one, or some episodes.
+        model: A SAM 2 or SAM 2.1, by its name on Hugging Face or its folder.
+        camera: The column of photos that was clicked. By default the first.
+        name: The new column's.
+        size: The side at which the model sees a frame. 1024 is finer, and takes far longer.
+        device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
+        replace: True tracks anew.
+        workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
+
+    Example:
+        demoreel.track_objects("data/arm")
+        masked = demoreel.open("data/arm").where("'masks' in layers")
+    """
+    chosen, pool = writable(store), Workers(workers, cluster)
+    column = camera_of(chosen.spec, camera)
+    bases, damaged = _bases(chosen, name, column.name, progress)
+    if not bases:
+        raise InputError(
+            f"No object has been clicked in {column.name}. Run `demoreel view`, press M and click "
+            "one, or press G on the play page."
+        )
+    tracker = tracker_of(model, size, device)
+    how = {"camera": column.name, "size": size, "weights": tracker.model.digest}
+    settings = tuple((how | {"model": tracker.model.name}).items())
+    recipe = Recipe(name, "track_objects", digest_of(how), 0, holds="labels", settings=settings)  # type: ignore[arg-type]
+    function = partial(_masks_of, tracker, column)
+    done = compute_layer(chosen.select(bases), recipe, function, replace, pool, progress, bases)
+    done.skipped += damaged
+    return done
+
+
+def tracker_of(model: str | os.PathLike[str], side: int, device: str | None) -> "Tracker":
+    if whole("size", side, 256, 1024) % 128:
+        raise InputError(f"size must be a multiple of 128, such as 512 or 1024, not {side}.")
+    found = Pretrained.named(model)
+    if (kind := found.settings().get("model_type")) != "sam2_video":
+        raise ModelError(f"{found.name} is a {kind} model. Give a SAM 2, such as {MASK_MODEL}.")
+    from demoreel.dataset.annotation.masks.sam import Tracker  # It loads torch.
+
+    return Tracker(found, side, device)
+
+
+def _bases(
+    store: Store, name: str, camera: str, progress: Progress
+) -> tuple[dict[str, str], list[str]]:
+    """A digest of the clicks of each episode that has or had some, and a line for each damaged."""
+    bases, damaged = {}, []
+    for episode in fetched((store[at] for at in progress(range(len(store)))), [STEPS]):
+        try:
+            prompts = prompts_of(episode, camera)
+        except DamageError as error:
+            damaged.append(str(error))
+            continue
+        had = episode.layers.get(name)
+        if prompts or (had and had.recipe.setting("camera") == camera):
+            bases[episode.id] = digest_of([(p.step, p.rows, p.points) for p in prompts])
+    return bases, damaged
+
+
+def _masks_of(tracker: "Tracker", camera: Column, episode: Episode) -> NDArray[np.uint8]:
+    """Pages that stay zero take no memory, so a long episode costs only its stretches."""
+    masks = np.zeros((episode.observation_count, *sides(camera.shape)), np.uint8)
+    shown = range(episode.offset, episode.offset + len(masks))
+    for at, prompt in enumerate(prompts_of(episode, camera.name)):
+        # A trim may hide the click itself, and tracking still starts there.
+        onward = range(prompt.step, min(prompt.rows.stop, shown.stop))
+        back = range(prompt.step, max(prompt.rows.start, shown.start) - 1, -1)
+        for rows in (onward, back)[: 1 + (len(back) > 1)]:
+            if rows and max(min(rows[0], rows[-1]), shown.start) <= min(max(rows), shown[-1]):
+                _paint(masks, at % 255 + 1, tracker, episode, camera.name, prompt, rows)
+    return masks
+
+
+def _paint(
+    masks: NDArray[np.uint8],
+    number: int,
+    tracker: "Tracker",
+    episode: Episode,
+    camera: str,
+    prompt: Prompt,
+    rows: range,
+) -> None:
+    frames, unseen = frames_of(episode.untrimmed, camera, rows), 0
+    for row, mask in zip(rows, tracker.masks(frames, prompt.points, prompt.outline), strict=True):
+        if 0 <= row - episode.offset < len(masks):
+            masks[row - episode.offset][mask] = number
+        unseen = 0 if mask.any() else unseen + 1
+        if prompt.is_goal and unseen == _LOST_STEPS:
+            return

@@ -1,0 +1,116 @@
+"""What is usual in a store's steps, from a sample of them."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoreel.dataset.annotation.scoring.reading import Floats, Reading
+
+BINS = 16  # For each value of the controls.
+
+_MOST_DEVIATIONS = 10.0
+_ENDING_STEPS = 3
+_FOLLOWED = (
+    0.8  # If the state explains this share of a control's variance, the control is a target.
+)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some steps of one episode, and how it ends."""
+
+    steps: Reading
+    times: Floats  # From 0 at the episode's first step to 1 at its last.
+    changes: Floats  # In what is seen, from one step to the next.
+    ending: Floats
+
+    @classmethod
+    def of(cls, whole: Reading, share: float, rng: np.random.Generator) -> Self:
+        count = len(whole.seen)
+        rows = rng.permutation(count)[: max(round(share * count), 1)]
+        few = rows[::4]
+        return cls(
+            Reading(whole.seen[rows], whole.controls[rows]),
+            (rows / max(count - 1, 1)).astype(np.float32),
+            whole.seen[few] - whole.seen[(few - 1).clip(0)],
+            whole.seen[-_ENDING_STEPS:].mean(axis=0),
+        )
+
+
+@dataclass(frozen=True)
+class Standard:
+    """Scales each value to its deviations from the mean. An absent value becomes the mean."""
+
+    mean: Floats
+    deviation: Floats  # Infinite for a value that never changes.
+
+    @classmethod
+    def of(cls, rows: Floats) -> Self:
+        with warnings.catch_warnings(action="ignore"):  # Of values that are always absent.
+            mean, deviation = np.nanmean(rows, 0, np.float64), np.nanstd(rows, 0, np.float64)
+        deviation = np.where(deviation > 1e-6 * abs(mean), deviation, np.inf)
+        return cls(np.nan_to_num(mean).astype(np.float32), deviation.astype(np.float32))
+
+    def __call__(self, rows: Floats) -> Floats:
+        scaled = np.nan_to_num((rows - self.mean) / self.deviation)
+        return np.asarray(scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+
+
+class Scales:
+    """Turns readings into numbers that compare across observations and robots."""
+
+    def __init__(self, samples: Sequence[Sample], in_photos: NDArray[np.bool_]) -> None:
+        seen = np.concatenate([sample.steps.seen for sample in samples])
+        controls = np.concatenate([sample.steps.controls for sample in samples])
+        changes = np.concatenate([sample.changes for sample in samples])
+        self.seen, self._in_state = Standard.of(seen), ~in_photos
+        self._change = Standard.of(changes).deviation
+        self.usual_motion = float(np.median(self._size_of(changes)))
+        self.used = np.flatnonzero(np.isfinite(Standard.of(controls).deviation))
+        known = np.isfinite(controls[:, self.used]).all(axis=1)
+        seen, controls = seen[known], controls[known][:, self.used]
+        state = self._state(seen)
+        self._following = np.zeros((state.shape[1], len(self.used)), np.float32)
+        if len(controls) > 10 * state.shape[1]:
+            # A target mostly repeats the state. What the player decides is the rest.
+            fit = np.linalg.lstsq(state, controls, rcond=1e-4)[0]
+            left = (controls - state @ fit).var(axis=0) / controls.var(axis=0).clip(1e-30)
+            is_smooth = [len(np.unique(values)) > BINS for values in controls.T]
+            self._following = fit * ((left < 1 - _FOLLOWED) & np.array(is_smooth, bool))
+        moves = controls - state @ self._following
+        self._moves, self._edges = Standard.of(moves), list(map(_edges_of, moves.T))
+
+    def motion(self, whole: Reading) -> Floats:
+        """How much what is seen changes in each step but the last."""
+        return self._size_of(np.diff(whole.seen, axis=0))
+
+    def moves(self, steps: Reading) -> Floats:
+        """The controls that are used, in deviations."""
+        return self._moves(self._decided(steps))
+
+    def bins(self, steps: Reading) -> NDArray[np.int64]:
+        """The same, each as a choice among bins that are equally full. -1 where it is absent."""
+        decided = self._decided(steps)
+        bins = np.empty(decided.shape, np.int64)
+        for at, edges in enumerate(self._edges):
+            bins[:, at] = edges.searchsorted(decided[:, at])
+        return np.where(np.isnan(decided), -1, bins)
+
+    def _decided(self, steps: Reading) -> Floats:
+        return np.asarray(steps.controls[:, self.used] - self._state(steps.seen) @ self._following)
+
+    def _state(self, seen: Floats) -> Floats:
+        return np.pad(self.seen(seen)[:, self._in_state], ((0, 0), (0, 1)), constant_values=1)
+
+    def _size_of(self, changes: Floats) -> Floats:
+        return np.asarray(np.sqrt(np.square(np.nan_to_num(changes / self._change)).mean(axis=1)))
+
+
+def _edges_of(values: Floats) -> Floats:
+    if len(distinct := np.unique(values)) <= BINS:
+        return distinct[:-1]
+    return np.unique(np.quantile(values, np.arange(1, BINS) / BINS)).astype(np.float32)

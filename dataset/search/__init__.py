@@ -1,0 +1,107 @@
+"""Finds moments that are like a frame, a stretch, a picture or a sentence."""
+
+import logging
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from demoreel.dataset.annotation.embedding import EMBEDDING
+from demoreel.dataset.search import matching, queries
+from demoreel.dataset.search.index import Index, Indices
+from demoreel.dataset.store import Source, Store, as_store
+from demoreel.schemas.arguments import Progress, whole
+from demoreel.schemas.errors import InputError, counted, some_of
+from demoreel.schemas.stretches import Stretch
+
+MOST_MATCHES = 10_000
+
+
+@dataclass(frozen=True)
+class Match(Stretch):
+    """A stretch that `search` has found. `step` shows it best, and `similarity` is a cosine."""
+
+    step: int
+    similarity: float
+
+
+def search(
+    store: Source,
+    like: Any = None,
+    *,
+    text: str | None = None,
+    count: int = 10,
+    key: str = EMBEDDING,
+    model: str | os.PathLike[str] | None = None,
+    progress: Progress = iter,
+) -> list[Match]:
+    """Find moments by what the camera sees, the most alike first. Run `embed` before.
+
+    The results do not overlap each other or the query. `Curator.caption_all` captions them, and
+    `WindowDataset(store, within=...)` trains on them.
+
+    Args:
+        store: Where to look: a store, or a view of one.
+        like: A frame, as (episode, step) or "ID:STEP". A stretch, as (episode, start, stop),
+            "ID:START:STOP" or a `Match`. Or a picture, as a file, an array or a PIL image.
+        text: A sentence, in place of `like`. The store must be embedded with SigLIP or CLIP.
+        count: The most results.
+        key: The column of vectors. It may be one that your own function has added.
+        model: Where the model is that made the column, if its folder has moved.
+
+    Example:
+        for match in demoreel.search("data/arm", text="a hand holding a pear"):
+            print(match.episode.id, match.start, match.stop, match.similarity)
+    """
+    if (like is None) == (text is None):
+        raise InputError("Give either something to look `like`, or a `text`.")
+    view, count = as_store(store), whole("count", count, 1, MOST_MATCHES)
+    stretch = queries.stretch_in(view, like)
+    index = Index.of(view, key, progress)
+    scope, positions = _scope_of(view, index)
+    if text is not None:
+        likeness = index.products(queries.sentence_vector(text, index, model))[0]
+        hits = matching.like_frame(likeness, scope, count, None)
+    elif stretch is None:
+        likeness = index.likeness(queries.picture_vector(like, index, model))[0]
+        hits = matching.like_frame(likeness, scope, count, None)
+    elif len(own := queries.rows_of(stretch, index)) == 1:
+        likeness = index.likeness(index.vectors(np.array(own)))[0]
+        hits = matching.like_frame(likeness, scope, count, own)
+    else:
+        hits = matching.like_stretch(index, own, scope, count)
+    return [_match(hit, view, index, positions) for hit in hits]
+
+
+def _scope_of(view: Store, index: Index) -> tuple[matching.Scope, Indices]:
+    """The rows that the view shows, and for each episode of the index, its place in the view."""
+    ids = view.ids
+    numbers = np.array([index.numbers.get(key, -1) for key in ids], np.int64)
+    if lacking := [ids[at] for at in np.flatnonzero(numbers < 0)]:
+        logging.getLogger("demoreel").warning(
+            "Warning: %s not searched, for lack of the latest %s: %s. Embed the store again.",
+            counted(len(lacking), "episode") + (" are" if lacking[1:] else " is"),
+            index.recipe.name,
+            some_of(lacking),
+        )
+    (found,) = np.nonzero(numbers >= 0)
+    numbers, positions = numbers[found], np.full(len(index.numbers), -1)
+    positions[numbers] = found
+    start = view._fact("offset").to_numpy()[found] - index.first_steps[numbers]
+    edges = np.zeros((2, len(index.numbers)), np.int64)
+    for edge, step in zip(edges, (start, start + view.lengths[found]), strict=True):
+        row = index.bounds[numbers] - (-step // index.every)
+        edge[numbers] = row.clip(index.bounds[numbers], index.bounds[numbers + 1])
+    firsts, ends = edges.repeat(np.diff(index.bounds), axis=1)
+    rows = np.arange(len(firsts))
+    allowed = (firsts <= rows) & (rows < ends) & (index.scales > 0)
+    return matching.Scope(allowed, firsts, ends), positions
+
+
+def _match(hit: matching.Hit, view: Store, index: Index, positions: Indices) -> Match:
+    number = index.bounds.searchsorted(hit.best, "right") - 1
+    episode = view[positions[number]]
+    rows = np.array([hit.rows.start, hit.rows.stop, hit.best]) - index.bounds[number]
+    start, stop, step = (index.first_steps[number] + rows * index.every - episode.offset).tolist()
+    return Match(episode, start, min(stop, len(episode)), step, round(min(hit.likeness, 1.0), 4))

@@ -1,0 +1,175 @@
+"""`search`, `score` and `prove`: which data is worth training on?"""
+
+import statistics
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import demoreel
+from demoreel.cli.annotate import say_annotated, status_of
+from demoreel.cli.describe import open_with_hint
+from demoreel.cli.envs import env_maker, env_options, num_envs_option, require_one_player
+from demoreel.cli.learn import baseline_options, for_baseline
+from demoreel.cli.options import Whole, json_option, store_argument, where_option
+from demoreel.cli.output import command_line, counted, progress, say, say_json, say_table
+from demoreel.cli.workers import resume_option, worker_options
+
+if TYPE_CHECKING:
+    from demoreel.collect import Proof
+
+_GOOD = "quality >= 0.5"
+_WORST_SHOWN = 10
+_SEARCH_EXAMPLES = """\b
+Examples:
+  demoreel search data/wood --like 3f9a1c2e:120
+  demoreel search data/wood --like 3f9a1c2e:120:180 --caption "Chop the tree."
+  demoreel search data/wood --text "a cow" --count 20 --tag cows
+"""
+
+
+@click.command(epilog=_SEARCH_EXAMPLES)
+@store_argument
+@click.option("--like", metavar="ID:STEP|ID:START:STOP|FILE", help="A frame, stretch or picture.")
+@click.option("--text", help="A sentence. The store must be embedded with --model siglip.")
+@where_option
+@click.option("--count", type=Whole(1), default=10, show_default=True, help="The most results.")
+@click.option("--key", default="embedding", show_default=True, help="The column of vectors.")
+@click.option("--model", metavar="FOLDER", help="The model that made it, if its folder has moved.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Tag the results' episodes.")
+@click.option("--caption", metavar="TEXT", help="Caption the results.")
+@json_option
+def search(
+    store: str,
+    where: str | None,
+    tags: tuple[str, ...],
+    caption: str | None,
+    as_json: bool,
+    **query: Any,
+) -> None:
+    """Find moments like a frame, a stretch, a picture or a sentence.
+
+    Run `demoreel annotate STORE embedding` first.
+    """
+    if (query["like"] is None) == (query["text"] is None):
+        raise click.UsageError("Give either --like or --text.")
+    found = demoreel.search(open_with_hint(store, where), progress=progress("Indexing"), **query)
+    versions = []
+    if found and tags:
+        versions.append(demoreel.Curator(store).tag([match.episode for match in found], *tags))
+    if found and caption is not None:
+        versions.append(demoreel.Curator(store).caption_all(found, caption))
+    if as_json:
+        fields = ("start", "stop", "step", "similarity")
+        say_json([{"episode_id": m.episode.id} | {k: getattr(m, k) for k in fields} for m in found])
+        return
+    rows = [(m.episode.id, m.start, m.stop, f"{m.similarity:.3f}", m.episode.task) for m in found]
+    say_table(rows, ("episode", "start", "stop", "similarity", "task"))
+    if not found:
+        say("There is nothing to find, beside the query itself.")
+    for version in filter(None, versions):
+        say(f"To take the {version.operation}s back: {command_line('undo', store, version.number)}")
+
+
+@click.command(epilog="Example: demoreel score data/wood --rollouts data/wood-played")
+@store_argument
+@where_option
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="COLUMN",
+    help="A column to look at, beside the controls. By default the photos and the vectors.",
+)
+@click.option("--rollouts", metavar="STORE", help="A policy's episodes, as `eval --store` keeps.")
+@click.option("--replace", is_flag=True, default=None, help="Score anew, though nothing changed.")
+@worker_options()
+@json_option
+def score(
+    store: str, where: str | None, inputs: tuple[str, ...], as_json: bool, **more: Any
+) -> int:
+    """Give each episode a `quality`, with reasons, and each step a weight and its progress.
+
+    It compares episodes with each other, so it needs no env and no labels. It learns from
+    outcomes, and from what you have kept and dropped, where there is any.
+    """
+    chosen = open_with_hint(store, where)
+    done = demoreel.score(chosen, keys=inputs or None, progress=progress("Scoring", "it"), **more)
+    scored = demoreel.open(store).select(done.annotated + done.already_there)
+    facts = zip(*map(scored.facts, ("quality", "id", "quality_reason")), strict=True)
+    rows = [(key, quality, reason) for quality, key, reason in sorted(facts)]
+    if as_json:
+        scores = [dict(zip(("episode_id", "quality", "reason"), row, strict=True)) for row in rows]
+        say_json(asdict(done) | {"scores": scores})
+        return status_of(done)
+    poor = [(key, f"{quality:.2f}", reason) for key, quality, reason in rows if quality < 0.5]
+    say_table(poor[:_WORST_SHOWN], ("episode", "quality", "why"))
+    for note in done.notes:
+        say(note)
+    say_annotated(done, "quality", store)
+    say(f"Of {counted(len(rows), 'episode')}, {len(poor):,} scored under 0.5.")
+    if poor:
+        env = ("--env", scored[0].env_id or "ID")
+        say(f"To look at them: {command_line('view', store, '--where', 'quality < 0.5')}")
+        say(f"To test leaving them out: {command_line('prove', store, '--where', _GOOD, *env)}")
+    return status_of(done)
+
+
+@click.command(epilog=f"Example: demoreel prove data/wood --where '{_GOOD}' --env demoreel/Wood-v0")
+@store_argument
+@click.option("--where", required=True, metavar="FILTER", help=f"The selection, as in '{_GOOD}'.")
+@env_options
+@baseline_options
+@click.option("--train", metavar="MODULE:NAME", help="Your own train(store, seed).")
+@click.option("--seeds", type=Whole(1), default=3, show_default=True, help="Trainings on each.")
+@click.option("--episodes", type=Whole(2), default=100, show_default=True, help="To evaluate on.")
+@click.option("--folder", help="For the results and the plot.  [default: STORE-proof]")
+@num_envs_option
+@worker_options()
+@resume_option("Keep the trainings that the folder has.")
+@json_option
+def prove(
+    store: str,
+    where: str,
+    env_id: str,
+    env_args: dict[str, Any],
+    max_steps: int | None,
+    num_envs: int | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Train on a selection, on everything and on a random choice, and compare the policies."""
+    require_one_player(env_args, num_envs, options["workers"])
+    baseline = for_baseline(*map(options.pop, ("inputs", "updates", "device")))
+    chosen, env = open_with_hint(store, where), env_maker(env_id, env_args, max_steps, num_envs)
+    bar = progress("Proving", "training")
+    with redirect_stdout(sys.stderr):  # Trainers print.
+        proof = demoreel.prove(chosen, env, baseline=baseline, progress=bar, **options)
+    if as_json:
+        gains = {name: proof.gain_over(name)._asdict() for name in list(proof.trials)[1:]}
+        results = {name: proof.results(name) for name in proof.trials}
+        say_json(
+            {"measure": proof.measure, "results": results, "gains": gains, "plot": str(proof.plot)}
+        )
+    else:
+        _say_proof(proof)
+
+
+def _say_proof(proof: "Proof") -> None:
+    is_judged, rows = proof.measure == "success_rate", []
+    result, gain, scale = ("{:.0%}", "{:+.0f}", 100) if is_judged else ("{:.4g}", "{:+.4g}", 1)
+    for at, (name, trials) in enumerate(proof.trials.items()):
+        results, (mean, low, high) = proof.results(name), proof.gain_over(name)
+        lead = f"{gain} ({gain} to {gain})".format(scale * mean, scale * low, scale * high)
+        steps = round(statistics.fmean(trial.steps for trial in trials))
+        each = ", ".join(map(result.format, results))
+        rows.append((name, steps, result.format(statistics.fmean(results)), each, lead * (at > 0)))
+    measure, unit = ("success", " in points") if is_judged else ("return", "")
+    say_table(
+        rows, ("trained on", "steps", measure, "by seed", f"the selection's gain{unit}, at 95%")
+    )
+    if len(results) == 1:
+        say("With one training on each, the intervals leave out the luck of training.")
+    say(f"The plot is {proof.plot}.")

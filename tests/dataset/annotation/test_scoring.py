@@ -1,0 +1,145 @@
+import json
+
+import numpy as np
+import pytest
+
+import demoreel
+from demoreel import Curator, InputError, score
+from demoreel.dataset.annotation.scoring import reading
+from machine import run
+from stores import flip
+
+STEPS = 40
+
+
+def reach(rng, kind="good"):
+    """A hand moves to a target."""
+    target = np.array([-1.0, 1.0] if kind == "elsewhere" else [1.0, 1.0]) + rng.normal(0, 0.05, 2)
+    places, moves = [rng.normal((0, -1), 0.2)], []
+    for step in range(STEPS):
+        move = (target - places[-1]) / (STEPS - step) + rng.normal(0, 0.002, 2)
+        if kind == "shaky":
+            move += 0.04 * (-1) ** step
+        if kind == "pauses" and 10 <= step < 25:
+            move *= 0
+        if kind == "slips" and 25 <= step < 30:
+            move = np.array([-0.1, -0.25])
+        moves.append(move)
+        places.append(places[-1] + move)
+    return np.float32(places), np.float32(moves)
+
+
+def write(path, kinds, seed=0, **facts):
+    rng = np.random.default_rng(seed)
+    with demoreel.Writer(path) as writer:
+        return [writer.add(*reach(rng, kind), **facts) for kind in kinds]
+
+
+def poor_in(path):
+    return demoreel.open(path).where("quality < 0.5").ids
+
+
+def test_it_finds_each_fault_and_says_which_and_where(path):
+    faults = {
+        "shaky": "reverse",
+        "pauses": "stands still",
+        "elsewhere": "ends where",
+        "slips": "back",
+    }
+    ids = write(path, [*faults] * 4 + ["good"] * 24)
+    assert score(path).annotated == ids
+    store = demoreel.open(path)
+    assert poor_in(path) == ids[:16]
+    for episode, words in zip(store, faults.values(), strict=False):
+        assert words in episode.quality_reason
+    assert "steps 10 to 24" in store[1].quality_reason
+    weights = store[1]["step_weight"]
+    assert weights[10:25].max() <= weights[0] / 3 < store[20]["step_weight"].min()
+    assert np.corrcoef(store[20]["progress"], range(STEPS))[0, 1] > 0.95
+    data = demoreel.WindowDataset(store, weights=demoreel.StepWeights(column="step_weight"))
+    assert data[20 * STEPS]["weight"].item() == pytest.approx(store[20].quality)
+
+
+def test_a_clean_pool_loses_little_and_each_task_has_its_own_peers(path):
+    write(path, ["good"] * 28, task="Reach right.")
+    write(path, ["elsewhere"] * 12, 1, task="Reach left.")
+    score(path)
+    assert len(poor_in(path)) <= 2
+
+
+def test_a_second_run_does_nothing_until_an_episode_changes_and_one_undo_takes_it_back(path):
+    ids = write(path, ["good"] * 12)
+    first = score(path)
+    assert (score(path).already_there, demoreel.open(path).version) == (ids, first.version)
+    Curator(path).undo(first.version)
+    assert demoreel.open(path).spec.layers == ()
+    score(path)
+    Curator(path).trim(ids[0], 0, 20)
+    assert (score(path).annotated, poor_in(path)) == (ids, ids[:1])
+
+
+def test_a_fault_that_a_person_has_kept_twice_is_let_pass(path):
+    ids = write(path, ["shaky"] * 4 + ["elsewhere"] * 4 + ["good"] * 24)
+    Curator(path).judge(ids[:2], "keep")
+    score(path)
+    assert (poor_in(path)[:4], demoreel.open(path)[0].quality) == (ids[4:8], 1)
+
+
+def test_rollouts_and_verdicts_tell_which_of_two_common_ways_is_bad(path, tmp_path):
+    ids = write(path, ["elsewhere"] * 20 + ["good"] * 14)
+    write(played := tmp_path / "played", ["good"] * 8, 1, success=True)
+    write(played, ["elsewhere"] * 8, 2, success=False)
+    score(path)
+    assert not {*poor_in(path)} & {*ids[:20]}  # By itself, it sides with the majority.
+    assert "8 successful and 8 failed" in score(path, rollouts=played).notes[0]
+    assert poor_in(path)[:20] == ids[:20]
+    assert "failed" in demoreel.open(path)[0].quality_reason
+    Curator(path).judge(ids[:5], "drop")
+    Curator(path).judge(ids[-5:], "keep")
+    assert "5 kept and 5 dropped" in score(path).notes[0]
+    assert poor_in(path) == ids[5:20]
+
+
+def test_verdicts_that_follow_nothing_are_not_learnt(path):
+    ids = write(path, ["good"] * 32)
+    Curator(path).judge(ids[:6], "drop")
+    Curator(path).judge(ids[6:12], "keep")
+    assert "could not tell" in score(path).notes[0]
+    assert len(poor_in(path)) <= 2
+
+
+def test_plain_video_is_scored_and_a_run_that_stopped_decodes_nothing_again(path, monkeypatch):
+    rng = np.random.default_rng(0)
+    with demoreel.Writer(path) as writer:
+        for number in range(14):
+            lights = np.linspace(20, 200, 20) if number else np.r_[20:200:30, [200] * 14]
+            noise = rng.integers(0, 20, (16, 16, 3))
+            writer.add({"rgb": [*(np.uint8(light + noise) for light in lights[:-1]), None]})
+    with monkeypatch.context() as patched:
+        patched.setattr("demoreel.dataset.annotation.scoring.compute_layers", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            score(path)
+    monkeypatch.setattr(reading, "frames_of", None)
+    score(path)
+    assert poor_in(path) == demoreel.open(path).ids[:1]
+    assert not list(path.parent.glob("cache/scoring/*/*"))
+
+
+def test_a_damaged_episode_is_named_and_too_few_are_refused(path):
+    for seed in range(11):
+        write(path, ["good"], seed)
+    store = demoreel.open(path)
+    flip(path / "shards" / store[0]._rows.place.shard / "steps.parquet", 100)
+    done = score(path)
+    assert (done.annotated, store[0].id in done.skipped[0]) == (store.ids[1:], True)
+    with pytest.raises(InputError, match="10 or more"):
+        score(store[5:])
+
+
+def test_the_command_gives_the_same_with_workers(path):
+    ids = write(path, ["shaky"] * 2 + ["good"] * 14)
+    said = run("score", path).stdout
+    assert (ids[0] in said, "2 scored under 0.5" in said) == (True, True)
+    alone = demoreel.open(path).facts("quality")
+    scores = json.loads(run("score", path, "--replace", "--workers=2", "--json").stdout)["scores"]
+    assert [each["quality"] for each in scores] == pytest.approx(sorted(alone), abs=0.002)
