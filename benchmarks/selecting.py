@@ -96,23 +96,42 @@ def measure(name: str, pool: Pool) -> None:
     print_table([name, "Episodes", "By seed", "Success", "Gain over its pool", "Our lead"], rows)
 
 
+def measure_weights(pool: Pool) -> None:
+    """Trains on the whole pool twice: as the example does, and with its weights times ours."""
+    demoreel.score(pool.path, keys=pool.keys)
+    care, rows = runpy.run_path(str(EXAMPLE))["care"], []
+    weighted = lambda episode: care(episode) * episode["step_weight"]  # noqa: E731
+    for name, function in {"as it is": care, "with step_weight": weighted}.items():
+        demoreel.annotate(pool.path, "care", function)
+        folder = pool.path.with_name(f"{pool.path.name} {name}")
+        proof = demoreel.prove(pool.path, folder=folder, resume=True, workers=2, **pool.settings)
+        results = proof.results()
+        each = ", ".join(f"{result:.0%}" for result in results)
+        rows.append([name, each, f"{statistics.fmean(results):.1%}"])
+    print_table(["All of PushT's pool", "By seed", "Success"], rows)
+
+
 def points(gain: tuple[float, ...]) -> str:
     return "{:+.1f} ({:+.0f} to {:+.0f})".format(*(100 * share for share in gain))
 
 
 POOLS = {"Wood-v0": wood, "PushT": pusht}
+PARTS = (*POOLS, "weights")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--source", type=Path, required=True, help="Diffusion Policy's PushT Zarr")
     parser.add_argument("--keep", type=Path, required=True, help="for the pools and the results")
-    parser.add_argument("--only", choices=POOLS, nargs="+", default=POOLS)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     args = parser.parse_args()
     print_machine()
     args.keep.mkdir(parents=True, exist_ok=True)
     for name in args.only:
-        measure(name, POOLS[name](args.keep, args.source))
+        if name == "weights":
+            measure_weights(pusht(args.keep, args.source))
+        else:
+            measure(name, POOLS[name](args.keep, args.source))
 
 
 if __name__ == "__main__":

@@ -81,7 +81,10 @@ def _scrubbed_layers(catalog: Catalog) -> list[Attachment]:
 
     @cache
     def recipe_of(recipe: Recipe) -> Recipe:
-        settings = tuple((name, scrubber.value(value, True)) for name, value in recipe.settings)
+        settings = tuple(
+            (name, scrubber.text(value, True) if isinstance(value, str) else value)
+            for name, value in recipe.settings
+        )
         return replace(recipe, by=scrubber.text(recipe.by, True), settings=settings)
 
     return [

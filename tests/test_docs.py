@@ -17,7 +17,7 @@ SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CODE = {page.name: "\n".join(SNIPPET.findall(page.read_text())) for page in PAGES}
 
 SCRIPT = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A person, a game, a server, a download, the reader's data or module, or a simulator with its own pins.
+# A person, a game, a server, a download, the reader's data or module, or another simulator.
 NEEDS_MORE = re.compile(
     r"human|view|conform|socket|://|USER/|--cluster|downloads/|/vpt|~|"
     r"mine:|bakery|/studio|/lift|xvfb|siglip|--text| masks|data/pool"

@@ -25,4 +25,4 @@ def shrunk(image: Image.Image, side: int, share: float = 1.0) -> NDArray[np.floa
     """The middle `share` of a picture, as a square of mean colours from 0 to 1."""
     margins = [length * (1 - share) / 2 for length in image.size]
     box = margins[0], margins[1], image.width - margins[0], image.height - margins[1]
-    return np.asarray(image.resize((side, side), Image.Resampling.BOX, box), np.float32) / 255
+    return np.divide(image.resize((side, side), Image.Resampling.BOX, box), 255, dtype=np.float32)

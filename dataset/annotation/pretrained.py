@@ -31,7 +31,8 @@ class _Bar(tqdm):  # type: ignore[type-arg]
     """A model that is in the cache already shows none."""
 
     def __init__(self, *work: Any, name: str = "", **options: Any) -> None:
-        super().__init__(*work, **options | {"delay": 1, "leave": False, "disable": None})
+        options.update(delay=1, leave=False, disable=None)
+        super().__init__(*work, **options)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def checked_points(points: Any, against: Any) -> Spots:
         spots = [(float(x), float(y), is_for) for (x, y), is_for in pairs]
         if spots and not spots[0][2]:
             raise ValueError("none is on the object")
-        return msgspec.convert(spots, Spots)  # type: ignore[no-any-return]
+        return msgspec.convert(spots, Spots)
     except (TypeError, ValueError, msgspec.ValidationError) as error:
         raise InputError(
             f"Points are up to {MOST_POINTS} pairs such as [(0.5, 0.25)]: across and down, as "

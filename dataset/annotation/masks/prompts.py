@@ -53,6 +53,6 @@ def _goals_of(whole: Episode) -> Iterator[Prompt]:
 
 def _points_of(goal: Mapping[str, Any]) -> Spots:
     try:
-        return msgspec.convert(goal.get("points", ()), Spots)  # type: ignore[no-any-return]
+        return msgspec.convert(goal.get("points", ()), Spots)
     except msgspec.ValidationError:
         return ()

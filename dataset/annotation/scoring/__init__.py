@@ -74,7 +74,8 @@ def score(
     function = partial(_values_for, scores)
     done = compute_layers(survey.store, recipes, function, replace, Workers(), progress)
     reader.forget()
-    return Scoring(**vars(done) | {"skipped": survey.skipped + done.skipped}, notes=survey.notes)
+    done.skipped[:0] = survey.skipped
+    return Scoring(**vars(done), notes=survey.notes)
 
 
 def _shown(view: Store) -> list[object]:

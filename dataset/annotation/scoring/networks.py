@@ -95,7 +95,7 @@ def _trained(lessons: Sequence[Lesson], outputs: int, loss: Loss, progress: Prog
     bins = torch.from_numpy(np.concatenate(given)) if given else torch.empty(len(inputs), 0)
     chances = torch.from_numpy(np.repeat([lesson.weight for lesson in lessons], rows))
     updates = min(100 + _MOST_EPOCHS * len(inputs) // _BATCH, _MOST_UPDATES)
-    batches = torch.multinomial(chances, updates * _BATCH, replacement=True).split(_BATCH)
+    batches = torch.multinomial(chances, updates * _BATCH, replacement=True).view(updates, -1)
     layers: list[nn.Module] = []
     for width in (inputs.shape[1], _WIDTH, _WIDTH):
         layers += [nn.Linear(width, _WIDTH), nn.SiLU()]

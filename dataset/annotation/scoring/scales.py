@@ -51,7 +51,7 @@ class Standard:
     @classmethod
     def of(cls, rows: Floats) -> Self:
         with warnings.catch_warnings(action="ignore"):  # Of values that are always absent.
-            mean, deviation = np.nanmean(rows, 0, np.float64), np.nanstd(rows, 0, np.float64)
+            mean, deviation = np.array([of(rows, 0, np.float64) for of in (np.nanmean, np.nanstd)])
         deviation = np.where(deviation > 1e-6 * abs(mean), deviation, np.inf)
         return cls(np.nan_to_num(mean).astype(np.float32), deviation.astype(np.float32))
 

@@ -72,7 +72,7 @@ class Survey:
         groups = _groups_of(self.store)
         # Each half gets its share of each group, and of the good and the bad examples.
         failed = [outcome is False for outcome in self._outcomes]
-        halves = np.lexsort((groups, failed, self._kept)).argsort() % 2
+        halves = np.lexsort(np.array([groups, failed, self._kept])).argsort() % 2
         self._peers = Peers(groups, halves)
         self._inputs = Inputs(Scales(self._samples, reader.in_photos), int(groups.max()) + 1)
 
@@ -139,7 +139,7 @@ class Survey:
             outcomes = [Example(s, not won, half) for (s, half), won in judged if won is not None]
         verdicts = [Example(own[at][0], False, own[at][1]) for at in np.flatnonzero(self._kept)]
         verdicts += self._examples(self._dropped, self._reader, is_bad=True)
-        critics = {}
+        critics: dict[str, Critic] = {}
         for name, examples, words in (
             ("outcomes", outcomes, ("successful", "failed")),
             ("verdicts", verdicts, ("kept", "dropped")),

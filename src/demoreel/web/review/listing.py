@@ -50,8 +50,10 @@ class Listings:
         wanted = order[asked.start : asked.start + asked.count]
         rows = _rows(everything, wanted)
         if asked.sort and asked.sort not in (*_IN_A_ROW, "seed", "task", "note"):
-            values = everything._over(catalog, wanted).facts(asked.sort)
-            for row, value in zip(rows, values, strict=True):
+            shown = everything._over(catalog, np.sort(wanted))
+            values = dict(zip(shown.ids, shown.facts(asked.sort), strict=True))
+            for row in rows:
+                value = values[row["id"]]
                 row["sorted_by"] = f"{asked.sort} {'-' if value is None else show(value, 200)}"
         return {
             "version": everything.version,

@@ -25,7 +25,7 @@ _OPACITY = 130
 @lru_cache(4)
 def overlays_of(spec: Spec) -> dict[str, str]:
     """Map each layer of labels that has the size of a photo to that photo's column."""
-    found = {}
+    found: dict[str, str] = {}
     for recipe in spec.layers:
         if (column := recipe.column) and column.holds == "labels":
             alike = [c.name for c in photos_of(spec) if sides(c.shape) == column.shape]

@@ -131,7 +131,10 @@ def _in_world(episode: Episode, step: int) -> int:
 def _seen(episode: Episode, cameras: Mapping[str, Camera], step: int, info: bool) -> dict[str, Any]:
     values: list[tuple[str, str]] = []
     for column in shown_columns(episode):
-        if column.name not in cameras and _has(episode, column.name, step):
+        is_long = (
+            column.role == "layer" and column.is_frame
+        )  # An embedding says nothing to a reader.
+        if not (is_long or column.name in cameras) and _has(episode, column.name, step):
             value, names = _row(episode, column.name, step), part_names(episode, column)
             named = (
                 zip(names, np.ravel(value), strict=False)

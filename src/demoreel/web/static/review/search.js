@@ -31,7 +31,7 @@ export class Search {
     select.append(...embeddings.map((value) => make("option", { value }, value)));
     select.hidden = embeddings.length < 2;
     select.onchange = () => page.attempt(() => (page.view = page.view === "map" ? "map" : "found"));
-    input.onkeydown = ({ key }) => key === "Escape" && input.blur();
+    input.addEventListener("keydown", ({ key }) => key === "Escape" && input.blur());
     element("searching").onsubmit = (event) => {
       event.preventDefault();
       const text = input.value.trim();
