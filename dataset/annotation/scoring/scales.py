@@ -69,6 +69,8 @@ class Scales:
         changes = np.concatenate([sample.changes for sample in samples])
         self.seen, self._in_state = Standard.of(seen), ~in_photos
         self._change = Standard.of(changes).deviation
+        self._is_gradual = in_photos.copy()
+        self._is_gradual[~in_photos] = list(map(_has_many_values, seen[:, ~in_photos].T))
         self.usual_motion = float(np.median(self._size_of(changes)))
         self.used = np.flatnonzero(np.isfinite(Standard.of(controls).deviation))
         known = np.isfinite(controls[:, self.used]).all(axis=1)
@@ -79,10 +81,14 @@ class Scales:
             # A target mostly repeats the state. What the player decides is the rest.
             fit = np.linalg.lstsq(state, controls, rcond=1e-4)[0]
             left = (controls - state @ fit).var(axis=0) / controls.var(axis=0).clip(1e-30)
-            is_smooth = [len(np.unique(values)) > BINS for values in controls.T]
+            is_smooth = list(map(_has_many_values, controls.T))
             self._following = fit * ((left < 1 - _FOLLOWED) & np.array(is_smooth, bool))
         moves = controls - state @ self._following
         self._moves, self._edges = Standard.of(moves), list(map(_edges_of, moves.T))
+
+    def places(self, seen: Floats) -> Floats:
+        """What is seen, in deviations. Flags and counts, such as of contacts, are no place."""
+        return self.seen(seen) * self._is_gradual
 
     def motion(self, whole: Reading) -> Floats:
         """How much what is seen changes in each step but the last."""
@@ -110,7 +116,11 @@ class Scales:
         return np.asarray(np.sqrt(np.square(np.nan_to_num(changes / self._change)).mean(axis=1)))
 
 
+def _has_many_values(values: Floats) -> bool:
+    return len(np.unique(values)) > BINS
+
+
 def _edges_of(values: Floats) -> Floats:
-    if len(distinct := np.unique(values)) <= BINS:
-        return distinct[:-1]
+    if not _has_many_values(values):
+        return np.unique(values)[:-1]
     return np.unique(np.quantile(values, np.arange(1, BINS) / BINS)).astype(np.float32)

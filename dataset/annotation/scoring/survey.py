@@ -73,7 +73,9 @@ class Survey:
         # Each half gets its share of each group, and of the good and the bad examples.
         failed = [outcome is False for outcome in self._outcomes]
         halves = np.lexsort(np.array([groups, failed, self._kept])).argsort() % 2
-        self._peers = Peers(groups, halves)
+        together = halves[_first_copies(self._samples)]
+        # A deterministic env may have nothing but copies, and a network must learn from some.
+        self._peers = Peers(groups, together if 0.2 < together.mean() < 0.8 else halves)
         self._inputs = Inputs(Scales(self._samples, reader.in_photos), int(groups.max()) + 1)
 
     def scores(self, rollouts: Store | None) -> dict[str, Score]:
@@ -82,7 +84,7 @@ class Survey:
         critics = self._critics(rollouts)
         found = self._for_each(self.store, partial(plain_measures, self._reader, scales))
         plain, habits, stills = zip(*found, strict=True)
-        endings = scales.seen(np.array([sample.ending for sample in self._samples]))
+        endings = scales.places(np.array([sample.ending for sample in self._samples]))
         endings /= np.sqrt(np.repeat(self._reader.widths, self._reader.widths))  # Keys count alike.
         values = _by_signal(plain)
         values |= {
@@ -177,6 +179,13 @@ def _groups_of(store: Store) -> NDArray[np.intp]:
     common = [k for k, count in Counter(kinds).most_common(_MOST_GROUPS) if count >= FEWEST_PEERS]
     numbers = {kind: number for number, kind in enumerate(common, 1)}
     return np.array([numbers.get(kind, 0) for kind in kinds], np.intp)
+
+
+def _first_copies(samples: Sequence[Sample]) -> list[int]:
+    """For each episode, the first that is the same. A copy in the other half is known by heart."""
+    firsts: dict[bytes, int] = {}
+    marks = (b"".join(part.tobytes() for part in (s.steps.seen[:8], s.ending)) for s in samples)
+    return [firsts.setdefault(mark, at) for at, mark in enumerate(marks)]
 
 
 def _by_signal(measures: Sequence[Measures]) -> dict[str, Numbers]:

@@ -104,7 +104,7 @@ def score(
         scores = [dict(zip(("episode_id", "quality", "reason"), row, strict=True)) for row in rows]
         say_json(asdict(done) | {"scores": scores})
         return status_of(done)
-    poor = [(key, f"{quality:.2f}", reason) for key, quality, reason in rows if quality < 0.5]
+    poor = [(key, f"{quality:.3f}", reason) for key, quality, reason in rows if quality < 0.5]
     say_table(poor[:_WORST_SHOWN], ("episode", "quality", "why"))
     for note in done.notes:
         say(note)

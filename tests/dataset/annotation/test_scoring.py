@@ -67,6 +67,18 @@ def test_a_clean_pool_loses_little_and_each_task_has_its_own_peers(path):
     assert len(poor_in(path)) <= 2
 
 
+def test_copies_and_a_flag_that_differs_at_the_end_make_no_episode_look_worse(path):
+    rng = np.random.default_rng(0)
+    with demoreel.Writer(path) as writer:
+        for number in range(30):
+            places, moves = reach(rng)
+            touches = np.float32((np.arange(STEPS + 1) > 30) & (number % 4 == 0))[:, None]
+            for task in ("Reach.", "Reach!")[: 1 + (number < 9)]:
+                writer.add({"place": places, "touches": touches}, moves, task=task)
+    score(path)
+    assert len(poor_in(path)) <= 2
+
+
 def test_a_second_run_does_nothing_until_an_episode_changes_and_one_undo_takes_it_back(path):
     ids = write(path, ["good"] * 12)
     first = score(path)

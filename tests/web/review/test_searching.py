@@ -14,15 +14,14 @@ COVERED = """(canvas) => {
 }"""
 
 
-def test_more_like_this_gives_moments_to_open_untick_and_caption(path, review, tmp_path):
+def test_more_like_this_gives_moments_to_open_tick_and_caption(path, review, tmp_path):
     store = film_scenes(path, "r..", ".r.", "..r", "y")
     reviewer = review()
     reviewer.shows(store[0])
     reviewer.press("Shift+S")
     reviewer.sees(found_state="like step 0 of")
     cards = reviewer.tab.locator("#matches li")
-    for at in range(2, cards.count()):
-        cards.nth(at).locator("input").uncheck()
+    cards.nth(1).locator("input").click(modifiers=["Shift"])
     reviewer.tab.click("#found-caption")
     reviewer.tab.keyboard.type("Red.\n")
     reviewer.sees(toast="Captioned 2 moments")

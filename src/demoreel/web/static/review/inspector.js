@@ -1,6 +1,6 @@
 // The words around the picture: those about the episode, and those about the step.
 
-import { element, make, write } from "../dom.js";
+import { element, make, say, write } from "../dom.js";
 import { chip } from "./columns.js";
 import { clock, count, moment, outcomeOf, shortId, whole } from "./words.js";
 
@@ -35,6 +35,11 @@ export function showEpisode(episode, page) {
     ...episode.tags.map((tag) => chip(tag, remover(tag))),
   );
   Object.assign(element("note"), { hidden: !note, textContent: note });
+  const { quality, quality_reason } = Object.fromEntries(episode.others);
+  say(
+    "reason",
+    Number(quality) < 0.5 && quality_reason ? `Quality ${quality}. ${quality_reason}` : "",
+  );
   const started = episode.started_at === null ? [] : [["started", moment(episode.started_at)]];
   list("facts", [...episode.others, ...started]);
   const verdict = episode.dropped ? "drop" : episode.tags.includes("keep") ? "keep" : "unjudge";

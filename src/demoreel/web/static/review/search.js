@@ -75,7 +75,7 @@ export class Search {
     this.#show([], `Looking for moments like ${words}…`);
     try {
       const { matches, lacking } = await ask("Search", question);
-      const found = `${count(matches.length, "moment")} like ${words}, in the listed episodes.`;
+      const found = `${count(matches.length, "moment")} like ${words}. Shift-click ticks all up to there.`;
       if (asked === this.#asked) this.#show(matches, found + describeLacking(lacking));
     } catch (error) {
       if (asked === this.#asked) this.#show([], "", explain(error));
@@ -95,9 +95,22 @@ export class Search {
     element("found-verbs").hidden = !matches.length;
     this.#cards = matches.map((match) => ({
       match,
-      tick: make("input", { type: "checkbox", checked: true, ariaLabel: "Include it" }),
+      tick: make("input", { type: "checkbox", ariaLabel: "Include it" }),
     }));
     element("matches").replaceChildren(...this.#cards.map((card) => this.#card(card)));
+    this.#countTicked();
+  }
+
+  // None is ticked at first, since there is always a nearest moment, however unlike it is.
+  get #ticked() {
+    return this.#cards.filter(({ tick }) => tick.checked).map(({ match }) => match);
+  }
+
+  #countTicked() {
+    const { length } = this.#ticked;
+    write("found-caption", `Caption ${whole(length)} ticked`);
+    for (const button of element("found-verbs").querySelectorAll("button"))
+      button.disabled = !length;
   }
 
   /** @param {{ match: Match, tick: HTMLInputElement }} card */
@@ -107,7 +120,15 @@ export class Search {
       title: task ?? "",
       onclick: () => this.#page.attempt(() => this.#open(match)),
     };
-    tick.onchange = () => tick.blur();
+    tick.onclick = ({ shiftKey }) => {
+      const before = this.#cards.slice(
+        0,
+        this.#cards.findIndex((card) => card.tick === tick),
+      );
+      if (shiftKey) for (const card of before) card.tick.checked = tick.checked;
+      tick.blur();
+      this.#countTicked();
+    };
     return make(
       "li",
       {},
@@ -133,11 +154,10 @@ export class Search {
 
   /** @param {"tag" | "caption"} kind */
   #askAbout(kind) {
-    const ticked = this.#cards.filter(({ tick }) => tick.checked).map(({ match }) => match);
+    const ticked = this.#ticked;
     const ids = [...new Set(ticked.map(({ episode }) => episode.id))];
     const { editor } = this.#page;
     prompt(this.#page, kind, () => {
-      if (!ticked.length) throw new Refusal("No moment is ticked.");
       if (kind === "caption") return editor.askForCaptions(ticked);
       return editor.askForTags(`the ${count(ids.length, "episode")} with these moments`, { ids });
     });
