@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -77,7 +78,8 @@ class PublicReader(EpisodeReader):
 
 def _scrubbed_layers(catalog: Catalog) -> list[Attachment]:
     """A function or a model may have been named by its path, and a fact may be any text."""
-    rows, scrubber = catalog.rows()[: None if catalog.recipes else 0], Scrubber(paths=True)
+    rows = np.arange(len(catalog.table) if catalog.recipes else 0)  # Dropped ones have recipes too.
+    scrubber = Scrubber(paths=True)
 
     @cache
     def recipe_of(recipe: Recipe) -> Recipe:

@@ -80,6 +80,11 @@ class Column:
         return pictures or grid or self.nbytes > (256 if self.role == "layer" else 4096)
 
     @cached_property
+    def is_short_vector(self) -> bool:
+        """Whether it holds a row of floats, such as a robot's joints, that is no frame."""
+        return len(self.shape) == 1 and self.dtype.kind == "f" and not self.is_frame
+
+    @cached_property
     def is_stored(self) -> bool:
         """Whether it is in the episode's shard. Labels and captions are made as they are read."""
         return self.stream != "label" and self.role != "layer" and self.name != CAPTION.name

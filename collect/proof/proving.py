@@ -54,12 +54,13 @@ def prove(
 
     Args:
         selection: A view of a store, such as `store.where("quality >= 0.5")`.
-        env: Where the policies play, as for `evaluate`. So are `episodes`, `seed` and `max_steps`.
-        folder: Gets the result of each training, and the plot `proof.svg`. By default, STORE-proof.
+        env: Where the policies play.
+        episodes, seed, max_steps: As for `evaluate`. `seed` is the env's, in the first episode.
+        folder: Where each training's result and the plot are written. By default, STORE-proof.
         train: Your own `train(store, seed)`, which returns a policy, or MODULE:NAME of it. By
             default the baseline is trained, with `baseline` as arguments for `train_baseline`.
         others: More selections to compare, by name.
-        seeds: How many times to train on each.
+        seeds: How many policies to train on each selection, with the training seeds 0, 1 and on.
         resume: Keeps the folder's results that are for the same episodes, `train` and env.
         workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
 
@@ -72,8 +73,8 @@ def prove(
     arms = _arms(chosen, others or {}, whole("seeds", seeds, 1, 100))
     test = {"episodes": whole("episodes", episodes, 2), "seed": checked_seed(seed)}
     test |= {} if max_steps is None else {"max_steps": whole("max_steps", max_steps, 1)}
-    make, is_ours = maker_of(env, pool)
-    trainer, setting = _trainer(train, baseline, make, is_ours and callable(env))
+    make, _ = maker_of(env, pool)
+    trainer, setting = _trainer(train, baseline, make, is_ours := make is env)
     files = {
         name: [place / _file_name(view, at, (*setting, test)) for at, view in enumerate(views)]
         for name, views in arms.items()
@@ -85,7 +86,7 @@ def prove(
         for at, (view, file) in enumerate(zip(arms[name], files[name], strict=True))
     }
     due = [run for run in runs.values() if not (resume and run.file.exists())]
-    job = _Trainings(due, trainer, make if is_ours else env, test)
+    job = _Trainings(due, trainer, make, is_ours, test)
     pool.run(job, range(len(due)), lambda at: str(due[at]), progress, target=place)
     trials = {name: tuple(map(_read, own)) for name, own in files.items()}
     proof = Proof(trials, place / "proof.svg")
@@ -182,12 +183,14 @@ class _Run:
 class _Trainings:
     runs: Sequence[_Run]
     train: Train
-    env: Any
+    make_env: Callable[[], Any]
+    makes_anew: bool  # Otherwise it gives the user's one env, which must stay open.
     test: Mapping[str, Any]
 
     def run(self, tasks: Iterable[int]) -> Iterator[None]:
         for run in (self.runs[at] for at in tasks):
-            evaluation = evaluate(self.env, self._policy(run), **self.test)
+            env = self.make_env if self.makes_anew else self.make_env()
+            evaluation = evaluate(env, self._policy(run), **self.test)
             trial = Trial(len(run.store), int(run.store.lengths.sum()), evaluation)
             replace_durably(run.file, msgspec.json.encode(trial))
             yield None

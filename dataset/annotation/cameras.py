@@ -1,6 +1,6 @@
 """A camera's frames, as a model takes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,9 @@ from demoreel.schemas.pictures import as_rgb
 Pixels = NDArray[np.uint8]  # RGB, with channels last.
 
 
-def frames_of(episode: Episode, key: str, rows: range) -> Iterator[Pixels]:
+def frames_of(episode: Episode, key: str, rows: Sequence[int]) -> Iterator[Pixels]:
     """One after another, in bounded memory. An absent frame is black."""
-    if rows.step == 1:
+    if rows and rows[-1] - rows[0] == len(rows) - 1:  # They follow each other.
         cursor = Cursor(episode)
         return (as_rgb(cursor[key, row]) for row in rows)
     return (as_rgb(episode.array(key, row, row + 1)[0]) for row in rows)
@@ -25,4 +25,5 @@ def shrunk(image: Image.Image, side: int, share: float = 1.0) -> NDArray[np.floa
     """The middle `share` of a picture, as a square of mean colours from 0 to 1."""
     margins = [length * (1 - share) / 2 for length in image.size]
     box = margins[0], margins[1], image.width - margins[0], image.height - margins[1]
-    return np.divide(image.resize((side, side), Image.Resampling.BOX, box), 255, dtype=np.float32)
+    small = image.resize((side, side), Image.Resampling.BOX, box)
+    return np.asarray(small, np.float32) / np.float32(255)

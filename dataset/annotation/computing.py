@@ -12,6 +12,7 @@ from demoreel.dataset.annotation.values import as_layer
 from demoreel.dataset.fetching import fetched
 from demoreel.dataset.format.root import read_catalog, resolve
 from demoreel.dataset.jobs import Workers
+from demoreel.dataset.storage.caches import digest_of
 from demoreel.dataset.store import Source, Store, as_store, open_store
 from demoreel.dataset.writing.layering import LayerWriter, in_blocks, is_taken
 from demoreel.dataset.writing.recovery import recover
@@ -19,6 +20,7 @@ from demoreel.schemas.arguments import Progress, checked_flag
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.layers import Layer, Recipe
+from demoreel.schemas.pictures import Holds
 
 
 @dataclass
@@ -39,6 +41,27 @@ def writable(store: Source) -> Store:
     if isinstance(store, str):
         resolve(store)
     return as_store(store)
+
+
+def model_recipe(
+    name: str, by: str, model: str, settings: Mapping[str, str | int], holds: Holds | None = None
+) -> Recipe:
+    """For a column with a row for each observation. The model's name or folder may change."""
+    stored = (*settings.items(), ("model", model))
+    return Recipe(
+        name, by, digest_of(settings), 0, per_observation=True, holds=holds, settings=stored
+    )
+
+
+def require_own(store: Store, recipes: Sequence[Recipe], again: bool | None) -> None:
+    """A built-in layer has a usual name, which the user or an import may have given to another."""
+    makers = {recipe.name: recipe.by for recipe in recipes}
+    for had in () if again else store.spec.layers:
+        if had.by != makers.get(had.name, had.by):
+            raise InputError(
+                f"This store already has a layer {had.name!r}, made by {had.by}. To write over it, "
+                "give --replace. To keep it, first copy it to another name with `annotate`."
+            )
 
 
 def compute_layer(

@@ -35,9 +35,8 @@ def as_layer(
         return Layer(recipe, steps, _as_fact(value, said)), None
     if not is_settled:
         kind = "text" if rows.dtype == object else rows.dtype.name
-        recipe = replace(
-            recipe, type=kind, shape=rows.shape[1:], per_observation=len(rows) > len(episode)
-        )
+        per_observation = recipe.per_observation or len(rows) > len(episode)
+        recipe = replace(recipe, type=kind, shape=rows.shape[1:], per_observation=per_observation)
     column = recipe.column
     assert column
     if len(rows) != episode.rows_of(column):

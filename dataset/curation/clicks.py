@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -24,9 +25,9 @@ def clicks_of(episode: Episode) -> Iterator[tuple[int, Clicked]]:
     if not (layer and layer.recipe.by == _BY and layer.recipe.type == "text"):
         return
     texts = (text for block in stored_rows(episode, layer, layer.steps) for text in block)
-    for step, text in enumerate(texts, layer.steps[0]):
+    for step, text in filter(itemgetter(1), enumerate(texts, layer.steps[0])):
         try:
-            yield from ((step, c) for c in msgspec.json.decode(text or "[]", type=list[Clicked]))
+            yield from ((step, click) for click in msgspec.json.decode(text, type=list[Clicked]))
         except msgspec.DecodeError as error:
             raise InputError(
                 f"The clicks of episode {episode.id} cannot be read: {error}. Undo the edit that "

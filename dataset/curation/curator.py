@@ -157,9 +157,12 @@ class Curator:
     ) -> Version | None:
         """Click an object in the frame of a step, for `track_objects` to follow.
 
-        `points` are on the object, and those `against` are not. Each is across and down, as shares
-        of the picture. With no points, the objects that were clicked at that step are removed.
-        The object is followed from `start` up to `stop`: by default from that step to the end.
+        Args:
+            points: Spots on the object. Each is x and y, as fractions of the picture's width and
+                height. With none, all the objects of that step are removed, in every camera.
+            against: Spots that are not part of it.
+            start, stop: The steps to follow it through. By default, from that step to the end.
+            camera: The column of the picture. By default the first camera's.
         """
         seen = self._seen(episode)
         first, end = _recorded(seen, step if start is None else start, stop)

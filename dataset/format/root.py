@@ -16,7 +16,7 @@ from demoreel.dataset.storage import Root, disk, storage_of
 from demoreel.dataset.storage.checksums import UNREADABLE, VerifiedFile
 from demoreel.dataset.storage.folder import FOLDERS
 from demoreel.dataset.storage.hub import repos
-from demoreel.dataset.storage.hub.snapshot import open_snapshot
+from demoreel.dataset.storage.hub.snapshot import Snapshot, open_snapshot
 from demoreel.dataset.storage.s3 import urls
 from demoreel.schemas.errors import DamageError, InputError, StoreError
 from demoreel.schemas.formats import looks_importable
@@ -52,8 +52,10 @@ def resolve_folder(path: StorePath) -> Path:
 
 def results_folder(folder: StorePath | None, root: Root, purpose: str) -> Path:
     """For what a run makes from a store. By default it lies beside that, as STORE-PURPOSE."""
-    beside = root.parent if isinstance(root, Path) else Path()
-    place = resolve_folder(folder or beside / f"{root.name}-{purpose}")
+    beside = root if isinstance(root, Path) else Path(root.name)
+    if isinstance(storage := storage_of(root), Snapshot):  # Its folder is in the Hub's cache.
+        beside = Path(storage.repo.rpartition("/")[2])
+    place = resolve_folder(folder or beside.with_name(f"{beside.name}-{purpose}"))
     if place.is_relative_to(root):
         raise InputError(f"The run's folder cannot be in the store. Give another than {place}.")
     return place

@@ -31,13 +31,13 @@ def relative_scalings(layout: Layout, relative: Relative) -> dict[str, Scaling]:
     named = relative if isinstance(relative, Mapping) else {"label_controls": relative}
     found = {}
     for key, state in named.items():
-        if key not in served or not _is_vector(served[key]) or served[key].per_observation:
-            able = [n for n, c in served.items() if _is_vector(c) and not c.per_observation]
+        if key not in served or not served[key].is_short_vector or served[key].per_observation:
+            able = [n for n, c in served.items() if c.is_short_vector and not c.per_observation]
             remedy = choices(key, able) if able else "Add the controls to the keys."
             raise InputError(f"Only a key of float actions can be relative, not {key!r}. {remedy}")
         name, places = (state, None) if isinstance(state, str) else state
         column = layout.spec.column(name)
-        if not (_is_vector(column) and column.per_observation):
+        if not (column.is_short_vector and column.per_observation):
             raise InputError(f"{name} is no observed vector of floats, so it cannot be the state.")
         found[key] = Scaling(relative_to=name, places=_places(served[key], column, places))
     return found
@@ -133,7 +133,3 @@ def _places(action: Column, state: Column, given: Any) -> tuple[int | None, ...]
             f"{[*range(min(size, room)), *[None] * (size - room)]})."
         )
     return tuple(None if at is None else int(at) for at in places)
-
-
-def _is_vector(column: Column) -> bool:
-    return len(column.shape) == 1 and column.dtype.kind == "f" and not column.is_frame

@@ -46,9 +46,9 @@ def search(
         like: A frame, as (episode, step) or "ID:STEP". A stretch, as (episode, start, stop),
             "ID:START:STOP" or a `Match`. Or a picture, as a file, an array or a PIL image.
         text: A sentence, in place of `like`. The store must be embedded with SigLIP or CLIP.
-        count: The most results.
+        count: How many results to give at most.
         key: The column of vectors. It may be one that your own function has added.
-        model: Where the model is that made the column, if its folder has moved.
+        model: The name or folder of the model that made the column, if it cannot be found.
 
     Example:
         for match in demoreel.search("data/arm", text="a hand holding a pear"):
@@ -78,17 +78,14 @@ def _scope_of(view: Store, index: Index) -> tuple[matching.Scope, Indices]:
     """The rows that the view shows, and for each episode of the index, its place in the view."""
     ids = view.ids
     numbers = np.array([index.numbers.get(key, -1) for key in ids], np.int64)
-    if lacking := [ids[at] for at in np.flatnonzero(numbers < 0)]:
-        logging.getLogger("demoreel").warning(
-            "Warning: %s not searched, for lack of the latest %s: %s. Embed the store again.",
-            counted(len(lacking), "episode") + (" are" if lacking[1:] else " is"),
-            index.recipe.name,
-            some_of(lacking),
-        )
     (found,) = np.nonzero(numbers >= 0)
     numbers, positions = numbers[found], np.full(len(index.numbers), -1)
     positions[numbers] = found
     start = view._fact("offset").to_numpy()[found] - index.first_steps[numbers]
+    is_covered = np.zeros(len(ids), bool)
+    room = np.diff(index.bounds)[numbers] * index.every
+    is_covered[found] = (start >= 0) & (start + view.lengths[found] <= room)
+    _warn_of([ids[at] for at in np.flatnonzero(~is_covered)], index)
     edges = np.zeros((2, len(index.numbers)), np.int64)
     for edge, step in zip(edges, (start, start + view.lengths[found]), strict=True):
         row = index.bounds[numbers] - (-step // index.every)
@@ -97,6 +94,21 @@ def _scope_of(view: Store, index: Index) -> tuple[matching.Scope, Indices]:
     rows = np.arange(len(firsts))
     allowed = (firsts <= rows) & (rows < ends) & (index.scales > 0)
     return matching.Scope(allowed, firsts, ends), positions
+
+
+def _warn_of(lacking: list[str], index: Index) -> None:
+    if lacking:
+        recipe = index.recipe
+        own = (
+            f"--{k} {recipe.setting(k)}" for k in ("model", "every", "camera") if recipe.settings
+        )
+        logging.getLogger("demoreel").warning(
+            "Warning: %s is missing from some or all steps of %s, which are not searched: %s. %s",
+            recipe.name,
+            counted(len(lacking), "episode"),
+            some_of(lacking),
+            " ".join(["To add it, run `annotate` again as before", *own]),
+        )
 
 
 def _match(hit: matching.Hit, view: Store, index: Index, positions: Indices) -> Match:

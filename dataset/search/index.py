@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,13 +16,19 @@ from demoreel.dataset.store import Store
 from demoreel.dataset.writing.layering import stored_rows
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import InputError, StoreError, choices
+from demoreel.schemas.errors import DamageError, InputError, StoreError, choices
 from demoreel.schemas.layers import Layer, Recipe
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 _BLOCK = 256  # Rows, which stay in the processor's cache as they are widened to floats.
+
+
+class _Member(NamedTuple):
+    episode: Episode
+    layer: Layer
+    is_dropped: bool
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,8 @@ class Index:
         places = [(it.place.shard, it.place.first_row) for it in layers.values() if it.place]
         path = cache_folder("search", str(store.path), key) / digest_of((places, bounds.tolist()))
         if not (arrays := _read(path)):
-            members = [(everything[at], layer) for at, layer in layers.items()]
+            dropped = everything._fact("dropped").to_pylist()
+            members = [_Member(everything[at], layer, dropped[at]) for at, layer in layers.items()]
             _build(path, members, bounds, recipe, progress)
             arrays = _read(path)
         first_steps = np.array([layer.steps[0] for layer in layers.values()], np.int64)
@@ -117,7 +124,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _build(
     path: Path,
-    members: Sequence[tuple[Episode, Layer]],
+    members: Sequence[_Member],
     bounds: Indices,
     recipe: Recipe,
     progress: Progress,
@@ -132,7 +139,7 @@ def _build(
                 np.lib.format.write_array_header_1_0(file, header)
                 for number in progress(range(len(members))):
                     row, rows = bounds[number], bounds[number + 1] - bounds[number]
-                    for vectors in _unit_vectors(*members[number], _stride_of(recipe)):
+                    for vectors in _unit_vectors(members[number], _stride_of(recipe)):
                         scales[row : row + len(vectors)] = own = abs(vectors).max(axis=1) / 127
                         file.write(np.rint(vectors / own[:, None].clip(1e-12)).astype(np.int8).data)
                         means[number] += vectors.sum(axis=0) / rows
@@ -152,13 +159,22 @@ def _build(
                 old.unlink()
 
 
-def _unit_vectors(episode: Episode, layer: Layer, every: int) -> Iterator[Floats]:
-    (start, stop), done = layer.steps, 0
-    for block in stored_rows(episode, layer, layer.steps):
-        rows = block[-done % every : stop - start - done : every].astype(np.float64)
-        done += len(block)
-        rows[~np.isfinite(rows).all(axis=1)] = 0
-        yield (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)).astype(np.float32)
+def _unit_vectors(member: _Member, every: int) -> Iterator[Floats]:
+    """An episode that is damaged stops the search only until it is dropped."""
+    (start, stop), done = member.layer.steps, 0
+    try:
+        for block in stored_rows(member.episode, member.layer, (start, stop)):
+            rows = block[-done % every : stop - start - done : every].astype(np.float64)
+            done += len(block)
+            rows[~np.isfinite(rows).all(axis=1)] = 0
+            yield (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)).astype(
+                np.float32
+            )
+    except DamageError:
+        if not member.is_dropped:
+            raise
+        left = len(range(start + done + -done % every, stop, every))
+        yield np.zeros((left, *member.layer.recipe.shape), np.float32)
 
 
 def _mean_of(means: Floats, bounds: Indices) -> Floats:

@@ -77,7 +77,8 @@ def like_stretch(index: Index, own: range, scope: Scope, count: int) -> Iterator
         near = np.arange(max(found.start - 2 * len(own), 0), found.stop)
         left[near[near + lengths[near] > found.start]] = -np.inf
 
-    pass_over(own)
+    # The query may begin within the row before its first.
+    pass_over(range(max(own.start - 1, scope.firsts[own.start]), own.stop))
     for _ in range(count):
         if left[row := int(left.argmax())] == -np.inf:
             return

@@ -3,6 +3,7 @@
 import os
 import re
 import reprlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from demoreel.dataset.annotation.cameras import Pixels
-from demoreel.dataset.annotation.embedding.embedders import Embedder
+from demoreel.dataset.annotation.embedding.embedders import MODELS, MOST_SIDE, QUICK, Embedder
 from demoreel.dataset.search.index import Floats, Index
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import whole
@@ -46,7 +47,8 @@ def rows_of(stretch: Stretch, index: Index) -> range:
         own = range(*index.bounds[number : number + 2])
         start, stop = np.array(stretch.recorded) - index.first_steps[number]
         if start >= 0 and stop <= len(own) * index.every:
-            first, last = (min(round(at / index.every), len(own) - 1) for at in (start, stop - 1))
+            first = min(round(start / index.every), len(own) - 1)
+            last = max((stop - 1) // index.every, first)
             if index.scales[(rows := own[first : last + 1])].any():
                 return rows
     raise InputError(
@@ -79,13 +81,30 @@ def _embedder(index: Index, model: Model) -> Embedder:
             f"{recipe.name} was made by {recipe.by}, which cannot embed a picture or a sentence "
             "here. Search for a moment, as ID:STEP."
         )
-    embedder = Embedder.of(model or name, recipe.setting("size") or None, 0, None)
+    if model is None and not _may_load(str(name)):
+        raise InputError(
+            f"{recipe.name} was made with the model {name}, which is not on this machine. To "
+            "download it, or to say where it is, give it as the model."
+        )
+    embedder = Embedder.of(model or str(name), None, 0, None)
     if embedder.digest != recipe.setting("weights"):
         raise InputError(
             f"{embedder.name} does not have the weights that made {recipe.name}. Give the model "
             "that has, or embed the store again."
         )
-    return embedder
+    return replace(embedder, side=whole("Its size", recipe.setting("size"), 0, MOST_SIDE))
+
+
+def _may_load(name: str) -> bool:
+    """A store may be anyone's, so it does not choose what is downloaded."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if name in (QUICK, *MODELS.values()) or os.path.isdir(name):  # noqa: PTH112  (never raises)
+        return True
+    try:
+        return isinstance(try_to_load_from_cache(name, "config.json"), str)
+    except ValueError:  # It is no name of a repository.
+        return False
 
 
 def _picture(like: Any) -> Pixels:

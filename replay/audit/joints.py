@@ -33,8 +33,8 @@ def joints_in(episode: Episode, rate: float) -> Iterator[Joints]:
         return
     spec, most = episode.spec, min(round(1.5 * rate), len(episode) // 8, _MOST_LAG)
     lags = range(-max(most, 3), max(most, 3) + 1)
-    for seen in filter(is_vector, spec.with_role("observation")):
-        for done in filter(is_vector, spec.controls_of("executed")):
+    for seen in (c for c in spec.with_role("observation") if c.is_short_vector):
+        for done in (c for c in spec.controls_of("executed") if c.is_short_vector):
             places, driving = _paired(seen, done)
             values = episode[seen.name][: len(episode), places].astype(float)
             controls = episode[done.name][:, driving].astype(float)
@@ -43,10 +43,6 @@ def joints_in(episode: Episode, rate: float) -> Iterator[Joints]:
                 if fits := _fits(values, controls, lags, are_targets):
                     yield Joints(seen, places, values, controls, are_targets, fits)
                     break
-
-
-def is_vector(column: Column) -> bool:
-    return len(column.shape) == 1 and column.dtype.kind == "f" and not column.is_frame
 
 
 def name_of(column: Column, place: int) -> str:

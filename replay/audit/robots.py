@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from demoreel.replay.audit.evidence import Evidence, Faults, Floats, Mask, scattered
-from demoreel.replay.audit.joints import Joints, is_vector, name_of
+from demoreel.replay.audit.joints import Joints, name_of
 from demoreel.schemas.errors import counted
 
 _DROPPED = 1.5  # Times the usual gap between timestamps.
@@ -44,7 +44,7 @@ def stuck_joints(seen: Evidence) -> Faults:
 
 def joint_jumps(seen: Evidence) -> Faults:
     """Only on a robot. In other envs a ball bounces, and a goal appears somewhere else."""
-    for column in filter(is_vector, seen.spec.with_role("observation")):
+    for column in (c for c in seen.spec.with_role("observation") if c.is_short_vector):
         if not (seen.joints or (column.names and len(seen.episode) >= 40)):
             continue
         values = seen.episode[column.name].astype(float)

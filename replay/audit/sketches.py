@@ -61,7 +61,9 @@ class Sketch:
             is_whole = episode.present(column.name, 0, len(episode)).all()
             if is_whole and (column.holds == "photo" or column.dtype.kind == "f"):
                 levels[column.name] = Level(column, rows.mean(axis=0), rows.std(axis=0))
-        return cls(episode.id, len(episode), traces, levels)
+        # The same few moves may well be made in two places, so the controls alone show no copy.
+        has_seen = any(column.role == "observation" for column in _columns_of(episode))
+        return cls(episode.id, len(episode), traces if has_seen else {}, levels)
 
 
 def _columns_of(episode: Episode) -> Iterator[Column]:

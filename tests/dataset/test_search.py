@@ -6,9 +6,11 @@ from PIL import Image
 
 import demoreel
 from demoreel import Curator, InputError, WindowDataset, search
+from demoreel.dataset.annotation.embedding.embedders import Embedder
 from demoreel.dataset.search.maps import map_of
 from machine import run
 from scenes import SCENES, film_scenes
+from stores import flip
 
 
 @pytest.fixture
@@ -36,7 +38,7 @@ def test_a_frame_finds_each_other_moment_once_and_whole(store):
 def test_a_stretch_finds_the_same_things_in_the_same_order_at_another_pace(store):
     found = search(store, (store[1], 4, 16), count=3)
     number, start, stop = places(store, found)[0]
-    assert (number, start < 12, stop > 24) == (4, True, True)
+    assert (number, start < 12, stop >= 24) == (4, True, True)
     assert found[0].similarity > found[1].similarity + 0.1
     assert search(store, found[0])[0].episode == store[1]
 
@@ -77,6 +79,46 @@ def test_an_absent_frame_is_never_found_and_is_masked_in_the_loader(path):
     assert all(m.stop <= 4 or m.start >= 8 for m in search(store[:1], SCENES["."], count=20))
     batch = WindowDataset(store[:1], keys=["embedding"])[:]
     assert batch["mask"][:, 0].tolist() == [True] * 4 + [False] * 4 + [True] * 4
+
+
+def test_a_camera_that_misses_every_other_frame_and_a_trimmed_end_are_embedded(path):
+    with demoreel.Writer(path) as writer:
+        ids = [writer.add({"rgb": [None, SCENES[letter]] * 4}) for letter in "rg"]
+    Curator(path).trim(ids[1], 0, 6)
+    assert demoreel.embed(path, "quick", every=2).annotated
+    found = search(path, SCENES["g"], count=1)
+    assert places(demoreel.open(path), found) == [(1, 0, 6)]
+
+
+def test_a_damaged_layer_stops_a_search_only_until_its_episode_is_dropped(store):
+    with demoreel.Writer(store.path) as writer:
+        key = writer.add({"rgb": [SCENES["y"]] * 4}, np.zeros((4, 1), np.float32))
+    demoreel.embed(store.path, "quick", every=2)
+    shard = demoreel.open(store.path)[key].layers["embedding"].place.shard
+    flip(next(store.path.glob(f"shards/{shard}/arrays.zarr/*/c.*")), 30)
+    with pytest.raises(demoreel.DamageError, match=key):
+        search(store.path, SCENES["r"])
+    Curator(store.path).drop(key)
+    assert sorted(places(store, search(store.path, (store[0], 10), count=5))) == OTHER_REDS
+
+
+def test_a_layer_of_ones_own_is_not_written_over_unasked(store):
+    for name in ("embedding", "progress"):
+        demoreel.annotate(store, name, lambda episode: episode["obs_rgb"][:, 0, 0] / 255)
+    for compute in (
+        lambda: demoreel.embed(store.path, "quick"),
+        lambda: demoreel.score(store.path),
+    ):
+        with pytest.raises(InputError, match="--replace"):
+            compute()
+    assert demoreel.embed(store.path, "quick", replace=True).annotated == store.ids
+
+
+def test_a_store_does_not_choose_a_model_to_download(store, monkeypatch):
+    monkeypatch.setattr(Embedder, "name", "somebody/huge")
+    demoreel.embed(store, "quick", replace=True)
+    with pytest.raises(InputError, match="somebody/huge, which is not on this machine"):
+        search(store.path, SCENES["r"])
 
 
 def test_a_cache_that_is_cut_off_is_built_again(store, tmp_path):

@@ -47,6 +47,11 @@ def test_a_copy_in_another_store_for_validation_is_found_through_a_lossy_codec(p
     assert (key, kind, trained[1] in detail) == (copy, "near_duplicate", True)
 
 
+def test_the_same_moves_under_other_words_are_no_copy(path):
+    write(path, [({"said": [text] * 4}, np.array([0, 1, 1, 0])) for text in ("Left.", "Right.")])
+    assert found_in(path) == []
+
+
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [

@@ -3,20 +3,25 @@
 import os
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.annotation.cameras import frames_of
-from demoreel.dataset.annotation.computing import Annotation, compute_layer, writable
+from demoreel.dataset.annotation.computing import (
+    Annotation,
+    compute_layer,
+    model_recipe,
+    require_own,
+    writable,
+)
 from demoreel.dataset.annotation.embedding.embedders import Embedder
 from demoreel.dataset.jobs import Workers
-from demoreel.dataset.storage.caches import digest_of
 from demoreel.dataset.store import Source
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.cameras import camera_of
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.layers import Recipe
 from demoreel.schemas.pictures import sides
 
 EMBEDDING = "embedding"
@@ -46,10 +51,11 @@ def embed(
         store: A store, a view of one, or some episodes.
         model: "dinov2"; "siglip", which also lets you search by text; or "quick", which needs no
             download. Or another DINOv2, SigLIP or CLIP, by its name on Hugging Face or its folder.
-        every: Embeds one frame in so many. The steps between repeat the vector before them.
+        every: With 10, every tenth frame is embedded. The steps between repeat the last vector.
         camera: The column of photos. By default the first.
-        name: The new column's.
-        size: The side at which DINOv2 sees a frame. By default 224, or 112 for small frames.
+        name: The name of the new column.
+        size: For DINOv2, frames are resized to this many pixels a side. By default it is 224, or
+            112 for small frames.
         device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
         replace: True embeds anew. By default that happens if the model or a setting has changed.
         workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
@@ -60,19 +66,27 @@ def embed(
     chosen, pool = writable(store), Workers(workers, cluster)
     column, every = camera_of(chosen.spec, camera), whole("every", every, 1)
     embedder = Embedder.of(model, size, max(sides(column.shape)), device)
-    how = {"camera": column.name, "every": every, "size": embedder.side, "weights": embedder.digest}
-    settings = tuple((how | {"model": embedder.name}).items())
-    recipe = Recipe(name, "embed", digest_of(how), at=0, settings=settings)  # type: ignore[arg-type]
+    how: dict[str, Any] = {
+        "camera": column.name,
+        "every": every,
+        "size": embedder.side,
+        "weights": embedder.digest,
+    }
+    recipe = model_recipe(name, "embed", embedder.name, how)
+    require_own(chosen, [recipe], replace)
     function = partial(_vectors_of, embedder, column.name, every)
     return compute_layer(chosen, recipe, function, replace, pool, progress)
 
 
 def _vectors_of(embedder: Embedder, key: str, every: int, episode: Episode) -> NDArray[np.float16]:
-    """A row for each observation. Where the frame is absent, it is NaN."""
-    rows = range(0, episode.observation_count, every)
-    frames, batches = frames_of(episode, key, rows), []
+    """The first frame that is there stands for each block of `every` rows. With none, it is NaN."""
+    rows = np.flatnonzero(episode.present(key))
+    blocks, firsts = np.unique(rows // every, return_index=True)
+    # With no frame at all, a black one shows how long the vectors are.
+    frames, batches = frames_of(episode, key, rows[firsts].tolist() or [0]), []
     while batch := list(islice(frames, _BATCH)):
-        batches.append(embedder.pictures(batch).astype(np.float16))
-    vectors = np.concatenate(batches)
-    vectors[~episode.present(key)[::every]] = np.nan
-    return vectors[np.arange(episode.observation_count) // every]
+        batches.append(embedder.pictures(batch))
+    count = episode.observation_count
+    vectors = np.full((count // every + 1, batches[0].shape[1]), np.nan, np.float16)
+    vectors[blocks] = np.concatenate(batches)[: len(blocks)]
+    return vectors[np.arange(count) // every]

@@ -15,6 +15,7 @@ from demoreel.schemas.arguments import whole
 from demoreel.schemas.errors import InputError
 
 QUICK = "quick"
+MOST_SIDE = 1036
 MODELS = {"dinov2": "facebook/dinov2-small", "siglip": "google/siglip-base-patch16-224"}
 
 _FOR_PICTURES, _FOR_TEXT = ("dinov2", "dinov2_with_registers"), ("siglip", "clip")
@@ -42,7 +43,7 @@ class Embedder:
         settings = model.settings()
         if (kind := settings.get("model_type")) in _FOR_PICTURES:
             usual = _SMALL_SIDE if photo <= _SMALL_PHOTO else _USUAL_SIDE
-            return cls(model, whole("size", usual if side is None else side, 28, 1036), device)
+            return cls(model, whole("size", usual if side is None else side, 28, MOST_SIDE), device)
         if kind not in _FOR_TEXT:
             raise ModelError(
                 f"{model.name} is a {kind} model. Embedding takes DINOv2, SigLIP or CLIP. For any "

@@ -2,13 +2,19 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.annotation.cameras import frames_of
-from demoreel.dataset.annotation.computing import Annotation, compute_layer, writable
+from demoreel.dataset.annotation.computing import (
+    Annotation,
+    compute_layer,
+    model_recipe,
+    require_own,
+    writable,
+)
 from demoreel.dataset.annotation.masks.prompts import Prompt, prompts_of
 from demoreel.dataset.annotation.pretrained import ModelError, Pretrained
 from demoreel.dataset.fetching import fetched
@@ -21,7 +27,6 @@ from demoreel.schemas.clicks import MASK_MODEL
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError
-from demoreel.schemas.layers import Recipe
 from demoreel.schemas.pictures import sides
 from demoreel.schemas.places import STEPS
 
@@ -46,7 +51,7 @@ def track_objects(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> Annotation:
-    """Add a column of masks, by following each clicked object through its stretch with SAM 2.
+    """Add a column of masks, by following each clicked object from frame to frame with SAM 2.
 
     Objects are the goals that a player has clicked, and those of `Curator.mark_object` and the
     review page. A pixel is 0, or the number of its object, counted from 1 in each episode. Episodes
@@ -56,8 +61,8 @@ def track_objects(
         store: A store, a view of one, or some episodes.
         model: A SAM 2 or SAM 2.1, by its name on Hugging Face or its folder.
         camera: The column of photos that was clicked. By default the first.
-        name: The new column's.
-        size: The side at which the model sees a frame. 1024 is finer, and takes far longer.
+        name: The name of the new column.
+        size: Frames are resized to this many pixels a side. 1024 is finer, and far slower.
         device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
         replace: True tracks anew.
         workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
@@ -75,9 +80,9 @@ def track_objects(
             "one, or press G on the play page."
         )
     tracker = tracker_of(model, size, device)
-    how = {"camera": column.name, "size": size, "weights": tracker.model.digest}
-    settings = tuple((how | {"model": tracker.model.name}).items())
-    recipe = Recipe(name, "track_objects", digest_of(how), 0, holds="labels", settings=settings)  # type: ignore[arg-type]
+    how: dict[str, Any] = {"camera": column.name, "size": size, "weights": tracker.model.digest}
+    recipe = model_recipe(name, "track_objects", tracker.model.name, how, "labels")
+    require_own(chosen, [recipe], replace)
     function = partial(_masks_of, tracker, column)
     done = compute_layer(chosen.select(bases), recipe, function, replace, pool, progress, bases)
     done.skipped += damaged
@@ -117,12 +122,15 @@ def _masks_of(tracker: "Tracker", camera: Column, episode: Episode) -> NDArray[n
     masks = np.zeros((episode.observation_count, *sides(camera.shape)), np.uint8)
     shown = range(episode.offset, episode.offset + len(masks))
     for at, prompt in enumerate(prompts_of(episode, camera.name)):
+        start, stop = max(prompt.rows.start, shown.start), min(prompt.rows.stop, shown.stop)
+        if start >= stop:
+            continue
         # A trim may hide the click itself, and tracking still starts there.
-        onward = range(prompt.step, min(prompt.rows.stop, shown.stop))
-        back = range(prompt.step, max(prompt.rows.start, shown.start) - 1, -1)
-        for rows in (onward, back)[: 1 + (len(back) > 1)]:
-            if rows and max(min(rows[0], rows[-1]), shown.start) <= min(max(rows), shown[-1]):
-                _paint(masks, at % 255 + 1, tracker, episode, camera.name, prompt, rows)
+        paint = partial(_paint, masks, at % 255 + 1, tracker, episode, camera.name, prompt)
+        if prompt.step < stop:
+            paint(range(prompt.step, stop))
+        if prompt.step > start:
+            paint(range(prompt.step, start - 1, -1))
     return masks
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from demoreel.dataset.annotation.computing import (
     Annotation,
     compute_layers,
+    require_own,
     standing_layers,
     writable,
 )
@@ -40,11 +41,11 @@ def score(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> Scoring:
-    """Give each episode a `quality` from 0 to 1, which is under 0.5 if it stands out as worse.
+    """Give each episode a `quality` from 0 to 1, which is under 0.5 if it is unusually bad.
 
     It also adds the fact `quality_reason`, and the columns `step_weight` and `progress`. It needs
-    no env and no labels, but most of the episodes must be good. It learns from outcomes, and from
-    the episodes that a person has kept and dropped, where there are any.
+    no env and no ratings, but most of the episodes must be good. If some episodes succeeded and
+    others failed, or a person has kept some and dropped others, it learns from those too.
 
     Args:
         store: A store or a view of one, with 10 episodes or more.
@@ -66,6 +67,7 @@ def score(
     inputs = [_shown(view) for view in (chosen, dropped, played) if view is not None]
     digest = digest_of((_METHOD, [c.name for c in reader.columns], inputs, kept.tolist()))
     recipes = [Recipe(name, "score", digest, at=0) for name in Score._fields]
+    require_own(chosen, recipes, replace)
     if len(chosen) and all(standing_layers(chosen, recipes, replace)):
         return Scoring(already_there=chosen.ids)
     survey = Survey(chosen, reader, pool, progress)

@@ -32,12 +32,13 @@ class Sample:
     def of(cls, whole: Reading, share: float, rng: np.random.Generator) -> Self:
         count = len(whole.seen)
         rows = rng.permutation(count)[: max(round(share * count), 1)]
-        few = rows[::4]
+        few, is_whole = rows[::4], ~np.isnan(whole.seen).any(axis=1)
+        known = whole.seen[is_whole] if is_whole.any() else whole.seen
         return cls(
             Reading(whole.seen[rows], whole.controls[rows]),
             (rows / max(count - 1, 1)).astype(np.float32),
             whole.seen[few] - whole.seen[(few - 1).clip(0)],
-            whole.seen[-_ENDING_STEPS:].mean(axis=0),
+            known[-_ENDING_STEPS:].mean(axis=0),
         )
 
 
@@ -71,7 +72,7 @@ class Scales:
         self._change = Standard.of(changes).deviation
         self._is_gradual = in_photos.copy()
         self._is_gradual[~in_photos] = list(map(_has_many_values, seen[:, ~in_photos].T))
-        self.usual_motion = float(np.median(self._size_of(changes)))
+        self.usual_motion = float(np.median(np.nan_to_num(self._size_of(changes))))
         self.used = np.flatnonzero(np.isfinite(Standard.of(controls).deviation))
         known = np.isfinite(controls[:, self.used]).all(axis=1)
         seen, controls = seen[known], controls[known][:, self.used]
@@ -113,7 +114,10 @@ class Scales:
         return np.pad(self.seen(seen)[:, self._in_state], ((0, 0), (0, 1)), constant_values=1)
 
     def _size_of(self, changes: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.square(np.nan_to_num(changes / self._change)).mean(axis=1)))
+        """NaN where nothing was seen, since a camera that drops out is no pause."""
+        squares = np.square(changes / self._change)
+        known = (~np.isnan(squares)).sum(axis=1)
+        return np.asarray(np.sqrt(np.nansum(squares, axis=1) / np.where(known, known, np.nan)))
 
 
 def _has_many_values(values: Floats) -> bool:

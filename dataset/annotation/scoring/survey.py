@@ -140,7 +140,9 @@ class Survey:
             judged = zip(own, self._outcomes, strict=True)
             outcomes = [Example(s, not won, half) for (s, half), won in judged if won is not None]
         verdicts = [Example(own[at][0], False, own[at][1]) for at in np.flatnonzero(self._kept)]
-        verdicts += self._examples(self._dropped, self._reader, is_bad=True)
+        keys = [column.name for column in self._reader.columns]  # A dropped one may lack a layer.
+        dropped = self._dropped.select(lambda episode: all(key in episode for key in keys))
+        verdicts += self._examples(dropped, self._reader, is_bad=True)
         critics: dict[str, Critic] = {}
         for name, examples, words in (
             ("outcomes", outcomes, ("successful", "failed")),

@@ -22,7 +22,7 @@ from demoreel.web.messages import Display, Point, Preferences
 from demoreel.web.pointing import Pointing
 from demoreel.web.preferences import PreferencesFile
 from demoreel.web.scene import Setup
-from demoreel.web.viewfinder import Picture, Viewfinder, recorded_picture
+from demoreel.web.viewfinder import Picture, Viewfinder, recorded_picture, shows_the_same
 
 
 class Game:
@@ -118,7 +118,12 @@ class Game:
             self.pointing.at(x, y, *found)
         wants_model = click.refines or (click.object and not found)
         if wants_model and (picture := recorded_picture(self._observation)) is not None:
-            self.pointing.outline_in(picture)
+            if self.picture and not shows_the_same(self.picture.rgb, picture):
+                self.pointing.explain(
+                    "Only a point. To mark an object, choose the recorded picture."
+                )
+            else:
+                self.pointing.outline_in(picture)
 
     def _object_at(self, x: float, y: float) -> tuple[Any, ...]:
         if not isinstance(self._inner, FindsObjects):

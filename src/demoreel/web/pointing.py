@@ -54,6 +54,10 @@ class Pointing:
         self.at(self._goal.x, self._goal.y, self._goal.object)
         self._goal = replace(self._goal, points=points)
 
+    def explain(self, why: str) -> None:
+        """Say why the goal has no outline."""
+        self._goal = self._goal and replace(self._goal, note=why)
+
     def outline_in(self, picture: NDArray[np.uint8]) -> None:
         """The outline is only shown. The points are stored, for `track_objects`."""
         assert self._goal

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from demoreel.collect.naming import blame
+from demoreel.dataset.annotation.cameras import shrunk
 from demoreel.schemas.capabilities import DrawsForPlayer, PlayerView, core_of, spec_of
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.pictures import as_rgb, is_image
@@ -22,6 +23,7 @@ from demoreel.web.messages import Display
 # Beyond these, drawing, encoding and decoding take a noticeable part of a step.
 _MOST_PIXELS = {"sharp": 640_000, "light": 150_000, "recorded": 150_000}
 _QUALITY = {"sharp": 88, "light": 60}
+_ANOTHER_VIEW = 0.05  # A mean difference between thumbnails, out of 1.
 EXACT_PIXELS = 2**16  # A picture of up to so many pixels is sent exactly, and is shown unsmoothed.
 
 
@@ -95,6 +97,12 @@ class Viewfinder:
 def recorded_picture(observation: Any) -> NDArray[np.uint8] | None:
     """A copy of the observation's first picture, as RGB."""
     return next((as_rgb(picture).copy() for picture in _pictures_in(observation)), None)
+
+
+def shows_the_same(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
+    """Whether two pictures are one view, at any size. `render()` may have another camera."""
+    first, second = (shrunk(Image.fromarray(picture), 8) for picture in (one, other))
+    return bool(abs(first - second).mean() < _ANOTHER_VIEW)
 
 
 def png(pixels: NDArray[np.uint8]) -> bytes:

@@ -26,7 +26,9 @@ def test_dinov2_from_a_folder_embeds_every_nth_frame_and_the_path_is_not_publish
     assert (vectors.shape, len(np.unique(vectors, axis=0))) == ((12, 384), 3)
     assert [(m.start, m.stop) for m in search(store[:1], SCENES["."], count=1)] == [(4, 8)]
     assert embed(path, "dinov2", every=4).already_there == store.ids  # The same weights.
-    assert "/" not in PublicStore(store, False)[0].layers["embedding"].recipe.setting("model")
+    Curator(path).drop(store[1])
+    (recipe,) = PublicStore(demoreel.open(path), False).spec.layers
+    assert "/" not in recipe.setting("model")
     with pytest.raises(InputError, match="does not have the weights"):
         search(store, SCENES["r"], model="quick")
 

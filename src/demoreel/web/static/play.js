@@ -329,7 +329,7 @@ function sendPoint(event, refines) {
 }
 
 element("picture").addEventListener("contextmenu", (event) => {
-  if (state() === "goal") sendPoint(event, "against");
+  if (state() === "goal") sendPoint(event, event.ctrlKey ? "for" : "against"); // As a Mac has it.
 });
 
 function sendDisplay() {
