@@ -15,7 +15,7 @@ from stores import flip
 
 @pytest.fixture
 def store(path):
-    return film_scenes(path, "..rr....rr..", ".rgb...", "..bgr..r", "yyyy", ".rrgggb.")
+    return film_scenes(path, "..rr....rr..", ".rgb...", "..bgr..r", "yyyy", ".rrggbb.")
 
 
 def places(store, matches):
@@ -38,7 +38,7 @@ def test_a_frame_finds_each_other_moment_once_and_whole(store):
 def test_a_stretch_finds_the_same_things_in_the_same_order_at_another_pace(store):
     found = search(store, (store[1], 4, 16), count=3)
     number, start, stop = places(store, found)[0]
-    assert (number, start < 12, stop >= 24) == (4, True, True)
+    assert (number, start, stop) == (4, 8, 24)
     assert found[0].similarity > found[1].similarity + 0.1
     assert search(store, found[0])[0].episode == store[1]
 
