@@ -56,6 +56,7 @@ def findings_in(
     store, skipped = as_store(store), {skip} if isinstance(skip, str) else set(skip)
     for kind in skipped - set(KINDS):
         raise InputError(f"There is no kind of finding {kind!r}. {choices(kind, KINDS)}")
+    skipped |= {"near_duplicate"} if "duplicate" in skipped else set()  # A copy is one too.
     if validation is None or isinstance(validation, Real):
         training, held_out = store.split(cast(float | None, validation))
     else:

@@ -47,7 +47,7 @@ def test_collect_through_serve_and_replay_without_it(port, path):
 
 
 def test_a_game_with_no_window_is_played_on_the_page(port):
-    play = PlayOptions("script", 0, True, {}, None, 1.0)
+    play = PlayOptions("script", 0, True, {}, None, 1.0, None)
     arguments = {"backend": "socket", "port": port}
     with opened_for_playing("demoreel/Survival-v0", arguments, None, play) as (env, human):
         assert isinstance(human, demoreel.PlayPage)

@@ -44,7 +44,7 @@ def test_a_wrong_id_filter_or_range_is_refused_by_name_and_commits_nothing(stamp
     for question, fields, words in [
         ("Facts", {"id": "nobody"}, "no episode 'nobody'"),
         ("Judge", {"verdict": "keep", "id": "nobody"}, "no episode 'nobody'"),
-        ("Judge", {"verdict": "drop"}, "one episode's id, a batch"),
+        ("Judge", {"verdict": "drop"}, "one episode's id, several, a batch"),
         ("Judge", {"verdict": "drop", "batch": everyone}, "Did you mean 'length'"),
         ("Judge", {"verdict": "drop", "batch": everyone | {"version": 99}}, "99"),
         ("Tag", {"id": episode.id, "add": ["fine", " "]}, "blank"),
