@@ -79,7 +79,7 @@ def draw(path: Path, shown: demoreel.Episode) -> None:
     with demoreel.ReviewPage(path, port=0) as page, opened_tab(1440, 860) as tab:
         tab.goto(f"{page.url}#episode={shown.id}&step={best_view(shown)[1]}")
         tab.wait_for_selector(".film canvas")
-        tab.wait_for_selector("canvas[width='0']", state="detached")
+        tab.wait_for_selector(".thumbnail canvas[width='0']", state="detached")
         tab.wait_for_selector("[data-exact=true]")
         tab.screenshot(path=Path(__file__).parents[1] / "docs/review.png")
 

@@ -4,6 +4,7 @@ import argparse
 import runpy
 import statistics
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from pools import KINDS, Kinds, kept, pusht_pool, wood_pool
 
 EXAMPLE = Path(__file__).parents[1] / "examples/pusht.py"
 WOOD_EPISODES, WOOD_UPDATES, WOOD_STEPS, PUSHT_UPDATES = 420, 3000, 600, 4000
+CLEAN_SEEDS = 8
 CHOSEN = "quality >= 0.5"
 
 
@@ -82,18 +84,33 @@ def measure(name: str, pool: Pool) -> None:
     proof = demoreel.prove(
         store.select(chosen), others=others, resume=True, workers=2, **pool.settings
     )
+    print_proof(name, proof, lambda arm: "the oracle" if "clean" in arm else "everything")
+
+
+def print_proof(name: str, proof: demoreel.collect.Proof, pool_of: Callable[[str], str]) -> None:
     rows = [
         [
             arm,
             f"{statistics.fmean(trial.episodes for trial in trials):.0f}",
             ", ".join(f"{result:.0%}" for result in proof.results(arm)),
             f"{statistics.fmean(proof.results(arm)):.1%}",
-            points(proof.gain_over("the oracle" if "clean" in arm else "everything", arm)),
+            points(proof.gain_over(pool_of(arm), arm)),
             points(proof.gain_over(arm)) if arm != "selection" else "",
         ]
         for arm, trials in proof.trials.items()
     ]
     print_table([name, "Episodes", "By seed", "Success", "Gain over its pool", "Our lead"], rows)
+
+
+def measure_clean(name: str, pool: Pool) -> None:
+    """The good episodes alone, with more trainings, since three cannot resolve a few points."""
+    good = [key for key, kind in pool.kinds.items() if kind == "good"]
+    clean = pool.path.with_name(f"{pool.path.name}-clean")
+    demoreel.merge([demoreel.open(pool.path).select(good)], clean)
+    chosen = chosen_from(demoreel.open(clean), pool.keys)
+    selection = demoreel.open(clean).select(chosen)
+    proof = demoreel.prove(selection, seeds=CLEAN_SEEDS, resume=True, workers=2, **pool.settings)
+    print_proof(f"{name}, clean", proof, lambda arm: "everything")
 
 
 def measure_weights(pool: Pool) -> None:
@@ -116,7 +133,7 @@ def points(gain: tuple[float, ...]) -> str:
 
 
 POOLS = {"Wood-v0": wood, "PushT": pusht}
-PARTS = (*POOLS, "weights")
+PARTS = (*POOLS, "weights", "clean")
 
 
 def main() -> None:
@@ -130,6 +147,9 @@ def main() -> None:
     for name in args.only:
         if name == "weights":
             measure_weights(pusht(args.keep, args.source))
+        elif name == "clean":
+            for own, make in POOLS.items():
+                measure_clean(own, make(args.keep, args.source))
         else:
             measure(name, POOLS[name](args.keep, args.source))
 
