@@ -1,6 +1,5 @@
 """Computes layers for each episode that lacks them."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +13,7 @@ from demoreel.dataset.format.root import read_catalog, resolve
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.storage.caches import digest_of
 from demoreel.dataset.store import Source, Store, as_store, open_store
-from demoreel.dataset.writing.layering import LayerWriter, in_blocks, is_taken
+from demoreel.dataset.writing.layering import LayerWriter, in_blocks, is_taken, next_time
 from demoreel.dataset.writing.recovery import recover
 from demoreel.schemas.arguments import Progress, checked_flag
 from demoreel.schemas.episode import Episode
@@ -41,6 +40,13 @@ def writable(store: Source) -> Store:
     if isinstance(store, str):
         resolve(store)
     return as_store(store)
+
+
+def caught_up(store: Store) -> Store:
+    """The same episodes at the latest version, without those that have been dropped since."""
+    recover(store.path)  # A run that was killed may have left some layers.
+    latest, wanted = open_store(store.path), set(store.ids)
+    return latest.select([at for at, key in enumerate(latest.ids) if key in wanted])
 
 
 def model_recipe(
@@ -94,9 +100,7 @@ def compute_layers(
     """
     for recipe in recipes:
         _require_free(recipe.name, store)
-    recover(store.path)  # A run that was killed may have left some.
-    latest, wanted = open_store(store.path), set(store.ids)
-    store = latest.select([at for at, key in enumerate(latest.ids) if key in wanted])
+    wanted, store = set(store.ids), caught_up(store)
     result, tasks, ids, model = Annotation(), [], store.ids, None
     result.skipped += [f"{key}: it has been dropped." for key in sorted(wanted - set(ids))]
     for at, had in enumerate(standing_layers(store, recipes, again, bases)):
@@ -107,8 +111,7 @@ def compute_layers(
             tasks.append(at)
     if model:
         recipes = [_typed_as(layer.recipe, new) for layer, new in zip(model, recipes, strict=True)]
-    newest = max((recipe.at for recipe in latest.spec.layers), default=0)  # Clocks differ.
-    timed = [replace(recipe, at=max(time.time(), newest + 0.001)) for recipe in recipes]
+    timed = [replace(recipe, at=next_time(store.spec)) for recipe in recipes]
     # Only an episode with a final observation shows whether a column has a row for that too.
     tasks.sort(key=store.facts("lacks_final_observation").__getitem__)
     job = _Annotator(store, function, timed, bases or {}, is_settled=model is not None)

@@ -1,6 +1,5 @@
 """Keeps the objects that a curator clicks, as a layer of text."""
 
-import time
 from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
@@ -9,7 +8,7 @@ import msgspec
 import numpy as np
 
 from demoreel.dataset.store import Store
-from demoreel.dataset.writing.layering import LayerWriter, stored_rows
+from demoreel.dataset.writing.layering import LayerWriter, next_time, stored_rows
 from demoreel.schemas.clicks import CLICKS, MOST_POINTS, Clicked, Spots
 from demoreel.schemas.commit import Commit
 from demoreel.schemas.episode import Episode
@@ -61,8 +60,7 @@ def commit_click(latest: Store, episode_id: str, step: int, click: Clicked) -> C
     rows = np.full(episode.recorded_length, None, object)
     for at in {at for at, _ in clicks}:
         rows[at] = msgspec.json.encode([each for own, each in clicks if own == at]).decode()
-    newest = max((recipe.at for recipe in latest.spec.layers), default=0)  # Clocks differ.
-    recipe = Recipe(CLICKS, _BY, "", max(time.time(), newest + 0.001), "text")
+    recipe = Recipe(CLICKS, _BY, "", next_time(latest.spec), "text")
     verb = "an object" if click.points else "no object"
     writer = LayerWriter(latest.path, "annotate", f"{verb} at step {step - episode.offset}")
     writer.add(episode.id, Layer(recipe, (0, len(rows))), [rows])

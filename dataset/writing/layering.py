@@ -1,6 +1,7 @@
 """Attaches layers to episodes. Each is journalled as it comes, and many are committed together."""
 
 import keyword
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -131,6 +132,11 @@ def stored_rows(episode: Episode, layer: Layer, steps: tuple[int, int]) -> Itera
         stop = steps[1] + column.per_observation
         for start in range(steps[0], stop, most):
             yield reader.read(column, start, min(start + most, stop))
+
+
+def next_time(spec: Spec) -> float:
+    """The time for a new recipe. It is later than every other's, though clocks differ."""
+    return max(time.time(), max((recipe.at for recipe in spec.layers), default=0) + 0.001)
 
 
 def is_news(layer: Layer, had: Layer | None) -> bool:

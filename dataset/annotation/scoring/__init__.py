@@ -6,6 +6,7 @@ from functools import partial
 
 from demoreel.dataset.annotation.computing import (
     Annotation,
+    caught_up,
     compute_layers,
     require_own,
     standing_layers,
@@ -15,8 +16,7 @@ from demoreel.dataset.annotation.scoring.reading import Reader
 from demoreel.dataset.annotation.scoring.survey import Score, Survey, verdicts_in
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.storage.caches import digest_of
-from demoreel.dataset.store import Source, Store, as_store, open_store
-from demoreel.dataset.writing.recovery import recover
+from demoreel.dataset.store import Source, Store, as_store
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.layers import Recipe
@@ -59,9 +59,7 @@ def score(
         good = demoreel.open("data/arm").where("quality >= 0.5")
     """
     chosen, pool = writable(store), Workers(workers, cluster)
-    recover(chosen.path)
-    latest, wanted = open_store(chosen.path), set(chosen.ids)
-    chosen = latest.select([key for key in latest.ids if key in wanted])
+    chosen = caught_up(chosen)
     reader, played = Reader.of(chosen, keys), None if rollouts is None else as_store(rollouts)
     kept, dropped = verdicts_in(chosen)
     inputs = [_shown(view) for view in (chosen, dropped, played) if view is not None]
