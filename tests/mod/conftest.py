@@ -27,7 +27,7 @@ class FakeGame:
         self.port = int(process.stdout.readline())
 
     def happen(self, event="nothing"):
-        """At the window. Returns whether it is `frozen`, its `keys_down` and its `ticks`."""
+        """Send an event to the window. Return the game's `frozen`, `keys_down` and `ticks`."""
         print(event, file=self.process.stdin, flush=True)
         return json.loads(self.process.stdout.readline())
 

@@ -1,4 +1,4 @@
-"""What can be said of the mod's Java without the game."""
+"""Checks of the mod's Java and build files that need no game."""
 
 import json
 import re
@@ -47,7 +47,7 @@ def edit(file, old, new):
 
 @pytest.fixture
 def copy(make, tmp_path):
-    """Of the mod, already compiled."""
+    """A copy of the mod, already compiled."""
     ignored = shutil.ignore_patterns("run", ".gradle", "loom-cache", "libs")
     return shutil.copytree(MOD, tmp_path / "mod", ignore=ignored)
 
@@ -126,3 +126,18 @@ def test_the_manifests_name_what_there_is():
 
     version = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["version"]
     assert f'\nversion = "{version}"\n' in (MOD / "build.gradle").read_text()
+
+
+def test_the_build_the_manifest_and_the_readme_agree_on_versions():
+    build, readme = (MOD / "build.gradle").read_text(), (MOD / "README.md").read_text()
+    built = dict(re.findall(r'"[\w.]+:(minecraft|yarn|fabric-loader):([^:"]+)', build))
+    needed = json.loads((MOD / "src/main/resources/fabric.mod.json").read_text())["depends"]
+    game, loader = built["minecraft"], built["fabric-loader"]
+    java = re.search(r"options.release = (\d+)", build)[1]
+    assert game in needed["minecraft"]
+    assert built["yarn"].startswith(f"{game}+")
+    assert (needed["fabricloader"], needed["java"]) == (f">={loader}", f">={java}")
+
+    loom = re.search(r'loom-remap" version "(.*)"', build)[1]
+    stated = [f"Edition {game}", f"Loader {loader}", f"JDK {java}", f"Loom {loom}", built["yarn"]]
+    assert [version for version in stated if version not in readme] == []

@@ -24,8 +24,8 @@ public final class Check {
         if (arguments.length == 3) {
             faults.addAll(unlisted(declarations, list));
         } else if (!Files.isDirectory(Path.of(arguments[3], "mappings"))) {
-            faults.add(
-                    arguments[3] + " has no mappings folder. Clone branch 1.21 of FabricMC/yarn.");
+            faults.add(arguments[3]
+                    + " has no mappings folder. Clone branch 1.21.1 of FabricMC/yarn.");
         } else {
             faults.addAll(unmapped(declarations, Yarn.read(Path.of(arguments[3]))));
             if (faults.isEmpty()) {
