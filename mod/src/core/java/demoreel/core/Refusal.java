@@ -37,7 +37,7 @@ public final class Refusal extends RuntimeException {
         return code;
     }
 
-    /** Enough of a client's text for them to recognise it. */
+    /** Shortens a client's text for an error message, keeping enough to recognise it. */
     public static String brief(String text) {
         if (text.codePointCount(0, text.length()) <= LONGEST_QUOTE) {
             return text;

@@ -19,11 +19,14 @@ import net.minecraft.network.packet.c2s.play.UpdateSelectedSlotC2SPacket;
 import net.minecraft.screen.slot.Slot;
 import net.minecraft.screen.slot.SlotActionType;
 
-/** Works the client's player, whether or not the window has the focus. */
+/** Controls the client's player, whether or not the window has the focus. */
 public final class Avatar implements Player {
-    /** Of the numbers that {@code changeLookDirection} takes. */
+    /** The degrees in one unit of the arguments of {@code changeLookDirection}. */
     public static final double DEGREES_PER_UNIT = 0.15;
-    /** The wait after a miss. A screen sets a far longer one, which only letting go would end. */
+    /**
+     * The game's attack cooldown after a miss, in ticks. Opening a screen sets a far longer
+     * cooldown, which would otherwise end only when the attack key is released.
+     */
     private static final int LONGEST_COOLDOWN = 10;
 
     private final MinecraftClient client;
@@ -34,7 +37,7 @@ public final class Avatar implements Player {
         this.client = client;
     }
 
-    /** While this is so, the game is not to consult the real keyboard and mouse. */
+    /** While this is true, the game must not read the real keyboard and mouse. */
     public boolean isPlaying() {
         return playing;
     }
@@ -114,7 +117,7 @@ public final class Avatar implements Player {
                 yaw / DEGREES_PER_UNIT, pitch / DEGREES_PER_UNIT));
     }
 
-    /** The game would tell the server only in the next tick, after a drop from the old slot. */
+    /** Tells the server now. The game would wait a tick, so a drop would use the old slot. */
     @Override
     public void select(int slot) {
         client.player.getInventory().selectedSlot = slot;
@@ -146,7 +149,8 @@ public final class Avatar implements Player {
     @Override
     public void click(Cursor at, boolean primary, boolean shifted) {
         if (client.currentScreen instanceof HandledScreen<?> screen) {
-            // A double click goes by the wall clock, so a quick policy's would all be double.
+            // The game times double clicks by the wall clock, so a quick policy's clicks would all
+            // count as double.
             ((HandledScreenAccess) screen).demoreel$setLastButtonClickTime(0);
             int button = primary ? 0 : 1;
             this.shifted = shifted;

@@ -13,7 +13,7 @@ import net.minecraft.client.MinecraftClient;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The mod's entry point. Its parts are static, since that is all that a mixin can reach. */
+/** The mod's entry point. Its parts are static, because a mixin can reach only statics. */
 public final class Bridge implements ClientModInitializer {
     private static final Logger LOG = LoggerFactory.getLogger(Bridge.class);
     private static final MinecraftClient CLIENT = MinecraftClient.getInstance();

@@ -21,7 +21,7 @@ import net.minecraft.world.BlockView;
 /** The blocks that have changed, and the entities that have appeared, since the game was frozen. */
 public final class Changes {
     private static final int MOST_BLOCKS = 1_000_000;
-    /** The client is told, but no neighbour reacts and nothing drops. */
+    /** These flags tell the client of a change, but no neighbour reacts and nothing drops. */
     private static final int QUIETLY =
             Block.NOTIFY_LISTENERS | Block.FORCE_STATE | Block.SKIP_DROPS;
 
@@ -30,7 +30,10 @@ public final class Changes {
     /** The contents, such as a chest's, may be null. */
     private record Original(BlockState state, NbtCompound contents) {}
 
-    /** Entities carry the tag even into a saved chunk. The server's thread alone uses the rest. */
+    /**
+     * The tag marks new entities, and stays on them even in a saved chunk. Only the server's thread
+     * uses the other fields.
+     */
     private record Log(Undo<Spot, Original> blocks, Set<Spot> unsent, String tag) {}
 
     private volatile Log log;
@@ -44,7 +47,10 @@ public final class Changes {
         }
     }
 
-    /** A chest can be emptied with no change of block, and so can the other half of a large one. */
+    /**
+     * Saves the contents of a container that is about to be used, because emptying it changes no
+     * block. Saves its neighbours too, since one may be the other half of a large chest.
+     */
     public void blockWillBeUsed(ServerWorld world, BlockPos pos) {
         for (BlockPos near : List.of(pos, pos.north(), pos.south(), pos.east(), pos.west())) {
             if (log != null && world.getBlockEntity(near) != null) {

@@ -13,9 +13,12 @@ import net.minecraft.server.network.ServerPlayerEntity;
 import net.minecraft.text.Text;
 import net.minecraft.text.TranslatableTextContent;
 
-/** Runs a command, and hears only its errors. Nothing reaches the chat, and so the frame. */
+/** Runs a command and collects its errors. No output reaches the chat, which frames show. */
 final class Console implements CommandOutput {
-    /** A command block's. It leaves out what reaches beyond the world: publish, debug and jfr. */
+    /**
+     * A command block's permission level. It excludes the commands that reach beyond the world:
+     * publish, debug and jfr.
+     */
     private static final int PERMISSION_LEVEL = 2;
 
     private final List<Text> errors = new ArrayList<>();

@@ -12,14 +12,14 @@ import net.minecraft.registry.Registries;
 import net.minecraft.server.network.ServerPlayerEntity;
 import net.minecraft.stat.Stat;
 
-/** Hears of what the player does from the game's own statistics. */
+/** Learns what the player does from the game's own statistics. */
 public final class Deeds {
     private final List<Deed> heard = new ArrayList<>();
     private boolean listening;
 
     public <T> void counted(ServerPlayerEntity player, Stat<T> stat, int amount) {
         String name = String.valueOf(stat.getType().getRegistry().getId(stat.getValue()));
-        // A carrot is a block too, unless it is being eaten.
+        // A carrot is a BlockItem, but eating a carrot places no block.
         boolean placed = stat.getValue() instanceof BlockItem && !player.isUsingItem();
         Verb use = placed ? Verb.PLACE_BLOCK : Verb.USE_ITEM;
         switch (String.valueOf(Registries.STAT_TYPE.getId(stat.getType()))) {

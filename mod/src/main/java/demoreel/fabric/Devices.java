@@ -55,7 +55,7 @@ public final class Devices {
         return lockstep.frozen() && !menu.isOpen();
     }
 
-    /** A policy that plays alone leaves the person their mouse. */
+    /** While a policy plays alone, the person's mouse stays free. */
     public boolean mayGrabMouse() {
         return !taken() || lockstep.listening();
     }
@@ -132,7 +132,10 @@ public final class Devices {
         }
     }
 
-    /** Returns whether the person has bound it to a control, which it then stays. */
+    /**
+     * Presses each control that is bound to this key or button, and returns whether there was any.
+     * A bound key is never used to end an episode.
+     */
     private boolean press(Predicate<KeyBinding> struck) {
         GameOptions options = client.options;
         List<Runnable> presses = new ArrayList<>();
@@ -154,7 +157,9 @@ public final class Devices {
         return !presses.isEmpty();
     }
 
-    /** Even in the menu, or a key that was down when it opened would stay so. */
+    /**
+     * Runs even in the menu. Otherwise a key that was down when the menu opened would stay down.
+     */
     private void release(Predicate<KeyBinding> struck) {
         for (Key key : Key.values()) {
             if (struck.test(Avatar.bindingOf(client.options, key))) {

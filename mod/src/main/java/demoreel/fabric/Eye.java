@@ -10,11 +10,11 @@ import net.minecraft.client.texture.NativeImage;
 import net.minecraft.util.math.BlockPos;
 
 /**
- * Renders frames of our own, which the window never shows. So an observation is always of the end
- * of a tick, while the window moves smoothly between ticks, and no step waits for the monitor.
+ * Renders extra frames that the window never shows. An observation therefore always shows the end
+ * of a tick, while the window moves smoothly between ticks. No step waits for the monitor.
  */
 final class Eye {
-    /** The setting called Fully Blocking. With the others, a block just broken may still show. */
+    /** The setting called Fully Blocking. With any other setting, a broken block may still show. */
     private static final int BUILD_NEARBY_TERRAIN_AT_ONCE = 2;
 
     private Eye() {}
@@ -31,7 +31,7 @@ final class Eye {
         }
     }
 
-    /** It is rendering that sets terrain to be built. */
+    /** Renders, which makes the game build terrain, and returns whether the terrain is complete. */
     static boolean drawsAllTerrain(MinecraftClient client) {
         // Else a change of time would darken the sky, but not the ground.
         client.gameRenderer.getLightmapTextureManager().tick();

@@ -3,7 +3,7 @@ package demoreel.fabric;
 import net.minecraft.client.MinecraftClient;
 import net.minecraft.client.gui.screen.GameMenuScreen;
 
-/** A frozen game's pause menu, and all that it leads to. It is the person's, not the policy's. */
+/** A frozen game's pause menu and its submenus. Only the person uses them, never the policy. */
 final class Menu {
     private final MinecraftClient client;
     private boolean opened;

@@ -120,7 +120,7 @@ final class Minecraft implements Game {
 
     @Override
     public void tickClient() {
-        // A book, for one, would stop the game's clock. Only the person's menu may do that.
+        // Some screens, such as a book, would pause the game. Only the person's menu may pause it.
         ((MinecraftClientAccess) client).demoreel$setPaused(false);
         avatar.playing(client::tick);
     }
@@ -173,7 +173,9 @@ final class Minecraft implements Game {
         origin.sky().restore(player.server);
     }
 
-    /** Leaves every screen, and asks to respawn, which the server ignores of the living. */
+    /**
+     * Closes any screen and asks to respawn. The server ignores the request if the player lives.
+     */
     private void returnToPlay() {
         Screen screen = client.currentScreen;
         if (screen != null && screen.shouldCloseOnEsc()) {

@@ -11,12 +11,12 @@ import net.minecraft.server.world.ServerWorld;
 import net.minecraft.util.math.Vec3d;
 import net.minecraft.world.GameMode;
 
-/** How things stood when the game was frozen. For the server's thread only. */
+/** The player and the sky at the moment of freezing. Only the server's thread may use this. */
 record Origin(ServerWorld world, Vec3d place, float yaw, float pitch, Sky sky, Estate estate) {
     private static final int FULL_FOOD = 20;
     private static final float FIRST_SATURATION = 5;
 
-    /** What the person had, which no episode starts with, and which they get back. */
+    /** The person's belongings. Episodes start without them, and the person gets them back. */
     private record Estate(
             GameMode mode,
             List<ItemStack> carried,

@@ -33,7 +33,7 @@ final class Senses {
         Snapshot.Pose pose = pose(client.player);
         int slot = client.player.getInventory().selectedSlot;
         return link.call(player -> {
-            // What was picked up in this tick would reach the picture only in the next.
+            // Otherwise an item picked up in this tick would not show until the next tick.
             player.currentScreenHandler.sendContentUpdates();
             return new Snapshot(
                     new Snapshot.Ticks(clientTicks, player.server.getTicks()),

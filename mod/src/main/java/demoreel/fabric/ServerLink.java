@@ -18,15 +18,16 @@ import net.minecraft.server.MinecraftServer;
 import net.minecraft.server.network.ServerPlayerEntity;
 
 /**
- * Runs work on the integrated server's thread while the client's waits.
+ * Runs work on the integrated server's thread while the client's thread waits.
  *
- * <p>Even in single player the two talk in packets, which other threads carry. Packets keep their
- * order, so each side sends a marked one after its own: once that arrives, so have the rest.
+ * <p>Even in single player, client and server exchange packets, which other threads carry. Packets
+ * keep their order, so each side sends a marker after its other packets. Once the marker has
+ * arrived, so have the other packets.
  */
 public final class ServerLink {
     private static final int MILLIS_BETWEEN_LOOKS = 100;
     private static final int MOST_LOOKS = 600;
-    /** What a tick may spend on saving and unloading chunks. */
+    /** How long a tick may spend on saving and unloading chunks. */
     private static final long SPARE_NANOS = MILLISECONDS.toNanos(2);
 
     private record Trip(int mark, CompletableFuture<Void> there, CompletableFuture<Void> back) {
@@ -76,7 +77,7 @@ public final class ServerLink {
             player.server.tick(() -> System.nanoTime() - deadline < 0);
         } finally {
             ticking = false;
-            // A tick holds packets back until it ends. After one that threw, no mark would arrive.
+            // A tick holds packets back until it ends. If the tick threw, no marker would arrive.
             player.networkHandler.enableFlush();
         }
     }

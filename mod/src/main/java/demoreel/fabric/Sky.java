@@ -15,7 +15,10 @@ record Sky(long time, boolean raining, boolean thundering, Difficulty difficulty
                 now.getTimeOfDay(), now.isRaining(), now.isThundering(), now.getDifficulty());
     }
 
-    /** The game would tell the client of the time within a second, and fade the rain over five. */
+    /**
+     * Sends the time and the weather now. The game would take up to a second to send the time, and
+     * five seconds to fade the rain.
+     */
     static void send(ServerPlayerEntity player) {
         Sky sky = of(player.server);
         float rain = sky.raining ? 1 : 0;
@@ -33,7 +36,7 @@ record Sky(long time, boolean raining, boolean thundering, Difficulty difficulty
         }
     }
 
-    /** With no duration given, the game draws one, from the random numbers that a reset seeds. */
+    /** The weather gets no duration, so the game draws it from the generator that a reset seeds. */
     void restore(MinecraftServer server) {
         server.getOverworld().setTimeOfDay(time);
         server.getOverworld().setWeather(0, 0, raining, thundering);

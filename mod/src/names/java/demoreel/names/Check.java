@@ -10,8 +10,8 @@ import java.util.Set;
 /**
  * Checks the game's names that the adapter uses: {@code ADAPTER DECLARATIONS LIST [YARN]}.
  *
- * <p>Given a checkout of the mappings, it looks each name up there, and if all are found
- * writes them to the list. Without one, it holds the names to that list.
+ * <p>Given a checkout of the mappings, it looks each name up there, and rewrites the list if it
+ * finds them all. Without a checkout, it checks that each name is in the list.
  */
 public final class Check {
     private Check() {}

@@ -11,8 +11,8 @@ import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.MethodNode;
 
 /**
- * Our declarations of the game's API. The adapter compiles against nothing else, and its mixins are
- * held to them, so they have every name that it uses.
+ * Our declarations of the game's API. The adapter compiles against them alone, and its mixins are
+ * checked against them, so they include every name that the adapter uses.
  */
 record Declarations(Map<String, ClassNode> classes) {
     private static final String GAME = "net/minecraft/";
@@ -39,7 +39,7 @@ record Declarations(Map<String, ClassNode> classes) {
         return overrides ? lineage(name.owner()).map(name::in) : Stream.of(name);
     }
 
-    /** Such a method, as {@code close} is, keeps its name, and so has no mapping. */
+    /** Whether the JDK declares this method. Such methods, like {@code close}, have no mapping. */
     static boolean isJavas(Name name) {
         if (!name.owner().startsWith("java/")) {
             return false;
@@ -66,7 +66,10 @@ record Declarations(Map<String, ClassNode> classes) {
         return Stream.concat(Stream.of(name), parents.flatMap(this::lineage));
     }
 
-    /** What the compiler adds. Nobody can call the constructor of an abstract class or an enum. */
+    /**
+     * Whether the compiler added this method, or it is a constructor that the adapter cannot call
+     * because its class is abstract or an enum.
+     */
     private static boolean isCompilers(ClassNode owner, MethodNode method) {
         return has(method.access, Opcodes.ACC_SYNTHETIC) || switch (method.name) {
             case "<clinit>" -> true;

@@ -16,11 +16,11 @@ import org.objectweb.asm.tree.FieldNode;
 import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
 
-/** Holds the mixins to the declarations. Their targets are strings, which no compiler checks. */
+/** Checks the mixins against the declarations. No compiler checks their targets' names. */
 final class Mixins {
     private static final String CALLBACK =
             "org/spongepowered/asm/mixin/injection/callback/CallbackInfo";
-    /** Every method has these. Any other point depends on code that the mappings do not show. */
+    /** Every method has these injection points. Others need code that the mappings do not show. */
     private static final Set<String> SURE_POINTS = Set.of("HEAD", "RETURN");
 
     private final List<String> faults = new ArrayList<>();
@@ -132,7 +132,10 @@ final class Mixins {
         return mark.desc.substring(mark.desc.lastIndexOf('/') + 1, mark.desc.length() - 1);
     }
 
-    /** Null if it is left out. An array must have just one value, which is returned. */
+    /**
+     * Reads an annotation's value, or null if it is missing. An array must have just one value,
+     * which is returned.
+     */
     private static Object value(AnnotationNode mark, String name) {
         for (int at = 0; at < mark.values.size(); at += 2) {
             if (mark.values.get(at).equals(name)) {

@@ -1,6 +1,6 @@
 package demoreel.names;
 
-/** A class, or a member of one with its descriptor, as the JVM spells them. */
+/** A class, or a class's member with its descriptor, as the JVM spells them. */
 record Name(String owner, String member, String descriptor) {
     static Name ofClass(String name) {
         return new Name(name, "", "");

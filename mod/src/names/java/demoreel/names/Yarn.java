@@ -13,8 +13,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Reads a checkout of FabricMC/yarn. Each line is a kind, an intermediary name, our name unless it
- * is the same, and for a member a descriptor in intermediary names. Tabs show what it belongs to.
+ * Reads a checkout of FabricMC/yarn. Each line has a kind, an intermediary name, and a readable
+ * name if that differs. A member's line ends with a descriptor in intermediary names. The
+ * indentation shows which class a line belongs to.
  */
 final class Yarn {
     private static final Pattern CLASS_IN_DESCRIPTOR = Pattern.compile("L([^;]+);");

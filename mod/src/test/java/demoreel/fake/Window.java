@@ -21,7 +21,7 @@ public final class Window implements AutoCloseable {
         Thread.ofPlatform().daemon().start(this::loop);
     }
 
-    /** Runs it on the game's thread, and waits. */
+    /** Runs the work on the game's thread, and waits for it. */
     public void happen(Runnable event) {
         CompletableFuture.runAsync(event, events::add).join();
     }

@@ -1,6 +1,6 @@
 package demoreel.core.game;
 
-/** A point in the window, in fractions of it from the top left. */
+/** A point in the window, in fractions of its width and height from the top left. */
 public record Cursor(double x, double y) {
     public static final Cursor CENTRE = new Cursor(0.5, 0.5);
 

@@ -1,6 +1,9 @@
 package demoreel.core.game;
 
-/** Something that leaves no sure trace in a snapshot. Names are as in {@code minecraft:stone}. */
+/**
+ * Something the player did that two snapshots cannot reliably show, such as mining a block. Names
+ * have the form {@code minecraft:stone}.
+ */
 public sealed interface Deed {
     record Mined(String block) implements Deed {}
 

@@ -1,6 +1,6 @@
 package demoreel.core.game;
 
-/** The keys with which a person ends an episode. They are no controls, and change no world. */
+/** The keys with which a person ends an episode. They are not controls, and do not affect play. */
 public enum EpisodeKey {
     SUCCESS,
     FAILURE,

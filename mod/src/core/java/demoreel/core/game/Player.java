@@ -15,7 +15,7 @@ public interface Player {
     /** Whether a mob is under the crosshair, and the weapon has recovered from the last blow. */
     boolean readyToStrike();
 
-    /** Sets the keys for the next tick. Those that are also {@code struck} give a click. */
+    /** Sets the keys that are down in the next tick. A key in {@code struck} also clicks. */
     void hold(Set<Key> down, Set<Key> struck);
 
     /** In degrees, to the right and down. */

@@ -11,7 +11,7 @@ public record Snapshot(
         Inventory inventory,
         Surroundings around) {
 
-    /** As the game's two halves count them, each from its own start. */
+    /** The tick counts of the game's client and server. Each counts from its own start. */
     public record Ticks(long client, long server) {}
 
     public record Vitals(
@@ -35,7 +35,7 @@ public record Snapshot(
         public static final int OBSERVED = 36;
     }
 
-    /** The distances are those of the hostile mobs within {@link #REACH} blocks. */
+    /** {@code hostileDistances} covers the hostile mobs within {@link #REACH} blocks. */
     public record Surroundings(
             long dayTime,
             boolean raining,

@@ -6,7 +6,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.slf4j.LoggerFactory;
 
-/** What was at each place before it first changed. For one thread only. */
+/** Remembers what was at each place before its first change. This class is not thread-safe. */
 public final class Undo<P, T> {
     private final Map<P, T> originals = new LinkedHashMap<>();
     private final int limit;

@@ -12,7 +12,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The game's commands, and the few that task files and callbacks use which 1.21 lacks. */
+/** Runs the game's commands, and adds three that task files and callbacks use but 1.21 lacks. */
 final class Commands {
     private static final int LONGEST_WAIT = 24_000;
     private static final String COORDINATE = " (~|~?-?\\d{1,8}(?:\\.\\d+)?)";
@@ -38,7 +38,7 @@ final class Commands {
 
     private Commands() {}
 
-    /** How many ticks it lets pass, if it is {@code tick step}. */
+    /** Returns the number of ticks if the command is {@code tick step}, and otherwise nothing. */
     static OptionalInt ticksOf(String command) {
         Matcher wait = WAIT.matcher(bare(command));
         if (!wait.matches()) {

@@ -68,7 +68,10 @@ public final class Controls {
         return keys;
     }
 
-    /** These and then those, as one step: motion adds up, and of the rest the later counts. */
+    /**
+     * Merges later controls into these, as one step. Motion adds up. For any other control that is
+     * active in both, the later value wins.
+     */
     Controls then(Controls later) {
         Controls both = this;
         for (Map.Entry<Control, Double> entry : later.active.entrySet()) {

@@ -15,11 +15,12 @@ import demoreel.core.game.Player;
 import java.util.List;
 
 /**
- * A person's part in one step. Their input acts as it comes, and the label is the sum of what has
- * acted. What one step's controls cannot say, such as a second click, waits for the next step.
+ * A person's part in one step. Their input acts as it arrives, and the label sums all input that
+ * has acted. Input that does not fit in one step's controls, such as a second click, waits for the
+ * next step.
  */
 final class Demonstration {
-    /** These act on the slot under the cursor, so it must stay there for the rest of the step. */
+    /** These controls act on the slot under the cursor, so the cursor must then stay still. */
     private static final List<Control> AT_CURSOR =
             List.of(PRIMARY_CLICK, SECONDARY_CLICK, HOTBAR_SLOT, DROP);
 
@@ -73,7 +74,7 @@ final class Demonstration {
         label = label.then(controls);
     }
 
-    /** A gesture that was meant for a view which has since closed means nothing. */
+    /** Turns a gesture into controls. A gesture for a view that has since closed does nothing. */
     private Controls meaningOf(Input.Gesture gesture) {
         return switch (gesture) {
             case Input.Point(Cursor to) -> !inScreen ? IDLE : IDLE
@@ -90,7 +91,7 @@ final class Demonstration {
         };
     }
 
-    /** Whether the label, with more added, would still do the same things in the same order. */
+    /** Whether the label can take another gesture and still replay the gestures in order. */
     private boolean hasRoom() {
         return inScreen ? AT_CURSOR.stream().noneMatch(label::has) : !label.has(DROP);
     }

@@ -124,7 +124,7 @@ final class Episode {
         return now.vitals().health() <= 0 ? Ui.DEATH : game.player().ui();
     }
 
-    /** One tick of a step at each call, by whoever has the step. */
+    /** Runs one tick of a step at each call, with the person's or the policy's controls. */
     private final class Step implements BooleanSupplier {
         private final Controls action;
         private final Mode mode;
@@ -156,7 +156,7 @@ final class Episode {
             return true;
         }
 
-        /** A step has one author. Once the policy has begun, the person's input is for the next. */
+        /** Once the policy has begun a step, the person's input waits for the next step. */
         private boolean goesToHuman() {
             return mode == Mode.HUMAN || mode == Mode.DAGGER && !policyBegan && input.touched();
         }
@@ -180,7 +180,7 @@ final class Episode {
         private int framesLeft;
         private Long since;
 
-        /** That many are enough only if none of them shows terrain loading. */
+        /** Waits for this many frames, or for longer if any frame shows terrain that is loading. */
         Loading(int frames) {
             this.framesLeft = frames;
         }

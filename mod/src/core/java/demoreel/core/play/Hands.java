@@ -17,7 +17,7 @@ import demoreel.core.game.Player;
 import java.util.EnumSet;
 import java.util.Set;
 
-/** The one way by which controls reach the game, be they a policy's or a person's. */
+/** Applies controls to the game. A policy's controls and a person's both pass through here. */
 final class Hands {
     private final Player player;
     private Set<Key> down = Set.of();
@@ -31,7 +31,10 @@ final class Hands {
         return cursor;
     }
 
-    /** Does what happens once a step. Motion belongs to the view seen, so the toggle comes last. */
+    /**
+     * Applies the controls that act once a step. Motion is meant for the view that was seen, so the
+     * inventory opens or closes last.
+     */
     void act(Controls controls) {
         boolean inScreen = player.ui().isScreen();
         if (inScreen) {

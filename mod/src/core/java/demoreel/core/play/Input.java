@@ -11,14 +11,14 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What the person has done that no step has taken yet. Only the window's own events come here, so
- * nothing that a policy does can look like theirs. It is used on the game's thread alone.
+ * The person's input that no step has taken yet. Only the window's own events come here, so a
+ * policy's action can never look like the person's. Only the game's thread uses this class.
  */
 public final class Input {
-    /** Far more than fingers make in a step. It bounds what piles up while no step is asked for. */
+    /** This limit bounds the queue between steps. A person makes far fewer gestures in a step. */
     static final int MOST_GESTURES = 64;
 
-    // Less motion than this, about eight pixels, takes nothing over from a policy.
+    // Less motion than this, about eight pixels, does not take control from a policy.
     private static final double NUDGE_DEGREES = 1.2;
     private static final double NUDGE_SCREENS = 0.01;
 
@@ -140,7 +140,7 @@ public final class Input {
         return gestures.removeFirst();
     }
 
-    /** Drops all that is past. A key that is still down stays so. */
+    /** Drops the pending input. A key that is still down stays down. */
     void forget() {
         gestures.clear();
         tapped.clear();

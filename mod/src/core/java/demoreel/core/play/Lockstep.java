@@ -23,16 +23,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Takes requests from a connection's thread, and carries them out on the game's.
+ * Takes requests from a connection's thread, and carries them out on the game's thread.
  *
- * <p>The game runs free until a reset, and is then frozen: it ticks only here. Three things free it
- * again: a release, the player's leaving the world, and a failure.
+ * <p>The game runs freely until a reset freezes it. After that, only this class ticks it. The game
+ * is unfrozen by {@link #release}, by the player's leaving the world, or by a failure.
  */
 public final class Lockstep {
     private static final Logger LOG = LoggerFactory.getLogger(Lockstep.class);
     /** The longest that the window goes without a frame, and so without its events. */
     static final long SLICE = MILLISECONDS.toNanos(50);
-    /** A quick client's next request is worth waiting for, since a frame waits for the monitor. */
+    /**
+     * How long to wait for the next request before drawing, since drawing waits for the monitor.
+     */
     private static final long LINGER = MILLISECONDS.toNanos(5);
 
     private final BlockingQueue<Job<?>> jobs = new LinkedBlockingQueue<>();
@@ -216,7 +218,7 @@ public final class Lockstep {
             this.planner = planner;
         }
 
-        /** Does a little. Returns false if the rest must wait for the next frame. */
+        /** Does the next stage of the work. Returns false if it must wait for the next frame. */
         boolean advance() {
             try {
                 return tryToAdvance();

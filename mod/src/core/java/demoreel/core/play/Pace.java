@@ -6,7 +6,7 @@ import java.util.function.LongSupplier;
 /** Twenty ticks a second, for steps that a person takes part in. */
 final class Pace {
     static final long TICK = TimeUnit.MILLISECONDS.toNanos(50);
-    /** A slow frame is made up for. A pause is not. */
+    /** Ticks catch up after a delay up to this long. A longer delay counts as a pause. */
     private static final long LATEST = 2 * TICK;
 
     private final LongSupplier clock;

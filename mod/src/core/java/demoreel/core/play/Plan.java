@@ -6,7 +6,7 @@ import java.util.Deque;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
-/** A request's work, cut into stages of a tick at most, between which the window can be drawn. */
+/** A request's work, in stages of at most one tick. The window can be drawn between stages. */
 final class Plan<T> {
     private final Deque<BooleanSupplier> stages = new ArrayDeque<>();
     private final Supplier<T> result;

@@ -6,7 +6,7 @@ import java.util.Objects;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** Where to listen: a system property says, or else the environment, or else it is loopback. */
+/** Where to listen: from a system property, or else the environment, or else the default. */
 public final class Address {
     static final String EXAMPLE = "-Ddemoreel.port=25571";
 

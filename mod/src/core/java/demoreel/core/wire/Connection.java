@@ -15,7 +15,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 
-/** Messages over a socket. Nothing here waits for ever, be it to read or to write. */
+/** Reads and writes messages on a socket. Every read and write has a time limit. */
 final class Connection implements AutoCloseable {
     static final int LONGEST_REQUEST = 1 << 20;
 
@@ -82,11 +82,11 @@ final class Connection implements AutoCloseable {
                 fill(deadline);
             }
         } catch (EOFException | SocketTimeoutException over) {
-            // They have read it, or have had their chance.
+            // The client has read the reply, or has had time to.
         }
     }
 
-    /** Does not wait, and keeps what it reads. */
+    /** Whether the client has hung up. Does not block, and keeps any bytes that it reads. */
     boolean ended() {
         try {
             return receive() < 0;

@@ -6,7 +6,7 @@ import demoreel.core.play.Events;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** What the bridge says of itself. Items are named late, since other mods may yet add some. */
+/** The reply to {@code hello}. Items are listed on demand, since other mods may add more. */
 public record Greeting(String modVersion, String gameVersion, Supplier<List<Item>> items) {
     private static final List<String> CAPABILITIES = List.of(
             "rgb", "human_input", "dagger", "survival_soft_reset", "frozen_tick_step",
@@ -14,7 +14,7 @@ public record Greeting(String modVersion, String gameVersion, Supplier<List<Item
             "keepalive", "commands", "command_checks", "binary_frames", "gathered_input",
             "real_time", "restore_blocks", "episode_keys");
 
-    /** Its id is its place in the list. */
+    /** An item's id is its index in the list. */
     public record Item(String name, int stackSize) {}
 
     Reply reply(int protocol) {

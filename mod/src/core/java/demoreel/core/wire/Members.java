@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 
-/** An object of a request. A member that is not as it should be is refused by name. */
+/** A JSON object in a request. The error for an invalid member names that member. */
 record Members(Map<?, ?> values, String path) {
     private static final Pattern WHOLE = Pattern.compile("-?\\d{1,20}");
     /** Longer than any double's digits, and short enough to convert at once. */
@@ -57,7 +57,7 @@ record Members(Map<?, ?> values, String path) {
         throw wrong(name, "one of " + String.join(", ", choices));
     }
 
-    /** False if it is missing. */
+    /** Reads a boolean member. A missing member is false. */
     boolean flag(String name) {
         if (has(name) && !(values.get(name) instanceof Boolean)) {
             throw wrong(name, "true or false");

@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
 /** Listens, and gives the game to one client at a time. */
 public final class Server implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
-    /** Each has a thread. Any more wait in the system's queue. */
+    /** Each connection has a thread. Further connections wait in the system's queue. */
     static final int MOST_CONNECTIONS = 16;
 
     private final Semaphore room = new Semaphore(MOST_CONNECTIONS);

@@ -9,7 +9,7 @@ import org.spongepowered.asm.mixin.gen.Invoker;
 
 @Mixin(CommandManager.class)
 public interface CommandManagerAccess {
-    /** Tells the source of any fault, just as running the command would. */
+    /** Reports any parse error to the source, just as running the command would. */
     @Invoker("checkCommand")
     static ContextChain<ServerCommandSource> demoreel$checkCommand(
             ParseResults<ServerCommandSource> parsed, String command, ServerCommandSource source) {

@@ -10,7 +10,7 @@ import org.spongepowered.asm.mixin.injection.callback.CallbackInfo;
 
 @Mixin(Entity.class)
 abstract class EntityMixin {
-    /** Apart from us, only the mouse calls this. */
+    /** Apart from the mod, only the mouse calls this method. */
     @Inject(method = "changeLookDirection(DD)V", at = @At("HEAD"), cancellable = true)
     private void demoreel$takeTurn(double right, double down, CallbackInfo info) {
         double scale = Avatar.DEGREES_PER_UNIT;

@@ -9,7 +9,7 @@ import org.spongepowered.asm.mixin.injection.callback.CallbackInfoReturnable;
 
 @Mixin(InputUtil.class)
 abstract class InputUtilMixin {
-    /** Screens ask the keyboard itself whether a click is shifted. */
+    /** Screens read the real keyboard to learn whether a click is a shift-click. */
     @Inject(method = "isKeyPressed(JI)Z", at = @At("HEAD"), cancellable = true)
     private static void demoreel$hideKeys(
             long window, int key, CallbackInfoReturnable<Boolean> info) {

@@ -17,7 +17,7 @@ abstract class KeyboardMixin {
         }
     }
 
-    /** No control could record typing. */
+    /** Drops typed text, because no control could record it. */
     @Inject(method = "onChar(JII)V", at = @At("HEAD"), cancellable = true)
     private void demoreel$dropText(long window, int codePoint, int modifiers, CallbackInfo info) {
         if (Bridge.DEVICES.taken()) {

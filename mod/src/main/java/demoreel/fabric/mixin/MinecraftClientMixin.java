@@ -19,7 +19,7 @@ abstract class MinecraftClientMixin {
         }
     }
 
-    /** The game would open it whenever the window lacks the focus. */
+    /** The game would open its menu whenever the window lacks the focus. */
     @Inject(method = "openGameMenu(Z)V", at = @At("HEAD"), cancellable = true)
     private void demoreel$keepMenuShut(boolean pauseOnly, CallbackInfo info) {
         if (Bridge.LOCKSTEP.frozen()) {
@@ -27,7 +27,7 @@ abstract class MinecraftClientMixin {
         }
     }
 
-    /** This waits for the server to stop, which it does in a tick. */
+    /** Unfreezes the game first. Disconnecting waits for the server, which stops only in a tick. */
     @Inject(method = "disconnect(Lnet/minecraft/client/gui/screen/Screen;Z)V", at = @At("HEAD"))
     private void demoreel$thaw(Screen screen, boolean transferring, CallbackInfo info) {
         Bridge.LOCKSTEP.leaveWorld();

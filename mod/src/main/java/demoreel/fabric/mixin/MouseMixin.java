@@ -54,7 +54,7 @@ abstract class MouseMixin {
         }
     }
 
-    /** The game mines only while it has the mouse, which a window without the focus cannot. */
+    /** The game mines only while it has captured the mouse, which needs the window's focus. */
     @Inject(method = "isCursorLocked()Z", at = @At("HEAD"), cancellable = true)
     private void demoreel$allowMining(CallbackInfoReturnable<Boolean> info) {
         if (Bridge.AVATAR.isPlaying()) {

@@ -12,7 +12,7 @@ import org.spongepowered.asm.mixin.injection.callback.CallbackInfoReturnable;
 abstract class RenderTickCounterMixin {
     @Shadow private float tickDelta;
 
-    /** It returns how many ticks the client is to run before this frame. */
+    /** The target method returns how many ticks the client should run before this frame. */
     @Inject(method = "beginRenderTick(JZ)I", at = @At("RETURN"), cancellable = true)
     private void demoreel$stopClock(long time, boolean tick, CallbackInfoReturnable<Integer> info) {
         if (Bridge.LOCKSTEP.frozen()) {

@@ -10,7 +10,7 @@ import org.spongepowered.asm.mixin.injection.callback.CallbackInfoReturnable;
 
 @Mixin(ServerWorld.class)
 abstract class ServerWorldMixin {
-    /** Neither players nor the entities that are loaded with a chunk pass here. */
+    /** The game does not call this for players, or for entities that are loaded with a chunk. */
     @Inject(method = "addEntity(Lnet/minecraft/entity/Entity;)Z", at = @At("HEAD"))
     private void demoreel$noteEntity(Entity entity, CallbackInfoReturnable<Boolean> info) {
         Bridge.CHANGES.entityWillAppear(entity);

@@ -12,7 +12,9 @@ import org.spongepowered.asm.mixin.injection.callback.CallbackInfoReturnable;
 
 @Mixin(WorldChunk.class)
 abstract class WorldChunkMixin {
-    /** Every change to a block of a loaded chunk passes here. Generating terrain does not. */
+    /**
+     * The game calls this for every block change in a loaded chunk, but not to generate terrain.
+     */
     @Inject(
             method = "setBlockState(Lnet/minecraft/util/math/BlockPos;"
                     + "Lnet/minecraft/block/BlockState;Z)Lnet/minecraft/block/BlockState;",

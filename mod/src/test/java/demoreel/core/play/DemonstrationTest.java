@@ -191,7 +191,7 @@ class DemonstrationTest extends Bench {
         assertEquals(IDLE.with(YAW_DELTA, 3), step(POLICY, 4, Mode.DAGGER).executed());
     }
 
-    /** With longer steps a key may be down for only part of one, so the path may differ. */
+    /** In a longer step, a key may be down for only some ticks, so the path may differ. */
     @ParameterizedTest
     @ValueSource(ints = {1, 4})
     void theLabelsOfRandomPlayDoTheSameWhenAPolicySendsThem(int ticks) {

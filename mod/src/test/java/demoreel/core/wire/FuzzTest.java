@@ -129,7 +129,7 @@ class FuzzTest {
         }
     }
 
-    /** Work that grew with the square of a mebibyte would take far longer. */
+    /** An algorithm that took quadratic time would need far longer for a mebibyte. */
     @ParameterizedTest
     @CsvSource(quoteCharacter = '`', delimiter = '|', value = {
         "'frame_skip':|9|``", "'action':{'move_x':0.|1|}", "'a':[|0,|0]", "'type':'|\\u0041|'",

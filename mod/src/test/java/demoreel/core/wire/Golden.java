@@ -25,7 +25,7 @@ final class Golden {
         return DynamicTest.stream(cases(name).stream(), one -> one.get("name").getAsString(), test);
     }
 
-    /** Gson's reading, which is not the one under test. */
+    /** Parses with Gson, so that the expected value does not come from the parser under test. */
     static JsonObject object(String text) {
         return com.google.gson.JsonParser.parseString(text).getAsJsonObject();
     }
