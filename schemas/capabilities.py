@@ -69,6 +69,10 @@ class HashesState(Protocol):
         """A digest of all that decides the future, or None where that cannot be known."""
 
 
+# The names by which a user asks for an env's own expert, and for its variants.
+EXPERTS = ("expert", "discrete-expert", "fair-expert")
+
+
 @runtime_checkable
 class HasExpert(Protocol):
     """An env that can be collected with `policy="expert"`."""
@@ -76,7 +80,9 @@ class HasExpert(Protocol):
     def make_expert(self) -> Policy:
         """A script that plays this env well from any state. Asking it changes nothing.
 
-        If it has a `subgoal` attribute, that is recorded after each call.
+        If it has a `subgoal` attribute, that is recorded after each call. If this method
+        has a parameter `fair`, then "fair-expert" sets it, for an expert that decides only by what
+        the observation shows.
         """
 
 

@@ -15,12 +15,12 @@ import numpy as np
 from demoreel.collect.naming import blame, find_named
 from demoreel.collect.stable_baselines import Predictor
 from demoreel.schemas.adapters import installed_expert
-from demoreel.schemas.capabilities import HasExpert, Policy, controls_taker, core_of
+from demoreel.schemas.capabilities import EXPERTS, HasExpert, Policy, controls_taker, core_of
 from demoreel.schemas.errors import InputError, RolloutError, choices
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.masks import ACTION_MASK, Mask, playable
 
-ENVS_OWN = ("expert", "discrete-expert", "random")  # The names of policies that need the env.
+ENVS_OWN = (*EXPERTS, "random")  # The names of policies that need the env.
 
 
 class Actor:
@@ -136,6 +136,8 @@ def _envs_own(name: str, env: gym.Env[Any, Any]) -> Any:
     if name == "random":
         return RandomPolicy(env.action_space)
     inner = core_of(env)
+    if name == "fair-expert" and not takes_parameter(getattr(inner, "make_expert", None), "fair"):
+        raise InputError("This env has no fair expert. Give 'expert', or one of your own.")
     if not isinstance(inner, HasExpert):
         if (installed := installed_expert(env)) is not None:
             return installed
@@ -146,9 +148,11 @@ def _envs_own(name: str, env: gym.Env[Any, Any]) -> Any:
         )
     if not controls_taker(env) and env.action_space != inner.action_space:
         raise InputError("The env's expert cannot play through a wrapper that changes actions.")
-    # Another env's expert gives actions of its space as it is.
-    has_choice = name != "expert" and "discrete" in inspect.signature(inner.make_expert).parameters
-    return inner.make_expert(**{"discrete": True} if has_choice else {})
+    # An expert that has no `discrete` parameter gives actions of its env's space anyway.
+    variant = name.removesuffix("-expert")
+    return inner.make_expert(
+        **{variant: True} if takes_parameter(inner.make_expert, variant) else {}
+    )
 
 
 def _load(name: str) -> Any:

@@ -18,7 +18,7 @@ from demoreel.collect.players.gates import (
 )
 from demoreel.collect.players.noise import Noise, NoiseChoice
 from demoreel.collect.players.window import GameWindow
-from demoreel.schemas.capabilities import Policy
+from demoreel.schemas.capabilities import EXPERTS, Policy
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.errors import InputError, choices
 
@@ -43,7 +43,7 @@ def cast_roles(env: gym.Env[Any, Any], cast: Cast) -> tuple[Gate, dict[str, Any]
     """The gate for a mode, and the facts about who plays."""
     mode, policy, expert, human = cast.mode, cast.policy, cast.expert, cast.human
     beta, ask, noise = cast.beta, cast.ask, Noise(cast.noise, env) if cast.noise else None
-    is_scripted = isinstance(policy, str) and policy in ("expert", "discrete-expert")
+    is_scripted = isinstance(policy, str) and policy in EXPERTS
     if noise and expert is None and (human or not is_scripted):
         raise InputError("Noise is added to an expert's play. Give the player as expert=.")
     _check_roles(mode, policy=policy, expert=expert, human=human, beta=beta)

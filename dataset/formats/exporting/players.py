@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from demoreel.dataset.formats.exporting.reading import episodes_of
 from demoreel.dataset.store import Store
+from demoreel.schemas.capabilities import EXPERTS
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.episode import Episode
 
 _KINDS = {"human": "human", "expert": "expert program", "policy": "policy"}
-_SCRIPTS = ("expert", "discrete-expert")  # Of the envs that take controls.
 
 
 class Player(NamedTuple):
@@ -53,6 +53,6 @@ def _player(episode: Episode, source: Any, labelling: bool = False) -> Player:
     if role != "human" and name == "random":
         return Player("random actions", name)
     # Any other expert is the user's own callable, which may be a script or a model.
-    if role != "human" and name in _SCRIPTS and not episode.spec.controls_are_actions:
+    if role != "human" and name in EXPERTS and not episode.spec.controls_are_actions:
         return Player("scripted expert", name)
     return Player(_KINDS[role], name)

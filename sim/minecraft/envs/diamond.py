@@ -130,10 +130,17 @@ class DiamondEnv(MinecraftEnv):
         self._restart(None)
         self._attach(self._spaces(), callbacks)
 
-    def make_expert(self) -> Policy:
-        """A script that gives these actions. It goes on collecting once it has succeeded."""
-        from demoreel.sim.minecraft.expert import diamond_expert
+    def make_expert(self, *, fair: bool = False) -> Policy:
+        """Make a script that plays the task, and goes on collecting once it has succeeded.
 
+        Args:
+            fair: The script decides only by what the picture and the inventory show. It succeeds
+                less often than the usual one, which sees through stone, but it can be imitated.
+        """
+        from demoreel.sim.minecraft.expert import diamond_expert, fair_expert
+
+        if fair:
+            return fair_expert(self.backend, self.action_names, self._pitch_limit)
         return diamond_expert(
             self.backend, self._hauls[-1].item, self.action_names, self._pitch_limit
         )

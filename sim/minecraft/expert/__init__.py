@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from demoreel.schemas.errors import InputError
 from demoreel.sim.minecraft.envs.backend import Backend
 from demoreel.sim.minecraft.expert.brain import Expert
+from demoreel.sim.minecraft.expert.fair import FairExpert
 from demoreel.sim.minecraft.expert.hands import ControlHands, DiamondHands
 from demoreel.sim.minecraft.world.backend import WorldBackend
 from demoreel.sim.minecraft.world.data import items_named
@@ -34,6 +35,12 @@ def diamond_expert(
     return Expert(
         _built_in(backend), items_named(item), lambda: 1, DiamondHands(action_names, pitch_limit)
     )
+
+
+def fair_expert(
+    backend: Backend, action_names: Sequence[str], pitch_limit: tuple[float, float]
+) -> FairExpert:
+    return FairExpert(_built_in(backend), action_names, pitch_limit)
 
 
 def _built_in(backend: Backend) -> WorldBackend:
