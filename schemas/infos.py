@@ -40,6 +40,13 @@ def success_of(info: Any) -> bool | None:
     return None
 
 
+def achievements_of(info: Any) -> dict[str, bool]:
+    """Say which of `info["achievements"]` have been reached. Each is a flag or a count."""
+    named = _get(_get(info, "final_info") or info, "achievements")
+    numbers = {k: as_numbers(v) for k, v in named.items()} if isinstance(named, _MAPPINGS) else {}
+    return {str(k): bool(v > 0) for k, v in numbers.items() if v is not None and v.size == 1}
+
+
 def before_own_reset(info: Any) -> tuple[Any, Any] | None:
     """The last observation and info of an env that has reset itself within its last step."""
     for key in _FINAL_OBSERVATIONS:

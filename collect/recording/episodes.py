@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium as gym
@@ -30,6 +30,7 @@ from demoreel.schemas.columns import Mode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import (
+    achievements_of,
     backend_error_of,
     before_own_reset,
     observation_extras,
@@ -62,6 +63,7 @@ class Outcome:
     total_reward: float = 0.0
     best_reward: float = -math.inf
     success: bool | None = None
+    achievements: dict[str, bool] = field(default_factory=dict)  # As its last step gave them.
 
 
 class Recording:
@@ -177,6 +179,8 @@ class Recording:
         outcome.length += 1
         outcome.total_reward += reward
         outcome.best_reward = max(outcome.best_reward, reward)
+        if ending:
+            outcome.achievements = achievements_of(info)
         if ending and not self.holds_endings:
             self._finish(ending)
 

@@ -18,6 +18,7 @@ from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import Policy
 from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import InputError
+from demoreel.schemas.infos import achievements_of
 
 UNSEEN_SEED = 3_000_000_000  # Beyond any that is drawn, and any that people tend to choose.
 
@@ -61,7 +62,10 @@ def evaluate(
             ids = collected_ids([player], pool, seed, episodes, resume, False, progress)
             outcomes = _outcomes_in(root, ids)
     rows = ((o.total_reward, o.length, o.success, o.best_reward) for o in outcomes)
-    return Evaluation(seed, *zip(*rows, strict=True))
+    returns, lengths, successes, best_rewards = zip(*rows, strict=True)
+    names = dict.fromkeys(name for outcome in outcomes for name in outcome.achievements)
+    reached = {name: tuple(o.achievements.get(name, False) for o in outcomes) for name in names}
+    return Evaluation(seed, returns, lengths, successes, best_rewards, reached)
 
 
 def _outcomes_in(root: Root, ids: Sequence[str]) -> list[Outcome]:
@@ -69,7 +73,7 @@ def _outcomes_in(root: Root, ids: Sequence[str]) -> list[Outcome]:
     store, outcomes = open_despite_damage(root)._with_dropped(), []
     for episode in (store[key].untrimmed for key in ids):
         rewards = episode["rewards"].tolist()
-        outcomes.append(
-            Outcome(episode.id, len(episode), sum(rewards), max(rewards), episode.success)
-        )
+        (info,) = episode.array("info", len(episode), len(episode) + 1)
+        facts = len(episode), sum(rewards), max(rewards), episode.success, achievements_of(info)
+        outcomes.append(Outcome(episode.id, *facts))
     return outcomes

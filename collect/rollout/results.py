@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from demoreel.schemas.errors import InputError
@@ -38,6 +38,8 @@ class Evaluation:
     lengths: tuple[int, ...]
     successes: tuple[bool | None, ...]
     best_rewards: tuple[float, ...] = ()  # The highest of each episode.
+    # For each name in the env's `info["achievements"]`, whether each episode reached it.
+    achievements: dict[str, tuple[bool, ...]] = field(default_factory=dict, hash=False)
 
     @property
     def success_rate(self) -> float | None:
@@ -53,6 +55,11 @@ class Evaluation:
         middle = (rate + prior / 2) / (1 + prior)
         half = math.sqrt(prior * rate * (1 - rate) + prior**2 / 4) / (1 + prior)
         return max(middle - half, 0.0), min(middle + half, 1.0)
+
+    @property
+    def achievement_rates(self) -> dict[str, float]:
+        """The share of the episodes that reached each achievement, in the env's own order."""
+        return {name: statistics.fmean(reached) for name, reached in self.achievements.items()}
 
     @property
     def mean_return(self) -> float:

@@ -23,7 +23,7 @@ Examples:
 """
 _DERIVED = (
     *("success_rate", "success_interval", "mean_return", "return_interval"),
-    *("mean_best_reward", "best_reward_interval"),
+    *("mean_best_reward", "best_reward_interval", "achievement_rates"),
 )
 
 
@@ -108,6 +108,8 @@ def _say_results(result: "Evaluation") -> None:
         span = " ({:.4g} to {:.4g})".format(*interval) if interval and count > 1 else ""
         say(f"  {title}  {mean:.4g}{span}")
     say(f"  Mean length  {sum(result.lengths) / count:,.0f} steps")
+    for name, rate in result.achievement_rates.items():
+        say(f"  {percent(rate):>4} reached {name}")
 
 
 def _say_differences(found: "Comparison") -> None:
