@@ -1,19 +1,20 @@
 """Keeps the objects that a curator clicks, as a layer of text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from demoreel.dataset.format.layers import encoded
 from demoreel.dataset.store import Store
-from demoreel.dataset.writing.layering import LayerWriter, next_time, stored_rows
+from demoreel.dataset.writing.layering import next_time, stored_rows, write_layers
 from demoreel.schemas.clicks import CLICKS, MOST_POINTS, Clicked, Spots
-from demoreel.schemas.commit import Commit
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.layers import Layer, Recipe
+from demoreel.schemas.layers import Attachment, Layer, Recipe
 
 _BY = "Curator.mark_object"
 
@@ -48,20 +49,25 @@ def checked_points(points: Any, against: Any) -> Spots:
         ) from None
 
 
-def commit_click(latest: Store, episode_id: str, step: int, click: Clicked) -> Commit | None:
-    """Add an object at a recorded step. One with no points removes that step's objects."""
+def clicks_layer(
+    latest: Store, episode_id: str, step: int, click: Clicked, new_folder: Callable[[], Path]
+) -> list[Attachment]:
+    """Write the episode's clicks with one more, and return the layer to commit, if it changed.
+
+    `step` is counted as recorded. A click with no points removes that step's objects.
+    """
     if any(r.name == CLICKS and r.by != _BY for r in latest.spec.layers):
         raise InputError(f"This store has a layer of your own called {CLICKS!r}. Rename it first.")
     episode = latest[episode_id]
     had = list(clicks_of(episode))
     clicks = [*had, (step, click)] if click.points else [pair for pair in had if pair[0] != step]
     if clicks == had:
-        return None
+        return []
     rows = np.full(episode.recorded_length, None, object)
     for at in {at for at, _ in clicks}:
         rows[at] = msgspec.json.encode([each for own, each in clicks if own == at]).decode()
     recipe = Recipe(CLICKS, _BY, "", next_time(latest.spec), "text")
-    verb = "an object" if click.points else "no object"
-    writer = LayerWriter(latest.path, "annotate", f"{verb} at step {step - episode.offset}")
-    writer.add(episode.id, Layer(recipe, (0, len(rows))), [rows])
-    return writer.commit()
+    attachment = Attachment(episode.id, CLICKS, Layer(recipe, (0, len(rows))))
+    assert recipe.column
+    blocks = [encoded(recipe.column, rows)]
+    return write_layers(latest.path, new_folder(), recipe.column, [(attachment, blocks)])

@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import FIFOCache
 from msgspec.structs import replace
 
-from demoreel.dataset.curation.clicks import checked_points, commit_click
+from demoreel.dataset.curation.clicks import checked_points, clicks_layer
 from demoreel.dataset.curation.layers import layers_as_in, layers_without
 from demoreel.dataset.format import edits, families
 from demoreel.dataset.format.catalog import Catalog
@@ -19,6 +19,7 @@ from demoreel.dataset.storage import disk, pending
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.versions import Version, recall
 from demoreel.dataset.words import checked_tag, checked_text
+from demoreel.dataset.writing.drafts import drafting
 from demoreel.schemas.arguments import checked_flag, names_in, whole
 from demoreel.schemas.cameras import camera_of
 from demoreel.schemas.clicks import Clicked
@@ -169,12 +170,16 @@ class Curator:
         at = seen.offset + whole("The step", step, first - seen.offset, end - seen.offset - 1)
         spots, column = checked_points(points, against), camera_of(seen.spec, camera)
         after = end - at - (end < seen.recorded_length)  # With the final observation.
-        self.refresh()
         click = Clicked(column.name, spots, at - first, after)
-        commit = commit_click(self.store._with_dropped(), seen.id, at, click)
-        self.refresh()
-        self._undoable += [commit.version] if commit else []
-        return Version.of(commit) if commit else None
+        summary = f"{'an object' if spots else 'no object'} at step {step}"
+
+        def plan_layers(latest: Catalog) -> list[Attachment]:
+            self._require_known([seen.id], latest)
+            store = Store(self._root, latest)._with_dropped()
+            return clicks_layer(store, seen.id, at, click, new_folder)
+
+        with drafting(self._root, self._catalog) as new_folder:
+            return self._commit("annotate", lambda latest: (summary, []), plan_layers)
 
     def uncaption(
         self, episode: One, start: int = 0, stop: int | None = None, text: str | None = None

@@ -146,6 +146,15 @@ def is_news(layer: Layer, had: Layer | None) -> bool:
     return not had.covers(*layer.steps)
 
 
+def write_layers(
+    root: Root, folder: Path, column: Column, parts: list[tuple[Attachment, Iterable[Block]]]
+) -> list[Attachment]:
+    """Write one column's layers as a shard, and return attachments that are ready to commit."""
+    files = layers.write_layer_shard(folder, column, parts)
+    shard = storage_of(root).publish(Shard(id=folder.name, episodes=(), files=files))
+    return layers.placed([attachment for attachment, _ in parts], shard.id, shard.files)
+
+
 def _write(file: FileIO, payload: msgspec.Struct) -> None:
     disk.write_all(file, framed(msgspec.msgpack.encode(payload)))
 
@@ -165,11 +174,7 @@ def _commit(root: Root, path: Path) -> Commit | None:
             made = [attachment for attachment, _ in by_column.pop(None, [])]
             for column, parts in by_column.items():
                 assert column
-                files = layers.write_layer_shard(folder := new_folder(), column, parts)
-                shard = storage_of(root).publish(Shard(id=folder.name, episodes=(), files=files))
-                made += layers.placed(
-                    [attachment for attachment, _ in parts], shard.id, shard.files
-                )
+                made += write_layers(root, new_folder(), column, parts)
             _, commit = Log(root).transact(catalog, lambda latest: _plan(header, made, latest))
     path.unlink()
     return commit
