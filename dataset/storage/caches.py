@@ -1,36 +1,35 @@
-"""Where this machine keeps what it has worked out about a store, and could work out again."""
+"""The user's own folders on this machine, and the caches that demoreel keeps in them."""
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from demoreel.dataset.storage.disk import new_id
+from demoreel.dataset.storage.disk import replacing
+
+
+def user_folder(variable: str, xdg_variable: str, xdg_default: str) -> Path:
+    """Return the folder that `variable` names, or else demoreel's folder in an XDG folder."""
+    chosen = os.environ.get(variable) or f"{os.environ.get(xdg_variable) or xdg_default}/demoreel"
+    return Path(os.path.realpath(os.path.expanduser(chosen)))  # noqa: PTH111  (never raises)
+
+
+def cache_root() -> Path:
+    """Return the folder that holds every cache."""
+    return user_folder("DEMOREEL_CACHE", "XDG_CACHE_HOME", "~/.cache")
 
 
 def cache_folder(purpose: str, *subject: object) -> Path:
-    """A folder for that subject, such as a store and a column. It may not exist yet."""
-    usual = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/demoreel"
-    top = os.path.expanduser(os.environ.get("DEMOREEL_CACHE") or usual)  # noqa: PTH111  (never raises)
-    return Path(top, purpose, digest_of(subject))
+    """Return the cache folder for a subject, such as a store and a column. It may not exist yet."""
+    return cache_root() / purpose / digest_of(subject)
 
 
 def digest_of(value: object) -> str:
-    """Of plain numbers, texts, lists and tuples."""
+    """Hash a value that is made of plain numbers, strings, lists and tuples."""
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
-@contextmanager
-def filling(path: Path) -> Iterator[Path]:
-    """A draft that takes that name once it is whole. Only its user can read it."""
+def filling(path: Path) -> AbstractContextManager[Path]:
+    """Write a cache file through a draft, in a folder that only this user can read."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".{new_id()}{path.suffix}")
-    try:
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    return replacing(path, path.suffix)  # NumPy would add its suffix to any other name.

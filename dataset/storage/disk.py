@@ -177,17 +177,29 @@ def copy_durably(source: Path, target: Path) -> None:
         sync_file(new.fileno())
 
 
-def replace_durably(path: Path, data: bytes) -> None:
-    """Whatever happens, the file is the old one or the new. Its folder is made if need be."""
-    draft = path.with_name(f".{new_id()}.tmp")
+@contextmanager
+def replacing(path: Path, suffix: str = ".tmp") -> Iterator[Path]:
+    """Yield the path of a draft to write. The draft is then synced, and renamed over `path`."""
+    draft = path.with_name(f".{new_id()}{suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_durably(draft, data)
+        yield draft
+        with FileIO(draft, "r+b") as file:
+            sync_file(file.fileno())
         draft.replace(path)
-        sync_folder(path.parent)
-    except OSError as error:
+    except BaseException:
         with suppress(OSError):
             draft.unlink()
+        raise
+
+
+def replace_durably(path: Path, data: bytes) -> None:
+    """Replace a file atomically, even across a power cut. Make its folder if need be."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft, FileIO(draft, "xb") as file:
+            write_all(file, data)
+        sync_folder(path.parent)
+    except OSError as error:
         remedy = _REMEDIES.get(error.errno or 0, "Choose another path")
         raise StoreError(f"Cannot write {path}: {error.strerror}. {remedy}.") from error
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from demoreel.dataset.storage.caches import cache_root, user_folder
 from demoreel.schemas.errors import InputError
 
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
@@ -59,10 +60,6 @@ def _settings(values: tuple[str | None, ...]) -> Settings:
     def is_on(name: str) -> bool:
         return given.get(name, "").lower() in ("1", "true", "on", "yes", "y")
 
-    def folder(name: str, parent: str, usual: str) -> Path:
-        chosen = given.get(name) or f"{given.get(parent, usual)}/demoreel"
-        return Path(os.path.realpath(os.path.expanduser(chosen)))  # noqa: PTH111  (never raises)
-
     def number(name: str, usual: float, least: float, most: float) -> float:
         try:
             value = float(given.get(name, usual))
@@ -84,8 +81,8 @@ def _settings(values: tuple[str | None, ...]) -> Settings:
         may_ask_instance=not is_on("AWS_EC2_METADATA_DISABLED"),
         # A retry is not signed anew, and a signature lasts five minutes.
         retry_seconds=number("DEMOREEL_RETRY_SECONDS", 30, 0, 240),
-        journals=folder("DEMOREEL_JOURNAL", "XDG_STATE_HOME", "~/.local/state"),
-        cache=folder("DEMOREEL_CACHE", "XDG_CACHE_HOME", "~/.cache"),
+        journals=user_folder("DEMOREEL_JOURNAL", "XDG_STATE_HOME", "~/.local/state"),
+        cache=cache_root(),
         cache_bytes=int(number("DEMOREEL_CACHE_MB", 4000, 8, 8_000_000) * 1e6),
         options=options,
     )
