@@ -1,1 +1,1 @@
-"""A model that takes a history and gives a chunk of actions, as a policy."""
+"""Makes a policy from a model that takes a history and predicts a chunk of actions."""

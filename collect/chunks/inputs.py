@@ -1,4 +1,4 @@
-"""Makes of an env's observations the batches that a model was trained on."""
+"""Turns an env's observations into batches like those that a model was trained on."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -21,7 +21,7 @@ Observed = dict[str, Any]  # One observation by its keys, not scaled.
 _GOAL = "goal_"
 
 
-class Inputs:
+class ModelInputs:
     def __init__(self, normalizer: Normalizer, tokenize: Tokenize | None) -> None:
         if normalizer.is_tokenized != (tokenize is not None):
             had = "tokenized its text" if normalizer.is_tokenized else "did not tokenize"
@@ -48,7 +48,7 @@ class Inputs:
         return vars(self) | {"_tokenize": getattr(self._tokenize, "__wrapped__", self._tokenize)}
 
     def observed(self, observation: Any, keys: Sequence[str] | None = None) -> Observed:
-        """A copy, since an env may write over its arrays. A bare array stands for the only key."""
+        """Copy an observation, as an env may reuse its arrays. A bare array is the only key."""
         keys = self._kept if keys is None else keys
         is_bare = len(keys) == 1 and not isinstance(observation, Mapping | tuple)
         try:
@@ -65,7 +65,7 @@ class Inputs:
     def batch(
         self, histories: Sequence[Sequence[Observed]], task: str | None, goal: Sequence[Observed]
     ) -> dict[str, Any]:
-        """Each history ends with the present. `goal` has an observation for each of its frames."""
+        """Make a batch. Each history ends at the present, and `goal` has each goal frame."""
         batch, count, normalizer = Batch(), len(histories), self._normalizer
         for key, offsets in self._windows.items():
             wanted = np.array([len(history) - 1 for history in histories])[:, None] + offsets
@@ -82,7 +82,7 @@ class Inputs:
         return {key: part for key, part in default_collate(Samples(batch)).items() if key != "step"}
 
     def _put(self, batch: Batch, name: str, key: str, rows: list[Any], places: Any) -> None:
-        """A negative place lies before the episode."""
+        """Add a key and its mask. A negative entry of `places` lies before the episode."""
         is_text = isinstance(rows[0][0], str)
         values = np.array(rows, object if is_text else None)
         if key in self._normalizer.scalings:

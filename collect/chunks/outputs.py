@@ -16,7 +16,7 @@ from demoreel.schemas.spaces import Box
 Chunk = dict[Column, NDArray[Any]]  # For each part of the action, a row for each step from now on.
 
 
-class Outputs:
+class ModelOutputs:
     def __init__(self, normalizer: Normalizer) -> None:
         self._normalizer, self._spec = normalizer, normalizer.spec
         forms = (self._spec.controls_of("label"), self._spec.actions_of("label"))
@@ -35,7 +35,7 @@ class Outputs:
         self.shape = normalizer.shapes[self._forms[0][0].name]
 
     def chunks(self, output: Any, present: Sequence[Observed]) -> list[Chunk]:
-        """One for each observation, in the env's own units."""
+        """Return a chunk for each present observation, in the env's own units."""
         parts = self._parts(output)
         for column, values in parts.items():
             served = (len(present), *self._normalizer.shapes[column.name])
@@ -51,7 +51,7 @@ class Outputs:
         return [{c: values[at] for c, values in parts.items()} for at in range(len(present))]
 
     def action(self, step: Chunk, observation: Any) -> Any:
-        """From one row of each part."""
+        """Build the env's action from one row of each part of a chunk."""
         spec, values = self._spec, list(step.values())
         if next(iter(step)).role == "actions":
             is_nested = any(leaf.path for leaf in spec.control_leaves)
@@ -68,7 +68,7 @@ class Outputs:
         return assemble(spec.action_space, values)
 
     def _parts(self, output: Any) -> Chunk:
-        """Where the dataset had both forms, bare whole numbers are the discrete one."""
+        """Match the output to label columns. Bare integers are taken as discrete actions."""
         if not isinstance(output, Mapping):
             is_whole = (bare := as_numbers(output)) is not None and bare.dtype.kind != "f"
             output = {self._forms[-1 if is_whole else 0][0].name: bare}

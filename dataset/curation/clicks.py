@@ -20,7 +20,7 @@ _BY = "Curator.mark_object"
 
 
 def clicks_of(episode: Episode) -> Iterator[tuple[int, Clicked]]:
-    """Each object with the step at which it was clicked, counted as recorded."""
+    """Yield each clicked object with its step, which is counted as recorded."""
     layer = episode.layers.get(CLICKS)
     if not (layer and layer.recipe.by == _BY and layer.recipe.type == "text"):
         return

@@ -39,32 +39,45 @@ _QUICK_UNDOS = 50  # For older ones, the log is read again.
 
 
 class Curator:
-    """Edits a store. No edit rewrites a frame, changes an id or deletes a byte.
+    """Edits the episodes of a store: tags, notes, captions, drops, trims and splits.
 
-    Episodes are named by id, by `Episode`, by a list of those, or by a view such as
-    `curator.store.where("not success")`. Each edit is one commit, and gives its `Version`, or None
-    if it changed nothing. Any number of curators and recorders can work at once.
+    Each edit is one commit, and can be undone. No edit rewrites a frame, changes an id or deletes a
+    byte. Each method returns the new `Version`, or None if nothing changed. Any number of curators
+    and recorders can work on a store at once.
 
-    Steps are counted as the `Episode` that is given shows them, or else as `store` does, so an edit
-    lands on the frames that were meant even if someone has trimmed since.
+    An `episode` argument is an `Episode` or its id. A `which` argument may also be a list of those,
+    or a view such as `curator.store.where("not success")`.
+
+    Steps are counted as the `Episode` that you give shows them, or for an id, as `curator.store`
+    does. An edit therefore lands on the frames that you saw, even if someone has trimmed the
+    episode since.
+
+    Args:
+        store: The store's path or URL, or an open `Store`.
+
+    Example:
+        curator = demoreel.Curator("data/wood")
+        curator.tag(curator.store.where("success"), "good")
+        curator.drop(curator.store[0])
+        curator.undo()
     """
 
     def __init__(self, store: StorePath | Store) -> None:
         opened = store if isinstance(store, Store) else open_store(store)
         self._root, self._catalog = opened.path, opened._catalog
         self._log = Log(self._root)
-        self._undoable: list[int] = []  # Its own versions.
+        self._undoable: list[int] = []  # The versions that this curator committed.
         self._befores: FIFOCache[int, Catalog] = FIFOCache(_QUICK_UNDOS)
         self._views: dict[bool, Store] = {}
 
     @property
     def store(self) -> Store:
-        """At the version that it last saw."""
+        """The store, at the last version that this curator saw. `refresh` catches up."""
         return self._view(dropped=False)
 
     @property
     def dropped(self) -> Store:
-        """The episodes that have been dropped. They can be read, until gc takes them away."""
+        """A view of the dropped episodes. They can be read until gc deletes them."""
         return self._view(dropped=True)
 
     def refresh(self) -> None:
@@ -73,10 +86,19 @@ class Curator:
         self._move_to(self._log.catch_up(self._catalog))
 
     def tag(self, which: Which, *tags: str, remove: str | Iterable[str] = ()) -> Version | None:
-        """Add tags, and `remove` others. Filters find them, as in "'keep' in tags".
+        """Add tags to episodes, or remove tags. Filters can then say "'keep' in tags".
 
-        The tags "train", "validation" and "test" are sides of a split. An episode has one at most,
-        and it goes for all the episodes that share its seed or its origin.
+        The tags "train", "validation" and "test" put an episode in a split. An episode has at most
+        one of them, and shares it with all the episodes that have the same seed or origin.
+
+        Args:
+            which: The episodes to tag.
+            *tags: The tags to add, of up to 100 characters each.
+            remove: A tag or tags to remove.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.tag(curator.store.where("length < 300"), "quick", remove="slow")
         """
         added = list(map(checked_tag, tags))
         taken = list(map(checked_tag, names_in("remove", remove or (), "keep")))
@@ -103,26 +125,62 @@ class Curator:
         return self._commit("tag", plan)
 
     def note(self, episode: One, text: str | None) -> Version | None:
-        """Replace its note. One that someone else has written meanwhile is kept above yours."""
+        """Replace an episode's note. If someone else wrote one meanwhile, it stays above yours.
+
+        Args:
+            episode: The episode or its id.
+            text: The note, of up to 10,000 characters. None removes the note.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.note(curator.store[0], "Gets stuck behind a tree.")
+        """
         seen = self._seen(episode)
         note = None if text is None else checked_text("note", text) or None
         return self._edit("note", note, seen, lambda state: edits.noted(state, note, seen.note))
 
     def set_task(self, which: Which, task: str | None) -> Version | None:
-        """Replace the text that says what was to be done."""
+        """Replace the task of episodes, which is the text that says what was to be done.
+
+        Args:
+            which: The episodes to change.
+            task: The new task, or None for no task.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.set_task(curator.store, "Cut three logs.")
+        """
         return self._describe({key: {"task": task} for key in self._ids(which)}, f"task: {task}")
 
     def set_success(self, which: Which, success: bool | None) -> Version | None:
-        """Replace the outcome. None means that it is unknown."""
+        """Replace the outcome of episodes.
+
+        Args:
+            which: The episodes to change.
+            success: Whether they succeeded, or None if that is unknown.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.set_success(curator.store[0], False)
+        """
         facts = {key: {"success": success} for key in self._ids(which)}
         return self._describe(facts, f"success: {success}")
 
     def caption(
         self, episode: One, start: int, stop: int | None, text: str, *, replacing: str | None = None
     ) -> Version | None:
-        """Label the steps from `start` up to `stop`. The column "caption" serves the text.
+        """Describe a range of steps. The column "caption" then serves the text at those steps.
 
-        A caption within those steps that has the text `replacing` is removed.
+        Args:
+            episode: The episode or its id.
+            start: The first step.
+            stop: The step after the last, or None for the end of the episode.
+            text: The caption, of up to 1,000 characters.
+            replacing: Remove any caption with this text that lies within those steps.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.caption(curator.store[0], 0, 20, "walks to a tree")
         """
         seen, text = self._seen(episode), checked_text("caption", text)
         span = _recorded(seen, start, stop)
@@ -135,7 +193,17 @@ class Curator:
         return self._edit("caption", summary, seen, change)
 
     def caption_all(self, stretches: Sequence[Stretch], text: str) -> Version | None:
-        """Give one caption to many stretches, such as those that `search` has found."""
+        """Give the same caption to many ranges of steps, in one commit.
+
+        Args:
+            stretches: The ranges, such as the matches that `search` returns.
+            text: The caption.
+
+        Example:
+            from demoreel.schemas import Stretch
+            curator = demoreel.Curator("data/wood")
+            curator.caption_all([Stretch(episode, 0, 10) for episode in curator.store], "sets off")
+        """
         spans, text = recorded_spans(stretches), checked_text("caption", text)
 
         def change(state: Edit) -> Edit:
@@ -159,11 +227,18 @@ class Curator:
         """Click an object in the frame of a step, for `track_objects` to follow.
 
         Args:
-            points: Spots on the object. Each is x and y, as fractions of the picture's width and
-                height. With none, all the objects of that step are removed, in every camera.
-            against: Spots that are not part of it.
-            start, stop: The steps to follow it through. By default, from that step to the end.
-            camera: The column of the picture. By default the first camera's.
+            episode: The episode or its id.
+            step: The step whose frame shows the object.
+            points: Points on the object, as (x, y) fractions of the picture's width and height. An
+                empty list removes all the objects of that step, in every camera.
+            against: Points that are not part of the object.
+            start: The first step to follow the object through. The default is `step`.
+            stop: The step after the last to follow it through. The default is the episode's end.
+            camera: The column of the picture. The default is the first camera.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.mark_object(curator.store[0], 10, [(0.5, 0.5)], stop=40)
         """
         seen = self._seen(episode)
         first, end = _recorded(seen, step if start is None else start, stop)
@@ -184,23 +259,59 @@ class Curator:
     def uncaption(
         self, episode: One, start: int = 0, stop: int | None = None, text: str | None = None
     ) -> Version | None:
-        """Remove the captions that lie within those steps, or only those that have that text."""
+        """Remove the captions that lie within a range of steps.
+
+        Args:
+            episode: The episode or its id.
+            start: The first step.
+            stop: The step after the last, or None for the end of the episode.
+            text: Remove only the captions that have this text.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.caption(curator.store[0], 0, 20, "walks to a tree")
+            curator.uncaption(curator.store[0], text="walks to a tree")
+        """
         seen = self._seen(episode)
         span = _recorded(seen, start, stop)
         return self._edit("caption", "removed", seen, lambda s: edits.uncaptioned(s, *span, text))
 
     def drop(self, which: Which) -> Version | None:
-        """Take episodes out of the store. Their bytes stay until gc."""
+        """Take episodes out of the store. Their bytes stay until gc deletes them.
+
+        Args:
+            which: The episodes to drop.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.drop(curator.store.where("length > 300"))
+        """
         return self._edit("drop", None, which, lambda state: replace(state, dropped=True))
 
     def undrop(self, which: Which) -> Version | None:
-        """Bring dropped episodes back, each to its place."""
+        """Bring dropped episodes back, each at its old position.
+
+        Args:
+            which: The episodes to bring back.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.drop(curator.store[0])
+            curator.undrop(curator.dropped)
+        """
         return self._edit("undrop", None, which, lambda state: replace(state, dropped=False))
 
     def judge(self, which: Which, verdict: Literal["keep", "drop"] | None) -> Version | None:
-        """Give the review page's verdict, in place of any earlier one. None means not yet judged.
+        """Keep or drop episodes as the review page does, replacing any earlier verdict.
 
-        An episode that is kept has the tag "keep" and is not dropped.
+        Args:
+            which: The episodes to judge.
+            verdict: "keep" adds the tag "keep" and undrops the episodes. "drop" removes that tag
+                and drops them. None removes the tag and undrops them.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.judge(curator.store[:2], "keep")
         """
         if verdict not in ("keep", "drop", None):
             raise InputError(f"A verdict is 'keep', 'drop' or None, not {verdict!r}.")
@@ -214,14 +325,34 @@ class Curator:
         return self._edit("tag", "kept" if verdict else "not yet judged", which, change)
 
     def trim(self, episode: One, start: int = 0, stop: int | None = None) -> Version | None:
-        """Keep the steps from `start` up to `stop`. The others are hidden, so it still replays."""
+        """Keep a range of an episode's steps. The rest are only hidden, so it still replays.
+
+        Args:
+            episode: The episode or its id.
+            start: The first step to keep.
+            stop: The step after the last to keep, or None for the end of the episode.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.trim(curator.store[0], 10, 50)
+            assert len(curator.store[0]) == 40
+        """
         seen = self._seen(episode)
         span = _recorded(seen, start, stop)
         summary = f"kept steps {start} up to {span[1] - seen.offset}, of {len(seen)}"
         return self._edit("trim", summary, seen, lambda state: edits.trimmed(state, *span))
 
     def untrim(self, episode: One) -> Version | None:
-        """Show all its steps again. A branch still hides its parent's."""
+        """Show all of an episode's steps again. A branch still hides its parent's steps.
+
+        Args:
+            episode: The episode or its id.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.trim(curator.store[0], 10)
+            curator.untrim(curator.store[0])
+        """
         seen = self._seen(episode)
         first = max(seen._first_own_step, seen.withheld_steps)
         ended = bool(seen.untrimmed.array("terminated", -1)[0])
@@ -230,10 +361,20 @@ class Curator:
     def split(
         self, validation: float = 0.1, test: float = 0.0, *, seed: int = 0, again: bool = False
     ) -> Version | None:
-        """Tag each episode "train", "validation" or "test", as near to those shares as can be.
+        """Tag each episode "train", "validation" or "test", as near to the shares as possible.
 
-        Episodes that share an env and a seed, or descend from one episode, stay together. Those
-        that have a side keep it, unless `again`.
+        Episodes that share an env and a seed, or descend from one episode, stay in the same split.
+
+        Args:
+            validation: The share of the episodes for validation, from 0 to 1.
+            test: The share of the episodes for testing.
+            seed: The seed that decides which episodes go where.
+            again: Split all the episodes afresh. By default, an episode that has a split keeps it.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            curator.split(validation=0.25)
+            train, validation = curator.store.split()
         """
         shares, seed = families.checked_shares(validation, test), whole("seed", seed, 0)
 
@@ -252,7 +393,18 @@ class Curator:
         return self._commit("split", plan)
 
     def restore(self, version: int | Version, which: Which | None = None) -> Version | None:
-        """Make all the episodes, or some, what they were. Those added since then are dropped."""
+        """Put episodes back as they were at an earlier version. Later episodes are dropped.
+
+        Args:
+            version: The version to go back to, or its number.
+            which: The episodes to restore. The default is the whole store.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            before = curator.store.version
+            curator.drop(curator.store[:2])
+            curator.restore(before)
+        """
         self.refresh()
         past = self._earlier(self._number(version, 1))
         ids = None if which is None else self._ids(which)
@@ -269,7 +421,16 @@ class Curator:
         return self._commit("restore", plan, lambda latest: layers_as_in(past, latest, ids))
 
     def undo(self, version: int | Version | None = None) -> Version | None:
-        """Take back one commit, by default this curator's last. Edits made since then stand."""
+        """Take back one commit, and keep the edits that were made after it.
+
+        Args:
+            version: The commit's version, or its number. The default is this curator's last edit.
+
+        Example:
+            curator = demoreel.Curator("data/wood")
+            dropping = curator.drop(curator.store[0])
+            curator.undo(dropping)
+        """
         self.refresh()
         if version is None and not self._undoable:
             return None
@@ -311,7 +472,7 @@ class Curator:
         return self._edit("describe", summary, list(facts), lambda s: replace(s, **checked[s.id]))
 
     def _move_to(self, latest: Catalog) -> None:
-        if latest.rereads > self._catalog.rereads:  # Those numbers may now be other commits'.
+        if latest.rereads > self._catalog.rereads:  # The log was rewritten, so versions differ.
             self._undoable.clear()
             self._befores.clear()
         self._catalog = latest
@@ -402,7 +563,7 @@ class Curator:
 
 
 def _changes(latest: Catalog, wanted: Sequence[Edit]) -> tuple[Edit, ...]:
-    """Those that change something. None may bring back what gc has taken."""
+    """Keep the edits that change something. Refuse any that brings back what gc has deleted."""
     rows = latest.rows_of([edit.id for edit in wanted])
     shards = latest.column("shard", rows).to_pylist()
     now = {s.id: (s, shard) for s, shard in zip(latest.states(rows), shards, strict=True)}
@@ -423,14 +584,14 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def _fitted(edit: Edit, now: Edit) -> Edit:
-    """Going back never brings back a stub that a longer copy has replaced."""
+    """Adapt an old edit, so that it does not bring back a stub that a longer copy replaced."""
     if edit.recorded_length == now.recorded_length:
         return edit
     return replace(edits.annotated(now, edit), dropped=edit.dropped)
 
 
 def _recorded(seen: Episode, start: int, stop: int | None) -> tuple[int, int]:
-    """Steps of the episode as it was shown, counted as it was recorded."""
+    """Convert a range of shown steps into a range of recorded steps."""
     return Stretch(seen, start, len(seen) if stop is None else stop).recorded
 
 

@@ -15,7 +15,7 @@ Layers = dict[tuple[str, str], Layer]  # By episode id and name.
 def layers_as_in(
     past: Catalog, latest: Catalog, ids: Collection[str] | None
 ) -> Iterator[Attachment]:
-    """Give episodes the layers that they had. Those that came later keep theirs."""
+    """Give episodes the layers that they had in `past`. Episodes added since keep their layers."""
     then, now, known = _layers(past, ids), _layers(latest, ids), set(past.table["id"].to_pylist())
     for key in sorted(then.keys() | now.keys()):
         if key[0] in known and then.get(key) != now.get(key):
@@ -23,7 +23,7 @@ def layers_as_in(
 
 
 def layers_without(commit: Commit, before: Catalog, latest: Catalog) -> Iterator[Attachment]:
-    """Take back a commit, or all the commits of its run, but not what has been replaced since."""
+    """Undo the layers of a commit, or of its whole run, except those that were replaced since."""
     if not commit.layers:
         return
     made = {(each.id, each.name): each.layer for each in commit.layers}

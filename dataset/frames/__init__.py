@@ -1,4 +1,4 @@
-"""Frame codecs: frames to the chunks of a Zarr array, and back."""
+"""Frame codecs, which encode frames as the chunks of a Zarr array and decode them again."""
 
 import pkgutil
 import threading
@@ -18,23 +18,23 @@ from demoreel.schemas.frames import FrameCodec, frame_coders
 
 class Decoder(Protocol):
     def decode(self, chunk: bytes, frame: int, out: NDArray[Any]) -> None:
-        """One of a chunk's frames, into contiguous `out`. The chunk still ends in its checksum."""
+        """Decode a chunk's frame into `out`, which is contiguous. The chunk ends in a checksum."""
 
 
 class Coder(Decoder, Protocol):
     def encode(self, frames: Iterable[NDArray[Any]]) -> Iterator[bytes]:
-        """A chunk for each group of frames."""
+        """Yield one chunk for each group of frames."""
 
 
 @runtime_checkable
 class Streaming(Coder, Protocol):
-    """A coder of groups that can encode each frame as it comes."""
+    """A coder that can encode each frame as it arrives, before its group is complete."""
 
     def stream(self) -> Callable[[NDArray[Any]], bytes]:
-        """Begin an episode. The function gives the packet of each frame in turn."""
+        """Begin an episode, and return a function that encodes its next frame as a packet."""
 
     def grouped(self, packets: Iterator[bytes]) -> Iterator[bytes]:
-        """The chunks that hold an episode's packets."""
+        """Pack an episode's packets into chunks."""
 
 
 def warm_up(codec: FrameCodec, column: Column) -> None:
@@ -48,7 +48,7 @@ def warm_up(codec: FrameCodec, column: Column) -> None:
 
 
 def coder_for(codec: FrameCodec, shape: tuple[int, ...]) -> Coder:
-    """One for this thread alone, since a video decoder has state and is slow to make."""
+    """Return this thread's cached coder. A video decoder has state, and is slow to make."""
     return _coder(codec, shape, threading.get_ident())
 
 
@@ -63,7 +63,7 @@ def _coder(codec: FrameCodec, shape: tuple[int, ...], thread: int) -> Coder:
 
 
 def zarr_codec(name: str, quality: int | None) -> dict[str, Any]:
-    """How an array's metadata names a codec that is not zarr's own."""
+    """Return the entry by which a Zarr array's metadata names one of demoreel's codecs."""
     if name in ("jpeg", "video"):
         return {"name": f"demoreel.{name}", "configuration": {"quality": quality}}
     return {"name": "demoreel.frames", "configuration": {"codec": name, "quality": quality}}

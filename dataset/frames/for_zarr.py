@@ -1,4 +1,4 @@
-"""The frame codecs as zarr knows them. It finds all but Blosc's by entry point."""
+"""Lets stock zarr read the frame codecs. It finds them by entry point, and has Blosc built in."""
 
 from contextlib import suppress
 from dataclasses import dataclass

@@ -6,14 +6,14 @@ from demoreel.schemas.spec import Spec
 
 
 def pictures_in(spec: Spec) -> set[str]:
-    """Those that are plainly pictures, and any of the same height and width, as labels are."""
+    """Return the columns that are clearly pictures, and any other grid of a picture's size."""
     grids = [column for column in spec.columns.values() if is_grid(column)]
     sizes = {sides(column.shape) for column in grids if _is_plainly_a_picture(column)}
     return {column.name for column in grids if sides(column.shape) in sizes}
 
 
 def is_grid(column: Column) -> bool:
-    """Whether it could be taken for a picture."""
+    """Return whether a column has the axes to be a picture."""
     return column.is_frame and len(column.shape) >= 2
 
 

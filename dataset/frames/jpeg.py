@@ -42,7 +42,7 @@ class Jpeg:
 
 
 def decode_into(chunk: bytes, out: NDArray[Any], order: str = "RGB", **least: int) -> None:
-    """`out` has the shape (height, width, channels)."""
+    """Decode a JPEG into `out`, which has the shape (height, width, channels)."""
     colours = "GRAY" if out.shape[2] == 1 else order
     try:
         # A picture that would overflow the buffer is refused before it is decoded.
@@ -54,7 +54,7 @@ def decode_into(chunk: bytes, out: NDArray[Any], order: str = "RGB", **least: in
 
 
 def reduced(chunk: bytes, shape: tuple[int, ...], sides: tuple[int, ...]) -> NDArray[Any] | None:
-    """Decode at an eighth, a quarter or a half of the size, if that still covers those sides."""
+    """Decode at an eighth, a quarter or a half of the size, if that is at least `sides`."""
     for factor in (8, 4, 2):
         (height, spare_rows), (width, spare_columns) = (divmod(n, factor) for n in shape[:2])
         if height >= sides[0] and width >= sides[1] and not (spare_rows or spare_columns):

@@ -32,7 +32,7 @@ def _inlined(function: F) -> F:
 
 @_compiled
 def predict_colours(rows: Bytes, out: Bytes) -> None:
-    """From rows of RGB to the planes G, R - G and B - G, less each value's prediction."""
+    """Turn rows of RGB into the planes G, R - G and B - G, minus each value's prediction."""
     width = out.shape[2]
     lines = np.zeros((2, 3, width + 1), np.uint8)  # This row and the last, after a column of zeros.
     for y in range(len(rows)):
@@ -49,7 +49,7 @@ def predict_colours(rows: Bytes, out: Bytes) -> None:
 
 @_compiled
 def restore_colours(planes: Bytes, rows: Bytes) -> None:
-    """The opposite of `predict_colours`: sums down the columns, and then along the rows."""
+    """Undo `predict_colours`, by summing down the columns and then along the rows."""
     width = planes.shape[2]
     lines = np.zeros((8, _LANES + width), np.uint8)  # Each begins with zeros.
     green, red, blue = lines[3][_LANES:], lines[4][_LANES:], lines[5][_LANES:]
@@ -67,7 +67,7 @@ def restore_colours(planes: Bytes, rows: Bytes) -> None:
 
 @_inlined
 def _running_sum(line: Bytes, fours: Bytes, sixteens: Bytes, out: Bytes) -> None:
-    """In three passes, so that no sum waits for one within the same vector."""
+    """Take a running sum in three passes, so that no sum depends on another in the same vector."""
     first, stop = _at(_LANES), _at(len(line))
     for x in range(first, stop):
         fours[x] = line[x] + line[x - _at(1)] + line[x - _at(2)] + line[x - _at(3)]
@@ -79,7 +79,7 @@ def _running_sum(line: Bytes, fours: Bytes, sixteens: Bytes, out: Bytes) -> None
 
 @_compiled
 def predict_words(rows: NDArray[Any], channels: int, out: Bytes) -> None:
-    """From rows of signed integers to a plane for each byte of their errors, in zigzag form."""
+    """Turn rows of signed integers into zigzag-coded errors, with a plane for each byte."""
     width = rows.shape[1]
     lines = np.zeros((4, channels + width), rows.dtype)
     above, rise, error = lines[0], lines[1], lines[2]
@@ -97,7 +97,7 @@ def predict_words(rows: NDArray[Any], channels: int, out: Bytes) -> None:
 
 @_compiled
 def restore_words(planes: Bytes, channels: int, rows: NDArray[Any]) -> None:
-    """The opposite of `predict_words`."""
+    """Undo `predict_words`."""
     width = rows.shape[1]
     zigzag, above = np.zeros(width, np.uint64), np.zeros(width, rows.dtype)
     for y in range(len(rows)):
@@ -116,7 +116,7 @@ def restore_words(planes: Bytes, channels: int, rows: NDArray[Any]) -> None:
 
 @_compiled
 def rgb_to_yuv(rows: Bytes, luma: Bytes, blue: Bytes, red: Bytes) -> None:
-    """BT.601 in limited range, with the mean colour of each four pixels."""
+    """Convert to limited-range BT.601. Each 2x2 block of pixels gets its mean colour."""
     for y in range(len(luma)):
         row, line = rows[y], luma[y]
         for x in range(len(line)):
@@ -136,7 +136,7 @@ def rgb_to_yuv(rows: Bytes, luma: Bytes, blue: Bytes, red: Bytes) -> None:
 
 @_compiled
 def yuv_to_rgb(luma: Bytes, blue: Bytes, red: Bytes, rows: Bytes) -> None:
-    """The opposite of `rgb_to_yuv`. FFmpeg's quick way rounds down, which is a level dark."""
+    """Undo `rgb_to_yuv`. FFmpeg's fast path rounds down, which makes pictures a level darker."""
     width = rows.shape[1] // 3
     tints = np.empty((3, width + 1), np.int16)  # In 32nds of a level.
     reds, greens, blues = tints[0], tints[1], tints[2]
@@ -160,7 +160,7 @@ def _level(value: int) -> np.int16:
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba would compile a kernel again for each kind of array that it is given."""
+    """Return a contiguous, read-only view, so that numba compiles each kernel only once."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view

@@ -16,20 +16,20 @@ DECODERS = {"h264": "h264", "hevc": "hevc", "av1": "libdav1d", "vp9": "vp9"}
 
 
 class Coding(msgspec.Struct, frozen=True, array_like=True):
-    """What a decoder must be told of a stream."""
+    """The settings that a decoder needs for a video stream."""
 
     codec: Literal["h264", "hevc", "av1", "vp9"]
     extradata: bytes
     color_range: int
     colorspace: int
-    turns: int = 0  # Quarters anticlockwise, by which the file says to show its frames.
+    turns: int = 0  # The file's display rotation, in quarter turns anticlockwise.
 
 
 class Group(msgspec.Struct, frozen=True, array_like=True):
-    """Packets in the order of decoding, from a key frame on.
+    """Video packets in decoding order, starting at a key frame.
 
-    Each has the number of its frame, in the order of showing. Frames 0 to `count` - 1 are the
-    group's own. Any others are there because those cannot be decoded without them.
+    `numbers` has each packet's frame number, in display order. Frames 0 to `count` - 1 belong to
+    the group. Any other frame is included only because decoding needs it.
     """
 
     coding: Coding
@@ -39,7 +39,7 @@ class Group(msgspec.Struct, frozen=True, array_like=True):
 
 
 class GroupDecoder:
-    """Frames that are asked for in order cost one packet each."""
+    """Decodes frames from groups. Reading frames in order decodes each packet only once."""
 
     def __init__(self, most_pixels: int) -> None:
         self._most_pixels = most_pixels
@@ -51,7 +51,7 @@ class GroupDecoder:
         self._number = self._wanted = -1
 
     def frame(self, group: Group, number: int) -> av.VideoFrame:
-        """Raises ValueError or FFmpegError if it cannot be decoded."""
+        """Decode one frame of a group, or raise ValueError or FFmpegError."""
         if group is not self._group or number < self._number:
             self._begin(group)
         self._group, self._wanted = None, number  # After a failure, it begins again.
@@ -88,7 +88,7 @@ class GroupDecoder:
 def rgb_of(
     frame: av.VideoFrame, converter: VideoReformatter, size: tuple[int, int] | None = None
 ) -> NDArray[Any]:
-    """As FFmpeg converts it: by its tags, and with none, as BT.601 in limited range."""
+    """Convert a frame to RGB by its colour tags. With no tags, assume limited-range BT.601."""
     width, height = size or (frame.width, frame.height)
     return converter.reformat(
         frame,
@@ -103,5 +103,5 @@ def rgb_of(
 
 
 def group_in(coder: Any, chunk: bytes) -> Group | None:
-    """The packets of a chunk, if it is video of one of our own codecs."""
+    """Return a chunk's packets, or None if it is not video in one of demoreel's codecs."""
     return coder.group_in(chunk) if hasattr(coder, "group_in") else None

@@ -1,4 +1,4 @@
-"""Exact frames in few bytes: each value less a prediction from its neighbours, then Zstandard.
+"""A lossless codec that predicts each value from its neighbours, and compresses the errors.
 
 A chunk is one byte that says whether the frame was predicted, and a Zstandard frame. Prediction
 suits cameras. A renderer's frames often repeat runs of pixels exactly, and are smaller without it.
@@ -23,7 +23,7 @@ else:
     from backports import zstd
 
 _AS_IS, _PREDICTED = b"\0", b"\1"
-_BANDS, _BAND_ROWS = 4, 6  # What is tried both ways.
+_BANDS, _BAND_ROWS = 4, 6  # The sample that is compressed with and without prediction.
 
 # Errors of prediction have many short matches that save nothing and halve the speed of decoding.
 # So look for a match only every 128 bytes. zstd would then skip Huffman coding, unless it is told.
@@ -98,7 +98,7 @@ def _is_rgb(sheet: NDArray[Any]) -> bool:
 
 
 def _laid_out(sheet: NDArray[Any], errors: NDArray[np.uint8]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Views of the two, as the kernels take them."""
+    """Return views of the picture and its errors, in the shapes that the kernels take."""
     rows = sheet.reshape(len(sheet), -1)
     if _is_rgb(sheet):
         return rows, errors.reshape(3, len(sheet), -1)

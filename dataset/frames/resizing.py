@@ -1,4 +1,4 @@
-"""Pictures at another size."""
+"""Resizes pictures."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Resize:
 
     @classmethod
     def asked(cls, size: Any, fit: str | None) -> Self | None:
-        """From a user's arguments."""
+        """Check a user's `size` and `fit`. Return None if no size was given."""
         if size is None:
             if fit is not None:
                 raise InputError(f"fit={fit!r} says how to reach a size. Give the size too.")
@@ -34,7 +34,7 @@ class Resize:
         return cls(checked_size(size), fit)
 
     def scaled(self, width: int, height: int) -> Size:
-        """The size to scale such a picture to, before it is placed."""
+        """Return the size to scale a picture to, before it is cropped or padded."""
         if self.fit == "stretch":
             return self.size
         scale = (max if self.fit == "crop" else min)(self.size[0] / width, self.size[1] / height)
@@ -43,7 +43,7 @@ class Resize:
         return max(round(width * scale), 1), max(round(height * scale), 1)
 
     def placed(self, scaled: NDArray[Any], row_axis: int = 0) -> NDArray[Any]:
-        """Cut to its middle, or put in the middle of zeros."""
+        """Crop or pad a scaled picture to the final size, keeping it centred."""
         for axis, side in enumerate(reversed(self.size), row_axis):
             if (more := side - scaled.shape[axis]) < 0:
                 scaled = scaled.take(np.arange(side) + -more // 2, axis)
@@ -57,7 +57,7 @@ class Resize:
         return with_sides(shape, self.size[1], self.size[0])
 
     def applied_to(self, frames: NDArray[Any], blend: bool) -> NDArray[Any]:
-        """As the loader resizes them."""
+        """Resize frames, with the same interpolation as the loader."""
         shape = frames.shape[1:]
         width, height = self.scaled(*reversed(sides(shape)))
         scaled = resize_frames(frames, with_sides(shape, height, width), blend)
@@ -77,7 +77,7 @@ def with_sides(shape: tuple[int, ...], height: int, width: int) -> tuple[int, ..
 
 
 def resize_frames(frames: NDArray[Any], shape: tuple[int, ...], blend: bool) -> NDArray[Any]:
-    """Antialiased if `blend`, and otherwise the nearest value, as depths and labels need."""
+    """Resize with antialiasing if `blend`, or else by nearest value, as depth and labels need."""
     last = any_channel_axis(frames.shape[1:]) == -1
     rows, columns = (-3, -2) if last else (-2, -1)
     if not blend:

@@ -1,4 +1,4 @@
-"""A frame as the one picture that image codecs take: channels last, and stacks top to bottom."""
+"""Lays a frame out as one picture for an image codec: channels last, and stacks top to bottom."""
 
 import math
 from typing import Any

@@ -58,7 +58,7 @@ class Source:
         return reduced(chunk, self._shape, sides) if is_jpeg else None
 
     def group_in(self, chunk: bytes) -> Group | None:
-        """None if the chunk is no video."""
+        """Return a chunk's packets, or None if the chunk is not video."""
         try:
             return _decode_group(memoryview(chunk)[_HEAD:-4]) if chunk[:1] == _VIDEO else None
         except msgspec.DecodeError as error:
@@ -83,6 +83,6 @@ def chunk_of(group: Group) -> bytes:
 
 
 def split_entry(data: bytes) -> tuple[bytes, int]:
-    """Zarr's index gives frame n of a group its chunk and n bytes more. Return the chunk and n."""
+    """Split a Zarr entry into a chunk and a frame number. Frame n's entry has n extra bytes."""
     size = int.from_bytes(data[1:_HEAD], "little") if data[:1] == _VIDEO else len(data)
     return data[:size], len(data) - size

@@ -39,7 +39,7 @@ class Video:
         return self.grouped(map(self.stream(), frames))
 
     def stream(self) -> Callable[[NDArray[Any]], bytes]:
-        """Begin an episode. The function gives the packet of each frame in turn."""
+        """Begin an episode, and return a function that encodes its next frame as a packet."""
         encoder, numbers = self._encoder(), count()
 
         def packet_of(frame: NDArray[Any]) -> bytes:
@@ -51,7 +51,7 @@ class Video:
         return packet_of
 
     def grouped(self, packets: Iterator[bytes]) -> Iterator[bytes]:
-        """A chunk is the number of its packets, their sizes, and then the packets."""
+        """Pack packets into chunks. Each has a count of packets, their sizes, and the packets."""
         while parts := list(islice(packets, self._codec.group)):
             yield struct.pack(f"<{len(parts) + 1}I", len(parts), *map(len, parts)) + b"".join(parts)
 
@@ -104,7 +104,7 @@ class Video:
         encoder.options = {
             "crf": f"{min(53 - 0.4 * self._codec.quality, 51):g}",
             "preset": "veryfast",
-            "tune": "psnr,fastdecode,zerolatency",  # A network watches, so no tricks for the eye.
+            "tune": "psnr,fastdecode,zerolatency",  # The viewer is a model, not the human eye.
             "x264-params": f"keyint={self._codec.group}:scenecut=0",
         }
         return encoder

@@ -1,7 +1,7 @@
 """Works through numbered tasks: in this process, in several, or on a Dask cluster.
 
-A task may run twice, even twice at once, so it must write under a name that settles which run
-counts. Only its number goes out, and only a small result comes back.
+A task may run twice, even twice at once, so it must write under a name that only one run can take.
+A worker is sent only the task's number, and returns only a small result.
 """
 
 import os
@@ -26,7 +26,7 @@ _MOST_HERE, _MOST_ON_A_CLUSTER = 1024, 100_000
 
 @dataclass(frozen=True)
 class Workers:
-    """`count` processes here, or with `cluster`, as many as it has threads, up to `count`."""
+    """Where work runs: in `count` local processes, or on up to `count` threads of a `cluster`."""
 
     count: int | None = None
     cluster: str | os.PathLike[str] | None = None
@@ -56,10 +56,11 @@ class Workers:
         target: object = None,
         ready: Callable[[], bool] = lambda: True,
     ) -> list[T]:
-        """The results, in order if the job gives them so. `name` says what a task is, for messages.
+        """Run the tasks, and return their results in the order that the job gives them.
 
-        Several jobs are alternatives, such as one for each game, and each is held by one worker
-        at a time. `target` is where they write. Tasks run one by one until `ready`.
+        Several jobs are alternatives, such as one for each game, and only one worker holds each at
+        a time. `name` describes a task, for messages. `target` is where the tasks write. Tasks run
+        one at a time until `ready` returns True.
         """
         jobs = job if isinstance(job, Sequence) else [job]
         if self.is_alone or not tasks:
@@ -82,7 +83,7 @@ class Workers:
         name: Callable[[int], str],
         progress: Progress = iter,
     ) -> list[T]:
-        """As `run`, for tasks that add episodes to a store. The first task makes the store."""
+        """Run tasks that add episodes to a store. They run one at a time until the store exists."""
         results = self.run(job, tasks, name, progress, target=store, ready=lambda: is_store(store))
         if not self.is_alone and is_store(store):
             recover(store)  # Clears away what dead workers left.

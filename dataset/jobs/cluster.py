@@ -1,4 +1,4 @@
-"""Batches as Dask's tasks.
+"""Runs batches of tasks on a Dask cluster.
 
 A Dask thread only waits on a process of the job's own. So an env that crashes takes no Dask worker
 with it, threads do not contend for the GIL, and nothing of the job outlives it.
@@ -17,7 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from demoreel.dataset.jobs.messages import PackedJobs, Reply, TaskBatch, WorkerError
+from demoreel.dataset.jobs.messages import BatchReply, PackedJobs, TaskBatch, WorkerError
 from demoreel.dataset.jobs.processes import WorkerPool
 from demoreel.dataset.storage.disk import new_id
 from demoreel.schemas.errors import InputError, describe
@@ -30,7 +30,7 @@ except ImportError as error:
     ) from error
 
 CONNECT_SECONDS = 10
-IDLE_SECONDS = 10.0  # After which a machine takes the job's sender for dead.
+IDLE_SECONDS = 10.0  # After this long with no batch, a machine stops the job's processes.
 _RECOUNT_SECONDS = 2.0
 
 logger = logging.getLogger("demoreel")
@@ -38,7 +38,7 @@ logger = logging.getLogger("demoreel")
 
 class ClusterPool:
     def __init__(self, address: str, packed: PackedJobs, most: int) -> None:
-        self._address, self._most, self._lets_go = address, most, len(packed.jobs) > 1
+        self._address, self._most, self._closes_job = address, most, len(packed.jobs) > 1
         self._client = _connect(address)
         self._job_id, self._threads, self._counted_at = new_id(), 1, -math.inf
         self._executor = self._client.get_executor(pure=False)
@@ -48,7 +48,7 @@ class ClusterPool:
             self._packed = self._client.submit(_deliver, packed, key=f"job-{self._job_id}")
 
     def seats(self) -> int:
-        """Twice its threads, so that none waits for us, and an adaptive cluster sees a need."""
+        """Allow two batches a thread, so that no thread idles and an adaptive cluster grows."""
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             try:
                 threads = sum(self._client.nthreads().values())
@@ -59,19 +59,21 @@ class ClusterPool:
             self._threads, self._counted_at = threads, time.monotonic()
         return min(2 * max(self._threads, 1), self._most)
 
-    def submit(self, batch: TaskBatch) -> Future[Reply]:
-        batch = replace(batch, lets_go=self._lets_go)
+    def submit(self, batch: TaskBatch) -> Future[BatchReply]:
+        batch = replace(batch, closes_job=self._closes_job)
         try:
-            out: Future[Reply] = self._executor.submit(run_batch, self._job_id, self._packed, batch)
+            out: Future[BatchReply] = self._executor.submit(
+                run_batch, self._job_id, self._packed, batch
+            )
         except Exception as error:
             raise self._lost(error) from error
         return out
 
-    def reply(self, done: Future[Reply]) -> Reply:
+    def reply(self, done: Future[BatchReply]) -> BatchReply:
         try:
             return done.result()
         except distributed.KilledWorker as error:  # Dask has tried it on several already.
-            return Reply(death=f"went down with the Dask worker {error.last_worker.address}")
+            return BatchReply(death=f"went down with the Dask worker {error.last_worker.address}")
         except CancelledError as error:
             raise self._lost(error) from error
         except Exception as error:
@@ -120,7 +122,7 @@ def _deliver(packed: PackedJobs) -> PackedJobs:
     return packed
 
 
-def run_batch(job_id: str, packed: PackedJobs, batch: TaskBatch) -> Reply:
+def run_batch(job_id: str, packed: PackedJobs, batch: TaskBatch) -> BatchReply:
     with _lock:
         workers = _pools[job_id] = _pools.get(job_id) or WorkerPool(packed)
         _running[job_id] += 1

@@ -1,4 +1,4 @@
-"""Hands out tasks in batches, and again if their worker dies."""
+"""Hands out tasks in batches, and hands them out again if their worker dies."""
 
 import logging
 import pickle
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
-from demoreel.dataset.jobs.messages import Reply, TaskBatch, WorkerError
+from demoreel.dataset.jobs.messages import BatchReply, TaskBatch, WorkerError
 from demoreel.dataset.jobs.processes import WorkerPool
 from demoreel.schemas.errors import some_of
 
@@ -22,11 +22,11 @@ logger = logging.getLogger("demoreel")
 
 class Pool(Protocol):
     def seats(self) -> int:
-        """How many batches to have out, for now."""
+        """Return how many batches may be in progress at once, for now."""
 
-    def submit(self, batch: TaskBatch) -> Future[Reply]: ...
+    def submit(self, batch: TaskBatch) -> Future[BatchReply]: ...
 
-    def reply(self, done: Future[Reply]) -> Reply: ...
+    def reply(self, done: Future[BatchReply]) -> BatchReply: ...
 
     def close(self) -> None:
         """Stop the workers, whatever they are doing, and wait for them."""
@@ -40,10 +40,10 @@ class LocalPool:
     def seats(self) -> int:
         return self._seats
 
-    def submit(self, batch: TaskBatch) -> Future[Reply]:
+    def submit(self, batch: TaskBatch) -> Future[BatchReply]:
         return self._threads.submit(self._workers.run, batch)
 
-    def reply(self, done: Future[Reply]) -> Reply:
+    def reply(self, done: Future[BatchReply]) -> BatchReply:
         try:
             return done.result()
         except OSError as error:
@@ -64,8 +64,8 @@ class Dispatcher:
     ) -> None:
         self._pool, self._name, self._ready = pool, name, ready
         self._waiting = deque(tasks)
-        self._again: deque[int] = deque()  # These go alone, so that a death has one suspect.
-        self._out: dict[Future[Reply], TaskBatch] = {}
+        self._again: deque[int] = deque()  # Retried one by one, to find which task kills workers.
+        self._out: dict[Future[BatchReply], TaskBatch] = {}
         self._size, self._width, self._is_ready = 1, 1, False
         self._deaths = Counter[int]()
         self._lost: dict[int, str] = {}  # With how the last worker died.
@@ -73,7 +73,7 @@ class Dispatcher:
         self._said: set[str] = set()
 
     def results(self) -> Iterator[tuple[int, Any]]:
-        """Each task with its result, as they finish. One that is given up does not stop others."""
+        """Yield each task and its result as it finishes. A lost task does not stop the rest."""
         self._hand_out(warm_up=True)
         while self._waiting or self._again or self._is_working():
             for done in wait(self._out, _POLL_SECONDS, FIRST_COMPLETED).done:
@@ -104,11 +104,11 @@ class Dispatcher:
         size = min(max(min(self._size, share), self._width), len(self._waiting))
         return [self._waiting.popleft() for _ in range(size)]
 
-    def _take_in(self, batch: TaskBatch, reply: Reply) -> Iterator[tuple[int, Any]]:
+    def _take_in(self, batch: TaskBatch, reply: BatchReply) -> Iterator[tuple[int, Any]]:
         for notice in reply.notices:
             self._say_once(notice)
         if reply.death:
-            self._mourn(batch.tasks, reply.death)
+            self._retry_or_give_up(batch.tasks, reply.death)
             return
         if isinstance(outcome := pickle.loads(reply.outcome), Exception):
             raise outcome
@@ -118,7 +118,7 @@ class Dispatcher:
             self._size, self._lost_in_a_row = min(fitting, 4 * len(batch.tasks)), 0
         yield from zip(batch.tasks, outcome, strict=True)
 
-    def _mourn(self, tasks: Sequence[int], death: str) -> None:
+    def _retry_or_give_up(self, tasks: Sequence[int], death: str) -> None:
         if len(tasks) == 1:
             self._deaths.update(tasks)
             if self._deaths[tasks[0]] == ATTEMPTS:

@@ -13,16 +13,21 @@ from demoreel.schemas.episode import Episode
 T = TypeVar("T", covariant=True)
 
 
-class Reader(Protocol[T]):
+class EpisodeFunction(Protocol[T]):
     def __call__(self, episode: Episode) -> T: ...
 
     def close(self) -> None: ...
 
 
-def for_each(store: Store, reader: Reader[T], workers: Workers, progress: Progress) -> list[T]:
-    """In the store's order."""
+def for_each(
+    store: Store, reader: EpisodeFunction[T], workers: Workers, progress: Progress
+) -> list[T]:
+    """Call `reader` on each episode, and return the results in the store's order."""
     return workers.run(
-        _Job(store, reader), range(len(store)), lambda at: f"episode {store[at].id}", progress
+        _EpisodeJob(store, reader),
+        range(len(store)),
+        lambda at: f"episode {store[at].id}",
+        progress,
     )
 
 
@@ -30,11 +35,11 @@ def map_episodes(
     store: Store, function: Callable[[Episode], T], workers: Workers, progress: Progress
 ) -> list[T]:
     """As `for_each`, for a function that has nothing to close."""
-    return for_each(store, _Plain(function), workers, progress)
+    return for_each(store, _WithoutClose(function), workers, progress)
 
 
 @dataclass(frozen=True)
-class _Plain(Generic[T]):
+class _WithoutClose(Generic[T]):
     function: Callable[[Episode], T]
 
     def __call__(self, episode: Episode) -> T:
@@ -45,9 +50,9 @@ class _Plain(Generic[T]):
 
 
 @dataclass(frozen=True)
-class _Job(Generic[T]):
+class _EpisodeJob(Generic[T]):
     store: Store
-    reader: Reader[T]
+    reader: EpisodeFunction[T]
 
     def run(self, tasks: Iterable[int]) -> Iterator[T]:
         return map(self.reader, fetched(self.store[index] for index in tasks))

@@ -25,27 +25,28 @@ class WorkerError(RolloutError):
 
 
 class Job(Protocol[T]):
-    """Each worker has a copy, so it opens what it needs when it is first run.
+    """Work that is divided into numbered tasks.
 
-    One that works on several tasks at once says how many, as its `width`.
+    Each worker gets a copy, so a job should open what it needs when it is first run. A job that
+    works on several tasks at once has an attribute `width`, which says how many.
     """
 
     def run(self, tasks: Iterable[int]) -> Iterator[T]:
-        """A result for each. Once it is exhausted, all that they wrote is durable."""
+        """Yield a result for each task. When the iterator ends, all that they wrote is durable."""
 
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class TaskBatch:
-    seat: int  # No two batches that are out at once have the same.
+    seat: int  # Unique among the batches in progress.
     tasks: Sequence[int]
-    lets_go: bool = False  # Close the job afterwards, since another machine may want its game.
+    closes_job: bool = False  # Close the job afterwards, since another machine may want its game.
 
 
 @dataclass(frozen=True)
-class Reply:
-    """The outcome stays pickled, so that a Dask worker need not import what it names."""
+class BatchReply:
+    """A worker's answer. The outcome stays pickled, so a Dask worker need not import its types."""
 
     outcome: bytes = b""  # The results, or an exception.
     seconds: float = 0.0
@@ -56,7 +57,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class PackedJobs:
-    """The jobs, and what a new process lacks of the one that made them."""
+    """The pickled jobs, with the sender's registered envs, working folder and import path."""
 
     jobs: Sequence[bytes]
     envs: Sequence[bytes]
@@ -79,8 +80,8 @@ class PackedJobs:
                 "policy as MODULE:NAME and an env as a function that makes it, or use one worker."
             ) from error
 
-    def move_in(self) -> None:
-        """Make this process like the one that sent it."""
+    def set_up_process(self) -> None:
+        """Give this process the sender's working folder, import path and registered envs."""
         if self.versions != _versions():
             raise WorkerError(
                 f"The job is from {self.versions}, but a worker on {node()} has {_versions()}. "
@@ -114,9 +115,9 @@ class PackedJobs:
 
 @contextmanager
 def marked(target: object) -> Iterator[Path | None]:
-    """A file in or above a folder, by which workers know that they see the same one.
+    """Put a marker file in or above a folder, so that workers can check that they share it.
 
-    Otherwise each machine would write to its own disk, without a word.
+    Without the check, each machine could silently write to its own disk.
     """
     if not isinstance(target, Path):
         yield None
@@ -130,13 +131,13 @@ def marked(target: object) -> Iterator[Path | None]:
         marker.unlink(missing_ok=True)
 
 
-def send(pipe: IO[bytes], message: PackedJobs | TaskBatch | Reply | None) -> None:
+def send(pipe: IO[bytes], message: PackedJobs | TaskBatch | BatchReply | None) -> None:
     pickle.dump(message, pipe)
     pipe.flush()
 
 
 def receive(pipe: IO[bytes]) -> Any:
-    """None if the other end has gone."""
+    """Read a message. Return None if the other end has gone."""
     try:
         return pickle.load(pipe)
     except (EOFError, OSError, pickle.UnpicklingError):

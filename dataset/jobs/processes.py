@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from platform import node
 
-from demoreel.dataset.jobs.messages import PackedJobs, Reply, TaskBatch, receive, send
+from demoreel.dataset.jobs.messages import BatchReply, PackedJobs, TaskBatch, receive, send
 from demoreel.dataset.jobs.serving import GRACE_SECONDS
 
 _PROGRAM = "from demoreel.dataset.jobs.serving import serve; serve()"
@@ -22,7 +22,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 
 
 class WorkerPool:
-    """Any number of threads may run batches. It grows to as many as run at once."""
+    """Runs batches for any number of threads. It starts a process whenever none is idle."""
 
     def __init__(self, packed: PackedJobs) -> None:
         self._packed = packed
@@ -31,11 +31,11 @@ class WorkerPool:
         self._idle: dict[int, list[_Worker]] = {}  # By the job that they hold.
         self._is_closed = False
 
-    def run(self, batch: TaskBatch) -> Reply:
+    def run(self, batch: TaskBatch) -> BatchReply:
         with self._lock:
             if self._is_closed:
-                return Reply(death="was dismissed")
-            holds = 0 if batch.lets_go else batch.seat % len(self._packed.jobs)
+                return BatchReply(death="was dismissed")
+            holds = 0 if batch.closes_job else batch.seat % len(self._packed.jobs)
             idle = self._idle.setdefault(holds, [])
             worker = idle.pop() if idle else _Worker(self._packed)
             self._all.add(worker)
@@ -70,19 +70,19 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is for its parent to answer.
         )
 
-    def run(self, batch: TaskBatch) -> Reply:
+    def run(self, batch: TaskBatch) -> BatchReply:
         assert self._process.stdout
         if self._unsent:
             self._send(self._unsent)
             self._unsent = None
         self._send(batch)
         with suppress(ValueError):  # It has been dismissed, and the pipe is closed.
-            if isinstance(reply := receive(self._process.stdout), Reply):
+            if isinstance(reply := receive(self._process.stdout), BatchReply):
                 return reply
         self.dismiss()
         status = self.wait(time.monotonic() + GRACE_SECONDS)
         how = f"exited with status {status}" if status >= 0 else f"was killed by {_signal(-status)}"
-        return Reply(death=f"{how} on {node()}")
+        return BatchReply(death=f"{how} on {node()}")
 
     def dismiss(self) -> None:
         assert self._process.stdin

@@ -16,9 +16,9 @@ from typing import IO, Any
 import cloudpickle
 
 from demoreel.dataset.jobs.messages import (
+    BatchReply,
     Job,
     PackedJobs,
-    Reply,
     TaskBatch,
     WorkerError,
     receive,
@@ -33,7 +33,7 @@ def serve() -> None:
     inbox, outbox = _take_pipes()
     if (packed := receive(inbox)) is None:
         return
-    server, batches = _Server(packed), SimpleQueue[TaskBatch | None]()
+    server, batches = _BatchRunner(packed), SimpleQueue[TaskBatch | None]()
     signal.signal(signal.SIGINT, server.interrupt)
     threading.Thread(target=_listen, args=(inbox, batches), daemon=True).start()
     try:
@@ -44,23 +44,23 @@ def serve() -> None:
         server.close()
 
 
-class _Server(logging.Handler):
-    """What it would have logged or warned of goes with its replies, and is then said only once."""
+class _BatchRunner(logging.Handler):
+    """Runs batches. It returns log messages and warnings to the sender, which shows each once."""
 
     def __init__(self, packed: PackedJobs) -> None:
         super().__init__()
-        self._packed, self._has_moved_in, self._is_busy = packed, False, False
+        self._packed, self._is_set_up, self._is_busy = packed, False, False
         self._job: Job[Any] | None = None
         self._width = 1
         self._notices: list[str | Warning] = []
         logging.getLogger("demoreel").addHandler(self)
         warnings.showwarning = lambda text, *_, **__: self._notices.append(UserWarning(str(text)))
-        warnings.filterwarnings("ignore", ".*Overriding environment")  # The packed's, by its own.
+        warnings.filterwarnings("ignore", ".*Overriding environment")  # Envs are registered twice.
 
     def emit(self, record: logging.LogRecord) -> None:
         self._notices.append(record.getMessage())
 
-    def answer(self, batch: TaskBatch) -> Reply:
+    def answer(self, batch: TaskBatch) -> BatchReply:
         started, self._is_busy = time.monotonic(), True
         try:
             outcome = cloudpickle.dumps(self._run(batch))
@@ -69,7 +69,7 @@ class _Server(logging.Handler):
         finally:
             self._is_busy = False
         notices, self._notices = self._notices, []
-        return Reply(outcome, time.monotonic() - started, self._width, notices)
+        return BatchReply(outcome, time.monotonic() - started, self._width, notices)
 
     def interrupt(self, *_: object) -> None:
         if self._is_busy:
@@ -81,19 +81,19 @@ class _Server(logging.Handler):
             job.close()
 
     def _run(self, batch: TaskBatch) -> list[Any]:
-        if not self._has_moved_in:
-            self._packed.move_in()
-            self._has_moved_in = True
+        if not self._is_set_up:
+            self._packed.set_up_process()
+            self._is_set_up = True
         self._job = self._job or self._packed.job(batch.seat % len(self._packed.jobs))
         results = list(self._job.run(batch.tasks))
         self._width = getattr(self._job, "width", 1)
-        if batch.lets_go:
+        if batch.closes_job:
             self.close()
         return results
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
-    """Envs and policies print, so that goes to standard error."""
+    """Take stdin and stdout for messages, and send whatever envs and policies print to stderr."""
     pipes = os.dup(0), os.dup(1)
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
@@ -105,7 +105,7 @@ def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def _listen(inbox: IO[bytes], batches: SimpleQueue[TaskBatch | None]) -> None:
-    """A worker ends with whoever started it, even in the middle of a task."""
+    """Queue the incoming batches. If the sender goes, stop the worker, even in mid-task."""
     while batch := receive(inbox):
         batches.put(batch)
     batches.put(None)

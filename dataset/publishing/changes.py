@@ -24,13 +24,13 @@ Remote = Mapping[str, Any]  # The client's RepoFile, by path.
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """Files to add and to delete in one commit, which may hold other changes too."""
 
     files: dict[str, Content]
     deleted: list[str] = field(default_factory=list)
     ends_commit: bool = False
-    is_fleeting: bool = False  # Its files are deleted as the next change is made, so they go now.
+    is_fleeting: bool = False  # The files are temporary, so upload them before the next change.
 
     def __len__(self) -> int:
         return len(self.files) + len(self.deleted)
@@ -46,7 +46,7 @@ def size_of(content: Content) -> int:
 
 
 def card_of(path: Path) -> str:
-    """The Hub takes only UTF-8, and a Windows editor may have saved it as UTF-16."""
+    """Read a dataset card as text. A Windows editor may have saved it as UTF-16."""
     data = path.read_bytes()
     try:
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
@@ -79,7 +79,7 @@ def lacking(files: Mapping[str, Content], remote: Remote) -> dict[str, Content]:
 
 
 def is_same(content: Content, remote: Any) -> bool:
-    """The Hub lists a large file's SHA-256, and for a small one, git's id."""
+    """Compare with a file on the Hub, by SHA-256 if it is in LFS, and otherwise by git's id."""
     if (size := size_of(content)) != remote.size:
         return False
     digest = hashlib.sha256() if remote.lfs else hashlib.sha1(b"blob %d\0" % size)

@@ -18,7 +18,7 @@ from huggingface_hub.utils.tqdm import (
 )
 
 from demoreel.dataset.publishing import changes as limits
-from demoreel.dataset.publishing.changes import Change, Remote, is_same, size_of
+from demoreel.dataset.publishing.changes import FileChange, Remote, is_same, size_of
 from demoreel.dataset.storage.hub.repos import HubError, talking_about
 from demoreel.schemas.errors import some_of
 
@@ -31,11 +31,11 @@ logger = logging.getLogger("demoreel")
 
 
 class OvertakenError(HubError):
-    """Someone else has committed since the repository was looked at."""
+    """Someone else has committed to the repository since we listed its files."""
 
 
 class Repository:
-    """A dataset on the Hub, as it was when this was made. `head` is None if there is none."""
+    """A dataset on the Hub, as it was when this object was made. `head` is None if it is new."""
 
     def __init__(self, name: str) -> None:
         self.name, self._api = name, HfApi(library_name="demoreel")
@@ -44,7 +44,7 @@ class Repository:
         self.head, self.is_private, self.files = self.patiently(self._look)
         self.has_changed = False
 
-    def apply(self, changes: Iterable[Change], private: bool) -> None:
+    def apply(self, changes: Iterable[FileChange], private: bool) -> None:
         waiting: list[Any] = []
         sent, carried, must_end = set[str](), 0, False
         for change in filter(len, changes):
@@ -75,7 +75,7 @@ class Repository:
         self.patiently(move)
 
     def patiently(self, request: Callable[[], T]) -> T:
-        """Every request has its own count of attempts."""
+        """Make a request, and retry it if the failure may be temporary."""
         for attempt in count():
             try:
                 with talking_about(self.name):
@@ -96,7 +96,7 @@ class Repository:
         tree = self._api.list_repo_tree(**self._named, recursive=True, revision=info.sha)
         return info.sha, bool(info.private), {f.path: f for f in tree if isinstance(f, RepoFile)}
 
-    def _uploaded(self, change: Change, private: bool) -> list[Any]:
+    def _uploaded(self, change: FileChange, private: bool) -> list[Any]:
         if self.head is None:
             self.patiently(
                 lambda: self._api.create_repo(**self._named, private=private, exist_ok=True)
@@ -134,7 +134,7 @@ class Repository:
 
 @contextmanager
 def _without_bars() -> Iterator[None]:
-    """The client would draw one for each shard, over the push's own."""
+    """Hide the client's progress bars. It would draw one for each shard, over ours."""
     if were_on := not are_progress_bars_disabled():
         disable_progress_bars()
     try:
@@ -145,14 +145,14 @@ def _without_bars() -> Iterator[None]:
 
 
 def _held(content: Path | bytes) -> Path | bytes:
-    """A small file may wait for its commit, and by then its folder is gone."""
+    """Read a small file into memory, since its folder will be gone by the time of its commit."""
     if isinstance(content, Path) and size_of(content) < limits.SMALL:
         return content.read_bytes()
     return content
 
 
 def _carried(content: str | bytes) -> int:
-    """The most that a file can add to the commit. One that has been uploaded has no bytes left."""
+    """Return the most bytes that a file can add to a commit. Uploaded files add none."""
     size = size_of(content if isinstance(content, bytes) else Path(content))
     return size if size < limits.SMALL else 0
 

@@ -1,4 +1,4 @@
-"""What a repository must come to hold, for an export."""
+"""Plans the changes that publish an export."""
 
 import re
 import shlex
@@ -20,8 +20,8 @@ from demoreel.dataset.formats.exporting.manifest import EPISODES
 from demoreel.dataset.formats.exporting.markdown import code
 from demoreel.dataset.publishing.changes import (
     OF_ANY_REPO,
-    Change,
     Content,
+    FileChange,
     Remote,
     card_of,
     lacking,
@@ -41,7 +41,7 @@ from demoreel.schemas.privacy import TEXT_FACTS, Scrubber
 PENDING = "demoreel.pending.json"
 
 
-class Export:
+class ExportFolder:
     """An export's folder, verified. Only what the export wrote is sent."""
 
     def __init__(self, folder: Path, repo: str, notes: bool, progress: Progress) -> None:
@@ -62,7 +62,7 @@ class Export:
 
     @property
     def tag(self) -> str | None:
-        """LeRobot asks for the revision that has its format's name."""
+        """The git tag to set. LeRobot loads the revision that is named after its format version."""
         if self._contents.format != "lerobot":
             return None
         info = min((n for n in self._contents.files if n.endswith("meta/info.json")), key=len)
@@ -79,8 +79,8 @@ class Export:
                     rows = file.read(sorted(facts)).to_pylist()
                 yield from (tables.from_row(row, EpisodeRecord) for row in rows)
 
-    def changes(self, remote: Remote, replace: bool) -> Iterator[Change]:
-        """The data goes first, and what describes it last."""
+    def changes(self, remote: Remote, replace: bool) -> Iterator[FileChange]:
+        """Yield the changes to make. The data goes first, and the files that describe it last."""
         files = self._files
         new = list(lacking(files, remote))
         if MANIFEST in remote or PENDING in remote:
@@ -90,19 +90,21 @@ class Export:
             require_empty(self._repo, (name for name in remote if name in new or name not in files))
         last = [name for name in new if name in (CARD, MANIFEST) or name.startswith("meta/")]
         stale = sorted(earlier.intersection(remote).difference(files))
-        whole = Change({name: files[name] for name in new}, stale + [PENDING] * (PENDING in remote))
+        whole = FileChange(
+            {name: files[name] for name in new}, stale + [PENDING] * (PENDING in remote)
+        )
         if whole.fits_a_commit:
             yield whole
             return
         ours = dict.fromkeys(sorted(earlier.union(self._contents.files)), "")
         pending = msgspec.structs.replace(self._contents, files=ours)
-        yield Change({PENDING: msgspec.json.encode(pending)}, ends_commit=True)
-        yield from (Change({name: files[name]}) for name in new if name not in last)
-        yield from (Change({}, [name]) for name in stale)
-        yield Change({name: files[name] for name in last}, [PENDING])
+        yield FileChange({PENDING: msgspec.json.encode(pending)}, ends_commit=True)
+        yield from (FileChange({name: files[name]}) for name in new if name not in last)
+        yield from (FileChange({}, [name]) for name in stale)
+        yield FileChange({name: files[name] for name in last}, [PENDING])
 
     def _require_clean(self, notes: bool) -> None:
-        """The first release exported everything."""
+        """Refuse an export that has private facts. The first release did not leave them out."""
         for record in self.records():
             clean = Scrubber(paths=True).record(record)
             private = [name for name in TEXT_FACTS if getattr(record, name) != getattr(clean, name)]
@@ -130,7 +132,7 @@ def _verified(folder: Path, progress: Progress) -> tuple[Contents, dict[str, Con
 
 
 def _earlier(repo: str, remote: Remote, contents: Contents, replace: bool) -> set[str]:
-    """The files of the export that is there, and of a push that was cut short."""
+    """Return the files of the export that is on the Hub, and of any interrupted push."""
     listing = download(repo, PENDING if PENDING in remote else MANIFEST, None)
     try:
         there = read_contents(listing) if listing else None
@@ -147,7 +149,7 @@ def _earlier(repo: str, remote: Remote, contents: Contents, replace: bool) -> se
 
 
 def _card(card: str, contents: Contents, repo: str) -> str:
-    """Its example reads a folder. `datasets` can read the Hub, and the rest must fetch it."""
+    """Adapt the card's example, which reads a local folder, to a dataset on the Hub."""
     if contents.format == "hf":
         return card.replace(f"load_dataset({f'./{contents.name}'!r},", f"load_dataset({repo!r},")
     fetch = ["hf", "download", repo, "--repo-type", "dataset", "--local-dir", contents.name]

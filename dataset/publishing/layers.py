@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from demoreel.dataset.format import layers
-from demoreel.dataset.publishing.changes import Change, Remote, lacking
+from demoreel.dataset.publishing.changes import FileChange, Remote, lacking
 from demoreel.dataset.writing.layering import stored_rows
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -20,7 +20,7 @@ from demoreel.schemas.places import File
 
 def layer_changes(
     episodes: Sequence[Episode], known: Mapping[str, dict[str, File]], remote: Remote
-) -> Generator[Change, None, list[Attachment]]:
+) -> Generator[FileChange, None, list[Attachment]]:
     """Send a shard for each column that is not `known`, and return every layer's attachment."""
     attachments, by_column = [], defaultdict[Column, list[tuple[Attachment, Episode]]](list)
     for episode in episodes:
@@ -52,6 +52,6 @@ def layer_changes(
                 (folder := Path(scratch, shard)).mkdir()
                 files = layers.write_layer_shard(folder, column, parts)
                 paths = {f"shards/{shard}/{name}": folder / name for name in files}
-                yield Change(lacking(paths, remote), is_fleeting=True)
+                yield FileChange(lacking(paths, remote), is_fleeting=True)
         attachments += layers.placed(own, shard, files)
     return attachments

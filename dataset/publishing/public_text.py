@@ -24,7 +24,7 @@ def text_of_facts(records: Iterable[EpisodeRecord]) -> dict[str, list[str]]:
 
 
 def text_of_store(store: Store) -> dict[str, list[str]]:
-    """Of the facts, and of the steps that are shown."""
+    """Collect the distinct texts in a store's facts and in the steps that it shows."""
     return _distinct(
         pair
         for episode in episodes_of(store)

@@ -1,4 +1,4 @@
-"""Uploads a store or an export. The repository itself says what is left to do."""
+"""Uploads a store or an export. Comparing with the repository shows what is left to send."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,9 +10,9 @@ from huggingface_hub import get_token
 from demoreel.dataset.format.root import StorePath, locate
 from demoreel.dataset.formats.exporting.contents import CARD, MANIFEST
 from demoreel.dataset.public import PublicStore
-from demoreel.dataset.publishing.changes import Change, Remote, size_of
+from demoreel.dataset.publishing.changes import FileChange, Remote, size_of
 from demoreel.dataset.publishing.committing import OvertakenError, Repository
-from demoreel.dataset.publishing.exports import Export
+from demoreel.dataset.publishing.exports import ExportFolder
 from demoreel.dataset.publishing.public_text import text_of_facts, text_of_store
 from demoreel.dataset.publishing.stores import store_changes
 from demoreel.dataset.storage.hub.repos import LOG_IN, HubError, parse
@@ -25,9 +25,17 @@ _MOST_PLANS = 3  # Each time that someone else commits first, the push is planne
 
 @dataclass
 class Push:
-    """What was uploaded and deleted, or in a dry run, what would be.
+    """What `push` uploaded and deleted, or in a dry run, what it would.
 
-    A dry run also has the `text` that readers would see, by the fact or the column that holds it.
+    Attributes:
+        repo: The dataset's name, as USER/NAME.
+        url: The address of its page.
+        public: Whether anyone can read it.
+        uploaded: The paths of the files that were sent.
+        bytes: The total size of those files.
+        deleted: The paths of the files that were deleted from the repository.
+        notes: Remarks for the user, such as which files were left out.
+        text: In a dry run, the text that readers would see, by the fact or column that holds it.
     """
 
     repo: str
@@ -50,14 +58,25 @@ def push(
     dry_run: bool = False,
     progress: Progress = iter,
 ) -> Push:
-    """Upload a store, or the folder of an export, to the dataset USER/NAME on the Hub.
+    """Upload a store, or the folder of an export, to the Hugging Face Hub.
 
-    A store's episodes go as they are shown. Dropped episodes, hidden pictures, credentials and
-    local paths stay behind, and so do curators' notes, unless `notes`.
+    Dropped episodes, trimmed pictures, credentials and local paths are not published. Only the
+    files that the repository lacks are sent, so after a failure you can simply push again. The
+    token comes from `hf auth login` or HF_TOKEN.
 
-    The repository is made if need be, and is private unless `public`. Only what it lacks is sent,
-    so pushing again goes on after any failure. The token is that of `hf auth login`, or HF_TOKEN.
-    `replace` lets this take the place of another store, or of an export of another store or format.
+    Args:
+        store: The path or URL of a store, or the folder of an export.
+        repo: The dataset's name, as USER/NAME. The repository is made if it does not exist.
+        public: Make a new repository public. Pushing to a public repository also needs this.
+        notes: Publish curators' notes too.
+        replace: Replace another store, or an export of another store or format, in the repository.
+        dry_run: Send nothing, and list the files and the text that would be published.
+        progress: A function that wraps the work, such as `tqdm`.
+
+    Example:
+        # Needs an account on the Hub.
+        print(demoreel.push("data/wood", "USER/wood", dry_run=True).text)
+        print(demoreel.push("data/wood", "USER/wood").url)
     """
     (repo, revision), root = parse(repo), locate(store)
     if revision:
@@ -65,9 +84,9 @@ def push(
     if not (dry_run or get_token()):
         raise HubError(f"Pushing needs a token that may write. {LOG_IN}.")
     result, tag = Push(repo, "", public), None
-    plan: Callable[[Remote], Iterable[Change]]
+    plan: Callable[[Remote], Iterable[FileChange]]
     if isinstance(root, Path) and (root / MANIFEST).is_file():
-        export = Export(root, repo, notes, progress)
+        export = ExportFolder(root, repo, notes, progress)
         plan, tag, result.notes = partial(export.changes, replace=replace), export.tag, export.notes
         result.text = text_of_facts(export.records()) if dry_run else {}
     else:
@@ -85,7 +104,7 @@ def push(
 
 
 def _carry_out(
-    plan: Callable[[Remote], Iterable[Change]], tag: str | None, result: Push, dry_run: bool
+    plan: Callable[[Remote], Iterable[FileChange]], tag: str | None, result: Push, dry_run: bool
 ) -> None:
     repository = Repository(result.repo)
     _require_visibility(result, repository)
@@ -104,7 +123,7 @@ def _carry_out(
         repository.tag(tag)
 
 
-def _tallied(changes: Iterable[Change], result: Push, with_card: bool) -> Iterator[Change]:
+def _tallied(changes: Iterable[FileChange], result: Push, with_card: bool) -> Iterator[FileChange]:
     for change in changes:
         result.uploaded += change.files
         result.bytes += sum(map(size_of, change.files.values()))

@@ -24,7 +24,7 @@ _NOTES_FOR_REPLAY = ("control_source", "commands", "commands_after", "seen_step"
 
 
 def as_published(episode: Episode) -> Episode:
-    """`episode` is one of a `PublicStore`."""
+    """Return an episode of a `PublicStore` with its trimmed steps blanked or removed."""
     if not (episode.offset or episode.trimmed_end):
         return episode
     reader = reader_of(episode)
@@ -45,7 +45,7 @@ def as_published(episode: Episode) -> Episode:
 
 @dataclass(frozen=True, kw_only=True)
 class _ShownReader(PublicReader):
-    """For packing, which reads only the tables and the chunks."""
+    """Serves the tables and chunks of a trimmed episode, which are all that packing reads."""
 
     episode: Episode
     ends_in_label: bool  # The last step is a human's label, though they may be pausing.
@@ -72,7 +72,7 @@ class _ShownReader(PublicReader):
                 return
 
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
-        """Hidden frames are black. A group of video that holds both kinds is encoded again."""
+        """Yield chunks with the hidden frames black. A partly hidden group is encoded again."""
         codec, whole = self.frames.for_column(column.name), replace(self, offset=0)
         coder, shown, start = coder_for(codec, column.shape), range(self.episode.offset, rows), 0
 
@@ -92,5 +92,5 @@ class _ShownReader(PublicReader):
 
 
 def _is_for_replay(column: Column) -> bool:
-    """Whether replay or the rule for labels reads it, even of a hidden step."""
+    """Return whether replay or the rule for labels needs this column of a hidden step."""
     return bool(column.stream) or column.role == "submitted" or column.name in _NOTES_FOR_REPLAY

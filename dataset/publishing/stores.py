@@ -1,8 +1,8 @@
-"""What a repository must come to hold, for a store.
+"""Plans the changes that publish a store.
 
-It gets a store of its own, made from the episodes as they are shown. They are packed into shards
-whose ids follow from their contents, so a later push can tell which shards to keep. The log has no
-history: it lists the shards, and its last entry says which version of which store they came from.
+The repository gets a new store, made from the episodes as they are shown. They are packed into
+shards whose ids follow from their contents, so a later push can tell which shards to keep. The log
+has no history: it lists the shards, and its last entry names the version that they came from.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ from demoreel.dataset.format.shard_writer import episodes_file
 from demoreel.dataset.formats.exporting.contents import CARD
 from demoreel.dataset.publishing.changes import (
     MOST_BYTES,
-    Change,
+    FileChange,
     Remote,
     card_of,
     lacking,
@@ -77,7 +77,7 @@ Files = dict[str, File]
 
 
 @dataclass
-class _Batch:
+class _PlannedShard:
     """The episodes of one published shard."""
 
     positions: list[int] = field(default_factory=list)  # In the store.
@@ -96,15 +96,15 @@ class _Batch:
 
     @property
     def id(self) -> str:
-        """It follows from all that decides the steps and the frames."""
+        """The shard's id, a hash of every fact that decides its steps and frames."""
         facts = [(r.id, r.offset, r.length, r.withheld_steps, r.relabelled) for r in self.records]
         return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:16]
 
 
 def store_changes(
     store: Store, repo: str, remote: Remote, replace: bool, progress: Progress
-) -> Iterator[Change]:
-    """Shards go first. A new checkpoint then switches readers over, all at once."""
+) -> Iterator[FileChange]:
+    """Yield the changes to make. Shards go first, and then a checkpoint switches readers over."""
     card, published = _card(store, repo, remote), _published(store, repo, remote, replace)
     batches, known = _batches(store, published), _files_of_shards(published, remote)
     _require_room(store, batches)
@@ -114,7 +114,7 @@ def store_changes(
             with tempfile.TemporaryDirectory() as scratch:
                 files = _pack(store, batch, folder := Path(scratch, shard_id))
                 paths = {f"shards/{shard_id}/{name}": folder / name for name in files}
-                yield Change(lacking(paths, remote), is_fleeting=True)
+                yield FileChange(lacking(paths, remote), is_fleeting=True)
         else:  # Its steps are there, but an edit may have changed its facts.
             data = episodes_file(store.spec, batch.records)
             facts[f"shards/{shard_id}/{EPISODES}"] = data
@@ -132,30 +132,30 @@ def store_changes(
     ends = {name: log.pop(name) for name in (entry_name(1), entry_name(len(commits)))}
     switch = ends | {checkpoint: data} | card
     outdated = [n for n in remote if n.startswith("log/") and n not in log and n not in switch]
-    yield Change(lacking(switch, remote), outdated)
-    yield from (Change({name: data}) for name, data in lacking(log | facts, remote).items())
+    yield FileChange(lacking(switch, remote), outdated)
+    yield from (FileChange({name: data}) for name, data in lacking(log | facts, remote).items())
     used = {f"shards/{shard.id}/{name}" for shard in shards for name in shard.files}
     places = {p.shard: p for own in layered for each in own if (p := layer_of(each).place)}
     used |= {f"shards/{shard}/{name}" for shard, place in places.items() for name in place.files}
-    yield from (Change({}, [n]) for n in remote if n.startswith("shards/") and n not in used)
+    yield from (FileChange({}, [n]) for n in remote if n.startswith("shards/") and n not in used)
 
 
-def _batches(store: Store, published: Catalog) -> list[_Batch]:
-    """An episode stays with those that it was published with, and a new one joins new ones."""
+def _batches(store: Store, published: Catalog) -> list[_PlannedShard]:
+    """Group episodes into shards. Published episodes stay together, and new ones get new shards."""
     ids, shards = (published.table[name].to_pylist() for name in ("id", "shard"))
     homes = dict(zip(ids, shards, strict=True))
     least = math.ceil(len(store) * _files_in_a_shard(store) / USUAL_FILES)
-    batches: list[_Batch] = []
+    batches: list[_PlannedShard] = []
     for home, members in groupby(enumerate(store), lambda pair: homes.get(pair[1].id)):
-        batches.append(_Batch())
+        batches.append(_PlannedShard())
         for position, episode in members:
             if home is None and _is_full(batches[-1], least):
-                batches.append(_Batch())
+                batches.append(_PlannedShard())
             batches[-1].add(position, as_published(episode))
     return batches
 
 
-def _is_full(batch: _Batch, least: int) -> bool:
+def _is_full(batch: _PlannedShard, least: int) -> bool:
     is_large = batch.rows >= packing.USUAL_STEPS or batch.size >= packing.MOST_BYTES
     return (is_large and len(batch.records) >= least) or batch.size >= MOST_BYTES / 5
 
@@ -165,13 +165,13 @@ def _files_in_a_shard(store: Store) -> int:
     return 2 + bool(store.spec.framed) + 2 * len(store.spec.framed) + layers
 
 
-def _require_room(store: Store, batches: Sequence[_Batch]) -> None:
+def _require_room(store: Store, batches: Sequence[_PlannedShard]) -> None:
     files = range(_files_in_a_shard(store))
     sizes = {f"shards/{b.id}/{n}": int(b.size) * (not n) for b in batches for n in files}
     require_within_limits(sizes, "Push to a new repository, which packs it anew, or push less")
 
 
-def _pack(store: Store, batch: _Batch, folder: Path) -> Files:
+def _pack(store: Store, batch: _PlannedShard, folder: Path) -> Files:
     folder.mkdir()
     episodes = [as_published(store[position]) for position in batch.positions]
     try:
@@ -182,11 +182,11 @@ def _pack(store: Store, batch: _Batch, folder: Path) -> Files:
 
 def _log_of(
     store: Store,
-    batches: Sequence[_Batch],
+    batches: Sequence[_PlannedShard],
     shards: Sequence[Shard],
     layered: Sequence[list[Attachment]],
 ) -> list[Commit]:
-    """Its times are the source's, so that an entry changes only when its episodes do."""
+    """Build the published log. It uses the source's times, so unchanged entries stay the same."""
     listed, log = defaultdict[int, list[Shard]](list), Log(store.path)
     attached = defaultdict[int, list[Attachment]](list)
     for batch, shard, attachments in zip(batches, shards, layered, strict=True):
@@ -211,7 +211,7 @@ def _origin(store: Store, version: int) -> str:
 
 
 def _published(store: Store, repo: str, remote: Remote, replace: bool) -> Catalog:
-    """What an earlier push of this store has left there."""
+    """Return the catalog that an earlier push of this store left in the repository."""
     last = max(filter(_ENTRY.fullmatch, remote), default=None)
     if last is None:
         require_empty(repo, (name for name in remote if not name.startswith("shards/")))
@@ -238,7 +238,7 @@ def _fetched(repo: str, name: str) -> bytes:
 
 
 def _files_of_shards(published: Catalog, remote: Remote) -> dict[str, Files]:
-    """By id, for those whose files are all still there."""
+    """Map the id of each published shard to its files, unless any of them is missing."""
     rows = {shard: row for row, shard in enumerate(published.table["shard"].to_pylist())}
     listed = {shard: published.place(row).files for shard, row in rows.items()}
     listed |= {place.shard: place.files for place in published.layer_places(published.rows())}
@@ -250,7 +250,7 @@ def _files_of_shards(published: Catalog, remote: Remote) -> dict[str, Files]:
 
 
 def _card(store: Store, repo: str, remote: Remote) -> dict[str, bytes]:
-    """The store's own README, if it has one. A card that was written on the Hub is left alone."""
+    """Return the store's README, or else a default card if the repository has none."""
     if isinstance(store.path, Path) and (store.path / CARD).is_file():
         with disk.reading(store.path):
             return {CARD: card_of(disk.inside(store.path, CARD)).encode()}

@@ -1,4 +1,4 @@
-"""What a store needs of the place that keeps it."""
+"""The interface that folders, buckets and the Hub all offer to a store."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,10 +13,10 @@ Root = Path | Url  # Resolved, so that a store has one name.
 
 
 class Storage(Protocol):
-    """Files are named by their path in the store, as in log/000000000001.json.
+    """Reads and writes a store's files, by their paths in it, such as log/000000000001.json.
 
-    One that is not there raises FileNotFoundError. A server that fails raises UnreachableError,
-    which no reader takes for damage.
+    A missing file raises FileNotFoundError. A server's failure raises UnreachableError, so that no
+    reader mistakes it for damage.
     """
 
     @property
@@ -24,10 +24,10 @@ class Storage(Protocol):
 
     @property
     def workplace(self) -> Path:
-        """The folder on this machine that has the journal, and the shards that are being made."""
+        """The local folder that holds the journal, and shards while they are being written."""
 
     def names(self, folder: str, after: str = "") -> list[str]:
-        """What is in a folder, less litter. Names up to `after` may be left out."""
+        """List a folder, without hidden or system files. Names up to `after` may be left out."""
 
     def exists(self, name: str) -> bool: ...
 
@@ -36,18 +36,18 @@ class Storage(Protocol):
     def size(self, name: str) -> int: ...
 
     def read(self, name: str, most: int | None = None) -> bytes:
-        """All of a file, from where it is kept. One of over `most` bytes is refused unread."""
+        """Read a whole file, bypassing the cache. Refuse a file of more than `most` bytes."""
 
     def read_all(
         self, names: Iterable[str], most: int | None = None
     ) -> Iterator[bytes | OSError | CorruptError]:
-        """Each in turn, or why it cannot be read."""
+        """Yield each file's bytes in order, or the error that reading it raised."""
 
     def beginnings(self, names: Sequence[str], size: int) -> list[bytes | None]:
-        """The first bytes of each file, or None if it is not there. All are asked for at once."""
+        """Read the first bytes of many files at once. A missing file gives None."""
 
     def open(self, name: str, listed: File) -> StoredFile:
-        """A shard's file, which must have the size that the log lists."""
+        """Open a shard's file, which must have the size that the log lists."""
 
     def forget(self, name: str, listed: File) -> None:
         """Drop what this machine has cached of a shard's file."""
@@ -55,16 +55,16 @@ class Storage(Protocol):
     def may_write(self) -> bool: ...
 
     def require_writable(self) -> None:
-        """Refuse a place where no commit can be made safely."""
+        """Raise if commits cannot be made safely here."""
 
     def prepare(self) -> None:
-        """Make it ready for a writer. It may be new."""
+        """Get the storage ready for a writer. The store may not exist yet."""
 
     def put_if_absent(self, name: str, data: bytes) -> bool:
-        """Create a file, whole and durably. Of any number of rivals, one succeeds."""
+        """Create a file atomically and durably. Return False if another writer created it first."""
 
     def replace(self, name: str, data: bytes) -> None:
-        """Whatever happens, the file is the old one or the new."""
+        """Replace a file atomically."""
 
     def delete(self, name: str) -> None: ...
 
@@ -72,29 +72,29 @@ class Storage(Protocol):
         """Make the names in a folder durable, whoever wrote them."""
 
     def bookmark(self) -> int:
-        """The version of a recent checkpoint, from which to list the log. 0 lists it all."""
+        """Return a recent checkpoint's version, from which to list the log, or 0 to list it all."""
 
     def set_bookmark(self, version: int) -> None: ...
 
     def link(self, name: str, listed: File, target: Path) -> bool:
-        """Give a shard in the workplace one of this store's files unread, if that can be done."""
+        """Reuse a stored file in a new shard without reading it. Return whether that worked."""
 
     def publish(self, shard: Shard, *, again: bool = False) -> Shard:
-        """Put a finished shard of the workplace where a commit may list it.
+        """Move a finished shard from the workplace to where a commit can list it.
 
-        `again` says that an earlier attempt may have used its id, and so it may get another.
+        `again` means that an earlier attempt may have used the shard's id, so it may get a new id.
         """
 
     def release(self, shard_id: str, *, listed: bool) -> None:
-        """End a writer's work on a shard. Unless the log lists it, it is given up."""
+        """End a writer's work on a shard. A shard that the log does not list is abandoned."""
 
     def uploads(self) -> dict[str, bool]:
-        """The shards that writers have not released or gc taken, and whether each is abandoned."""
+        """Map each upload that is neither released nor deleted to whether it is abandoned."""
 
     def remove_shards(self, ids: Collection[str]) -> None: ...
 
     def room_of(self, ids: Collection[str]) -> int:
-        """The bytes that removing these shards would free."""
+        """Return how many bytes removing these shards would free."""
 
 
 def require_within(size: int, most: int | None) -> None:

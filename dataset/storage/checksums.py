@@ -1,4 +1,4 @@
-"""CRC-32C, over messages that end in theirs and over files that the log lists."""
+"""CRC-32C checksums, for messages that end in their checksum and for files that the log lists."""
 
 import io
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _RESIDUE = 0x48674BC7  # The CRC of any message followed by its own CRC.
 
 
 class CorruptError(Exception):
-    """Bytes are not what was written. Whoever knows the episode makes a DamageError of it."""
+    """Bytes are not as written. A caller that knows the episode turns this into a DamageError."""
 
 
 class UnfetchedError(CorruptError):
@@ -44,10 +44,10 @@ class StoredFile(Protocol):
     def read_at(self, size: int, offset: int, /) -> bytes: ...
 
     def expect(self, spans: Iterable[tuple[int, int]]) -> None:
-        """Begin to fetch these offsets and sizes, which are read next."""
+        """Start fetching these (offset, size) ranges, which will be read next."""
 
     def wait(self) -> None:
-        """Until they have come."""
+        """Wait until the expected ranges have arrived."""
 
     def close(self) -> None: ...
 
@@ -63,7 +63,7 @@ def checksum(data: bytes) -> str:
 
 
 def frame_checksum(frame: Any) -> int:
-    """Of an array's bytes, in C order."""
+    """Return the checksum of an array's bytes, in C order."""
     return int(google_crc32c.value(frame.tobytes()))
 
 
@@ -72,7 +72,7 @@ def with_checksum(data: bytes) -> bytes:
 
 
 def is_intact(data: bytes) -> bool:
-    """Whether these bytes came from `with_checksum`."""
+    """Return whether bytes that `with_checksum` made still match their checksum."""
     return bool(google_crc32c.value(data) == _RESIDUE)
 
 

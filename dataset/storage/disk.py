@@ -40,7 +40,7 @@ _MOUNTED_BUCKET = re.compile(
 
 
 class UnreachableError(StoreError):
-    """A server failed or refused, which says nothing of the store's bytes."""
+    """A server failed or refused a request. The store's bytes may well be sound."""
 
 
 class QuietFile(FileIO):
@@ -55,7 +55,7 @@ def new_id() -> str:
 
 
 def inside(root: Path, relative: str) -> Path:
-    """A path in `root`, which must be resolved. Links may not lead out: stores come from others."""
+    """Join a path to the resolved `root`. Refuse links that lead out, as stores are untrusted."""
     path, parts = root / relative, relative.split("/")
     # Resolving is slow, and where there is no link there is no need.
     steps = islice(accumulate(parts, "{}/{}".format, initial=str(root)), 1, None)
@@ -66,7 +66,7 @@ def inside(root: Path, relative: str) -> Path:
 
 
 def open_regular(path: Path, mode: str = "rb") -> "LocalFile":
-    """Open an existing file, unbuffered. A pipe or a device would hang a reader."""
+    """Open an existing file, unbuffered. Refuse pipes and devices, which would hang a reader."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "it is not a regular file", str(path))
     return LocalFile(path, mode)
@@ -80,7 +80,7 @@ def all_names(folder: Path) -> list[str]:
 
 
 def visible_names(folder: Path) -> list[str]:
-    """What is in a folder, less what file managers and unfinished writes leave there."""
+    """List a folder, without what file managers and unfinished writes leave there."""
     return [name for name in all_names(folder) if name[0] != "." and name.lower() not in _LITTER]
 
 
@@ -115,7 +115,7 @@ else:  # Forked workers share a file's position, so these never use it.
 
 
 class LocalFile(QuietFile):
-    """A `StoredFile` that needs no notice of what will be read."""
+    """A `StoredFile` on a local disk, where nothing needs fetching ahead."""
 
     read_at = read_at
 
@@ -157,7 +157,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """Durably, with its parents, unless it is there."""
+    """Make a folder and its parents durably, unless they exist."""
     new = list(takewhile(lambda each: not each.exists(), (folder, *folder.parents)))
     folder.mkdir(parents=True, exist_ok=True)
     for each in new:
@@ -205,7 +205,7 @@ def replace_durably(path: Path, data: bytes) -> None:
 
 
 def link(source: Path, target: Path) -> bool:
-    """False where the file system has no hard links."""
+    """Make a hard link. Return False if the file system does not support them."""
     try:
         os.link(source, target)
     except OSError as error:
@@ -219,7 +219,7 @@ def link(source: Path, target: Path) -> bool:
 
 
 def put_if_absent(path: Path, data: bytes) -> bool:
-    """Create a file whole, unless it exists. A rename would overwrite a rival; a link cannot."""
+    """Create a file atomically, unless it exists. Unlike a rename, a link never overwrites."""
     draft = path.with_name(f".{new_id()}.tmp")
     try:
         write_durably(draft, data)
@@ -234,7 +234,7 @@ def put_if_absent(path: Path, data: bytes) -> bool:
 
 
 def _rename_if_absent(draft: Path, path: Path) -> None:
-    """Rivals take turns, by a lock that the operating system drops if its holder dies."""
+    """Rename under a lock, which the operating system releases if its holder dies."""
     if _is_in_mounted_bucket(path):
         raise StoreError(
             f"{path.parent} is in a mounted bucket, where no lock reaches other machines, so one "
@@ -253,7 +253,7 @@ def _is_in_mounted_bucket(path: Path) -> bool:
 
 
 def _mounts() -> list[list[str]]:
-    """The source, place and kind of each, where the system tells."""
+    """Return the source, path and type of each mount, or nothing if the system does not say."""
     with suppress(OSError):
         return [
             line.split() for line in os.fsdecode(Path("/proc/mounts").read_bytes()).splitlines()
@@ -284,7 +284,7 @@ def reading(root: Path | str) -> Iterator[None]:
 
 
 def is_refusal(error: BaseException) -> bool:
-    """Whether the machine is at fault, rather than the data."""
+    """Return whether an error is the fault of the machine or a server, and not of the data."""
     cause = error.__cause__ if isinstance(error, StoreError) else error
     is_local = isinstance(cause, OSError) and cause.errno in _REMEDIES
     return is_local or isinstance(error, UnreachableError)

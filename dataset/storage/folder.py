@@ -1,4 +1,4 @@
-"""A store on a file system. It is its own workplace, so a shard is made where it stays."""
+"""A store on a file system. Shards are written in their final place, so nothing is uploaded."""
 
 import errno
 import os
@@ -28,7 +28,7 @@ class Folder:
         self.root = self.workplace = root
 
     def path(self, name: str) -> Path:
-        """Where to read a file. It may be a link, since all that is read is verified."""
+        """Return a file's path for reading. Links are allowed, since every read is verified."""
         if {"", ".", ".."} & {*name.split("/")} or "\\" in name or ":" in name:
             raise OSError(errno.EXDEV, "it leads out of the folder", name)
         return self.root / name
@@ -125,15 +125,15 @@ class Folder:
             self.remove_shards([shard_id])
 
     def uploads(self) -> dict[str, bool]:
-        return {}  # Journals and drafts say it, and their writers' locks.
+        return {}  # On a disk, journals, drafts and locks show which shards are in progress.
 
     def remove_shards(self, ids: Collection[str]) -> None:
         for shard in ids:
             disk.remove_folder(disk.inside(self.root, f"shards/{shard}"))
-        self.sync("shards")  # One that came back without its journal would look lost.
+        self.sync("shards")  # A shard that came back after a power cut would look unlisted.
 
     def room_of(self, ids: Collection[str]) -> int:
-        """A file that has a name elsewhere too takes no room of its own."""
+        """Count the bytes of these shards, except files that have a hard link elsewhere."""
         names: Counter[tuple[int, int, int]] = Counter()
         for path in (path for shard in ids for path in (self.root / "shards" / shard).rglob("*")):
             with suppress(OSError):
@@ -161,7 +161,7 @@ class Folder:
         except (OSError, CorruptError) as error:
             if disk.is_refusal(error):
                 raise
-            return b""  # Whoever reads it names the damage.
+            return b""  # The damage is reported when the whole file is read.
 
 
 @dataclass(frozen=True)

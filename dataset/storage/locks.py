@@ -16,7 +16,7 @@ from demoreel.dataset.storage import Root, disk, storage_of
 
 
 def new_writer(root: Root) -> tuple[Path, filelock.BaseFileLock]:
-    """A folder of its own in the journal, and its lock, held."""
+    """Make a new writer's folder in the journal, and return it with its lock, already held."""
     (storage := storage_of(root)).require_writable()
     with disk.writing(root):
         folder = disk.inside(storage.workplace, "journal") / disk.new_id()
@@ -28,8 +28,8 @@ def new_writer(root: Root) -> tuple[Path, filelock.BaseFileLock]:
     return folder, lock
 
 
-class Home:
-    """A lasting writer's folder and lock. It gets new ones if a backup has replaced the store."""
+class WriterFolder:
+    """A long-lived writer's folder and lock. Both are made anew if a backup replaces the store."""
 
     def __init__(self, root: Root) -> None:
         self._root, self._moving = root, threading.Lock()
@@ -59,7 +59,7 @@ class Home:
 
 @contextmanager
 def claimed(writer: Path) -> Iterator[bool]:
-    """Whether it is dead. If so, nobody else can claim it meanwhile."""
+    """Yield whether a writer is dead. If so, hold its lock, so that nobody else clears it up."""
     lock = _lock_of(writer)
     with suppress(filelock.Timeout):
         lock.acquire()
@@ -67,7 +67,7 @@ def claimed(writer: Path) -> Iterator[bool]:
         yield lock.is_locked
     finally:
         lock.release()
-        if not writer.exists():  # It has just left, and trying its lock made that file again.
+        if not writer.exists():  # The writer has just left, and we made its lock file again.
             remove_if_empty(writer)
 
 
@@ -79,12 +79,12 @@ def remove_if_empty(writer: Path) -> None:
 
 
 def writers_of(root: Root) -> list[Path]:
-    """Their folders. For a bucket, they are this machine's alone."""
+    """Return the writers' folders. For a bucket, only this machine's writers are known."""
     return folders_in(storage_of(root).workplace / "journal")
 
 
 def folders_in(parent: Path) -> list[Path]:
-    """The writers of a journal, or the episodes of a writer."""
+    """Return the writers' folders in a journal, or the episodes' folders in a writer's."""
     names = [] if parent.is_symlink() else sorted(disk.visible_names(parent))
     paths = [parent / name for name in names if disk.ID.fullmatch(name)]
     return [path for path in paths if path.is_dir() and not path.is_symlink()]

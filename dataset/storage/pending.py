@@ -14,12 +14,13 @@ if hasattr(os, "register_at_fork"):  # A child has none of the threads that woul
 
 
 def track(root: Root, commit: Future[Any], hurry: Callable[[], None] | None = None) -> None:
-    """`hurry` starts a commit that is waiting for more episodes."""
+    """Remember a commit in progress. `hurry` starts it if it is waiting for more episodes."""
     _pending[commit] = root, hurry
     commit.add_done_callback(lambda done: _pending.pop(done, None))
 
 
 def settle(root: Root) -> None:
+    """Wait for all the commits that this process has begun in a store."""
     commits = {commit: hurry for commit, (own, hurry) in _pending.copy().items() if own == root}
     for hurry in filter(None, commits.values()):
         hurry()

@@ -27,7 +27,12 @@ from demoreel.schemas.spec import Spec
 
 @dataclass(frozen=True)
 class Problem:
-    """Something damaged, with its remedy, and the episode if it is one's."""
+    """One piece of damage that `check` found.
+
+    Attributes:
+        message: What is damaged, and how to mend it.
+        episode_id: The episode that is affected, if there is one.
+    """
 
     message: str
     episode_id: str | None = None
@@ -35,7 +40,14 @@ class Problem:
 
 @dataclass(frozen=True)
 class Check:
-    """The result of `check`. Journals are no damage: they are running, or wait to be recovered."""
+    """What `check` found. An episode that is still in the journal does not count as damage.
+
+    Attributes:
+        episodes: How many episodes the store shows.
+        problems: Everything that is damaged.
+        running: The journals that live writers are still writing.
+        recoverable: The journals of dead writers, which `recover` would commit.
+    """
 
     episodes: int
     problems: list[Problem]
@@ -49,9 +61,18 @@ class Check:
 
 
 def check(store: StorePath, *, progress: Progress = iter) -> Check:
-    """Verify the log, every shard that gc has not taken, and the journals of dead writers.
+    """Read a whole store, and report everything that is damaged.
 
-    Every frame and column is decoded. `progress` may wrap a range of episodes, as `tqdm` does.
+    This verifies the log, every shard that gc has not deleted, and the journals of dead writers. It
+    decodes every frame and every column.
+
+    Args:
+        store: The store's path or URL.
+        progress: A function that wraps the work, such as `tqdm`.
+
+    Example:
+        result = demoreel.check("data/wood")
+        print(result.ok, [problem.message for problem in result.problems])
     """
     root = locate(store)
     pending.settle(root)
@@ -70,7 +91,7 @@ def check(store: StorePath, *, progress: Progress = iter) -> Check:
 
 
 def unclaimed_shards(root: Root) -> set[str]:
-    """Those that no writer is at work on. A log that is read after this should list them all."""
+    """Return the shards that no writer is working on. A log read later should list them all."""
     # A live writer makes a journal, then a shard, then an entry, and then drops the journal.
     storage = storage_of(root)
     shards = set(storage.names("shards")).difference(storage.uploads())
@@ -109,7 +130,7 @@ def _log_problems(root: Root, catalog: Catalog, unlisted: set[str]) -> Iterator[
 
 
 def _problems_of_the_past(store: Store, progress: Progress) -> Iterable[Problem]:
-    """In what only dropped episodes and earlier versions use, which the Hub is never given."""
+    """Find damage in what only dropped episodes and earlier versions use. The Hub has neither."""
     root, catalog = store.path, store._catalog
     if isinstance(storage_of(root), Snapshot):
         return []

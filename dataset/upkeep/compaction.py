@@ -20,7 +20,14 @@ from demoreel.schemas.episode import Episode
 
 @dataclass
 class Compaction:
-    """How many episodes moved, and how many shards were in use. `skipped` names damaged ones."""
+    """What `compact` did.
+
+    Attributes:
+        episodes: How many episodes moved to new shards.
+        shards_before: How many shards the store's episodes used before.
+        shards_after: How many shards they use now.
+        skipped: A message for each damaged episode, which was left where it was.
+    """
 
     episodes: int = 0
     shards_before: int = 0
@@ -31,10 +38,19 @@ class Compaction:
 def compact(
     store: StorePath, *, steps: int = packing.USUAL_STEPS, progress: Progress = iter
 ) -> Compaction:
-    """Pack small shards, and those that hold dropped episodes, into shards of up to `steps` steps.
+    """Pack small shards into larger ones, so that the store has fewer files.
 
-    Every episode reads as before, and others can record and edit meanwhile. The old shards stay
-    until gc takes them.
+    Shards that hold dropped episodes are packed again without them. Every episode reads as before,
+    and others can record and edit meanwhile. The old shards stay until gc deletes them.
+
+    Args:
+        store: The store's path or URL.
+        steps: The most steps to pack into one shard.
+        progress: A function that wraps the work, such as `tqdm`.
+
+    Example:
+        result = demoreel.compact("data/wood")
+        print(result.shards_before, result.shards_after)
     """
     opened, steps = open_store(store), whole("steps", steps, 1, 2**20)
     catalog, log = opened._catalog, Log(opened.path)
@@ -57,7 +73,7 @@ def _plan(batch: Sequence[Episode], shard: Shard, latest: Catalog) -> Commit | N
 
 
 def _loose(store: Store, steps: int) -> Store:
-    """The episodes whose shards are under half full, or have rows that nothing uses."""
+    """Select the episodes whose shards are under half full, or have rows that nothing uses."""
     places = store._catalog.places(store._rows)
     stored = sum(store._fact(name).to_numpy() for name in ("offset", "length", "trimmed_end"))
     used: Counter[str] = Counter()

@@ -20,18 +20,28 @@ USUAL_DAYS = 7.0
 
 @dataclass(frozen=True)
 class Garbage:
-    """What `delete` would remove from a store, as it was at `version`."""
+    """The files that `find_garbage` found. Nothing is deleted until you call `delete`.
+
+    Attributes:
+        path: The store's path or URL.
+        version: The store's version when the garbage was found.
+        kept_from: This version and all later ones will still open in full.
+        shards: The ids of the shards to delete.
+        drafts: The ids of the unfinished copies that dead writers left.
+        episodes: The ids of the dropped episodes that could no longer be brought back.
+        bytes: How much space deleting would free.
+    """
 
     path: Root
     version: int
-    kept_from: int  # This version and all later ones stay whole.
+    kept_from: int
     shards: list[str]
-    drafts: list[str]  # Copies that dead writers left unfinished.
-    episodes: list[str]  # Dropped ones that could no longer be brought back.
+    drafts: list[str]
+    episodes: list[str]
     bytes: int
 
     def delete(self) -> list[str]:
-        """Delete it, less what has been restored meanwhile. Gives the shards that went."""
+        """Delete the garbage, except what was restored since. Return the deleted shards' ids."""
         log, storage = Log(self.path), storage_of(self.path)
         uploads = storage.uploads().keys()
         # No lock says that an upload's writer is dead, so the log must forbid its commit.
@@ -64,9 +74,19 @@ class Garbage:
 
 
 def find_garbage(store: StorePath, *, keep_days: float = USUAL_DAYS) -> Garbage:
-    """The shards that no version of the last `keep_days` needs. Nothing is deleted yet.
+    """Find the shards that no recent version of a store needs, without deleting them.
 
-    Journals, live writers' work and shards that the log has never listed are always spared.
+    Journals, the work of live writers, and shards that the log has never listed are always kept.
+
+    Args:
+        store: The store's path or URL.
+        keep_days: Keep everything that any version from this many past days needs.
+
+    Example:
+        demoreel.compact("data/wood")
+        garbage = demoreel.find_garbage("data/wood", keep_days=0)
+        print(f"Freeing {garbage.bytes:,} bytes.")
+        garbage.delete()
     """
     if not (isinstance(keep_days, Real) and 0 <= keep_days < math.inf):
         raise InputError(f"keep_days is a number of days, from 0 up, not {keep_days!r}.")
@@ -96,7 +116,7 @@ def _garbage_of(root: Root, keep_days: float) -> Garbage:
 
 
 def _last_made_before(log: Log, latest: int, seconds: float) -> int:
-    """The last version that is surely that old, or else the first.
+    """Return the last version that is certainly `seconds` old, or else the first version.
 
     Clocks differ between machines. A commit that is dated before an earlier one, or in the future,
     was made by a wrong clock, and so proves nothing.
@@ -112,7 +132,7 @@ def _last_made_before(log: Log, latest: int, seconds: float) -> int:
 
 
 def _brought_in(commits: Iterable[Commit], before: Catalog) -> set[str]:
-    """The shards that these commits put to use."""
+    """Return the shards that these commits added or brought back into use."""
     shards, shown = set[str](), set[str]()
     for commit in commits:
         shards.update(shard.id for shard in (*commit.add, *commit.repack))

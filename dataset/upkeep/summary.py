@@ -19,7 +19,7 @@ _TALLIED |= {"rules_versions": "rules_version", "imported_from": "imported_from"
 
 
 def summarise(store: Store) -> dict[str, Any]:
-    """What `demoreel info` shows, ready for JSON. It reads little more than the log."""
+    """Return what `demoreel info` shows, ready for JSON. This reads little more than the log."""
 
     values = store._values
     envs = Counter(zip(values("env_id"), values("env_args"), strict=True))
@@ -72,7 +72,7 @@ def summarise(store: Store) -> dict[str, Any]:
 
 
 def _longest_group(store: Store) -> int:
-    """The most frames that are decoded to read one, going by the first few episodes."""
+    """Estimate, from a few episodes, the most frames that must be decoded to read one."""
     longest = store.spec.frames.group
     kept = [column for column, codec in store.spec.framed.items() if codec.shares_chunks]
     for episode, column in product(store[:_SAMPLED] if kept else (), kept):

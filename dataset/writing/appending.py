@@ -18,7 +18,7 @@ from demoreel.dataset.format.journal import Ending, Header, Journal, Row, remove
 from demoreel.dataset.format.root import StorePath, create_if_absent, resolve
 from demoreel.dataset.format.shard_writer import warm_up
 from demoreel.dataset.storage import disk, pending
-from demoreel.dataset.storage.locks import Home
+from demoreel.dataset.storage.locks import WriterFolder
 from demoreel.dataset.writing.batching import Batcher, PendingShard
 from demoreel.dataset.writing.committer import Committer, Waiting
 from demoreel.dataset.writing.facts import storable
@@ -66,7 +66,7 @@ class Appender:
         for note in self.notes if operation == "record" else ():  # The others have a report.
             logger.warning("%s", note)
         self._recover()
-        self._home = Home(self.root)
+        self._home = WriterFolder(self.root)
         self._pid = os.getpid()
         self._running: set[Journal] = set()
         self._unsynced: set[Journal] = set()  # The running ones, and those waiting to commit.

@@ -1,4 +1,4 @@
-"""Naming a dataset on the Hub, and saying what went wrong there."""
+"""Parses the names of datasets on the Hub, and explains the Hub's errors."""
 
 import re
 import time
@@ -21,7 +21,7 @@ _PASSING = (408, 412, 429, 500, 502, 503, 504)
 
 
 class HubError(StoreError):
-    """`wait` is the seconds after which the Hub says that it will serve again."""
+    """A request to the Hub failed. `wait` is how many seconds the Hub asks us to wait."""
 
     def __init__(self, message: str, may_pass: bool = False, wait: float | None = None) -> None:
         super().__init__(message)
@@ -29,7 +29,7 @@ class HubError(StoreError):
 
 
 def parse(name: object) -> tuple[str, str | None]:
-    """USER/NAME, and the branch, tag or commit if one follows an @."""
+    """Split a name into USER/NAME and the branch, tag or commit after any @."""
     match = _NAME.fullmatch(name.strip()) if isinstance(name, str) else None
     if not match or "--" in match["repo"] or ".." in match[0]:
         raise InputError(f"{name!r} names no dataset. Write it as in {SCHEME}datasets/USER/NAME.")
@@ -38,7 +38,7 @@ def parse(name: object) -> tuple[str, str | None]:
 
 @contextmanager
 def talking_about(repo: str) -> Iterator[None]:
-    """The client's failures are OSErrors, which a reader would take for damage."""
+    """Turn the client's errors into HubErrors. A reader would mistake its OSErrors for damage."""
     try:
         yield
     except DemoreelError:
@@ -78,7 +78,7 @@ def _explained(repo: str, error: BaseException) -> HubError:
 
 
 def _wait_asked(headers: Mapping[str, str]) -> float | None:
-    """Retry-After has seconds or a date. RateLimit counts only once nothing remains of a quota."""
+    """Return the seconds to wait, from Retry-After, or from RateLimit if the quota is spent."""
     if (after := headers.get("Retry-After", "").strip()).isdecimal():
         return float(after)
     with suppress(ValueError):

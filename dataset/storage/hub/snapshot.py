@@ -43,14 +43,14 @@ class Snapshot(Folder):
         return path
 
     def _fetched_earlier(self, name: str) -> Path | None:
-        """A shard's steps and frames never change, so those of any commit will do."""
+        """Find a shard's file in the cache of another commit. Steps and frames never change."""
         if not name.startswith("shards/") or name.endswith(EPISODES):
             return None
         paths = (self.root.with_name(commit) / name for commit in disk.all_names(self.root.parent))
         return next(filter(Path.exists, paths), None)
 
     def names(self, folder: str, after: str = "") -> list[str]:
-        """Those that have been fetched, and every log entry before the latest."""
+        """List the files that have been fetched, and every log entry before the latest."""
         names = super().names(folder)
         numbers = [int(name[:12]) for name in names if _LOG_FILE.fullmatch(f"{folder}/{name}")]
         earlier = range(1, min(max(numbers, default=0), _MOST_ENTRIES))
@@ -72,18 +72,18 @@ class Snapshot(Folder):
         )
 
     def fetch_all(self, names: Iterable[str]) -> None:
-        """Those that there are."""
+        """Download the files that are not cached yet. Ignore any that the Hub does not have."""
         lacking = [name for name in names if not (self.root / name).exists()]
         with ThreadPoolExecutor(_THREADS) as pool:
             list(pool.map(lambda name: download(self.repo, name, self.commit), lacking))
 
 
 def open_snapshot(url: str) -> Path:
-    """The folder of a published store, with enough of its log to open its latest version."""
+    """Fetch enough of a published store's log to open it, and return its folder in the cache."""
     from huggingface_hub import HfApi
 
     repo, revision = parse(url)
-    _ask_after(repo, revision)
+    _check_hub(repo, revision)
     if not (first := download(repo, FIRST_ENTRY, revision)):
         raise HubError(
             f"{repo} holds no demoreel store. If it holds an export or another tool's data, make "
@@ -112,8 +112,8 @@ def snapshot_at(root: Path) -> Snapshot | None:
     return None
 
 
-def _ask_after(repo: str, revision: str | None) -> None:
-    """Whatever goes wrong, the client would serve what it has cached, and not say so."""
+def _check_hub(repo: str, revision: str | None) -> None:
+    """Check that the Hub answers. If not, the client would silently serve its cache."""
     from huggingface_hub import HfApi, constants
 
     try:
@@ -128,13 +128,13 @@ def _ask_after(repo: str, revision: str | None) -> None:
 
 
 def download(repo: str, name: str, revision: str | None) -> Path | None:
-    """None if the Hub has no such file."""
+    """Download a file into the client's cache. Return None if the Hub has no such file."""
     from huggingface_hub import errors, hf_hub_download
 
     with talking_about(repo):
         try:
             return Path(hf_hub_download(repo, name, repo_type="dataset", revision=revision))
-        except errors.LocalEntryNotFoundError:  # That is, it could not ask.
+        except errors.LocalEntryNotFoundError:  # The Hub could not be reached.
             raise
         except errors.EntryNotFoundError:
             return None

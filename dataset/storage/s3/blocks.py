@@ -58,7 +58,7 @@ class BlockCache:
                 disk.write_at(self._file, memoryview(bytes(_TAG.size)), start + way * _TAG.size)
 
     def _look(self, key: bytes) -> tuple[bytes, int, list[tuple[bytes, int, int, int]]]:
-        """The key's digest, where its set starts, and that set's tags."""
+        """Return the key's digest, the offset of its set of slots, and the tags of that set."""
         digest = hashlib.blake2b(key, digest_size=16).digest()
         start, size, tags = int.from_bytes(digest[:8]) % self._sets * _SET, _WAYS * _TAG.size, b""
         with suppress(OSError):
@@ -68,7 +68,7 @@ class BlockCache:
 
 @lru_cache(maxsize=4)
 def block_cache(folder: Path, size: int) -> BlockCache:
-    """Where the folder cannot be written, a small one that ends with the process."""
+    """Open the cache. If its folder is not writable, use a small temporary cache."""
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)

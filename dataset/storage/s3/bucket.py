@@ -24,7 +24,7 @@ from demoreel.dataset.storage.base import require_within
 from demoreel.dataset.storage.checksums import CorruptError, StoredFile
 from demoreel.dataset.storage.s3.blocks import block_cache
 from demoreel.dataset.storage.s3.ranges import RemoteFile
-from demoreel.dataset.storage.s3.server import Server
+from demoreel.dataset.storage.s3.server import BucketServer
 from demoreel.dataset.storage.s3.settings import Settings, settings_now
 from demoreel.dataset.storage.s3.urls import Url
 from demoreel.schemas.commit import Shard
@@ -49,12 +49,12 @@ class Bucket:
     def __init__(self, root: Url, settings: Settings) -> None:
         self.root = root
         self._settings = settings
-        self._server = Server(root, settings)
+        self._server = BucketServer(root, settings)
         self._identity: bytes | None = None  # Once the server has proved safe to write to.
 
     @property
     def workplace(self) -> Path:
-        """By the store's identity too, so that no journal goes to a namesake on another server."""
+        """The local folder. Its name includes the store's identity, as URLs are not unique."""
         identity = self._identity or self._read_if_there(_IDENTITY)
         digest = hashlib.sha256(self.root.encode() + identity).hexdigest()
         return self._settings.journals / f"{self.root.bucket}-{digest[:16]}"
@@ -127,7 +127,7 @@ class Bucket:
         self.require_writable()
 
     def put_if_absent(self, name: str, data: bytes) -> bool:
-        """If a reply is lost, the retry is refused too. Our own bytes then show who came first."""
+        """Create a file. After a lost reply the retry is refused, so compare its bytes to ours."""
         self.require_writable()
         try:
             while not self._server.call("create", name, data):
@@ -227,7 +227,7 @@ def _marker(shard_id: str) -> str:
 
 
 def _ahead(requests: Iterable[Future[Any]]) -> Iterator[Future[Any]]:
-    """In order, each once many after it have been sent."""
+    """Yield requests in order, while keeping many later requests under way."""
     sent: deque[Future[Any]] = deque()
     for request in requests:
         sent.append(request)

@@ -1,4 +1,4 @@
-"""The only code that calls obstore. What it takes, gives and raises can be pickled."""
+"""The only code that calls obstore. Its arguments, results and errors can all be pickled."""
 
 import errno
 import re
@@ -23,10 +23,11 @@ _DENIED = re.compile(r"\b40[13] (Forbidden|Unauthorized)")
 
 
 class Client:
-    """A request names a method of `_Requests`. It fails with an OSError.
+    """Sends requests from a pool of threads. Each request names a method of `_Requests`.
 
-    Its threads are its own. An executor's would refuse the commits that are made as Python exits,
-    and after Ctrl-C would keep the process until their retries were over.
+    A failed request raises an OSError. We do not use an executor: it would refuse the commits that
+    are made as Python exits, and after Ctrl-C it would keep the process alive until its retries
+    end.
     """
 
     def __init__(self, bucket: str, options: Any, allow_http: bool, retry_seconds: float) -> None:
@@ -61,7 +62,7 @@ class Client:
 
 
 def _retried(request: Callable[[], Any], seconds: float) -> Any:
-    """obstore gives up on a listing that is cut short, and on a write that may have arrived."""
+    """Retry what obstore does not: a listing cut short, or a write that may have arrived."""
     from obstore.exceptions import GenericError
 
     started, pause = time.monotonic(), 0.0
@@ -93,7 +94,7 @@ def _translated(error: BaseException) -> BaseException:
 
 
 def _gist(text: str) -> str:
-    """obstore's messages are pages long."""
+    """Pick one short line out of an obstore message, which can be pages long."""
     patterns = (
         r"<Message>(.*?)\.?</Message>",
         r"status code: (\d+ [\w ]+)",
@@ -114,13 +115,13 @@ class _Requests:
         return int(self._store.head(key)["size"])
 
     def get(self, key: str, most: int | None) -> tuple[bytes, int]:
-        """The bytes, unless there are over `most`, and how many there are."""
+        """Return a file's bytes and its size. The bytes are empty if the size is over `most`."""
         reply = self._store.get(key)
         size = reply.meta["size"]
         return bytes(reply.bytes()) if most is None or size <= most else b"", size
 
     def get_range(self, key: str, start: int, stop: int) -> tuple[bytes, int]:
-        """Those of the bytes that there are, and the size of the whole."""
+        """Read a byte range. Return the bytes, which may be fewer, and the file's size."""
         from obstore.exceptions import GenericError
 
         try:
@@ -138,7 +139,7 @@ class _Requests:
         return [key.rpartition("/")[2] for key in keys if key != folder]
 
     def objects(self, folder: str, after: str = "") -> dict[str, tuple[int, float]]:
-        """The size and time of all that is below a folder, by its name from there."""
+        """Map each object below a folder, by its relative name, to its size and time."""
         found = self._store.list(folder, offset=f"{folder}/{after}" if after else None).collect()
         return {
             each["path"][len(folder) + 1 :]: (each["size"], each["last_modified"].timestamp())
@@ -153,7 +154,7 @@ class _Requests:
         self._upload(key, moving, lambda store: store.put(key, content, **parts))
 
     def create(self, key: str, data: bytes) -> bool:
-        """False if it exists, which may be by an earlier try whose reply was lost."""
+        """Create an object. Return False if it exists, perhaps from our own earlier attempt."""
         from obstore.exceptions import AlreadyExistsError
 
         try:
@@ -174,10 +175,11 @@ class _Requests:
             self._store.delete(keys)
 
     def _upload(self, key: str, size: int, send: Callable[[Any], object]) -> None:
-        """The client's read timeout also runs while it sends, and it cannot say if bytes move.
+        """Upload with a timeout that suits the size.
 
-        So an upload gets time by its size. If that runs out while the server still answers other
-        requests, the link is slow and not dead, and it is sent again with four times as long.
+        obstore's read timeout also runs during an upload, and it cannot tell whether bytes are
+        moving. If the time runs out while the server still answers other requests, the link is only
+        slow, so the upload is sent again with four times as long.
         """
         from obstore.exceptions import GenericError
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from demoreel.dataset.storage.checksums import require_size
 from demoreel.dataset.storage.s3.blocks import BLOCK, BlockCache
-from demoreel.dataset.storage.s3.server import Server
+from demoreel.dataset.storage.s3.server import BucketServer
 from demoreel.schemas.places import File
 
 _WORTH_READING_PAST = 1  # blocks; a larger gap is better spent on another request
@@ -15,11 +15,11 @@ _MOST_FORGOTTEN = 2**20  # blocks; a damaged log may give a file any size
 
 
 class RemoteFile:
-    """It holds what it was last told to expect, and serves one thread."""
+    """A file in a bucket, for one thread. It holds the blocks of the last `expect` in memory."""
 
-    def __init__(self, server: Server, cache: BlockCache, name: str, listed: File) -> None:
+    def __init__(self, server: BucketServer, cache: BlockCache, name: str, listed: File) -> None:
         self._server, self._cache, self._name, self._listed = server, cache, name, listed
-        # A shard's files never change. Checksums tell namesakes in other stores apart.
+        # A shard's files never change. Checksums tell apart other stores' files of that name.
         self._key = f"{server.url}/{name} {listed.size} {listed.checksums[:4]}".encode()
         self._blocks: dict[int, bytes] = {}
         self._coming: dict[int, tuple[range, Future[Any]]] = {}
@@ -49,7 +49,7 @@ class RemoteFile:
         return b"".join([self._blocks[number] for number in numbers])[start : start + size]
 
     def wait(self) -> None:
-        """Until all that it expects is in the cache."""
+        """Wait until all the expected blocks are in the cache."""
         while self._coming:
             self._receive(*next(iter(self._coming.values())))
 
@@ -77,7 +77,7 @@ class RemoteFile:
 
 
 def _runs(numbers: list[int]) -> Iterator[range]:
-    """Sorted block numbers, merged into one stretch for each request."""
+    """Merge sorted block numbers into ranges, one for each request."""
     run = range(0)
     for number in numbers:
         if run and number - run.stop <= _WORTH_READING_PAST and len(run) < _MOST_IN_A_REQUEST:

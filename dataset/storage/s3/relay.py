@@ -79,7 +79,7 @@ def _ended() -> ConnectionError:
 
 
 def _widen(pipe: IO[bytes]) -> None:
-    """So that a reply crosses in one piece."""
+    """Enlarge a pipe's buffer, so that a reply crosses it in one piece."""
     if sys.platform == "linux":
         import fcntl
 
@@ -111,7 +111,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 def _end_with(owner: int) -> None:
-    """The owner's own forks may hold the pipe open after it has gone."""
+    """Exit when the owner does. Its forks may hold the pipe open, so EOF is not enough."""
     pause = threading.Event()
     while os.getppid() == owner:
         pause.wait(1)

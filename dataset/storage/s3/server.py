@@ -1,4 +1,4 @@
-"""Requests about one store's files, from any thread, in any process."""
+"""Sends requests about one store's files, from any thread of any process."""
 
 import errno
 import logging
@@ -31,7 +31,7 @@ _SLOW_START = 5  # seconds
 logger = logging.getLogger("demoreel")
 
 
-class Server:
+class BucketServer:
     def __init__(self, url: Url, settings: Settings) -> None:
         if not find_spec("obstore"):
             raise InputError(f"{url} needs obstore. Install it: pip install 'demoreel[s3]'")
@@ -71,7 +71,7 @@ class Server:
 
 
 class _Clients:
-    """This process's, one for each bucket."""
+    """This process's S3 clients, one for each bucket."""
 
     def __init__(self) -> None:
         self._own: dict[tuple[str, Settings], Client | Relay] = {}
@@ -95,7 +95,7 @@ class _Clients:
             return client
 
     def after_fork(self) -> None:
-        self._inherited.append(self._own)  # Even freeing one could wait for its lost threads.
+        self._inherited.append(self._own)  # Freeing a client could hang on its lost threads.
         self._own, self._lock = {}, threading.Lock()
         self._is_forked = "obstore" in sys.modules
 

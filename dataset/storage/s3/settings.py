@@ -1,4 +1,4 @@
-"""What the environment says of S3. obstore reads the AWS_ variables itself."""
+"""Reads the S3 settings from the environment. obstore also reads the AWS_ variables itself."""
 
 import configparser
 import math
@@ -49,7 +49,7 @@ class Settings:
 
 
 def settings_now() -> Settings:
-    """The same object until one of the variables changes."""
+    """Return the current settings. The object stays the same until a variable changes."""
     return _settings(tuple(map(os.environ.get, _WATCHED)))
 
 
@@ -89,7 +89,7 @@ def _settings(values: tuple[str | None, ...]) -> Settings:
 
 
 def _from_profile(given: dict[str, str]) -> dict[str, str]:
-    """What `aws configure` has saved, which obstore does not read. Variables come first."""
+    """Read the profile that `aws configure` saved, as obstore does not. Variables override it."""
     name, saved = given.get("AWS_PROFILE", "default"), dict[str, str]()
     for variable, usual, section in (
         ("AWS_CONFIG_FILE", "config", name if name == "default" else f"profile {name}"),

@@ -1,4 +1,4 @@
-"""Naming a store in a bucket."""
+"""Parses the URL of a store in a bucket."""
 
 import re
 import reprlib
@@ -42,5 +42,5 @@ class Url(str):
         return self.rpartition("/")[2]
 
     def key(self, name: str) -> str:
-        """Of a file in the store."""
+        """Return the object key of a file in the store."""
         return "/".join([*self.split("/", 3)[3:], name]).rstrip("/")

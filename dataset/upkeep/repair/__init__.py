@@ -13,7 +13,7 @@ from demoreel.dataset.storage.checksums import UNREADABLE, CorruptError, checksu
 from demoreel.dataset.upkeep.check import unclaimed_shards
 from demoreel.dataset.upkeep.repair.bits import unflipped
 from demoreel.dataset.upkeep.repair.entries import Entries, Rebuilder
-from demoreel.dataset.upkeep.repair.facts import homeless
+from demoreel.dataset.upkeep.repair.facts import missing_shards
 from demoreel.dataset.writing.layering import news_among
 from demoreel.dataset.writing.strays import Stray, read_layer_stray, read_stray, spec_in
 from demoreel.schemas.arguments import Progress
@@ -27,7 +27,13 @@ MOST_LOST = 10_000  # entries
 
 @dataclass
 class Repair:
-    """A line for each thing done and for each that could not be, and the episodes that are back."""
+    """What `repair` did.
+
+    Attributes:
+        done: A message for each thing that was mended.
+        problems: A message for each thing that could not be mended.
+        episodes: The ids of the episodes that are back in the store.
+    """
 
     done: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -35,11 +41,20 @@ class Repair:
 
 
 def repair(store: StorePath, *, progress: Progress = iter) -> Repair:
-    """Rebuild the log entries that are damaged or missing, and list the shards that none lists.
+    """Rebuild the entries of a store's log that are damaged or missing.
 
-    Every episode whose shard is there is kept. The edits that a lost entry made are kept too if
-    only one of its bits had flipped, or if a checkpoint has them. Damaged entries are saved in
-    damaged/. Recorders may work meanwhile, and a repair that was cut off can be run again.
+    Every episode whose shard still exists is kept. The edits in a lost entry are kept too if only
+    one of its bits had flipped, or if a checkpoint has them. Damaged entries are saved in damaged/.
+    Recorders can work meanwhile, and an interrupted repair can be run again.
+
+    Args:
+        store: The store's path or URL.
+        progress: A function that wraps the work, such as `tqdm`.
+
+    Example:
+        from pathlib import Path
+        max(Path("data/wood/log").glob("0*.json")).unlink()
+        print(demoreel.repair("data/wood").done)
     """
     root = resolve(store)
     pending.settle(root)
@@ -55,7 +70,7 @@ class _Repairer:
     def run(self, progress: Progress) -> Repair:
         unclaimed = unclaimed_shards(self._root)  # Before the log is read, which may list more.
         if not any(map(disk.ID.fullmatch, unclaimed)):
-            read_catalog(self._root)  # If this is no store, it says what it is.
+            read_catalog(self._root)  # This raises a clear error if the folder is not a store.
         self._storage.prepare()
         entries = self._read_entries()
         known = set(_catalog_of(entries).table["id"].to_pylist())
@@ -74,7 +89,7 @@ class _Repairer:
             self._result.done.append(f"Deleted the checkpoint {name} ({why}).")
         self._result.problems += [
             f"Episode {key} has lost shards/{shard}. Restore that from a copy, or drop the episode."
-            for key, shard in homeless(self._root, catalog).items()
+            for key, shard in missing_shards(self._root, catalog).items()
         ]
         found = {*listed.table["id"].to_pylist(), *(key for stray in strays for key in stray.ids)}
         self._result.episodes = catalog.column("id", catalog.rows_of(found - known)).to_pylist()
@@ -139,7 +154,7 @@ class _Repairer:
                 yield stray
 
     def _list_layer(self, name: str, catalog: Catalog) -> Catalog:
-        """Episodes get it back, unless they have a later one. What is outdated is left to gc."""
+        """Give an unlisted layer back to its episodes, unless they have a newer one."""
         try:
             shard, attachments = read_layer_stray(self._root, name)
         except CorruptError as error:

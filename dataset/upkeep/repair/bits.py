@@ -1,4 +1,4 @@
-"""Puts one flipped bit right. A CRC says where it is, and never takes two for one."""
+"""Corrects one flipped bit. The CRC locates the bit, and never mistakes two flips for one."""
 
 from demoreel.dataset.format.log import enveloped
 from demoreel.dataset.storage.checksums import checksum
@@ -9,7 +9,7 @@ _MOST_BYTES = 2**22  # The search takes about a second for each megabyte.
 
 
 def unflipped(entry: bytes) -> bytes | None:
-    """The sound log entry that differs from these bytes in one bit, if there is one."""
+    """Return the sound log entry that differs from these bytes in one bit, if there is one."""
     if not _HEAD < len(entry) <= _MOST_BYTES:
         return None
     body = bytearray(entry[_HEAD:-1])

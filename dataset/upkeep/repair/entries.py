@@ -10,19 +10,19 @@ from msgspec.structs import replace
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.log import proposal
 from demoreel.dataset.storage import Root, storage_of
-from demoreel.dataset.upkeep.repair.facts import label_edits, rescues, towards
+from demoreel.dataset.upkeep.repair.facts import label_edits, matching_checkpoint, rescue_edits
 from demoreel.dataset.writing.strays import Stray, labelled_at
 from demoreel.schemas.commit import Commit, Shard
 from demoreel.schemas.spec import Spec
 
-# By version. In place of one that is damaged are its bytes, and of one that is missing, None.
+# Maps each version to its commit, to its raw bytes if it is damaged, or to None if it is missing.
 Entries = dict[int, Commit | bytes | None]
 
 _MOST_SHARDS = 1000  # In one commit.
 
 
 class Rebuilder:
-    """Each stray goes in the first lost entry that could have listed it, or else in a new one."""
+    """Lists each stray shard in the first lost entry that could have held it, or in a new entry."""
 
     def __init__(self, root: Root, spec: Spec, entries: Entries, strays: list[Stray]) -> None:
         self._root, self._spec, self._latest = root, spec, len(entries)
@@ -45,7 +45,7 @@ class Rebuilder:
             self._changed |= {edit.id: version for edit in commit.edits}
 
     def lost_entries(self, saved: Catalog) -> list[Commit]:
-        """`saved` is the newest checkpoint, which knows what all before it came to."""
+        """Rebuild the lost entries. `saved` is the catalog in the newest checkpoint."""
         if not self._lost:
             return []
         catalog, commits = Catalog(spec=self._spec), self._commits
@@ -54,12 +54,12 @@ class Rebuilder:
             commits[version] = self._rebuilt(version, next_lost, catalog)
         if covered := [version for version in self._lost if version <= saved.version]:
             last = commits[covered[-1]]
-            commits[last.version] = towards(saved, self._catalog(saved.version), last)
+            commits[last.version] = matching_checkpoint(saved, self._catalog(saved.version), last)
         commits[self._lost[-1]] = self._with_removals(commits[self._lost[-1]])
         return [_summarised(commits[v], is_whole=v <= saved.version) for v in self._lost]
 
     def next_commit(self, latest: Catalog) -> Commit | None:
-        """What is still to do once the log is whole."""
+        """Return the next commit that is needed once the log has no gaps, if any is."""
         if fitting := list(islice(self._fitting(self._left(latest), latest), _MOST_SHARDS)):
             known = _ids_in(latest)
             new = [stray for stray in fitting if known.isdisjoint(stray.ids)]
@@ -67,12 +67,14 @@ class Rebuilder:
         else:
             # Listed with no episode, an outdated copy is left to gc.
             outdated = (replace(stray.shard, episodes=()) for stray in self._left(latest))
-            edits = rescues(self._root, latest, [self._commits[v] for v in sorted(self._commits)])
+            edits = rescue_edits(
+                self._root, latest, [self._commits[v] for v in sorted(self._commits)]
+            )
             commit = proposal("repair", repack=tuple(outdated), edits=edits)
         return _summarised(commit, True) if commit.add or commit.repack or commit.edits else None
 
     def _rebuilt(self, version: int, next_lost: float, catalog: Catalog) -> Commit:
-        """An entry adds one shard, or moves episodes. What is left of it may name the shards."""
+        """Rebuild one entry, which added a shard or moved episodes. Its remains may name shards."""
         later = (self._commits.get(v) for v in range(version + 1, self._latest + 1))
         until = next((commit.time for commit in later if commit), time.time())
         if version == 1:
@@ -95,7 +97,7 @@ class Rebuilder:
         return [stray for stray in self._strays if stray.shard.id not in listed]
 
     def _fitting(self, strays: list[Stray], catalog: Catalog) -> Iterator[Stray]:
-        """Those that may come next."""
+        """Yield the stray shards that could have been committed right after this catalog."""
         known = _ids_in(catalog)
         for stray in strays:
             if any(self._added.get(key, 0) > catalog.version for key in stray.ids):
@@ -104,7 +106,7 @@ class Rebuilder:
                 yield stray
 
     def _is_as_good(self, stray: Stray, catalog: Catalog) -> bool:
-        """A copy must not take the place of a newer one, or of a sounder one."""
+        """Return whether a stray may replace its episodes' copies: it is no older or less sound."""
         rows = catalog.rows_of(stray.ids)
         homes = {f"shards/{shard}" for shard in catalog.column("shard", rows).to_pylist()}
         if stray.damage and all(map(storage_of(self._root).is_folder, homes)):
@@ -113,7 +115,7 @@ class Rebuilder:
         return all(labelled_at(s.relabelled) <= labelled[s.id] for s in catalog.states(rows))
 
     def _listing(self, strays: list[Stray], catalog: Catalog) -> Commit:
-        """Of those that share an episode, the first."""
+        """Make a commit that lists these strays. If several share an episode, take the first."""
         chosen, taken = [], set[str]()
         for stray in strays:
             if taken.isdisjoint(stray.ids):
@@ -126,7 +128,7 @@ class Rebuilder:
         return proposal("repair", repack=shards, edits=tuple(edits))
 
     def _with_removals(self, commit: Commit) -> Commit:
-        """Shards that are gone, and that no episode needs, were taken by a gc."""
+        """Mark as removed by gc the shards that are gone and that no episode needs."""
         latest, there = self._catalog(self._latest), storage_of(self._root).names("shards")
         needed = latest.column("shard", latest.rows()).to_pylist()
         gone = latest.shards().difference(latest.removed, needed, there)
@@ -141,7 +143,7 @@ def _ids_in(catalog: Catalog) -> set[str]:
 
 
 def _summarised(commit: Commit, is_whole: bool) -> Commit:
-    """`is_whole` says that no edit can have been lost with it."""
+    """Give a commit its summary. `is_whole` means that no edit can have been lost."""
     counts = {
         "episodes added": _episodes_in(commit.add),
         "episodes moved": _episodes_in(commit.repack),

@@ -1,4 +1,4 @@
-"""The edits that keep what a repaired log says of an episode true to its stored rows."""
+"""Edits that make a repaired log agree with the stored rows of its episodes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +18,7 @@ from demoreel.schemas.errors import DamageError
 
 
 def label_edits(root: Root, catalog: Catalog, stray: Stray) -> Iterator[Edit]:
-    """A copy may be a relabelled one, and only its lost entry said so."""
+    """Yield an edit for each episode that a stray shard relabelled, as its lost entry did."""
     rows = catalog.rows_of(stray.ids)
     copies = {episode.id: episode for episode in stray.episodes}
     for state, old in zip(catalog.states(rows), Store(root, catalog, rows), strict=True):
@@ -32,8 +32,8 @@ def label_edits(root: Root, catalog: Catalog, stray: Stray) -> Iterator[Edit]:
             yield replace(state, relabelled=labels)
 
 
-def towards(saved: Catalog, rebuilt: Catalog, commit: Commit) -> Commit:
-    """The commit, and whatever else makes `rebuilt` agree with the checkpoint of its version."""
+def matching_checkpoint(saved: Catalog, rebuilt: Catalog, commit: Commit) -> Commit:
+    """Extend a commit with whatever makes `rebuilt` agree with the checkpoint `saved`."""
     had = {edit.id: edit for edit in _placed_states(rebuilt)}
     wanted = {edit.id: edit for edit in _placed_states(saved) if edit != had.get(edit.id)}
     lacking = map(saved.episode, saved.rows_of(wanted.keys() - had.keys()))
@@ -47,16 +47,16 @@ def towards(saved: Catalog, rebuilt: Catalog, commit: Commit) -> Commit:
     )
 
 
-def homeless(root: Root, latest: Catalog) -> dict[str, str]:
-    """The episodes whose shards are gone, each with its shard."""
+def missing_shards(root: Root, latest: Catalog) -> dict[str, str]:
+    """Map each episode whose shard is gone to that shard's id."""
     there = set(storage_of(root).names("shards")) - latest.removed
     ids, shards = (latest.column(name, latest.rows()).to_pylist() for name in ("id", "shard"))
     return {key: shard for key, shard in zip(ids, shards, strict=True) if shard not in there}
 
 
-def rescues(root: Root, latest: Catalog, commits: list[Commit]) -> tuple[Edit, ...]:
-    """Such an episode moves to its last copy that is left. If gc took them all, it was dropped."""
-    if not (gone := homeless(root, latest)):
+def rescue_edits(root: Root, latest: Catalog, commits: list[Commit]) -> tuple[Edit, ...]:
+    """Move each episode whose shard is gone to its last copy. Drop it if gc deleted them all."""
+    if not (gone := missing_shards(root, latest)):
         return ()
     states = {state.id: state for state in latest.states(latest.rows_of(gone))}
     edits = {k: replace(s, dropped=True) for k, s in states.items() if gone[k] in latest.removed}
@@ -89,6 +89,6 @@ def _replaced(old: Episode, new: Episode) -> list[str]:
 
 
 def _values(episode: Episode, names: list[str]) -> list[Any]:
-    """As bytes, since NaN is not equal to itself."""
+    """Read columns as bytes, to compare them although NaN is not equal to itself."""
     columns = (episode.untrimmed[name] for name in names)
     return [values.tolist() if values.dtype == object else values.tobytes() for values in columns]
