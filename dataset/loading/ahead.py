@@ -1,4 +1,4 @@
-"""Fetches coming batches from a bucket, while this one is decoded."""
+"""Fetches the next batches from a bucket while the current batch is decoded."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +20,7 @@ _EPISODES_AT_ONCE = 32
 
 
 def foretold(batches: Iterator[Picks], count: int = _FORETOLD) -> Iterator[Picks]:
-    """Give each batch, knowing that many of those that follow it."""
+    """Yield each batch, with the next `count` batches attached as its `upcoming`."""
     coming = list(islice(batches, count))
     while coming:
         picks, coming = coming[0], [*coming[1:], *islice(batches, 1)]
@@ -30,7 +30,7 @@ def foretold(batches: Iterator[Picks], count: int = _FORETOLD) -> Iterator[Picks
 
 @dataclass
 class _Foretelling:
-    """Anyone's batch sampler, drawn a few batches early."""
+    """Wraps any batch sampler, and draws from it a few batches early."""
 
     sampler: Any
     workers: int
@@ -44,7 +44,7 @@ class _Foretelling:
 
 
 def _with_foresight(loader: DataLoader[Any], sampler: Any) -> Any:
-    """A loader that saves its sampler's state must not find it further on than it is."""
+    """Draw early only for a plain DataLoader, since a stateful loader would save a wrong place."""
     is_remote = isinstance(getattr(loader.dataset, "_ahead", None), ReadAhead)
     is_plain = type(loader) is DataLoader and sampler is loader.batch_sampler
     needs_it = is_remote and is_plain and not getattr(sampler, "foretells", False)
@@ -55,7 +55,7 @@ wrap_index_sampler(_with_foresight)
 
 
 class ReadAhead:
-    """A failure is passed over here. Reading the batch meets it again, and names it."""
+    """Starts the requests for coming batches. It ignores failures, which the real read reports."""
 
     def __init__(self) -> None:
         self._begun: dict[tuple[int, ...], Future[Asked]] = {}
@@ -65,7 +65,7 @@ class ReadAhead:
         return ReadAhead, ()
 
     def reach(self, picks: Picks, ask_for: Callable[[tuple[int, ...]], Asked]) -> Asked | None:
-        """Begin on this worker's next batches. Gives what was asked for this one, if anything."""
+        """Start fetching this worker's next batches. Return the requests made for this batch."""
         if self._pid != os.getpid():
             self._begun, self._pid = {}, os.getpid()
         own, begun = self._begun.pop(tuple(picks), None), self._begun

@@ -1,7 +1,8 @@
-"""Whole batches through the stock DataLoader.
+"""Passes whole batches through the stock DataLoader.
 
-It fetches a list of samples and then stacks them. Ours is a list that was filled already stacked,
-and `default_collate` is taught to hand over its tensors. Any other `collate_fn` sees the samples.
+DataLoader fetches a list of samples and then stacks them. We give it a list that holds an already
+stacked batch, and teach `default_collate` to return that batch. Any other `collate_fn` sees
+samples.
 """
 
 import math
@@ -35,12 +36,12 @@ class Picks(list[int]):
         return indices if isinstance(indices, Picks) else cls(indices)
 
     def filling(self, repeats: NDArray[np.bool_]) -> "Picks":
-        """Mark the windows that the epoch has had already, unless that would mask them all."""
+        """Mark repeated windows as fillers to be masked, unless that would mask the whole batch."""
         self.fillers = repeats.tolist() if repeats.any() and not repeats.all() else None
         return self
 
     def apart(self) -> Iterator["Picks"]:
-        """One for each index."""
+        """Split into batches of one index each."""
         for at, index in enumerate(self):
             pick = Picks([index])
             pick.seed, pick.epoch = self.seed, self.epoch
@@ -50,10 +51,10 @@ class Picks(list[int]):
 
 
 class Batch(dict[str, Any]):
-    """Tensors, and lists for text."""
+    """A batch by key. Each value is a tensor, or a list for text."""
 
     def allocate(self, key: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        """A tensor to fill. In a worker it is in shared memory, so that it is never copied."""
+        """Add a tensor to fill. In a worker it is in shared memory, so that it is never copied."""
         if math.prod(shape) * dtype.itemsize < _WORTH_SHARING:
             self[key] = torch.from_numpy(np.empty(shape, dtype))
         else:
@@ -86,7 +87,7 @@ def _pack(batch: _Leaving) -> tuple[Any, ...]:
 
 
 def _as_array(value: object) -> NDArray[Any] | None:
-    """None for what NumPy cannot hold, such as a sparse tensor. That is left to torch."""
+    """Return a tensor as an array, or None if NumPy cannot hold it, as for a sparse tensor."""
     with suppress(TypeError, RuntimeError):
         return value.numpy() if type(value) is torch.Tensor else None
     return None
@@ -102,7 +103,7 @@ class Sample(dict[str, Any]):
 
 
 class Samples(list[Any]):
-    """A list that is filled when it is first used, which `default_collate` never does."""
+    """A list of samples that is filled on first use. `default_collate` never needs to fill it."""
 
     def __init__(self, batch: Batch) -> None:
         super().__init__([None] * len(batch["step"]))

@@ -17,7 +17,7 @@ _MOST_SKIPPED = 0.05  # Of the windows. Past this, training would be on other da
 
 
 class Skipper:
-    """Serves another window in place of a damaged one, and counts it. Or else it raises."""
+    """Replaces a damaged window and counts it, or raises if skipping is not allowed."""
 
     def __init__(self, may_skip: bool) -> None:
         self._tally = Tally() if may_skip else None
@@ -28,7 +28,7 @@ class Skipper:
     def read(
         self, reader: Reader, starts: Starts, indices: Indices, lots: Lots, among: range
     ) -> Batch:
-        """Substitutes come from `among`."""
+        """Read a batch, replacing each damaged window with a sound window from `among`."""
         try:
             return reader.read(*starts.locate(indices), lots)
         except DamageError:
@@ -44,7 +44,7 @@ class Skipper:
     def _sound_substitute(
         self, reader: Reader, starts: Starts, index: int, lot: Lots, among: range
     ) -> int:
-        """The index itself, if its window can be read."""
+        """Return `index` if its window can be read, or else the index of a window that can."""
         for attempt in range(_MOST_SUBSTITUTES):
             candidate = among[int(keys_of(index, attempt)[0]) % len(among)] if attempt else index
             episodes, steps = starts.locate(np.array([candidate]))

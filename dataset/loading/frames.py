@@ -46,7 +46,7 @@ class FrameReader:
         rows: Indices,
         addresses: arrays.Addresses,
     ) -> None:
-        """The arrays have a line for each frame, and only those at `needed` are read."""
+        """Decode frames into `out`. Each array has a row a frame, and `needed` picks the rows."""
         store_of = self._sources.store_of[episodes[needed]]
         for number, store in enumerate(self._sources.stores):
             if not len(places := needed[store_of == number]):
@@ -68,7 +68,7 @@ class FrameReader:
                 out[places] = resize_frames(frames, column.shape, stored.holds == "photo")
 
     def ask_for(self, column: Column, episodes: Indices, addresses: arrays.Addresses) -> Asked:
-        """The files of those episodes that are in a bucket, which begin to fetch the frames."""
+        """Start fetching the frames of the episodes that are in a bucket. Return their files."""
         sources, name, files = self._sources, arrays.chunks_path(column), Asked()
         storages = [storage_of(store.path) for store in sources.stores]
         spans: dict[int, list[tuple[int, int]]] = {}
@@ -87,7 +87,7 @@ class FrameReader:
     def _remote(
         self, column: Column, episodes: Indices, addresses: arrays.Addresses
     ) -> Iterable[StoredFile]:
-        """For each frame. The first are decoded while the rest are coming."""
+        """Return each frame's remote file. Early frames are decoded while later frames arrive."""
         keys = [(column.name, number) for number in episodes.tolist()]
         files = {key: file for key in set(keys) if (file := self.asked.pop(key, None))}
         if lacking := [at for at, key in enumerate(keys) if key not in files]:

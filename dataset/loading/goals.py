@@ -17,14 +17,22 @@ _MOST_FRAMES = 100_000
 
 @dataclass(frozen=True)
 class Goal:
-    """Gives each sample a later observation of its episode, as `goal_<key>` for each of `keys`.
+    """Gives each sample a later observation of its episode, for goal-conditioned models.
+
+    Samples gain `goal_<key>` and `mask_goal_<key>` for each key, and `goal_distance`.
 
     Args:
-        distance: How many steps later. It is a number, a pair (least, most) to draw from, or "end"
-            for the last observation. By default, any later step is as likely as another. A goal
-            never lies past the end of its episode.
-        frames: Makes the goal a clip of that many observations, which ends at that distance.
-        every: The steps from one observation of the clip to the next.
+        keys: The observation or observations that make up the goal.
+        distance: How many steps later the goal is. Give a number, a pair (least, most) to draw
+            from, or "end" for the last observation. By default, every later step is equally likely.
+            A goal never lies past the end of its episode.
+        frames: Make the goal a clip of this many observations, which ends at that distance.
+        every: The number of steps between the observations of a clip.
+
+    Example:
+        goal = demoreel.Goal("obs_rgb", distance=(1, 50))
+        sample = demoreel.WindowDataset("data/wood", goal=goal)[0]
+        print(sample["goal_obs_rgb"].shape, sample["goal_distance"])
     """
 
     keys: str | Sequence[str]
@@ -57,6 +65,6 @@ class Goal:
         return (_FARTHEST if self.distance == "end" else self.distance,) * 2
 
     def _drawn(self, steps_left: Indices, lots: NDArray[np.float64]) -> Indices:
-        """A distance for each window. `lots` are from 0 up to 1."""
+        """Choose each window's distance, from a random number between 0 and 1 in `lots`."""
         least, most = (np.minimum(min(bound, _FARTHEST), steps_left) for bound in self._bounds)
         return np.asarray(least + (lots * (most - least + 1)).astype(np.int64))

@@ -38,7 +38,7 @@ class Span:
     goal: Goal | None = None  # If there is one, the offsets count from the step that it draws.
 
     def key(self, column: Column) -> str:
-        """Its name in a sample."""
+        """Return a column's name in a sample."""
         return f"goal_{column.name}" if self.goal else column.name
 
 
@@ -88,7 +88,7 @@ class Request:
     masks_each_key: bool = False
 
     def for_store(self, spec: Spec, others: Sequence[Spec]) -> Self:
-        """Without the keys that only the others have. One that none has stays, to be refused."""
+        """Leave out the keys that only other stores have. Unknown keys stay, to be refused."""
         lacking = {name for other in others for name in other.columns} - spec.columns.keys()
         keys, resize, goal = self.keys, self.resize, self.goal
         if isinstance(keys, Mapping):
@@ -104,7 +104,7 @@ class Request:
 
 
 def lay_out(stores: Sequence[Store], spec: Spec, request: Request) -> Layout:
-    """`spec` is the first store's, with its vectors in the order in which they are served."""
+    """Work out a sample's layout. `spec` is the first store's, with vectors in serving order."""
     spec, keys, goal = spec.with_codecs(request.action_codec), request.keys, request.goal
     shared = _offsets("window", request.window, request.is_centred)
     listed = keys.items() if isinstance(keys, Mapping) else ()
@@ -176,7 +176,7 @@ def require_layers(stores: Sequence[Store], names: Sequence[str]) -> None:
 
 
 def _in_info(stores: Sequence[Store], name: str) -> Column:
-    """Its shape is that of the first episode that has it."""
+    """Describe a number in the infos as a column, by the first episode that has it."""
     for episode in (episode for store in stores for episode in store[:_SEARCHED]):
         if not np.isnan(numbers := episode[name]).all():
             return Column(name, "float64", numbers.shape[1:], True, "info")
@@ -216,7 +216,7 @@ def _agreed_columns(
 def _mismatch(
     first: Spec, other: Spec, columns: list[Column], action_codec: CodecChoice, resize: Sizes
 ) -> str | None:
-    """The cause, and the remedy that works for it."""
+    """Say why two stores cannot be mixed and what to do, or return None if they can."""
     names, is_reordered = [column.name for column in columns], _has_other_order(other, first)
     other = in_order_of(other, first)
     observed = {column.name for spec in (first, other) for column in spec.observed}
@@ -243,7 +243,7 @@ def _mismatch(
 
 
 def _has_other_order(spec: Spec, like: Spec) -> bool:
-    """Its actions are then discretised anew, whatever its codec."""
+    """Return whether a store's controls are in another order, so its actions need encoding anew."""
     return any(spec.columns[name].role == "controls" for name in orders_between(spec, like))
 
 

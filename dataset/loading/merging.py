@@ -1,4 +1,4 @@
-"""What several steps come to, when a stride takes them as one.
+"""Merges the steps of a stride into one step.
 
 Row t of a result stands for the steps from t up to t + stride, or to the episode's end.
 """
@@ -24,7 +24,7 @@ def fold(values: Array, stride: int, combine: Callable[[Array, Array], Array]) -
 
 
 def merge_by_scheme(scheme: Scheme, controls: Array, stride: int) -> Array:
-    """Changes add up, presses are kept, and the last choice or target stands."""
+    """Merge controls by kind: sum the changes, keep the presses, and take the last target."""
     merged = (
         _merge_field(f, values, stride) for f, values in zip(scheme.fields, controls.T, strict=True)
     )
@@ -49,7 +49,7 @@ def _merge_field(field: Field, values: Array, stride: int) -> Array:
 
 
 def _opposite_keys(values: Array, threshold: float, stride: int) -> Array:
-    """The key that was held longer wins, or else the later."""
+    """Merge two opposite keys. The key held longer wins, or in a tie the later key."""
     keys = np.sign(values) * (np.abs(values) > threshold)
     latest = fold(keys, stride, lambda was, now: np.where(now == 0, was, now))
     way = np.sign(2 * fold(keys, stride, np.add) + latest)
@@ -57,7 +57,7 @@ def _opposite_keys(values: Array, threshold: float, stride: int) -> Array:
 
 
 def sum_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """One that a stride's sum does not overflow."""
+    """Return a type in which a stride's sum does not overflow."""
     if dtype.itemsize >= 8:
         return dtype
     return np.dtype("float32" if dtype.kind == "f" else "int64")
@@ -79,14 +79,14 @@ MERGES: dict[str, Merge] = {
 
 
 def merges_for(space: LeafSpace) -> list[str]:
-    """A sum of choices or of switches would be no action at all, nor would a mean of choices."""
+    """Return the merges that give a valid action. Choices cannot be summed or averaged."""
     if isinstance(space, Box):
         return list(MERGES)
     return ["first", "last", "max", *(["mean"] if isinstance(space, MultiBinary) else [])]
 
 
 def usual_merge(space: LeafSpace) -> Merge:
-    """For an env's own action, whose meaning is unknown."""
+    """Return the default merge for an action that has no scheme."""
     return MERGES[
         "mean" if isinstance(space, Box) else "max" if isinstance(space, MultiBinary) else "first"
     ]

@@ -1,4 +1,4 @@
-"""Which of a dataset's stores share a layout: all of them, or for a padded mix, none."""
+"""Groups a dataset's stores by layout. They all share one, except in a padded mix."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ class Group(NamedTuple):
     layout: Layout
 
     def own(self, choice: Any, groups: Sequence["Group"]) -> Any:
-        """An argument that maps keys, without those that only the other groups serve."""
+        """Remove from a per-key argument the keys that only other groups serve."""
         if not isinstance(choice, Mapping):
             return choice
         others = {key for group in groups for key in group.layout.windows}
@@ -24,7 +24,7 @@ class Group(NamedTuple):
         return {key: value for key, value in choice.items() if key not in lacking}
 
     def with_idle(self, action: Any) -> Spec:
-        """Their actions are alike, so one that knows the idle action knows it for all."""
+        """Return a spec that knows the idle action, if any of the group's stores does."""
         specs = [store.spec.with_idle_action(action) for store in self.stores]
         return next((spec for spec in specs if spec.idle_controls is not None), specs[0])
 

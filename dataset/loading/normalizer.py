@@ -17,10 +17,13 @@ _FORMAT = 1
 
 
 class Scaling(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A key is served as (value - state - shift) / scale.
+    """How one key is scaled. It is served as (value - state - shift) / scale.
 
-    `shift` and `scale` are numbers, or nested lists of them. The state is the present value of the
-    observation `relative_to`. `places` has its index for each of the key's values, or None.
+    Attributes:
+        shift: A number, or nested lists with a number for each value.
+        scale: The divisor, in the same form.
+        relative_to: The observation whose present value is the state, or None for no state.
+        places: For each of the key's values, its index in the state, or None if it is absolute.
     """
 
     shift: Any = 0.0
@@ -35,17 +38,30 @@ class Scaling(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Normalizer(msgspec.Struct, frozen=True, kw_only=True, dict=True):
-    """Scales values as a `WindowDataset` did, and back. It needs no store.
+    """Scales values as a `WindowDataset` did, and back again, without needing the store.
 
-    A dataset has one as `normalizer`. It also holds the dataset's windows and spaces, so that
-    `ChunkPolicy` can give a model the same batches when it plays.
+    Get it from `data.normalizer` or `Normalizer.load`, and save it beside your model. It also
+    records the dataset's windows and spaces, so that `ChunkPolicy` can prepare the same batches.
+
+    Args:
+        format: The version of the saved file's format.
+        scalings: The scaling of each key that is scaled.
+        windows: The offsets at which each key is served.
+        shapes: The shape of each tensor in a sample.
+        lacking: In a padded mix, the type of each observation and mask that only other stores have.
+        pad: How the dataset filled steps outside an episode: "zeros" or "edge".
+        is_tokenized: Whether the dataset tokenized its text.
+        spec: The store's spaces and codecs.
+
+    Example:
+        data = demoreel.WindowDataset("data/wood", keys=["obs_pose"], normalize="mean")
+        pose = data.normalizer.invert("obs_pose", data[0]["obs_pose"])
     """
 
     format: int = _FORMAT
     scalings: Mapping[str, Scaling]
-    windows: Mapping[str, tuple[int, ...]] = {}  # Each key's offsets.
-    shapes: Mapping[str, tuple[int, ...]] = {}  # Of each tensor in a sample.
-    # In a padded mix, the type of each observation and mask that only other stores have.
+    windows: Mapping[str, tuple[int, ...]] = {}
+    shapes: Mapping[str, tuple[int, ...]] = {}
     lacking: Mapping[str, str] = {}
     pad: Literal["zeros", "edge"] = "zeros"
     is_tokenized: bool = False
@@ -55,10 +71,17 @@ class Normalizer(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return f"<Normalizer of {', '.join(self.scalings) or 'no key'}>"
 
     def apply(self, key: str, values: Any, state: Any = None) -> Any:
-        """Scale an array or a tensor of one key's values. A key that is not scaled stays as it is.
+        """Scale one key's values as the dataset did. A key that is not scaled is unchanged.
 
-        For a relative key, `state` is the observation that it is relative to, not scaled, with a
-        row for each chunk.
+        Args:
+            key: The name of the column.
+            values: An array, or a tensor on any device.
+            state: For a relative key, the unscaled observation that it is relative to, with a row
+                for each chunk.
+
+        Example:
+            data = demoreel.WindowDataset("data/wood", keys=["obs_pose"], normalize="range")
+            scaled = data.normalizer.apply("obs_pose", demoreel.open("data/wood")[0]["obs_pose"])
         """
         if not (scaling := self._scaling(key)):
             return values
@@ -67,7 +90,18 @@ class Normalizer(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return (values - origin) / _like(values, scaling.scale)
 
     def invert(self, key: str, values: Any, state: Any = None) -> Any:
-        """Undo `apply`, as for the actions that a model predicts."""
+        """Undo `apply`, for example to turn a model's predictions into real actions.
+
+        Args:
+            key: The name of the column.
+            values: The scaled values, as an array or a tensor on any device.
+            state: For a relative key, the unscaled observation that it is relative to, with a row
+                for each chunk.
+
+        Example:
+            data = demoreel.WindowDataset("data/wood", keys=["label_controls"], normalize="range")
+            controls = data.normalizer.invert("label_controls", data[0]["label_controls"])
+        """
         if not (scaling := self._scaling(key)):
             return values
         values = _as_floats(values)
@@ -75,12 +109,29 @@ class Normalizer(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return values * _like(values, scaling.scale) + origin
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as JSON. The file appears whole or not at all."""
+        """Write the normalizer to a JSON file, atomically.
+
+        Args:
+            path: The file to write or replace.
+
+        Example:
+            data = demoreel.WindowDataset("data/wood", keys=["obs_pose"], normalize="mean")
+            data.normalizer.save("normalizer.json")
+        """
         replace_durably(Path(path).expanduser(), msgspec.json.format(msgspec.json.encode(self)))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a file that `save` wrote."""
+        """Read a normalizer from a file that `save` wrote.
+
+        Args:
+            path: The JSON file.
+
+        Example:
+            data = demoreel.WindowDataset("data/wood", keys=["obs_pose"], normalize="mean")
+            data.normalizer.save("normalizer.json")
+            normalizer = demoreel.Normalizer.load("normalizer.json")
+        """
         try:
             text = Path(path).expanduser().read_text("utf-8-sig")
             if (found := msgspec.json.decode(text)["format"]) != _FORMAT:
@@ -110,7 +161,7 @@ def _origin(key: str, scaling: Scaling, values: Any, state: Any) -> Any:
 
 
 def _as_floats(values: Any) -> Any:
-    """In float32, unless they are float64."""
+    """Convert to float32, unless the values are float64."""
     if hasattr(values, "new_tensor"):
         return values if values.is_floating_point() and values.itemsize == 8 else values.float()
     array: NDArray[Any] = np.asarray(values)
@@ -118,7 +169,7 @@ def _as_floats(values: Any) -> Any:
 
 
 def _like(values: Any, numbers: Any) -> Any:
-    """With the type of `values`, and on their device."""
+    """Convert numbers to the type and the device of `values`."""
     if not hasattr(values, "new_tensor"):
         return np.asarray(numbers, values.dtype)
     return numbers.to(values) if hasattr(numbers, "new_tensor") else values.new_tensor(numbers)

@@ -39,14 +39,14 @@ class Share:
         return self.batch_size * self.world_size
 
     def of(self, count: int) -> Indices:
-        """Its places among so many. A place past the last is there so that no rank falls short."""
+        """Return this rank's places among `count`. Places past the end fill out a short rank."""
         if self.gathered:
             size = math.ceil(count / self.world_size)
             return self.rank * size + np.arange(size)
         return np.arange(self.rank, max(count, self.world_size), self.world_size)
 
     def shortfall(self, left: int) -> int:
-        """How many windows a batch leaves to the epoch's last, so that each rank has a new one."""
+        """Return how many windows to hold back, so that every rank has one in the last batch."""
         if not self.gathered:
             return max(self.world_size - left, 0) if self.batch_size > 1 else 0
         size, fillers = math.ceil(left / self.world_size), -left % self.world_size
@@ -55,23 +55,23 @@ class Share:
 
 class Order(Protocol):
     def positions(self, share: Share) -> int:
-        """How many an epoch has."""
+        """Return how many positions an epoch has."""
 
     def count(self, share: Share, position: int) -> int:
-        """How many batches each rank has from that position on."""
+        """Return how many batches each rank has from this position on."""
 
     def after(self, share: Share, position: int, batches: int) -> int:
-        """The position that so many batches lead to."""
+        """Return the position after this many more batches."""
 
     def batches(self, share: Share, position: int, keys: Keys) -> Iterator[Picks]: ...
 
     def settings(self, share: Share) -> dict[str, Any]:
-        """All else that the order depends on, by name."""
+        """Return the other settings that the order depends on, by name."""
 
 
 @dataclass(frozen=True)
 class Windows:
-    """Each window once."""
+    """An order that serves each window once."""
 
     size: int
     shuffle: bool
@@ -111,7 +111,7 @@ class Windows:
 
 
 class Streams:
-    """The episodes, shuffled, laid end to end, and cut into an equal stretch for each slot."""
+    """An order that shuffles the episodes, joins them, and gives each slot an equal stretch."""
 
     def __init__(self, data: WindowDataset) -> None:
         self._sources, self._starts = data._sources, data._starts

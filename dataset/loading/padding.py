@@ -89,7 +89,7 @@ class PaddedReader:
 def lacking_from(
     reader: WindowReader, readers: Sequence[WindowReader], tensors: Mapping[str, Any]
 ) -> dict[str, str]:
-    """The type of each observation that only the other readers serve, and of its masks."""
+    """Map each observation that only other readers serve, and its masks, to its type."""
     spans = (span for other in readers for span in other.layout.spans)
     observed = {span.key(c) for span in spans for c in span.columns if c.role == "observation"}
     lacking = sorted(observed - reader.layout.windows.keys())
@@ -98,7 +98,7 @@ def lacking_from(
 
 
 def _widest(key: str, empty: list[Any]) -> tuple[tuple[int, ...], np.dtype[Any]] | None:
-    """The shape and type that hold every store's values. None is for text."""
+    """Return the shape and type that hold every store's values, or None for text."""
     if not any(map(torch.is_tensor, empty)):
         return None
     arrays: list[NDArray[Any]] = [np.asarray(values) for values in empty]

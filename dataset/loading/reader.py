@@ -31,7 +31,7 @@ _NEVER_REPEATED = ("label_mask", WEIGHT.name)  # Padding must not be trained on.
 
 @dataclass(frozen=True)
 class _Rows:
-    """The nearest stored row for each offset of each window, and which of those are no padding."""
+    """The nearest stored row for each offset of each window, and which rows are not padding."""
 
     nearest: Indices
     has_step: NDArray[np.bool_]
@@ -43,7 +43,7 @@ class _Rows:
 
 
 class WindowReader:
-    """A row's record holds its small columns, its frames' addresses, and a flag for each mask."""
+    """Reads windows. Each row's small columns, frame addresses and masks are cached as a record."""
 
     def __init__(
         self,
@@ -83,11 +83,11 @@ class WindowReader:
         return WindowReader(self._sources, layout, *same, scalings, self._repeat_edges)
 
     def read(self, episodes: Indices, steps: Indices, lots: Lots = None) -> Batch:
-        """`lots` has a number from 0 up to 1 for each window, by which its goal is drawn."""
+        """Read a batch. `lots` has a random number from 0 to 1 for each window's goal."""
         return self._sources.following(partial(self._read, episodes, steps, lots))
 
     def read_none(self) -> Batch:
-        """A batch of no windows, which shows each key's shape and type."""
+        """Return an empty batch, which shows each key's shape and type."""
         return self.read(*np.zeros((2, 0), np.int64))
 
     def _read(self, episodes: Indices, steps: Indices, lots: Lots) -> Batch:
@@ -133,7 +133,7 @@ class WindowReader:
 
     @contextmanager
     def expecting(self, asked: Asked) -> Iterator[None]:
-        """While those windows are read. A fork must not inherit a request that is under way."""
+        """Use these requests inside the block only, so that no fork inherits one in progress."""
         self._frames.asked = asked
         try:
             yield
@@ -141,7 +141,7 @@ class WindowReader:
             self._frames.asked = {}
 
     def _meet(self, episodes: Indices) -> None:
-        """Make the records of new episodes side by side, since each waits for a few requests."""
+        """Make the records of new episodes in parallel, since each waits for a few requests."""
         ensure = partial(self._records.ensure, make=self._make_records)
         list(at_once(ensure, self._records.unknown(episodes)))
 
@@ -161,7 +161,7 @@ class WindowReader:
     def _goals(
         self, batch: Batch, goal: Goal, episodes: Indices, steps: Indices, lots: Lots
     ) -> Indices:
-        """The row of each window's goal."""
+        """Draw each window's goal, and return its row."""
         strides, last = self._sources.stride[episodes], self._sources.last_row[episodes]
         lots = np.zeros(len(steps)) if lots is None else lots
         batch.put("goal_distance", distances := goal._drawn(-((steps - last) // strides), lots))
@@ -199,7 +199,7 @@ class WindowReader:
     def _scale(
         self, batch: Batch, span: Span, column: Column, rows: _Rows, now: NDArray[Any] | None
     ) -> None:
-        """Padding and NaN stay zeros. A chunk that is relative to a NaN is masked."""
+        """Scale a key. Padding and NaN stay zeros, and a chunk relative to a NaN is masked."""
         key, name = span.key(column), self.scalings[column.name].relative_to
         state = now[f"state {name}"] if now is not None and name else None
         scaled = self._normalizer.apply(column.name, batch[key].numpy(), state)
@@ -260,7 +260,7 @@ class WindowReader:
 
 
 def _field(column: Column) -> tuple[str, Any, tuple[int, ...]]:
-    """A frame's field is its address, and a text's is its number in the vocabulary."""
+    """Return a column's record field. A frame is kept as its address, and a text as its number."""
     if column.is_frame:
         return column.name, np.uint64, (3,)
     return column.name, column.dtype if column.is_numeric else np.int32, column.shape
@@ -273,7 +273,7 @@ def _mask_nans(batch: Batch, span: Span, column: Column) -> None:
 
 
 def _zero_nans(rows: NDArray[Any], kept_axes: int = 1) -> NDArray[np.bool_]:
-    """Return the rows that had one. A NaN would spoil a loss even where it is multiplied by 0."""
+    """Zero the NaNs, and return which rows had any. Even a masked NaN would spoil a loss."""
     nans = np.isnan(rows)
     rows[nans] = 0
     return np.asarray(nans.any(axis=tuple(range(kept_axes, nans.ndim))))

@@ -1,4 +1,4 @@
-"""Pictures at another size."""
+"""Works out the shapes of the columns that a dataset resizes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ Sizes = Size | Mapping[str, Size] | None
 
 @dataclass(frozen=True)
 class Resized(Column):
-    """However small it has become, it is still read as a frame."""
+    """A resized column. It is read as a frame, however small it has become."""
 
     is_frame = True
 

@@ -28,7 +28,7 @@ def require_dataset(data: object) -> None:
 
 
 def identity_of(data: Sized) -> dict[str, Any]:
-    """What says whether an index still means the same window."""
+    """Return a fingerprint that shows whether each index still means the same window."""
     numbers, versions = [], []
     for part in _parts(data):
         if isinstance(part, WindowDataset):

@@ -1,4 +1,4 @@
-"""The samplers, which keep a run's place in the order of its epochs."""
+"""Samplers that can save their place in an epoch, and resume from it."""
 
 from collections.abc import Iterator, Mapping, Sized
 from functools import cached_property
@@ -49,7 +49,7 @@ class ResumableSampler(Sampler[list[int]]):
             )
 
     def __len__(self) -> int:
-        """A whole epoch's batches. Workers read ahead, so where a pass ends cannot be told here."""
+        """Return the number of batches in a whole epoch, even after `resume`."""
         trainers.refuse_what_lightning_would_spoil(self._is_resumed)
         return self._order.count(self._share, 0)
 
@@ -62,7 +62,7 @@ class ResumableSampler(Sampler[list[int]]):
 
     @property
     def batch_size(self) -> int:
-        """The windows in a full batch."""
+        """The number of windows in a full batch."""
         return trainers.batch_size_of(self)
 
     @property
@@ -82,7 +82,7 @@ class ResumableSampler(Sampler[list[int]]):
 
     @property
     def sampler(self) -> Self:
-        """Itself. Trainers look here for the object whose `set_epoch` they should call."""
+        """The sampler itself. Trainers look here for the object on which to call `set_epoch`."""
         self._accelerated = trainers.accelerated(self) or self._accelerated
         return self
 
@@ -97,7 +97,15 @@ class ResumableSampler(Sampler[list[int]]):
         return self._order.count(self._share, self._next.position)
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose the next pass's epoch. Without this, each pass is the epoch after the last."""
+        """Choose the epoch of the next pass. By default, each pass is the epoch after the last.
+
+        Args:
+            epoch: The epoch's number. With the seed, it decides the order.
+
+        Example:
+            sampler = demoreel.WindowSampler(demoreel.WindowDataset("data/wood"))
+            sampler.set_epoch(3)
+        """
         if not is_integer(epoch):
             raise InputError(f"epoch must be a whole number, not {epoch!r}.")
         if (loader := trainers.counting_loader()) is not None:
@@ -109,9 +117,16 @@ class ResumableSampler(Sampler[list[int]]):
         self._current = None
 
     def state_after(self, batches: int) -> dict[str, Any]:
-        """Return what `resume` needs, once training has taken so many batches of this pass.
+        """Return the sampler's state as a dict, to save in a checkpoint and give to `resume`.
 
-        The count must come from the training loop, since DataLoader's workers read ahead of it.
+        Args:
+            batches: How many batches of this pass the training loop has taken. The sampler cannot
+                count them itself, because DataLoader's workers read ahead.
+
+        Example:
+            sampler = demoreel.WindowSampler(demoreel.WindowDataset("data/wood"), batch_size=8)
+            first_batch = next(iter(sampler))
+            state = sampler.state_after(1)
         """
         start = self._current or self._next
         left = self._order.count(self._share, start.position)
@@ -124,7 +139,18 @@ class ResumableSampler(Sampler[list[int]]):
         return self._state(Place(start.epoch + 1, 0) if is_over else self._after(start, batches))
 
     def resume(self, state: Mapping[str, Any]) -> None:
-        """Make the next pass go on from a `state_after`, with that state's seed."""
+        """Make the next pass continue from a saved state, with that state's seed.
+
+        Args:
+            state: What `state_after` returned. The dataset must have the same episodes and windows.
+
+        Example:
+            data = demoreel.WindowDataset("data/wood")
+            state = demoreel.WindowSampler(data, batch_size=8).state_after(5)
+            sampler = demoreel.WindowSampler(data, batch_size=8)
+            sampler.resume(state)
+            assert sampler.batches_left == len(sampler) - 5
+        """
         self._next, self.seed = self._place_in(state), state["seed"]
         self._current, self._is_resumed = None, True
 
@@ -158,7 +184,7 @@ class ResumableSampler(Sampler[list[int]]):
         return place._asdict() | {"seed": self.seed} | settings | self._identity
 
     def _place_in(self, state: Mapping[str, Any]) -> Place:
-        """Where a state was, if the order is still the same."""
+        """Return the place that a state saved. Refuse it if the order has changed since."""
         if not (
             isinstance(state, Mapping)
             and all(is_integer(state.get(k)) for k in ("epoch", "position", "seed"))
@@ -197,7 +223,7 @@ class ResumableSampler(Sampler[list[int]]):
 
 
 def _group() -> tuple[int, int]:
-    """This process's rank, and the number of ranks."""
+    """Return this process's rank and the number of ranks."""
     group = torch.distributed
     in_group = group.is_available() and group.is_initialized()
     return (group.get_rank(), group.get_world_size()) if in_group else (0, 1)
@@ -238,12 +264,27 @@ class _Pass(Iterator[list[int]]):
 
 
 class WindowSampler(ResumableSampler):
-    """Shuffles all of a dataset's windows, in constant memory. It is DataLoader's `batch_sampler`.
+    """Shuffles a dataset's windows in constant memory, as DataLoader's `batch_sampler`.
 
-    An epoch serves every window once, and every rank gets the same number of batches. The last
-    batch is smaller, unless `drop_last`. `rank` and `world_size` default to those of the trainer,
-    or else of torch.distributed. A run can be resumed at the exact sample, with any batch size and
-    any number of workers or ranks.
+    An epoch serves every window once, and every rank gets the same number of batches. A window is
+    repeated only if the last batch has fewer windows than there are ranks, and cannot take some
+    from the batch before. A run can resume at the exact sample, with any batch size and any number
+    of workers or ranks.
+
+    Args:
+        data: The dataset that DataLoader is given.
+        batch_size: The number of windows in each rank's batch.
+        seed: The seed of the order, and of transforms and goals. Give the same seed in every rank.
+        rank: This process's rank. The default comes from the trainer, or from torch.distributed.
+        world_size: The number of ranks, with the same default.
+        shuffle: Whether to shuffle. With False, windows come in the dataset's order.
+        drop_last: Leave out the last batch if it is not full.
+
+    Example:
+        from torch.utils.data import DataLoader
+        data = demoreel.WindowDataset("data/wood", window=4)
+        loader = DataLoader(data, batch_sampler=demoreel.WindowSampler(data, batch_size=8))
+        batch = next(iter(loader))
     """
 
     def __init__(
@@ -263,11 +304,26 @@ class WindowSampler(ResumableSampler):
 
 
 class StreamSampler(ResumableSampler):
-    """Consecutive windows of an episode in each slot of the batch, for recurrent models.
+    """Gives each slot of the batch consecutive windows of an episode, for recurrent models.
 
-    The episodes are shuffled, laid end to end, and cut into one equal stretch for each slot of each
-    rank. Batches gain the key `first`, which is true where a slot's state must be reset. A run can
-    be resumed with any number of workers or ranks, if `batch_size * world_size` is the same.
+    The episodes are shuffled, joined end to end, and cut into an equal stretch for each slot of
+    each rank. A few masked windows fill the last slots. Batches gain the key `first`, which is true
+    where a slot's state must be reset. Windows that look back are placed to reach the episode's
+    last step, so the first may begin with padding. A run can resume with any number of workers or
+    ranks, if `batch_size * world_size` is the same.
+
+    Args:
+        data: A `WindowDataset` that was made without `around`, `within` or `skip`.
+        batch_size: The number of slots in each rank's batch.
+        seed: The seed of the order, and of transforms and goals. Give the same seed in every rank.
+        rank: This process's rank. The default comes from the trainer, or from torch.distributed.
+        world_size: The number of ranks, with the same default.
+
+    Example:
+        from torch.utils.data import DataLoader
+        data = demoreel.WindowDataset("data/wood", window=16)
+        loader = DataLoader(data, batch_sampler=demoreel.StreamSampler(data, batch_size=2))
+        assert next(iter(loader))["first"].all()
     """
 
     def __init__(
@@ -280,5 +336,7 @@ class StreamSampler(ResumableSampler):
     ) -> None:
         super().__init__(data, batch_size, seed, rank, world_size)
         if not (isinstance(data, WindowDataset) and data._starts.is_every_step):
-            raise InputError("StreamSampler needs a WindowDataset with no `around` and no `skip`.")
+            raise InputError(
+                "StreamSampler needs a WindowDataset with no `around`, `within` or `skip`."
+            )
         self._order = Streams(data)

@@ -24,7 +24,7 @@ _LEAST_SPREAD = 1e-6  # Of a value's size. Less is rounding, and scaling would b
 
 
 def relative_scalings(layout: Layout, relative: Relative) -> dict[str, Scaling]:
-    """A bare observation's name is for the labels."""
+    """Return the scalings that `relative` asks for. A bare name applies to `label_controls`."""
     if relative is None:
         return {}
     served = {column.name: column for column in layout.columns}
@@ -49,7 +49,7 @@ def fitted_scalings(
     relative: Mapping[str, Scaling],
     measure: Callable[[list[str]], dict[str, Statistics]],
 ) -> dict[str, Scaling]:
-    """One method applies to the observations and controls that are floats, but not to frames."""
+    """Fit each key's scaling. A single method covers float observations and controls only."""
     served = {column.name: column for column in layout.columns}
     if isinstance(normalize, Mapping):
         methods = dict(normalize)
@@ -72,7 +72,7 @@ def fitted_scalings(
 
 
 def without_scaling(scalings: Mapping[str, Scaling]) -> dict[str, Scaling]:
-    """The relative keys, in their own units."""
+    """Keep only the relative keys, with no shift or scale."""
     relative = {key: scaling for key, scaling in scalings.items() if scaling.relative_to}
     return {k: msgspec.structs.replace(own, shift=0.0, scale=1.0) for k, own in relative.items()}
 
@@ -80,7 +80,7 @@ def without_scaling(scalings: Mapping[str, Scaling]) -> dict[str, Scaling]:
 def given_scalings(
     layout: Layout, normalizer: Normalizer, relative: Mapping[str, Scaling]
 ) -> dict[str, Scaling]:
-    """Those of another dataset, for the keys that this one has."""
+    """Return another dataset's scalings, for the keys that this dataset has."""
     if relative and relative != without_scaling(normalizer.scalings):
         raise InputError("A normalizer already says which keys are relative. Leave relative out.")
     found = {}
@@ -97,7 +97,7 @@ def given_scalings(
 
 
 def _fitted(statistics: Statistics, method: str) -> tuple[Any, Any]:
-    """The shift and the scale. A value that never changes is only shifted."""
+    """Return the shift and the scale. A value that never changes is only shifted."""
 
     def varies(middle: Any, spread: Any) -> Any:
         return spread > _LEAST_SPREAD * np.maximum(abs(middle), 1)
@@ -114,13 +114,13 @@ def _fitted(statistics: Statistics, method: str) -> tuple[Any, Any]:
 
 
 def _spread_over(column: Column, numbers: Any) -> Any:
-    """A picture has a number for each channel, and the channels may come first."""
+    """Shape statistics to broadcast over a column, whose channels may come first."""
     is_first = numbers.ndim == 1 and any_channel_axis(column.shape) == -3
     return (numbers[:, None, None] if is_first else numbers).tolist()
 
 
 def _places(action: Column, state: Column, given: Any) -> tuple[int | None, ...]:
-    """As given, or else by the names that they share, or else in order."""
+    """Pair action values with state values: as given, or else by name, or else in order."""
     (size,), (room,) = action.shape, state.shape
     if given is None and set(action.names) & set(state.names):
         return tuple(state.names.index(n) if n in state.names else None for n in action.names)

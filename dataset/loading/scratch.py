@@ -19,7 +19,7 @@ _WORTH_READING_PAST = 4096  # bytes; a larger gap between two rows is better spe
 class SharedFile:
     """A file with no name, so that not even a kill leaves it behind.
 
-    Forked and spawned workers get the same one. Any other copy gets a new one.
+    Forked and spawned workers share the file. Any other copy of this object gets a new file.
     """
 
     def __init__(self, mode: str, inherited: Any = None) -> None:
@@ -73,7 +73,7 @@ class Records:
         self._firsts = rows.cumsum() - rows
         self._bytes = len(rows) + int(rows.sum()) * dtype.itemsize
         self._shared = SharedFile("r+b")
-        self._known = np.zeros(len(rows), bool)  # To be there, by this process.
+        self._known = np.zeros(len(rows), bool)  # Which this process knows to be in the file.
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_known": np.zeros_like(self._known)}
@@ -81,7 +81,7 @@ class Records:
     def read(
         self, episodes: NDArray[np.int64], rows: NDArray[np.int64], make: Callable[[int], Any]
     ) -> NDArray[Any]:
-        """The records at `rows`, which has a line for each of `episodes`."""
+        """Return the records at `rows`, which has a line for each of `episodes`."""
         if not (rows.size and self._dtype.itemsize):
             return np.zeros(rows.shape, self._dtype)
         for episode in self.unknown(episodes):

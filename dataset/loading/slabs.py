@@ -54,7 +54,7 @@ _spare: deque[NDArray[np.uint8]] = deque(maxlen=_MOST_SPARE)  # Where there are 
 
 
 def recycled(shape: tuple[int, ...], dtype: np.dtype[Any]) -> torch.Tensor:
-    """A tensor in this process's own memory, which is kept when its last view is dropped."""
+    """Return a tensor whose memory is kept for reuse when its last view is dropped."""
     size, memory = math.prod(shape) * dtype.itemsize, None
     with suppress(IndexError):  # Another thread has taken the last.
         for _ in range(len(_spare)):
@@ -79,7 +79,7 @@ def borrow(shape: tuple[int, ...], dtype: np.dtype[Any]) -> torch.Tensor:
 
 
 def lend(tensor: torch.Tensor) -> Loan | None:
-    """What to send in a tensor's place, if it is one that was borrowed."""
+    """Return what to send in place of a tensor, or None if it did not come from `borrow`."""
     for number, slab in _slabs.copy().items():
         is_its = slab.memory.data_ptr() + _HEADER == tensor.data_ptr() and tensor.is_contiguous()
         if is_its and not slab.bytes[_AWAY]:
@@ -90,7 +90,7 @@ def lend(tensor: torch.Tensor) -> Loan | None:
 
 
 def receive(loan: Loan) -> torch.Tensor:
-    """The slab goes back when the last view of this tensor is dropped."""
+    """Turn a loan into a tensor. The worker gets the slab back when its last view is dropped."""
     if loan.memory is None:
         whole = _mapped[loan.worker][loan.number].numpy()
     else:
@@ -102,7 +102,7 @@ def receive(loan: Loan) -> torch.Tensor:
 
 
 def _keep_mapped(worker: int, number: int, memory: torch.Tensor) -> bool:
-    """For as long as DataLoader holds on to that worker."""
+    """Keep a worker's slab mapped for as long as DataLoader holds that worker."""
     if worker not in _mapped:
         process = next((p for p in multiprocessing.active_children() if p.pid == worker), None)
         if process is None:

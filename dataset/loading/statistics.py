@@ -33,9 +33,20 @@ Quantiles = float | Iterable[float]
 
 @dataclass(frozen=True)
 class Statistics:
-    """Of `count` values. The quantiles of many are estimates, and the rest are as NumPy's.
+    """The statistics of one key, as `WindowDataset.statistics` returns them.
 
-    NaN and infinity are left out of an element's statistics. With no other value, they are NaN.
+    Each array has a value for each element of the key, or for each channel of a picture. NaN and
+    infinity are left out, and an element that has no other value gets NaN.
+
+    Attributes:
+        count: How many values were counted for each element.
+        mean: The mean.
+        std: The standard deviation.
+        min: The smallest value.
+        max: The largest value.
+        quantiles: Each quantile, by its share. They are exact for bytes and for under 8,192 values,
+            and otherwise within 0.25% in rank. To bound memory, a key with over 2,048 elements that
+            is not a picture gets coarser estimates.
     """
 
     count: int
@@ -47,7 +58,7 @@ class Statistics:
 
 
 class Survey:
-    """Says what to read, and sums up the batches."""
+    """Computes statistics: `layout` says what to read, and `add` takes each batch."""
 
     def __init__(
         self,
@@ -102,7 +113,7 @@ def _checked(quantiles: Quantiles) -> list[float]:
 
 
 class _Tally:
-    """A picture's pixels are pooled. Anything else has statistics for each of its values."""
+    """One key's statistics. A picture's pixels are pooled, and other keys go by element."""
 
     def __init__(self, column: Column, spec: Spec) -> None:
         self._axis, self._shape = None, column.shape
@@ -129,7 +140,7 @@ class _Tally:
 
 
 class Counts:
-    """Bytes have so few values that they can be counted exactly."""
+    """An exact histogram of bytes."""
 
     def __init__(self, width: int) -> None:
         self._counts = np.zeros((256, width), np.int64)
@@ -209,7 +220,7 @@ class Sketch:
 
 
 def _quantile(values: Array, counts: Array, share: float) -> Array:
-    """NumPy's default, of sorted columns in which each value stands `counts` times."""
+    """Return NumPy's default quantile of sorted columns, where each value occurs `counts` times."""
     ends = counts.cumsum(axis=0)
     rank = share * (ends[-1] - 1)
     low, high = (

@@ -49,7 +49,7 @@ class Steps:
         self._orders: dict[Spec, Orders] = {}
 
     def served(self, column: Column) -> Column:
-        """With a type that has room for what is merged into it."""
+        """Return a column with a type that is wide enough for its merged values."""
         is_sum = column.role in ("submitted", "controls") and self._merges.get(column.part) == "sum"
         return replace(column, type=sum_type(column.dtype).name) if is_sum else column
 
@@ -75,7 +75,7 @@ class Steps:
         return values if column.merge == "first" else fold(values, stride, _FOLDS[column.merge])
 
     def present(self, episode: Episode, column: Column, stride: int) -> NDArray[np.bool_] | None:
-        """The rows at which a key has a value. None means that all do."""
+        """Return the rows at which a key has a value, or None if all rows do."""
         if column == WEIGHT or column.stream == "label":
             return self.named(episode, "label_mask", stride)
         if column.role == "submitted" or (
@@ -88,7 +88,7 @@ class Steps:
         return episode.present(column.name) if column.name in episode.sparse_columns else None
 
     def _stored(self, episode: Episode, name: str) -> NDArray[Any]:
-        """A column, with its values in the order of the first store's names."""
+        """Read a column, with its values in the order of the first store's names."""
         order = self._orders_of(episode).get(name)
         return episode[name] if order is None else episode[name][:, order]
 
@@ -160,7 +160,7 @@ def _in_shape(episode: Episode, column: Column) -> NDArray[Any]:
 
 
 def _chosen_merges(spec: Spec, merge: MergeChoice) -> dict[int, str]:
-    """By the part of the action. Text is left out: it is always the first."""
+    """Map each part of the action to its merge. Text is left out, as it always takes the first."""
     if merge is None:
         return {}
     if not spec.controls_are_actions:

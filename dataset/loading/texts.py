@@ -24,7 +24,7 @@ IN_THE_LOG = (CAPTION, INSTRUCTION)
 
 
 class Vocabulary:
-    """Number 0 is no text. It is served as "", or as tokens that are all zero."""
+    """Numbers the distinct texts. Number 0 means no text, and is served as "" or as zeros."""
 
     def __init__(self, texts: Iterable[str | None], tokenize: Tokenize | None) -> None:
         distinct = dict.fromkeys(chain([""], filter(None, texts)))
@@ -58,7 +58,7 @@ def texts_of(episode: Episode, column: Column) -> NDArray[Any]:
 def texts_in(
     store: Store, columns: Sequence[Column], with_task: bool, is_tokenized: bool
 ) -> Iterator[str | None]:
-    """All that those keys can hold. Episodes are read only for text that is not in the log."""
+    """Yield every text that these keys can hold. Episodes are read only if the log lacks it."""
     if with_task or INSTRUCTION in columns:
         yield from store._fact(TASK).unique().to_pylist()
     if any(column in IN_THE_LOG for column in columns):
@@ -71,7 +71,7 @@ def texts_in(
 
 
 def _tables(texts: list[str], tokenize: Tokenize) -> dict[str, NDArray[Any]]:
-    """By the end of a key's name, a row for each text. Shorter rows end in zeros."""
+    """Map each key suffix to a table of tokens, with a zero-padded row for each text."""
     if not texts:
         raise InputError(
             "There is no text to tokenize. Add a key such as 'task' or 'instruction', and give "

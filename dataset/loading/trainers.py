@@ -33,7 +33,7 @@ def _caller(*names: str) -> dict[str, Any] | None:
 
 
 def counting_loader() -> Any:
-    """The trainer's loader, if it is calling `set_epoch` with its own count of passes.
+    """Return the trainer's loader, if it is calling `set_epoch` with its own count of passes.
 
     That count starts at 0 in every process, so it would undo a resume.
     """
@@ -61,7 +61,7 @@ class _AsItIs(Sampler[list[int]]):
 
 
 class _BatchSize(int):
-    """A number that remembers whose it is. Lightning hands on nothing else that could."""
+    """A batch size that remembers its sampler. Lightning passes on nothing else that could."""
 
     owner: "ResumableSampler"
 
@@ -72,7 +72,7 @@ class _BatchSize(int):
 def kept_when_rebuilt(
     *arguments: Any, batch_size: object = None, **others: Any
 ) -> "_AsItIs | None":
-    """Lightning rebuilds a batch sampler round a sampler of its own. It gets the same one back."""
+    """If Lightning is rebuilding our sampler around its own, return ours in a thin wrapper."""
     match arguments, batch_size:
         case [Sampler() as theirs], _BatchSize(owner=ours):
             if isinstance(theirs, DistributedSampler):
@@ -83,7 +83,7 @@ def kept_when_rebuilt(
 
 
 def refuse_what_lightning_would_spoil(is_resumed: bool) -> None:
-    """Call this when asked for a length. Lightning hides an error that comes any later."""
+    """Refuse unsafe uses under Lightning. Call this from `__len__`: it hides later errors."""
     if _caller("_DatasetSamplerWrapper.__init__"):
         raise InputError(
             "Lightning would share this sampler's batches out a second time. Give it to DataLoader "
@@ -98,7 +98,7 @@ def refuse_what_lightning_would_spoil(is_resumed: bool) -> None:
 
 
 def lightning_progress() -> tuple[int, int] | None:
-    """The epoch, and its batches that are done, if Lightning is starting its training loader.
+    """Return the epoch and its finished batches, if Lightning is starting its training loader.
 
     Workers fetch before Lightning calls `set_epoch`, and it never says how far an epoch had come.
     """
@@ -118,7 +118,7 @@ def lightning_progress() -> tuple[int, int] | None:
 
 
 def batch_size_of(sampler: "ResumableSampler") -> int:
-    """Accelerate asks for it as it wraps the sampler, and Lightning as it rebuilds it."""
+    """Return the batch size, and intercept Accelerate or Lightning if either is asking for it."""
     if found := _caller("BatchSamplerShard.__init__"):
         found["self"].__class__ = _AsItIs  # It would keep only every Nth of a rank's batches.
     size = _BatchSize(sampler._batch_size)

@@ -1,4 +1,4 @@
-"""The user's function of each sample, with its own random numbers for each."""
+"""Applies the user's transform, with separate random numbers for each sample."""
 
 import inspect
 from collections.abc import Callable
@@ -44,7 +44,7 @@ class SeededTransform:
 
 
 def _how_to_pass_rng(function: Any) -> Literal["second", "by name", None]:
-    """Not at all, if the sample is enough: an optional second argument is the function's own."""
+    """Work out how a transform takes `rng`. An optional second argument is not taken for it."""
     if callable(function):
         is_module = isinstance(function, torch.nn.Module)
         try:

@@ -1,1 +1,1 @@
-"""The one way into a store."""
+"""Writes episodes and layers into a store. Recorders, importers and copies all use this code."""

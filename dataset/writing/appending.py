@@ -39,10 +39,10 @@ logger = logging.getLogger("demoreel")
 
 
 class Appender:
-    """The caller's thread appends to journals; one thread syncs them, and another commits them.
+    """Appends episodes to journals. One background thread syncs them, and another commits them.
 
-    Opening a store that exists recovers what dead writers left, and takes on the store's codecs.
-    Any that are asked for must be those.
+    Opening an existing store recovers what dead writers left, and adopts the store's codecs. Any
+    codec that the caller asks for must match the store's.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Appender:
         self.require_spaces(spec)
         self._require_codecs(action_codec, frames)
         self.notes = list(_notes_on(self.spec.frames)) if frames else []
-        for note in self.notes if operation == "record" else ():  # The others have a report.
+        for note in self.notes if operation == "record" else ():  # Imports have a report.
             logger.warning("%s", note)
         self._recover()
         self._home = WriterFolder(self.root)
@@ -92,11 +92,11 @@ class Appender:
 
     @cached_property
     def known_ids(self) -> set[str]:
-        """Those that the store had when this was first asked. Callers add their own."""
+        """The ids that the store had on first use. Callers add the ids that they write."""
         return set(self._committer.catalog.table["id"].to_pylist())
 
     def task_of(self, episode_id: str) -> list[str | None]:
-        """The task of an episode that has been committed, or else nothing."""
+        """Return a committed episode's task in a list, or an empty list if the id is unknown."""
         if episode_id not in self.known_ids:
             return []
         catalog = self._committer.catalog
@@ -110,13 +110,13 @@ class Appender:
         repeatable: bool = False,
         has_given_rate: bool = False,
     ) -> Journal:
-        """A `repeatable` recording is treated as an import is: a kill leaves no part of it."""
+        """Start an episode's journal. If it is `repeatable`, a kill leaves no part of it."""
         self._raise_if_unusable()
         if self.spec.omitted:
             self._require_redrawable(record, observation)
         lossy = {*record.lossy_columns, *self.spec.frames.lossy_columns}
         record = storable(msgspec.structs.replace(record, lossy_columns=tuple(sorted(lossy))))
-        # An imported episode's id is its source's, so rivals could share it. Its shard's cannot.
+        # Two importers may write the same episode id at once, so their shards get random ids.
         recording = self._operation == "record" and not repeatable
         with disk.writing(self.root):
             if self._batcher.is_sharing:
@@ -189,7 +189,7 @@ class Appender:
             self._queue.put(None)
 
     def close(self) -> None:
-        """Release, wait, and raise a failure that nobody has seen. Ctrl-C stops only the wait."""
+        """Commit everything, wait, and raise any unreported failure. Ctrl-C stops only the wait."""
         self.release()
         if os.getpid() == self._pid:
             self._done.wait()
@@ -236,7 +236,7 @@ class Appender:
             logger.warning("%s", problem)
 
     def _new_journal(self, name: str | None = None) -> Journal:
-        """One with no name is shared. Any other gives its name to its shard."""
+        """Make a journal. Its shard takes its name. With no name, episodes share the journal."""
         journal = Journal(self._home.folder() / (name or disk.new_id()), self.spec, name is None)
         self._unsynced.add(journal)
         return journal
@@ -288,7 +288,7 @@ class Appender:
             self._secure(journal)
         finally:
             self._retire(journal)
-        # Each would wait out its own retries. Recovery commits them.
+        # If the server is down, each commit would wait out its retries. Leave them to recovery.
         if not isinstance(self._failure, disk.UnreachableError):
             self._committer.commit(journal.folder, self._operation)
 
@@ -357,7 +357,7 @@ class Appender:
 
 
 def _with_codecs(spec: Spec, action_codec: CodecChoice, frames: str | FrameCodec | None) -> Spec:
-    """The bare name of the frame codec that it has keeps that codec's settings."""
+    """Apply the chosen codecs. Naming the current frame codec keeps its settings."""
     return spec.with_codecs(action_codec, None if frames == spec.frames.name else frames)
 
 

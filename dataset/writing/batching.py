@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 from demoreel.dataset.format.journal import Journal, Start
 
-ALONE_AT_FIRST = 8  # So many episodes get shards of their own, however small they are.
-SMALL_BYTES, QUICK_SECONDS = 2**20, 2.0  # The next episode after such a one shares a journal.
-# A batch is committed once it is so old, so quiet or so large.
+ALONE_AT_FIRST = 8  # The first episodes get shards of their own, however small they are.
+SMALL_BYTES, QUICK_SECONDS = 2**20, 2.0  # After a small, quick episode, the next shares a journal.
+# A batch is committed once it reaches any of these limits of age, idle time or size.
 MOST_SECONDS, QUIET_SECONDS = 5.0, 0.5
 _MOST_ROWS, _MOST_BYTES = 32_768, 64 * 2**20
 
 
 @dataclass
 class PendingShard:
-    """Finished episodes: each one's id, its journal, and where it starts and stops there."""
+    """Finished episodes that await one commit, each as (id, journal, start, stop)."""
 
     episodes: list[tuple[str, Journal, Start, int]] = field(default_factory=list)
     spent: list[Journal] = field(default_factory=list)  # To remove once it is committed.
@@ -28,7 +28,7 @@ class PendingShard:
 
 
 class Batcher:
-    """Decides which episodes share journals, and when a batch is due. Any thread may seal one."""
+    """Decides which episodes share journals, and when to commit. Any thread may call `seal`."""
 
     def __init__(
         self, on_begun: Callable[[PendingShard], None], on_sealed: Callable[[PendingShard], None]

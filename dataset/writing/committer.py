@@ -1,4 +1,4 @@
-"""Journalled episodes become a shard, and the shard a log entry."""
+"""Turns journalled episodes into a shard, and commits the shard to the log."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -31,8 +31,8 @@ from demoreel.schemas.errors import DamageError
 class Committed:
     """What became of a journal."""
 
-    records: Sequence[EpisodeRecord] = ()  # Not those that had no step, or were there already.
-    damaged_copy: Path | None = None  # Where it is kept, if part of it could not be read.
+    records: Sequence[EpisodeRecord] = ()  # Without empty episodes and duplicates.
+    damaged_copy: Path | None = None  # Where the journal was saved, if it was damaged.
 
 
 class Waiting(NamedTuple):
@@ -45,7 +45,7 @@ class Waiting(NamedTuple):
 
 
 class Committer:
-    """Each step can be repeated, so committing the journal again puts any kill right."""
+    """Commits journals. Every stage can be repeated, so after a kill it is safe to start again."""
 
     def __init__(self, root: Root) -> None:
         self.root = root
@@ -73,7 +73,7 @@ class Committer:
     def commit_together(
         self, episodes: Sequence[Waiting], operation: Operation
     ) -> list[EpisodeRecord]:
-        """Commit as one shard those that the store lacks. Their journals are left as they are."""
+        """Commit the episodes that the store lacks as one shard. Leave their journals in place."""
         records: list[EpisodeRecord] = []
         with drafting(self.root, self.catalog) as new_folder:
             while new := self._lacking(episodes):
@@ -127,7 +127,7 @@ class Committer:
         if shard:
             shard = self._storage.publish(shard, again=again)
             self.catalog = self._log.append(self.catalog, operation, shard)
-        # One that is not listed was empty, or a rival added the same episode first.
+        # A shard that is not listed was empty, or a rival added the same episode first.
         names = [journal.name, shard.id] if shard else [journal.name]
         listed = {name: self.catalog.has_shard(name) for name in names}
         for name, is_listed in listed.items():
@@ -143,7 +143,7 @@ class Committer:
         return Committed(self.commit_together(kept, operation), copy)
 
     def _replace_stub(self, episode: Waiting, operation: Operation) -> Committed:
-        """A copy of the store that was taken in mid-episode recovers a stub under the same id."""
+        """Replace a stub: the short episode that a copy made in mid-episode has recovered."""
         row = self.catalog.find(episode.episode_id)
         if row is None or self.catalog.table["end_reason"][row].as_py() != "interrupted":
             return Committed()
@@ -168,7 +168,7 @@ class Committer:
         return Committed([record] if commit else (), copy)
 
     def _longer_shard(self, episode: Waiting, folder: Path) -> Shard | None:
-        """A slow copy can reach the journal in mid-episode, and the shard once it is whole."""
+        """Find a shard that is longer than its journal, as a slow copy of a live store can have."""
         try:
             stray = folder.exists() and read_stray(self._storage.workplace, self.spec, folder.name)
         except CorruptError:  # It was being made, or only part of it was copied.
@@ -182,7 +182,7 @@ class Committer:
         return None
 
     def _make_shard(self, reader: JournalReader, folder: Path) -> tuple[Shard | None, Path | None]:
-        """None if there is no episode to keep. With it, the copy of a damaged journal."""
+        """Return the new shard, or None if it is empty, and the saved copy of a damaged journal."""
         disk.remove_folder(folder)  # What an earlier attempt left.
         try:
             folder.mkdir(parents=True)
@@ -194,7 +194,7 @@ class Committer:
             raise
 
     def _set_aside(self, journal: Path, reader: JournalReader) -> Path | None:
-        """Steps may lie beyond the damage, so keep the bytes for whoever wants to dig."""
+        """Save a copy of a damaged journal, since there may be good steps after the damage."""
         if not reader.damaged:
             return None
         copy = disk.inside(self._storage.workplace, f"damaged/{journal.name}")

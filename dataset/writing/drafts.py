@@ -16,7 +16,7 @@ from demoreel.schemas.errors import StoreError
 
 @contextmanager
 def drafting(root: Root, catalog: Catalog) -> Iterator[Callable[[], Path]]:
-    """Gives a maker of shard folders. Those that the log does not list by the end are given up."""
+    """Yield a function that makes shard folders. At the end, give up any that the log lacks."""
     writer, lock = locks.new_writer(root)
     workplace = storage_of(root).workplace
 
@@ -38,7 +38,7 @@ def drafting(root: Root, catalog: Catalog) -> Iterator[Callable[[], Path]]:
 
 
 def clear_drafts(root: Root, writer: Path, catalog: Catalog) -> None:
-    """Only with the writer's lock."""
+    """Release a writer's drafts. The caller must hold that writer's lock."""
     drafts = drafts_of(writer)
     latest = Log(root).catch_up(catalog)
     if drafts and not latest.unreadable:  # A damaged entry may be the one that lists them.

@@ -15,7 +15,7 @@ _UNSTORABLE = (ValueError, TypeError, OverflowError, RecursionError, msgspec.Msg
 
 
 def storable(record: EpisodeRecord) -> EpisodeRecord:
-    """As the log will hold it. A fact that it cannot hold is refused now, not after the steps."""
+    """Return a record as the log will hold it. Refuse a bad fact before any step is written."""
     with suppress(*_UNSTORABLE):
         if len(text := _encode_fact(record)) <= _MOST_FACT_BYTES:
             return _decode_record(text)

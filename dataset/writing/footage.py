@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Footage:
-    """It stands for an array of pictures, and is read only if its episode is new."""
+    """Stands for an array of pictures, which is read only if its episode is new."""
 
     shape: tuple[int, ...]  # The number of frames, and then a frame's shape.
     frames: Callable[[], Iterator[NDArray[Any]]]
     # For each frame, what the `source` codec would keep. None if the frames must be decoded.
     chunks: Callable[[], Iterator[bytes]] | None = None
-    content: bytes = b""  # What tells it from any other footage.
+    content: bytes = b""  # Identifies this footage, for the episode's id.
     is_lossy: bool = True
     dtype: str = "uint8"
 
@@ -36,14 +36,14 @@ class Footage:
         return self.shape[0]
 
     def changed(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
-        """With a function applied to each frame, which must then be decoded."""
+        """Return this footage with a function applied to each frame, which forces decoding."""
         sample, frames = change(np.zeros(self.shape[1:], self.dtype)), self.frames
         layout: Any = {"shape": (len(self), *sample.shape), "dtype": sample.dtype.name}
         return replace(self, frames=lambda: map(change, frames()), chunks=None, **layout)
 
 
 def joined(first: Footage, parts: Callable[[], Iterator[Footage]], count: int) -> Footage:
-    """Footage that comes in parts, of which `first` has been opened already."""
+    """Join footage that comes in parts. `first` is the first part, already opened."""
 
     def alike() -> Iterator[Footage]:
         for part in parts():
@@ -67,14 +67,14 @@ def joined(first: Footage, parts: Callable[[], Iterator[Footage]], count: int) -
 
 
 def keeping_footage(episode: "SourceEpisode") -> Spec:
-    """The spec of a new store that is to keep this episode's footage as it is."""
+    """Return the spec for a new store that keeps this episode's footage without encoding it."""
     framed = {column.name for column in episode.spec.framed}
     kept = [name for name, own in episode.footage.items() if own.chunks and name in framed]
     return episode.spec.with_codecs(frames=frame_codec(SOURCE, columns=kept) if kept else None)
 
 
 def with_footage(episode: "SourceEpisode", store: Spec) -> "SourceEpisode":
-    """The same episode, with its footage in its rows: as chunks if the store keeps them."""
+    """Move an episode's footage into its rows, as encoded chunks if the store keeps those."""
     columns: dict[str, Iterator[Any]] = {}
     encoded = list(episode.encoded)
     for name, own in episode.footage.items():

@@ -1,4 +1,4 @@
-"""The arrays that a user gives: the spaces that follow from them, and their rows, checked."""
+"""Checks the arrays that a user gives, and infers spaces from them."""
 
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence, Sized
@@ -63,14 +63,14 @@ def by_key(given: Any) -> Any:
 
 
 def as_series(one_step: Any) -> Any:
-    """An observation or an action, as an episode of that one step."""
+    """Wrap one observation or action as an episode of one step."""
     if isinstance(one_step, Mapping):
         return {key: as_series(part) for key, part in one_step.items()}
     return [one_step]
 
 
 def space_of(whole: str, given: Any, path: tuple[str | int, ...] = ()) -> gym.Space[Any]:
-    """The widest space that suits an episode's values, since later ones may go further."""
+    """Infer the widest space that suits these values, since later episodes may go further."""
     if isinstance(given, Mapping):
         return gym.spaces.Dict(
             [(k, space_of(whole, part, (*path, k))) for k, part in given.items()]
@@ -97,7 +97,7 @@ def space_of(whole: str, given: Any, path: tuple[str | int, ...] = ()) -> gym.Sp
 
 
 def any_box(shape: tuple[int, ...], dtype: np.dtype[Any]) -> gym.spaces.Box:
-    """For numbers whose bounds are not known."""
+    """Return a Box for numbers whose bounds are not known."""
     low, high = (0, 1) if dtype.kind == "b" else (-np.inf, np.inf)
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
@@ -130,7 +130,7 @@ def parts_of(whole: str, space: Space, given: Any, path: tuple[str | int, ...] =
 
 
 def controls_in(whole: str, spec: Spec, actions: Any) -> list[tuple[Leaf, Any]]:
-    """Each leaf of the controls, with what was given for it. With no actions there are none."""
+    """Pair each leaf of the controls with its given values. With no actions, return nothing."""
     if actions is None:
         return []
     if spec.kept_codec or not spec.control_leaves:
@@ -157,7 +157,7 @@ def series_of(whole: str, leaf: Leaf, values: Any) -> Series:
 
 
 def checked(whole: str, leaf: Leaf, value: Any, row: int | None = None) -> Any:
-    """One row, in the leaf's type. An observation may be None."""
+    """Check one row, and convert it to the leaf's type. An observation may be None."""
     name = _name(whole, leaf.path if row is None else (*leaf.path, row))
     if value is None and whole.startswith("observation"):
         return None
@@ -169,7 +169,7 @@ def checked(whole: str, leaf: Leaf, value: Any, row: int | None = None) -> Any:
 
 
 def numbers_for(name: str, given: Any, counts: Sequence[int]) -> NDArray[np.float64]:
-    """One number a row, as rewards and timestamps have."""
+    """Check that there is one number for each row, as for rewards and timestamps."""
     numbers = _numbers(name, given)
     if numbers.shape[:1] not in [(count,) for count in counts] or numbers.size != len(numbers):
         wanted = " or ".join(f"{count:,}" for count in dict.fromkeys(counts))
@@ -213,7 +213,7 @@ def _fitted(whole: str, name: str, leaf: Leaf, rows: NDArray[Any]) -> NDArray[An
 
 
 def _choices(actions: NDArray[Any]) -> gym.Space[Any] | None:
-    """Whole numbers are taken for choices, with room for more than the first episode shows."""
+    """Infer a discrete space from whole numbers, with room for more than have been seen."""
     shape = actions.shape[1:]
     if actions.dtype == bool:
         return gym.spaces.MultiBinary(shape) if shape else gym.spaces.Discrete(2)

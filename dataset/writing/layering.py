@@ -64,7 +64,7 @@ _decode = msgspec.msgpack.Decoder(_Header | _Rows | _Done).decode
 
 
 class LayerWriter:
-    """What `add` has returned from survives a kill, and recovery commits it."""
+    """Journals layers, and commits them. Once `add` returns, a kill cannot lose that layer."""
 
     def __init__(
         self, root: Root, operation: Operation, summary: str, since: int | None = None
@@ -105,7 +105,7 @@ class LayerWriter:
 
 
 def recover_layers(root: Root, writer: Path) -> None:
-    """Only with the writer's lock."""
+    """Commit the layers that a dead writer journalled. The caller must hold its lock."""
     for name in sorted(disk.visible_names(writer)):
         if name.endswith(_SUFFIX):
             _commit(root, writer / name)
@@ -126,7 +126,7 @@ def in_blocks(column: Column, rows: NDArray[Any]) -> Rows:
 
 
 def stored_rows(episode: Episode, layer: Layer, steps: tuple[int, int]) -> Iterator[NDArray[Any]]:
-    """A layer's rows over some of its steps, which are counted as recorded."""
+    """Yield a layer's rows in blocks, for a range of steps that is counted as recorded."""
     if column := layer.recipe.column:
         reader, most = reader_of(episode.untrimmed).of_layer(layer), rows_in_a_block(column.nbytes)
         stop = steps[1] + column.per_observation
@@ -135,12 +135,12 @@ def stored_rows(episode: Episode, layer: Layer, steps: tuple[int, int]) -> Itera
 
 
 def next_time(spec: Spec) -> float:
-    """The time for a new recipe. It is later than every other's, though clocks differ."""
+    """Return a time for a new recipe that is later than all others, even if clocks differ."""
     return max(time.time(), max((recipe.at for recipe in spec.layers), default=0) + 0.001)
 
 
 def is_news(layer: Layer, had: Layer | None) -> bool:
-    """Whether it should take the place of the one that an episode has."""
+    """Return whether a layer should replace the layer that an episode has."""
     if had is None or had.recipe.at != layer.recipe.at:
         return had is None or had.recipe.at < layer.recipe.at
     return not had.covers(*layer.steps)
@@ -193,7 +193,7 @@ def _plan(header: _Header, made: list[Attachment], latest: Catalog) -> Commit | 
 
 
 def news_among(attachments: list[Attachment], latest: Catalog) -> Iterator[Attachment]:
-    """Those whose episodes are in the store, with all their steps, and have nothing newer."""
+    """Yield the attachments whose episodes exist, have those steps, and have no newer layer."""
     rows = latest.rows_of({attachment.id for attachment in attachments})
     sizes = sum(latest.column(n, rows).to_numpy() for n in ("offset", "length", "trimmed_end"))
     ids = latest.column("id", rows).to_pylist()

@@ -28,7 +28,7 @@ Columns = Mapping[str, pa.Array]  # With a row for each step that an episode sho
 
 
 def in_batches(episodes: Iterable[Episode], steps: int) -> Iterator[list[Episode]]:
-    """As many in each as a shard should hold."""
+    """Group episodes into batches that each fit one shard."""
     batch: list[Episode] = []
     rows = size = 0.0
     for episode in episodes:
@@ -48,7 +48,7 @@ def size_of(place: Place) -> int:
 
 
 def is_one_shard(episodes: Sequence[Episode]) -> bool:
-    """Whether they are all of a shard, in its order."""
+    """Return whether these episodes are exactly one shard's, in its order."""
     first, row = reader_of(episodes[0]), 0
     for reader in map(reader_of, episodes):
         if (reader.place.shard, reader.place.first_row) != (first.place.shard, row):
@@ -58,7 +58,7 @@ def is_one_shard(episodes: Sequence[Episode]) -> bool:
 
 
 def have_stayed(episodes: Sequence[Episode], latest: Catalog) -> bool:
-    """If one has moved since it was read, a copy of it may be out of date."""
+    """Return whether no episode has moved since it was read. If one has, our copy may be stale."""
     rows = latest.rows_of([episode.id for episode in episodes])
     now = zip(*(latest.column(name, rows).to_pylist() for name in ("id", "shard")), strict=True)
     return set(now) == {(episode.id, reader_of(episode).place.shard) for episode in episodes}
@@ -71,9 +71,9 @@ def pack_sound(
     skipped: list[str],
     replaced: Mapping[str, Columns] | None = None,
 ) -> Shard | None:
-    """Those that can be read, with `replaced` columns by id. The others are named in `skipped`.
+    """Pack the readable episodes into a shard in `folder`, ready to commit to `root`.
 
-    The shard is made in `folder`, and is then ready for a commit to `root`.
+    Damaged episodes are named in `skipped`. `replaced` maps an episode's id to new columns for it.
     """
     if not episodes:
         return None

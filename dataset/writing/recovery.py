@@ -18,7 +18,13 @@ from demoreel.schemas.errors import StoreError
 
 @dataclass(frozen=True)
 class Recovery:
-    """The episodes that were brought back, what could not be, and the ids of those running."""
+    """What `recover` did.
+
+    Attributes:
+        episodes: The facts of each episode that was recovered.
+        problems: A message for each journal that could not be recovered in full.
+        running: The journals of live writers, which were left alone.
+    """
 
     episodes: list[EpisodeRecord] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -26,9 +32,17 @@ class Recovery:
 
 
 def recover(store: StorePath) -> Recovery:
-    """Commit the episodes that dead writers left behind. Live writers are not disturbed.
+    """Commit the episodes that dead writers left in a store's journal.
 
-    Every new `Recorder` does this by itself.
+    Live writers are not disturbed. Every new `Recorder` or `Writer` also does this when it opens
+    the store.
+
+    Args:
+        store: The store's path or URL.
+
+    Example:
+        result = demoreel.recover("data/wood")
+        print(len(result.episodes), result.problems)
     """
     return recover_with(Committer(resolve(store)))
 
@@ -51,7 +65,7 @@ def recover_with(committer: Committer) -> Recovery:
 
 
 def waiting_journals(root: Root) -> tuple[list[str], list[str]]:
-    """The names of the journals of live writers, and of those of dead ones."""
+    """Return the names of live writers' journals, and the names of dead writers' journals."""
     found: tuple[list[str], list[str]] = ([], [])
     for writer in writers_of(root):
         names = [journal.name for journal in folders_in(writer)]

@@ -1,4 +1,4 @@
-"""Tells a recording, as it starts, that the disk will not last."""
+"""Warns at the start of a recording if the disk will soon be full."""
 
 import logging
 import shutil

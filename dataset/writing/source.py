@@ -18,7 +18,7 @@ _PLAYERS: dict[str, ControlSource] = {"human": "human", "expert": "expert", "pol
 
 @dataclass(frozen=True)
 class SourceEpisode:
-    """Its id must follow from the source, so that adding it again adds nothing."""
+    """An episode to copy in. Its id must follow from the source, so that it is added only once."""
 
     spec: Spec
     record: EpisodeRecord
@@ -29,7 +29,7 @@ class SourceEpisode:
     encoded: tuple[str, ...] = ()  # Columns that come as chunks, as `journal.Header` describes.
     layers: Iterable[tuple[Layer, Iterable[Any]]] = ()  # Each with its rows, in blocks.
     footage: Mapping[str, Footage] = field(default_factory=dict)  # Columns that the rows leave out.
-    former_id: str | None = None  # What format 1 called it, so that old stores do not get it twice.
+    former_id: str | None = None  # Its id in format 1, so that old stores do not get it twice.
 
 
 def episode_of(
@@ -42,7 +42,7 @@ def episode_of(
     encoded: tuple[str, ...] = (),
     footage: Mapping[str, Footage] | None = None,
 ) -> SourceEpisode:
-    """Observation t goes with step t. A final observation that is lacking has no values."""
+    """Build an episode in which observation t goes with step t. The last may be missing."""
     seen = chain(observations, [{}] * record.lacks_final_observation)
     first = next(seen, {})
     pairs = zip(steps, seen, strict=True)
@@ -58,7 +58,7 @@ def source_named(played_by: str | None) -> ControlSource | None:
 
 
 def played(controls: Mapping[str, Any], source: ControlSource | None) -> dict[str, Any]:
-    """Controls that were executed, by the suffixes of their columns, and whose they were."""
+    """Return the columns of a step that hold its executed controls and who chose them."""
     streams = ("executed", STREAM_OF_SOURCE[source]) if source else ("executed",)
     row = {f"{s}_controls{suffix}": part for s in streams for suffix, part in controls.items()}
     return row | {"control_source": source}

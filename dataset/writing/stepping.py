@@ -17,7 +17,11 @@ from demoreel.schemas.spec import Spec
 
 
 class OpenEpisode:
-    """From `Writer.episode`. Leaving its `with` block ends it, and an exception keeps its steps."""
+    """An episode that is being written step by step. `Writer.episode` returns it.
+
+    Leaving its `with` block ends the episode. If an exception is raised there, the steps so far are
+    kept.
+    """
 
     def __init__(
         self,
@@ -42,10 +46,22 @@ class OpenEpisode:
         timestamp: float | None = None,
         info: Any = None,
     ) -> None:
-        """Add what was seen, and the action taken after seeing it.
+        """Add an observation, and the action that was taken after seeing it.
 
-        Once this has returned, a kill cannot lose the step. A step that is refused changes nothing,
-        and the episode can go on. `reward` and `terminated` are what the action brought about.
+        Once this has returned, a kill cannot lose the step. If a step is refused, nothing changes
+        and the episode can go on.
+
+        Args:
+            observation: An array, or a dict of arrays. A value that is None is stored as absent.
+            action: The action. Give an action at every step of the episode, or at none.
+            reward: The reward that the action earned.
+            terminated: Whether the action ended the task.
+            timestamp: The time of the observation in seconds, by your sensors' clock.
+            info: A dict of anything else about the observation.
+
+        Example:
+            with demoreel.Writer("data/arm") as writer, writer.episode() as episode:
+                episode.step({"joints": np.zeros(3)}, np.ones(2), reward=0.0, timestamp=0.0)
         """
         self._require_open()
         if self._running:
@@ -80,7 +96,19 @@ class OpenEpisode:
         timestamp: float | None = None,
         info: Any = None,
     ) -> None:
-        """End the episode. Give its final observation and its outcome, if you have them."""
+        """End the episode, with its final observation and its outcome if you have them.
+
+        Args:
+            observation: The observation that the last action led to.
+            success: Whether the episode succeeded, or None if that is unknown.
+            timestamp: The time of the final observation in seconds.
+            info: A dict of anything else about the final observation.
+
+        Example:
+            with demoreel.Writer("data/arm") as writer, writer.episode() as episode:
+                episode.step({"joints": np.zeros(3)}, np.ones(2))
+                episode.end({"joints": np.ones(3)}, success=True)
+        """
         self._require_open()
         reason = "terminated" if self._is_terminated else "truncated"
         ending = Ending(reason, checked_flag("success", success))  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Shards that no log entry lists, read from their own files."""
+"""Reads stray shards, which no log entry lists, from their own files."""
 
 import math
 from collections.abc import Iterator
@@ -34,12 +34,12 @@ class Stray:
 
     @cached_property
     def earliest(self) -> float:
-        """It cannot have been written before this time."""
+        """The earliest time at which the shard can have been written."""
         return max(max(e.started_at or 0, labelled_at(e.relabelled)) for e in self.episodes)
 
     @property
     def order(self) -> tuple[float, int, bool]:
-        """An episode's first shard comes before those that it was copied to."""
+        """A sort key that puts an episode's first shard before its later copies."""
         return self.earliest, len(self.ids), self.shard.id not in self.ids
 
 
@@ -53,7 +53,7 @@ def spec_in(root: Root, shard: str) -> Spec:
 
 
 def read_stray(root: Root, spec: Spec, shard_id: str) -> Stray:
-    """Frames carry their own checksums. The other files' are taken anew, and they are decoded."""
+    """Read a stray shard. Frames have checksums; other files are decoded and hashed anew."""
     storage = storage_of(root)
     own_spec, records = _described(storage, shard_id)
     if own_spec != spec:
@@ -75,7 +75,7 @@ def read_stray(root: Root, spec: Spec, shard_id: str) -> Stray:
 
 
 def read_layer_stray(root: Root, shard_id: str) -> tuple[Shard, list[Attachment]]:
-    """A shard that holds a layer, and what it would give to each episode."""
+    """Read a stray shard that holds a layer, and its attachment for each episode."""
     storage, files = storage_of(root), {}
     with _reading(LAYER):
         listing = storage.read(f"shards/{shard_id}/{LAYER}", MOST_ENTRY_BYTES)

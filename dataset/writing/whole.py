@@ -37,7 +37,7 @@ class Arrays:
     def as_episode(
         self, spec: Spec, record: EpisodeRecord, source: ControlSource | None
     ) -> SourceEpisode:
-        """Check them all. A record with no id is given the one that follows from them."""
+        """Check the arrays and build an episode. A record with no id gets a hash of the arrays."""
         seen, done = _series_of(spec, self.observations, self.actions)
         count, length = _lengths(seen, done, self.rewards)
         rewards = _numbers("rewards", self.rewards, length)
@@ -90,7 +90,7 @@ def _or_nones(values: Any) -> Iterable[Any]:
 def _series_of(
     spec: Spec, observations: Any, actions: Any
 ) -> tuple[list[given.Series | None], list[given.Series]]:
-    """For each leaf. An observation that is absent throughout has None."""
+    """Return a series for each leaf, or None for an observation that is always absent."""
     parts = given.parts_of("observations", spec.observation_space, observations)
     seen = [
         None if values is None else given.series_of("observations", leaf, values)
@@ -103,7 +103,7 @@ def _series_of(
 def _lengths(
     seen: Sequence[given.Series | None], done: Sequence[given.Series], rewards: Any
 ) -> tuple[int, int]:
-    """How many observations and steps there are."""
+    """Return the number of observations and the number of steps."""
     observed = [series for series in seen if series is not None]
     if not observed and (seen or not done):
         raise InputError("An episode needs some observation, and this has none.")
@@ -126,7 +126,7 @@ def _lengths(
 
 
 def _id_of(task: str | None, every: Iterable[given.Series | None], *numbers: Any) -> str:
-    """Reading each row here also checks it, before anything is written."""
+    """Hash an episode. Reading each row here also checks it, before anything is written."""
     digest = hashlib.sha256(ascii(task).encode())
     for series in every:
         digest.update(b"|" if series is None else b"%d|" % len(series))

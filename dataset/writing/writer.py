@@ -1,4 +1,4 @@
-"""The one way into a store. Recorders, importers and copies go through it too."""
+"""The public writer. Importers and copies use it too."""
 
 import time
 import weakref
@@ -32,25 +32,29 @@ from demoreel.schemas.spec import CodecChoice, Spec
 
 
 class Writer:
-    """Adds episodes to a store, from arrays or from any loop. The store is made if need be.
+    """Writes episodes into a store, from arrays or from any loop, without an env.
 
     Once `add` or `step` has returned, killing the process cannot lose what it was given. Small
-    episodes are committed together, within seconds, or at once by `flush` and `close`.
+    episodes are committed together within seconds, or at once by `flush` and `close`.
 
     Args:
-        store: A folder, or an s3:// URL.
-        fps: The steps a second of each episode that does not give its own.
-        observation_space, action_space: Gymnasium spaces. By default they are the store's, and for
-            a new store they follow from its first episode.
-        names: The names of a vector's values, by its key. The key "actions" names the action's.
-        holds: What a picture holds, by its key: "photo", "depth", "labels" or other "values". Only
-            photos are blended when resized, or stored with loss.
+        store: A folder or an s3:// URL. The store is made if it does not exist.
+        fps: The steps a second, for episodes that do not give their own rate.
+        observation_space: A Gymnasium space. The default is the store's, and a new store infers it
+            from its first episode.
+        action_space: A Gymnasium space, with the same default.
+        names: The names of the values in each vector, by its key. Use the key "actions" for the
+            action.
+        holds: What each picture holds, by its key: "photo", "depth", "labels" or "values". Only
+            photos are interpolated when resized, or stored with loss.
         scheme: What each value of the action means, as a `demoreel.schemas.Scheme`.
-        frames, action_codec: The codecs of a new store.
+        frames: The frame codec of a new store, as a name or from `frame_codec`.
+        action_codec: The action codec of a new store.
 
     Example:
+        frames, actions = np.zeros((11, 48, 64, 3), np.uint8), np.zeros((10, 2), np.float32)
         with demoreel.Writer("data/arm", fps=30) as writer:
-            writer.add({"front": frames, "joints": joints}, actions, task="Fold the towel.")
+            writer.add({"front": frames}, actions, task="Fold the towel.")
     """
 
     _operation: Operation = "record"
@@ -97,20 +101,33 @@ class Writer:
     ) -> str:
         """Add a whole episode of T steps, and return its id.
 
-        The id follows from the arrays and the task, so adding the same again adds nothing. What is
-        refused leaves the store as it was.
+        The id is a hash of the arrays and the task, so adding the same episode again does nothing.
+        If the episode is refused, the store does not change.
 
         Args:
-            observations: An array, or a dict of them, with T or T + 1 rows. Lists, tensors and HDF5
-                datasets serve too, and so does a list of dicts. A row that is None is absent.
-            actions: The same, with T rows. Action t was taken after seeing observation t. With
-                None, the episode has no labels, and a step for each observation.
+            observations: An array with T or T + 1 rows, or a dict of such arrays, which may be
+                nested. Lists, tensors and HDF5 datasets also work, and so does a list with a dict
+                for each step. A row that is None is stored as absent.
+            actions: The actions in the same form, with T rows. Action t was taken after seeing
+                observation t. With None, the episode has no labels, and has a step for each
+                observation.
+            task: The instruction, as text.
             rewards: T numbers. Without them, the rewards are unknown.
-            terminated: Whether the last step ended the task, or a flag for each step. Otherwise the
-                episode counts as cut off.
-            timestamps: The time of each observation, in seconds, by your sensors' clock.
+            success: Whether the episode succeeded, or None if that is unknown.
+            terminated: Whether the last step ended the task, or a flag for each step. An episode
+                that did not terminate counts as truncated.
+            timestamps: The time of each observation in seconds, by your sensors' clock. They become
+                the column "timestamp".
             infos: A dict of anything else for each observation.
-            played_by: "human", "expert" or "policy".
+            played_by: Who chose the actions: "human", "expert" or "policy".
+            fps: The episode's steps a second, if it differs from the writer's.
+            tags: A tag or tags, for filters.
+            metadata: A dict of your own facts about the episode.
+
+        Example:
+            joints, actions = np.zeros((11, 3), np.float32), np.zeros((10, 2), np.float32)
+            with demoreel.Writer("data/arm") as writer:
+                episode_id = writer.add({"joints": joints}, actions, success=True, tags="good")
         """
         observations, actions = given.by_key(observations), given.by_key(actions)
         spec = self._spec_for(observations, actions)
@@ -129,12 +146,19 @@ class Writer:
         tags: str | Iterable[str] = (),
         metadata: Mapping[str, Any] | None = None,
     ) -> OpenEpisode:
-        """Begin an episode that is given step by step. The arguments are as for `add`.
+        """Begin an episode that you write step by step, in a `with` block.
+
+        Args:
+            task: The instruction, as text.
+            played_by: Who chooses the actions: "human", "expert" or "policy".
+            fps: The episode's steps a second, if it differs from the writer's.
+            tags: A tag or tags, for filters.
+            metadata: A dict of your own facts about the episode.
 
         Example:
-            with writer.episode(task="Fold the towel.", played_by="human") as episode:
-                while not done:
-                    episode.step({"front": camera.read()}, action, timestamp=time.time())
+            with demoreel.Writer("data/arm") as writer, writer.episode(task="Wave.") as episode:
+                for step in range(10):
+                    episode.step({"joints": np.zeros(3)}, np.ones(2), timestamp=step / 30)
         """
         record = self._record(task, played_by, fps, tags, metadata)
         record = msgspec.structs.replace(record, id=new_id(), started_at=time.time())
@@ -158,7 +182,7 @@ class Writer:
         self.close()
 
     def _open(self, spec: Spec) -> Appender:
-        """The store is made when there is something to put in it, since that gives its spaces."""
+        """Open the store. This waits for the first episode, which gives a new store its spaces."""
         if self._appender is None:
             if self._is_closed:
                 raise StoreError(f"The writer of {self._root} is closed. Make a new one.")
@@ -173,7 +197,7 @@ class Writer:
         return self._open(keeping_footage(episode) if may_keep else episode.spec)
 
     def _put(self, episode: SourceEpisode) -> bool:
-        """Write all of an episode or none of it. False if the store has it already."""
+        """Write all of an episode or none of it. Return False if the store already has it."""
         appender = self._open_for(episode)
         appender.require_spaces(episode.spec)
         if episode.record.id in appender.known_ids:
@@ -193,7 +217,7 @@ class Writer:
         return True
 
     def _spec_for(self, observations: Any, actions: Any) -> Spec:
-        """The store's, or that of the store which this first episode would make."""
+        """Return the store's spec, or infer the spec of a new store from this first episode."""
         if self._appender:
             return self._appender.spec
         observed, acted = self._spaces

@@ -12,7 +12,7 @@ from demoreel.dataset.format.log import Log
 from demoreel.dataset.store import Store
 from demoreel.schemas.commit import Change, Commit, Edit
 
-# Their edits only apply what they inherit, or what a fuller copy had.
+# The edits of these operations are not new: they come from another copy of the episode.
 _COPYING = ("merge", "convert", "render", "recover", "record")
 
 Changes = dict[tuple[float, int], Change]  # One episode's, in order, by time and version.
@@ -20,7 +20,7 @@ Changes = dict[tuple[float, int], Change]  # One episode's, in order, by time an
 
 @dataclass
 class History:
-    """Both are by episode id. There can be changes to an episode that the store never took in."""
+    """Each episode's state and changes, by id. It may include episodes that the store lacks."""
 
     states: dict[str, Edit] = field(default_factory=dict)
     changes: dict[str, Changes] = field(default_factory=lambda: defaultdict(dict))
@@ -51,7 +51,7 @@ def news_in(theirs: Changes, ours: Changes) -> list[Change]:
 
 
 def net_of(changes: Iterable[Change]) -> Iterator[tuple[Edit, Edit]]:
-    """The state before and after each unbroken run, so that what was undone counts for nothing."""
+    """Yield the states before and after each unbroken run of changes, so that undos cancel out."""
     run: tuple[Edit, Edit] | None = None
     for change in changes:
         if run and run[1] != change.before:

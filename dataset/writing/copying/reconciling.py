@@ -1,4 +1,4 @@
-"""Works out what an episode becomes when copies of it meet. It reads logs, and writes nothing."""
+"""Works out how several copies of an episode combine. It reads logs, and writes nothing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from demoreel.schemas.errors import InputError, some_of
 
 @dataclass(frozen=True)
 class Copy:
-    """An episode as one store has it, or as several come to."""
+    """An episode as one store has it, or as several stores' copies combine."""
 
     state: Edit
     changes: Changes
@@ -35,7 +35,7 @@ class Copy:
 
 @dataclass
 class Outcome:
-    """By id, for each episode of the sources."""
+    """The plan for a merge. Each mapping is by episode id."""
 
     held: dict[str, Copy]  # What the destination has now.
     offered: list[dict[str, Copy]]  # What each source has.
@@ -49,7 +49,7 @@ class Outcome:
 
 
 def reconcile(sources: Sequence[Store], dest: Store | None) -> Outcome:
-    """Edits combine as between two curators. Where they cannot, the episodes are named."""
+    """Plan how the copies' edits combine. If any conflict, raise an error that names them."""
     known = {} if dest is None else History.of(dest).changes
     held = {} if dest is None else dict(_held_by(dest, known))
     outcome = Outcome(held, [dict(_offered_by(source)) for source in sources])
@@ -59,7 +59,7 @@ def reconcile(sources: Sequence[Store], dest: Store | None) -> Outcome:
             # With no copy, the destination may still know that another store dropped it.
             ours = outcome.final.get(key) or held.get(key)
             try:
-                outcome.final[key] = _met(ours, theirs, known.get(key, {}))
+                outcome.final[key] = _combined(ours, theirs, known.get(key, {}))
             except InputError as error:
                 conflicts.setdefault(key, str(error))
     if conflicts:
@@ -82,7 +82,7 @@ def _held_by(store: Store, changes: dict[str, Changes]) -> Iterator[tuple[str, C
 
 
 def _offered_by(view: Store) -> Iterator[tuple[str, Copy]]:
-    """Its episodes, and those that its store has dropped, of which it offers only the changes."""
+    """Yield a view's episodes, and the changes alone of those that its store has dropped."""
     history, sided = History.of(view), view._with_sides()
     facts = zip(
         view._states(), sided._states(), view._fact("withheld_steps").to_pylist(), strict=True
@@ -101,12 +101,12 @@ def _offered_by(view: Store) -> Iterator[tuple[str, Copy]]:
             yield key, Copy(drops[-1].after, changes, has_rows=False)
 
 
-def _met(ours: Copy | None, theirs: Copy, known: Changes) -> Copy:
-    """The fuller copy takes in the changes that only the other has."""
+def _combined(ours: Copy | None, theirs: Copy, known: Changes) -> Copy:
+    """Combine two copies: the fuller copy takes the changes that only the other has."""
     if ours is None and not known:
         return theirs
     ours = ours or Copy(next(reversed(known.values())).after, known, has_rows=False)
-    kept, other = sorted((ours, theirs), key=_worth, reverse=True)
+    kept, other = sorted((ours, theirs), key=_preference, reverse=True)
     news = list(net_of(news_in(other.changes, kept.changes)))
     if other.state.recorded_length < kept.state.recorded_length and _is_stub(other):
         news = [(before, edits.annotated(before, after)) for before, after in news]
@@ -115,13 +115,13 @@ def _met(ours: Copy | None, theirs: Copy, known: Changes) -> Copy:
     return Copy(state, ours.changes | theirs.changes, kept.withheld_steps, kept.has_rows)
 
 
-def _worth(copy: Copy) -> tuple[int, ...]:
+def _preference(copy: Copy) -> tuple[int, ...]:
     is_usable = copy.has_rows or copy.state.dropped
     return is_usable, copy.state.recorded_length, copy.has_rows, -copy.withheld_steps
 
 
 def _is_stub(copy: Copy) -> bool:
-    """Whether it was cut off in mid-episode. Dropping or trimming it says nothing of the whole."""
+    """Return whether a copy was cut off. Its drops and trims do not apply to the full episode."""
     return copy.state.end_reason == "interrupted"
 
 
@@ -143,7 +143,7 @@ def _with_news(kept: Copy, other: Copy, news: list[tuple[Edit, Edit]]) -> Edit:
 
 
 def _labels(kept: Copy, other: Copy) -> dict[str, Any]:
-    """New labels come with their steps, so those of only one copy can stand."""
+    """Choose one copy's relabelling. Labels are stored with the steps, so two cannot combine."""
     ours, theirs = kept.state.relabelled, other.state.relabelled
     steps, is_as_full = _relabellings(other, kept), other.fullness == kept.fullness
     if not steps:  # The other may have no history, as when it comes from the Hub.

@@ -25,7 +25,7 @@ from demoreel.schemas.spec import Spec
 @dataclass(frozen=True)
 class Resizing:
     resize: Resize
-    pictures: dict[str, Column]  # Those that change, layers included.
+    pictures: dict[str, Column]  # The columns and layers whose size changes.
     spec: Spec  # Of the copy.
 
     @classmethod
@@ -60,7 +60,7 @@ class Resizing:
     def layer(
         self, layer: Layer, blocks: Iterable[NDArray[Any]]
     ) -> tuple[Layer, Iterable[NDArray[Any]]]:
-        """A mask must stay over the pixels that it was made for."""
+        """Resize a layer with its pictures, so that a mask still covers the same object."""
         column = layer.recipe.column
         if not (column and column == self.pictures.get(column.name)):
             return layer, blocks

@@ -29,7 +29,7 @@ from demoreel.schemas.layers import Attachment
 
 _EPISODES_A_COMMIT = 20_000
 
-# Puts those of a view's episodes that a store lacks into it, and says so in the report.
+# Adds a view's episodes to a store, unless it has them already, and fills in the report.
 Add = Callable[[Store, Root, ImportReport], None]
 
 
@@ -41,7 +41,7 @@ def copy_into(
     report: ImportReport,
     resizing: Resizing | None = None,
 ) -> None:
-    """Add the episodes that it lacks, and give the others the edits that it has not seen."""
+    """Add the episodes that a store lacks, and apply the edits that it has not seen."""
     outcome = reconcile(sources, open_store(root) if is_store(root) else None)
     for source, offered in zip(sources, outcome.offered, strict=True):
         keys = source.ids
@@ -59,7 +59,7 @@ def copy_into(
 
 
 def settle_sides(root: Root, report: ImportReport) -> None:
-    """Episodes from several sources may be one family, with tags that name several sides."""
+    """Put each family in one split, if its episodes came from sources that disagree."""
 
     def plan(latest: Catalog) -> Commit | None:
         sides = latest.families.sides
@@ -113,12 +113,12 @@ def _renewal(shard: Shard, operation: Operation, outcome: Outcome, latest: Catal
 
 
 def _as_planned(now: Edit, outcome: Outcome) -> Edit:
-    """With whatever a curator has done since the plan was made."""
+    """Return the planned state, combined with any edit made since the plan."""
     return edits.combined(outcome.final[now.id].state, outcome.held[now.id].state, now)
 
 
 def _carry_edits(root: Root, operation: Operation, outcome: Outcome, report: ImportReport) -> None:
-    # One whose steps could not be had keeps its old state, so that the next run tries again.
+    # An episode whose steps could not be copied keeps its state, so the next run tries again.
     keys = [key for key in outcome.inherited if not outcome.lacks_rows(key)]
     catalog, log, edited = open_store(root)._catalog, Log(root), 0
     for start in range(0, len(keys), _EPISODES_A_COMMIT):
@@ -139,7 +139,7 @@ def _carried(keys: list[str], operation: Operation, outcome: Outcome, latest: Ca
         held, final = outcome.held[now.id], outcome.final[now.id]
         if held.has_rows_of(final) and now.recorded_length == held.state.recorded_length:
             new = replace(_as_planned(now, outcome), relabelled=now.relabelled)
-        else:  # The edits are to other steps than it has here, which matters little if it goes.
+        else:  # The edits are for steps that this copy lacks, so apply only a drop.
             new = replace(now, dropped=now.dropped or final.state.dropped)
         changed += [new] * (new != now)
     inherited = tuple(chain.from_iterable(outcome.inherited[key] for key in keys))
@@ -149,7 +149,7 @@ def _carried(keys: list[str], operation: Operation, outcome: Outcome, latest: Ca
 def _carry_layers(
     source: Store, root: Root, operation: Operation, report: ImportReport, resizing: Resizing | None
 ) -> None:
-    """Give the episodes each layer that they lack, or have an older one of."""
+    """Copy each layer that an episode lacks, or has an older version of."""
     if not source.spec.layers:
         return
     offered = [
