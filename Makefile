@@ -3,7 +3,7 @@ PEERS_PYTHON ?= python3.12
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test quick faults lint benchmark bytecode compiled schemas surface
+.PHONY: demo test quick faults lint benchmark bytecode compiled schemas reference docs
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
@@ -24,7 +24,7 @@ quick: compiled
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
 
-lint: .venv/installed-dev node_modules/installed
+lint: .venv/installed-dev node_modules/installed docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -88,8 +88,12 @@ node_modules/installed: package.json
 schemas: .venv/installed
 	$(BIN)/python -m demoreel.json_schemas
 
-surface: .venv/installed
-	$(BIN)/python tests/support/surface.py > docs/surface.txt
+# Run this after changing a public name, a docstring or a command's help.
+reference: .venv/installed-dev
+	$(BIN)/python tests/support/reference.py
+
+docs: .venv/installed-dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -1,16 +1,25 @@
 import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+from functools import partial
 
 import gymnasium as gym
 import pytest
 import yaml
 
 import demoreel
+import reference
+import surface
+import tutorials
 from demoreel.cli import commands
 from demoreel.sim import SurvivalEnv
 from demoreel.sim.minecraft.world.data import BIOMES, FIRST_MOB, ITEMS, KIND_NAMES, NAMES
-from machine import PROJECT, python, run
+from forks import forking
+from hub import standing_in
+from machine import ENVIRONMENT, PROJECT, run
 
 PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/*.md"))]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -24,6 +33,9 @@ NEEDS_MORE = re.compile(
 )
 # DEMOREEL_DOCS=long runs the commands with the counts that they give.
 SMALLER = {"--episodes": 2, "--eval-episodes": 1, "--max-steps": 40, "--updates": 2, "--workers": 2}
+
+# The tests of a group run in one process, which then makes their fixture only once.
+shares_wood, shares_fork = pytest.mark.xdist_group("wood"), pytest.mark.xdist_group("fork")
 
 
 def commands_on(page):
@@ -41,14 +53,33 @@ def made_smaller(words):
     return [*words, *(f"{flag}={count}" for flag, count in SMALLER.items() if flag in known)]
 
 
+@pytest.fixture(scope="module")
+def wood(tmp_path_factory):
+    """A folder that has "data/wood", the store that commands and docstrings may assume."""
+    folder, env = tmp_path_factory.mktemp("wood"), gym.make("demoreel/Wood-v0")
+    demoreel.collect_episodes(env, folder / "data/wood", policy="expert", episodes=4, seed=9)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def fork():
+    with forking(ENVIRONMENT) as run_in_fork:
+        yield run_in_fork
+
+
+def assert_runs(code, folder, fork):
+    done = fork(["python", "-c", code], folder)
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+
+
+@shares_wood
 @pytest.mark.parametrize("page", list(filter(commands_on, PAGES)), ids=lambda page: page.name)
-def test_the_commands_on_each_page_run_as_written(page, tmp_path):
-    env, lines = gym.make("demoreel/Wood-v0"), commands_on(page)
-    wood = demoreel.collect_episodes(
-        env, tmp_path / "data/wood", policy="expert", episodes=4, seed=9
-    )
-    for line in lines:
-        name, *words = (wood[0].id if word == "ID" else word for word in words_of(line))
+def test_the_commands_on_each_page_run_as_written(page, wood, tmp_path):
+    shutil.copytree(wood, tmp_path, dirs_exist_ok=True)
+    first = demoreel.open(tmp_path / "data/wood")[0].id
+    for line in commands_on(page):
+        name, *words = (first if word == "ID" else word for word in words_of(line))
         commands.commands[name].make_context(name, list(words))
         if not NEEDS_MORE.search(line):
             is_long = os.environ.get("DEMOREEL_DOCS") == "long"
@@ -56,9 +87,97 @@ def test_the_commands_on_each_page_run_as_written(page, tmp_path):
 
 
 # test_recipes.py runs training.md, and looks at what it gives.
+@shares_fork
 @pytest.mark.parametrize("name", [n for n, code in CODE.items() if code and n != "training.md"])
-def test_the_python_on_each_page_runs_as_written(name, tmp_path):
-    assert "Traceback" not in python(CODE[name], cwd=tmp_path).stderr
+def test_the_python_on_each_page_runs_as_written(name, fork, tmp_path):
+    assert_runs(CODE[name], tmp_path, fork)
+
+
+def docstring_examples():
+    """Map each example that can run here to a name that has it. Subclasses share examples."""
+    return {
+        example: name.removeprefix("demoreel.")
+        for name, value in surface.entries()
+        for example in reference.examples(value)
+        if not example.startswith("# Needs")
+    }
+
+
+@shares_fork
+@pytest.mark.thorough
+def test_the_example_in_each_docstring_runs(wood, fork, tmp_path, subtests):
+    """The examples are found here, and not by parameters, so that collecting imports little."""
+    imports = "import gymnasium as gym, numpy as np, demoreel\n"
+    for number, (example, name) in enumerate(docstring_examples().items()):
+        with subtests.test(name):
+            assert_runs(imports + example, shutil.copytree(wood, tmp_path / str(number)), fork)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A folder with demoreel installed from its wheel, for a Python that spawns its workers."""
+    folder = tmp_path_factory.mktemp("installed")
+    pip = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--no-index"]
+    options = ["--no-deps", "--no-build-isolation", "--target", folder]
+    subprocess.run([*pip, *options, PROJECT], check=True, capture_output=True)
+    spawning = "import multiprocessing; multiprocessing.set_start_method('spawn')"
+    (folder / "sitecustomize.py").write_text(spawning)
+    return folder
+
+
+@pytest.fixture(params=["forked", pytest.param("from a wheel", marks=pytest.mark.thorough)])
+def follow(request, tmp_path):
+    """A function that follows a tutorial in an empty folder, and returns what was printed."""
+    (folder := tmp_path / "reader").mkdir()
+    if request.param == "forked":
+        return partial(tutorials.follow, folder=folder, run=request.getfixturevalue("fork"))
+    home = request.getfixturevalue("installed")
+    programs = {"python": sys.executable, "demoreel": home / "bin/demoreel"}
+
+    def start(words, cwd):
+        options = {"env": os.environ | {"PYTHONPATH": str(home)}, "cwd": cwd, "timeout": 600}
+        words = [programs[words[0]], *words[1:]]
+        return subprocess.run(words, capture_output=True, text=True, **options)
+
+    where = start(["python", "-c", "import demoreel; print(demoreel.__file__)"], folder)
+    assert where.stdout.startswith(str(home))
+    return partial(tutorials.follow, folder=folder, run=start)
+
+
+@shares_fork
+def test_the_tutorial_on_your_own_data_ends_in_a_policy_that_succeeds(follow):
+    rates = dict(re.findall(r"(\w+): (\d+)% success", follow("own-data.md")[-1]))
+    assert int(rates["random"]) <= 30
+    assert int(rates["trained"]) >= 90
+
+
+@shares_fork
+def test_the_tutorial_on_correcting_ends_in_a_better_policy(follow):
+    *_, labels, replayed, compared = follow("correcting.md")
+    second, first, _ = map(float, re.findall(r"Mean return +(\S+)", compared))
+    assert first < 200
+    assert second > 400
+    assert re.findall(r"'expert': (\d+)", labels) == re.findall(r"(\d+) labels", labels)
+    assert "6 exact" in replayed
+
+
+@shares_fork
+def test_the_tutorial_on_publishing_ends_in_a_clean_dataset_on_the_hub(follow, tmp_path):
+    with pytest.MonkeyPatch.context() as patch, standing_in(patch, tmp_path) as hub:
+        patch.setenv("HF_DATASETS_CACHE", str(tmp_path / "datasets"))
+        *_, loaded, _, _ = follow("publishing.md")
+    store = demoreel.open(tmp_path / "reader/data/wood")
+    assert {episode.seed: episode.offset for episode in store} == {0: 0, 1: 0, 2: 0, 3: 0, 5: 620}
+    steps = [int(count) for count in re.findall(r"(\d+) steps", loaded)]
+    assert steps == [sum(map(len, side)) for side in store.split()]
+    data = "data/train-00000.parquet"
+    assert hub.repos["USER/wood"].files[data] == (tmp_path / "reader/out/wood" / data).read_bytes()
+
+
+def test_the_tutorials_commands_for_a_person_are_accepted():
+    for page in tutorials.TUTORIALS.glob("*.md"):
+        for name, *words in map(words_of, commands_on(page)):
+            commands.commands[name].make_context(name, words)
 
 
 def anchors_of(page):
@@ -67,7 +186,7 @@ def anchors_of(page):
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, *PROJECT.glob("docs/*/*.md")]:
         for name, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", page.read_text()):
             target = page.parent / (name or page.name)
             assert target.exists(), f"{page.name} links to {name}"
