@@ -29,7 +29,7 @@ def foretold(batches: Iterator[Picks], count: int = _FORETOLD) -> Iterator[Picks
 
 
 @dataclass
-class _Foretelling:
+class _LookaheadSampler:
     """Wraps any batch sampler, and draws from it a few batches early."""
 
     sampler: Any
@@ -43,15 +43,15 @@ class _Foretelling:
         yield from foretold(map(Picks.of, self.sampler), count)
 
 
-def _with_foresight(loader: DataLoader[Any], sampler: Any) -> Any:
+def _with_lookahead(loader: DataLoader[Any], sampler: Any) -> Any:
     """Draw early only for a plain DataLoader, since a stateful loader would save a wrong place."""
     is_remote = isinstance(getattr(loader.dataset, "_ahead", None), ReadAhead)
     is_plain = type(loader) is DataLoader and sampler is loader.batch_sampler
     needs_it = is_remote and is_plain and not getattr(sampler, "foretells", False)
-    return _Foretelling(sampler, loader.num_workers) if needs_it else sampler
+    return _LookaheadSampler(sampler, loader.num_workers) if needs_it else sampler
 
 
-wrap_index_sampler(_with_foresight)
+wrap_index_sampler(_with_lookahead)
 
 
 class ReadAhead:

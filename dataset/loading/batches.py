@@ -65,15 +65,15 @@ class Batch(dict[str, Any]):
     def put(self, key: str, values: NDArray[Any]) -> None:
         self[key] = torch.from_numpy(values)
 
-    def sample(self, index: int) -> "Sample":
-        return Sample({key: values[index] for key, values in self.items()})
+    def sample(self, index: int) -> "WindowSample":
+        return WindowSample({key: values[index] for key, values in self.items()})
 
 
-class _Leaving(dict[str, Any]):
+class _WorkerBatch(dict[str, Any]):
     """A batch on its way out of a worker."""
 
 
-def _pack(batch: _Leaving) -> tuple[Any, ...]:
+def _pack(batch: _WorkerBatch) -> tuple[Any, ...]:
     # torch would share each tensor, through a connection to the worker for each.
     lent, small = {}, {}
     for key, value in batch.items():
@@ -98,7 +98,7 @@ def _unpack(batch: dict[str, Any], small: list[str], lent: list[str]) -> dict[st
     return batch | {key: slabs.receive(batch[key]) for key in lent}
 
 
-class Sample(dict[str, Any]):
+class WindowSample(dict[str, Any]):
     """One window."""
 
 
@@ -108,7 +108,7 @@ class Samples(list[Any]):
     def __init__(self, batch: Batch) -> None:
         super().__init__([None] * len(batch["step"]))
         self.batch: Batch | None = batch  # Until it is taken apart.
-        self._first: Sample | None = None
+        self._first: WindowSample | None = None
 
     def __getitem__(self, index: Any) -> Any:
         # default_collate looks at the first, once, for its type.
@@ -148,7 +148,7 @@ for _name in vars(list).keys() - vars(Samples).keys() - _NEED_NO_SAMPLES:
         setattr(Samples, _name, _filling(_method))
 
 
-def _collate(samples: Sequence[Sample], *, collate_fn_map: Any = None) -> Any:
+def _collate(samples: Sequence[WindowSample], *, collate_fn_map: Any = None) -> Any:
     # Once the samples have been handed out, they may have changed.
     if not isinstance(samples, Samples) or samples.batch is None:
         return collate([dict(sample) for sample in samples], collate_fn_map=collate_fn_map)
@@ -158,7 +158,7 @@ def _collate(samples: Sequence[Sample], *, collate_fn_map: Any = None) -> Any:
         else collate(values, collate_fn_map=collate_fn_map)
         for key, values in samples.batch.items()
     }
-    return _Leaving(stacked) if get_worker_info() else stacked
+    return _WorkerBatch(stacked) if get_worker_info() else stacked
 
 
 def wrap_index_sampler(wrap: Callable[[DataLoader[Any], Any], Any]) -> None:
@@ -168,5 +168,5 @@ def wrap_index_sampler(wrap: Callable[[DataLoader[Any], Any], Any]) -> None:
     DataLoader._index_sampler = wrapped  # type: ignore[assignment, method-assign]
 
 
-default_collate_fn_map[Sample] = _collate
-ForkingPickler.register(_Leaving, _pack)
+default_collate_fn_map[WindowSample] = _collate
+ForkingPickler.register(_WorkerBatch, _pack)

@@ -5,7 +5,7 @@ import numpy as np
 from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.padding import PaddedReader
 from demoreel.dataset.loading.reader import Lots, WindowReader
-from demoreel.dataset.loading.scratch import Tally
+from demoreel.dataset.loading.scratch import SharedCounter
 from demoreel.dataset.loading.sources import Indices
 from demoreel.dataset.loading.starts import Starts
 from demoreel.dataset.shuffling import keys_of
@@ -20,7 +20,7 @@ class Skipper:
     """Replaces a damaged window and counts it, or raises if skipping is not allowed."""
 
     def __init__(self, may_skip: bool) -> None:
-        self._tally = Tally() if may_skip else None
+        self._tally = SharedCounter() if may_skip else None
 
     def __int__(self) -> int:
         return int(self._tally or 0)
@@ -62,7 +62,7 @@ class Skipper:
                 return candidate
         raise DamageError(f"{failure} So are {_MOST_SUBSTITUTES} other windows, taken at random.")
 
-    def _tally_for(self, error: Exception) -> Tally:
+    def _tally_for(self, error: Exception) -> SharedCounter:
         if self._tally is None:
             raise DamageError(f"{error} To train on without it, give on_damage='skip'.") from None
         return self._tally

@@ -60,7 +60,7 @@ class FrameReader:
             if stored.shape == column.shape:
                 self._decode(coder, *wanted, [out[place] for place in places.tolist()])
             elif stored.nbytes > _RESIZED_ALONE_BYTES:
-                resizing = _Resizing(coder, stored)
+                resizing = _ResizingDecoder(coder, stored)
                 self._decode(resizing, *wanted, [out[place] for place in places.tolist()])
             else:
                 frames = np.empty((len(places), *stored.shape), stored.dtype)
@@ -121,7 +121,7 @@ class FrameReader:
                 target[...] = frames[0]
 
 
-class _Resizing:
+class _ResizingDecoder:
     """Resizes each frame while the processor's cache holds it. JPEG is scaled as it is decoded."""
 
     def __init__(self, coder: Coder, column: Column) -> None:

@@ -19,13 +19,13 @@ from demoreel.dataset.shuffling import Keys, shuffled
 _BLOCK = 8192  # Positions that are shuffled at once, to spread NumPy's cost for each call.
 
 
-class Place(NamedTuple):
+class EpochPosition(NamedTuple):
     epoch: int
     position: int
 
 
 @dataclass(frozen=True)
-class Share:
+class RankShare:
     """One rank's part of each batch."""
 
     batch_size: int
@@ -54,43 +54,43 @@ class Share:
 
 
 class Order(Protocol):
-    def positions(self, share: Share) -> int:
+    def positions(self, share: RankShare) -> int:
         """Return how many positions an epoch has."""
 
-    def count(self, share: Share, position: int) -> int:
+    def count(self, share: RankShare, position: int) -> int:
         """Return how many batches each rank has from this position on."""
 
-    def after(self, share: Share, position: int, batches: int) -> int:
+    def after(self, share: RankShare, position: int, batches: int) -> int:
         """Return the position after this many more batches."""
 
-    def batches(self, share: Share, position: int, keys: Keys) -> Iterator[Picks]: ...
+    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[Picks]: ...
 
-    def settings(self, share: Share) -> dict[str, Any]:
+    def settings(self, share: RankShare) -> dict[str, Any]:
         """Return the other settings that the order depends on, by name."""
 
 
 @dataclass(frozen=True)
-class Windows:
+class WindowOrder:
     """An order that serves each window once."""
 
     size: int
     shuffle: bool
     drop_last: bool
 
-    def positions(self, share: Share) -> int:
+    def positions(self, share: RankShare) -> int:
         return self.size
 
-    def count(self, share: Share, position: int) -> int:
+    def count(self, share: RankShare, position: int) -> int:
         whole, rest = divmod(self.size - position, share.together)
         return whole + bool(rest and not self.drop_last)
 
-    def after(self, share: Share, position: int, batches: int) -> int:
+    def after(self, share: RankShare, position: int, batches: int) -> int:
         reached = position + batches * share.together
         if reached >= self.size or not batches or self.drop_last:
             return min(reached, self.size)
         return reached - share.shortfall(self.size - reached)
 
-    def batches(self, share: Share, position: int, keys: Keys) -> Iterator[Picks]:
+    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[Picks]:
         count = self.count(share, position)
         full, block = max(count - 2, 0), max(_BLOCK // share.batch_size, 1)
         for first in range(0, full, block):
@@ -103,14 +103,14 @@ class Windows:
             own = start + share.of(stop - start)
             yield Picks(self._at(own % self.size, keys).tolist()).filling(own >= self.size)
 
-    def settings(self, share: Share) -> dict[str, Any]:
+    def settings(self, share: RankShare) -> dict[str, Any]:
         return {"sampler": "WindowSampler", "shuffle": self.shuffle}
 
     def _at(self, positions: Indices, keys: Keys) -> Indices:
         return shuffled(positions, self.size, keys) if self.shuffle else positions
 
 
-class Streams:
+class StreamOrder:
     """An order that shuffles the episodes, joins them, and gives each slot an equal stretch."""
 
     def __init__(self, data: WindowDataset) -> None:
@@ -128,16 +128,16 @@ class Streams:
         self._total = int(self._windows[self._episodes].sum())
         self._strides = np.unique(strides).tolist()
 
-    def positions(self, share: Share) -> int:
+    def positions(self, share: RankShare) -> int:
         return math.ceil(self._total / share.together) * share.together
 
-    def count(self, share: Share, position: int) -> int:
+    def count(self, share: RankShare, position: int) -> int:
         return (self.positions(share) - position) // share.together
 
-    def after(self, share: Share, position: int, batches: int) -> int:
+    def after(self, share: RankShare, position: int, batches: int) -> int:
         return position + batches * share.together
 
-    def batches(self, share: Share, position: int, keys: Keys) -> Iterator[Picks]:
+    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[Picks]:
         count, stretch = len(self._episodes), self.count(share, 0)
         order = self._episodes[shuffled(np.arange(count), count, keys)]
         ends = np.concatenate([[0], self._windows[order].cumsum()])
@@ -152,7 +152,7 @@ class Streams:
             picks.first = ((along == ends[turn]) | (batch == 0)).tolist()
             yield picks.filling(laps > 0)
 
-    def settings(self, share: Share) -> dict[str, Any]:
+    def settings(self, share: RankShare) -> dict[str, Any]:
         return {
             "sampler": "StreamSampler",
             "batch_size * world_size": share.together,

@@ -10,7 +10,13 @@ from torch.utils.data import Sampler
 from demoreel.dataset.loading import trainers
 from demoreel.dataset.loading.ahead import foretold
 from demoreel.dataset.loading.batches import Picks
-from demoreel.dataset.loading.orders import Order, Place, Share, Streams, Windows
+from demoreel.dataset.loading.orders import (
+    EpochPosition,
+    Order,
+    RankShare,
+    StreamOrder,
+    WindowOrder,
+)
 from demoreel.dataset.loading.sampled import identity_of, require_dataset
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.shuffling import keys_of
@@ -38,10 +44,10 @@ class ResumableSampler(Sampler[list[int]]):
             raise InputError(f"seed must be a whole number, the same in every rank, not {seed!r}.")
         self.seed, self._data = int(seed), data
         self._batch_size, self._rank, self._world_size = int(batch_size), rank, world_size
-        self._given_share: Share | None = None  # By a trainer.
+        self._given_share: RankShare | None = None  # By a trainer.
         self._accelerated: trainers.Accelerated | None = None
-        self._next = Place(0, 0)  # Where the next pass starts.
-        self._current: Place | None = None  # Where the last pass started.
+        self._next = EpochPosition(0, 0)  # Where the next pass starts.
+        self._current: EpochPosition | None = None  # Where the last pass started.
         self._is_resumed = False  # By `resume`, with no pass since.
         if not (rank is None or (is_integer(rank) and 0 <= rank < (world_size or _group()[1]))):
             raise InputError(
@@ -57,7 +63,9 @@ class ResumableSampler(Sampler[list[int]]):
         progress = trainers.lightning_progress()
         if progress is not None:
             epoch, batches = progress
-            self._next = Place(epoch, self._order.after(self._share, 0, min(batches, len(self))))
+            self._next = EpochPosition(
+                epoch, self._order.after(self._share, 0, min(batches, len(self)))
+            )
         return _Pass(self, is_placed=progress is not None)
 
     @property
@@ -68,7 +76,7 @@ class ResumableSampler(Sampler[list[int]]):
     @property
     def drop_last(self) -> bool:
         """Whether an epoch's last batch is left out if it is not full."""
-        return isinstance(self._order, Windows) and self._order.drop_last
+        return isinstance(self._order, WindowOrder) and self._order.drop_last
 
     @property
     def rank(self) -> int:
@@ -113,7 +121,7 @@ class ResumableSampler(Sampler[list[int]]):
                 self._accelerated.begin_pass(loader)
             return
         if epoch != self.epoch:
-            self._next = Place(int(epoch), 0)
+            self._next = EpochPosition(int(epoch), 0)
         self._current = None
 
     def state_after(self, batches: int) -> dict[str, Any]:
@@ -136,7 +144,9 @@ class ResumableSampler(Sampler[list[int]]):
                 "from the start of the pass, not of the training."
             )
         is_over = batches == left
-        return self._state(Place(start.epoch + 1, 0) if is_over else self._after(start, batches))
+        return self._state(
+            EpochPosition(start.epoch + 1, 0) if is_over else self._after(start, batches)
+        )
 
     def resume(self, state: Mapping[str, Any]) -> None:
         """Make the next pass continue from a saved state, with that state's seed.
@@ -155,20 +165,20 @@ class ResumableSampler(Sampler[list[int]]):
         self._current, self._is_resumed = None, True
 
     @property
-    def _share(self) -> Share:
+    def _share(self) -> RankShare:
         # Asked anew each time, since a trainer may make the group only after the sampler.
         if self._given_share:
             return self._given_share
         rank, size = _group()
         size = int(self._world_size or size)
         rank = int(rank if self._rank is None else self._rank)
-        return Share(self._batch_size, rank if size > 1 else 0, size)
+        return RankShare(self._batch_size, rank if size > 1 else 0, size)
 
     @cached_property
     def _identity(self) -> dict[str, Any]:
         return identity_of(self._data)
 
-    def _take_share(self, share: Share, trainer: str) -> None:
+    def _take_share(self, share: RankShare, trainer: str) -> None:
         if self._world_size not in (None, 1, share.world_size):
             raise InputError(
                 f"The sampler was given world_size={self._world_size}, but {trainer} has "
@@ -176,14 +186,16 @@ class ResumableSampler(Sampler[list[int]]):
             )
         self._given_share = share
 
-    def _after(self, start: Place, batches: int) -> Place:
-        return Place(start.epoch, int(self._order.after(self._share, start.position, batches)))
+    def _after(self, start: EpochPosition, batches: int) -> EpochPosition:
+        return EpochPosition(
+            start.epoch, int(self._order.after(self._share, start.position, batches))
+        )
 
-    def _state(self, place: Place) -> dict[str, Any]:
+    def _state(self, place: EpochPosition) -> dict[str, Any]:
         settings = self._order.settings(self._share)
         return place._asdict() | {"seed": self.seed} | settings | self._identity
 
-    def _place_in(self, state: Mapping[str, Any]) -> Place:
+    def _place_in(self, state: Mapping[str, Any]) -> EpochPosition:
         """Return the place that a state saved. Refuse it if the order has changed since."""
         if not (
             isinstance(state, Mapping)
@@ -205,7 +217,7 @@ class ResumableSampler(Sampler[list[int]]):
             )
         if not 0 <= state["position"] <= self._order.positions(self._share):
             raise InputError(f"The state's position, {state['position']}, is outside the epoch.")
-        return Place(state["epoch"], state["position"])
+        return EpochPosition(state["epoch"], state["position"])
 
     def _require_a_batch(self) -> None:
         if not len(self):
@@ -214,9 +226,13 @@ class ResumableSampler(Sampler[list[int]]):
                 f"{self._share.together:,}. Give a smaller batch_size, or drop_last=False."
             )
 
-    def _begin(self, start: Place) -> Iterator[Picks]:
+    def _begin(self, start: EpochPosition) -> Iterator[Picks]:
         self._require_a_batch()
-        self._current, self._next, self._is_resumed = start, Place(start.epoch + 1, 0), False
+        self._current, self._next, self._is_resumed = (
+            start,
+            EpochPosition(start.epoch + 1, 0),
+            False,
+        )
         batches = self._order.batches(self._share, start.position, keys_of(self.seed, start.epoch))
         is_remote = isinstance(self._data, WindowDataset) and self._data._sources.is_remote
         return foretold(batches) if is_remote else batches
@@ -238,7 +254,7 @@ class _Pass(Iterator[list[int]]):
 
     def __init__(self, sampler: ResumableSampler, is_placed: bool) -> None:
         self._sampler, self._is_placed = sampler, is_placed
-        self._start: Place | None = None
+        self._start: EpochPosition | None = None
         self._batches: Iterator[Picks] = iter(())
         self._taken = 0
 
@@ -258,7 +274,7 @@ class _Pass(Iterator[list[int]]):
             place, self._sampler.seed = self._sampler._place_in(state), state["seed"]
             self._begin(place)
 
-    def _begin(self, start: Place) -> Place:
+    def _begin(self, start: EpochPosition) -> EpochPosition:
         self._start, self._batches, self._taken = start, self._sampler._begin(start), 0
         return start
 
@@ -299,7 +315,7 @@ class WindowSampler(ResumableSampler):
         drop_last: bool = False,
     ) -> None:
         super().__init__(data, batch_size, seed, rank, world_size)
-        self._order = Windows(len(data), bool(shuffle), bool(drop_last))
+        self._order = WindowOrder(len(data), bool(shuffle), bool(drop_last))
         self._require_a_batch()
 
 
@@ -339,4 +355,4 @@ class StreamSampler(ResumableSampler):
             raise InputError(
                 "StreamSampler needs a WindowDataset with no `around`, `within` or `skip`."
             )
-        self._order = Streams(data)
+        self._order = StreamOrder(data)

@@ -36,7 +36,7 @@ class SharedFile:
         return SharedFile, (self._mode,)
 
 
-class Tally:
+class SharedCounter:
     """A count that every worker adds to. It also knows how many different things it counted."""
 
     def __init__(self) -> None:

@@ -74,7 +74,7 @@ class Survey:
         for name in set(names) - known.keys():
             remedy = choices(name, known) if known else "Make it with one among its keys."
             raise UnknownKeyError(f"The dataset has no numeric key {name!r}. {remedy}")
-        self._tallies = {name: _Tally(known[name], served.spec) for name in names}
+        self._tallies = {name: _KeyStatistics(known[name], served.spec) for name in names}
         self._witnesses = {
             name: Presence(f"{name} is present", "bool", whose=known[name])
             for name in names
@@ -112,7 +112,7 @@ def _checked(quantiles: Quantiles) -> list[float]:
     return shares
 
 
-class _Tally:
+class _KeyStatistics:
     """One key's statistics. A picture's pixels are pooled, and other keys go by element."""
 
     def __init__(self, column: Column, spec: Spec) -> None:

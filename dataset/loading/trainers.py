@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import DistributedSampler, Sampler
 
-from demoreel.dataset.loading.orders import Place, Share, Windows
+from demoreel.dataset.loading.orders import EpochPosition, RankShare, WindowOrder
 from demoreel.schemas.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def counting_loader() -> Any:
     return found and found["self"]
 
 
-class _AsItIs(Sampler[list[int]]):
+class _PassThroughSampler(Sampler[list[int]]):
     """Stands where a trainer would put its own batch sampler, and passes everything on."""
 
     def __init__(self, batch_sampler: "ResumableSampler") -> None:
@@ -71,14 +71,14 @@ class _BatchSize(int):
 
 def kept_when_rebuilt(
     *arguments: Any, batch_size: object = None, **others: Any
-) -> "_AsItIs | None":
+) -> "_PassThroughSampler | None":
     """If Lightning is rebuilding our sampler around its own, return ours in a thin wrapper."""
     match arguments, batch_size:
         case [Sampler() as theirs], _BatchSize(owner=ours):
             if isinstance(theirs, DistributedSampler):
-                share = Share(ours._batch_size, theirs.rank, theirs.num_replicas)
+                share = RankShare(ours._batch_size, theirs.rank, theirs.num_replicas)
                 ours._take_share(share, "Lightning")
-            return _AsItIs(ours)
+            return _PassThroughSampler(ours)
     return None
 
 
@@ -120,7 +120,8 @@ def lightning_progress() -> tuple[int, int] | None:
 def batch_size_of(sampler: "ResumableSampler") -> int:
     """Return the batch size, and intercept Accelerate or Lightning if either is asking for it."""
     if found := _caller("BatchSamplerShard.__init__"):
-        found["self"].__class__ = _AsItIs  # It would keep only every Nth of a rank's batches.
+        # The wrapper would keep only every Nth of a rank's batches.
+        found["self"].__class__ = _PassThroughSampler
     size = _BatchSize(sampler._batch_size)
     size.owner = sampler
     return size
@@ -143,7 +144,7 @@ def accelerated(sampler: "ResumableSampler") -> "Accelerated | None":
             raise InputError(
                 f"Accelerate cannot split a batch among {ranks} ranks. Raise its size."
             )
-        share = Share(size, asked["process_index"], ranks, gathered=asked["even_batches"])
+        share = RankShare(size, asked["process_index"], ranks, gathered=asked["even_batches"])
         sampler._take_share(share, "Accelerate")
     method = _caller("Accelerator.prepare_data_loader")
     return Accelerated(sampler, method and method["self"])
@@ -173,7 +174,7 @@ class Accelerated:
             )
         # gather_for_metrics keeps so many of the last batches' windows, or all if it is negative.
         share, order = sampler._share, sampler._order
-        is_filled = share.gathered and isinstance(order, Windows) and not order.drop_last
+        is_filled = share.gathered and isinstance(order, WindowOrder) and not order.drop_last
         last = order.after(share, sampler._next.position, max(sampler.batches_left - 1, 0))
         loader.remainder = order.positions(share) - last if is_filled else -1
 
@@ -187,4 +188,4 @@ class Accelerated:
     def _load(self, models: Any, folder: str) -> None:
         sampler, file = self._sampler, Path(folder, self._name)
         if file.exists() and not sampler._is_resumed:
-            sampler._next, sampler._current = Place(**json.loads(file.read_bytes())), None
+            sampler._next, sampler._current = EpochPosition(**json.loads(file.read_bytes())), None

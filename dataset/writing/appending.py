@@ -20,7 +20,7 @@ from demoreel.dataset.format.shard_writer import warm_up
 from demoreel.dataset.storage import disk, pending
 from demoreel.dataset.storage.locks import WriterFolder
 from demoreel.dataset.writing.batching import Batcher, PendingShard
-from demoreel.dataset.writing.committer import Committer, Waiting
+from demoreel.dataset.writing.committer import Committer, FinishedEpisode
 from demoreel.dataset.writing.facts import storable
 from demoreel.dataset.writing.recovery import recover_with
 from demoreel.dataset.writing.room import STEPS_TO_JUDGE, warn_if_filling
@@ -301,7 +301,9 @@ class Appender:
                 self._retire(journal)
         if self._failure:  # An earlier batch may wait in the same journals, for recovery.
             return
-        waiting = [Waiting(key, journal.folder, *span) for key, journal, *span in batch.episodes]  # type: ignore[arg-type]
+        waiting = [
+            FinishedEpisode(key, journal.folder, *span) for key, journal, *span in batch.episodes
+        ]  # type: ignore[arg-type]
         if waiting:
             self._committer.commit_together(waiting, self._operation)
         for journal in batch.spent:

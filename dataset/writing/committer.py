@@ -35,7 +35,7 @@ class Committed:
     damaged_copy: Path | None = None  # Where the journal was saved, if it was damaged.
 
 
-class Waiting(NamedTuple):
+class FinishedEpisode(NamedTuple):
     """A finished episode in a shared journal."""
 
     episode_id: str
@@ -71,7 +71,7 @@ class Committer:
         return result
 
     def commit_together(
-        self, episodes: Sequence[Waiting], operation: Operation
+        self, episodes: Sequence[FinishedEpisode], operation: Operation
     ) -> list[EpisodeRecord]:
         """Commit the episodes that the store lacks as one shard. Leave their journals in place."""
         records: list[EpisodeRecord] = []
@@ -99,13 +99,13 @@ class Committer:
     def close(self) -> None:
         self._log.checkpoints.wait()
 
-    def _lacking(self, episodes: Sequence[Waiting]) -> list[Waiting]:
+    def _lacking(self, episodes: Sequence[FinishedEpisode]) -> list[FinishedEpisode]:
         self.catalog = catalog = self._log.catch_up(self.catalog)
         by_id = {episode.episode_id: episode for episode in episodes}
         there = set(catalog.column("id", catalog.rows_of(by_id)).to_pylist())
         return [episode for key, episode in by_id.items() if key not in there]
 
-    def _reader(self, episode: Waiting, verify: bool = False) -> JournalReader:
+    def _reader(self, episode: FinishedEpisode, verify: bool = False) -> JournalReader:
         verify |= episode.stop is None  # Its writer has died.
         return JournalReader(episode.folder, self.spec, verify, episode.start, episode.stop)
 
@@ -116,7 +116,7 @@ class Committer:
         if reader.header.is_shared:
             return self._recover_shared(journal, operation)
         self.catalog = self._log.catch_up(self.catalog)
-        episode = Waiting(reader.header.record.id, journal, Start())
+        episode = FinishedEpisode(reader.header.record.id, journal, Start())
         shard, copy, row = None, None, self.catalog.find(episode.episode_id)
         if row is not None and (replaced := self._replace_stub(episode, operation)).records:
             return replaced
@@ -139,10 +139,10 @@ class Committer:
         for reader, steps in episodes_in_journal(journal, self.spec):
             copy = self._set_aside(journal, reader)
             if reader.header and steps > reader.header.record.offset:
-                kept.append(Waiting(reader.header.record.id, journal, reader.start))
+                kept.append(FinishedEpisode(reader.header.record.id, journal, reader.start))
         return Committed(self.commit_together(kept, operation), copy)
 
-    def _replace_stub(self, episode: Waiting, operation: Operation) -> Committed:
+    def _replace_stub(self, episode: FinishedEpisode, operation: Operation) -> Committed:
         """Replace a stub: the short episode that a copy made in mid-episode has recovered."""
         row = self.catalog.find(episode.episode_id)
         if row is None or self.catalog.table["end_reason"][row].as_py() != "interrupted":
@@ -167,7 +167,7 @@ class Committer:
             self.catalog, commit = self._log.transact(self.catalog, plan)
         return Committed([record] if commit else (), copy)
 
-    def _longer_shard(self, episode: Waiting, folder: Path) -> Shard | None:
+    def _longer_shard(self, episode: FinishedEpisode, folder: Path) -> Shard | None:
         """Find a shard that is longer than its journal, as a slow copy of a live store can have."""
         try:
             stray = folder.exists() and read_stray(self._storage.workplace, self.spec, folder.name)

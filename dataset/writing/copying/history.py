@@ -19,7 +19,7 @@ Changes = dict[tuple[float, int], Change]  # One episode's, in order, by time an
 
 
 @dataclass
-class History:
+class EditHistory:
     """Each episode's state and changes, by id. It may include episodes that the store lacks."""
 
     states: dict[str, Edit] = field(default_factory=dict)

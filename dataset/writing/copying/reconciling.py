@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from demoreel.dataset.format import edits
 from demoreel.dataset.format.families import side_of
 from demoreel.dataset.store import Store
-from demoreel.dataset.writing.copying.history import Changes, History, net_of, news_in
+from demoreel.dataset.writing.copying.history import Changes, EditHistory, net_of, news_in
 from demoreel.dataset.writing.strays import labelled_at
 from demoreel.schemas.commit import Change, Edit
 from demoreel.schemas.errors import InputError, some_of
 
 
 @dataclass(frozen=True)
-class Copy:
+class EpisodeCopy:
     """An episode as one store has it, or as several stores' copies combine."""
 
     state: Edit
@@ -28,18 +28,18 @@ class Copy:
     def fullness(self) -> tuple[int, int]:
         return self.state.recorded_length, -self.withheld_steps
 
-    def has_rows_of(self, other: "Copy") -> bool:
+    def has_rows_of(self, other: "EpisodeCopy") -> bool:
         is_same = self.fullness == other.fullness
         return self.has_rows and is_same and self.state.relabelled == other.state.relabelled
 
 
 @dataclass
-class Outcome:
+class MergePlan:
     """The plan for a merge. Each mapping is by episode id."""
 
-    held: dict[str, Copy]  # What the destination has now.
-    offered: list[dict[str, Copy]]  # What each source has.
-    final: dict[str, Copy] = field(default_factory=dict)
+    held: dict[str, EpisodeCopy]  # What the destination has now.
+    offered: list[dict[str, EpisodeCopy]]  # What each source has.
+    final: dict[str, EpisodeCopy] = field(default_factory=dict)
     inherited: dict[str, list[Change]] = field(default_factory=dict)
 
     def lacks_rows(self, key: str) -> bool:
@@ -48,11 +48,11 @@ class Outcome:
         return held is not None and not (final.state.dropped or held.has_rows_of(final))
 
 
-def reconcile(sources: Sequence[Store], dest: Store | None) -> Outcome:
+def reconcile(sources: Sequence[Store], dest: Store | None) -> MergePlan:
     """Plan how the copies' edits combine. If any conflict, raise an error that names them."""
-    known = {} if dest is None else History.of(dest).changes
+    known = {} if dest is None else EditHistory.of(dest).changes
     held = {} if dest is None else dict(_held_by(dest, known))
-    outcome = Outcome(held, [dict(_offered_by(source)) for source in sources])
+    outcome = MergePlan(held, [dict(_offered_by(source)) for source in sources])
     conflicts: dict[str, str] = {}
     for offered in outcome.offered:
         for key, theirs in offered.items():
@@ -74,16 +74,19 @@ def reconcile(sources: Sequence[Store], dest: Store | None) -> Outcome:
     return outcome
 
 
-def _held_by(store: Store, changes: dict[str, Changes]) -> Iterator[tuple[str, Copy]]:
+def _held_by(store: Store, changes: dict[str, Changes]) -> Iterator[tuple[str, EpisodeCopy]]:
     everything, removed = store._with_dropped(), store._catalog.removed
     facts = (everything._fact(name).to_pylist() for name in ("withheld_steps", "shard"))
     for state, withheld, shard in zip(everything._states(), *facts, strict=True):
-        yield state.id, Copy(state, changes.get(state.id, {}), withheld, shard not in removed)
+        yield (
+            state.id,
+            EpisodeCopy(state, changes.get(state.id, {}), withheld, shard not in removed),
+        )
 
 
-def _offered_by(view: Store) -> Iterator[tuple[str, Copy]]:
+def _offered_by(view: Store) -> Iterator[tuple[str, EpisodeCopy]]:
     """Yield a view's episodes, and the changes alone of those that its store has dropped."""
-    history, sided = History.of(view), view._with_sides()
+    history, sided = EditHistory.of(view), view._with_sides()
     facts = zip(
         view._states(), sided._states(), view._fact("withheld_steps").to_pylist(), strict=True
     )
@@ -91,41 +94,41 @@ def _offered_by(view: Store) -> Iterator[tuple[str, Copy]]:
         # A view of dropped episodes, or of earlier ones, is copied just as it shows them.
         is_current = state == history.states.pop(state.id, None) and not state.dropped
         changes = history.changes.get(state.id, {}) if is_current else {}
-        yield state.id, Copy(replace(with_side, dropped=False), changes, withheld)
+        yield state.id, EpisodeCopy(replace(with_side, dropped=False), changes, withheld)
     for key, state in history.states.items():
         if state.dropped:
-            yield key, Copy(state, history.changes.get(key, {}), has_rows=False)
+            yield key, EpisodeCopy(state, history.changes.get(key, {}), has_rows=False)
     in_store = set(view._catalog.table["id"].to_pylist())
     for key, changes in history.changes.items():
         if key not in in_store and (drops := [c for c in changes.values() if c.after.dropped]):
-            yield key, Copy(drops[-1].after, changes, has_rows=False)
+            yield key, EpisodeCopy(drops[-1].after, changes, has_rows=False)
 
 
-def _combined(ours: Copy | None, theirs: Copy, known: Changes) -> Copy:
+def _combined(ours: EpisodeCopy | None, theirs: EpisodeCopy, known: Changes) -> EpisodeCopy:
     """Combine two copies: the fuller copy takes the changes that only the other has."""
     if ours is None and not known:
         return theirs
-    ours = ours or Copy(next(reversed(known.values())).after, known, has_rows=False)
+    ours = ours or EpisodeCopy(next(reversed(known.values())).after, known, has_rows=False)
     kept, other = sorted((ours, theirs), key=_preference, reverse=True)
     news = list(net_of(news_in(other.changes, kept.changes)))
     if other.state.recorded_length < kept.state.recorded_length and _is_stub(other):
         news = [(before, edits.annotated(before, after)) for before, after in news]
     state = _with_news(kept, other, news)
     state = edits.sided(state, side_of(state.tags))
-    return Copy(state, ours.changes | theirs.changes, kept.withheld_steps, kept.has_rows)
+    return EpisodeCopy(state, ours.changes | theirs.changes, kept.withheld_steps, kept.has_rows)
 
 
-def _preference(copy: Copy) -> tuple[int, ...]:
+def _preference(copy: EpisodeCopy) -> tuple[int, ...]:
     is_usable = copy.has_rows or copy.state.dropped
     return is_usable, copy.state.recorded_length, copy.has_rows, -copy.withheld_steps
 
 
-def _is_stub(copy: Copy) -> bool:
+def _is_stub(copy: EpisodeCopy) -> bool:
     """Return whether a copy was cut off. Its drops and trims do not apply to the full episode."""
     return copy.state.end_reason == "interrupted"
 
 
-def _with_news(kept: Copy, other: Copy, news: list[tuple[Edit, Edit]]) -> Edit:
+def _with_news(kept: EpisodeCopy, other: EpisodeCopy, news: list[tuple[Edit, Edit]]) -> Edit:
     dropped = kept.state.dropped
     for before, after in news:
         dropped = dropped if before.dropped == after.dropped else after.dropped
@@ -142,7 +145,7 @@ def _with_news(kept: Copy, other: Copy, news: list[tuple[Edit, Edit]]) -> Edit:
     return replace(state, dropped=dropped)
 
 
-def _labels(kept: Copy, other: Copy) -> dict[str, Any]:
+def _labels(kept: EpisodeCopy, other: EpisodeCopy) -> dict[str, Any]:
     """Choose one copy's relabelling. Labels are stored with the steps, so two cannot combine."""
     ours, theirs = kept.state.relabelled, other.state.relabelled
     steps, is_as_full = _relabellings(other, kept), other.fullness == kept.fullness
@@ -158,7 +161,9 @@ def _labels(kept: Copy, other: Copy) -> dict[str, Any]:
     return theirs
 
 
-def _relabellings(copy: Copy, unknown_to: Copy) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+def _relabellings(
+    copy: EpisodeCopy, unknown_to: EpisodeCopy
+) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     news = news_in(copy.changes, unknown_to.changes)
     steps = ((change.before.relabelled, change.after.relabelled) for change in news)
     return [(before, after) for before, after in steps if before != after]

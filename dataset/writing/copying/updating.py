@@ -18,7 +18,7 @@ from demoreel.dataset.format.root import create_if_absent, is_store, read_catalo
 from demoreel.dataset.storage import Root, disk
 from demoreel.dataset.store import Store, open_store
 from demoreel.dataset.writing import packing
-from demoreel.dataset.writing.copying.reconciling import Outcome, reconcile
+from demoreel.dataset.writing.copying.reconciling import MergePlan, reconcile
 from demoreel.dataset.writing.copying.resized import Resizing
 from demoreel.dataset.writing.drafts import drafting
 from demoreel.dataset.writing.layering import LayerWriter, news_among, stored_rows
@@ -88,7 +88,12 @@ def _among(view: Store, keys: set[str]) -> Store:
 
 
 def _renew(
-    root: Root, view: Store, operation: Operation, add: Add, outcome: Outcome, report: ImportReport
+    root: Root,
+    view: Store,
+    operation: Operation,
+    add: Add,
+    outcome: MergePlan,
+    report: ImportReport,
 ) -> None:
     """Replace episodes with copies that are fuller or have newer labels."""
     dest, made = open_store(root), ImportReport(report.format)
@@ -106,18 +111,20 @@ def _renew(
         report.notes.append(f"Replaced by copies with more steps or newer labels: {renewed:,}.")
 
 
-def _renewal(shard: Shard, operation: Operation, outcome: Outcome, latest: Catalog) -> Commit:
+def _renewal(shard: Shard, operation: Operation, outcome: MergePlan, latest: Catalog) -> Commit:
     states = latest.states(latest.rows_of([record.id for record in shard.episodes]))
     changed = tuple(_as_planned(state, outcome) for state in states)
     return proposal(operation, repack=(shard,), records=shard.episodes, edits=changed)
 
 
-def _as_planned(now: Edit, outcome: Outcome) -> Edit:
+def _as_planned(now: Edit, outcome: MergePlan) -> Edit:
     """Return the planned state, combined with any edit made since the plan."""
     return edits.combined(outcome.final[now.id].state, outcome.held[now.id].state, now)
 
 
-def _carry_edits(root: Root, operation: Operation, outcome: Outcome, report: ImportReport) -> None:
+def _carry_edits(
+    root: Root, operation: Operation, outcome: MergePlan, report: ImportReport
+) -> None:
     # An episode whose steps could not be copied keeps its state, so the next run tries again.
     keys = [key for key in outcome.inherited if not outcome.lacks_rows(key)]
     catalog, log, edited = open_store(root)._catalog, Log(root), 0
@@ -133,7 +140,7 @@ def _carry_edits(root: Root, operation: Operation, outcome: Outcome, report: Imp
         report.notes.append(f"Left out, since another copy has dropped them: {dropped:,}.")
 
 
-def _carried(keys: list[str], operation: Operation, outcome: Outcome, latest: Catalog) -> Commit:
+def _carried(keys: list[str], operation: Operation, outcome: MergePlan, latest: Catalog) -> Commit:
     changed = []
     for now in latest.states(latest.rows_of([key for key in keys if key in outcome.held])):
         held, final = outcome.held[now.id], outcome.final[now.id]

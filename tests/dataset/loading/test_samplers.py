@@ -12,7 +12,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Subset
 
 import demoreel
 from demoreel import InputError, StreamSampler, WindowDataset, WindowSampler
-from demoreel.dataset.loading.orders import Share, Windows
+from demoreel.dataset.loading.orders import RankShare, WindowOrder
 from demoreel.dataset.shuffling import keys_of
 from machine import running
 from stores import flip, record
@@ -254,8 +254,8 @@ def test_the_length_is_a_whole_epochs_before_during_and_after_a_resumed_pass(sta
 
 @given(st.integers(1, 200), st.integers(1, 9), st.integers(2, 5))
 def test_batches_that_are_gathered_are_of_one_size_and_end_in_masked_fillers(size, batch, ranks):
-    order, keys = Windows(size, True, False), keys_of(0)
-    shares = (Share(batch, rank, ranks, gathered=True) for rank in range(ranks))
+    order, keys = WindowOrder(size, True, False), keys_of(0)
+    shares = (RankShare(batch, rank, ranks, gathered=True) for rank in range(ranks))
     *earlier, last = zip(*(order.batches(share, 0, keys) for share in shares), strict=True)
     assert all(len({*map(len, together)}) == 1 for together in (*earlier, last))
     assert sorted([*chain(*chain(*earlier, last))][:size]) == list(range(size))
