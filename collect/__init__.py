@@ -1,4 +1,4 @@
-"""Recording: the wrapper, the rollout loop and who plays; and learning from what is recorded."""
+"""Records episodes, runs the players that make them, and learns from what is recorded."""
 
 from demoreel.collect.dagger.ledger import Round
 from demoreel.collect.proof.results import Proof

@@ -10,9 +10,18 @@ from demoreel.schemas.errors import DemoreelError, InputError, choices, describe
 
 
 def make_env(env_id: str, /, **arguments: Any) -> gym.Env[Any, Any]:
-    """As `gymnasium.make`, but it knows the adapters' ids too, and gives the env its adapter.
+    """Make an env as `gymnasium.make` does, and add its adapter if it has one.
 
-    "MODULE:ID" first imports a module, or a .py file, that registers the env.
+    It also knows the ids of the simulators that demoreel has adapters for.
+
+    Args:
+        env_id: The env's id. "MODULE:ID" first imports a module or a .py file that registers the
+            env.
+        **arguments: Passed on to `gymnasium.make`.
+
+    Example:
+        env = demoreel.make_env("Pendulum-v1", g=9.8)
+        observation, info = env.reset(seed=0)
     """
     module, _, name = env_id.rpartition(":")
     if module:

@@ -1,4 +1,4 @@
-"""What passes between the rollout loop and a person."""
+"""The interface between the rollout loop and a person who plays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import gymnasium as gym
 from demoreel.schemas.errors import RolloutError
 from demoreel.schemas.masks import Mask
 
-# To act, to look on while the policy does, or to answer its call.
+# The person plays, watches the policy play, or answers the policy's request for help.
 Duty = Literal["play", "watch", "help"]
 
 
@@ -23,7 +23,7 @@ class Status:
     episodes: int
     limit: int | None = None  # The most steps that the episode can have.
     step: int = 0
-    reward: float = 0.0  # So far.
+    reward: float = 0.0  # The episode's total so far.
 
     @property
     def is_last(self) -> bool:
@@ -32,7 +32,7 @@ class Status:
 
 @dataclass(frozen=True)
 class Move:
-    """All that a human did for one step."""
+    """Everything that a human did for one step."""
 
     action: Any  # None if they touched nothing, in an env where every action does something.
     touched: bool
@@ -43,7 +43,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A human ends the episode. One that is not kept is played again."""
+    """How an episode is to end. An episode that is not kept is played again."""
 
     keep: bool
     success: bool | None = None
@@ -57,40 +57,40 @@ class Verdict:
 class StoppedError(RolloutError):
     """The human's screen was closed. The running episode is kept as interrupted."""
 
-    episode_id: str | None = None  # Of that episode, if it had a step.
+    episode_id: str | None = None  # The interrupted episode, if it had a step.
 
 
 class Human(Protocol):
     """A person's screen and input devices."""
 
     name: str  # Recorded with each episode.
-    rounds: int | None  # How many a DAgger run has, while they teach in one.
+    rounds: int | None  # The number of rounds, while the person teaches in a DAgger run.
 
     @property
     def quiet_steps(self) -> float:
-        """For how long they stay in control without touching anything."""
+        """The number of steps for which the person keeps control without any input."""
 
     def announce(self, text: str, *, progress: float | None = None, last: bool = False) -> None:
-        """Say what they are waiting for, and how far it has got. `last` ends their part."""
+        """Tell the person what they are waiting for. `last` means that no episode follows."""
 
     def join(self, env: gym.Env[Any, Any], with_policy: bool) -> None:
         """Get ready for an env, or raise InputError if it cannot be played."""
 
     def show(self, observation: Any, status: Status) -> None:
-        """Called with every observation. Step 0 begins an episode."""
+        """Show an observation. This is called for every step, and step 0 begins an episode."""
 
     def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move | Verdict:
-        """Wait until the step is due, and give all the input since the last one.
+        """Wait until the step is due, and return all the input since the last step.
 
         A move with no action leaves the step to the policy, whose action is `proposal`.
         """
 
     def reconsider(self, verdict: Verdict, envs_verdict: Verdict | None) -> Verdict | None:
-        """Show how the episode is to end, and wait for their answer.
+        """Show how the episode is to end, and wait for the person's answer.
 
-        The same verdict lets it stand, another replaces it, and None takes it back.
-        `envs_verdict` is None if they have ended the episode themselves.
+        Return the same verdict to confirm it, another verdict to replace it, or None to take it
+        back. `envs_verdict` is None if the person ended the episode themselves.
         """
 
     def finish(self, verdict: Verdict) -> None:
-        """The episode is over, by their own verdict or by the env's."""
+        """Tell the person that the episode is over, whether they or the env ended it."""

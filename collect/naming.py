@@ -16,14 +16,14 @@ from demoreel.schemas.errors import InputError, RolloutError, choices, describe
 
 
 def blame(culprit: str, error: Exception) -> RolloutError:
-    """Someone else's failure, with enough of the traceback to find it."""
+    """Describe an exception from the user's code, with the file and line that raised it."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{Path(frame.filename).name}, line {frame.lineno}"
     return RolloutError(f"{culprit} raised {describe(error).rstrip('.')} ({where}).")
 
 
 def find_named(name: str) -> Any:
-    """What MODULE:NAME stands for. NAME may have dots."""
+    """Return the object that MODULE:NAME refers to. NAME may contain dots."""
     module_name, _, dotted = name.rpartition(":")
     if not (module_name and dotted):
         raise InputError(f"{name!r} is not MODULE:NAME, as in my_model:act or my_model.py:act.")
@@ -38,7 +38,7 @@ def find_named(name: str) -> Any:
 
 
 def import_users_module(name: str) -> ModuleType:
-    """An installed module, one in the current folder, or a .py file."""
+    """Import an installed module, a module in the current folder, or a .py file."""
     is_file = name.endswith(".py")
     if is_file and not Path(name).is_file():
         raise InputError(f"There is no file {name}. Check the path.")
@@ -57,7 +57,7 @@ def import_users_module(name: str) -> ModuleType:
 
 @cache
 def _import_file(path: Path) -> ModuleType:
-    # Under its own name if that leads to it, since pickled models name their modules.
+    # Prefer the module's ordinary name, since pickled models refer to their modules by name.
     usual = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
     if usual and usual.origin == str(path):
         return importlib.import_module(path.stem)

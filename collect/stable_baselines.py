@@ -1,4 +1,4 @@
-"""Stable-Baselines3's models and vector envs, known by their methods, so it is never imported."""
+"""Supports Stable-Baselines3's models and vector envs, without importing Stable-Baselines3."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,11 +15,11 @@ from demoreel.schemas.masks import Mask
 
 
 class Predictor:
-    """A model as a policy. It takes its likeliest action, as in Stable-Baselines3's evaluation."""
+    """Plays a model as a policy. It takes the likeliest action, as Stable-Baselines3 evaluates."""
 
     def __init__(self, model: Any, takes_masks: bool) -> None:
         self._model, self._takes_masks = model, takes_masks
-        self._state: Any = None  # A recurrent model's.
+        self._state: Any = None  # The hidden state of a recurrent model.
         self._starts: NDArray[np.bool_] = np.ones(1, bool)
 
     def reset(self, mask: NDArray[np.bool_] | None = None) -> None:
@@ -36,7 +36,7 @@ class Predictor:
 
 
 def as_gymnasium(envs: Any) -> Any:
-    """A `VecEnv` as a Gymnasium vector env. Anything else is returned as it is."""
+    """Wrap a `VecEnv` as a Gymnasium vector env. Return anything else unchanged."""
     if not (_has(envs, "step_wait", "env_method", "get_attr") and not isinstance(envs, VectorEnv)):
         return envs
     if type(envs).__name__ == "DummyVecEnv":  # Its envs can be reached, and so each can be seeded.
@@ -50,7 +50,10 @@ def is_monitor(wrapper: gym.Env[Any, Any]) -> bool:
 
 
 class VecEnvWrapper(VectorWrapper):
-    """Episodes record by this name that something may have changed what they saw."""
+    """Marks a wrapped `VecEnv`.
+
+    Episodes record this name, since a wrapper may alter what they saw.
+    """
 
 
 class _VecEnv(VectorEnv[Any, Any, Any]):

@@ -4,7 +4,7 @@ import math
 
 
 def ticks(low: float, high: float) -> list[float]:
-    """Round numbers that span the range."""
+    """Return evenly spaced round numbers that span the range."""
     span = high - low or 1.0
     unit = 10.0 ** math.floor(math.log10(span / 5))
     step = next(unit * n for n in (1, 2, 5, 10) if unit * n >= span / 5.001)

@@ -18,7 +18,7 @@ from demoreel.dataset.writing.copying.updating import copy_into
 from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter, ReportJoiner
 from demoreel.dataset.writing.rows import StoredRows
 from demoreel.dataset.writing.source import SourceEpisode
-from demoreel.replay.execution.envs import Envs, NotReplayableError, arguments_among
+from demoreel.replay.execution.envs import EnvProvider, NotReplayableError, arguments_among
 from demoreel.replay.execution.stepping import DivergedError
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
@@ -49,13 +49,32 @@ def render(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> ImportReport:
-    """Execute episodes again, and store them with the frames that the env now draws.
+    """Execute episodes again, and copy them to a new store with the frames that the env now draws.
 
-    `size` is a side, or (width, height). Ids, labels, rewards and edits stay as they are. An
-    episode that does not replay is named in the report, and the others are still rendered.
-    Rendering again, or after a kill, adds nothing twice, and carries over later edits. Frames whose
-    size stays must come back as they were, unless `new_look`. `env`, `env_args`, `workers` and
-    `cluster` are as for `replay_episodes`.
+    Ids, labels, rewards and edits stay the same. An episode that does not replay is named in the
+    report, and the others are still rendered. Rendering again, even after a kill, adds no episode
+    twice, and carries over any later edits.
+
+    Args:
+        source: A store's path or URL, a `Store`, or some episodes.
+        dest: The path or URL of the new store.
+        size: The new frame size, as one side or as (width, height). It sets the env's `size`
+            argument if there is one, and otherwise `width` and `height`.
+        depth: Add depth to the observations.
+        segmentation: Add segmentation to the observations.
+        new_look: Accept frames that differ from the stored frames of the same size.
+        frames: The new store's frame codec, or its name. The default is "lossless".
+        env: An env to replay in. It then decides what is drawn, so leave out `size`, `depth`,
+            `segmentation` and `env_args`.
+        env_args: Arguments for the env, which replace the stored arguments of the same names.
+        workers: How many processes to use.
+        cluster: The address of a Dask scheduler to run on.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        first = demoreel.open("data/wood").select([0])
+        report = demoreel.render(first, "data/wood-96", size=96, depth=True)
+        print(report.imported, report.skipped)
     """
     store, root = as_store(source), resolve(dest)
     if root == store.path:
@@ -72,7 +91,7 @@ def render(
         writer = ReportingWriter(target, "render", None, frames, ImportReport(added.format))
         job = _Renderer(view, writer, env, shape, arguments, new_look)
         joiner, tasks = ReportJoiner(target, added), range(len(view))
-        doers = pool if target == root else Workers(None, None)  # Only this machine has the other.
+        doers = pool if target == root else Workers(None, None)  # Any other target is local.
         for part in doers.write(job, target, tasks, lambda at: f"episode {view[at].id}", progress):
             joiner.add(part)
 
@@ -88,7 +107,7 @@ class _Renderer:
     size: tuple[int, int] | None
     arguments: dict[str, Any]
     new_look: bool
-    _made: dict[str | None, Envs] = field(default_factory=dict)  # By env id.
+    _made: dict[str | None, EnvProvider] = field(default_factory=dict)  # By env id.
 
     def run(self, tasks: Iterable[int]) -> Iterator[ImportReport]:
         for index in tasks:
@@ -104,7 +123,7 @@ class _Renderer:
     def _render(self, episode: Episode) -> None:
         if episode.env_id not in self._made:
             arguments = {} if self.env else _arguments(episode, self.size) | self.arguments
-            envs = Envs(self.env, arguments, frames=True, any_observations=True)
+            envs = EnvProvider(self.env, arguments, frames=True, any_observations=True)
             self._made[episode.env_id] = envs
         try:
             rendered = _rendered(episode, self._made[episode.env_id], self.new_look)
@@ -126,7 +145,7 @@ def _checked(size: Any) -> tuple[int, int] | None:
 
 
 def _arguments(episode: Episode, size: tuple[int, int] | None) -> dict[str, Any]:
-    """Those that make its env draw, at that size."""
+    """Return the env arguments that make the episode's env draw frames of this size."""
     arguments = {"frames": True} if episode.env_args.get("frames") is False else {}
     registered = gym.registry.get(episode.env_id or "")
     if size is None or registered is None:
@@ -147,7 +166,7 @@ def _require_size(spec: Spec, size: tuple[int, int] | None, episode: Episode) ->
         )
 
 
-def _rendered(episode: Episode, envs: Envs, new_look: bool) -> SourceEpisode:
+def _rendered(episode: Episode, envs: EnvProvider, new_look: bool) -> SourceEpisode:
     env = envs.of(episode)
     old = {leaf.path: leaf for leaf in episode.spec.given_leaves}
     given = spec_of(env)

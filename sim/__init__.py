@@ -1,4 +1,4 @@
-"""The Minecraft envs, seams for your own backend or rewards, and the orders of robots' actions."""
+"""The Minecraft envs, interfaces for your own backend or rewards, and robots' action orders."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""A proof as SVG: each selection's results on the left, and the gains over it on the right."""
+"""Draws a proof as SVG, with the results on the left and the selection's gains on the right."""
 
 import html
 import statistics
@@ -55,7 +55,7 @@ def plot_of(proof: Proof) -> str:
 def _axis(
     values: Sequence[float], sides: tuple[int, int], bottom: int, form: str
 ) -> tuple[Callable[[float], float], list[str]]:
-    """Where a value lies, and the grid with its labels."""
+    """Return a function from a value to its x position, and the SVG for the grid and its labels."""
     (left, right), steps = sides, ticks(min(values), max(values))
 
     def place(value: float) -> float:

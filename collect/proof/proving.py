@@ -1,4 +1,4 @@
-"""Trains on a selection and on its controls, and evaluates each policy on the same seeds."""
+"""Trains on a selection and on other sets of episodes, and evaluates each on the same seeds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -46,26 +46,35 @@ def prove(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> Proof:
-    """Find out whether a selection of episodes makes a better policy than its whole store does.
+    """Test whether a selection of episodes trains a better policy than its whole store does.
 
-    It trains on the selection, on everything, and on random episodes with as many steps as the
-    selection. Every policy is evaluated on the same seeds. Episodes that `Curator.split` has set
-    aside are never trained on.
+    It trains on three sets of episodes: the selection, everything in the store, and random episodes
+    with as many steps as the selection. Every policy is evaluated on the same seeds. Episodes that
+    `Curator.split` has set aside are never trained on.
 
     Args:
         selection: A view of a store, such as `store.where("quality >= 0.5")`.
-        env: Where the policies play.
-        episodes, seed, max_steps: As for `evaluate`. `seed` is the env's, in the first episode.
-        folder: Where each training's result and the plot are written. By default, STORE-proof.
-        train: Your own `train(store, seed)`, which returns a policy, or MODULE:NAME of it. By
-            default the baseline is trained, with `baseline` as arguments for `train_baseline`.
+        env: The env to evaluate in, or a function that makes it.
+        folder: Where to write each training's result and the plot. The default is STORE-proof.
+        train: Your own `train(store, seed)`, which returns a policy, or its MODULE:NAME. By default
+            the baseline is trained.
+        baseline: Arguments for `train_baseline`, if you give no `train`.
         others: More selections to compare, by name.
-        seeds: How many policies to train on each selection, with the training seeds 0, 1 and on.
-        resume: Keeps the folder's results that are for the same episodes, `train` and env.
-        workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
+        seeds: How many policies to train on each set. Their training seeds are 0, 1 and so on.
+        episodes: How many episodes each policy plays in its evaluation.
+        seed: The env's seed in the first episode of each evaluation.
+        max_steps: A step limit in place of the env's own.
+        resume: Reuse the results in the folder that have the same episodes, `train` and env.
+        workers: How many processes to use.
+        cluster: The address of a Dask scheduler to run on.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
 
     Example:
-        proof = demoreel.prove(store.where("quality >= 0.5"), env)
+        store, env = demoreel.open("data/wood"), gym.make("demoreel/Wood-v0")
+        def train(store, seed):  # Train your model here.
+            return lambda observation: demoreel.Controls(attack=True)
+        quick = {"seeds": 1, "episodes": 2, "max_steps": 5}
+        proof = demoreel.prove(store.select([0]), env, train=train, **quick)
         print(proof.gain_over("everything"))
     """
     pool, chosen = Workers(workers, cluster), as_store(selection)
@@ -81,12 +90,12 @@ def prove(
     }
     # Selections that hold the same episodes share a file, and so are trained on only once.
     runs = {
-        file: _Run(name, view, at, file)
+        file: _Training(name, view, at, file)
         for name in reversed(arms)
         for at, (view, file) in enumerate(zip(arms[name], files[name], strict=True))
     }
     due = [run for run in runs.values() if not (resume and run.file.exists())]
-    job = _Trainings(due, trainer, make, is_ours, test)
+    job = _TrainingJob(due, trainer, make, is_ours, test)
     pool.run(job, range(len(due)), lambda at: str(due[at]), progress, target=place)
     trials = {name: tuple(map(_read, own)) for name, own in files.items()}
     proof = Proof(trials, place / "proof.svg")
@@ -126,9 +135,9 @@ def _trainer(
     make: Callable[[], Any],
     is_ours: bool,
 ) -> tuple[Train, tuple[Any, ...]]:
-    """The function that trains, and what tells it and the env from others.
+    """Return the training function, and values that identify it and the env for `resume`.
 
-    The env is made here, so that a wrong one is refused before any training.
+    The env is made here, so that a wrong env is refused before any training.
     """
     if train is not None and baseline:
         raise InputError("baseline holds the baseline's settings. With your own train, omit it.")
@@ -169,7 +178,7 @@ def _read(file: Path) -> Trial:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Training:
     name: str
     store: Store
     seed: int
@@ -180,11 +189,11 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Trainings:
-    runs: Sequence[_Run]
+class _TrainingJob:
+    runs: Sequence[_Training]
     train: Train
     make_env: Callable[[], Any]
-    makes_anew: bool  # Otherwise it gives the user's one env, which must stay open.
+    makes_anew: bool  # If false, `make_env` returns the user's own env, which must stay open.
     test: Mapping[str, Any]
 
     def run(self, tasks: Iterable[int]) -> Iterator[None]:
@@ -198,7 +207,7 @@ class _Trainings:
     def close(self) -> None:
         pass
 
-    def _policy(self, run: _Run) -> Policy:
+    def _policy(self, run: _Training) -> Policy:
         try:
             policy = self.train(run.store, run.seed)
         except DemoreelError:

@@ -1,4 +1,4 @@
-"""What `prove` found. Its intervals cover the luck of training and the luck of the env's seeds."""
+"""The result of `prove`. Its intervals cover the luck of both training and the env's seeds."""
 
 import math
 import statistics
@@ -19,7 +19,13 @@ _Z = statistics.NormalDist().inv_cdf(0.975)
 
 @dataclass(frozen=True)
 class Trial:
-    """One training: how many episodes and steps it had, and how its policy played."""
+    """The result of one training.
+
+    Attributes:
+        episodes: How many episodes the policy was trained on.
+        steps: How many steps those episodes have.
+        evaluation: How the trained policy played.
+    """
 
     episodes: int
     steps: int
@@ -28,9 +34,22 @@ class Trial:
 
 @dataclass(frozen=True)
 class Proof:
-    """`trials` maps "selection", "everything", "random" and your `others` to a trial for each seed.
+    """The result of `prove`: how well the policies from each set of episodes played.
 
-    Results are success rates if the env judges success, and otherwise mean returns.
+    Results are success rates if the env reports success, and otherwise mean returns.
+
+    Args:
+        trials: Maps "selection", "everything", "random" and the names of your `others` to one trial
+            for each training seed.
+        plot: The path of an SVG plot of the results.
+
+    Example:
+        store, env = demoreel.open("data/wood"), gym.make("demoreel/Wood-v0")
+        def train(store, seed):  # Train your model here.
+            return lambda observation: demoreel.Controls(attack=True)
+        quick = {"seeds": 1, "episodes": 2, "max_steps": 5}
+        proof = demoreel.prove(store.select([0]), env, train=train, **quick)
+        print(proof.measure, proof.trials["selection"][0].steps, proof.plot)
     """
 
     trials: Mapping[str, tuple[Trial, ...]]
@@ -38,19 +57,43 @@ class Proof:
 
     @property
     def measure(self) -> str:
-        """Either "success_rate" or "mean_return"."""
+        """What the results measure: "success_rate" or "mean_return"."""
         every = (trial.evaluation for own in self.trials.values() for trial in own)
         is_judged = any(evaluation.success_rate is not None for evaluation in every)
         return "success_rate" if is_judged else "mean_return"
 
     def results(self, name: str = SELECTION) -> list[float]:
-        """The result of each policy that was trained on those episodes."""
+        """Return the result of each policy that was trained on one set of episodes.
+
+        Args:
+            name: The set, which is a key of `trials`.
+
+        Example:
+            store, env = demoreel.open("data/wood"), gym.make("demoreel/Wood-v0")
+            def train(store, seed):  # Train your model here.
+                return lambda observation: demoreel.Controls(attack=True)
+            quick = {"seeds": 1, "episodes": 2, "max_steps": 5}
+            proof = demoreel.prove(store.select([0]), env, train=train, **quick)
+            print(proof.results("selection"), proof.results("random"))
+        """
         return list(map(float, self._outcomes(name).mean(axis=1)))
 
     def gain_over(self, other: str, name: str = SELECTION) -> Difference:
-        """How much better the policies of `name` are than those of `other`, with a 95% interval.
+        """Return how much better one set's policies are than another's, with a 95% interval.
 
-        With one training seed, the interval cannot cover the luck of training.
+        With only one training seed, the interval cannot cover the luck of training.
+
+        Args:
+            other: The set to compare against, such as "everything" or "random".
+            name: The set whose gain is measured.
+
+        Example:
+            store, env = demoreel.open("data/wood"), gym.make("demoreel/Wood-v0")
+            def train(store, seed):  # Train your model here.
+                return lambda observation: demoreel.Controls(attack=True)
+            quick = {"seeds": 1, "episodes": 2, "max_steps": 5}
+            proof = demoreel.prove(store.select([0]), env, train=train, **quick)
+            print(proof.gain_over("everything"))  # Its mean, low and high.
         """
         gains = self._outcomes(name) - self._outcomes(other)
         if self.trials[name] == self.trials[other]:  # The same episodes, so the same trainings.
@@ -72,7 +115,7 @@ class Proof:
         return Difference(mean, mean - half, mean + half)
 
     def _outcomes(self, name: str) -> NDArray[np.float64]:
-        """By training seed and episode."""
+        """Return each episode's result, indexed by training seed and then by episode."""
         require_one_of("The name", name, self.trials)
         evaluations = [trial.evaluation for trial in self.trials[name]]
         if self.measure == "mean_return":
@@ -81,7 +124,10 @@ class Proof:
 
 
 def _student(freedom: int) -> float:
-    """Student's t at 97.5%, by Fisher's expansion. From 2 degrees of freedom it is within 1%."""
+    """Return Student's t at 97.5%, by Fisher's expansion.
+
+    It is within 1% from 2 degrees of freedom.
+    """
     terms = (
         (_Z**3 + _Z) / 4,
         (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,

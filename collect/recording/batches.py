@@ -1,4 +1,4 @@
-"""A vector env's batches, taken apart into one value an env and put together again."""
+"""Splits a vector env's batches into one value for each env, and joins them again."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from demoreel.schemas.errors import InputError, describe
 
 
 def split_actions(envs: VectorEnv[Any, Any, Any], actions: Any) -> list[Any]:
-    """From a batch of the env's space, or a list with anything that one env's recorder takes."""
+    """Return one action for each env, from a batch or from a list of anything `Recorder` takes."""
     nested = isinstance(actions, Mapping) or (
         isinstance(actions, tuple) and isinstance(envs.single_action_space, gym.spaces.Tuple)
     )
@@ -39,7 +39,11 @@ def batched(space: gym.Space[Any], values: Sequence[Any]) -> Any:
 
 
 def final_observation(envs: VectorEnv[Any, Any, Any], info: Any, before: Any, after: Any) -> Any:
-    """Of an env that has reset within a step. It saw `before` first, and `after` once reset."""
+    """Return the last observation of an episode whose env reset itself within the step.
+
+    `before` is the env's observation before the step, and `after` is its observation after the
+    reset.
+    """
     remedy = "Use another autoreset mode"
     if "final_obs" not in info:
         raise InputError(
@@ -49,7 +53,7 @@ def final_observation(envs: VectorEnv[Any, Any, Any], info: Any, before: Any, af
     # Batching gives it the type that the other observations got.
     copies = batched(envs.single_observation_space, [info["final_obs"]] * envs.num_envs)
     last = split_observations(envs, copies)[0]
-    # Gymnasium does not copy it before the reset.
+    # Gymnasium does not copy final_obs before the reset, so the env may have overwritten it.
     if not np.isscalar(last) and _same(last, after) and not _same(last, before):
         raise InputError(
             "An episode's final_obs is the first observation of the next, so the env seems to have "
@@ -63,7 +67,10 @@ def _same(one: Any, other: Any) -> bool:
 
 
 def info_at(infos: Any, index: int) -> dict[str, Any]:
-    """Beside each key, `_key` says which envs gave it."""
+    """Return one env's info.
+
+    Gymnasium puts a mask `_key` beside each key, for the envs that gave it.
+    """
     if isinstance(infos, list):
         return dict(infos[index])
     info = {}
@@ -74,7 +81,7 @@ def info_at(infos: Any, index: int) -> dict[str, Any]:
             continue
         if isinstance(values, Mapping):
             info[key] = info_at(values, index)
-        else:  # Envs that are vectors by nature also give values that hold for all.
+        else:  # A natively vectorised env may also give one value for all its envs.
             shape = getattr(values, "shape", ())
             info[key] = values[index] if shape and shape[0] > index else values
     return info

@@ -1,4 +1,4 @@
-"""Begins the recording of a branch with its parent's steps, hidden, so that it replays alone."""
+"""Begins a branch's recording with a hidden copy of its parent's steps, so it replays alone."""
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from demoreel.schemas.errors import InputError
 def begin_branch(
     writer: Appender, record: EpisodeRecord, branch: Branches, seen: Row, has_given_rate: bool
 ) -> Journal:
-    """`seen` is the observation at which it leaves its parent."""
+    """Start a branch's journal. `seen` is the observation at which the branch leaves its parent."""
     parent, steps = branch.parent, branch.parent_step
     if set(parent.spec.frames.omitted_columns) - set(writer.spec.frames.omitted_columns):
         raise InputError(
@@ -28,7 +28,8 @@ def begin_branch(
         parent_id=parent.id,
         parent_step=steps,
         offset=steps,
-        tags=tuple(tag for tag in parent.tags if tag in SIDES),  # Or it would leak across them.
+        # Stay in the parent's split, or its steps would leak into another split.
+        tags=tuple(tag for tag in parent.tags if tag in SIDES),
     )
     stored = StoredRows(parent)
     observations = (stored.observation(row) if row < steps else seen for row in range(steps + 1))

@@ -19,21 +19,39 @@ from demoreel.schemas.spec import Spec
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """What the policy, the human and the expert each proposed, and whose proposal is executed.
+    """What each player proposed for one step, and whose proposal is executed.
 
-    `Recorder.step` takes one in place of an action. Leave out whoever proposed nothing.
+    Give it to `Recorder.step` in place of an action. Leave out any player that proposed nothing.
+
+    Args:
+        source: Who is in control: "agent" for the policy, "human" or "expert".
+        policy: The policy's action.
+        human: The human's action.
+        expert: The expert's action.
+        subgoal: What the expert is working on, as text.
+        help_asked: Whether the policy asked for help.
+        seen_step: The number of the observation that was on the human's screen.
+        goal: What the human pointed at in this step's observation.
+        touched: Whether the human gave any input. By default this is inferred from their controls.
+        executed: The action to execute, if it differs from the proposal of `source`, as when you
+            add noise.
+
+    Example:
+        with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles", mode="dagger") as env:
+            env.reset(seed=0)
+            env.step(demoreel.Decision("agent", policy=0, expert=1))  # Executes 0. The label is 1.
     """
 
     source: ControlSource
     policy: Any = None
     human: Any = None
     expert: Any = None
-    subgoal: str | None = None  # What the expert is working on.
-    help_asked: bool = False  # By the policy.
-    seen_step: int | None = None  # The observation that the human had before their eyes.
-    goal: Mapping[str, Any] | None = None  # What they pointed at, in this step's observation.
-    touched: bool | None = None  # Whether the human gave any input. Else their controls tell.
-    executed: Any = None  # If it is not the proposal of `source`, as when noise is added to that.
+    subgoal: str | None = None
+    help_asked: bool = False
+    seen_step: int | None = None
+    goal: Mapping[str, Any] | None = None
+    touched: bool | None = None
+    executed: Any = None
 
     def __post_init__(self) -> None:
         if self.source not in STREAM_OF_SOURCE:
@@ -54,11 +72,11 @@ class _Proposal:
     for_env: Any
     action: list[Value]
     controls: list[Value]
-    kept: Value | None = None  # The discrete action, where the controls cannot tell it.
+    kept: Value | None = None  # The discrete action, if it cannot be derived from the controls.
 
 
-class Streams:
-    """Checks and copies proposals, so that neither their owner nor the env can alter the record."""
+class ProposalReader:
+    """Checks and copies proposals, so that neither the player nor the env can alter the record."""
 
     def __init__(self, env: gym.Env[Any, Any], spec: Spec) -> None:
         self._spec = spec
@@ -72,7 +90,7 @@ class Streams:
         )  # To its own actions.
 
     def before_step(self, decision: Decision) -> tuple[Any, dict[str, Any]]:
-        """What to give the env, and the step's row so far."""
+        """Return the action to give the env, and the step's row as far as it is known."""
         row: dict[str, Any] = {
             "control_source": decision.source,
             "subgoal": decision.subgoal,
@@ -99,15 +117,15 @@ class Streams:
         return done.for_env, row
 
     def after_step(self, info: Any, has_reset: bool) -> dict[str, Any]:
-        """What the env really executed, and the input of a human at its own window."""
+        """Return the columns for what the env executed, and for a human's input at its window."""
         if not self._taker:
             return {}
-        told = info.get("executed_action") if has_reset else None  # The env has forgotten them.
+        told = info.get("executed_action") if has_reset else None  # Its reset has cleared them.
         executed = self._taker.executed_controls
         executed = executed.from_mapping(told) if told else executed
         row: dict[str, Any] = {"executed_controls": executed.to_array()}
         if isinstance(info, Mapping) and info.get(OVERRULED) and not info.get("commands"):
-            row["executed_actions"] = None  # So that it follows from the controls.
+            row["executed_actions"] = None  # It will be derived from the controls.
         if (played := human_action_of(info)) is not None:
             row |= {
                 "control_source": "human",
@@ -145,7 +163,10 @@ class Streams:
 
 
 def as_controls(proposed: Any, kind: type[ControlValues]) -> ControlValues | None:
-    """None unless it is such controls, or an array of as many numbers."""
+    """Convert controls of this kind, or an array of as many numbers.
+
+    Return None for anything else.
+    """
     array = proposed.to_array() if isinstance(proposed, kind) else as_numbers(proposed)
     if array is not None and array.squeeze().shape == (len(kind.scheme.fields),):
         return kind.from_array(array.squeeze())

@@ -24,7 +24,10 @@ NOWHERE: Any = _Place.NOWHERE  # In place of a store, for episodes that are play
 
 
 class Destination(Writer):
-    """A new store is made at the first reset, which shows what the env really gives."""
+    """A recorder's writer.
+
+    It makes a new store at the first reset, from what the env really gives.
+    """
 
     def __init__(
         self,
@@ -52,13 +55,16 @@ class Destination(Writer):
         return self._appender or self._open(self.spec)
 
     def appender_for(self, observation: Any, info: Any) -> Appender:
-        # Replay runs no callback, so what one draws could not be drawn again.
+        # Keep the frames that a callback changes. Replay runs no callback, so it cannot draw them.
         return self._appender or self._open(
             self.spec.widened_for(observation).keeping(changed_by_callbacks(info)).masked_as(info)
         )
 
     def close(self) -> None:
-        """A first reset that failed leaves no store, since the next try may have other spaces."""
+        """Close the writer.
+
+        A failed first reset leaves no store, since a retry may have other spaces.
+        """
         if self.is_open or not self.is_expected:
             self.appender.close()
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from demoreel.collect.human import Verdict
 from demoreel.collect.recording.continuing import begin_branch
-from demoreel.collect.recording.decision import Decision, Streams
+from demoreel.collect.recording.decision import Decision, ProposalReader
 from demoreel.collect.recording.destination import Destination
 from demoreel.collect.recording.provenance import pace_of, provenance
 from demoreel.dataset.format.journal import Ending, Journal, Row
@@ -49,7 +49,7 @@ _SAME_STEP = (gym.vector.AutoresetMode.SAME_STEP, gym.vector.AutoresetMode.SAME_
 
 @dataclass
 class ModeGuess:
-    """For a recorder that was given no mode. Once its policy has had a teacher, it is a learner."""
+    """The mode of a recorder that was given none. It becomes "dagger" once a teacher has helped."""
 
     mode: Mode = "agent"
 
@@ -63,13 +63,14 @@ class Outcome:
     total_reward: float = 0.0
     best_reward: float = -math.inf
     success: bool | None = None
-    achievements: dict[str, bool] = field(default_factory=dict)  # As its last step gave them.
+    achievements: dict[str, bool] = field(default_factory=dict)  # From the last step's info.
 
 
 class Recording:
-    """One env's episodes: `begin` after each reset, `propose` before each step, `add` after it.
+    """Records one env's episodes.
 
-    It asks the env about itself, and never resets or steps it. With no destination it stores
+    Call `begin` after each reset, `propose` before each step, and `add` after each step. The
+    recording asks the env about itself, but never resets or steps it. With no destination it stores
     nothing, but still checks and converts each action.
     """
 
@@ -88,17 +89,17 @@ class Recording:
         self._branch = next((w for w in wrappers_of(env) if isinstance(w, Branches)), None)
         self.template = msgspec.structs.replace(template, **provenance(env))
         self.set_task(template.task)
-        self._streams = Streams(env, self.spec)
+        self._streams = ProposalReader(env, self.spec)
         self._state_hash = state_hasher(env)
         self._stored: tuple[Appender, Journal] | None = None  # Where the running episode goes.
-        self._row: dict[str, Any] = {}  # Of the step that has been proposed.
+        self._row: dict[str, Any] = {}  # The row of the step that has been proposed.
         self.is_running = False
-        self.outcome: Outcome | None = None  # Of the last episode that began.
-        # For episodes that a worker may play twice. Each is then stored once, and never in part.
+        self.outcome: Outcome | None = None  # The outcome of the last episode that began.
+        # Gives fixed ids to episodes that a worker may play twice, so each is stored once, whole.
         self.id_of: Callable[[EpisodeRecord], str] | None = None
         # If true, an episode that the env has ended waits for `end`, and can be marked until then.
         self.holds_endings = False
-        self.envs_ending: Ending | None = None  # The one that the last step brought.
+        self.envs_ending: Ending | None = None  # Set if the env ended the episode in the last step.
 
     @property
     def episode_id(self) -> str | None:
@@ -110,7 +111,7 @@ class Recording:
 
     @property
     def step_limit(self) -> int | None:
-        """The most steps that an episode can have. A branch's do not include its parent's."""
+        """The most steps that an episode can have, not counting the steps of a branch's parent."""
         limit = self.template.max_steps
         return limit and limit - (self._branch.parent_step if self._branch else 0)
 
@@ -125,7 +126,10 @@ class Recording:
             self.destination.is_expected = True
 
     def begin(self, observation: Any, info: Any, **known: Any) -> None:
-        """`known` is what only the caller knows of the record: its `seed`, and so on."""
+        """Begin an episode.
+
+        `known` holds record fields that only the caller knows, such as `seed`.
+        """
         self.interrupt()
         record = self._record(known)
         if self.destination:
@@ -138,7 +142,10 @@ class Recording:
         self.is_running, self.outcome = True, Outcome(record.id)
 
     def propose(self, action: Any) -> Any:
-        """What to give the env. A refused action has not reached it, so the episode can go on."""
+        """Check an action, and return what to give the env.
+
+        If it is refused, the episode can go on.
+        """
         if not self.is_running:
             raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
         if not isinstance(action, Decision):
@@ -150,14 +157,14 @@ class Recording:
             self._played_by |= {action.source, "teacher" if has_teacher else "agent"}
             if {"agent", "teacher"} <= self._played_by:
                 self._guess.mode = "dagger"
-        if self._branch and action.seen_step is not None:  # It is stored as recorded.
+        if self._branch and action.seen_step is not None:  # Stored steps count the parent's.
             self._row["seen_step"] = action.seen_step + self._branch.parent_step
         return for_env
 
     def add(
         self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
     ) -> None:
-        """What the proposed step brought."""
+        """Record what the env returned for the proposed step."""
         if failure := backend_error_of(info):
             # The env made this step up, so neither its observation nor its ending is true.
             self._finish(Ending.by(failure))
@@ -185,7 +192,10 @@ class Recording:
             self._finish(ending)
 
     def mark(self, verdict: Verdict | None) -> None:
-        """Note how the episode is to end, so that a kill keeps to it. None takes that back."""
+        """Save how the episode is to end, so that recovery after a kill obeys it.
+
+        None clears it.
+        """
         assert self._stored
         appender, journal = self._stored
         reason = self.envs_ending.end_reason if self.envs_ending else "truncated"
@@ -240,7 +250,7 @@ class Recording:
             stored[0].finish(stored[1], ending)
 
     def _require_kept(self, final: Any, first: Any) -> None:
-        """An env that reuses its arrays has written its next episode's start over the last."""
+        """Raise if an env that reuses its arrays has overwritten the episode's last observation."""
         resets = self._stored and self._env.metadata.get("autoreset_mode") in _SAME_STEP
         leaves = self.spec.given_leaves
         if resets and any(np.shares_memory(p.picked(final), p.picked(first)) for p in leaves):
@@ -267,7 +277,7 @@ def template_of(
     beta: float | None = None,
     metadata: Mapping[str, Any] | None = None,
 ) -> EpisodeRecord:
-    """Checks the facts now, since a wrong one would otherwise be found only when committing."""
+    """Build the record that episodes start from. Bad values are refused now, and not at commit."""
     facts: dict[str, Any] = {"mode": mode or "agent", "task": task, "round": round, "beta": beta}
     facts |= {"policy": policy, "expert": expert, "human": human}
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in facts.items()}
@@ -279,5 +289,5 @@ def template_of(
 
 
 def guess_for(mode: Mode | None, policy: str | None, *teachers: str | None) -> ModeGuess | None:
-    """None if the mode was given. A policy that is named beside a teacher is a learner."""
+    """Return the first guess at the mode, or None if the mode was given."""
     return None if mode else ModeGuess("dagger" if policy and any(teachers) else "agent")

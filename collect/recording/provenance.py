@@ -1,4 +1,4 @@
-"""How an env was made, noted so that replay can make it again."""
+"""Records how an env was made, so that replay can make it again."""
 
 from numbers import Real
 from typing import Any
@@ -33,14 +33,14 @@ _STEP_ONCE = (
 
 
 def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
-    """The fields of an episode's record that say how to make its env."""
+    """Return the fields of an episode's record that say how to make its env."""
     made = env.unwrapped.spec
     registered = gym.registry.get(made.id) if made else None
     usual = {wrapper.name for wrapper in registered.additional_wrappers} if registered else set()
     limits, wrappers, unseen = [], [], 0
     for wrapper in reversed(wrappers_of(env)):
         if isinstance(wrapper, Branches):
-            unseen = wrapper.parent_step  # By the wrappers outside it.
+            unseen = wrapper.parent_step  # Wrappers outside a branch do not count these steps.
         elif isinstance(wrapper, gym.wrappers.TimeLimit):
             limits.append(unseen + int(wrapper._max_episode_steps))  # It has no public name.
         elif (
@@ -62,7 +62,7 @@ def provenance(env: gym.Env[Any, Any]) -> dict[str, Any]:
 
 
 def pace_of(env: gym.Env[Any, Any]) -> float | None:
-    """Steps a second, by Gymnasium's conventions. None if a wrapper may repeat actions."""
+    """Return the env's steps a second, or None if a wrapper may repeat actions."""
     if not all(isinstance(each, _STEP_ONCE) or is_monitor(each) for each in wrappers_of(env)):
         return None
     seconds, fps = getattr(env.unwrapped, "dt", None), env.unwrapped.metadata.get("render_fps")

@@ -21,19 +21,38 @@ from demoreel.schemas.spec import CodecChoice
 
 
 class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Records every episode of an env into a store, which is made if it does not exist.
+    """A Gymnasium wrapper that records every episode of an env into a store.
 
     Once `step` has returned, killing the process cannot lose that step. An episode is committed
-    when it ends; `reset`, `close` or the program's exit commits a running one as interrupted.
+    when it ends. If you reset, close or exit during an episode, it is committed as interrupted.
 
-    `step` takes an action, a `Decision`, or `Controls` where the env takes them. A bare action is
-    the human's in "human" mode and the policy's otherwise. `frames` and `action_codec` default to
-    those of the store. The other arguments are recorded with each episode: `policy`, `expert` and
-    `human` are the names of who played, and `fps` is the steps a second, by default the env's.
+    Args:
+        env: The env to record. It may also have the old Gym API, or be a simulator that has an
+            adapter.
+        store: The store's path or URL. The store is made if it does not exist.
+        frames: The frame codec, or its name. The default is the store's codec.
+        action_codec: The action codec, or its name. The default is the store's codec, or the env's
+            for a new store.
+        mode: "agent", "human" or "dagger", which decides whose actions are labels. The default is
+            the `control_mode` of a game with its own window, or else "agent". A default of "agent"
+            becomes "dagger" once a human or an expert has helped the policy, or if you name both a
+            policy and a teacher. From then on, the policy's own actions are not labels.
+        task: The task's text. The default is the env's own.
+        fps: Steps a second. The default is the env's own rate.
+        policy: The policy's name, to record with each episode.
+        expert: The expert's name, to record with each episode.
+        human: The human's name, to record with each episode.
+        round: The DAgger round, to record with each episode.
+        beta: The probability that the expert acts, to record with each episode.
+        metadata: Any plain data, to record with each episode.
 
-    `mode` is by default the `control_mode` of a game with a window, or else "agent". It becomes
-    "dagger" once a human or an expert has helped the policy in an episode, or if both are named.
-    From then on the policy's own steps are no labels.
+    Example:
+        with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles", task="Balance.") as env:
+            observation, info = env.reset(seed=0)
+            done = False
+            while not done:
+                _, reward, terminated, truncated, info = env.step(env.action_space.sample())
+                done = terminated or truncated
     """
 
     def __init__(
@@ -67,17 +86,27 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._recording = Recording(
             self.env, destination, template, guess_for(mode, policy, expert, human), fps
         )
-        self._seeds = Seeds(declaration_of(self.env).seed)
+        self._seeds = SeedSource(declaration_of(self.env).seed)
 
     @property
     def episode_id(self) -> str | None:
-        """Of the episode that the last `reset` began."""
+        """The id of the episode that the last `reset` began."""
         return self._recording.episode_id
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Begin an episode. Without a seed one is drawn, from the last seed that was given."""
+        """Reset the env, and begin a new episode.
+
+        Args:
+            seed: The episode's seed. If you give none, a seed is drawn and recorded. The drawn
+                seeds follow from the last seed that you gave.
+            options: The env's reset options. They are recorded for replay.
+
+        Example:
+            with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles") as env:
+                observation, info = env.reset(seed=0)
+        """
         seed = self._seeds.choose(seed)
         self._recording.before_reset()
         stored_options = None if options is None else to_plain(dict(options))
@@ -87,7 +116,17 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Step the env. Once this has returned, a kill cannot lose the step."""
+        """Step the env, and record the step. Once this has returned, a kill cannot lose it.
+
+        Args:
+            action: An action, a `Decision`, or `Controls` if the env takes them. A bare action
+                counts as the human's in "human" mode, and otherwise as the policy's.
+
+        Example:
+            with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles") as env:
+                env.reset(seed=0)
+                observation, reward, terminated, truncated, info = env.step(1)
+        """
         for_env = self._recording.propose(action)
         try:
             result = self.env.step(for_env)
@@ -109,11 +148,30 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._recording.stop()
 
     def set_task(self, task: str | None) -> None:
-        """Give the episodes from the next `reset` on another task. With None, it is the env's."""
+        """Set the task of the episodes that begin from the next `reset` on.
+
+        Args:
+            task: The task's text, or None for the env's own task.
+
+        Example:
+            with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles") as env:
+                env.set_task("Lean to the left.")
+                env.reset(seed=0)
+        """
         self._recording.set_task(task)
 
     def end(self, success: bool | None = None) -> None:
-        """End the running episode here, as truncated, with an outcome if you know it."""
+        """End the running episode now, as truncated.
+
+        Args:
+            success: Whether the episode succeeded, or None if you do not know.
+
+        Example:
+            with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles") as env:
+                env.reset(seed=0)
+                env.step(1)
+                env.end(success=True)
+        """
         self._recording.end(success)
 
     def discard(self) -> None:
@@ -121,7 +179,19 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         self._recording.discard()
 
     def fail(self, error: BaseException) -> None:
-        """End the running episode as an error, or as interrupted if the cause is Ctrl-C."""
+        """End the running episode because of an exception, and keep its steps.
+
+        Leaving a `with` block through an exception does this for you.
+
+        Args:
+            error: The exception. The episode ends as "error", or as "interrupted" for Ctrl-C.
+
+        Example:
+            with demoreel.Recorder(gym.make("CartPole-v1"), "data/poles") as env:
+                env.reset(seed=0)
+                env.step(1)
+                env.fail(RuntimeError("The model ran out of memory."))
+        """
         self._recording.fail(error)
 
     def __exit__(self, *details: Any) -> Literal[False]:
@@ -131,8 +201,8 @@ class Recorder(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         return False
 
 
-class Seeds:
-    """Every episode gets one, so that it can be replayed alone."""
+class SeedSource:
+    """Gives every episode a seed, so that each can be replayed alone."""
 
     def __init__(self, first: int | None = None) -> None:
         self._source, self._first = np.random.default_rng(), first

@@ -1,7 +1,7 @@
-"""One env of a vector env, as something that a recording can ask about itself."""
+"""Represents each env of a vector env as an object that a recording can ask about itself."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any, NoReturn
 
 import gymnasium as gym
@@ -24,14 +24,17 @@ Envs = VectorEnv[Any, Any, Any]
 Ask = Callable[..., Any]  # Calls an env's method, or reads its attribute, by name.
 
 
-class Slot(AdapterWrapper):
-    """It has the capabilities of `model`, and is never stepped. `ask` reaches the env that is."""
+class SubEnv(AdapterWrapper):
+    """Stands for one env of a vector env, and is never stepped.
+
+    It has the same capabilities as `model`, and uses `ask` to reach the env that really runs.
+    """
 
     def __init__(self, envs: Envs, model: gym.Env[Any, Any], ask: Ask) -> None:
         super().__init__(model)
         self.observation_space = envs.single_observation_space
         self.action_space = envs.single_action_space
-        self.has_moved_on = False  # To the next episode, within the step that ended the last.
+        self.has_moved_on = False  # True if the env reset itself within the last step.
         self._ask = ask
         core = core_of(model)
         if isinstance(core, HashesState):
@@ -43,7 +46,7 @@ class Slot(AdapterWrapper):
         self.declaration = declaration_of(model)
         if isinstance(core, HasExpert):
             here = isinstance(envs.unwrapped, SyncVectorEnv)
-            self.make_expert = core.make_expert if here else _refuse_expert
+            self.make_expert = core.make_expert if here else _refusing(core.make_expert)
         if taker := controls_taker(model):
             self.action_codec, self.executed_controls = taker.action_codec, taker.executed_controls
             self.as_action, self.to_action = taker.as_action, taker.to_action
@@ -63,35 +66,37 @@ class Slot(AdapterWrapper):
             )
 
 
-def slots_of(envs: Envs) -> list[Slot]:
+def slots_of(envs: Envs) -> list[SubEnv]:
     base = envs.unwrapped
     if isinstance(base, SyncVectorEnv):
-        return [Slot(envs, env, partial(_ask_here, env)) for env in base.envs]
+        return [SubEnv(envs, env, partial(_ask_here, env)) for env in base.envs]
     if isinstance(base, AsyncVectorEnv):
-        # As Gymnasium does to learn the spaces. Its envs may differ in their arguments.
+        # Make a local copy of each env, as Gymnasium does. Their arguments may differ.
         models = {make: make() for make in dict.fromkeys(base.env_fns)}
         for model in models.values():
             model.close()
         makers = enumerate(base.env_fns)
-        return [Slot(envs, models[make], partial(_ask_worker, base, at)) for at, make in makers]
-    return [Slot(envs, _Part(envs), _ask_here) for _ in range(envs.num_envs)]
+        return [SubEnv(envs, models[make], partial(_ask_worker, base, at)) for at, make in makers]
+    return [SubEnv(envs, _PlaceholderEnv(envs), _ask_here) for _ in range(envs.num_envs)]
 
 
-def meddlers(envs: Envs) -> list[Envs]:
-    """The vector wrappers that may change what is seen or done, from the inside out."""
+def altering_wrappers(envs: Envs) -> list[Envs]:
+    """Return the vector wrappers that may change observations or actions, from the inside out."""
     if not isinstance(envs, VectorWrapper):
         return []
     harmless = isinstance(envs, RecordEpisodeStatistics | DictInfoToList)
-    return [*meddlers(envs.env), *([] if harmless else [envs])]
+    return [*altering_wrappers(envs.env), *([] if harmless else [envs])]
 
 
 def changes_actions(envs: Envs) -> bool:
-    wrapped = any(isinstance(wrapper, gym.vector.VectorActionWrapper) for wrapper in meddlers(envs))
+    wrapped = any(
+        isinstance(wrapper, gym.vector.VectorActionWrapper) for wrapper in altering_wrappers(envs)
+    )
     return wrapped or envs.single_action_space != envs.unwrapped.single_action_space
 
 
-class _Part(gym.Env[Any, Any]):
-    """Stands for one env of those that are simulated together, and exist only so."""
+class _PlaceholderEnv(gym.Env[Any, Any]):
+    """Stands for one env of a natively vectorised env, which has no separate env objects."""
 
     def __init__(self, envs: Envs) -> None:
         self.observation_space = envs.single_observation_space
@@ -115,8 +120,12 @@ def _ask_worker(envs: AsyncVectorEnv, index: int, name: str, *arguments: Any) ->
     return answer
 
 
-def _refuse_expert(**options: Any) -> NoReturn:
-    raise InputError(
-        "An env's expert must see into the env, and those of an AsyncVectorEnv are in other "
-        "processes. Use a SyncVectorEnv, or --workers."
-    )
+def _refusing(make_expert: Callable[..., Any]) -> Callable[..., NoReturn]:
+    @wraps(make_expert)  # The signature says which kinds of expert the env has.
+    def refuse(**options: Any) -> NoReturn:
+        raise InputError(
+            "An env's expert must see into the env, and those of an AsyncVectorEnv are in other "
+            "processes. Use a SyncVectorEnv, or --workers."
+        )
+
+    return refuse

@@ -20,8 +20,8 @@ from demoreel.collect.recording.batches import (
 from demoreel.collect.recording.destination import destination_for
 from demoreel.collect.recording.episodes import Recording, guess_for, template_of
 from demoreel.collect.recording.provenance import provenance
-from demoreel.collect.recording.recorder import Seeds
-from demoreel.collect.recording.slots import Envs, meddlers, slots_of
+from demoreel.collect.recording.recorder import SeedSource
+from demoreel.collect.recording.slots import Envs, altering_wrappers, slots_of
 from demoreel.collect.stable_baselines import as_gymnasium
 from demoreel.dataset.format.root import StorePath
 from demoreel.schemas.arguments import whole
@@ -36,16 +36,39 @@ from demoreel.schemas.spec import CodecChoice
 
 Mask = NDArray[np.bool_]
 
-_OF_THE_LAST = ("final_obs", "final_info")  # They belong to the episode before.
+_OF_THE_LAST = ("final_obs", "final_info")  # These keys belong to the episode that ended.
 
 
 class VectorRecorder(VectorWrapper):
-    """Records each env's episodes apart, in any autoreset mode, with the promises of `Recorder`.
+    """A wrapper that records the episodes of a vector env, with the guarantees of `Recorder`.
 
-    `step` takes a batch, or a list with an action, a `Decision` or `Controls` for each env. An env
-    that has reset itself is reset again, with a seed, so that its episode replays alone. `seeds`
-    are for episodes in the order in which they begin; once they run out, no more are recorded.
-    The other arguments are those of `Recorder`.
+    It works in any autoreset mode. When an env resets itself, the recorder resets it again with a
+    seed, so that the episode can be replayed alone.
+
+    Args:
+        envs: The vector env.
+        store: The store's path or URL. The store is made if it does not exist.
+        frames: The frame codec, or its name. The default is the store's codec.
+        action_codec: The action codec, or its name. The default is the store's codec, or the env's
+            for a new store.
+        seeds: Seeds for the episodes, in the order in which they begin. When the seeds run out, no
+            more episodes are recorded.
+        mode: "agent", "human" or "dagger", as for `Recorder`.
+        task: The task's text. The default is the env's own.
+        fps: Steps a second. The default is the env's own rate.
+        policy: The policy's name, to record with each episode.
+        expert: The expert's name, to record with each episode.
+        human: The human's name, to record with each episode.
+        round: The DAgger round, to record with each episode.
+        beta: The probability that the expert acts, to record with each episode.
+        metadata: Any plain data, to record with each episode.
+
+    Example:
+        envs = gym.make_vec("CartPole-v1", 4, vectorization_mode="sync")
+        with demoreel.VectorRecorder(envs, "data/poles") as recorded:
+            recorded.reset(seed=0)
+            for _ in range(20):
+                recorded.step(recorded.action_space.sample())
     """
 
     def __init__(
@@ -76,25 +99,26 @@ class VectorRecorder(VectorWrapper):
         fps = checked_rate(fps)
         self._autoreset = _autoreset_mode(envs)
         self._slots = slots_of(envs)
-        self._seeds: list[int | None] = [None] * envs.num_envs  # Of the episodes that last began.
+        self._seeds: list[int | None] = [None] * envs.num_envs  # Each env's latest seed.
         destination = destination_for(self._slots[0], store, action_codec, frames)
         guess = guess_for(mode, policy, expert, human)
         self._recordings = [
             Recording(slot, destination, template, guess, fps) for slot in self._slots
         ]
-        names = tuple(type(wrapper).__name__ for wrapper in meddlers(envs))
+        names = tuple(type(wrapper).__name__ for wrapper in altering_wrappers(envs))
         self._wrappers = [provenance(slot)["wrappers"] + names for slot in self._slots]
         self._separate = isinstance(envs.unwrapped, SyncVectorEnv | AsyncVectorEnv)
         self._bare = self._separate and not names
         self._given = None if seeds is None else iter(seeds)
-        self._drawn = [Seeds() for _ in self._slots]
-        self._will_reset: Mask = np.zeros(envs.num_envs, bool)  # At the next step.
+        self._drawn = [SeedSource() for _ in self._slots]
+        # The envs that reset at the next step.
+        self._will_reset: Mask = np.zeros(envs.num_envs, bool)
         self._before: list[Any] = []  # The observations before the step, in SAME_STEP mode.
         self._idle_action = envs.single_action_space.sample()
 
     @property
     def episode_ids(self) -> list[str | None]:
-        """Of the running episodes. An env that is between two has None."""
+        """The id of each env's running episode, or None for an env that is between episodes."""
         return [each.episode_id if each.is_running else None for each in self._recordings]
 
     @property
@@ -105,7 +129,18 @@ class VectorRecorder(VectorWrapper):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Any = None
     ) -> tuple[Any, Any]:
-        """Begin episodes, in all envs or in those of `options["reset_mask"]`."""
+        """Reset the envs, and begin new episodes.
+
+        Args:
+            seed: One seed for each env, or a single seed, in which case env i gets `seed` + i.
+            options: The envs' reset options. To reset only some envs, give a NumPy array of bools
+                as `options["reset_mask"]`.
+
+        Example:
+            envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+            with demoreel.VectorRecorder(envs, "data/poles") as recorded:
+                observations, infos = recorded.reset(seed=[10, 20])
+        """
         own = {key: value for key, value in (options or {}).items() if key != "reset_mask"}
         mask = self._checked_mask((options or {}).get("reset_mask"))
         stored = to_plain(own) if options is not None and (own or mask.all()) else None
@@ -121,7 +156,18 @@ class VectorRecorder(VectorWrapper):
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
-        """Step all the envs. Once this has returned, a kill cannot lose the step."""
+        """Step all the envs, and record the step. Once this has returned, a kill cannot lose it.
+
+        Args:
+            actions: A batch of actions, or a list with an action, a `Decision` or `Controls` for
+                each env.
+
+        Example:
+            envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+            with demoreel.VectorRecorder(envs, "data/poles") as recorded:
+                recorded.reset(seed=0)
+                observations, rewards, terminated, truncated, infos = recorded.step([0, 1])
+        """
         running = [each.is_running for each in self._recordings]
         if not any(running) and not self._is_waiting:
             raise gym.error.ResetNeeded("No episode is running. Call reset() before step().")
@@ -142,7 +188,16 @@ class VectorRecorder(VectorWrapper):
         return observations, rewards, terminated, truncated, infos
 
     def close(self, **options: Any) -> None:
-        """Stop recording, and close the envs."""
+        """Stop recording, and close the envs.
+
+        Args:
+            **options: Passed on to the vector env's `close`.
+
+        Example:
+            envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+            recorded = demoreel.VectorRecorder(envs, "data/poles")
+            recorded.close()
+        """
         try:
             self.stop()
         finally:
@@ -154,13 +209,35 @@ class VectorRecorder(VectorWrapper):
             recording.stop()
 
     def set_task(self, task: str | None, index: int | None = None) -> None:
-        """Give the episodes that begin from now on another task, in all envs or in one."""
+        """Set the task of the episodes that begin from now on.
+
+        Args:
+            task: The task's text, or None for the env's own task.
+            index: The env to set it for. By default it is set for all the envs.
+
+        Example:
+            envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+            with demoreel.VectorRecorder(envs, "data/poles") as recorded:
+                recorded.set_task("Lean to the left.", index=0)
+                recorded.reset(seed=0)
+        """
         chosen = None if index is None else whole("index", index, 0, self.num_envs - 1)
         for recording in self._recordings if chosen is None else [self._recordings[chosen]]:
             recording.set_task(task)
 
     def fail(self, error: BaseException) -> None:
-        """End the running episodes as errors, or as interrupted if the cause is Ctrl-C."""
+        """End all the running episodes because of an exception, and keep their steps.
+
+        Args:
+            error: The exception. The episodes end as "error", or as "interrupted" for Ctrl-C.
+
+        Example:
+            envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+            with demoreel.VectorRecorder(envs, "data/poles") as recorded:
+                recorded.reset(seed=0)
+                recorded.step([0, 1])
+                recorded.fail(RuntimeError("The model ran out of memory."))
+        """
         for recording in self._recordings:
             recording.fail(error)
 
@@ -211,7 +288,7 @@ class VectorRecorder(VectorWrapper):
         seeds = self._choose(mask, None)
         again, fresh = mask & [seed is not None for seed in seeds], infos
         if self._bare and again.any():
-            # Past the wrappers, which have seen the reset that this one takes the place of.
+            # Bypass the wrappers, which have already seen the autoreset that this reset replaces.
             base = self.env.unwrapped
             observations, fresh = base.reset(seed=seeds, options={"reset_mask": again})  # type: ignore[arg-type]
             for index in _where(again):
@@ -246,7 +323,7 @@ class VectorRecorder(VectorWrapper):
                 )
 
     def _choose(self, mask: Mask, seed: Any) -> list[int | None]:
-        """None for an env whose episode will not be recorded."""
+        """Return a seed for each env, or None for an env that begins no recorded episode."""
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise InputError(f"{self.num_envs} envs need as many seeds, not {len(seed)}.")
@@ -279,7 +356,7 @@ def _where(mask: Mask) -> list[int]:
 
 
 def _autoreset_mode(envs: Envs) -> AutoresetMode:
-    """Gymnasium 1.1 to 1.3 put it in `metadata` that all vectors of one class of env share."""
+    """Find the mode. Up to Gymnasium 1.3, all vectors of one env class share their `metadata`."""
     said = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
     return AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", said))
 

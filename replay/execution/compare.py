@@ -7,12 +7,12 @@ import numpy as np
 
 
 class Gap(NamedTuple):
-    size: float  # The largest between two numbers. It is infinite if no tolerance could cover it.
+    size: float  # The largest difference. It is infinite if no tolerance could cover it.
     detail: str
 
 
 def difference(stored: Any, replayed: Any) -> Gap | None:
-    """How two values differ, or None if they do not. NaN equals NaN."""
+    """Return how two values differ, or None if they are the same. NaN equals NaN."""
     if not isinstance(stored, np.ndarray | np.generic):
         same = stored == replayed
         return None if same else Gap(math.inf, f"stored {stored!r}, replayed {replayed!r}")

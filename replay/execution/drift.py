@@ -1,4 +1,4 @@
-"""What an action space costs: executes an episode's controls after rounding them to it."""
+"""Measures what an action space loses, by executing an episode's controls after rounding them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.jobs.episodes import for_each
 from demoreel.dataset.store import Source, as_store
-from demoreel.replay.execution.envs import Envs, NotReplayableError
+from demoreel.replay.execution.envs import EnvProvider, NotReplayableError
 from demoreel.replay.execution.stepping import Execution
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
@@ -24,11 +24,18 @@ from demoreel.schemas.spec import CodecChoice, Spec
 
 @dataclass(frozen=True)
 class Drift:
-    """How an episode went with its actions rounded. `stored_` is how it went at first.
+    """How an episode went when it was executed with its actions discretised.
 
-    `drift` is, for each observation that is no picture, the most by which it ever was off. For
-    a game that tells its player's pose, it also has the `position` in blocks, and the `gaze` in
-    degrees.
+    Attributes:
+        episode_id: The episode's id.
+        stored_success: Whether the episode succeeded when it was recorded.
+        stored_return: The episode's total reward when it was recorded.
+        success: Whether it succeeded with the discretised actions.
+        total_return: Its total reward with the discretised actions.
+        drift: For each observation that is not a picture, the largest difference from the stored
+            value. If the game reports the player's pose, it also has "position" in blocks and
+            "gaze" in degrees.
+        problem: Why the episode could not be executed, or None.
     """
 
     episode_id: str
@@ -37,7 +44,7 @@ class Drift:
     success: bool | None = None
     total_return: float | None = None
     drift: Mapping[str, float] | None = None
-    problem: str | None = None  # Why it could not be run.
+    problem: str | None = None
 
 
 def replay_actions(
@@ -51,10 +58,23 @@ def replay_actions(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> list[Drift]:
-    """Execute the discretised actions in place of the controls, by default in the store's codec.
+    """Execute each episode's discretised actions, to measure what an action codec loses.
 
-    Nothing corrects the drift, so this is harsher than a policy's play would be. `carry` adds each
-    step's rounding error to the next. The rest is as for `replay_episodes`.
+    Nothing corrects the drift, so this test is harsher than a policy's play would be.
+
+    Args:
+        store: A store's path or URL, a `Store`, or some episodes.
+        action_codec: The codec to test, or its name. The default is the store's codec.
+        carry: Add each step's rounding error to the next step.
+        env: An env to replay in, if the episodes' env was wrapped or is not registered.
+        env_args: Arguments for the env, which replace the stored arguments of the same names.
+        workers: How many processes to use.
+        cluster: The address of a Dask scheduler to run on.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        for result in demoreel.replay_actions("data/wood", "vpt", carry=True):
+            print(result.stored_success, result.success, result.drift["position"])
     """
     store = as_store(store)
     spec = store.spec.with_codecs(action_codec)
@@ -63,12 +83,12 @@ def replay_actions(
             f"The {spec.kept_codec.name} codec's actions need the env that has them as its space. "
             "Choose another codec."
         )
-    job = _Rounder(spec, carry, Envs(env, env_args or {}, frames=False))
+    job = _Rounder(spec, carry, EnvProvider(env, env_args or {}, frames=False))
     return for_each(store, job, Workers(workers, cluster), progress)
 
 
 class _Rounder:
-    def __init__(self, spec: Spec, carry: bool, envs: Envs) -> None:
+    def __init__(self, spec: Spec, carry: bool, envs: EnvProvider) -> None:
         self._spec, self._carry, self._envs = spec, carry, envs
 
     def close(self) -> None:
@@ -83,7 +103,7 @@ class _Rounder:
             return Drift(episode.id, episode.success, problem=f"the env raised {describe(error)}")
 
     def _run(self, episode: Episode) -> Drift:
-        # Its outcome is that of its last recorded step.
+        # Include any trimmed end, since the stored outcome comes from the last recorded step.
         episode = replace(episode, length=len(episode) + episode.trimmed_end, trimmed_end=0)
         env, actions = self._envs.of(episode), self._discretised(episode)
         execution = Execution(episode, env, False, set(), self._envs.options_for(episode))
@@ -110,7 +130,7 @@ class _Rounder:
         return Drift(episode.id, episode.success, stored_return, success_of(info), total, drift)
 
     def _discretised(self, episode: Episode) -> list[NDArray[Any]]:
-        if self._spec.kept_codec:  # Its env adds sticky keys to these, and commands.
+        if self._spec.kept_codec:  # The env adds sticky keys and commands to these actions.
             return [episode["executed_actions"]]
         parts = []
         for leaf, codec in zip(self._spec.control_leaves, self._spec.action_codecs, strict=True):

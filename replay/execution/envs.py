@@ -20,7 +20,7 @@ from demoreel.schemas.plain import from_plain, is_whole, is_withheld
 
 # This argument is the user's code, but it changes rewards alone, so the rest can be verified.
 REWARD_FUNCTION = "reward_function"
-CALLBACKS = "callbacks"  # Also the user's code. What they did to the world is recorded.
+CALLBACKS = "callbacks"  # These are the user's code too, but their effects are recorded.
 _NOT_STORED = "held a credential or a path, which was left out"
 _ADDRESS = ("host", "port")  # "localhost" and 22 look harmless, but are not.
 # Envs open files, import modules and reach hosts that their arguments name.
@@ -28,11 +28,11 @@ _REACHES_OUT = re.compile(r"[/\\:~]|\w\.[A-Za-z]|\d\.\d+\.\d|^\.\.$")
 
 
 class NotReplayableError(DemoreelError):
-    """The message says why not."""
+    """An episode cannot be replayed. The message says why."""
 
 
-class Envs:
-    """The env for each episode: the one given, or one that is made, and kept while it will do."""
+class EnvProvider:
+    """Provides each episode's env: the caller's env, or an env that it makes and reuses."""
 
     def __init__(
         self,
@@ -72,22 +72,25 @@ class Envs:
     def execution(
         self, episode: Episode, env: gym.Env[Any, Any], skip: Collection[str] = ()
     ) -> Execution:
-        """On the env that `of` gave. It compares all but `skip`, and what that env cannot give."""
+        """Prepare to execute an episode in the env that `of` returned.
+
+        The execution compares everything except `skip` and the columns that the env cannot give.
+        """
         rewards = {"rewards"} if self.lacks_rewards(episode) else set()
         left_out = {*skip, *self.undrawn, *rewards}
         return Execution(episode, env, self.given is not None, left_out, self.options_for(episode))
 
     def options_for(self, episode: Episode) -> dict[str, Any]:
-        """The reset options that were not stored, as the caller has given them."""
+        """Return the caller's values for the reset options that were withheld from the store."""
         return {name: self.overrides[name] for name in _withheld_options(episode)}
 
     def lacks_rewards(self, episode: Episode) -> bool:
-        """Whether they came from a function of the user's that is not here."""
+        """Say whether the stored rewards came from a user's function that replay does not have."""
         missing = self.given is None and lacks_reward_function(episode.record, self.overrides)
         return missing or "rewards" in episode.relabelled
 
     def lacking(self, episode: Episode) -> set[str]:
-        """The columns that its env will not give, since they are undrawn or a callback's."""
+        """Return the columns that the env will lack: undrawn frames, and callbacks' additions."""
         return self.undrawn | _added_by_callbacks(episode)
 
     def close(self) -> None:
@@ -104,14 +107,14 @@ class Envs:
         )
         if recipe != self._made_from:
             self.close()
-            self._env, self._made_from = make_env(record, overrides), recipe
+            self._env, self._made_from = remake_env(record, overrides), recipe
             inner = core_of(self._env)
             skips = not self._frames and isinstance(inner, SkipsFrames)
             self.undrawn = {f"obs_{key}" for key in inner.skip_frames()} if skips else set()  # type: ignore[attr-defined]
 
 
 def arguments_among(episode: Episode, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The rest of what the caller gave are credentials that only the env's reset takes."""
+    """Return the caller's env arguments, without the credentials that only `reset` takes."""
     of_reset = _withheld_options(episode) - episode.env_args.keys()
     return {name: value for name, value in given.items() if name not in of_reset}
 
@@ -141,7 +144,7 @@ def _require_same_spaces(episode: Episode, env: gym.Env[Any, Any], any_observati
         raise NotReplayableError(f"in the env, {'; '.join(differences)}")
 
 
-def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any, Any]:
+def remake_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any, Any]:
     if record.env_id is None:
         raise NotReplayableError(
             "its env did not come from gymnasium.make. Give one to demoreel.replay_episodes(env=)"
@@ -170,7 +173,7 @@ def make_env(record: EpisodeRecord, overrides: Mapping[str, Any]) -> gym.Env[Any
 
 
 def _arguments_to_use(record: EpisodeRecord, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Of those that are stored."""
+    """Return the stored env arguments that replay should use. Raise if any is unsafe."""
     stored = {name: value for name, value in record.env_args.items() if name not in overrides}
     stored = _without_bridge(record, stored, overrides)
     if lacks_reward_function(record, overrides):
@@ -179,7 +182,7 @@ def _arguments_to_use(record: EpisodeRecord, overrides: Mapping[str, Any]) -> di
         stored.pop(CALLBACKS, None)
     if stored.get("render_mode") == "human":
         del stored["render_mode"]
-    if stored.get("control_mode") in ("human", "dagger"):  # What they did is stored.
+    if stored.get("control_mode") in ("human", "dagger"):  # The person's input is stored.
         del stored["control_mode"]
     for name, value in stored.items():
         require_harmless(f"the env argument {name}", value, _give(name))
@@ -193,7 +196,7 @@ def _give(name: str) -> str:
 def _without_bridge(
     record: EpisodeRecord, stored: dict[str, Any], overrides: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Only the caller's own arguments may lead to a socket."""
+    """Remove a stored backend and address, since only the caller may lead replay to a socket."""
     if record.bridge is None and not _names_a_socket(stored.get("backend")):
         for name in stored.keys() & _ADDRESS:
             raise NotReplayableError(
@@ -210,7 +213,7 @@ def _without_bridge(
 
 
 def _refuse_default_address(spec: EnvSpec, overrides: Mapping[str, Any]) -> None:
-    """A store can also lead to a socket by saying nothing: some envs connect by default."""
+    """Raise if the env would connect to a socket by default, with no address from the caller."""
     entry: Any = spec.entry_point
     parameters = inspect.signature(load_env_creator(entry) if isinstance(entry, str) else entry)
     defaults = {name: p.default for name, p in parameters.parameters.items()}

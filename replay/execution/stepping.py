@@ -1,4 +1,4 @@
-"""Executes one episode again, and finds the first value that does not come back."""
+"""Executes one episode again, and finds the first value that differs from the stored value."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,7 +26,7 @@ from demoreel.schemas.plain import from_plain
 
 
 @dataclass(frozen=True)
-class Difference:
+class Mismatch:
     step: int
     field: str | None
     size: float
@@ -34,16 +34,17 @@ class Difference:
 
 
 class DivergedError(DemoreelError):
-    def __init__(self, found: Difference) -> None:
+    def __init__(self, found: Mismatch) -> None:
         field = f", in {found.field}" if found.field else ""
         super().__init__(f"it diverged at step {found.step}{field}: {found.detail}")
         self.found = found
 
 
 class Execution:
-    """`as_recorded` says that the env has the wrappers that it had at first.
+    """One run of a stored episode in an env.
 
-    Steps are counted as the episode shows them. Those hidden before them are run but not compared.
+    Steps are numbered as the episode shows them. Hidden steps before its start are run but not
+    compared.
     """
 
     def __init__(
@@ -54,7 +55,11 @@ class Execution:
         skip: set[str],
         options: Mapping[str, Any],
     ) -> None:
-        """`options` take the place of the stored reset options of the same names."""
+        """Prepare the run.
+
+        `as_recorded` says that the env has the wrappers that it had when it was recorded. `options`
+        replace the stored reset options of the same names.
+        """
         self._options = options
         self._episode, self._env, self._stored = episode, env, Cursor(episode.untrimmed)
         self._taker, self._state_hash = controls_taker(env), state_hasher(env)
@@ -63,21 +68,21 @@ class Execution:
         self._through_wrappers = as_recorded and bool(episode.wrappers)
         self._bare = episode.start is not None and self._commanded is not None
         self._skip = skip | set(episode.lossy_columns)
-        self.step, self.observation, self.reward = 0, None, 0.0  # The last that the env gave.
+        self.step, self.observation, self.reward = 0, None, 0.0  # The env's latest result.
         self.info: dict[str, Any] = {}
-        self.largest: Difference | None = None
-        self.changed: set[str] = set()  # By callbacks, and so left out at some step.
+        self.largest: Mismatch | None = None
+        self.changed: set[str] = set()  # Columns that were skipped because callbacks changed them.
 
     @property
     def new_rules(self) -> str | None:
-        """The simulator's version, unless it is the episode's."""
+        """The simulator's version if it differs from the episode's, or else None."""
         rules = env_facts(self._env).rules_version
         return None if self._episode.rules_version in (None, rules) else rules
 
     def first_difference(
         self, tolerance: float | None = None, stop: int | None = None
-    ) -> Difference | None:
-        """The first beyond the tolerance. `largest` is then the greatest of those within it."""
+    ) -> Mismatch | None:
+        """Return the first mismatch beyond the tolerance. `largest` holds the largest within it."""
         try:
             for _ in self.observations(tolerance, stop):
                 pass
@@ -88,7 +93,7 @@ class Execution:
     def observations(
         self, tolerance: float | None = None, stop: int | None = None
     ) -> Iterator[Any]:
-        """Each that the env gives, up to that of step `stop`, once all so far has come back."""
+        """Yield each observation up to step `stop`, after checking it against the store."""
         try:
             self.observation = self.begin()
             self._compare(0, self._seen(), tolerance)
@@ -105,9 +110,9 @@ class Execution:
                 yield observation
         except (DamageError, DivergedError):
             raise
-        except Exception as error:  # It ran when it was recorded.
+        except Exception as error:  # The env did not raise when it was recorded.
             detail = f"the env raised {describe(error)}{self._hint()}"
-            raise DivergedError(Difference(self.step, None, math.inf, detail)) from error
+            raise DivergedError(Mismatch(self.step, None, math.inf, detail)) from error
 
     def begin(self) -> Any:
         episode = self._episode
@@ -142,7 +147,7 @@ class Execution:
                 # A hash is never nearly right, so it only rules out being exact.
                 is_hash = field == "state_hash" or field.startswith("checksum")
                 size = (math.inf if tolerance is None else 0.0) if is_hash else gap.size
-                found = Difference(row, field, size, gap.detail + self._hint())
+                found = Mismatch(row, field, size, gap.detail + self._hint())
                 if tolerance is None or size > tolerance:
                     raise DivergedError(found)
                 self.largest = self.largest if self.largest and size <= self.largest.size else found
@@ -176,7 +181,7 @@ class Execution:
 
     def _action(self, step: int) -> Any:
         spec, taker = self._episode.spec, self._taker
-        # Only with the commands are the executed controls all that happened.
+        # The executed controls are enough only if the env can also run the stored commands.
         if taker and self._commanded and not self._through_wrappers:
             self.queue_commands(step)
             return taker.executed_controls.from_array(self._at("executed_controls", step))

@@ -1,4 +1,4 @@
-"""Executes stored episodes again, and compares all that comes back."""
+"""Executes stored episodes again, and compares the results with the store."""
 
 import math
 import os
@@ -13,8 +13,8 @@ import gymnasium as gym
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.jobs.episodes import for_each
 from demoreel.dataset.store import Source, as_store
-from demoreel.replay.execution.envs import Envs, NotReplayableError
-from demoreel.replay.execution.stepping import Difference, Execution
+from demoreel.replay.execution.envs import EnvProvider, NotReplayableError
+from demoreel.replay.execution.stepping import Execution, Mismatch
 from demoreel.replay.video.comparison import save_comparison
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import declaration_of
@@ -24,10 +24,19 @@ from demoreel.schemas.errors import DamageError, InputError
 
 @dataclass(frozen=True)
 class Replay:
-    """How one episode replayed.
+    """The result of replaying one episode.
 
-    Where it diverged, `episode[field][step]` is the first stored value that did not come back.
-    Within a tolerance, it is the one that was furthest off.
+    Attributes:
+        episode_id: The episode's id.
+        status: "exact", "within tolerance", "diverged", "not replayable" or "damaged".
+        step: The step of the first value that diverged. Within a tolerance, it is the step of the
+            value that differed most.
+        field: The column of that value, so `episode[field][step]` is what was stored.
+        detail: What differed, what was not compared, or why the episode cannot be replayed.
+        error: The size of the difference, if it is numeric.
+        rules_changed: Whether the episode diverged and the simulator's version has changed since
+            recording.
+        picture: The path of the picture of the divergence, if you asked for `pictures`.
     """
 
     episode_id: str
@@ -35,18 +44,18 @@ class Replay:
     step: int | None = None
     field: str | None = None
     detail: str | None = None
-    error: float | None = None  # By how much, if it is a matter of numbers.
-    rules_changed: bool = False  # It differs, and the simulator's version is not the episode's.
+    error: float | None = None
+    rules_changed: bool = False
     picture: str | None = None
 
     @property
     def exact(self) -> bool:
-        """Whether every value came back bit for bit."""
+        """Whether every value matched bit for bit."""
         return self.status == "exact"
 
     @property
     def ok(self) -> bool:
-        """Whether it is exact, or within the tolerance."""
+        """Whether the replay was exact or within the tolerance."""
         return self.status in ("exact", "within tolerance")
 
 
@@ -62,14 +71,25 @@ def replay_episodes(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> list[Replay]:
-    """Execute every episode again, comparing observations, rewards, endings and state hashes.
+    """Execute every episode again, and compare its observations, rewards, endings and state hashes.
 
-    Each env is made from Gymnasium's registry, with `env_args` in place of the stored arguments of
-    the same names. For one that was wrapped or is not registered, give `env`.
+    Each env is made from Gymnasium's registry, unless you give `env`.
 
-    Numbers may be off by `tolerance`, or else by what the env declares. With `frames=False`, an env
-    that hashes its state draws nothing. `pictures` is a folder for both frames of each divergence.
-    `workers` are processes, here or on the Dask scheduler at `cluster`.
+    Args:
+        store: A store's path or URL, a `Store`, or some episodes.
+        env: An env to replay in, if the episodes' env was wrapped or is not registered.
+        env_args: Arguments for the env, which replace the stored arguments of the same names.
+        tolerance: How far numbers may differ. The default is what the env declares, or else none.
+        frames: With False, an env that supports it draws nothing, and its state hash is checked in
+            place of the frames.
+        pictures: A folder in which to save the stored and the replayed frame of each divergence.
+        workers: How many processes to use.
+        cluster: The address of a Dask scheduler to run on.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        for result in demoreel.replay_episodes("data/wood"):
+            print(result.episode_id, result.status)
     """
     store = as_store(store)
     if not (tolerance is None or (isinstance(tolerance, Real) and 0 <= tolerance < math.inf)):
@@ -77,13 +97,13 @@ def replay_episodes(
     if pictures is not None and not frames:
         raise InputError("Pictures need the frames. Ask for one or the other.")
     comparable = bool(store.spec.omitted) or any(c.is_exact for c in store.spec.framed.values())
-    envs = Envs(env, env_args or {}, frames and (comparable or pictures is not None))
+    envs = EnvProvider(env, env_args or {}, frames and (comparable or pictures is not None))
     folder = None if pictures is None else Path(pictures).expanduser().resolve()
     return for_each(store, _Replayer(envs, tolerance, folder), Workers(workers, cluster), progress)
 
 
 class _Replayer:
-    def __init__(self, envs: Envs, tolerance: float | None, pictures: Path | None) -> None:
+    def __init__(self, envs: EnvProvider, tolerance: float | None, pictures: Path | None) -> None:
         self._envs, self._tolerance, self._pictures = envs, tolerance, pictures
         self._given = envs.given is not None
 
@@ -118,7 +138,7 @@ class _Replayer:
         return Replay(episode.id, "exact", detail="; ".join(notes) or None)
 
     def _diverged(
-        self, episode: Episode, execution: Execution, found: Difference, env: gym.Env[Any, Any]
+        self, episode: Episode, execution: Execution, found: Mismatch, env: gym.Env[Any, Any]
     ) -> Replay:
         picture, detail = None, found.detail
         if self._pictures and execution.observation is not None:

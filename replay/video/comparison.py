@@ -1,4 +1,4 @@
-"""A picture of where a replay went another way."""
+"""Draws the stored and the replayed frames side by side, at a step where replay diverged."""
 
 import io
 import math
@@ -16,7 +16,7 @@ _LEAST_SIDE, _MARGIN, _CAPTION = 256, 8, 26  # pixels
 
 
 def save_comparison(episode: Episode, step: int, replayed: Any, folder: Path) -> Path | None:
-    """For each camera: the stored frame, the replayed one, and where they differ."""
+    """Save a PNG of each camera's stored frame, its replayed frame, and their difference."""
     rows = []
     for leaf in episode.spec.observation_leaves:
         if episode.spec.column(key := leaf.column("obs")).is_image:

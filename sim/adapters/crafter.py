@@ -1,4 +1,4 @@
-"""crafter, which has the old Gym API, and takes a seed only when it is made."""
+"""The adapter for crafter, which has the old Gym API and takes a seed only when it is made."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,14 +10,14 @@ import numpy as np
 from demoreel.sim.adapters.making import note_making
 from demoreel.sim.adapters.old_gym import OldGymEnv, is_bare
 
-_IDS = {True: "CrafterReward-v1", False: "CrafterNoReward-v1"}  # Its own, by whether it rewards.
+_IDS = {True: "CrafterReward-v1", False: "CrafterNoReward-v1"}  # By crafter's `reward` flag.
 _USUAL = {"area": (64, 64), "view": (9, 9), "size": (64, 64), "length": 10_000}
 
 
 class CrafterEnv(OldGymEnv):
     def __init__(self, simulator: Any) -> None:
         super().__init__(simulator)
-        if is_bare(simulator):  # It declares its picture's sides the other way round.
+        if is_bare(simulator):  # crafter's own space swaps the picture's width and height.
             width, height = map(int, self._inner._size)
             self.observation_space = gym.spaces.Box(0, 255, (height, width, 3), np.uint8)
         self.declaration = replace(
@@ -27,7 +27,8 @@ class CrafterEnv(OldGymEnv):
         )
 
     def _seed(self, seed: int) -> dict[str, Any]:
-        # It mixes a count of episodes in. So the world is the first of crafter.Env(seed=seed).
+        # crafter mixes its episode count into the seed. Clear the count, to get the first world of
+        # crafter.Env(seed=seed).
         self._inner._seed, self._inner._episode = seed, 0
         return {}
 

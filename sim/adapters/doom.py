@@ -57,7 +57,7 @@ SCHEME = Scheme(
 
 
 class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
-    """A scenario keeps its map, rewards and time limit, and has all the controls of `SCHEME`."""
+    """A ViZDoom scenario with its own map, rewards and time limit, and the controls of `SCHEME`."""
 
     def __init__(
         self,
@@ -130,7 +130,10 @@ class DoomEnv(gym.Env[dict[str, Any], NDArray[np.float32]]):
         self._game.close()
 
     def _observe(self) -> dict[str, Any]:
-        """ViZDoom draws nothing once an episode has ended, so the last picture is repeated."""
+        """Return the observation.
+
+        After an episode ends ViZDoom draws nothing, so the picture repeats.
+        """
         if (state := self._game.get_state()) is not None:
             buffers = {"rgb": state.screen_buffer, "depth": state.depth_buffer}
             self._seen = {key: picture for key, picture in buffers.items() if picture is not None}

@@ -1,4 +1,4 @@
-"""Shows an adapter what passes between a simulator and its engine, which no simulator reports."""
+"""Lets an adapter see the calls that a simulator makes to its engine."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 
 @contextmanager
 def intercepted(thing: Any, method: str, around: Callable[..., Any]) -> Iterator[None]:
-    """Meanwhile, a call of this one object's method is `around(the method, *its arguments)`."""
+    """Within the block, route calls of one object's method through `around(method, *arguments)`."""
     members = vars(thing)
     own = members.get(method)
     members[method] = partial(around, getattr(thing, method))

@@ -1,4 +1,4 @@
-"""A simulator that its user made has no id, and replay needs one to make it again."""
+"""Gives an id to a simulator that its user made, so that replay can make it again."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,5 +7,5 @@ import gymnasium as gym
 
 
 def note_making(env: gym.Env[Any, Any], env_id: str, /, **arguments: Any) -> None:
-    """As if `gymnasium.make` had made it, with these arguments."""
+    """Set the env's spec as if `gymnasium.make` had made it with these arguments."""
     env.unwrapped.spec = replace(gym.spec(env_id), kwargs=arguments, max_episode_steps=None)

@@ -1,4 +1,4 @@
-"""minecraft-gym's own env, whose info says who had control and what each of them did."""
+"""The adapter for minecraft-gym's env, whose info says who had control and what each player did."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ _GREETING = ("protocol_version", "minecraft_version", "rules_version", "capabili
 
 
 class MinecraftGymAdapter(AdapterWrapper):
-    """`step` also takes `Controls`, and its backend gets them unrounded."""
+    """Lets `step` also take `Controls`, and passes them to the backend unrounded."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
@@ -81,7 +81,7 @@ class MinecraftGymAdapter(AdapterWrapper):
         return EnvFacts(ticks_per_step=self._game.frame_skip, bridge=self._bridge())
 
     def _bridge(self) -> dict[str, Any] | None:
-        """What a game behind a socket says of itself. Its own client keeps none of that."""
+        """Ask a connected game for its greeting, which minecraft-gym's client does not keep."""
         if self._greeting is None and isinstance(self._game.backend, SocketMinecraftBackend):
             hello = {"type": "hello", "protocol_version": PROTOCOL_VERSION}
             said = self._game.backend.connection.request(hello)
@@ -90,7 +90,7 @@ class MinecraftGymAdapter(AdapterWrapper):
 
 
 def register(env_id: str) -> None:
-    """Importing it has registered its ids."""
+    """Do nothing, because importing minecraft_gym has registered its ids."""
 
 
 def adapt(simulator: gym.Env[Any, Any]) -> MinecraftGymAdapter:

@@ -1,4 +1,4 @@
-"""MineRL's own tasks. Importing it puts them in the old Gym's registry."""
+"""The adapter for MineRL's own tasks, which importing MineRL puts in the old Gym's registry."""
 
 import numpy as np
 

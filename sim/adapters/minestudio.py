@@ -1,4 +1,4 @@
-"""MineStudio's MinecraftSim, in either action type, labelled as its recordings are on import."""
+"""The adapter for MineStudio's MinecraftSim. It labels steps as the importer labels recordings."""
 
 import os
 import reprlib
@@ -16,7 +16,7 @@ from demoreel.schemas.errors import InputError, choices, describe
 from demoreel.schemas.infos import ALSO_OBSERVED
 from demoreel.sim.adapters.intercepting import actions_sent_to
 from demoreel.sim.adapters.making import note_making
-from demoreel.sim.adapters.old_gym import Step, with_failure
+from demoreel.sim.adapters.old_gym import StepTuple, with_failure
 from demoreel.sim.minecraft.controls import Controls
 from demoreel.sim.minecraft.envs.actions import BUTTONS, AgentActions, action_type_named, as_buttons
 from demoreel.sim.minecraft.keys import KEYS
@@ -39,7 +39,7 @@ _BYSTANDERS = {"MineStudioCallback", "PlayCallback", "RecordCallback", "SpeedTes
 
 
 class MineStudioEnv(gym.Env[dict[str, Any], Any]):
-    """Holds a MinecraftSim, as `simulator`. `step` also takes `Controls`."""
+    """A Gymnasium env that holds a MinecraftSim as `simulator`. `step` also takes `Controls`."""
 
     action_space: Any  # A Dict.
 
@@ -56,7 +56,7 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         self.declaration = Declaration(why_inexact=REAL_GAME, seed=next_seed(simulator))
         self.executed_controls = Controls()
         self._held: Mapping[str, Any] = {}  # The last action that the engine got.
-        self._last: dict[str, Any] = {}  # Observation.
+        self._last: dict[str, Any] = {}  # The last observation.
         self._ui_mode, self._task = GAME, None
 
     def reset(
@@ -69,7 +69,7 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
             self.simulator.env.seed(seed)
         return self.began(*self.simulator.reset())
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepTuple:
         given = self.to_action(action) if isinstance(action, Controls) else self.as_action(action)
         try:
             with actions_sent_to(self.simulator.env) as sent:
@@ -84,26 +84,32 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         self.simulator.close()
 
     def began(self, observation: Any, info: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """What the simulator's own reset gave, as this env gives it."""
+        """Convert the result of the simulator's own reset into this env's form."""
         self._held, self.executed_controls = {}, Controls()
         task = observation.get("task")  # TaskCallback's.
         self._task = task.get("text") if isinstance(task, Mapping) else None
         return self._seen(observation, info)
 
-    def stepped(self, sent: Mapping[str, Any], result: Step) -> Step:
-        """Likewise for a step, in which the engine got `sent`."""
+    def stepped(self, sent: Mapping[str, Any], result: StepTuple) -> StepTuple:
+        """Convert the result of the simulator's own step.
+
+        `sent` is the action that the engine got.
+        """
         self.executed_controls = controls_after(self._held, sent, self._ui_mode)
         self._held = {key: np.copy(sent[key]) for key in KEYS if key in sent}
         observation, reward, terminated, truncated, info = result
         observation, info = self._seen(observation, info)
         if sent.get("chat"):
             info["commands"] = [str(sent["chat"])]
-        self.simulator.info.pop("error", None)  # It keeps every key for good.
-        # It sets both for a death.
+        self.simulator.info.pop("error", None)  # The sim never clears a key of its info.
+        # The sim sets both terminated and truncated for a death.
         return with_failure((observation, reward, terminated, truncated and not terminated, info))
 
     def failure_behind(self, error: BaseException | None) -> BaseException | None:
-        """An engine that loses the game gives up, and then trips as it makes up an observation."""
+        """Find the connection error behind an exception, if the engine has lost the game.
+
+        The engine then gives up, and raises another error as it makes up an observation.
+        """
         while error and not isinstance(error, OSError):
             error = error.__context__
         return error if self.simulator.env.done else None
@@ -143,25 +149,28 @@ class MineStudioEnv(gym.Env[dict[str, Any], Any]):
         # As text, the frame would be many times the size of all else.
         kept = {key: info[key] for key in info if key != "pov"}
         if added := {key: observation[key] for key in observation if key != "image"}:
-            kept[ALSO_OBSERVED] = added  # By callbacks, which declare no spaces.
+            kept[ALSO_OBSERVED] = added  # Callbacks add these, and declare no spaces for them.
         self._last = {**observation, **state}
         return self._last, kept
 
 
 def next_seed(simulator: Any) -> int | None:
-    """Of the world that its next reset makes."""
+    """Return the seed of the world that the simulator's next reset will make."""
     seed: int | None = simulator.env._seed  # It has no public name.
     return seed
 
 
 def make(callbacks: Any = (), camera_config: Any = None, **arguments: Any) -> MineStudioEnv:
-    """`callbacks` may be the path of a task file, and `camera_config` a dict."""
+    """Make a MinecraftSim.
+
+    `callbacks` may be a task file's path, and `camera_config` may be a dict.
+    """
     from minestudio.simulator import entry
     from minestudio.simulator.callbacks import MinecraftCallback, load_callbacks_from_config
     from minestudio.utils import get_mine_studio_dir
 
     known = set(entry.MinecraftSim.__init__.__annotations__) - {"return"}
-    for name in arguments.keys() - known:  # It would pass over them in silence.
+    for name in arguments.keys() - known:  # MinecraftSim would silently ignore them.
         raise InputError(f"MinecraftSim has no argument {name!r}. {choices(name, sorted(known))}")
     if not Path(folder := get_mine_studio_dir(), _ENGINE).exists():  # It would offer to fetch it.
         raise InputError(
@@ -212,7 +221,7 @@ def _space_of_keys() -> spaces.Dict:
 
 
 def _observation_space(width: int, height: int) -> spaces.Dict:
-    """Its own has the picture's sides the other way round."""
+    """Build the observation space. MineStudio's own space swaps the width and the height."""
     return spaces.Dict(
         image=spaces.Box(0, 255, (height, width, 3), np.uint8),
         ui_mode=spaces.Discrete(8),

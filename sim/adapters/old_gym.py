@@ -1,4 +1,4 @@
-"""Envs with the API of the old Gym, in any of its versions, whether or not they import it."""
+"""The adapter for envs with any version of the old Gym API, whether or not they import Gym."""
 
 import inspect
 import sys
@@ -14,15 +14,15 @@ from demoreel.schemas.errors import InputError
 from demoreel.sim.adapters.making import note_making
 from demoreel.sim.adapters.old_spaces import as_native, converted, with_numbers, with_plain_text
 
-Step = tuple[Any, Any, bool, bool, dict[str, Any]]
+StepTuple = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 _MEMBERS = ("reset", "step", "observation_space", "action_space")
-# Those that the old `gym.make` adds, but for its TimeLimit.
+# The wrappers that the old `gym.make` adds, apart from its TimeLimit.
 _USUAL_WRAPPERS = {"OrderEnforcing", "PassiveEnvChecker", "StepAPICompatibility"}
 
 
 class OldGymEnv(gym.Env[Any, Any]):
-    """A Gymnasium env that holds an old one, as `simulator`."""
+    """A Gymnasium env that holds an old Gym env as `simulator`."""
 
     def __init__(self, simulator: Any) -> None:
         self.simulator, self._inner = simulator, innermost(simulator)
@@ -48,7 +48,7 @@ class OldGymEnv(gym.Env[Any, Any]):
         observation, info = result if self._has_info(result) else (result, {})
         return with_plain_text(self.observation_space, observation), dict(info)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepTuple:
         native = as_native(self.action_space, action)
         observation, reward, *ending, info = self.simulator.step(native)
         info = dict(info or {})
@@ -67,7 +67,7 @@ class OldGymEnv(gym.Env[Any, Any]):
         return with_numbers(self.action_space, action)
 
     def _seed(self, seed: int) -> dict[str, Any]:
-        """Seed the next episode, or give the arguments with which `reset` does."""
+        """Seed the next episode, or return the arguments that make `reset` seed it."""
         if "seed" in self._reset_takes:
             return {"seed": seed}
         if callable(method := getattr(self.simulator, "seed", None)):
@@ -91,7 +91,7 @@ class OldGymEnv(gym.Env[Any, Any]):
 
 
 def split_done(done: Any, info: Mapping[str, Any]) -> tuple[bool, bool]:
-    """Terminated and truncated, by whichever of the old conventions the info keeps."""
+    """Split `done` into terminated and truncated, by whichever old convention the info follows."""
     if not done:
         return False, False
     if "terminated" in info or "truncated" in info:
@@ -101,8 +101,8 @@ def split_done(done: Any, info: Mapping[str, Any]) -> tuple[bool, bool]:
     return not truncated, truncated
 
 
-def with_failure(step: Step) -> Step:
-    """MineRL answers a crash with a random observation, `done`, and `error` in the info."""
+def with_failure(step: StepTuple) -> StepTuple:
+    """Mark a crash as a backend error. MineRL reports one with `done` and `error` in the info."""
     observation, reward, terminated, truncated, info = step
     error = info.get("error")
     if (terminated or truncated) and isinstance(error, str | Exception) and error:
@@ -115,7 +115,7 @@ def innermost(simulator: Any) -> Any:
 
 
 def register(env_id: str) -> None:
-    """If the old Gym has been imported, and knows the id. A store's id must import nothing."""
+    """Register an id that the old Gym knows. Import nothing, since the id may come from a store."""
     if env_id not in gym.registry and (registered := _old_spec(env_id)):
         gym.register(
             env_id,
@@ -127,7 +127,7 @@ def register(env_id: str) -> None:
 
 
 def adapt(simulator: Any) -> Any:
-    """Whatever is no single env is given back as it is."""
+    """Adapt a single old Gym env. Return anything else unchanged."""
     is_many = hasattr(simulator, "num_envs")
     if is_many or isinstance(simulator, type) or not all(hasattr(simulator, m) for m in _MEMBERS):
         return simulator
@@ -137,7 +137,7 @@ def adapt(simulator: Any) -> Any:
     if made and env.spec is None and is_bare(simulator):
         register(made.id)
         entry = getattr(gym.registry.get(made.id), "entry_point", None)
-        if isinstance(entry, partial) and entry.func is _make:  # Not Gymnasium's of that name.
+        if isinstance(entry, partial) and entry.func is _make:  # Not a Gymnasium env of that id.
             note_making(env, made.id, **_arguments_of(made))
     return gym.wrappers.TimeLimit(env, limit) if limit else env
 
@@ -155,7 +155,7 @@ def _holding(simulator: Any) -> OldGymEnv:
 
 
 def _without_limit(simulator: Any) -> tuple[Any, int | None]:
-    """Gymnasium's TimeLimit takes the old one's place, since a record states that limit."""
+    """Strip the old TimeLimit and return its limit. Records see only Gymnasium's TimeLimit."""
     if type(simulator).__module__ == "gym.wrappers.time_limit":
         return simulator.env, simulator._max_episode_steps  # It has no public name.
     return simulator, None

@@ -1,6 +1,6 @@
-"""The old Gym's spaces as Gymnasium's.
+"""Converts the old Gym's spaces to Gymnasium's.
 
-They are told by their classes' names, since many envs bring look-alikes and do without Gym.
+Spaces are recognised by their class names, because many envs define look-alikes without Gym.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.leaves import as_numbers
 
 
-class Names(spaces.Discrete):
+class NamedChoices(spaces.Discrete):
     """MineRL's Enum, as an action. A store keeps the number, and the env gets the name."""
 
     def __init__(self, names: list[str]) -> None:
@@ -43,7 +43,9 @@ def converted(old: Any, *, observed: bool) -> Space[Any]:
     if "Enum" in kinds:
         names = [str(name) for name in old.values]
         letters = frozenset("".join(names))
-        return spaces.Text(max(map(len, names)), charset=letters) if observed else Names(names)
+        return (
+            spaces.Text(max(map(len, names)), charset=letters) if observed else NamedChoices(names)
+        )
     if "Box" in kinds:
         low, high = (np.full(old.shape, bound) for bound in (old.low, old.high))
         dtype = np.dtype(old.dtype)
@@ -66,7 +68,7 @@ def converted(old: Any, *, observed: bool) -> Space[Any]:
 
 
 def with_numbers(space: Space[Any], action: Any) -> Any:
-    """The action, with a number for each choice that is given as a name or a one-hot vector."""
+    """Replace each name or one-hot vector in an action with the index of that choice."""
 
     def number(part: Space[Any], value: Any) -> Any:
         vector = as_numbers(value) if isinstance(part, OneHot) else None
@@ -74,7 +76,7 @@ def with_numbers(space: Space[Any], action: Any) -> Any:
             if np.count_nonzero(vector > 0) != 1:
                 raise InputError(f"A one-hot action has one value above 0, unlike {vector}.")
             return int((vector > 0).argmax())
-        if not (isinstance(part, Names) and _is_text(value)):
+        if not (isinstance(part, NamedChoices) and _is_text(value)):
             return value
         if str(value) not in part.names:
             raise InputError(f"There is no choice {str(value)!r}. {choices(value, part.names)}")
@@ -84,18 +86,18 @@ def with_numbers(space: Space[Any], action: Any) -> Any:
 
 
 def as_native(space: Space[Any], action: Any) -> Any:
-    """The action, in the form that the old env takes."""
+    """Convert an action to the form that the old env takes."""
 
     def native(part: Space[Any], value: Any) -> Any:
         if isinstance(part, OneHot):
             return part.vectors[int(value)].copy()
-        return part.names[int(value)] if isinstance(part, Names) else value
+        return part.names[int(value)] if isinstance(part, NamedChoices) else value
 
     return _mapped(native, space, with_numbers(space, action))
 
 
 def with_plain_text(space: Space[Any], observation: Any) -> Any:
-    """MineRL gives its names as arrays."""
+    """Convert the text in an observation to `str`, since MineRL gives text as arrays."""
     return _mapped(lambda _, value: str(value) if _is_text(value) else value, space, observation)
 
 
@@ -106,7 +108,10 @@ def _is_text(value: Any) -> bool:
 
 
 def _mapped(change: Any, space: Space[Any], value: Any) -> Any:
-    """What does not fit the space is left as it is, for a recording to refuse by name."""
+    """Apply `change` to each leaf.
+
+    Leave parts that do not fit the space, for the recorder to refuse.
+    """
     if isinstance(space, spaces.Dict) and isinstance(value, Mapping):
         return {
             key: _mapped(change, space[key], part) if key in space.spaces else part

@@ -1,4 +1,4 @@
-"""simulusion's two envs on MineRL: DreamerV3's Minecraft Diamond, and one of 13 actions."""
+"""The adapters for simulusion's two MineRL envs: Minecraft Diamond, and an env with 13 actions."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -13,7 +13,7 @@ from demoreel.schemas.errors import InputError
 from demoreel.sim.adapters.intercepting import actions_sent_to
 from demoreel.sim.adapters.making import note_making
 from demoreel.sim.adapters.minerl import load_minerl
-from demoreel.sim.adapters.old_gym import OldGymEnv, Step, with_failure
+from demoreel.sim.adapters.old_gym import OldGymEnv, StepTuple, with_failure
 from demoreel.sim.minecraft.codecs.diamond import ACTIONS
 from demoreel.sim.minecraft.controls import Controls
 from demoreel.sim.minecraft.envs.diamond import TASK_TEXTS, DiamondActions
@@ -24,7 +24,7 @@ DIAMOND_ID, DISCRETE_ID = "demoreel/MineRLDiamond-v0", "demoreel/MineRLDiscrete-
 
 
 class MineRLDiamondEnv(OldGymEnv):
-    """Its actions, controls and labels are Diamond-v0's. `Controls` become the nearest action."""
+    """Gives MinecraftDiamondEnv the labels of Diamond-v0. `Controls` become the nearest action."""
 
     def __init__(self, simulator: Any) -> None:
         super().__init__(simulator)
@@ -40,7 +40,7 @@ class MineRLDiamondEnv(OldGymEnv):
         self.executed_controls = Controls()
         self.declaration = replace(self.declaration, why_inexact=REAL_GAME)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepTuple:
         index = self.to_action(action) if isinstance(action, Controls) else self.as_action(action)
         with actions_sent_to(self._engine) as sent:
             observation, reward, terminated, truncated, info = super().step(index)
@@ -68,14 +68,14 @@ class MineRLDiamondEnv(OldGymEnv):
 
 
 class MineRLDiscreteAdapter(AdapterWrapper):
-    """The env inside passes a crash of the game on as a death."""
+    """Reports a crash of the game as a backend error. The env itself reports it as a death."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         names = env.get_wrapper_attr("action_names")
         self.declaration = Declaration(action_names=names, why_inexact=REAL_GAME)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepTuple:
         return with_failure(self.env.step(action))
 
     def facts(self) -> EnvFacts:
@@ -116,7 +116,8 @@ def _diamond(game: Any) -> MineRLDiamondEnv:
     env = MineRLDiamondEnv(game)
     kept = {"size": game._size, "length": game._length, "pitch_limit": game._pitch_limit}
     kept |= {"task": game.task, "sticky_jump": game._sticky_jump_length}
-    if game._sticky_attack_length:  # All that it keeps of the speed is whether that was 1.
+    # The env does not keep break_speed, but it sets this only if the speed was 1.
+    if game._sticky_attack_length:
         kept |= {"break_speed": 1, "sticky_attack": game._sticky_attack_length}
     register(DIAMOND_ID)
     note_making(env, DIAMOND_ID, **kept)
@@ -128,7 +129,7 @@ def _discrete(env: gym.Env[Any, Any]) -> MineRLDiscreteAdapter:
     if game.spec is None:
         usual = import_module("simulusion.envs.minecraft_env").MINECRAFT_ACTION_SET
         actions = {} if game._action_set == usual else {"action_set": game._action_set}
-        # Given a ready backend, it keeps an id that need not be that backend's.
+        # If the env was given a ready backend, its own env_id need not match that backend.
         env_id = getattr(getattr(game.env, "spec", None), "id", game.env_id)
         register(DISCRETE_ID)
         note_making(game, DISCRETE_ID, env_id=env_id, backend=game.backend, **actions)

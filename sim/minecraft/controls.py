@@ -18,35 +18,61 @@ from demoreel.sim.minecraft.spaces import body_in
 
 @dataclass(frozen=True, slots=True)
 class Controls(ControlValues):
-    """One step's controls, in array order. The defaults do nothing."""
+    """Everything that a Minecraft player's keyboard and mouse do in one step.
+
+    The fields are in the order of the stored array. The defaults do nothing.
+
+    Args:
+        move_x: Sideways movement. Positive is right, and a value beyond 0.25 holds the key down.
+        move_z: Forward movement. Positive is forward, and a value beyond 0.25 holds the key down.
+        jump: Hold jump for the step.
+        sprint: Hold sprint for the step.
+        sneak: Hold sneak for the step.
+        attack: Hold attack for the step, which also mines.
+        use: Hold use for the step, which also places blocks.
+        inventory: Open or close the screen, once in the step.
+        drop: Drop one item, once in the step.
+        yaw_delta: Degrees to turn. Positive is right.
+        pitch_delta: Degrees to tilt the view. Positive is down.
+        hotbar_slot: The slot to select, from 0 to 8, or -1 to keep the current slot.
+        cursor_x_delta: How far to move the cursor, as a fraction of the screen. Positive is right.
+        cursor_y_delta: How far to move the cursor, as a fraction of the screen. Positive is down.
+        primary_click: Click the left button in a screen, after the cursor has moved.
+        secondary_click: Click the right button in a screen, after the cursor has moved.
+
+    Example:
+        env = gym.make("demoreel/Wood-v0")
+        env.reset(seed=0)
+        env.step(demoreel.Controls(move_z=1, yaw_delta=5, attack=True))
+    """
 
     scheme: ClassVar = SCHEME
     finest_codec: ClassVar = "fine"
     space_codec: ClassVar = "survival"
 
-    move_x: float = 0.0  # + is right
-    move_z: float = 0.0  # + is forward
+    move_x: float = 0.0
+    move_z: float = 0.0
     jump: bool = False
     sprint: bool = False
     sneak: bool = False
     attack: bool = False
     use: bool = False
-    inventory: bool = False  # toggles the screen, once a step
-    drop: bool = False  # drops one item, once a step
-    yaw_delta: float = 0.0  # degrees; + is right
-    pitch_delta: float = 0.0  # degrees; + is down
-    hotbar_slot: int = -1  # 0-8 selects, -1 keeps
-    cursor_x_delta: float = 0.0  # fractions of the screen; + is right
-    cursor_y_delta: float = 0.0  # + is down
+    inventory: bool = False
+    drop: bool = False
+    yaw_delta: float = 0.0
+    pitch_delta: float = 0.0
+    hotbar_slot: int = -1
+    cursor_x_delta: float = 0.0
+    cursor_y_delta: float = 0.0
     primary_click: bool = False
     secondary_click: bool = False
 
     def to_array(self) -> NDArray[np.float32]:
-        """The 16 numbers that a store keeps."""
+        """Return the 16 numbers that a store keeps, as float32."""
         return np.array(_values_of(self), np.float32)
 
     def to_dict(self) -> dict[str, Any]:
-        """By name, as `from_mapping` takes them."""
+        """Return the controls by name, in the form that `from_mapping` takes."""
         # Spelt out, since this runs at every step and a loop takes three times as long.
         return {
             "move_x": self.move_x,
@@ -69,7 +95,15 @@ class Controls(ControlValues):
 
     @classmethod
     def from_array(cls, values: ArrayLike) -> Self:
-        """Read 16 numbers, at the float32 precision that a store keeps."""
+        """Make controls from 16 numbers, at the float32 precision that a store keeps.
+
+        Args:
+            values: The numbers, in the order of the fields. A button is down above 0.5.
+
+        Example:
+            episode = demoreel.open("data/wood")[0]
+            print(demoreel.Controls.from_array(episode["executed_controls"][0]))
+        """
         array = _as_float32(values)
         if array.ndim != 1:
             raise InputError(f"One step's controls have shape (16,), not {array.shape}.")
@@ -84,7 +118,15 @@ class Controls(ControlValues):
 
     @classmethod
     def from_mapping(cls, named: Mapping[str, Any]) -> Self:
-        """Read controls by name. Those left out are idle."""
+        """Make controls from a mapping of names to values.
+
+        Args:
+            named: The values, by the names of the fields. A control that is left out is idle, and
+                any other key is ignored.
+
+        Example:
+            controls = demoreel.Controls.from_mapping({"move_z": 1.0, "jump": True})
+        """
         return cls(**{name: named[name] for name in CONTROL_NAMES if name in named})
 
     @classmethod
@@ -100,7 +142,7 @@ _values_of = attrgetter(*CONTROL_NAMES)
 
 
 def as_stored(controls: Controls) -> Controls:
-    """Checked, and through float32, so that what is executed is exactly what is kept."""
+    """Check controls and round them to float32, so that what is executed is what is stored."""
     return Controls.from_array(controls.to_array())
 
 
@@ -131,7 +173,7 @@ def _as_float32(values: ArrayLike) -> NDArray[np.float32]:
 
 
 def split_controls(controls: ArrayLike) -> dict[str, NDArray[Any]]:
-    """Controls of shape [..., 16] by name, with buttons as booleans and the slot as an integer."""
+    """Split controls of shape [..., 16] by name, with bools for buttons and an int for the slot."""
     array = control_array(controls)
     named: dict[str, NDArray[Any]] = {name: array[..., at] for name, at in INDEX.items()}
     for name in BUTTON_NAMES:
@@ -141,11 +183,11 @@ def split_controls(controls: ArrayLike) -> dict[str, NDArray[Any]]:
 
 
 def join_controls(named: Mapping[str, ArrayLike]) -> NDArray[np.float32]:
-    """The inverse of `split_controls`."""
+    """Stack named controls into an array. This undoes `split_controls`."""
     return np.stack([named[name] for name in CONTROL_NAMES], axis=-1, dtype=np.float32)
 
 
 def human_controls_of(info: Any) -> Controls | None:
-    """What a human did at the game's own window, if they were in control."""
+    """Return what a human did at the game's own window, or None if they were not in control."""
     played = human_action_of(info)
     return None if played is None else Controls.from_mapping(played)

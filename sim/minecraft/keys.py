@@ -25,10 +25,10 @@ _CLOSES_WITHIN = 3  # Steps.
 
 @dataclass(frozen=True)
 class Play:
-    """What was done in each step, and the state in each observation. A state may be unknown."""
+    """The keys and mouse motion of each step, and the state at each observation if known."""
 
     down: Mapping[str, Mask]
-    pressed: Mapping[str, Mask]  # In that very step.
+    pressed: Mapping[str, Mask]  # The keys that went down in that step.
     camera: NDArray[np.float64]  # Pitch and yaw in degrees, which in a screen is the cursor.
     ui_mode: NDArray[np.int64] | None = None
     slot: NDArray[np.int64] | None = None  # -1 where it is unknown.
@@ -40,7 +40,7 @@ class Play:
 
     @property
     def in_screen(self) -> Mask:
-        """For each step."""
+        """Whether a screen was open at each step."""
         if self.ui_mode is None:
             return np.zeros(len(self), bool)
         return np.asarray(self.ui_mode[: len(self)] != GAME)
@@ -51,7 +51,10 @@ def presses(down: Mask) -> Mask:
 
 
 def controls_of(play: Play) -> NDArray[np.float32]:
-    """A key that acts once is labelled in the step in which it went down, as in our own play."""
+    """Return each step's controls.
+
+    A key that acts once is labelled at the step where it went down.
+    """
     down, pressed, screen = play.down, play.pressed, play.in_screen
     pitch, yaw = play.camera.T
     in_game = {
@@ -80,7 +83,10 @@ def controls_of(play: Play) -> NDArray[np.float32]:
 
 
 def _toggles(play: Play) -> Mask:
-    """Escape closes a screen as E does. An E after which the screen stays open was typed text."""
+    """Find the steps that open or close a screen.
+
+    Esc closes it, and an E that does not was typed text.
+    """
     screen = play.in_screen
     toggles = play.pressed["inventory"] | (play.pressed["ESC"] & screen)
     if play.may_type and play.ui_mode is not None:
@@ -91,14 +97,14 @@ def _toggles(play: Play) -> Mask:
 
 
 def _slots_chosen(play: Play) -> NDArray[np.int64]:
-    """By a number key, or else by the wheel, which shows only in the next observation's slot."""
+    """Find each step's hotbar choice. The wheel shows only in the next observation's slot."""
     chosen = np.full(len(play), -1)
     for slot, key in enumerate(SLOT_KEYS):
         chosen[play.pressed[key]] = slot
     if play.slot is not None:
         before, after = play.slot[:-1], play.slot[1:]
         for step in np.flatnonzero((before != after) & (before >= 0) & (after >= 0)):
-            # A key's effect can come a step late, and is then no second choice.
+            # A key can take effect a step late, and that must not count as a second choice.
             if chosen[step] < 0 and not (step and play.pressed[SLOT_KEYS[after[step]]][step - 1]):
                 chosen[step] = after[step]
     return chosen

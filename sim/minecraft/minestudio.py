@@ -1,4 +1,4 @@
-"""MineStudio's "env" actions and its infos, read in the same way from its files and as it runs.
+"""Reads MineStudio's "env" actions and its infos, both from its files and from a running sim.
 
 An action has a number for each key, and `camera` as pitch and yaw in degrees.
 """
@@ -31,13 +31,13 @@ def play_of(table: NDArray[Any], **state: Any) -> Play:
 
 
 def controls_after(before: Mapping[str, Any], action: Mapping[str, Any], ui_mode: int) -> Controls:
-    """The label of one step. The action before it tells a press from a key that is held."""
+    """Return one step's controls. The action `before` separates a new press from a held key."""
     table = action_table([before, action], "The step")
     return Controls.from_array(controls_of(play_of(table, ui_mode=np.full(2, ui_mode)))[1])
 
 
 def unfitting(action: Mapping[str, Any]) -> dict[str, Any]:
-    """What the controls have no place for, such as chat, under a key for an info."""
+    """Return an info entry for the parts of an action that controls cannot hold, such as chat."""
     others = {key: value for key, value in action.items() if key not in _KNOWN and _is_set(value)}
     return {"action": others} if others else {}
 
@@ -47,7 +47,7 @@ def ui_mode_in(info: Mapping[str, Any]) -> int:
 
 
 def location_in(info: Mapping[str, Any]) -> tuple[float, ...]:
-    """x, y, z, yaw and pitch, or NaN."""
+    """Return x, y, z, yaw and pitch, with NaN for any that is missing."""
     place = found if isinstance(found := info.get("player_pos"), Mapping) else {}
     return tuple(_number(place.get(key)) for key in ("x", "y", "z", "yaw", "pitch"))
 

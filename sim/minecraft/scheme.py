@@ -25,7 +25,7 @@ def _tap(name: str, key: str, in_screen: bool | None = None) -> Field:
 
 
 def _mouse(name: str, axis: str, in_screen: bool) -> Field:
-    """A turn is in degrees, and a move of the cursor in fractions of the screen."""
+    """Make a mouse axis. A turn is in degrees, and a cursor move is in fractions of the screen."""
     sizes, most, per_pixel, per_second = (
         ((0.01, 0.04, 0.1, 0.2, 0.5), 1, 1 / 800, 0.6)
         if in_screen

@@ -15,7 +15,8 @@ ITEM_REGISTRY_SIZE = 4096
 SURVIVAL_CHOICES = (3, 3, 2, 2, 2, 2, 2, 2, 2, 5, 5, 10, 5, 5, 3)
 GAME, INVENTORY, CONTAINER, DEATH, OTHER_SCREEN = 0, 1, 2, 4, 7  # Values of ui_mode.
 RISING, YAW, PITCH, ON_GROUND = 4, 6, 7, 8  # Places in the pose.
-REAL_GAME = "in the real game, no seed brings back the same mobs and timing"  # Why none replays.
+# The reason that replay gives when an episode of the real game diverges.
+REAL_GAME = "in the real game, no seed brings back the same mobs and timing"
 
 
 def action_space() -> spaces.MultiDiscrete:
@@ -36,7 +37,7 @@ def observation_space(width: int, height: int, items: int = ITEM_REGISTRY_SIZE) 
 
 
 def unpack_pose(poses: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """From rows of `pose`: x, y and z in blocks, and yaw and pitch in degrees."""
+    """Convert rows of `pose` to x, y and z in blocks, and to yaw and pitch in degrees."""
     poses = poses.astype(np.float64)
     places = 1024 * np.arctanh(poses[:, :3].clip(-0.999999, 0.999999))
     places[:, 1] = poses[:, 1] * 192 + 128

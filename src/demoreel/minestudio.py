@@ -1,4 +1,4 @@
-"""A callback for MineStudio's own list. It joins `sim` to `collect`, and so lies above both."""
+"""Records from inside MineStudio's list of callbacks. It imports both `sim` and `collect`."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -7,7 +7,7 @@ from typing import Any
 from demoreel.collect.recording.decision import Decision
 from demoreel.collect.recording.destination import Destination
 from demoreel.collect.recording.episodes import Recording, template_of
-from demoreel.collect.recording.recorder import Seeds
+from demoreel.collect.recording.recorder import SeedSource
 from demoreel.dataset.format.root import StorePath, resolve
 from demoreel.schemas.columns import Mode
 from demoreel.schemas.frames import FrameCodec
@@ -17,10 +17,30 @@ from demoreel.sim.adapters.minestudio import MineStudioEnv, adapt, next_seed
 
 
 class MineStudioCallback:
-    """Records a MinecraftSim into a store. It may stand anywhere among the sim's callbacks.
+    """A MineStudio callback that records a `MinecraftSim` into a store.
 
-    Under a PlayCallback, each step says whether the person or the agent had control. `mode` is then
-    "dagger" if that has an agent, and else "human". The other arguments are `Recorder`'s.
+    It may stand anywhere in the sim's list of callbacks. If the sim has a `PlayCallback`, each step
+    records whether the person or the agent had control.
+
+    Args:
+        store: The store's path or URL. The store is made if it does not exist.
+        frames: The frame codec, or its name. The default is the store's codec.
+        action_codec: The action codec, or its name. The default is the store's codec, or the env's
+            for a new store.
+        mode: "agent", "human" or "dagger". The default is "agent" with no `PlayCallback`, "dagger"
+            if the `PlayCallback` has an agent, and "human" if it has none.
+        task: The task's text. The default is the text of the sim's `TaskCallback`.
+        policy: The policy's name, to record with each episode.
+        human: The human's name, to record with each episode.
+        metadata: Any plain data, to record with each episode.
+
+    Example:
+        # Needs MineStudio and its engine.
+        from minestudio.simulator import MinecraftSim
+        recording = demoreel.MineStudioCallback("data/played")
+        sim = MinecraftSim(action_type="env", callbacks=[recording])
+        sim.reset()
+        sim.step(sim.noop_action())
     """
 
     def __init__(
@@ -39,7 +59,7 @@ class MineStudioCallback:
         self._mode = mode
         self._facts: dict[str, Any] = {"task": task, "policy": policy, "human": human}
         self._facts["metadata"] = metadata
-        template_of(**self._facts, mode=mode)  # Before a game takes a minute to start.
+        template_of(**self._facts, mode=mode)  # Check now, before the game's slow start.
         self._followers: dict[int, _Follower] = {}  # Several sims may share one list.
 
     def __repr__(self) -> str:
@@ -79,19 +99,19 @@ class MineStudioCallback:
 
 
 class _Follower:
-    """Watches one sim's `step`, and its engine's.
+    """Records one sim by intercepting its `step`, and its engine's `step` and `reset`.
 
-    A callback's hooks would not do. They see only what the callbacks before them have done, never
-    an exception, and lose a frame where PlayCallback takes a step from inside another.
+    A callback's hooks are not enough. They see only the work of earlier callbacks, never see an
+    exception, and lose a frame when PlayCallback takes a step from inside another step.
     """
 
     def __init__(self, env: MineStudioEnv, recording: Recording, play: Any, by_human: bool) -> None:
         self._env, self._sim, self._recording = env, env.simulator, recording
         self._play, self._by_human = play, by_human and play is None
-        self._seeds = Seeds()
-        self._seed: int | None = None  # Of the world that has just been made.
-        self._submitted: list[Any] = []  # To the sim, and not yet passed on to the engine.
-        self._answered: tuple[Any, Any] | None = None  # By the engine, and not yet recorded.
+        self._seeds = SeedSource()
+        self._seed: int | None = None  # The seed of the world that has just been made.
+        self._submitted: list[Any] = []  # The action that the sim has not yet sent to the engine.
+        self._answered: tuple[Any, Any] | None = None  # The engine's unrecorded action and result.
         self._watching = ExitStack()
         for thing, method, around in (
             (self._sim, "step", self._step),
@@ -102,7 +122,7 @@ class _Follower:
 
     def before_reset(self) -> None:
         self._recording.before_reset()
-        self._seed = None  # It stays so if a callback keeps the world.
+        self._seed = None  # It stays None if a callback keeps the world.
 
     def stop(self) -> None:
         self._watching.close()
@@ -141,7 +161,7 @@ class _Follower:
         return answer
 
     def _decision(self, submitted: Any, sent: Any) -> Decision:
-        """PlayCallback chooses the action only if the caller gives none."""
+        """Work out who chose the action. PlayCallback chooses only if the caller gave no action."""
         chosen = sent if submitted is None else submitted
         action = {key: chosen[key] for key in self._env.action_space if key in chosen}
         at_window = submitted is None and self._play is not None and self._play.switch != "agent"
@@ -155,7 +175,7 @@ class _Follower:
             self._recording.add(*self._env.stepped(sent, result))
 
     def _add_as_the_engine_answered(self) -> None:
-        """For a step whose callbacks will not hand its result back."""
+        """Record the engine's raw result, for a step whose callbacks will not return a result."""
         if self._answered:
             observation, reward, done, info = self._answered[1]
             observation, info = self._sim._wrap_obs_info(observation, info)  # As callbacks do.

@@ -1,4 +1,4 @@
-"""The formats, frame codecs and adapters that demoreel brings. Its entry points lead here."""
+"""The built-in formats, frame codecs and adapters. demoreel's own entry points lead here."""
 
 from demoreel.schemas.adapters import Adapter
 from demoreel.schemas.formats import Format
@@ -7,7 +7,7 @@ from demoreel.schemas.frames import FrameCoder
 _IN = "demoreel.dataset.formats"
 _OF_VIDEO = ("size", "fit", "no_video", "played_by")
 
-# Datasets come first, since what lies in their folders is theirs.
+# Whole datasets come first, so that the files in their folders are not taken for another format.
 FORMATS = (
     Format(
         name="lerobot",
@@ -173,7 +173,7 @@ ADAPTERS = (
         needs=("vizdoom",),
         install="pip install 'demoreel[vizdoom]'",
     ),
-    Adapter(  # It comes last, since it is asked about all that is left.
+    Adapter(  # This comes last, because it matches every id and class.
         name="The old Gym",
         module="demoreel.sim.adapters.old_gym",
         env_ids=("*",),

@@ -1,6 +1,6 @@
-"""Registers our envs as soon as Gymnasium is imported, before demoreel or after it.
+"""Registers our envs as soon as Gymnasium is imported, whether before or after demoreel.
 
-Importing Gymnasium here would take `demoreel --help` three times as long.
+Importing Gymnasium here would make `demoreel --help` take three times as long.
 """
 
 import importlib.util
@@ -26,7 +26,8 @@ def _register() -> None:
         ("Wood-v0", "demoreel.sim:WoodEnv", 1200),
         ("Diamond-v0", "demoreel.sim:DiamondEnv", 36_000),
     ):
-        # gymnasium.make keeps max_episode_steps to itself, so a limit inside could not be raised.
+        # Turn off the env's own limit. gymnasium.make does not pass max_episode_steps on to the
+        # env, so a user could not raise it.
         register(
             f"demoreel/{name}",
             entry_point,

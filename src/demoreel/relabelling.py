@@ -1,4 +1,4 @@
-"""New labels and rewards for stored episodes. It joins collect's actors to replay's envs."""
+"""Gives stored episodes new labels and rewards. It imports both `collect` and `replay`."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +21,7 @@ from demoreel.dataset.annotation.labels import (
 from demoreel.dataset.cursor import Cursor
 from demoreel.dataset.store import Source, as_store
 from demoreel.dataset.writing.packing import Columns
-from demoreel.replay.execution.envs import REWARD_FUNCTION, Envs, NotReplayableError
+from demoreel.replay.execution.envs import REWARD_FUNCTION, EnvProvider, NotReplayableError
 from demoreel.replay.execution.stepping import DivergedError
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.capabilities import Policy
@@ -42,15 +42,25 @@ def relabel(
     env_args: Mapping[str, Any] | None = None,
     progress: Progress = iter,
 ) -> Relabelling:
-    """Replace the expert's labels, the rewards, or both, in one commit that copies no frame.
+    """Replace the expert's labels, the rewards, or both, in one commit that can be undone.
 
-    `expert` is "expert", the env's script, which is asked as each episode is replayed. Or it is any
-    policy, which is asked about the stored observations. `reward` is a function of an episode that
-    gives a number for each step, or one of two arguments, as Survival-v0's `reward_function` is.
+    An episode is left as it was, and named in the result, if it is damaged or if it needs to replay
+    and does not. An episode that a human labelled throughout keeps its labels, because a human's
+    labels take priority over an expert's.
 
-    An episode that is damaged, or that must replay and does not, is named in the result and left as
-    it was. So is one whose labels are all a human's, since those come before an expert's.
-    `env` and `env_args` are as for `replay_episodes`.
+    Args:
+        store: A store's path or URL, a `Store`, or some episodes.
+        expert: "expert" for the env's own script, which is asked while each episode is replayed. Or
+            any policy, or its MODULE:NAME, which is asked about the stored observations.
+        reward: A function, or its MODULE:NAME. It takes an episode and returns a number for each
+            step, or it takes two arguments, as Survival-v0's `reward_function` does.
+        env: An env to replay in, if the episodes' env was wrapped or is not registered.
+        env_args: Arguments for the env, which replace the stored arguments of the same names.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        result = demoreel.relabel("data/wood", reward=lambda episode: episode["rewards"] - 0.01)
+        print(result.relabelled, result.skipped)
     """
     if expert is None and reward is None:
         raise InputError("Give an expert, a reward function, or both.")
@@ -86,7 +96,7 @@ class _Expert:
         self._expert = expert
         self._actor = None if expert in ENVS_OWN else Actor("expert", expert, None)
         self.name = self._actor.name if self._actor else str(expert)
-        self.envs = Envs(env, env_args, frames=self._actor is not None)
+        self.envs = EnvProvider(env, env_args, frames=self._actor is not None)
 
     def __call__(self, episode: Episode) -> Columns:
         spec, actor = episode.spec, self._actor
@@ -154,7 +164,7 @@ class _Rewards:
         self._is_for_env = _needs_two(self._function)
         if self._is_for_env and env is not None:
             raise InputError("A reward function of two arguments goes to an env that is made here.")
-        self.envs = Envs(env, {**env_args, REWARD_FUNCTION: self._function}, frames=True)
+        self.envs = EnvProvider(env, {**env_args, REWARD_FUNCTION: self._function}, frames=True)
 
     def __call__(self, episode: Episode) -> Columns:
         rewards, terms = (self._replayed if self._is_for_env else self._computed)(episode)
@@ -177,6 +187,6 @@ class _Rewards:
 def _needs_two(function: Any) -> bool:
     try:
         parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # A built-in need not say.
+    except ValueError:  # A built-in may have no signature.
         return False
     return sum(parameter.default is parameter.empty for parameter in parameters) == 2

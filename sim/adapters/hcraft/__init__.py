@@ -1,4 +1,4 @@
-"""HierarchyCraft: its examples, and any world that is built with it."""
+"""The adapter for HierarchyCraft's examples, and for any world that is built with it."""
 
 import importlib.metadata
 import logging
@@ -11,7 +11,7 @@ from hcraft.examples import RandomHcraftEnv  # Importing hcraft registers its ex
 
 from demoreel.schemas.capabilities import AdapterWrapper, Declaration, EnvFacts, PlayerView
 from demoreel.schemas.masks import ACTION_MASK
-from demoreel.sim.adapters.hcraft.expert import Expert, goals_of
+from demoreel.sim.adapters.hcraft.expert import HcraftExpert, goals_of
 from demoreel.sim.adapters.hcraft.wording import recipe_of, state_in_words
 
 _RULES = f"hcraft {importlib.metadata.version('hcraft')}"
@@ -19,14 +19,14 @@ _UNSEEDED = "RandomHcraft-v1 draws a new world each time, unless it is made with
 
 
 def register(env_id: str) -> None:
-    """Gymnasium's checker would warn, at length, of whole numbers in a space of floats."""
+    """Turn off Gymnasium's checker, which warns about hcraft's integers in float spaces."""
     for spec in gym.registry.values():
         if str(spec.entry_point).startswith("hcraft."):
             spec.disable_env_checker = True
 
 
 class Hcraft(AdapterWrapper):
-    """Adds to the info, and changes nothing else."""
+    """Adds the legal actions and the success to hcraft's info, and changes nothing else."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
@@ -56,8 +56,8 @@ class Hcraft(AdapterWrapper):
         observation, reward, terminated, truncated, info = self.env.step(action)
         return observation, reward, terminated, truncated, self._completed(info)
 
-    def make_expert(self) -> Expert:
-        return Expert(self._game)
+    def make_expert(self) -> HcraftExpert:
+        return HcraftExpert(self._game)
 
     def facts(self) -> EnvFacts:
         # Sorted, since some examples take their tasks from a set.
@@ -65,7 +65,7 @@ class Hcraft(AdapterWrapper):
         return EnvFacts(task=task or None, rules_version=_RULES)
 
     def state_hash(self) -> str:
-        """The observation leaves out what lies in other zones."""
+        """Hash the whole state, including the other zones' items, which the observation omits."""
         state = self._game.state
         content = b"".join((state.player_inventory, state.position, state.zones_inventories))
         return f"{zlib.crc32(content):08x}"
@@ -81,7 +81,10 @@ class Hcraft(AdapterWrapper):
 
 
 def _is_wanted(ending: Any) -> bool:
-    """A world may also end badly, as in lava. The reward of a task has no public name."""
+    """Say whether an ending is good, unlike falling into lava.
+
+    A task's reward has no public name.
+    """
     return bool(sum(getattr(task, "_reward", 0) for task in ending.tasks) >= 0)
 
 

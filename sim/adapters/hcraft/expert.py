@@ -1,4 +1,4 @@
-"""hcraft's solving behaviours, which each serve one task, as an expert for a whole purpose."""
+"""Combines hcraft's solving behaviours, which each solve one task, into an expert."""
 
 from numbers import Integral
 from typing import Any
@@ -7,16 +7,16 @@ from demoreel.schemas.errors import InputError
 
 
 def goals_of(game: Any) -> list[Any]:
-    """The tasks of the ending that is worth most."""
+    """Return the tasks of the ending with the highest reward."""
     endings = game.purpose.terminal_groups
-    # hcraft can rank only those of its own kinds of task.
+    # hcraft can rank endings only if all their tasks are of its own kinds.
     if len(endings) > 1 and all(hasattr(task, "_reward") for end in endings for task in end.tasks):
         return list(game.purpose.best_terminal_group.tasks)
     return list(endings[0].tasks) if endings else []
 
 
-class Expert:
-    """It works on the first open task for which hcraft has a legal move."""
+class HcraftExpert:
+    """A policy that works on the first unfinished task for which hcraft has a legal move."""
 
     def __init__(self, game: Any) -> None:
         if not goals_of(game):
@@ -28,7 +28,7 @@ class Expert:
         self.subgoal: str | None = None
 
     def __call__(self, observation: Any) -> int:
-        """It reads the state, since a wrapper may have changed the observation."""
+        """Act on the game's state, since a wrapper may have changed the observation."""
         open_tasks = [task for task in goals_of(self._game) if not task.terminated]
         for task in open_tasks:
             if (action := self._move_for(task)) is not None:

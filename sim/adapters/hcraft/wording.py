@@ -1,4 +1,4 @@
-"""A world's state and its transformations, as a human player reads them."""
+"""Describes a world's state and its transformations in words, for a human player."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,7 +9,10 @@ _PLACES = {"player": "", "current_zone": " here", "destination": " there"}
 
 
 def state_in_words(game: Any) -> dict[str, list[str]]:
-    """What the observation holds, and where there are several tasks, which are left."""
+    """Describe the zone and the inventories.
+
+    If there are several tasks, list the unfinished tasks.
+    """
     world, state, goals = game.world, game.state, goals_of(game)
     words = {"Zone": [state.current_zone.name]} if world.zones else {}
     words["Inventory"] = _held(world.items, state.player_inventory)
@@ -21,7 +24,7 @@ def state_in_words(game: Any) -> dict[str, list[str]]:
 
 
 def recipe_of(transformation: Any) -> str:
-    """As in "iron_ingot, flint → flint_and_steel · needs crafting_table here"."""
+    """Describe a transformation, as in "iron_ingot, flint → flint_and_steel · needs table here"."""
     used, made, least, most = (
         list(_stacks(transformation, change)) for change in ("remove", "add", "min", "max")
     )
@@ -39,7 +42,7 @@ def recipe_of(transformation: Any) -> str:
 
 
 def _stacks(transformation: Any, change: str) -> Iterator[tuple[str, int]]:
-    """Each item, with where it is, and how many."""
+    """Yield each item's name, with its place appended, and its quantity."""
     places = {place: transformation.get_changes(who, change, ()) for who, place in _PLACES.items()}
     for zone, stacks in transformation.get_changes("zones", change, {}).items():
         places[f" in {zone.name}"] = stacks

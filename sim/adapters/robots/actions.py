@@ -25,10 +25,18 @@ ORDERS = {
 def reorder_actions(
     actions: ArrayLike, source: str | Sequence[str], target: str | Sequence[str]
 ) -> NDArray[Any]:
-    """A copy of a robot's actions, or of their tokens, with the last axis in another order.
+    """Return a copy of a robot's actions, or of their tokens, with the values in another order.
 
-    An order is "arm_first", "base_first", "robosuite", or names such as `store.spec.action_names`.
-    The target may leave names out.
+    Args:
+        actions: An array whose last axis holds the values of one action.
+        source: The current order: "arm_first", "base_first", "robosuite", or a list of names such
+            as `store.spec.action_names`.
+        target: The order that you want, in the same form. A list may leave names out.
+
+    Example:
+        from demoreel.sim import reorder_actions
+        labels = reorder_actions(np.zeros((16, 12)), "arm_first", "base_first")
+        hand = reorder_actions(labels, "base_first", ["eef_x", "eef_y", "eef_z", "gripper"])
     """
     have, want = _names("source", source), _names("target", target)
     if missing := [name for name in want if name not in have]:
@@ -40,7 +48,7 @@ def reorder_actions(
 
 
 def scheme_of(names: Sequence[str]) -> Scheme | None:
-    """None for a robot that is moved joint by joint, or that has a second arm."""
+    """Return the robot's control scheme, or None if it moves joint by joint or has a second arm."""
     if not set(names) <= set(ORDERS["arm_first"]):
         return None
     # The gripper and the mode keep their last values. The rest are speeds.
@@ -49,7 +57,7 @@ def scheme_of(names: Sequence[str]) -> Scheme | None:
 
 
 def in_order(names: Sequence[str], order: str) -> tuple[str, ...]:
-    """A robot that has other values than the 12, such as a second arm's, keeps its own order."""
+    """Sort the names into an order. A robot with values beyond the usual 12 keeps its own order."""
     require_one_of("action_order", order, ORDERS)
     if set(names) <= set(ORDERS[order]):
         return tuple(name for name in ORDERS[order] if name in names)

@@ -50,7 +50,7 @@ def register(env_id: str) -> None:
 
 
 def adapt(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """The adapter goes inside copies of the user's wrappers, where replay expects it."""
+    """Put the adapter inside copies of the user's wrappers, where replay expects it."""
     if isinstance(env, gym.Wrapper):
         outer = copy.copy(env)
         outer.env = adapt(env.env)
@@ -114,7 +114,8 @@ class _RoboCasa(RobotEnv):
         with _not_resetting(self._wrapper):
             observation, reward, terminated, truncated, info = self._wrapper.step(action)
         self._steps += 1
-        late = truncated or self._steps >= self._wrapper._max_episode_steps  # It never counts.
+        # OpenTau's wrapper never counts the steps against its limit.
+        late = truncated or self._steps >= self._wrapper._max_episode_steps
         return StepResult(observation, float(reward), info["is_success"], bool(terminated), late)
 
     def _closes(self, gripper: float) -> bool:
@@ -122,7 +123,7 @@ class _RoboCasa(RobotEnv):
 
 
 class RoboCasaEnv(_RoboCasa):
-    """Other arguments go to OpenTau's `RoboCasaEnv`. docs/robots.md describes these."""
+    """A RoboCasa kitchen. docs/robots.md lists the arguments, and any others go to OpenTau."""
 
     def __init__(
         self,
@@ -159,7 +160,7 @@ class RoboCasaEnv(_RoboCasa):
 
 
 class HeldRoboCasa(_RoboCasa):
-    """A wrapper that the user has made. Its actions keep the order of their OpenTau."""
+    """Adapts an OpenTau wrapper that the user made. Its actions keep the order of their OpenTau."""
 
     def __init__(self, wrapper: Any) -> None:
         super().__init__(wrapper, [wrapper.task], _wrappers_order(), wrapper.render_mode)
@@ -172,7 +173,7 @@ class HeldRoboCasa(_RoboCasa):
 
 
 def _wrappers_order() -> str:
-    """It changed between releases, so ask the wrapper where it looks for each part."""
+    """Find the installed OpenTau's action order, which has changed between releases."""
     places = opentau.convert_action(np.arange(12))
     parts = "end_effector_position end_effector_rotation gripper_close base_motion control_mode"
     found = [int(at) for part in parts.split() for at in places[f"action.{part}"]]
@@ -183,7 +184,7 @@ def _wrappers_order() -> str:
 
 
 def _tasks_of(names: Sequence[str]) -> tuple[list[str], str | None]:
-    """With groups such as atomic_seen spelled out, and the split that they imply."""
+    """Expand groups such as atomic_seen. Return the tasks, and the split that the groups imply."""
     with physics.hushed():
         opentau._import_robocasa_with_version_shim()
         from robosuite import ALL_ENVIRONMENTS  # RoboCasa has now added its own.
@@ -195,7 +196,7 @@ def _tasks_of(names: Sequence[str]) -> tuple[list[str], str | None]:
 
 @contextmanager
 def _not_resetting(wrapper: Any) -> Iterator[None]:
-    """Its `step` resets it on success, which would replace the state and text of the last step."""
+    """Stop the wrapper's reset on success, which would replace the last step's state and text."""
     wrapper.reset = lambda: None
     try:
         yield

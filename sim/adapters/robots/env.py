@@ -30,7 +30,7 @@ class StepResult:
 
 
 class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
-    """The seed chooses among the tasks, so consecutive seeds take them in turn."""
+    """A robot with one or more tasks. The seed chooses the task, so episodes take them in turn."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
 
@@ -42,7 +42,7 @@ class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
         render_mode: str | None,
         why_inexact: str | None = None,
     ) -> None:
-        """`limits` has each value of an action, in the order that the simulator takes them."""
+        """`limits` maps each value of an action to its bounds, in the simulator's order."""
         if render_mode is not None:
             require_one_of("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode, self.tasks, self.task = render_mode, tasks, tasks[0]
@@ -87,7 +87,7 @@ class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
         return outcome.observation, outcome.reward, terminated, outcome.out_of_time, info
 
     def render(self) -> Any:
-        """The last observation's cameras, side by side."""
+        """Return the last observation's pictures, side by side."""
         pictures = list((self._observation or {}).get("pixels", {}).values())
         if not (self.render_mode and pictures):
             return None
@@ -96,7 +96,7 @@ class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
 
     @abstractmethod
     def screen_right(self) -> NDArray[np.float64]:
-        """Which way the first camera's right lies, as x and y in the frame of the robot's base."""
+        """Return the first camera's rightward direction, as x and y in the base's frame."""
 
     @abstractmethod
     def _begin(self, seed: int) -> Observation:
@@ -110,7 +110,7 @@ class RobotEnv(gym.Env[Observation, NDArray[np.float32]], ABC):
 
 
 def listed(argument: str, given: object, example: str) -> list[str]:
-    """Names in a list, or with commas between them."""
+    """Read names that are given in a list, or with commas between them."""
     texts = names_in(argument, given, example)
     return [name.strip() for text in texts for name in text.split(",") if name.strip()]
 

@@ -21,7 +21,7 @@ _UP = np.array([0.0, 0.0, 1.0])
 _METRES, _RADIANS = 0.05, 0.5  # What a full action asks of the arm.
 _HOVER = 0.1  # Metres above a target, while the hand is not in line with it.
 _FUNNEL = 4  # Metres higher for each metre out of line.
-_IN_LINE, _SQUARE = 0.008, 0.12  # Metres and radians that count as none.
+_IN_LINE, _SQUARE = 0.008, 0.12  # Errors below these metres and radians count as zero.
 _WITHIN_FINGERS = 0.014
 _CONTORTED, _UNWIND = 1.5, 0.15  # Radians from rest, and the share of them to undo at a step.
 _BASE_SLACK = np.array([0.05, 0.08, 0.15])  # How far it may stray: metres, metres and radians.
@@ -30,7 +30,10 @@ _TORSO_SLACK = 0.06
 
 
 class CubeExpert:
-    """`simulator` gives robosuite's env, which may be a new one in each episode."""
+    """The scripted expert.
+
+    `simulator` returns robosuite's env, which may be new in each episode.
+    """
 
     def __init__(self, simulator: Callable[[], Any], action_names: Sequence[str]) -> None:
         self._simulator, self._names = simulator, action_names
@@ -70,7 +73,7 @@ class _Cube:
         return np.asarray(self.place + _UP * (self.half + other.half))
 
     def face_nearest(self, way: Vector) -> Vector:
-        """The direction of one of its upright faces, however it has tumbled."""
+        """Return the direction of the upright face that is nearest to `way`."""
         nearest = max((*self._axes, *-self._axes), key=lambda axis: float(axis @ way))
         return _level(nearest)
 
@@ -106,7 +109,7 @@ class _Hand:
         return is_between and bool(self._simulator._check_grasp(self._gripper, cube.model))
 
     def turn_to(self, across: Vector) -> Vector:
-        """The rotation that points it down, with its fingers closing along `across`."""
+        """Return the rotation that points the hand down, with its fingers along `across`."""
         wanted = np.column_stack([across, np.cross(-_UP, across), -_UP])
         return np.asarray(Rotation.from_matrix(wanted @ self._axes.T).as_rotvec())
 
@@ -114,11 +117,11 @@ class _Hand:
         return self._action(place - self.place, self.turn_to(across), close)
 
     def is_contorted(self) -> bool:
-        """Then the straight way to a target may be barred by a locked elbow or a joint's limit."""
+        """Say whether a locked elbow or a joint's limit may block the straight way to a target."""
         return bool(abs(self._to_rest).max() > _CONTORTED)
 
     def unwinding(self, close: bool) -> dict[str, float]:
-        """The hand's motion if each joint turned back to rest."""
+        """Return the action that moves the hand as if each joint turned back towards rest."""
         motion = self._jacobian @ self._to_rest * _UNWIND
         return self._action(motion[:3], motion[3:], close)
 
@@ -148,7 +151,10 @@ def _carry(hand: _Hand, cube: _Cube, below: _Cube | None) -> tuple[str, dict[str
 
 
 def _funnel(place: Vector, target: Vector, unready: float) -> Vector:
-    """Where to go next: higher the further out of line, and up before across."""
+    """Return the next point to move to.
+
+    Stay higher while out of line, and rise before moving across.
+    """
     aside = (target - place) * (1 - _UP)
     height = min(_FUNNEL * (max(_length(aside) - _IN_LINE, 0) + unready), _HOVER)
     rise = target[2] + height - place[2]
@@ -156,7 +162,7 @@ def _funnel(place: Vector, target: Vector, unready: float) -> Vector:
 
 
 def _return_home(robot: Any) -> dict[str, float]:
-    """A base or torso that has strayed goes back to where the table is in reach."""
+    """Return the values that bring a strayed base or torso back within reach of the table."""
     controllers, positions = robot.part_controllers, robot.sim.data.qpos
     values: dict[str, float] = {}
     if "base" in controllers:
@@ -174,7 +180,7 @@ def _length(vector: Vector) -> float:
 
 
 def _level(vector: Vector) -> Vector:
-    """Its horizontal direction."""
+    """Return the horizontal direction of a vector, with length 1."""
     angle = np.arctan2(vector[1], vector[0])
     return np.array([np.cos(angle), np.sin(angle), 0])
 

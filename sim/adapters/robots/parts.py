@@ -1,4 +1,4 @@
-"""Names for what a robosuite robot takes and gives, whichever parts it has."""
+"""Names the actions and gathers the state of a robosuite robot, whichever parts it has."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from demoreel.sim.adapters.robots.actions import BASE, GRIPPER, MODE, POSITION, ROTATION, TORSO
 
-# A robot that moves has its pose, and its hands' from there, as in RoboCasa.
+# As in RoboCasa, a mobile robot reports its base's pose, and its hands' poses relative to the base.
 _MOBILE = r"base_(pos|quat)|base_to_(\w+_)?eef_(pos|quat)|(\w+_)?gripper_qpos"
 _FIXED = r"(\w+_)?(eef_(pos|quat)|gripper_qpos)"
 
 
 def action_limits(simulator: Any) -> dict[str, tuple[float, float]]:
-    """By the name of each value, in the simulator's order."""
+    """Map the name of each action value to its bounds, in the simulator's order."""
     names = [
         f"robot{number}_{name}" if number else name
         for number, robot in enumerate(simulator.robots)

@@ -1,4 +1,4 @@
-"""MuJoCo under both simulators: how it draws, and what its state is."""
+"""Handles MuJoCo's graphics and state for both robosuite and RoboCasa."""
 
 import hashlib
 import logging
@@ -19,7 +19,10 @@ _GPUS = ("dri/renderD*", "nvidia[0-9]*")
 
 
 def choose_graphics() -> None:
-    """Before MuJoCo is imported. robosuite would take EGL, which fails with no GPU."""
+    """Choose OSMesa if there is no GPU, where robosuite's EGL fails.
+
+    Call this before importing MuJoCo.
+    """
     if sys.platform == "linux" and "mujoco" not in sys.modules and "MUJOCO_GL" not in os.environ:
         has_gpu = any(any(Path("/dev").glob(device)) for device in _GPUS)
         if not (has_gpu and find_library("EGL")) and find_library("OSMesa"):
@@ -27,7 +30,7 @@ def choose_graphics() -> None:
 
 
 def require_graphics() -> None:
-    """After robosuite is imported, which settles MUJOCO_GL."""
+    """Raise if the graphics library is missing. Call this after robosuite has set MUJOCO_GL."""
     library = {"egl": "EGL", "osmesa": "OSMesa"}.get(os.environ.get("MUJOCO_GL", ""))
     if library and not find_library(library):
         raise InputError(
@@ -37,13 +40,16 @@ def require_graphics() -> None:
 
 
 def take_graphics(simulator: Any) -> None:
-    """robosuite draws into, and frees from, whichever context was made last in the process."""
+    """Make this simulator's context current. robosuite uses whichever context was made last."""
     if context := getattr(simulator.sim, "_render_context_offscreen", None):
         context.gl_ctx.make_current()
 
 
 def free_graphics(simulator: Any) -> None:
-    """Before a reset. Left to the garbage collector, it would take the next context's textures."""
+    """Free the context before a reset.
+
+    The garbage collector would free the next context's textures.
+    """
     take_graphics(simulator)
     if simulator.hard_reset and not simulator.deterministic_reset:
         simulator.sim._render_context_offscreen = None
@@ -51,7 +57,7 @@ def free_graphics(simulator: Any) -> None:
 
 @contextmanager
 def hushed() -> Iterator[None]:
-    """robosuite logs a dozen lines about optional parts whenever it builds a robot."""
+    """Hide the dozen lines about optional parts that robosuite logs whenever it builds a robot."""
 
     def is_error(record: logging.LogRecord) -> bool:
         return record.levelno >= logging.ERROR
@@ -65,7 +71,10 @@ def hushed() -> Iterator[None]:
 
 
 def state_hash(simulator: Any) -> str:
-    """It has the actuators' controls, through which the controllers' own state shows."""
+    """Hash MuJoCo's state.
+
+    It includes the actuators' controls, which reflect the controllers' state.
+    """
     import mujoco  # Only after choose_graphics.
 
     model, data = simulator.sim.model._model, simulator.sim.data._data

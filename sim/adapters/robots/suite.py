@@ -132,9 +132,9 @@ class _Robosuite(RobotEnv):
 
 
 class RobosuiteEnv(_Robosuite):
-    """Each episode has a new simulator, so nothing but its seed decides it.
+    """A robosuite task. Each episode gets a new simulator, so only its seed decides it.
 
-    Other arguments go to `robosuite.make`. docs/robots.md describes these.
+    docs/robots.md lists the arguments, and any others go to `robosuite.make`.
     """
 
     def __init__(
@@ -188,7 +188,7 @@ class RobosuiteEnv(_Robosuite):
             return robosuite.make(task, seed=seed, **_drawing(cameras), **self._settings)
 
     def _require_alike(self, first: Any) -> None:
-        """Now, and not when a task's turn comes."""
+        """Check before collecting that all the tasks have the cameras, and the same spaces."""
         require_known(f"camera in {self.task} named", self._cameras, first.sim.model.camera_names)
         for task in dict.fromkeys(task for task in self.tasks if task != self.task):
             with closing(self._make(task, 0, ())) as other:

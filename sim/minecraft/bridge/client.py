@@ -1,4 +1,4 @@
-"""A game behind a socket, as a backend."""
+"""The backend that plays a game over a socket."""
 
 import math
 import re
@@ -37,10 +37,10 @@ _RECORDED = ("bridge_name", "bridge_version", "minecraft_version", "rules_versio
 
 
 class SocketBackend:
-    """It holds the game from the first reset until it is closed.
+    """A backend that holds a connection to a game from the first reset until it is closed.
 
-    Before that, it connects only for a moment, if it is asked what the game can do. After a
-    failure, the next reset connects again.
+    Before the first reset, it connects only briefly, to ask what the game can do. After a failure,
+    the next reset connects again.
     """
 
     def __init__(
@@ -92,7 +92,7 @@ class SocketBackend:
         return capability in self.greeting.capabilities
 
     def require(self, capability: str, needed_by: str) -> None:
-        """A capability, or `item_names`."""
+        """Raise unless the bridge has a capability. "item_names" counts as a capability here."""
         if not (self.item_names if capability == "item_names" else self.offers(capability)):
             raise InputError(
                 f"{needed_by} needs a bridge with {capability!r}, which the one at {self.address} "
@@ -100,7 +100,7 @@ class SocketBackend:
             )
 
     def facts(self) -> dict[str, Any]:
-        """For an episode's record."""
+        """Return what an episode's record keeps about the bridge."""
         greeting = self.greeting
         return without_nulls({name: getattr(greeting, name) for name in _RECORDED}) | {
             "protocol_version": greeting.protocol_version,
@@ -153,7 +153,7 @@ class SocketBackend:
             self._close_link()
 
     def check_options(self, options: dict[str, Any]) -> None:
-        """A game ignores those that it does not know, which nobody would notice."""
+        """Refuse unknown reset options, which the game would silently ignore."""
         for name in options:
             # A game that restores nothing keeps its world anyway.
             if name not in (known := [*self.greeting.reset_options, "keep_world"]):

@@ -32,12 +32,13 @@ from demoreel.sim.minecraft.bridge.wire import (
 )
 
 T = TypeVar("T")
-Reader = Callable[[Message, Callable[[int], bytearray]], T]  # Given a reply, and what follows it.
+# Takes a reply, and a function that reads the bytes after it.
+Reader = Callable[[Message, Callable[[int], bytearray]], T]
 
 KEEP_ALIVE_SECONDS = 30.0  # Servers hang up after 130.
-PATIENCE_SECONDS = 3.0  # After which it says that the game is waiting for a person.
+PATIENCE_SECONDS = 3.0  # After this long, warn that the game is waiting for a person.
 _GOODBYE_SECONDS = 2.0
-_LONGEST_TEXT = 4 * 2**20  # Of a reply, beside its frame.
+_LONGEST_TEXT = 4 * 2**20  # Bytes in a reply, not counting its frame.
 _OUT_OF_STEP = "Something between the two is altering messages. Call reset() to connect again."
 _REMEDIES = {
     "no_world": "Load a single-player world, wait until you can see it, and try again.",
@@ -64,14 +65,14 @@ class Address:
 
 
 class Link:
-    """After any doubt about what the game has done, it hangs up. No request is ever sent again."""
+    """A connection to a game. It hangs up if it is unsure what the game did, and never resends."""
 
     def __init__(
         self, address: Address, timeout: float, protocols: tuple[int, ...] = (2, 1)
     ) -> None:
         self.address, self._timeout = address, timeout
         self.longest_frame = 0  # In bytes, as base64.
-        self.holds_game = False  # It may be frozen until it is told to close.
+        self.holds_game = False  # If true, the game may stay frozen until it is told to close.
         self._owner = os.getpid()
         # The garbage collector may call `close` in a thread that holds the lock.
         self._lock, self._ended = threading.RLock(), threading.Event()
@@ -100,11 +101,15 @@ class Link:
             self._lock.release()
 
     def ask(self, kind: str, members: Message | None = None, seconds: float = 0) -> None:
-        """A request whose reply says only that it is done."""
+        """Send a request whose reply says only that it is done."""
         self.request(kind, members or {}, lambda reply, read: None, seconds)
 
     def request(self, kind: str, members: Message, reader: Reader[T], seconds: float = 0) -> T:
-        """`seconds` is how long the game may take on top of the time-out: inf, if for a person."""
+        """Send a request, and read its reply with `reader`.
+
+        `seconds` is the time that the game may take beyond the time-out. It is inf if the game may
+        wait for a person.
+        """
         with self._lock:
             if self._ended.is_set():
                 raise BridgeError(self._why_ended, "unreachable")
@@ -124,7 +129,7 @@ class Link:
                 raise
 
     def close(self) -> None:
-        """Let the game go. minecraft-gym's mod stays frozen unless it is told."""
+        """Release the game, and hang up. minecraft-gym's mod stays frozen unless it is told."""
         if os.getpid() != self._owner:  # A forked copy must leave the parent's game alone.
             return
         self._timeout = min(self._timeout, _GOODBYE_SECONDS)
@@ -254,13 +259,13 @@ _LINKS: WeakSet[Link] = WeakSet()
 
 
 def _require_no_other(address: Address) -> None:
-    """minecraft-gym's mod would leave a second client waiting for the whole time-out."""
+    """Refuse a second link to a game, which minecraft-gym's mod would leave to time out."""
 
     def is_taken() -> bool:
         return any(link.address == address and link.is_open() for link in list(_LINKS))
 
     if is_taken():
-        gc.collect()  # As when a notebook's cell is run again, its env may be garbage.
+        gc.collect()  # The other env may be garbage, as when a notebook's cell is run again.
     if is_taken():
         raise BridgeError(
             f"Another env of this program is connected to {address}, and a game serves one at a "

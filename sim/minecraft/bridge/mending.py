@@ -1,7 +1,7 @@
-"""What a client can do about a mod that lacks `gathered_input`, as minecraft-gym's does.
+"""Corrects the labels from a mod that lacks `gathered_input`, as minecraft-gym's mod does.
 
-That mod samples the keys once, as a step starts. With them it reports how the view and the cursor
-have moved since the last step started, whoever moved them. Its yaw sticks at 180 degrees.
+That mod samples the keys once, as a step starts. It also reports how the view and the cursor have
+moved since the last step started, whoever moved them. Its yaw sticks at 180 degrees.
 """
 
 from collections.abc import Callable
@@ -31,7 +31,8 @@ class Mender:
 
     def __init__(self, first: BackendObservation) -> None:
         self._last = first
-        self._yaw = 180 * first.pose.item(YAW)  # As the last step started: the sum of the turns.
+        # The yaw at the last step's start, summed from turns.
+        self._yaw = 180 * first.pose.item(YAW)
         self._ahead: BackendTransition | DemoreelError | None = None
         self._touched = False
 
@@ -62,7 +63,7 @@ class Mender:
         return now
 
     def _look_ahead(self, run: Run) -> None:
-        """A person's play does not wait for us, and the next step tells how this one turned."""
+        """Run the next step now, since only its report says how the person turned in this step."""
         try:
             self._ahead = run("human")
         except DemoreelError as error:  # This step is whole, so the failure is the next one's.
@@ -72,7 +73,7 @@ class Mender:
         if isinstance(self._ahead, BackendTransition):
             later = Controls.from_mapping(self._ahead.info["human_action"])
             moved = {name: getattr(later, name) for name in _UNMOVED}
-        else:  # Their last step, of which only the pose tells.
+        else:  # This is the person's last step, so infer the turn from the pose.
             yaw, pitch = self._turn(now)
             moved = _UNMOVED | {
                 "yaw_delta": yaw if yaw and abs(yaw) > _STILL else 0.0,
@@ -105,7 +106,7 @@ class Mender:
 
 
 def _yaw_of(seen: BackendObservation) -> float | None:
-    """None where it may be stuck."""
+    """Return the yaw in degrees, or None if it may be stuck at 180."""
     yaw = seen.pose.item(YAW)
     return 180 * yaw if abs(yaw) < 1 else None
 

@@ -41,9 +41,18 @@ CommandText = Annotated[str, Meta(min_length=1, max_length=LONGEST_COMMAND)]
 
 
 class BridgeError(SimulatorError):
-    """A game cannot be reached, or has refused or garbled something.
+    """The game cannot be reached, has refused a request, or has sent a malformed reply.
 
-    `code` is the protocol's, or else "unreachable", "no_answer" or "garbled".
+    Args:
+        message: What went wrong, and what to do about it.
+        code: The protocol's error code, or else "unreachable", "no_answer" or "garbled".
+
+    Example:
+        # Needs a game with the bridge mod.
+        try:
+            gym.make("demoreel/Survival-v0", backend="socket").reset()
+        except demoreel.sim.BridgeError as error:
+            print(error.code)
     """
 
     def __init__(self, message: str, code: str | None = None) -> None:

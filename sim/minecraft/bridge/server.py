@@ -27,9 +27,12 @@ logger = logging.getLogger("demoreel")
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """It listens from the moment it is made, and answers during `serve_forever`."""
+    """A server for the built-in world.
 
-    # Windows would take that as leave to share the port.
+    It listens once it is made, and answers in `serve_forever`.
+    """
+
+    # On Windows, reusing the address would let two servers share the port.
     allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
     request_queue_size = _MOST_CONNECTIONS
 
@@ -77,7 +80,10 @@ class Server(socketserver.ThreadingTCPServer):
         super().server_close()
 
     def _take_turn(self, wire: Wire) -> tuple[str, str] | None:
-        """Returns the code and the text of the error that ends the connection, if one does."""
+        """Serve one client.
+
+        Return the code and text of the error that ends the connection, if any.
+        """
         if not self._turn.acquire(timeout=_GRACE_SECONDS):
             return "busy", "Another client is connected, and a game serves one at a time."
         try:
@@ -97,12 +103,12 @@ def _converse(wire: Wire, session: Session) -> None:
         body, after = session.answer(request)
         try:
             wire.send(body, IDLE_SECONDS, after)
-        except TimeoutError:  # It reads nothing, so it would not read an error either.
+        except TimeoutError:  # The client is not reading, so it would not read an error either.
             return
 
 
 def _part_with(wire: Wire, last_words: bytes) -> None:
-    """Closing with input unread would reset the connection, and the words could be lost."""
+    """Send a last message and drain the input. Closing with unread input could lose the message."""
     deadline = time.monotonic() + _GRACE_SECONDS
     wire.send(last_words, _GRACE_SECONDS)
     wire.socket.shutdown(socket.SHUT_WR)

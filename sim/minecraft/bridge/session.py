@@ -1,4 +1,4 @@
-"""A server's side of one connection: from the bytes of a request to those of its reply."""
+"""The server's side of one connection, which turns each request into its reply."""
 
 import logging
 import uuid
@@ -16,7 +16,7 @@ from demoreel.sim.minecraft.controls import Controls
 from demoreel.sim.minecraft.envs.backend import BackendTransition
 from demoreel.sim.minecraft.world.backend import WorldBackend
 
-Reply = tuple[Message, bytes]  # And the bytes that follow it.
+Reply = tuple[Message, bytes]  # A reply, and the bytes that follow it.
 
 _CAPABILITIES = (
     *("rgb", "survival_soft_reset", "frozen_tick_step", "semantic_events", "privileged_context"),
@@ -32,7 +32,10 @@ class Session:
         self._image: Image | None = None  # While an episode runs.
 
     def answer(self, body: bytes | bytearray) -> tuple[bytes, bytes]:
-        """A reply's body, and what follows it. Raises GarbledError if there can be none."""
+        """Return a reply's body and the bytes after it.
+
+        Raise GarbledError if `body` cannot be parsed.
+        """
         message = parse(body)
         try:
             self._check_envelope(message, body)

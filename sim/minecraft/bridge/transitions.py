@@ -1,4 +1,4 @@
-"""A backend's transition as a reply, and back. What goes in comes out."""
+"""Converts a backend's transition to a reply and back, without loss."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ _NEAREST = "nearest_hostile_distance"  # None in process, and -1 on the wire.
 
 
 def to_reply(transition: BackendTransition, image: Image) -> tuple[Message, bytes]:
-    """The message, and the bytes that follow it."""
+    """Return the message, and the bytes that follow it."""
     seen, info = transition.observation, without_nulls(transition.info)
     assert seen.rgb is not None
     pixels, (height, width, _) = seen.rgb.tobytes(), seen.rgb.shape
@@ -36,7 +36,7 @@ def to_reply(transition: BackendTransition, image: Image) -> tuple[Message, byte
 def from_reply(
     reply: Message, image: Image, read: Callable[[int], bytearray]
 ) -> tuple[BackendTransition, str | None]:
-    """The transition and the state hash. `read` gives the bytes that follow the message."""
+    """Return the transition and the state hash. `read` reads the bytes that follow the message."""
     checked: Transition = typed(reply, Transition)
     seen, info = checked.observation, reply.get("info", {})
     observation = BackendObservation(

@@ -21,11 +21,11 @@ _decode_verbatim = msgspec.json.Decoder(Message, float_hook=msgspec.Raw).decode
 
 
 class GarbledError(Exception):
-    """What came is not what the protocol allows. The message continues "It sent ..."."""
+    """The peer broke the protocol. The message completes the sentence "It sent ..."."""
 
 
 class Wire:
-    """A read raises TimeoutError at its deadline, however the bytes trickle in, or EOFError."""
+    """A socket that carries messages. A read raises TimeoutError at its deadline, or EOFError."""
 
     def __init__(self, connected: socket.socket) -> None:
         self.socket = connected
@@ -52,7 +52,10 @@ class Wire:
         return data
 
     def has_news(self, seconds: float) -> bool | None:
-        """Wait for a byte, and leave it unread. None if the peer has gone."""
+        """Wait for a byte without reading it.
+
+        Return whether one came, or None if the peer has gone.
+        """
         try:
             self.socket.settimeout(seconds)
             return bool(self.socket.recv(1, socket.MSG_PEEK)) or None
@@ -63,7 +66,7 @@ class Wire:
 
 
 def parse(body: bytes | bytearray) -> Message:
-    """One JSON object, without its null members."""
+    """Parse one JSON object, and drop its null members."""
     if _is_too_deep(body):
         raise GarbledError(f"JSON that is nested more than {DEEPEST} deep")
     try:
@@ -88,7 +91,7 @@ def without_nulls(message: Message) -> Message:
 
 
 def encode(message: Message) -> bytes:
-    """In the canonical form."""
+    """Encode a message in the canonical form."""
     return msgspec.json.encode(message, order="sorted", enc_hook=_as_builtin)
 
 
@@ -99,7 +102,7 @@ def signed(request: Message) -> bytes:
 
 
 def checksum(body: bytes | bytearray) -> str:
-    """Of a request that `parse` has taken. Its numbers are hashed as they were written."""
+    """Hash a request that `parse` has accepted. Its numbers are hashed as they were written."""
     request = _decode_verbatim(body)
     request.pop("payload_sha256", None)
     return hashlib.sha256(encode(request)).hexdigest()

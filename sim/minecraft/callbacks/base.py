@@ -1,4 +1,4 @@
-"""The hooks of a callback, and several callbacks as one."""
+"""The base class of callbacks, and `Compose`, which groups several callbacks."""
 
 from __future__ import annotations
 
@@ -13,34 +13,89 @@ from demoreel.schemas.errors import InputError
 from demoreel.sim.minecraft.controls import Controls
 
 if TYPE_CHECKING:
-    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, Step
+    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, StepTuple
 
 T = TypeVar("T")
 
 
 class Callback:
-    """Override any of the hooks. Each gives back what it was given, changed or not.
+    """The base class of callbacks, which set up a task or change what a Minecraft env does.
 
-    Change the world only with `sim.run_command` and `sim.wait`, and draw from `sim.np_random`.
-    The episode then replays without the callback.
+    Override any of the hooks. Each hook must return its arguments after `sim`, changed or not.
+    Change the world only with `sim.run_command` and `sim.wait`, and draw random numbers from
+    `sim.np_random`. The episode then replays without the callback.
+
+    Example:
+        from demoreel.sim.callbacks import Callback
+        class Night(Callback):
+            def after_reset(self, sim, obs, info):
+                sim.run_command("/time set night")
+                return obs, info
+        env = gym.make("demoreel/Survival-v0", callbacks=[Night()])
     """
 
     def attach(self, sim: MinecraftEnv) -> dict[str, Space[Any]]:
-        """Check the settings as the env is made. Returns the spaces of any keys that it adds."""
+        """Check the settings when the env is made, and return the spaces of any added keys.
+
+        Args:
+            sim: The env.
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class AddsFlag(Callback):
+                def attach(self, sim):
+                    return {"flag": gym.spaces.Discrete(2)}
+        """
         return {}
 
     def before_reset(self, sim: MinecraftEnv, reset_flag: bool) -> bool:
-        """False keeps the world, and renews only the player."""
+        """Return whether the reset makes a new world. False keeps the world and renews the player.
+
+        Args:
+            sim: The env.
+            reset_flag: What the earlier callbacks decided. It starts as True.
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class KeepsWorld(Callback):
+                def before_reset(self, sim, reset_flag):
+                    return False
+        """
         return reset_flag
 
     def after_reset(
         self, sim: MinecraftEnv, obs: Observation, info: Info
     ) -> tuple[Observation, Info]:
-        """Set the scene. What commands do here is in the first observation."""
+        """Set up the scene. The first observation shows the effect of any commands run here.
+
+        Args:
+            sim: The env.
+            obs: The first observation.
+            info: The reset's info.
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class Armed(Callback):
+                def after_reset(self, sim, obs, info):
+                    sim.run_command("/give @s iron_sword")
+                    return obs, info
+        """
         return obs, info
 
     def before_step(self, sim: MinecraftEnv, action: Controls) -> Controls:
-        """Whatever the action type, this gets the controls that it came to."""
+        """Return the controls to execute in this step.
+
+        Args:
+            sim: The env.
+            action: The step's `Controls`, whatever the env's action type.
+
+        Example:
+            import dataclasses
+            from demoreel.sim.callbacks import Callback
+            class Sprints(Callback):
+                def before_step(self, sim, action):
+                    return dataclasses.replace(action, sprint=True)
+        """
         return action
 
     def after_step(
@@ -51,31 +106,103 @@ class Callback:
         terminated: bool,
         truncated: bool,
         info: Info,
-    ) -> Step:
-        """Judge the step, or add to its observation and info."""
+    ) -> StepTuple:
+        """Return the step's result, with any changes to its observation, reward, ending or info.
+
+        Args:
+            sim: The env.
+            obs: The observation after the step.
+            reward: The step's reward.
+            terminated: Whether the episode has ended.
+            truncated: Whether the episode was cut short.
+            info: The step's info.
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class Hurries(Callback):
+                def after_step(self, sim, obs, reward, terminated, truncated, info):
+                    return obs, reward - 0.01, terminated, truncated, info
+        """
         return obs, reward, terminated, truncated, info
 
     def before_render(self, sim: MinecraftEnv, image: Any) -> Any:
-        """Draw on the picture that `render` gives, which is not recorded."""
+        """Return the picture for `render`, with anything drawn on it. It is not recorded.
+
+        Args:
+            sim: The env.
+            image: The picture, as uint8 [height, width, 3].
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class Dims(Callback):
+                def before_render(self, sim, image):
+                    return image // 2
+        """
         return image
 
     def after_render(self, sim: MinecraftEnv, image: Any) -> Any:
-        """The same, once every callback's `before_render` has run."""
+        """Return the picture for `render`, after every callback's `before_render` has run.
+
+        Args:
+            sim: The env.
+            image: The picture, as uint8 [height, width, 3].
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class Mirrors(Callback):
+                def after_render(self, sim, image):
+                    return image[:, ::-1]
+        """
         return image
 
     def before_close(self, sim: MinecraftEnv) -> None:
-        """The backend is still open."""
+        """Do any last work while the backend is still open.
+
+        Args:
+            sim: The env.
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class Reports(Callback):
+                def before_close(self, sim):
+                    print("The last task was", sim.task)
+        """
 
     def after_close(self, sim: MinecraftEnv) -> None:
-        """The backend is closed."""
+        """Clean up after the backend has closed.
+
+        Args:
+            sim: The env.
+
+        Example:
+            from demoreel.sim.callbacks import Callback
+            class Reports(Callback):
+                def after_close(self, sim):
+                    print("Closed")
+        """
 
     def members(self, active: bool) -> list[Callback]:
-        """Those that it stands for: all of them, or the ones chosen for this episode."""
+        """Return the callbacks that this one stands for.
+
+        With `active`, only this episode's choice.
+        """
         return [self]
 
 
 class Compose(Callback):
-    """Several callbacks in order, or for each episode, `options` of them chosen at random."""
+    """Runs several callbacks in order, or a random choice of them in each episode.
+
+    If a callback that adds an observation key is not chosen, that key holds zeros or empty text.
+
+    Args:
+        callbacks: The callbacks.
+        options: How many of them to choose for each episode. -1 runs them all.
+
+    Example:
+        from demoreel.sim.callbacks import CommandsCallback, Compose
+        day, night = CommandsCallback(["/time set day"]), CommandsCallback(["/time set night"])
+        env = gym.make("demoreel/Survival-v0", callbacks=[Compose([day, night], options=1)])
+    """
 
     def __init__(self, callbacks: Iterable[Callback], options: int = -1) -> None:
         self.callbacks = self._chosen = list(callbacks)
@@ -111,7 +238,7 @@ def returned(callback: Callback, hook: str, value: T | None) -> T:
 
 
 def settings(given: Any, kind: type[T], name: str) -> T:
-    """Checked against a type, with an error that names the key at fault."""
+    """Convert settings to a type. If they do not fit, the error names the key at fault."""
     try:
         return msgspec.convert(msgspec.to_builtins(given, enc_hook=_as_builtin), kind, strict=False)
     except (msgspec.ValidationError, TypeError) as error:

@@ -18,13 +18,13 @@ from demoreel.sim.minecraft.callbacks.base import Callback, Compose, returned
 from demoreel.sim.minecraft.controls import Controls
 
 if TYPE_CHECKING:
-    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, Step
+    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, StepTuple
 
 Callbacks = Callback | Iterable[Callback] | str | os.PathLike[str] | Mapping[str, Any]
-# Given a count of commands: the count now, and if it has grown, what is now to be seen.
+# Takes an earlier count of commands. Returns the count now, and a new observation if it has grown.
 Refresh = Callable[[int], tuple[int, Any]]
 
-_USERS: WeakValueDictionary[int, Chain] = WeakValueDictionary()  # By the id of a callback.
+_USERS: WeakValueDictionary[int, Chain] = WeakValueDictionary()  # Each callback's chain, by its id.
 
 
 class Chain:
@@ -53,7 +53,7 @@ class Chain:
     def after_reset(
         self, obs: Observation, info: Info, refresh: Refresh
     ) -> tuple[Observation, Info]:
-        watch = _Watch(obs, refresh, refresh(2**62)[0])
+        watch = _ObservationTracker(obs, refresh, refresh(2**62)[0])
         for callback in self._active:
             given = callback.after_reset(self._sim, obs, info)
             obs, info = returned(callback, "after_reset", given)
@@ -67,8 +67,8 @@ class Chain:
             controls = controls if given is controls else self._sim.to_controls(given)
         return controls
 
-    def after_step(self, step: Step, refresh: Refresh) -> Step:
-        watch, outcome = _Watch(step[0], refresh, 0), step[1:4]
+    def after_step(self, step: StepTuple, refresh: Refresh) -> StepTuple:
+        watch, outcome = _ObservationTracker(step[0], refresh, 0), step[1:4]
         watch.catch_up(step[0], step[4])
         for callback in self._active:
             step = returned(callback, "after_step", callback.after_step(self._sim, *step))
@@ -79,7 +79,7 @@ class Chain:
         return obs, *step[1:4], info | {CHANGED: changed}
 
     def _filled(self, obs: Observation) -> Observation:
-        """With blanks for the keys of callbacks that were not chosen for this episode."""
+        """Add blank values for the keys of callbacks that were not chosen for this episode."""
         return obs | {key: _blank(space) for key, space in self.spaces.items() if key not in obs}
 
     def render(self, image: Any) -> Any:
@@ -101,8 +101,8 @@ class Chain:
             callback.after_close(self._sim)
 
 
-class _Watch:
-    """Keeps an observation current as commands run, and knows what the env itself showed."""
+class _ObservationTracker:
+    """Updates an observation as commands run, and finds the keys that callbacks have changed."""
 
     def __init__(self, obs: Observation, refresh: Refresh, commands: int) -> None:
         self._own, self._refresh, self._commands = _copied(obs), refresh, commands

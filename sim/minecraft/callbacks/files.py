@@ -68,9 +68,16 @@ _KEYS = (*_MAKERS, *_COMPANIONS, "text", "reference_video", "compose", "options"
 def load_callbacks(
     source: str | os.PathLike[str] | Mapping[str, Any], videos: str | os.PathLike[str] | None = None
 ) -> list[Callback]:
-    """The callbacks of a task file, or of its content. docs/callbacks.md lists the keys.
+    """Make the callbacks that a YAML task file describes. docs/callbacks.md lists the keys.
 
-    `reference_video` counts only if `videos` names a folder of them.
+    Args:
+        source: The file's path, or its content as a mapping.
+        videos: A folder of reference videos. Without it, the key `reference_video` is ignored.
+
+    Example:
+        from demoreel.sim.callbacks import load_callbacks
+        callbacks = load_callbacks({"text": "Survive the night.", "commands": ["/time set night"]})
+        env = gym.make("demoreel/Survival-v0", callbacks=callbacks)
     """
     if isinstance(source, Mapping):
         return _callbacks(source, "", videos)
@@ -128,7 +135,7 @@ def _read(path: Path) -> Any:
 
 
 def _check(node: Any, depth: int, budget: list[int]) -> None:
-    """YAML lets a second key replace the first in silence, and aliases grow without bound."""
+    """Refuse repeated keys, which YAML accepts silently, and aliases that expand without bound."""
     budget[0] -= 1
     if budget[0] < 0 or depth > _DEEPEST:
         raise InputError(f"It has over {_MOST_VALUES:,} values or {_DEEPEST} levels, the limits.")

@@ -44,11 +44,20 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class InitInventoryCallback(Callback):
-    """Fills slots: `{"slot": 0, "type": "oak_planks", "quantity": 64}` each.
+    """Fills the inventory at each reset, and can add random items as distractors.
 
-    Slots 0 to 8 are the hotbar, and 36 to 39 the armour from the feet up. A slot may be "random". A
-    quantity may be "random", or conditions such as ">5,<=20". `distraction_level` is a list of how
-    many random stacks may be added, or "zero", "one", "easy", "middle", "hard" or "normal".
+    Args:
+        init_inventory: A list of stacks, each with a `type`, a `slot` and a `quantity`. Slots 0 to
+            8 are the hotbar, 36 to 39 are the armour from the feet up, and "random", the default,
+            is any free slot. A quantity is a number, "random", or conditions such as ">5,<=20". It
+            is 1 by default.
+        distraction_level: How many random stacks to add: "zero", "one", "easy" (3 to 6), "middle"
+            (7 to 15), "hard" (16 to 34), "normal" (0 to 34), or a list of counts to choose from.
+
+    Example:
+        from demoreel.sim.callbacks import InitInventoryCallback
+        stacks = [{"slot": 0, "type": "oak_planks", "quantity": ">5,<=20"}]
+        env = gym.make("demoreel/Survival-v0", callbacks=[InitInventoryCallback(stacks, "easy")])
     """
 
     def __init__(
@@ -118,7 +127,7 @@ def _command(slot: int, item: str, quantity: int) -> str:
 
 
 def _stack_size(sim: MinecraftEnv, item: str) -> int:
-    """0 if it is no item."""
+    """Return the most of an item that one slot holds, or 0 if there is no such item."""
     if sim.bridge and (sizes := sim.bridge.stack_sizes):
         return sizes.get(item.removeprefix("minecraft:"), 0)
     for size in (64, 16, 1):

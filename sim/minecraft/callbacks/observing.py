@@ -19,10 +19,10 @@ from demoreel.sim.minecraft.envs.backend import SeesMore
 from demoreel.sim.minecraft.envs.settings import box_of, voxel_space
 
 if TYPE_CHECKING:
-    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, Step
+    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, StepTuple
 
 
-class _Adding(Callback):
+class _AddsObservation(Callback):
     key: str
 
     def _value(self, sim: MinecraftEnv) -> Any:
@@ -41,12 +41,17 @@ class _Adding(Callback):
         terminated: bool,
         truncated: bool,
         info: Info,
-    ) -> Step:
+    ) -> StepTuple:
         return obs | {self.key: self._value(sim)}, reward, terminated, truncated, info
 
 
-class PrevActionCallback(_Adding):
-    """Adds `env_prev_action`: what the last step executed, in the "env" action type."""
+class PrevActionCallback(_AddsObservation):
+    """Adds `obs["env_prev_action"]`: what the last step executed, in the "env" action type.
+
+    Example:
+        from demoreel.sim.callbacks import PrevActionCallback
+        env = gym.make("demoreel/Survival-v0", callbacks=[PrevActionCallback()])
+    """
 
     key = "env_prev_action"
 
@@ -57,8 +62,17 @@ class PrevActionCallback(_Adding):
         return as_buttons(sim.executed_controls)
 
 
-class VoxelsCallback(_Adding):
-    """Adds `voxels`: the ids of the blocks in a box round the player's feet, by x, y and z."""
+class VoxelsCallback(_AddsObservation):
+    """Adds `obs["voxels"]`: the ids of the blocks around the player, indexed by x, y and z.
+
+    Args:
+        voxels_ins: The box, in blocks from the player's feet, as [x from, x to, y from, y to, z
+            from, z to]. Each upper end is left out.
+
+    Example:
+        from demoreel.sim.callbacks import VoxelsCallback
+        env = gym.make("demoreel/Survival-v0", callbacks=[VoxelsCallback([-2, 3, -1, 3, -2, 3])])
+    """
 
     key = "voxels"
 
@@ -79,8 +93,17 @@ class _Task(msgspec.Struct, forbid_unknown_fields=True):
     name: str = ""
 
 
-class TaskCallback(_Adding):
-    """Adds `task`: one of `{"name": ..., "text": ...}`, chosen for each episode and recorded."""
+class TaskCallback(_AddsObservation):
+    """Chooses a task for each episode, records its text, and adds it as `obs["task"]`.
+
+    Args:
+        task_cfg: The tasks to choose from, each with a `text` and optionally a `name`.
+
+    Example:
+        from demoreel.sim.callbacks import TaskCallback
+        tasks = [{"name": "chop", "text": "Chop a tree."}, {"name": "dig", "text": "Dig a hole."}]
+        env = gym.make("demoreel/Survival-v0", callbacks=[TaskCallback(tasks)])
+    """
 
     key = "task"
 
@@ -106,10 +129,20 @@ class TaskCallback(_Adding):
         return {"name": self._task.name, "text": self._task.text}
 
 
-class DemonstrationCallback(_Adding):
-    """Adds `ref_video_path`: a video of the task, chosen for each episode. Nothing is downloaded.
+class DemonstrationCallback(_AddsObservation):
+    """Adds `obs["ref_video_path"]`: the path of a video of the task, chosen for each episode.
 
-    The videos are those in `folder` at `<task>.mp4`, `<task>_<number>.mp4`, or below `<task>/`.
+    Nothing is downloaded, so the videos must already be in the folder.
+
+    Args:
+        task: The task's name.
+        folder: The folder of videos. It is searched for `<task>.mp4`, `<task>_<number>.mp4`, and
+            mp4 files below `<task>/`.
+
+    Example:
+        # Needs your own videos, such as reference_videos/chop.mp4.
+        from demoreel.sim.callbacks import DemonstrationCallback
+        env = gym.make("demoreel/Survival-v0", callbacks=[DemonstrationCallback("chop")])
     """
 
     key = "ref_video_path"

@@ -1,4 +1,4 @@
-"""Callbacks that take the place of the reward."""
+"""Callbacks that replace the env's reward."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from demoreel.sim.minecraft.envs.backend import Event, NamesItems, SeesMore
 from demoreel.sim.minecraft.envs.tasks import is_a
 
 if TYPE_CHECKING:
-    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, Step
+    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, StepTuple
 
-# A 4 x 5 frame counts for it, and its opening against it.
+# A portal is a 4 x 5 frame, which is True here, around an opening.
 _PORTAL = np.pad(np.zeros((3, 2), bool), 1, constant_values=True)
 _NEAR = (-7, 8) * 3
 
@@ -33,10 +33,17 @@ class _Rule(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class RewardsCallback(Callback):
-    """Rewards events: `{"event": "kill_entity", "objects": ["sheep"], "reward": 1.0}` each.
+    """Replaces the env's reward with rewards for events, such as killing a sheep.
 
-    A rule pays once in a step, and at most `max_reward_times` in an episode. Rules that have the
-    same `identity` share that count.
+    Args:
+        reward_cfg: A list of rules. Each has an `event`, the `objects` that the event must happen
+            to, and a `reward`, which is 1 by default. A rule pays at most once in a step, and at
+            most `max_reward_times` in an episode. Rules with the same `identity` share that count.
+
+    Example:
+        from demoreel.sim.callbacks import RewardsCallback
+        rules = [{"event": "kill_entity", "objects": ["sheep"], "max_reward_times": 3}]
+        env = gym.make("demoreel/Survival-v0", callbacks=[RewardsCallback(rules)])
     """
 
     def __init__(self, reward_cfg: Sequence[Mapping[str, Any]]) -> None:
@@ -76,7 +83,7 @@ class RewardsCallback(Callback):
         terminated: bool,
         truncated: bool,
         info: Info,
-    ) -> Step:
+    ) -> StepTuple:
         terms: dict[str, float] = {}
         for number, rule in enumerate(self._rules):
             identity = rule.identity or f"{rule.event} {number}"
@@ -94,10 +101,15 @@ def _meets(event: Event, rule: _Rule) -> bool:
 
 
 class GateRewardsCallback(Callback):
-    """Rewards progress on a Nether portal's frame, within 7 blocks of the player.
+    """Replaces the env's reward with the progress on a Nether portal's frame near the player.
 
-    The score is the best frame's obsidian, with the last two counting double, less what is in its
-    opening, less a tenth of all the obsidian. The reward is the change in the score.
+    The reward is the change in a score. The score counts the obsidian in the best frame within 7
+    blocks, and the frame's last two blocks count double. It loses 1 for each obsidian in the
+    frame's opening, and 0.1 for every obsidian nearby.
+
+    Example:
+        from demoreel.sim.callbacks import GateRewardsCallback
+        env = gym.make("demoreel/Survival-v0", callbacks=[GateRewardsCallback()])
     """
 
     def attach(self, sim: MinecraftEnv) -> dict[str, Any]:
@@ -125,7 +137,7 @@ class GateRewardsCallback(Callback):
         terminated: bool,
         truncated: bool,
         info: Info,
-    ) -> Step:
+    ) -> StepTuple:
         was, self._score = self._score or 0.0, self._measure(sim)
         terms = {"gate": self._score - was}
         return obs, terms["gate"], terminated, truncated, info | {"reward_terms": terms}

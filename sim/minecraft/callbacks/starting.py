@@ -18,7 +18,16 @@ _SETTLING_TICKS = 50
 
 
 class CommandsCallback(Callback):
-    """Runs commands after each reset."""
+    """Runs game commands after each reset.
+
+    Args:
+        commands: The commands, in the order to run them.
+
+    Example:
+        from demoreel.sim.callbacks import CommandsCallback
+        night = CommandsCallback(["/time set night", "/give @s iron_sword"])
+        env = gym.make("demoreel/Survival-v0", callbacks=[night])
+    """
 
     def __init__(self, commands: Sequence[str]) -> None:
         self.commands = settings(
@@ -47,7 +56,17 @@ class _Herd(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class SummonMobsCallback(Callback):
-    """Drops mobs near the player: `{"name": "cow", "number": 3, "range_x": [-5, 5], ...}` each."""
+    """Summons mobs at random places near the player after each reset.
+
+    Args:
+        mobs: A list of groups. Each has the mob's `name`, a `number`, which is 1 by default, and
+            `range_x` and `range_z` in blocks from the player, which are [-5, 5] by default.
+
+    Example:
+        from demoreel.sim.callbacks import SummonMobsCallback
+        cows = SummonMobsCallback([{"name": "cow", "number": 3, "range_x": [-8, 8]}])
+        env = gym.make("demoreel/Survival-v0", callbacks=[cows])
+    """
 
     def __init__(self, mobs: Sequence[Mapping[str, Any]]) -> None:
         self._herds = settings(mobs, list[_Herd], "summon_mobs")
@@ -70,9 +89,19 @@ class SummonMobsCallback(Callback):
 
 
 class FastResetCallback(Callback):
-    """After the first reset, keeps the world, and moves a new player to one of `biomes`.
+    """Keeps the world after the first reset, and starts each later episode somewhere else in it.
 
-    The place is the nearest to a random one within `random_tp_range` / 2 of the spawn.
+    Args:
+        biomes: The biomes to choose from. The new player starts in one of them.
+        random_tp_range: The side, in blocks, of a square around the spawn. The player starts at the
+            place in the biome that is nearest to a random point of that square.
+        start_time: The time of day, in ticks, at which those episodes start.
+        start_weather: The weather in which those episodes start.
+
+    Example:
+        from demoreel.sim.callbacks import FastResetCallback
+        fast = FastResetCallback(["plains", "forest"], random_tp_range=100)
+        env = gym.make("demoreel/Survival-v0", callbacks=[fast])
     """
 
     def __init__(
@@ -119,7 +148,19 @@ class _Spawn(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class HardResetCallback(Callback):
-    """Starts from one of `{"seed": 7, "position": [x, height, z]}`, once things have settled."""
+    """Starts each episode in one of several fixed worlds and positions.
+
+    It moves the player there, and waits 50 ticks for things to settle.
+
+    Args:
+        spawn_positions: The starts to choose from, each with a world's `seed` and a `position` as
+            [x, y, z], where y is the height.
+
+    Example:
+        from demoreel.sim.callbacks import HardResetCallback
+        start = HardResetCallback([{"seed": 7, "position": [96, 70, 96]}])
+        env = gym.make("demoreel/Survival-v0", callbacks=[start])
+    """
 
     def __init__(self, spawn_positions: Sequence[Mapping[str, Any]]) -> None:
         kind: Any = Annotated[list[_Spawn], Some]

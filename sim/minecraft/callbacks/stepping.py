@@ -18,7 +18,7 @@ from demoreel.sim.minecraft.controls import CONTROL_NAMES, Controls, as_stored
 from demoreel.sim.minecraft.envs.actions import BUTTONS
 
 if TYPE_CHECKING:
-    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, Step
+    from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation, StepTuple
 
 _CLICKS = {"attack": "primary_click", "use": "secondary_click"}
 _KEYS = {
@@ -30,7 +30,15 @@ _KEYS = {
 
 
 class JudgeResetCallback(Callback):
-    """Terminates an episode after `time_limit` steps."""
+    """Ends each episode after a number of steps. As in MineStudio, the episode is `terminated`.
+
+    Args:
+        time_limit: The number of steps.
+
+    Example:
+        from demoreel.sim.callbacks import JudgeResetCallback
+        env = gym.make("demoreel/Survival-v0", callbacks=[JudgeResetCallback(time_limit=100)])
+    """
 
     def __init__(self, time_limit: int = 600) -> None:
         self.time_limit = whole("time_limit", settings(time_limit, int, "time_limit"), 1)
@@ -50,15 +58,22 @@ class JudgeResetCallback(Callback):
         terminated: bool,
         truncated: bool,
         info: Info,
-    ) -> Step:
+    ) -> StepTuple:
         self._steps += 1
         return obs, reward, terminated or self._steps >= self.time_limit, truncated, info
 
 
 class MaskActionsCallback(Callback):
-    """Holds parts of the action at fixed values, as in `MaskActionsCallback(attack=0)`.
+    """Holds parts of every action at fixed values.
 
-    It takes the names of the controls, and those of the "env" action type.
+    Args:
+        **action_settings: The value for each part. A name is one of the 16 controls, or a key of
+            the "env" action type.
+
+    Example:
+        from demoreel.sim.callbacks import MaskActionsCallback
+        mask = MaskActionsCallback(attack=0, camera=[0, 0])
+        env = gym.make("demoreel/Survival-v0", callbacks=[mask])
     """
 
     def __init__(self, **action_settings: Any) -> None:
@@ -98,7 +113,15 @@ class MaskActionsCallback(Callback):
 
 
 class SpeedTestCallback(Callback):
-    """Prints how fast the steps have run, to standard error, every `interval` of them."""
+    """Prints the env's speed to standard error as it runs.
+
+    Args:
+        interval: The number of steps between reports.
+
+    Example:
+        from demoreel.sim.callbacks import SpeedTestCallback
+        env = gym.make("demoreel/Survival-v0", callbacks=[SpeedTestCallback(interval=1000)])
+    """
 
     def __init__(self, interval: int = 100) -> None:
         self.interval = whole("interval", settings(interval, int, "interval"), 1)
@@ -116,7 +139,7 @@ class SpeedTestCallback(Callback):
         terminated: bool,
         truncated: bool,
         info: Info,
-    ) -> Step:
+    ) -> StepTuple:
         self.steps += 1
         self.seconds += time.perf_counter() - self._started
         if not self.steps % self.interval:

@@ -1,4 +1,4 @@
-"""A space for text that also survives an asynchronous vector env."""
+"""A text space that also works in an asynchronous vector env."""
 
 import string
 from collections.abc import Iterable, Sequence
@@ -13,15 +13,21 @@ _LONGEST = 1024
 class SharedText(spaces.Text):
     @classmethod
     def holding(cls, texts: Iterable[str]) -> "SharedText":
-        """The same for all ordinary text, so that different tasks can share a store."""
+        """Make a space for the texts.
+
+        All ordinary texts get the same space, so they can share a store.
+        """
         texts = list(texts)
         characters = "".join(sorted({*string.printable, *"".join(texts)}))
         return cls(max(_LONGEST, *map(len, texts)), min_length=0, charset=characters)
 
 
 @read_from_shared_memory.register(SharedText)
-class _Live(Sequence[str]):
-    """Gymnasium reads shared memory once, and expects a view. For text it would make a copy."""
+class _SharedTextView(Sequence[str]):
+    """A live view of text in shared memory.
+
+    Gymnasium reads it once, and would keep a stale copy.
+    """
 
     def __init__(self, space: SharedText, memory: Any, n: int = 1) -> None:
         self._arguments, self._count = (space, memory, n), n

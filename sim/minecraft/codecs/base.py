@@ -15,7 +15,7 @@ class MinecraftCodec(ActionCodec, frozen=True, kw_only=True):
 
 
 def either_key(axis: NDArray[Any]) -> NDArray[np.int64]:
-    """A movement axis as a choice: 0 for neither key, 1 for the positive one, 2 for the other."""
+    """Encode a movement axis: 0 for neither key, 1 for the positive key, and 2 for the negative."""
     return np.select([axis > MOVE_THRESHOLD, axis < -MOVE_THRESHOLD], [1, 2]).astype(np.int64)
 
 

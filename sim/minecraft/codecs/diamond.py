@@ -12,7 +12,7 @@ from demoreel.sim.minecraft.controls import INDEX, Controls, control_array, spli
 from demoreel.sim.minecraft.scheme import MOVE_THRESHOLD
 
 TURN = 15.0  # degrees
-WOOD_ACTIONS = 12  # The wood task has only the first so many.
+WOOD_ACTIONS = 12  # The wood task has only the first 12 actions.
 
 _MOVES = {
     "noop": Controls(),
@@ -41,7 +41,14 @@ ACTIONS: dict[str, tuple[Controls, str | None]] = {
 
 
 class DiamondCodec(MinecraftCodec, frozen=True, kw_only=True, tag="diamond"):
-    """One thing at a time. Controls cannot tell its commands, so a store keeps those as given."""
+    """The codec for Diamond-v0, whose actions each do one thing, such as turning or crafting.
+
+    Controls cannot express the actions that are commands, so a store keeps each action as it was
+    given.
+
+    Attributes:
+        count: The number of actions: 25, or 12 for the wood task.
+    """
 
     keeps_actions: ClassVar = True
 
@@ -82,7 +89,15 @@ class DiamondCodec(MinecraftCodec, frozen=True, kw_only=True, tag="diamond"):
         return np.asarray(table[self._checked(actions)])
 
     def env_action(self, action: ArrayLike, observation: Any) -> int:
-        """The action itself, since its env adds sticky keys to it, and commands."""
+        """Return the action's index unchanged, because the env adds sticky keys and commands to it.
+
+        Args:
+            action: The action's index.
+            observation: Not used by this codec.
+
+        Example:
+            assert demoreel.action_codec("diamond").env_action(6, None) == 6
+        """
         return int(self._checked(action))
 
     def is_command(self, actions: ArrayLike) -> NDArray[np.bool_]:

@@ -12,7 +12,11 @@ from demoreel.sim.minecraft.scheme import SCHEME
 
 
 class FineCodec(MinecraftCodec, AdjustedCodec, frozen=True, tag="fine"):
-    """A component for each of the 16 controls, and an adjustment for each axis of the mouse."""
+    """Minecraft's default codec, which keeps the mouse finely enough to aim and to click.
+
+    It has a component for each of the 16 controls, and then an adjustment for each of the four
+    mouse axes.
+    """
 
     @property
     def control_scheme(self) -> Scheme:

@@ -47,7 +47,11 @@ _BY_CHOICE: list[tuple[int, dict[int, Any]]] = [
 
 
 class SurvivalCodec(MinecraftCodec, frozen=True, tag="survival"):
-    """Strafe, move, seven buttons, yaw, pitch, hotbar, cursor x and y, click. Zero does nothing."""
+    """The codec for Survival-v0's 15 components. Choice 0 of each component does nothing.
+
+    The components are strafe, move, seven buttons, yaw, pitch, hotbar, cursor x, cursor y and
+    click.
+    """
 
     @property
     def nvec(self) -> NDArray[np.int64]:
@@ -72,7 +76,7 @@ class SurvivalCodec(MinecraftCodec, frozen=True, tag="survival"):
         return np.asarray(_LEVELS[_FIRST_LEVEL + self._checked(actions)[..., _COMPONENT]])
 
     def encode_one(self, controls: Controls) -> NDArray[np.int64]:
-        """As `encode`, but many times as quick for a single step's controls."""
+        """Encode a single step's controls. This is many times quicker than `encode`."""
         c = as_stored(controls)
         keys = [
             (axis > MOVE_THRESHOLD) + 2 * (axis < -MOVE_THRESHOLD) for axis in (-c.move_x, c.move_z)
@@ -84,7 +88,7 @@ class SurvivalCodec(MinecraftCodec, frozen=True, tag="survival"):
         return np.array([*keys, *buttons, *turns, c.hotbar_slot + 1, *moves, click], np.int64)
 
     def decode_one(self, action: Sequence[int]) -> Controls:
-        """As `decode`, but several times as quick for a single action."""
+        """Decode a single action. This is several times quicker than `decode`."""
         try:
             return Controls(*[levels[action[at]] for at, levels in _BY_CHOICE])
         except KeyError:

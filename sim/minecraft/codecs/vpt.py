@@ -27,7 +27,16 @@ _MOST_BINS = 10_001
 
 
 class VptCodec(MinecraftCodec, frozen=True, kw_only=True, tag="vpt"):
-    """8,641 button combinations by 121 camera moves, at the default settings."""
+    """The codec for the actions of VPT and MineStudio: a button index and a camera index.
+
+    There are 8,641 button combinations, and 121 camera moves at the default settings.
+
+    Attributes:
+        bin_size: The width of a camera bin, in degrees before any mu-law scaling.
+        maximum: The largest turn in a step, in degrees. It must be a multiple of `bin_size`.
+        mu: The strength of the mu-law scaling, which makes the bins finer near zero.
+        scheme: "mu_law" or "linear".
+    """
 
     bin_size: float = 2.0
     maximum: float = 10.0
@@ -80,7 +89,16 @@ class VptCodec(MinecraftCodec, frozen=True, kw_only=True, tag="vpt"):
         return np.where(named["inventory"][..., None], open_inventory, actions)
 
     def decode(self, actions: ArrayLike, in_screen: ArrayLike = False) -> NDArray[np.float32]:
-        """Where `in_screen` is true, the camera moves the cursor, and attack and use are clicks."""
+        """Return the 16 controls that each action stands for.
+
+        Args:
+            actions: An array of shape [..., 2].
+            in_screen: Whether a screen is open, for all the actions or for each. In a screen, the
+                camera moves the cursor, and attack and use are clicks.
+
+        Example:
+            controls = demoreel.action_codec("vpt").decode([289, 62], in_screen=True)
+        """
         buttons, camera = np.moveaxis(self._checked(actions), -1, 0)
         inventory = buttons == _INVENTORY
         hotbar, move, strafe, gait, use, drop, attack, jump, moved = np.unravel_index(

@@ -1,4 +1,4 @@
-"""The action spaces that a Minecraft env can have. Each comes down to controls."""
+"""The action spaces that a Minecraft env can have. Each converts to and from controls."""
 
 import reprlib
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class ActionType(Protocol):
     codec: ActionCodec  # What a new store discretises with.
 
     def checked(self, action: Any) -> Any:
-        """As a member of the space, or an InputError."""
+        """Return the action as a member of the space, or raise InputError."""
 
     def to_controls(self, action: Any, in_screen: bool) -> Controls: ...
 
@@ -100,7 +100,7 @@ class EnvActions:
         self.codec: ActionCodec = codec
 
     def checked(self, action: Any) -> Any:
-        """What is left out is idle."""
+        """Return the action with every key present. A key that was left out is idle."""
         parts = _parts(action, (*BUTTONS, "camera"))
         buttons = {key: _numbers(parts.get(key, 0), key, 1).item() for key in BUTTONS}
         camera = _numbers(parts.get("camera", (0, 0)), "camera", 2)
@@ -136,7 +136,7 @@ class EnvActions:
 
 
 def as_buttons(controls: Controls) -> dict[str, Any]:
-    """In the "env" type."""
+    """Convert controls to an action of the "env" type."""
     c = controls
     down = {key: getattr(c, key) for key in _HELD} | {
         "forward": c.move_z > MOVE_THRESHOLD,

@@ -1,4 +1,4 @@
-"""The seam between an env and the game behind it."""
+"""The interface between an env and the game behind it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,15 +11,32 @@ from demoreel.schemas.columns import Mode
 from demoreel.sim.minecraft.controls import Controls
 
 Event = dict[str, Any]
-# From the player's feet: the first x and the x past the last, then y, then z.
+# Offsets from the player's feet: x from, x to, y from, y to, z from, z to. Upper ends are left out.
 VoxelBox = tuple[int, ...]
 
 
 @dataclass(slots=True)
 class BackendObservation:
-    """What the player sees and has. docs/envs.md gives the meaning of each value."""
+    """What the player sees and has, as a backend reports it. docs/envs.md explains the values.
 
-    rgb: NDArray[np.uint8] | None  # None where the env draws no frames.
+    Args:
+        rgb: The picture as uint8 [height, width, 3], or None if the env draws no frames.
+        vitals: Health, food and six other values, each from 0 to 1.
+        pose: Ten values for the player's position, velocity and view, each from -1 to 1.
+        inventory_ids: The item id in each of the 36 slots. 0 is empty.
+        inventory_counts: The number of items in each slot.
+        equipped_slot: The selected hotbar slot, from 0 to 8.
+        ui_mode: The open screen, or 0 for none.
+        tick: The game's clock, in ticks.
+        world_seed: The world's seed.
+
+    Example:
+        vitals, pose = np.ones(8, np.float32), np.zeros(10, np.float32)
+        slots = np.zeros(36, np.int32)
+        seen = demoreel.sim.BackendObservation(None, vitals, pose, slots, slots, 0, 0, 0, 7)
+    """
+
+    rgb: NDArray[np.uint8] | None
     vitals: NDArray[np.float32]
     pose: NDArray[np.float32]
     inventory_ids: NDArray[np.int32]
@@ -30,7 +47,7 @@ class BackendObservation:
     world_seed: int
 
     def as_gym_observation(self) -> dict[str, Any]:
-        """A copy, in the form that Survival-v0 gives."""
+        """Return a copy in the form of Survival-v0's observations."""
         others = {
             "vitals": np.array(self.vitals, np.float32),
             "pose": np.array(self.pose, np.float32),
@@ -44,7 +61,21 @@ class BackendObservation:
 
 @dataclass(slots=True)
 class BackendTransition:
-    """The result of a reset or a step."""
+    """What a backend returns from a reset or a step.
+
+    Args:
+        observation: What the player now sees and has.
+        terminated: Whether the episode has ended, as when the player dies.
+        truncated: Whether the episode was cut short.
+        events: What has happened since the last transition. Each event is a dict with a "type".
+        info: Anything else to report. It becomes part of the env's info.
+
+    Example:
+        vitals, pose = np.ones(8, np.float32), np.zeros(10, np.float32)
+        slots = np.zeros(36, np.int32)
+        seen = demoreel.sim.BackendObservation(None, vitals, pose, slots, slots, 0, 0, 0, 7)
+        died = demoreel.sim.BackendTransition(seen, terminated=True, events=[{"type": "death"}])
+    """
 
     observation: BackendObservation
     terminated: bool = False
@@ -55,21 +86,24 @@ class BackendTransition:
 
 @runtime_checkable
 class Backend(Protocol):
-    """A game that advances only when told to. It may have any of the abilities below too."""
+    """A game that advances only when it is told to. Give one to a Minecraft env as `backend`.
+
+    A backend may also implement `TakesCommands` and `SavesState`.
+    """
 
     def reset(
         self, *, seed: int, options: dict[str, Any], width: int, height: int
     ) -> BackendTransition:
-        """Make a world. A width and height of 0 ask for no frames."""
+        """Make a world and begin an episode. A width and height of 0 ask for no frames."""
 
     def step(self, control: Controls, *, frame_skip: int, control_mode: Mode) -> BackendTransition:
         """Hold the controls for `frame_skip` ticks."""
 
     def render(self) -> NDArray[np.uint8] | None:
-        """The picture as it is now."""
+        """Return the current picture."""
 
     def close(self) -> None:
-        """Let go of the game."""
+        """Release the game."""
 
 
 @runtime_checkable
@@ -80,10 +114,10 @@ class TakesCommands(Protocol):
         """Raise InputError if it is known that the command could never run."""
 
     def run_command(self, command: str) -> None:
-        """Do all of it, or raise InputError and do none."""
+        """Run the whole command, or raise InputError and change nothing."""
 
     def observe(self) -> BackendTransition:
-        """What is to be seen now, with no tick passing."""
+        """Return the current transition, without letting a tick pass."""
 
 
 @runtime_checkable
@@ -91,10 +125,10 @@ class SavesState(Protocol):
     """A backend that can go back to an earlier moment."""
 
     def save_state(self) -> dict[str, Any]:
-        """All that decides the future, as plain data."""
+        """Return everything that decides the game's future, as plain data."""
 
     def restore_state(self, state: Any) -> None:
-        """Go on from what `save_state` gave."""
+        """Go back to a state that `save_state` returned."""
 
 
 @runtime_checkable
@@ -107,7 +141,7 @@ class NamesItems(Protocol):
 @runtime_checkable
 class ChecksOptions(Protocol):
     def check_options(self, options: dict[str, Any]) -> None:
-        """Raise InputError if no reset could take them."""
+        """Raise InputError if no reset could accept these options."""
 
 
 @runtime_checkable
@@ -118,18 +152,18 @@ class WarmsUp(Protocol):
 
 @runtime_checkable
 class SeesMore(Protocol):
-    """Pictures beyond the observation's."""
+    """A backend that can also give depth, segmentation, voxels and pictures of any size."""
 
     label_names: Sequence[str]  # By the values of a segmentation.
 
     def draw(self, width: int, height: int) -> NDArray[np.uint8]:
-        """The view at another size."""
+        """Draw the view at another size."""
 
     def depth(self) -> NDArray[np.float32]:
-        """For each pixel, blocks along the gaze."""
+        """Return each pixel's distance along the line of sight, in blocks."""
 
     def segmentation(self) -> NDArray[np.uint8]:
-        """For each pixel, an index into `label_names`."""
+        """Return each pixel's index into `label_names`."""
 
     def voxels(self, box: VoxelBox) -> NDArray[np.uint8]:
-        """The ids of the blocks round the player."""
+        """Return the ids of the blocks around the player."""

@@ -36,19 +36,20 @@ from demoreel.sim.minecraft.envs.viewing import Viewing
 T = TypeVar("T")
 Observation = dict[str, Any]
 Info = dict[str, Any]
-Step = tuple[Observation, float, bool, bool, Info]
+StepTuple = tuple[Observation, float, bool, bool, Info]
 
 _OWN_OPTIONS = ("commands", "state", "world_seed")  # The others are the backend's.
-_CAPABILITIES = {TakesCommands: "commands", NamesItems: "item_names"}  # What a bridge calls them.
+_CAPABILITIES = {TakesCommands: "commands", NamesItems: "item_names"}  # By the bridge's names.
 
 
 class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
-    """`step` takes `Controls` as well as actions. Callbacks get this as `sim`."""
+    """The base class of the Minecraft envs. Callbacks receive the env as `sim`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
     task: str | None = None
     control_mode: Mode = "agent"
-    _kind: str  # Of its task. A state that another kind saved gives only its world.
+    # The kind of task. A state that was saved under another kind restores only the world.
+    _kind: str
 
     def __init__(
         self,
@@ -84,7 +85,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self._last: BackendTransition | None = None
         self._own_task: str | None = None
         self._steps = 0
-        self._commands: list[str] = []  # Those run since they were last reported.
+        self._commands: list[str] = []  # The commands that have run since the last report.
         self._queued: Sequence[str] = ()
         self._start: dict[str, Any] | None = None
         senses.require(self)
@@ -92,7 +93,10 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
             self.require(TakesCommands, "num_empty_frames")
 
     def _attach(self, parts: Mapping[str, gym.Space[Any]], callbacks: Callbacks) -> None:
-        """Ends a subclass's constructor, since callbacks may look at all of the env."""
+        """Attach the callbacks.
+
+        Call this last in a constructor, since they may inspect the whole env.
+        """
         self._chain = Chain(callbacks, self)
         self.observation_space = spaces.Dict(
             {**parts, **self.senses.spaces(), **self._chain.spaces}
@@ -101,6 +105,21 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
+        """Begin an episode, and return its first observation and info.
+
+        Args:
+            seed: The episode's seed, which also chooses the world.
+            options: Settings for this episode. "biome" is where the player starts, and
+                "break_speed" is how many times as fast blocks break. "time", "weather" and
+                "difficulty" take the values of those commands. "commands" is a list to run before
+                the first observation. "world_seed" chooses the world in place of `seed`.
+                "keep_world" keeps the world and renews only the player. "state" continues from a
+                state that `save_state` returned.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0")
+            observation, info = env.reset(seed=0, options={"biome": "desert", "time": "night"})
+        """
         given = dict(options or {})
         script, state, chosen = (given.pop(key, None) for key in _OWN_OPTIONS)
         script = self._checked_script(script)
@@ -127,7 +146,17 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self._commands = []
         return observation, info
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Any) -> StepTuple:
+        """Execute an action, and return the observation, reward, terminated, truncated and info.
+
+        Args:
+            action: An action of the env's space, or `Controls`.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0")
+            env.reset(seed=0)
+            observation, reward, terminated, truncated, info = env.step(demoreel.Controls(move_z=1))
+        """
         if (last := self._last) is None:
             raise gym.error.ResetNeeded("Call reset() before step().")
         controls, commands = self._interpret(action)
@@ -154,17 +183,19 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         return self._after_step(result) if self._chain.in_use or self._queued else result
 
     def render(self) -> Any:
+        """Return the current picture if `render_mode` is "rgb_array", and otherwise None."""
         if not (self.render_mode and self._last):
             return None
         image = self.senses.render(self.backend)
         return self._chain.render(image)
 
     def close(self) -> None:
+        """Close the backend, and run the callbacks' closing hooks."""
         self._last, self.already_reset = None, False
         self._chain.close(self.backend.close)
 
     def require(self, ability: type[T] | Any, needed_by: str) -> T:
-        """The backend, as one that has an ability such as `TakesCommands`."""
+        """Return the backend, or raise if it lacks an ability such as `TakesCommands`."""
         if self.bridge and ability in _CAPABILITIES:
             self.bridge.require(_CAPABILITIES[ability], needed_by)
         elif ability not in self._abilities and not isinstance(self.backend, ability):
@@ -181,7 +212,16 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         backend.check_command(command)
 
     def run_command(self, command: str) -> None:
-        """Run a command such as "/give @s diamond" now. It is recorded, and so replayed."""
+        """Run a game command now. The command is recorded, so the episode still replays.
+
+        Args:
+            command: The command. docs/world.md lists the commands of the built-in world.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0")
+            env.reset(seed=0)
+            env.unwrapped.run_command("/give @s diamond")
+        """
         backend: TakesCommands = self.require(TakesCommands, f"The command {command!r}")
         if self._last is None:
             raise gym.error.ResetNeeded("Call reset() before running a command.")
@@ -189,35 +229,61 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         self._commands.append(command)
 
     def wait(self, ticks: int) -> None:
-        """Let time pass with the controls idle."""
+        """Let time pass with the controls idle. The wait is recorded as a command.
+
+        Args:
+            ticks: How long to wait. A second has 20 ticks.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0")
+            env.reset(seed=0)
+            env.unwrapped.wait(100)
+        """
         self.run_command(f"/tick step {ticks}")
 
     def observe(self) -> tuple[Observation, Info]:
-        """What is to be seen now."""
+        """Return the current observation and info, without letting a tick pass."""
         backend: TakesCommands = self.require(TakesCommands, "observe()")
         return self._seen(backend.observe())
 
     def skip_frames(self) -> list[str]:
-        """For replay, where the state hash stands for them."""
+        """Stop drawing, if replay can check the state hash instead.
+
+        Return the keys that are dropped.
+        """
         if not (self._hashes and isinstance(self.backend, SeesMore)):
             return []
         self.senses = replace(self.senses, frames=False, depth=False, segmentation=False)
         return ["rgb", "image", "depth", "segmentation"]
 
     def queue_commands(self, before: Sequence[str], after: Sequence[str]) -> None:
-        """For replay: those of the next step."""
+        """For replay: run the commands before the next step, and queue the commands after it."""
         for command in before:
             self.run_command(command)
         self._queued = after
 
     def save_state(self) -> dict[str, Any]:
-        """Plain data, from which `restore_state` or `reset(options={"state": ...})` goes on."""
+        """Return the state as plain data, for `restore_state` or the reset option "state"."""
         backend: SavesState = self.require(SavesState, "save_state()")
         progress = {"of": self._kind, "steps": self._steps, **self._progress()}
         return {"world": backend.save_state(), "env": progress}
 
     def restore_state(self, state: Mapping[str, Any]) -> tuple[Observation, Info]:
-        """Go back to a saved state, with no callback called. A recording would not see this."""
+        """Go back to a saved state without a reset, and return the observation and info.
+
+        No callback runs, and a `Recorder` does not see this. When you record, use
+        `reset(options={"state": state})`.
+
+        Args:
+            state: A state that `save_state` returned.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0").unwrapped
+            env.reset(seed=0)
+            state = env.save_state()
+            env.step(demoreel.Controls(move_z=1))
+            observation, info = env.restore_state(state)
+        """
         self._begin({}, kept=False, state=state or {})
         seen = self.observe()
         self._resume(state)
@@ -227,22 +293,38 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         return self._actions.checked(action)
 
     def to_controls(self, action: Any) -> Controls:
-        """What an action would do now."""
+        """Return the controls that an action stands for, given whether a screen is open now.
+
+        Args:
+            action: An action of the env's space, or `Controls`.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0").unwrapped
+            print(env.to_controls(env.action_space.sample()))
+        """
         if isinstance(action, Controls):
             return as_stored(action)
         in_screen = bool(self._last and self._last.observation.ui_mode)
         return self._actions.to_controls(action, in_screen)
 
     def to_action(self, controls: Controls) -> Any:
-        """The nearest action of the env's space."""
+        """Return the action of the env's space that is nearest to some controls.
+
+        Args:
+            controls: The controls.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0").unwrapped
+            print(env.to_action(demoreel.Controls(move_z=1, yaw_delta=5)))
+        """
         return self._actions.to_action(controls)
 
     def noop_action(self) -> Any:
-        """The action that does nothing."""
+        """Return the action that does nothing."""
         return self.to_action(Controls())
 
     def state_hash(self) -> str | None:
-        """A digest of all that decides the future, or None in a real game."""
+        """Return a hash of everything that decides the game's future, or None in a real game."""
         return self._hashes.state_hash() if self._hashes else None
 
     def facts(self) -> EnvFacts:
@@ -260,7 +342,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         return script
 
     def _way_back(self, kept: bool, state: Any, commands: list[str]) -> dict[str, Any]:
-        """The options with which a reset comes to this point with no callbacks."""
+        """Return the reset options that reach the current state without any callbacks."""
         if kept and isinstance(self.backend, SavesState):  # No seed leads to a used world.
             return {"state": self.save_state()}
         return {"world_seed": self.world_seed, "state": state, "commands": commands}
@@ -286,7 +368,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
 
     @contextmanager
     def _undone_if_refused(self, needed: bool) -> Iterator[None]:
-        """Whether a command can run may show only once there is a new world."""
+        """Restore the old world if a command is refused, which may happen only in the new world."""
         can_undo = needed and self.already_reset and isinstance(self.backend, SavesState)
         before = self.save_state() if can_undo else None
         try:
@@ -310,14 +392,14 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
             raise InputError(f"That state's task is damaged: {error!r}.") from error
 
     def _note_controls(self, given: Controls, info: Info) -> None:
-        """A person at the game's window may have done something else."""
+        """Note the executed controls, which differ from `given` if a person took over."""
         self.human_controls = human_controls_of(info)
         executed = info.get("executed_action") if info.get("control_source") == "human" else None
         self.executed_controls = (
             Controls.from_mapping(executed) if executed else self.human_controls or given
         )
 
-    def _after_step(self, result: Step) -> Step:
+    def _after_step(self, result: StepTuple) -> StepTuple:
         queued, self._queued = self._queued, ()
         for command in queued:
             self.run_command(command)
@@ -333,7 +415,7 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         return observation, reward, terminated, truncated, info
 
     def _refresh(self, since: int) -> tuple[int, tuple[Observation, Info] | None]:
-        """The count of commands, and if it has grown, what is now to be seen."""
+        """Return the count of commands, and a new observation and info if the count has grown."""
         return len(self._commands), self.observe() if len(self._commands) > since else None
 
     def _seen(self, transition: BackendTransition) -> tuple[Observation, Info]:
@@ -350,28 +432,28 @@ class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
         }
 
     def _interpret(self, action: Any) -> tuple[Controls, Sequence[str]]:
-        """The controls and commands that an action causes now."""
+        """Return the controls and commands that an action causes now."""
         return self.to_controls(action), ()
 
     def _observation(self, seen: BackendObservation) -> Observation:
         raise NotImplementedError
 
     def _follow(self, events: Any) -> None:
-        """Keep up with what has happened."""
+        """Update the task's progress from the game's events."""
 
     def _forget(self, progress: Any, options: dict[str, Any]) -> None:
-        """At a reset: drop what observations remember, or take it from a state."""
+        """At a reset, clear what observations remember, or restore it from a saved state."""
 
     def _judge(
         self, previous: BackendObservation, now: BackendTransition, info: Info
     ) -> tuple[float, bool]:
-        """The reward, and whether the episode has ended."""
+        """Return the reward, and whether the episode has ended."""
         raise NotImplementedError
 
     def _progress(self) -> dict[str, Any]:
-        """What the task has to remember, as plain data."""
+        """Return the task's progress as plain data."""
         raise NotImplementedError
 
     def _restart(self, progress: Any) -> None:
-        """From `_progress`, or from the beginning if it is None."""
+        """Restore the task from the result of `_progress`, or start it afresh given None."""
         raise NotImplementedError

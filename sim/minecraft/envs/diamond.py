@@ -27,7 +27,7 @@ from demoreel.sim.minecraft.envs.backend import (
 )
 from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation
 from demoreel.sim.minecraft.envs.settings import Senses, backend_named, world_options
-from demoreel.sim.minecraft.envs.tasks import Haul, is_a
+from demoreel.sim.minecraft.envs.tasks import ItemTally, is_a
 from demoreel.sim.minecraft.spaces import PITCH
 
 MILESTONES = (
@@ -47,7 +47,7 @@ class DiamondActions:
         self._count = count
 
     def checked(self, action: Any) -> int:
-        """An index, or a one-hot vector."""
+        """Return the index of an action that is given as an index or as a one-hot vector."""
         if isinstance(action, (int, np.integer)) and 0 <= action < self._count:
             return int(action)
         array = as_numbers(action)
@@ -68,7 +68,53 @@ class DiamondActions:
 
 
 class DiamondEnv(MinecraftEnv):
-    """A reward of 1 for first holding each of 12 items. docs/envs.md describes the parameters."""
+    """The env behind demoreel/Diamond-v0, which is DreamerV3's Minecraft Diamond task.
+
+    The player earns 1 for first holding each of 12 items, from a log to a diamond. An action is an
+    index into `action_names`, or a one-hot vector. A step is one tick.
+
+    Args:
+        task: "diamond", or "wood". The wood task has only the first 12 actions, pays 1 for each
+            log, and counts three logs as a success.
+        size: The frame's width and height.
+        break_speed: How many times as fast as usual blocks break.
+        sticky_attack: The number of steps for which attack stays down. It applies only if
+            `break_speed` is 1.
+        sticky_jump: The number of steps for which jump and forward stay down.
+        pitch_limit: How far the player can look up and down, in degrees. A turn is 15 degrees, and
+            a turn that would pass the limit is dropped.
+        stop_on_success: End the episode on success. By default it goes on, as in DreamerV3.
+        max_episode_steps: The step limit. `gymnasium.make` applies it as a `TimeLimit`, so read it
+            from `env.spec`.
+        backend: "world" for the built-in world, which "mock" also names, or your own `Backend` that
+            takes commands and has `item_names`.
+        render_mode: "rgb_array" or None.
+        callbacks: A list of callbacks, or the path or content of a task file.
+        preferred_spawn_biome: The biome in which the player starts. The default is any biome that
+            has trees.
+        num_empty_frames: The number of idle steps that pass at each reset, before the first
+            observation.
+        frames: With False, the env draws nothing and leaves the picture out of the observation.
+        render_size: The (width, height) of the picture from `render()`. The observation then shows
+            the same view at its own size.
+        depth: Add `obs["depth"]`, which is each pixel's distance in blocks along the line of sight.
+            The sky is at 48.
+        segmentation: Add `obs["segmentation"]`, which is each pixel's index into
+            `backend.label_names`. The sky is 0.
+        voxels: Add `obs["voxels"]`, which is the block ids around the player's feet. Give a radius,
+            or a box as [x from, x to, y from, y to, z from, z to] with each upper end left out.
+
+    Attributes:
+        action_names: The name of each action.
+        item_names: The name of each item in the `inventory`, `inventory_max` and `equipped`
+            observations.
+        backend: The game behind the env.
+
+    Example:
+        env = gym.make("demoreel/Diamond-v0", stop_on_success=True)
+        observation, info = env.reset(seed=0)
+        env.step(env.unwrapped.action_names.index("forward"))
+    """
 
     _owed: int  # Reward that has been earned and not yet paid.
     _attacking: int  # Steps for which a key stays down.
@@ -134,8 +180,15 @@ class DiamondEnv(MinecraftEnv):
         """Make a script that plays the task, and goes on collecting once it has succeeded.
 
         Args:
-            fair: The script decides only by what the picture and the inventory show. It succeeds
-                less often than the usual one, which sees through stone, but it can be imitated.
+            fair: Make the script decide only by what the picture and the inventory show. It
+                succeeds less often than the usual script, which sees through stone, but it can be
+                imitated.
+
+        Example:
+            env = gym.make("demoreel/Diamond-v0")
+            observation, info = env.reset(seed=0)
+            expert = env.unwrapped.make_expert()
+            env.step(expert(observation))
         """
         from demoreel.sim.minecraft.expert import diamond_expert, fair_expert
 
@@ -239,7 +292,7 @@ class DiamondEnv(MinecraftEnv):
 
     def _restart(self, progress: Any) -> None:
         fresh = [[item] for item in MILESTONES[: 1 if self._is_wood else None]]
-        self._hauls = [Haul(*haul) for haul in (progress["hauls"] if progress else fresh)]
+        self._hauls = [ItemTally(*haul) for haul in (progress["hauls"] if progress else fresh)]
         self._owed, self._attacking, self._jumping = progress["counters"] if progress else (0, 0, 0)
         self._achieved = {haul.item: haul.most > 0 for haul in self._hauls}
 

@@ -1,4 +1,4 @@
-"""Reward functions. Any callable of the same form can take their place."""
+"""Reward functions for Survival-v0, and the form that your own must have."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,14 +9,29 @@ from demoreel.sim.minecraft.envs.backend import BackendObservation, BackendTrans
 
 @dataclass(slots=True)
 class RewardResult:
-    """A step's reward, and the named parts that it is made of."""
+    """What a reward function returns: a step's reward, and the named parts that make it up.
+
+    Args:
+        total: The reward.
+        terms: The parts, by name. The env reports them as `info["reward_terms"]`.
+
+    Example:
+        def stay_fed(previous, transition):
+            food = float(transition.observation.vitals[1])
+            return demoreel.sim.RewardResult(food, {"food": food})
+        env = gym.make("demoreel/Survival-v0", reward_function=stay_fed)
+    """
 
     total: float
     terms: dict[str, float]
 
 
 class RewardFunction(Protocol):
-    """What Survival-v0 takes as `reward_function`. It is called after each step."""
+    """The form of Survival-v0's `reward_function`.
+
+    It is called after each step with the previous `BackendObservation` and the step's
+    `BackendTransition`, and returns a `RewardResult`.
+    """
 
     def __call__(
         self, previous: BackendObservation, transition: BackendTransition
@@ -25,7 +40,18 @@ class RewardFunction(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class SparseSurvivalReward:
-    """A little for staying alive, and penalties for damage and death."""
+    """Survival-v0's default reward: a little for staying alive, and penalties for harm and death.
+
+    Args:
+        alive_per_second: The reward for each second of game time.
+        damage_per_health_fraction: The reward for losing all health. A smaller loss gets its share.
+        death_penalty: The reward for dying.
+        ticks_per_second: The number of ticks that count as a second.
+
+    Example:
+        reward = demoreel.sim.SparseSurvivalReward(death_penalty=-100.0)
+        env = gym.make("demoreel/Survival-v0", reward_function=reward)
+    """
 
     alive_per_second: float = 0.001
     damage_per_health_fraction: float = -5.0

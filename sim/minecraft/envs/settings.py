@@ -1,4 +1,4 @@
-"""The parameters that envs share, checked."""
+"""Checks the parameters that the Minecraft envs share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ def size_of(name: str, size: Any) -> tuple[int, int]:
 
 
 def box_of(given: Any) -> VoxelBox:
-    """A radius, or six bounds."""
+    """Return the voxel box for a radius, or check a box of six bounds."""
     if not isinstance(given, Sequence):
         radius = whole("voxels", given, 1, _FURTHEST_VOXEL - 1)
         return (-radius, radius + 1) * 3
@@ -117,7 +117,7 @@ def backend_named(choice: Backend | str, senses: Senses) -> Backend:
 
 
 def world_options(backend: Backend, **given: Any) -> dict[str, Any]:
-    """The reset options that an env's parameters stand for, checked now if the backend can."""
+    """Turn an env's parameters into reset options, and check them now if the backend can."""
     options = {name: value for name, value in given.items() if value is not None}
     if isinstance(backend, ChecksOptions):
         backend.check_options(options)

@@ -24,14 +24,62 @@ from demoreel.sim.minecraft.envs.backend import (
 from demoreel.sim.minecraft.envs.base import Info, MinecraftEnv, Observation
 from demoreel.sim.minecraft.envs.rewards import RewardFunction, RewardResult, SparseSurvivalReward
 from demoreel.sim.minecraft.envs.settings import Senses, backend_named, world_options
-from demoreel.sim.minecraft.envs.tasks import Haul, is_a
+from demoreel.sim.minecraft.envs.tasks import ItemTally, is_a
 
 
 class SurvivalEnv(MinecraftEnv):
-    """Takes the place of minecraft-gym's env, with its spaces, parameters and info.
+    """The env behind demoreel/Survival-v0: open-ended play, or the task of obtaining an item.
 
-    docs/envs.md describes the parameters. `host`, `port` and `bridge_timeout` are for
-    `backend="socket"`, a real game.
+    It has the spaces, parameters and info of minecraft-gym's env, so it can take that env's place.
+
+    Args:
+        backend: "world" for the built-in world, which "mock" also names, "socket" for a real game,
+            or your own `Backend`.
+        host: The game's address, for `backend="socket"`.
+        port: The game's port, for `backend="socket"`.
+        bridge_timeout: The seconds to wait for the game to answer, for `backend="socket"`.
+        width: The frame's width. A frame may have up to 4,194,304 pixels.
+        height: The frame's height.
+        frame_skip: The number of ticks in a step, up to 1,000. A second has 20 ticks.
+        max_episode_steps: The step limit. `gymnasium.make` applies it as a `TimeLimit`, so read it
+            from `env.spec`.
+        item_registry_size: The bound on item ids in the observation space.
+        control_mode: Whose input a real game takes: "agent", "human" or "dagger". The built-in
+            world has no window, so it ignores this.
+        render_mode: "rgb_array" or None.
+        reward_function: Your own `f(previous, transition)`, which returns a `RewardResult`. The
+            default is `SparseSurvivalReward()`, unless you give `obtain`.
+        obtain: The name of an item to obtain. Each item gained earns 1, and items held at the start
+            do not count.
+        count: How many of that item to obtain. The last one ends the episode with
+            `info["is_success"]`.
+        action_type: The action space: "survival" for 15 components, or MineStudio's "env" or
+            "agent".
+        camera_config: The camera's bins for the "env" and "agent" types, as a dict of
+            `camera_binsize`, `camera_maxval`, `camera_mu` and `camera_quantization_scheme`.
+        callbacks: A list of callbacks, or the path or content of a task file.
+        preferred_spawn_biome: The biome in which the player starts. The default is any biome that
+            has trees.
+        num_empty_frames: The number of idle steps that pass at each reset, before the first
+            observation.
+        break_speed: How many times as fast as usual blocks break.
+        frames: With False, the env draws nothing and leaves the picture out of the observation.
+        render_size: The (width, height) of the picture from `render()`. The observation then shows
+            the same view at its own size.
+        depth: Add `obs["depth"]`, which is each pixel's distance in blocks along the line of sight.
+            The sky is at 48.
+        segmentation: Add `obs["segmentation"]`, which is each pixel's index into
+            `backend.label_names`. The sky is 0.
+        voxels: Add `obs["voxels"]`, which is the block ids around the player's feet. Give a radius,
+            or a box as [x from, x to, y from, y to, z from, z to] with each upper end left out.
+
+    Attributes:
+        backend: The game behind the env.
+
+    Example:
+        env = gym.make("demoreel/Survival-v0", obtain="stone_pickaxe", depth=True)
+        observation, info = env.reset(seed=0)
+        env.step(env.action_space.sample())
     """
 
     task = "Survive."
@@ -87,7 +135,7 @@ class SurvivalEnv(MinecraftEnv):
             self._reward_haul if obtain else SparseSurvivalReward()
         )
         self._set_goal(obtain, count)
-        is_local = not self.bridge  # A game would have to be reached to be asked.
+        is_local = not self.bridge  # Asking a real game for its items would need a connection.
         fewest = len(backend.item_names) if is_local and isinstance(backend, NamesItems) else 1
         self.item_registry_size = whole("item_registry_size", item_registry_size, fewest, 2**31)
         parts = minecraft.observation_space(width, height, item_registry_size).spaces
@@ -111,9 +159,18 @@ class SurvivalEnv(MinecraftEnv):
     def make_expert(
         self, obtain: str | None = None, count: int = 1, *, discrete: bool = False
     ) -> Policy:
-        """A script that obtains the task's item, or so many of another, or else a diamond.
+        """Make a scripted policy that obtains an item in the built-in world.
 
-        It gives `Controls`, or if `discrete`, actions of the 15-component space.
+        Args:
+            obtain: The item. The default is the item of the env's task, or else a diamond.
+            count: How many to obtain. It is ignored if the expert plays the env's own task.
+            discrete: Return actions of the 15-component space, in place of `Controls`.
+
+        Example:
+            env = gym.make("demoreel/Survival-v0")
+            observation, info = env.reset(seed=0)
+            expert = env.unwrapped.make_expert("iron_sword", 2)
+            env.step(expert(observation))
         """
         from demoreel.sim.minecraft.expert import controls_expert
 
@@ -134,7 +191,7 @@ class SurvivalEnv(MinecraftEnv):
 
     def _set_goal(self, obtain: str | None, count: int) -> None:
         self._count, self._gained = whole("count", count, 1, 2**20), 0
-        self._haul, self._kind = None if obtain is None else Haul(obtain), f"obtain {obtain}"
+        self._haul, self._kind = None if obtain is None else ItemTally(obtain), f"obtain {obtain}"
         if obtain is None and count != 1:
             raise InputError("count says how many to obtain, so give obtain=ITEM too.")
         if obtain is not None:
@@ -202,4 +259,4 @@ class SurvivalEnv(MinecraftEnv):
         primary, secondary = progress["clicked"] if progress else (False, False)
         self._clicked = (bool(primary), bool(secondary))
         if self._haul:
-            self._haul = Haul(*progress["haul"]) if progress else Haul(self._haul.item)
+            self._haul = ItemTally(*progress["haul"]) if progress else ItemTally(self._haul.item)

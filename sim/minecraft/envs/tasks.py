@@ -9,21 +9,22 @@ _FAMILIES = ("log", "planks")
 
 
 def is_a(item: str, name: str) -> bool:
-    """Whether "minecraft:oak_log" is "oak_log", or "log"."""
+    """Say whether an item has a name. "minecraft:oak_log" is both "oak_log" and "log"."""
     item, name = item.removeprefix("minecraft:"), name.removeprefix("minecraft:")
     return item == name or (name in _FAMILIES and item.endswith(f"_{name}"))
 
 
 @dataclass(slots=True)
-class Haul:
-    """How many of an item have been gained since the start."""
+class ItemTally:
+    """Counts how many of an item the player has gained since the start."""
 
     item: str
     now: int = 0
-    most: int = 0  # So that putting one down and taking it again earns nothing.
+    # The peak is rewarded, so that dropping an item and taking it again earns nothing.
+    most: int = 0
 
     def follow(self, events: Iterable[Event]) -> int:
-        """Returns how far the most has risen."""
+        """Count the events, and return how far the peak has risen."""
         for event in events:
             if event["type"] == "inventory_delta" and is_a(event["item"], self.item):
                 self.now += event["delta"]

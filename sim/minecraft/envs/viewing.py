@@ -14,7 +14,7 @@ _GAP_BLOCKS, _GAP_SHARE = 1.0, 0.15
 
 
 class Viewing:
-    """A part of `MinecraftEnv`. Nothing here changes the world or a later observation."""
+    """The play page's part of `MinecraftEnv`. It never changes the world or a later observation."""
 
     backend: Backend
     senses: Senses
@@ -37,7 +37,7 @@ class Viewing:
         in_screen = self._last is None or self._last.observation.ui_mode
         if in_screen or not (self.senses.frames and isinstance(backend, SeesMore)):
             return None
-        backend.draw(width, height)  # Pictures of other sizes may have taken its layers' place.
+        backend.draw(width, height)  # Drawing other sizes may have evicted this size's layers.
         labels = backend.segmentation()
         pixel = min(int(y * height), height - 1), min(int(x * width), width - 1)
         if labels[pixel] == _SKY:
@@ -49,7 +49,7 @@ class Viewing:
 def joined_to(
     pixel: tuple[int, int], alike: NDArray[np.bool_], depth: NDArray[np.float32]
 ) -> NDArray[np.bool_]:
-    """The pixels of `alike` that can be reached from one without a jump in depth."""
+    """Return the pixels of `alike` that connect to `pixel` without a jump in depth."""
     mask = np.zeros_like(alike)
     mask[pixel] = True
     down, across = _links(alike, depth), _links(alike.T, depth.T)

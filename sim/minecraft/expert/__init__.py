@@ -1,8 +1,8 @@
-"""A script that obtains any item of the built-in world.
+"""A scripted expert that can obtain any item of the built-in world.
 
 It reads the world's state and keeps none of its own, so it can label any step of anyone's play. It
-acts only through the env's actions. Where what it needs is in sight it goes for that, so that a
-learner with only pixels can tell why it does what it does.
+acts only through the env's actions. It prefers targets that are in sight, so that a learner with
+only pixels can tell why it acts as it does.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ def controls_expert(
     ticks_per_step: int,
     discrete: bool,
 ) -> Expert:
-    """`wanted` is how many to hold, or a function that says how many more to get."""
+    """Make Survival-v0's expert. `wanted` is how many to hold, or returns how many more to get."""
     return Expert(
         _built_in(backend), items_named(item), wanted, ControlHands(ticks_per_step, discrete)
     )

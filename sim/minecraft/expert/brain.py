@@ -1,4 +1,4 @@
-"""What to do next: fend for itself, or else the first task of the plan."""
+"""Decides what the expert does next: fight or eat if it must, or else the plan's first task."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from demoreel.sim.minecraft.expert.skills import Skills
 
-from demoreel.sim.minecraft.expert.body import Body
-from demoreel.sim.minecraft.expert.hands import Hands, Wish
+from demoreel.sim.minecraft.expert.hands import Hands, Intent
 from demoreel.sim.minecraft.expert.legs import Legs
 from demoreel.sim.minecraft.expert.planning import (
     Craft,
     Hunt,
-    Means,
     Mine,
+    Resources,
     Smelt,
     Task,
     name_of,
@@ -46,7 +46,7 @@ _HOSTILE = tuple(np.flatnonzero(BLOWS).tolist())
 
 
 class Expert:
-    """A policy. After each call, `subgoal` says what it was for, such as "mine iron_ore"."""
+    """The expert as a policy. After each call, `subgoal` names its aim, such as "mine iron_ore"."""
 
     def __init__(
         self, backend: WorldBackend, goal: Ingredient, wanted: int | Callable[[], int], hands: Hands
@@ -57,30 +57,30 @@ class Expert:
 
     def __call__(self, observation: Any) -> Any:
         world = self._backend.world
-        body = Body(world, self._hands, self._legs)
-        self.subgoal, action = self._survive(world, body) or self._work(world, body)
-        return self._hands.act(world, action) if isinstance(action, Wish) else action
+        skills = Skills(world, self._hands, self._legs)
+        self.subgoal, action = self._survive(world, skills) or self._work(world, skills)
+        return self._hands.act(world, action) if isinstance(action, Intent) else action
 
-    def _survive(self, world: World, body: Body) -> tuple[str, Wish] | None:
-        for mob in body.nearest(_HOSTILE, _THREATS_WITHIN):
-            if body.sees(mob):
-                return f"fight {KIND_NAMES[mob.kind]}", body.fight(mob)
-        return self._eat(body) if world.game.food <= _HUNGRY else None
+    def _survive(self, world: World, skills: Skills) -> tuple[str, Intent] | None:
+        for mob in skills.nearest(_HOSTILE, _THREATS_WITHIN):
+            if skills.sees(mob):
+                return f"fight {KIND_NAMES[mob.kind]}", skills.fight(mob)
+        return self._eat(skills) if world.game.food <= _HUNGRY else None
 
-    def _eat(self, body: Body) -> tuple[str, Wish] | None:
-        foods = (item for item in _FOODS if item not in self._goal and body.has(item))
+    def _eat(self, skills: Skills) -> tuple[str, Intent] | None:
+        foods = (item for item in _FOODS if item not in self._goal and skills.has(item))
         food = max(foods, key=lambda item: ITEMS[item].food or (), default=None)
         if not (food and self._hands.works_screens):
             return None
-        return f"eat {NAMES[food]}", body.eat(food)
+        return f"eat {NAMES[food]}", skills.eat(food)
 
-    def _work(self, world: World, body: Body) -> tuple[str, Any]:
-        stock, drops = world.inventory.totals(), body.nearest((DROP,), _DROPS_WITHIN)
+    def _work(self, world: World, skills: Skills) -> tuple[str, Any]:
+        stock, drops = world.inventory.totals(), skills.nearest((DROP,), _DROPS_WITHIN)
         have = sum(stock[item] for item in self._goal)
         count = have + self._wanted() if callable(self._wanted) else self._wanted
         if have >= count:
-            return "done", Wish()
-        for drop in drops:  # What is flying to it is as good as held.
+            return "done", Intent()
+        for drop in drops:  # Count the drops that are flying to the player as already held.
             stock[drop.item] += drop.count * drop.provoked
         tasks = self._plan(world, stock, count)
         spare, inventory = partial(self._spare_slot, world, stock, count, tasks), world.inventory
@@ -89,40 +89,40 @@ class Expert:
         for drop in drops[:6]:
             if drop.provoked or self._plan(world, stock + Counter({drop.item: 64}), count) == tasks:
                 continue
-            wish, fits = body.fetch(drop), inventory.has_room_for(Stack(drop.item, 1))
-            # Not before it is there, or it would walk over what it threw.
-            if wish == Wish() and not fits and (place := spare()) is not None:
+            intent, fits = skills.fetch(drop), inventory.has_room_for(Stack(drop.item, 1))
+            # Make room only on arrival, or the player would walk over what it threw.
+            if intent == Intent() and not fits and (place := spare()) is not None:
                 return "make room", self._hands.throw_away(world, place)
-            return f"pick up {NAMES[drop.item]}", wish
+            return f"pick up {NAMES[drop.item]}", intent
         if not tasks or (isinstance(tasks[0], Craft | Smelt) and any(d.provoked for d in drops)):
-            return f"pick up {NAMES[drops[0].item] if drops else name_of(self._goal)}", Wish()
-        subgoal, action = self._do(world, body, tasks)
-        return subgoal, body.in_the_air() or action if isinstance(action, Wish) else action
+            return f"pick up {NAMES[drops[0].item] if drops else name_of(self._goal)}", Intent()
+        subgoal, action = self._do(world, skills, tasks)
+        return subgoal, skills.in_the_air() or action if isinstance(action, Intent) else action
 
-    def _do(self, world: World, body: Body, tasks: tuple[Task, ...]) -> tuple[str, Any]:
+    def _do(self, world: World, skills: Skills, tasks: tuple[Task, ...]) -> tuple[str, Any]:
         task = tasks[0]
         if isinstance(task, Mine | Hunt):
             for block in sorted(filter(None, set(map(station_of, tasks)))):
                 cell = nearest_station(world, block, _STATIONS_WITHIN)
-                if cell and not body.has(block) and world.furnaces.get(cell, Furnace()).is_empty:
-                    return f"take back {NAMES[block]}", body.mine_at(cell)
+                if cell and not skills.has(block) and world.furnaces.get(cell, Furnace()).is_empty:
+                    return f"take back {NAMES[block]}", skills.mine_at(cell)
             if isinstance(task, Mine):
-                return f"mine {name_of(task.items)}", body.mine(task.blocks)
+                return f"mine {name_of(task.items)}", skills.mine(task.blocks)
             # A hunt may last through the night, and only the well fed heal.
             is_weak = world.player.health < FULL_HEALTH and world.game.food < _HEALING
-            meal = self._eat(body) if is_weak else None
-            return meal or (f"hunt for {name_of(task.items)}", body.hunt(task.kinds))
-        return self._make(world, body, task)
+            meal = self._eat(skills) if is_weak else None
+            return meal or (f"hunt for {name_of(task.items)}", skills.hunt(task.kinds))
+        return self._make(world, skills, task)
 
-    def _make(self, world: World, body: Body, task: Craft | Smelt) -> tuple[str, Any]:
+    def _make(self, world: World, skills: Skills, task: Craft | Smelt) -> tuple[str, Any]:
         name = f"{task.verb} {NAMES[task.result]}"
         if block := station_of(task):
             cell = nearest_station(world, block, _STATIONS_WITHIN)
-            is_quicker_anew = body.has(block) and not nearest_station(world, block)
+            is_quicker_anew = skills.has(block) and not nearest_station(world, block)
             if cell is None or (is_quicker_anew and not self._is_smelting(world)):
-                return f"place {NAMES[block]}", body.place(block)
-            if wish := body.attend(cell):
-                return name, wish
+                return f"place {NAMES[block]}", skills.place(block)
+            if intent := skills.attend(cell):
+                return name, intent
         return name, self._hands.make(world, task)
 
     def _plan(self, world: World, stock: Counter[int], count: int) -> tuple[Task, ...]:
@@ -133,16 +133,16 @@ class Expert:
         source, fuel, output = (furnace.slots[place] for place in (INPUT, FUEL, OUTPUT))
         heat = furnace.burning + furnace.cooked + (fuel.size and fuel.size * ITEMS[fuel.item].fuel)
         depth = world.terrain.land.ground[int(player.x), int(player.z)] - player.y
-        means = Means(
+        resources = Resources(
             tuple(sorted((stock + Counter(dict([source]))).items())),
             frozenset(block for block, cell in stations.items() if cell),
             output,
             heat if self._hands.works_screens else world.game.embers,
             bool(depth >= _UNDERGROUND),
         )
-        tasks = plan(self._goal, count, means)
+        tasks = plan(self._goal, count, resources)
         in_furnace = source.item in self._goal  # It counts as stock, but is not held.
-        return tasks or (plan(self._goal, count + source.size, means) if in_furnace else ())
+        return tasks or (plan(self._goal, count + source.size, resources) if in_furnace else ())
 
     def _furnace(self, world: World) -> Furnace:
         cell = nearest_station(world, FURNACE, _STATIONS_WITHIN)
@@ -154,7 +154,7 @@ class Expert:
     def _spare_slot(
         self, world: World, stock: Counter[int], count: int, tasks: tuple[Task, ...]
     ) -> int | None:
-        """One whose stack the plan would not miss."""
+        """Return a slot whose stack the plan does not need, or None."""
         for place in (CARRIED, *reversed(MAIN)) if self._hands.works_screens else ():
             item, size = world.inventory.slots[place]
             is_kept = not size or item in self._goal or (ITEMS[item].tool and stock[item] == 1)

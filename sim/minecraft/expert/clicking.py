@@ -1,4 +1,4 @@
-"""What to do next in a screen, judged only by how the screen stands."""
+"""Decides the expert's next click in a screen, from the screen's current state alone."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -51,14 +51,14 @@ def to_smelt(world: World, task: Smelt) -> Move:
 
 
 def to_hotbar(world: World, place: int) -> Move:
-    """In place of nothing, or else of something that is not needed in the hand."""
+    """Move a stack to an empty hotbar slot, or else in place of an item that is not needed."""
     stacks = world.inventory.slots[:HOTBAR_SLOTS]
     worth = [(stack.size > 0) + _is_gear(stack.item) for stack in stacks]
     return _empty_hand(world) or Click(_slots(world, "inventory")[place], worth.index(min(worth)))
 
 
 def to_make_room(world: World, spare: int) -> Move:
-    """Take it, in exchange for whatever the cursor holds, and then throw it."""
+    """Swap the spare stack with whatever the cursor holds, and then throw it away."""
     return Click(None if spare == CARRIED else _slots(world, "inventory")[spare])
 
 
@@ -67,7 +67,7 @@ def _is_gear(item: int) -> bool:
 
 
 def _fetch(world: World, ingredient: Ingredient) -> Move | None:
-    """None once the cursor carries it."""
+    """Return the next move towards picking up an ingredient, or None once the cursor carries it."""
     if world.inventory.slots[CARRIED].item in ingredient:
         return None
     if (place := next(world.inventory.find(ingredient), None)) is None:

@@ -29,12 +29,12 @@ _STRAIGHT_ENOUGH = 22.0
 
 
 @dataclass(frozen=True)
-class Wish:
-    """What to do in the world: where to look, with what in the hand, and what to press."""
+class Intent:
+    """What the expert means to do: where to look, what to hold, and what to press."""
 
     angles: Angles | None = None
     item: int | None = None
-    walk: bool = False  # Once it faces that way.
+    walk: bool = False  # Walk once the player faces that way.
     jump: bool = False
     attack: bool = False
     use: bool = False
@@ -47,7 +47,7 @@ class Hands(Protocol):
 
     def can_hold(self, item: int) -> bool: ...
 
-    def act(self, world: World, wish: Wish) -> Any: ...
+    def act(self, world: World, intent: Intent) -> Any: ...
 
     def make(self, world: World, task: Craft | Smelt) -> Any:
         """Craft or smelt, with the station open or near."""
@@ -56,7 +56,7 @@ class Hands(Protocol):
 
 
 class ControlHands:
-    """The 16 controls, with a smooth camera, or the 15-component space."""
+    """Turns intents into the 16 controls with a smooth camera, or into the 15-component space."""
 
     works_screens = True
 
@@ -67,22 +67,22 @@ class ControlHands:
     def can_hold(self, item: int) -> bool:
         return True
 
-    def act(self, world: World, wish: Wish) -> Any:
-        slot = next(world.inventory.find((wish.item,)), None) if wish.item else None
+    def act(self, world: World, intent: Intent) -> Any:
+        slot = next(world.inventory.find((intent.item,)), None) if intent.item else None
         if slot is not None and slot >= HOTBAR_SLOTS:
             return self._in_screen(world, clicking.to_hotbar(world, slot) if world.screen else None)
         if world.screen:
             return self._in_screen(world, "close")
         player = world.player
-        yaw, pitch = wish.angles or (player.yaw, player.pitch)
+        yaw, pitch = intent.angles or (player.yaw, player.pitch)
         across, down = wrap(yaw - player.yaw), pitch - player.pitch
         turn = self._turn(across, world.game.yaw_turn), self._turn(down, world.game.pitch_turn)
-        walking = wish.walk and abs(across - turn[0]) < _STRAIGHT_ENOUGH
+        walking = intent.walk and abs(across - turn[0]) < _STRAIGHT_ENOUGH
         controls = Controls(
             move_z=float(walking),
-            jump=(wish.jump and walking) or player.fluid != 0,
-            attack=wish.attack,
-            use=wish.use,
+            jump=(intent.jump and walking) or player.fluid != 0,
+            attack=intent.attack,
+            use=intent.use,
             yaw_delta=turn[0],
             pitch_delta=turn[1],
             hotbar_slot=-1 if slot in (None, world.inventory.selected) else slot,
@@ -109,7 +109,10 @@ class ControlHands:
         return min(max(wanted, last - change), last + change)
 
     def _in_screen(self, world: World, move: clicking.Move | None) -> Any:
-        """None opens the inventory, or leaves a screen that will not do."""
+        """Carry out a move in a screen.
+
+        None opens the inventory, or closes an unsuitable screen.
+        """
         screen = world.screen
         if not (screen and isinstance(move, clicking.Click)):
             return self._in_space(Controls(inventory=move != "wait"))
@@ -141,7 +144,7 @@ class ControlHands:
 
 @lru_cache(maxsize=4096)
 def _key_towards(kind: ScreenKind, x: float, y: float, goal: Slot) -> tuple[int, int]:
-    """The first of the fewest movement keys that bring the cursor there."""
+    """Return the first movement key on the shortest way from the cursor to a slot."""
     seen = {slot_at(kind, x, y)}
     waiting: deque[tuple[float, float, tuple[int, int] | None]] = deque([(x, y, None)])
     while True:
@@ -155,7 +158,7 @@ def _key_towards(kind: ScreenKind, x: float, y: float, goal: Slot) -> tuple[int,
 
 
 class DiamondHands:
-    """One of Diamond-v0's actions at a time."""
+    """Turns intents into Diamond-v0's actions, which each do one thing."""
 
     works_screens = False
 
@@ -166,8 +169,8 @@ class DiamondHands:
     def can_hold(self, item: int) -> bool:
         return f"equip_{NAMES[item]}" in self._actions
 
-    def act(self, world: World, wish: Wish) -> int:
-        return self._actions[self._name_of(world, wish)]
+    def act(self, world: World, intent: Intent) -> int:
+        return self._actions[self._name_of(world, intent)]
 
     def make(self, world: World, task: Craft | Smelt) -> int:
         name = "planks" if task.result in TAGS["planks"] else NAMES[task.result]
@@ -176,19 +179,19 @@ class DiamondHands:
     def throw_away(self, world: World, place: int) -> None:
         return None
 
-    def _name_of(self, world: World, wish: Wish) -> str:
-        player, item = world.player, wish.item
+    def _name_of(self, world: World, intent: Intent) -> str:
+        player, item = world.player, intent.item
         if item and ITEMS[item].tool and item != world.inventory.held:
             return f"equip_{NAMES[item]}"
-        if wish.attack:
+        if intent.attack:
             return "attack"
-        if wish.use and item:
+        if intent.use and item:
             return f"place_{NAMES[item]}"
-        yaw, pitch = wish.angles or (player.yaw, player.pitch)
+        yaw, pitch = intent.angles or (player.yaw, player.pitch)
         across = wrap(yaw - player.yaw)
         down = min(max(pitch, self.neck[1]), self.neck[2]) - player.pitch
-        if abs(across) > (0.6 if wish.walk else 0.5) * TURN:
+        if abs(across) > (0.6 if intent.walk else 0.5) * TURN:
             return "turn_right" if across > 0 else "turn_left"
-        if abs(down) > TURN / 2 + 1e-3 and not wish.any_pitch:
+        if abs(down) > TURN / 2 + 1e-3 and not intent.any_pitch:
             return "turn_down" if down > 0 else "turn_up"
-        return "jump" if wish.jump or player.fluid else "forward" if wish.walk else "noop"
+        return "jump" if intent.jump or player.fluid else "forward" if intent.walk else "noop"

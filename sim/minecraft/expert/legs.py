@@ -24,7 +24,7 @@ class Dig:
 
 
 @dataclass(frozen=True)
-class Head:
+class Waypoint:
     x: float
     z: float
     climbing: bool = False
@@ -33,7 +33,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Errand:
-    """To a wanted block, or to `within` so many steps of a goal."""
+    """A destination: any wanted block, or any place `within` that many steps of a goal."""
 
     wanted: tuple[int, ...] = ()
     goal: Cell | None = None
@@ -41,7 +41,10 @@ class Errand:
 
 
 class Legs:
-    """Each path is the cheapest, so a step along one shortens the next: it does not dither."""
+    """Follows the cheapest path.
+
+    A step along it shortens the next path, so the player never dithers.
+    """
 
     def __init__(self) -> None:
         self._room = paths.new_room()
@@ -54,8 +57,8 @@ class Legs:
         errand: Errand,
         digging: NDArray[np.int64],
         stage: int,
-    ) -> Dig | Head | None:
-        """None if there is no way, or it is there.
+    ) -> Dig | Waypoint | None:
+        """Return the next move, or None if there is no path or the player has arrived.
 
         To keep the search small, a remote goal is approached `stage` steps at a time.
         """
@@ -74,14 +77,14 @@ class Legs:
         feet = (player.x, player.y, player.z)
         for i, j, k, _ in () if player.fluid else path[reach:1:-1]:
             if sight.walk_straight(terrain.blocks, feet, i + 0.5, k + 0.5, 0.0) == j:
-                return Head(i + 0.5, k + 0.5, open_road=reach == _LOOK_AHEAD)
+                return Waypoint(i + 0.5, k + 0.5, open_road=reach == _LOOK_AHEAD)
         if on_a_ledge or not in_column:
-            return Head(x + 0.5, z + 0.5)
+            return Waypoint(x + 0.5, z + 0.5)
         if len(path) == 1:
             return None
         if cell := _in_the_way(terrain, path[0], path[1]):
             return Dig(cell)
-        return Head(path[1][0] + 0.5, path[1][2] + 0.5, climbing=path[1][1] > y)
+        return Waypoint(path[1][0] + 0.5, path[1][2] + 0.5, climbing=path[1][1] > y)
 
     def _search(
         self,
@@ -112,7 +115,7 @@ def mask_of(blocks: tuple[int, ...]) -> NDArray[np.bool_]:
 
 
 def _footholds(terrain: Terrain, player: Entity) -> tuple[tuple[int, ...], ...]:
-    """The places that the player is on, or is about to be, each with the cost of getting there."""
+    """Return the cells that the player stands on or is about to land on, each with its cost."""
     x, y, z = math.floor(player.x), math.floor(player.y + 1e-6), math.floor(player.z)
     floor = y
     while floor > 1 and not SOLID[terrain[x, floor - 1, z]] and terrain[x, floor, z] != WATER:

@@ -1,7 +1,7 @@
-"""The cheapest way through the blocks, digging where that is quicker than going round.
+"""Finds the cheapest way through the blocks, digging where that is quicker than going round.
 
-A place is the cell of the player's feet. It never digs straight down or up: Diamond-v0 cannot look
-that way, and what is underfoot may be the roof of a cave.
+A place is the cell of the player's feet. A path never digs straight down or up, because Diamond-v0
+cannot look that way, and the block underfoot may be the roof of a cave.
 """
 
 from typing import NamedTuple
@@ -39,10 +39,10 @@ class Maze(NamedTuple):
 
 
 class Room(NamedTuple):
-    """For a search to work in."""
+    """The arrays that a search works in."""
 
     nodes: Table
-    heap: Table  # The first is the count. Each other is a cost, with a node in its low bits.
+    heap: Table  # Entry 0 is the count. Each other entry is a cost, with a node in its low bits.
     buckets: NDArray[np.int32]
     path: Table  # Rows of x, y, z and the move that leads there: its way, plus 4 times its kind.
 
@@ -61,7 +61,7 @@ def remoteness(x: int, y: int, z: int, goal: Cell) -> int:
 
 @kernel
 def leaks(blocks: Blocks, x: int, y: int, z: int) -> bool:
-    """Whether breaking it would let water in."""
+    """Say whether breaking a block would let water in."""
     wet = block_at(blocks, x, y + 1, z) == WATER
     for way in WAYS:
         wet |= block_at(blocks, x + way[0], y, z + way[1]) == WATER
@@ -70,7 +70,10 @@ def leaks(blocks: Blocks, x: int, y: int, z: int) -> bool:
 
 @compiled
 def search(maze: Maze, starts: Table, goal: Cell, within: int, room: Room) -> int:
-    """Dijkstra's, to a wanted block or `within` the goal. Returns the path's length, or 0."""
+    """Run Dijkstra's search to a wanted block, or to `within` the goal.
+
+    Return the path's length, or 0.
+    """
     nodes, count = room.nodes, 0
     room.buckets[:], room.heap[0] = -1, 0
     for start in starts:

@@ -1,4 +1,4 @@
-"""From the recipes and what is at hand, the tasks that lead to an item."""
+"""Plans the tasks that lead to an item, from the recipes and what the player has."""
 
 import math
 from collections import Counter
@@ -61,24 +61,24 @@ Task = Mine | Hunt | Craft | Smelt
 
 
 @dataclass(frozen=True)
-class Means:
-    """What there is to work with."""
+class Resources:
+    """What the player has to work with."""
 
     stock: tuple[tuple[int, int], ...]  # Each item and its count.
-    stations: frozenset[int]  # Those that stand nearby.
+    stations: frozenset[int]  # The kinds of station that stand nearby.
     smelted: Stack = EMPTY  # What waits in the furnace.
     heat: int = 0  # Ticks of smelting that need no more fuel.
     underground: bool = False
 
 
 @lru_cache(maxsize=512)
-def plan(goal: Ingredient, count: int, means: Means) -> tuple[Task, ...]:
-    """In the order to do them. ReportJoiner comes as early as its tools allow, to save journeys."""
-    planner = _Planner(means)
+def plan(goal: Ingredient, count: int, resources: Resources) -> tuple[Task, ...]:
+    """Return the tasks in order. Gathering comes as early as the tools allow, to save journeys."""
+    planner = _Planner(resources)
     planner.need(goal, count)
-    if not means.underground and any(_is_deep(task) for task in planner.tasks):
+    if not resources.underground and any(_is_deep(task) for task in planner.tasks):
         planner.need(TAGS["log"], _SPARE_LOGS)
-    held = (0, *dict(means.stock))
+    held = (0, *dict(resources.stock))
     return tuple(sorted(dict.fromkeys(planner.tasks), key=lambda task: not _can_gather(task, held)))
 
 
@@ -104,7 +104,10 @@ def _can_gather(task: Task, held: tuple[int, ...]) -> bool:
 
 @cache
 def _gathering(items: Ingredient) -> Mine | Hunt | None:
-    """Blocks that are only ever made do not count, or it would take its own work apart."""
+    """Return the task that gathers the items.
+
+    Crafted blocks are left out, or it would mine its own work.
+    """
     blocks = tuple(
         block for block in BLOCKS if block not in RECIPES and DROPS[block].keys() & items
     )
@@ -115,11 +118,11 @@ def _gathering(items: Ingredient) -> Mine | Hunt | None:
 class _Planner:
     """Plays the plan through on a copy of the stock."""
 
-    def __init__(self, means: Means) -> None:
+    def __init__(self, resources: Resources) -> None:
         self.tasks: list[Task] = []
-        self._means = means
-        self._stock = Counter(dict(means.stock))
-        self._stations = set(means.stations)
+        self._resources = resources
+        self._stock = Counter(dict(resources.stock))
+        self._stations = set(resources.stations)
 
     def need(self, items: Ingredient, count: int) -> None:
         while count := self._take(items, count):
@@ -134,7 +137,7 @@ class _Planner:
             self._craft([RECIPES[item] for item in items])
 
     def _take(self, items: Ingredient, count: int) -> int:
-        """Returns how many are lacking."""
+        """Take items from the stock, and return how many are still lacking."""
         for item in items:
             taken = min(self._stock[item], count)
             self._stock[item], count = self._stock[item] - taken, count - taken
@@ -153,7 +156,10 @@ class _Planner:
             self.need((block,), 1)
 
     def _craft(self, recipes: list[Recipe]) -> None:
-        """Any one of them. They have one shape, as each wood's planks do."""
+        """Plan to craft any one of the recipes.
+
+        They have the same shape, as each wood's planks do.
+        """
         recipe = next((r for r in recipes if any(self._stock[i] for i in r.ingredients[0])), None)
         ingredients = (recipe or recipes[0]).ingredients
         if recipe is None and len(recipes) > 1:
@@ -169,15 +175,17 @@ class _Planner:
         self._stock[recipe.result] += recipe.count
 
     def _smelt(self, result: int, count: int) -> None:
-        means = self._means
-        count -= means.smelted.size if means.smelted.item == result else 0
+        resources = self._resources
+        count -= resources.smelted.size if resources.smelted.item == result else 0
         fuel = TAGS["planks"]
         if count > 0:
             self.need(SMELTING[result], count)
             self._need_station(FURNACE)
             has_wood = any(self._stock[item] for item in (*TAGS["planks"], *TAGS["log"]))
-            if any(self._stock[coal] for coal in _COALS) or (means.underground and not has_wood):
+            if any(self._stock[coal] for coal in _COALS) or (
+                resources.underground and not has_wood
+            ):
                 fuel = _COALS
-            unheated = max(count * SMELTING_TICKS - means.heat, 0)
+            unheated = max(count * SMELTING_TICKS - resources.heat, 0)
             self.need(fuel, math.ceil(unheated / ITEMS[fuel[0]].fuel))
         self.tasks.append(Smelt(result, fuel))

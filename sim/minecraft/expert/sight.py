@@ -37,7 +37,7 @@ def angles_to(offset: Vector) -> Angles:
 
 @kernel
 def _point_seen(blocks: Blocks, eye: Vector, cell: Cell) -> int:
-    """The first of its points that nothing hides, or -1."""
+    """Return the index of the first point of a block that nothing hides, or -1."""
     for point in range(len(_POINTS)):
         _, x, y, z, _, _ = trace(blocks, eye, _towards(eye, cell, point), 1.0)
         if (x, y, z) == cell:
@@ -79,7 +79,7 @@ def aim(blocks: Blocks, eye: Vector, now: Angles, neck: Neck, cell: Cell) -> tup
 
 @compiled
 def is_fair_game(blocks: Blocks, eye: Vector, cell: Cell) -> bool:
-    """Whether it can be broken from here without a fall or a flood."""
+    """Say whether a block can be broken from here without a fall or a flood."""
     x, y, z = _towards(eye, cell, 0)
     underfoot = y < -1.7 and max(abs(x), abs(z)) < 0.85
     return not (underfoot or leaks(blocks, cell[0], cell[1], cell[2]))
@@ -89,9 +89,10 @@ def is_fair_game(blocks: Blocks, eye: Vector, cell: Cell) -> bool:
 def best_in_sight(
     blocks: Blocks, wanted: NDArray[np.bool_], feet: Vector, eye: Vector, now: Angles
 ) -> tuple[Cell, bool]:
-    """The wanted block that is quickest to get with no detour, and whether it is in the picture.
+    """Return the wanted block that is quickest to get directly, and whether it is in the picture.
 
-    One that is not in the picture counts only if none is, and turning round would show it.
+    A block outside the picture counts only if no block is in it, and if turning round would show
+    it.
     """
     gaze, best, least = gaze_of(now[0], now[1]), NOWHERE, math.inf
     for reach in (4, _FURTHEST_SEEN):
@@ -122,7 +123,7 @@ def _cost_of(offset: Vector, gaze: Vector) -> float:
 
 @kernel
 def _is_within_grasp(blocks: Blocks, feet: Vector, eye: Vector, cell: Cell) -> bool:
-    """It can be seen from here, and is near or can be walked straight up to."""
+    """Say whether a block is visible, and is either near or reachable by walking straight."""
     if not (_is_exposed(blocks, cell[0], cell[1], cell[2]) and is_fair_game(blocks, eye, cell)):
         return False
     x, y, z = _towards(eye, cell, 0)

@@ -21,7 +21,7 @@ from demoreel.sim.minecraft.world.data import (
     NAMES,
     lacking,
 )
-from demoreel.sim.minecraft.world.reports import Reporter
+from demoreel.sim.minecraft.world.reports import WorldReporter
 from demoreel.sim.minecraft.world.view.view import LABELS, View
 from demoreel.sim.minecraft.world.world import RULES_VERSION, World
 
@@ -36,7 +36,10 @@ _EVENT_OBJECTS = {
 
 
 class WorldBackend:
-    """It has no window, so it executes the controls that it is given in every control mode."""
+    """The built-in world.
+
+    It has no window, so it executes the given controls in every control mode.
+    """
 
     rules_version = RULES_VERSION
     reset_options = _OPTIONS
@@ -60,7 +63,7 @@ class WorldBackend:
     def reset(
         self, *, seed: int, options: dict[str, Any], width: int, height: int
     ) -> BackendTransition:
-        """A size of 0 draws nothing."""
+        """Make a world and begin an episode. With a width of 0, nothing is drawn."""
         self.check_options(options)
         kept = bool(options.get("keep_world") and self._size)
         world = self.world if kept else World(seed, options.get("biome"))
@@ -147,7 +150,7 @@ class WorldBackend:
     @staticmethod
     @cache
     def warm_up() -> None:
-        """Compile it all now, for a player or a client who could not wait in mid-game."""
+        """Compile everything now, so that a player or a client need not wait in mid-game."""
         world = WorldBackend()
         world.reset(seed=0, options={}, width=16, height=16)
         for command in ("/give @s dirt 9", "/setblock ~ ~3 ~ stone", "/summon pig"):
@@ -157,7 +160,7 @@ class WorldBackend:
             world.step(controls, frame_skip=60, control_mode="agent")  # Long enough to pick it up.
 
     def _adopt(self, world: World) -> None:
-        self._world, self._reporter = world, Reporter(world)
+        self._world, self._reporter = world, WorldReporter(world)
 
     def _report(self, info: dict[str, Any]) -> BackendTransition:
         if not self._size:

@@ -268,7 +268,7 @@ def _point(world: World, position: Position) -> Vector:
 
 
 def _room_near(world: World, point: Vector, kind: int) -> Vector:
-    """Within the world and out of the ground, since a task cannot know how the land lies."""
+    """Return the nearest free point in the world, since a task cannot know the terrain."""
     (width, height), blocks = KINDS[kind].size, world.terrain.blocks
     x, z = (min(max(at, width), SIZE - width) for at in point[::2])
     y = min(max(point[1], 0.0), HEIGHT - 1.0)

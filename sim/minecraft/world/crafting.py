@@ -12,7 +12,7 @@ INPUT, FUEL, OUTPUT = range(3)  # A furnace's slots.
 
 @lru_cache(maxsize=256)
 def crafted_from(grid: tuple[int, ...]) -> Stack:
-    """What three rows of three items make. A pattern may lie anywhere, and either way round."""
+    """Return what a 3x3 grid of items makes. A pattern may lie anywhere, and may be mirrored."""
     filled = [divmod(place, 3) for place, item in enumerate(grid) if item]
     if not filled:
         return EMPTY

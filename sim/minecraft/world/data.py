@@ -140,7 +140,10 @@ def items_named(name: str) -> Ingredient:
 
 
 def lacking(what: str, name: object, known: Iterable[str]) -> InputError:
-    """Most such names are Minecraft's and spelt well, so only a very near one is offered."""
+    """Make the error for an unknown name.
+
+    Suggest only close matches, since most are Minecraft's own.
+    """
     names = list(known)
     near = difflib.get_close_matches(str(name), names, n=1, cutoff=0.8)
     listed = (

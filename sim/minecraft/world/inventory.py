@@ -13,7 +13,7 @@ from demoreel.sim.minecraft.world.data import ITEMS, Ingredient
 MAIN = range(INVENTORY_SLOTS)
 ARMOUR = range(MAIN.stop, MAIN.stop + 4)  # From the head down.
 GRID = range(ARMOUR.stop, ARMOUR.stop + 9)  # Three rows of three, for crafting.
-CARRIED = GRID.stop  # By the cursor.
+CARRIED = GRID.stop  # The stack that the cursor carries.
 
 
 class Stack(NamedTuple):
@@ -62,7 +62,7 @@ class Inventory:
         return totals
 
     def find(self, ingredient: Ingredient) -> Iterator[int]:
-        """The main slots that hold any of it."""
+        """Yield the main slots that hold any item of the ingredient."""
         return compress(MAIN, map(ingredient.__contains__, map(_item_of, self.slots)))
 
     def add(self, stack: Stack) -> Stack:
@@ -75,7 +75,7 @@ class Inventory:
         return stack
 
     def has_room_for(self, stack: Stack) -> bool:
-        """In one slot."""
+        """Say whether the whole stack fits in a single slot."""
         return any(not pour(stack, self.slots[slot], stack.size)[0].size for slot in MAIN)
 
     def take_one(self, slot: int) -> Stack:

@@ -20,19 +20,22 @@ _DATA = ("data.toml", "data.py", "state.py", "shapes.toml", "textures.py", "spri
 
 
 def compiled(function: F) -> F:
-    """For a function that Python calls."""
+    """Compile a function that Python calls."""
     folders = (Path(__file__).parent, Path(function.__code__.co_filename).parent)
     function.__qualname__ += f"_{_fingerprint(folders):08x}"  # This names its file in the cache.
     return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
 
 
 def kernel(function: F) -> F:
-    """It becomes part of the compiled code that calls it. From Python, it runs as Python."""
+    """Inline a function into the compiled code that calls it.
+
+    Called from Python, it runs as Python.
+    """
     return cast(F, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
-    """Half a minute of silence would look like a hang."""
+    """Warns that compiling has begun, since half a minute of silence would look like a hang."""
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("demoreel.sim."):

@@ -17,7 +17,10 @@ WIDE, TALL = 0.08, 0.1  # A slot.
 
 @dataclass(frozen=True)
 class Slot:
-    """`place` is in the inventory or the furnace. The result of crafting has none."""
+    """A slot of a screen.
+
+    `place` indexes the inventory or the furnace, and a result has no place.
+    """
 
     owner: Literal["inventory", "furnace", "result"]
     place: int
@@ -76,7 +79,7 @@ def _rows(kind: ScreenKind) -> dict[int, list[Slot]]:
 
 @lru_cache(maxsize=4096)
 def next_slot(kind: ScreenKind, x: float, y: float, across: int, down: int) -> Slot | None:
-    """The nearest in that direction, as a gamepad's cross would choose."""
+    """Return the nearest slot in a direction, as a gamepad's pad would choose it."""
     best, least, front, side = None, 9.0, x * across + y * down, x * down - y * across
     for slot_front, slot_side, slot in _facing(kind, across, down):
         if (ahead := slot_front - front) >= least:
@@ -88,6 +91,6 @@ def next_slot(kind: ScreenKind, x: float, y: float, across: int, down: int) -> S
 
 @cache
 def _facing(kind: ScreenKind, across: int, down: int) -> list[tuple[float, float, Slot]]:
-    """Each slot, after how far it lies along a direction and to the side of it. Nearest first."""
+    """List (distance ahead, distance to the side, slot) for each slot, nearest first."""
     turned = ((s.x * across + s.y * down, s.x * down - s.y * across, s) for s in LAYOUTS[kind])
     return sorted(turned, key=lambda slot: slot[0])

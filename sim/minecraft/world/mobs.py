@@ -135,7 +135,7 @@ def spawn(blocks: Blocks, tops: Tops, entities: Rows, game: Game, nearest: float
 
 @kernel
 def _appear(mob: Entity, kind: int, x: int, y: int, z: int, yaw: float) -> None:
-    """In a row that may hold what a former entity left."""
+    """Set every field of a new mob, since its row may hold the values of a former entity."""
     mob.kind, mob.health = kind, HEALTHS[kind]
     mob.x, mob.y, mob.z, mob.yaw = x + 0.5, y, z + 0.5, yaw
     mob.vx = mob.vy = mob.vz = mob.pitch = mob.fallen = mob.walked = mob.effort = 0.0

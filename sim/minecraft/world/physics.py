@@ -29,7 +29,7 @@ def walk(entity: Entity, right: float, forward: float, jump: bool) -> None:
 
 @kernel
 def move(blocks: Blocks, entity: Entity, careful: bool) -> None:
-    """One tick of motion. One who is careful does not walk off an edge."""
+    """Move an entity by one tick. A `careful` entity does not walk off an edge."""
     grip = 0.546 if entity.on_ground else 0.91
     x, y, z = entity.x, entity.y, entity.z
     entity.on_ground = _slide(blocks, entity, 1, entity.vy) and entity.vy < 0

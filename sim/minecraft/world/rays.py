@@ -71,7 +71,7 @@ def meet_box(direction: Vector, low: Vector, high: Vector) -> tuple[float, int]:
 
 @compiled
 def first_mob(entities: Rows, eye: Vector, gaze: Vector, reach: float) -> int:
-    """Its row, or 0."""
+    """Return the row of the first mob along the gaze, or 0 if there is none."""
     found = 0
     for row in range(1, len(entities)):
         mob = entities[row]

@@ -20,8 +20,8 @@ _VITALS = ("health", "food", "armor", "air", "experience")
 _USED = {f"minecraft:{NAMES[item]}": set().union(*r.ingredients) for item, r in RECIPES.items()}
 
 
-class Reporter:
-    """Events are the differences from the last report."""
+class WorldReporter:
+    """Reports a world's state, with events for what has changed since the last report."""
 
     def __init__(self, world: World) -> None:
         self._world = world
@@ -58,7 +58,10 @@ class Reporter:
         return BackendTransition(seen, not vitals[0], False, events, info)
 
     def note_items(self) -> None:
-        """After each command too, so that nothing depends on how often a callback looks."""
+        """Note changes to the inventory.
+
+        Each command calls this, so events do not depend on callbacks.
+        """
         if self._world.inventory.slots != self._slots:
             self._world.events += self._item_events()
 

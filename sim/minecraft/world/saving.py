@@ -67,7 +67,10 @@ def save(world: World) -> dict[str, Any]:
 
 
 def restore(state: Any) -> World:
-    """It may have come from anyone, and compiled code trusts every number, so all are checked."""
+    """Rebuild a world.
+
+    Every number is checked, since a state may be anyone's and compiled code trusts it.
+    """
     try:
         if (rules := state["rules"]) != RULES_VERSION:
             raise ValueError(f"it needs rules {rules}, and these are {RULES_VERSION}")

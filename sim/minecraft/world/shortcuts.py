@@ -1,6 +1,6 @@
 """Crafting, smelting, equipping and placing with no screen, as MineRL's actions do them.
 
-One that cannot be done does nothing.
+A shortcut that cannot be carried out does nothing.
 """
 
 import math
@@ -43,7 +43,7 @@ def craft(world: World, items: Ingredient) -> None:
 
 
 def smelt(world: World, items: Ingredient) -> None:
-    """At once. What is left of a fuel's burning is kept for the next time."""
+    """Smelt one item at once. Any burning time that is left over is kept for the next smelt."""
     inventory, embers = world.inventory, world.game.embers
     before = inventory.slots.copy()
     if (
@@ -77,7 +77,7 @@ def place(world: World, items: Ingredient) -> None:
 
 
 def _use_up(inventory: Inventory, ingredients: list[Ingredient]) -> bool:
-    """One of each, or if any is lacking, none."""
+    """Take one of each ingredient. If any is lacking, take nothing and return False."""
     before = inventory.slots.copy()
     for ingredient in ingredients:
         if (slot := next(inventory.find(ingredient), None)) is None:

@@ -105,7 +105,7 @@ _GETTERS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind i
 
 
 def view_of(kind: type[Row], rows: Rows, row: int = 0) -> Row:
-    """The row itself, and no copy. NumPy's own records take several times as long to read."""
+    """Return a live view of a row. NumPy's own records take several times as long to read."""
     return cast(Row, _STRUCTURES[kind].from_buffer(rows.view(np.uint8), row * rows.itemsize))
 
 

@@ -51,7 +51,7 @@ class Terrain:
 
 
 def _all_round(columns: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
-    """Where it holds over a whole square."""
+    """Return where `columns` is true over the whole square of that radius."""
     for _ in range(2):
         padded = np.pad(columns, ((radius, radius), (0, 0)))
         shifted = [padded[shift : shift + SIZE] for shift in range(2 * radius + 1)]
@@ -80,7 +80,7 @@ def is_solid(blocks: Blocks, x: int, y: int, z: int) -> bool:
 def _change(
     blocks: Blocks, tops: Tops, revisions: NDArray[np.int64], x: int, y: int, z: int, block: int
 ) -> int:
-    """Returns what changes in the digest."""
+    """Set a block, and return the value to XOR into the terrain's digest."""
     was, blocks[x, y, z] = int(blocks[x, y, z]), block
     _find_tops(blocks, tops, x, x + 1, z, z + 1)
     for i in _chunks_round(x, SIZE):

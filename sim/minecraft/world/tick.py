@@ -37,7 +37,10 @@ _HOSTILES_WITHIN = 16.0
 def advance(
     blocks: Blocks, tops: Tops, entities: Rows, games: Rows, keys: Keys, ticks: int
 ) -> tuple[int, int]:
-    """Stops early at a tick that has news. Returns how many have passed, and that news."""
+    """Run ticks until one leaves work for Python.
+
+    Return the number run, and flags for that work.
+    """
     done, news = 0, 0
     while done < ticks and not news:
         done, news = done + 1, _tick(blocks, tops, entities, games[0], keys)
@@ -69,7 +72,7 @@ def _tick(blocks: Blocks, tops: Tops, entities: Rows, game: Game, keys: Keys) ->
 
 @kernel
 def _has_news(entity: Entity) -> bool:
-    """It is a drop that the player can pick up, or a mob that has died."""
+    """Say whether an entity is a drop that the player can pick up, or a mob that has died."""
     return entity.blocked != 0 if entity.kind == DROP else entity.kind > DROP and entity.health <= 0
 
 
@@ -88,7 +91,7 @@ def _key(axis: float) -> float:
 
 @compiled
 def spare_row(entities: Rows) -> int:
-    """An empty one, or else that of the oldest dropped item, or else 0."""
+    """Return an empty row, or else the row of the oldest dropped item, or else 0."""
     found = 0
     for row in range(1, len(entities)):
         if entities[row].kind == NOBODY:

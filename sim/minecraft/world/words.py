@@ -70,7 +70,7 @@ class Words:
         return items
 
     def item(self) -> int:
-        """A tag stands for its first."""
+        """Read an item. A tag such as "log" stands for its first item."""
         return self.items()[0]
 
     def whole(self, what: str, least: int, most: int, default: int | None = None) -> int:
@@ -86,7 +86,7 @@ class Words:
             raise InputError(f"There is one player, so write @s in place of {word!r}.")
 
     def kinds(self) -> list[int]:
-        """The kinds of entity that a selector picks."""
+        """Read a selector, and return the kinds of entity that it picks."""
         if not (match := _SELECTOR.fullmatch(self.peek())):
             if self.peek() not in _PLAYERS:
                 raise lacking(

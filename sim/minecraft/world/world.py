@@ -59,7 +59,7 @@ RULES_VERSION = "2"
 _TICKS_BETWEEN_USES = 4
 _EATING_TICKS = 32
 _PICK_UP_DELAY = 40
-_OUTLASTING = (  # What a new player finds as the last one left it.
+_OUTLASTING = (  # The fields of the game that a respawn keeps.
     "tick", "time", "raining", "weather_ticks", "peaceful", "break_speed", "luck", "draws",
 )  # fmt: skip
 _WORN = slice(ARMOUR.start, ARMOUR.stop)
@@ -95,7 +95,7 @@ class World:
         self.player, self.game = view_of(Entity, self.entities), view_of(Game, self.games)
 
     def respawn(self, cell: Cell, yaw: float = 0.0) -> None:
-        """A new player, in the world as it stands."""
+        """Put a new player in the world as it stands."""
         x, y, z = cell
         player = Entity(
             PLAYER, x + 0.5, y, z + 0.5, vy=-0.08, yaw=yaw, on_ground=1, health=FULL_HEALTH
@@ -208,7 +208,7 @@ class World:
         )
 
     def _act_once(self, controls: Controls) -> None:
-        """What happens once a step, however many ticks it has."""
+        """Apply the controls that act once in a step, however many ticks the step has."""
         # Motion belongs to the view that the player saw, so it comes before the toggle.
         if self.screen:
             screens.operate(self, self.screen, controls)

@@ -38,24 +38,37 @@ from demoreel.web.scene import Announcement, Ended, Reply, Scene
 from demoreel.web.server import LocalServer
 from demoreel.web.tabs import Tabs
 
-USUAL_PORT = 7420  # A tunnel must name one.
-# The last episode's ending stands after so many seconds, so that the program goes on by itself.
+USUAL_PORT = 7420  # A fixed default, because an SSH tunnel must name a port.
+# The last episode's ending is confirmed after this long, so that the program goes on by itself.
 SECONDS_TO_RECONSIDER = 10.0
 
 
 class PlayPage:
-    """A browser page with keyboard, mouse and gamepad. Give it to `collect_episodes` as `human`.
+    """A browser page on which a person plays, with a keyboard, a mouse or a gamepad.
 
-    It listens on loopback from the moment it is made, and serves any number of calls; open `url`
-    to play. `player` is recorded as who played. `on_ready`, such as `webbrowser.open`, is called
-    with the link once there is something to see.
+    Give it to `collect_episodes` as `human`. The page listens on 127.0.0.1 from the moment it is
+    made, and serves any number of calls. Only `url`, `announce` and `close` are for your own use.
 
-    `port` is by default 7420 if that is free, and 0 takes any. `keys` maps keys to the actions of
-    an env that is not Minecraft's, as in `{"left": 0, "right": 2, "idle": 1}`. `rate` is in steps a
-    second; by default there are 20 ticks in one. In DAgger, the policy gets control back after
-    `hand_back` seconds with no input. `mask_model` is the SAM 2 that outlines a clicked goal.
+    Args:
+        player: The name to record as the person who played.
+        port: The port to listen on. The default is 7420, or any free port if 7420 is taken. 0 means
+            any free port.
+        keys: A map from keys to actions, for an env other than Minecraft, as in `{"left": 0,
+            "right": 2, "idle": 1}`.
+        rate: Steps a second, from 0.1 to 120. The default is the env's own rate, or else 20.
+        hand_back: In DAgger, the seconds without input after which the policy gets control back.
+        mask_model: The SAM 2 model that outlines a clicked goal.
+        on_ready: A function, such as `webbrowser.open`, that is called with the link once there is
+            a picture to see.
 
-    Beyond `url`, `announce` and `close`, its members are for `collect_episodes` alone.
+    Attributes:
+        url: The link to open. It contains the page's secret.
+
+    Example:
+        # Needs a person at the browser.
+        env = gym.make("demoreel/Wood-v0")
+        with demoreel.PlayPage("ada", on_ready=print) as page:
+            demoreel.collect_episodes(env, "data/played", mode="human", human=page)
     """
 
     def __init__(
@@ -96,15 +109,22 @@ class PlayPage:
         self.close()
 
     def announce(self, text: str, *, progress: float | None = None, last: bool = False) -> None:
-        """Tell the player what they are waiting for, such as training, until the next episode.
+        """Tell the player what they are waiting for. The page shows it until the next episode.
 
-        `progress` is from 0 to 1. With `last`, the page says that no episode follows.
+        Args:
+            text: The message.
+            progress: A number from 0 to 1, which is shown as a bar.
+            last: Also say that no episode follows.
+
+        Example:
+            with demoreel.PlayPage(port=0) as page:
+                page.announce("Training", progress=0.4)
         """
         share = None if progress is None else float(progress)
         self._tell(announcement=Announcement(str(text), share, bool(last)))
 
     def close(self) -> None:
-        """Stop listening. The steps of an episode that is being played are kept."""
+        """Stop serving the page. If an episode is being played, its steps are kept."""
         if not self._closed:
             self._closed = True
             self._desk.close()
@@ -128,7 +148,7 @@ class PlayPage:
         self._game.see(observation, self._desk.display)
         if status.step:
             self._scene = replace(self._scene, status=status, goal=None)
-            if not self._game.menu:  # Else it goes with the legal actions, which `act` brings.
+            if not self._game.menu:  # With a menu, `act` sends the scene with the legal actions.
                 self._tell()
             return
         self._desk.begin(self._game.period, self._game.setup.waits_for_keys)
@@ -201,7 +221,7 @@ class PlayPage:
         return self._joined
 
     def _receive(self, message: Message) -> None:
-        """In the server's thread, since the game's may be training."""
+        """Handle a message in the server's thread, since the game's thread may be busy training."""
         if not isinstance(message, Prefer):
             self._desk.receive(message)
         elif game := self._joined:
@@ -209,7 +229,7 @@ class PlayPage:
             self._tabs.set_up(game.setup)
 
     def _step_for_goal(self, duty: Duty, ending: End, step: int) -> Move | None:
-        """A goal is stored with the step that follows its picture, so that step comes first."""
+        """Play one more step, because a goal is stored with the step after its picture."""
         game = self._game
         idle = game.action(Gathered())
         if idle is None and not game.setup.with_policy:
@@ -219,7 +239,7 @@ class PlayPage:
         return Move(idle, False, duty != "play" or idle is None, step, game.goal)
 
     def _move(self, turn: Turn, must_touch: bool) -> Move | None:
-        """None if the input does not yet amount to one, as with half of a chord."""
+        """Turn the input into a move. Return None if it is incomplete, such as half of a chord."""
         action = self._game.action(turn.gathered)
         touched = self._game.is_touch(turn.gathered, action)
         hands_back = turn.hands_back and self._game.setup.with_policy
@@ -231,7 +251,7 @@ class PlayPage:
         return Move(action, touched, hands_back, turn.seen_step, self._game.goal)
 
     def _grant(self, request: Request, step: int) -> Move | None:
-        """Only a choice from the menu is a move."""
+        """Carry out a request from the page. Return a move only for a choice from the menu."""
         game = self._game
         try:
             match request:

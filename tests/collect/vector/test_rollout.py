@@ -98,6 +98,12 @@ def test_the_envs_own_expert_teaches_each_env(vector, tmp_path):
         demoreel.collect_episodes(vector("demoreel/Wood-v0", 2, "async"), tmp_path / "c", **options)
 
 
+def test_a_fair_expert_in_other_processes_is_refused_for_the_true_reason(vector, tmp_path):
+    envs = vector("demoreel/Diamond-v0", 1, "async")
+    with pytest.raises(demoreel.InputError, match="Use a SyncVectorEnv"):
+        demoreel.collect_episodes(envs, tmp_path / "store", policy="fair-expert")
+
+
 def test_a_batch_of_masks_reaches_the_policy(vector, mode, path):
     def last_legal(observation, action_mask):
         return 5 - action_mask[:, ::-1].argmax(axis=1)

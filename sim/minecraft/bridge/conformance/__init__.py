@@ -1,4 +1,4 @@
-"""Checks that a live game does what the protocol says. It plays, and so resets the player."""
+"""Checks that a live game follows the protocol. The checks play, so they reset the player."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -8,35 +8,35 @@ from typing import Literal
 from demoreel.schemas.errors import DemoreelError
 from demoreel.sim.minecraft.bridge.client import SocketBackend
 from demoreel.sim.minecraft.bridge.conformance import controls, rules
-from demoreel.sim.minecraft.bridge.conformance.trial import CannotTellError, FaultError, Trial
+from demoreel.sim.minecraft.bridge.conformance.probe import CannotTellError, FaultError, Probe
 
-CHECKS: dict[str, Callable[[Trial], None]] = rules.CHECKS | controls.CHECKS | rules.AT_THE_WINDOW
+CHECKS: dict[str, Callable[[Probe], None]] = rules.CHECKS | controls.CHECKS | rules.AT_THE_WINDOW
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckResult:
     check: str
     status: Literal["passed", "failed", "skipped"]
     detail: str | None = None
 
 
-def conform(game: SocketBackend, checks: Iterable[str] = CHECKS) -> Iterator[Outcome]:
-    """Raises BridgeError if the game cannot be played at all, or once it has gone."""
+def conform(game: SocketBackend, checks: Iterable[str] = CHECKS) -> Iterator[CheckResult]:
+    """Run the checks. Raise BridgeError if the game cannot be played at all, or if it goes away."""
     with closing(game):
-        trial = Trial(game)
+        probe = Probe(game)
         for name in checks:
-            yield _outcome(name, trial)
+            yield _run_check(name, probe)
 
 
-def _outcome(name: str, trial: Trial) -> Outcome:
+def _run_check(name: str, probe: Probe) -> CheckResult:
     try:
-        CHECKS[name](trial)
+        CHECKS[name](probe)
     except CannotTellError as error:
-        return Outcome(name, "skipped", str(error))
+        return CheckResult(name, "skipped", str(error))
     except FaultError as error:
-        return Outcome(name, "failed", str(error))
+        return CheckResult(name, "failed", str(error))
     except DemoreelError as error:
         if getattr(error, "code", None) in ("no_world", "busy", "unreachable", "no_answer"):
             raise
-        return Outcome(name, "failed", str(error))
-    return Outcome(name, "passed")
+        return CheckResult(name, "failed", str(error))
+    return CheckResult(name, "passed")

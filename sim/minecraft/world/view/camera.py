@@ -72,7 +72,7 @@ def ray_of(camera: Camera, column: int, row: int) -> Vector:
 
 @kernel
 def rays_of(camera: Camera, column: int, row: int) -> Vector:
-    """Those of eight pixels, from that one on."""
+    """Return the rays of eight pixels, starting at this column."""
     return plus(plus(camera.corner, camera.across, column + counting()), camera.down, eight(row))
 
 
@@ -87,7 +87,7 @@ def extent(low: Vector, high: Vector, along: Vector) -> tuple[float, float]:
 
 @kernel
 def bounds_of(camera: Camera, low: Vector, high: Vector) -> Bounds:
-    """The pixels that a box may cover, given from the eye. If none, it has no rows."""
+    """Return the pixels that a box, relative to the eye, may cover. If none, the last row is -1."""
     near, far = extent(low, high, camera.forward)
     left, right = _range(camera, low, high, camera.to_column, camera.width, near, far)
     top, bottom = _range(camera, low, high, camera.to_row, camera.height, near, far)

@@ -35,7 +35,7 @@ def draw_figures(tops: Tops, entities: Rows, camera: Camera, air: Air, picture: 
 
 @kernel
 def _draw_drop(drop: Entity, feet: Vector, camera: Camera, light: int, picture: Picture) -> None:
-    """Its icon, facing the camera."""
+    """Draw a dropped item as its icon, facing the camera."""
     middle = (feet[0], feet[1] + 0.25 + 0.05 * sin(drop.age * 6.0), feet[2])
     depth = dot(middle, camera.forward)
     if depth < 0.5:

@@ -169,7 +169,10 @@ def _highlight(shape: Shape, slot: Slot) -> Strokes:
 def _contents(
     shape: Shape, kind: ScreenKind, slots: tuple[Stack, ...], last: tuple[Stack, ...]
 ) -> Strokes:
-    """`last` is what the layout's last few slots hold, since those are not the inventory's."""
+    """Draw a screen's stacks.
+
+    `last` fills the layout's last slots, which may not be the inventory's.
+    """
     sketch, layout = Sketch(), LAYOUTS[kind]
     stacks = [*(slots[slot.place] for slot in layout[: -len(last)]), *last]
     for slot, stack in zip(layout, stacks, strict=True):

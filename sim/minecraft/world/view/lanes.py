@@ -148,7 +148,7 @@ _teach_operators()
 
 @intrinsic
 def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
-    """Also for plain numbers."""
+    """Choose between two values by a condition, for lanes or for plain numbers."""
     kind, is_wide = _kind_of(yes, no), any(isinstance(t, _Type) for t in (condition, yes, no))
     result = _Type(kind) if is_wide else (types.boolean, types.int64, types.float64)[kind]
 
@@ -172,7 +172,7 @@ def eight(_: Any, number: Any) -> Any:
 
 @intrinsic
 def counting(_: Any) -> Any:
-    """0 to 7."""
+    """Return lanes that hold 0 to 7."""
     return _Type(_INT)(), lambda *_: _vector(_ELEMENTS[_INT])(list(range(LANES)))
 
 
@@ -254,7 +254,10 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, array: Any, places: Any) -> Any:
-    """From the array as if it were flat. A place outside it stands for its last."""
+    """Read eight elements from an array as if it were flat.
+
+    An index outside it reads the last element.
+    """
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         flat, small = context.make_array(array)(context, builder, values[0]), _ELEMENTS[_INT]

@@ -48,7 +48,7 @@ def forget(mesh: Mesh) -> None:
 
 
 def make_room(mesh: Mesh) -> None:
-    """A chunk that is meshed again leaves its old quads behind."""
+    """Clear the mesh once it is half full, since remeshing a chunk leaves its old quads."""
     if mesh.used[0] > _MOST_QUADS // 2:
         forget(mesh)
 
@@ -113,7 +113,7 @@ def _find_faces(mesh: Mesh, layer: int, face: int) -> bool:
 
 @kernel
 def _merge_faces(mesh: Mesh, origin: Cell, layer: int, face: int) -> None:
-    """Takes the faces out as it goes."""
+    """Merge the faces into quads, and clear them from `mesh.faces`."""
     faces = mesh.faces
     for plane in range(CHUNK):
         for u in range(CHUNK):

@@ -110,7 +110,7 @@ def _may_show(camera: Camera, low: Vector, high: Vector, nearness: Nearness) -> 
 def _draw_quads(
     camera: Camera, quads: NDArray[np.uint8], first: int, stop: int, nearness: Nearness
 ) -> bool:
-    """Up to eight. Most face away, or lie outside the picture or between its pixels."""
+    """Draw up to eight quads. Most face away, or lie outside the picture or between its pixels."""
     low, high = _corners(camera, quads, 0, first), _corners(camera, quads, 3, first)
     face = load(quads, (FACE, first))
     plane = where(face < 2, low[0], where(face < 4, low[1], low[2]))

@@ -133,7 +133,7 @@ def _texel(block: Lanes, side: Lanes, spread: Lanes, u: Lanes, v: Lanes) -> Lane
 
 @kernel
 def light_under(air: Air, cover: Lanes) -> Lanes:
-    """Out of 256, with the sky so many blocks above."""
+    """Return the light, out of 256, under `cover` blocks of cover."""
     gloom = min(max(cover - 6, 0), 8)
     return where(
         cover > 0, (air.light * 13 * (8 - gloom) >> 4) + _CAVE_LIGHT * gloom >> 3, air.light
@@ -142,7 +142,7 @@ def light_under(air: Air, cover: Lanes) -> Lanes:
 
 @kernel
 def _openness(blocks: Blocks, front: Lanes, axis: Lanes, u: Lanes, v: Lanes) -> Lanes:
-    """Less in a corner: by the cells beside the one in front of the face, on the texel's side."""
+    """Return the ambient light out of 256, which is less in a corner between blocks."""
     across = where(axis == 0, _STRIDES[2], _STRIDES[0])
     down = where(axis == 1, _STRIDES[2], -_STRIDES[1])
     beside, below = _shadow(blocks, front, across, u), _shadow(blocks, front, down, v)

@@ -70,7 +70,7 @@ class Sketch:
 
 @compiled
 def draw_strokes(canvas: Canvas, strokes: Strokes, across: int, down: int) -> None:
-    """Moved by so many pixels."""
+    """Draw the strokes, shifted by `across` and `down` pixels."""
     for at in range(len(strokes)):
         left, right = strokes[at, 0] + across, strokes[at, 2] + across
         top, bottom = strokes[at, 1] + down, strokes[at, 3] + down

@@ -52,7 +52,10 @@ class View:
         return frame
 
     def depth(self, width: int, height: int) -> NDArray[np.float32]:
-        """Of the last picture of that size, in blocks along the gaze. The sky is at SIGHT."""
+        """Return the depth of the last picture of that size, in blocks along the gaze.
+
+        The sky is at SIGHT.
+        """
         return self._picture(width, height).depths[:, :width].copy()
 
     def labels(self, width: int, height: int) -> NDArray[np.uint8]:

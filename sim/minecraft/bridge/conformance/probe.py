@@ -1,4 +1,4 @@
-"""What the checks play with."""
+"""The helper through which the checks play the game and read its state."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ def expect(holds: object, otherwise: str) -> None:
         raise FaultError(otherwise)
 
 
-class Trial:
+class Probe:
     last: BackendTransition
 
     def __init__(self, game: SocketBackend) -> None:
@@ -48,7 +48,7 @@ class Trial:
 
     @property
     def view(self) -> NDArray[np.float64]:
-        """Yaw and pitch."""
+        """The player's yaw and pitch, in degrees."""
         return np.asarray(unpack_pose(self.seen.pose[None])[1][0])
 
     @property
@@ -68,7 +68,10 @@ class Trial:
         self.last = self.game.reset(seed=0, options={}, width=width, height=height)
 
     def begin(self, *commands: str) -> None:
-        """Stand still and look ahead: on open, level ground if the game can put it all back."""
+        """Reset, stand still and look ahead.
+
+        Level the ground first if the game can restore it later.
+        """
         self.reset()
         is_open = self.seen.ui_mode == INVENTORY  # After a faulty reset.
         self.do(_SETTLING_TICKS, inventory=is_open)

@@ -1,4 +1,4 @@
-"""The expert's skills. Each looks at the world as it is now, and gives this step's wish."""
+"""The expert's skills. Each looks at the world as it is now, and returns this step's intent."""
 
 import math
 from dataclasses import replace
@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.sim.minecraft.expert import sight
-from demoreel.sim.minecraft.expert.hands import Hands, Wish
-from demoreel.sim.minecraft.expert.legs import Dig, Errand, Head, Legs, mask_of
+from demoreel.sim.minecraft.expert.hands import Hands, Intent
+from demoreel.sim.minecraft.expert.legs import Dig, Errand, Legs, Waypoint, mask_of
 from demoreel.sim.minecraft.expert.paths import NEVER, WAYS
 from demoreel.sim.minecraft.world.data import (
     BLOCKS,
@@ -29,10 +29,10 @@ from demoreel.sim.minecraft.world.state import REACH, STRIKING_REACH, Cell, Enti
 from demoreel.sim.minecraft.world.world import World
 
 _LEVEL_GAZE, _LOOKING_ROUND = 10.0, 30.0  # degrees
-_PATIENCE = 300  # Ticks with nothing gained, after which it tries things in other ways by turns.
+_PATIENCE = 300  # After each spell of this many ticks with nothing gained, it changes tactics.
 
 
-class Body:
+class Skills:
     def __init__(self, world: World, hands: Hands, legs: Legs) -> None:
         self._world, self._hands, self._legs = world, hands, legs
         self._player, self._eye, self._blocks = world.player, world.eye, world.terrain.blocks
@@ -56,25 +56,25 @@ class Body:
     def sees(self, mob: Entity) -> bool:
         return not trace(self._blocks, self._eye, self._towards(mob), 1.0)[0]
 
-    def fight(self, mob: Entity) -> Wish:
+    def fight(self, mob: Entity) -> Intent:
         aimed = first_mob(self._world.entities, self._eye, gaze_of(*self._angles), STRIKING_REACH)
         weapon = max(self._tools, key=DAMAGES.__getitem__, default=None)
-        return Wish(sight.angles_to(self._towards(mob)), weapon, attack=aimed != 0)
+        return Intent(sight.angles_to(self._towards(mob)), weapon, attack=aimed != 0)
 
-    def eat(self, food: int) -> Wish:
+    def eat(self, food: int) -> Intent:
         aimed = self._world.target()
         if aimed and aimed.cell in self._world.terrain.stations:  # Using would open it.
-            return Wish((self._player.yaw + 90, 0.0), food)
-        return Wish(item=food, use=True)
+            return Intent((self._player.yaw + 90, 0.0), food)
+        return Intent(item=food, use=True)
 
-    def in_the_air(self) -> Wish | None:
-        """See a jump through. What is in reach from the top of one is no guide."""
+    def in_the_air(self) -> Intent | None:
+        """Finish a jump before deciding, since what is in reach in mid-air is misleading."""
         player = self._player
         if player.on_ground or player.fluid:
             return None
-        return Wish(walk=player.vy > 0 or bool(player.blocked))
+        return Intent(walk=player.vy > 0 or bool(player.blocked))
 
-    def hunt(self, kinds: tuple[int, ...]) -> Wish:
+    def hunt(self, kinds: tuple[int, ...]) -> Intent:
         player = self._player
         for mob in self.nearest(kinds, math.inf):
             if self._distance(mob) < STRIKING_REACH - 0.4 and self.sees(mob):
@@ -86,28 +86,28 @@ class Body:
         shares = chance(self._world.game.tick // 2000, "roam", [0, 1])
         x, z = (40 + 110 * shares).astype(int).tolist()
         goal = (x, int(self._world.terrain.land.ground[x, z]) + 1, z)
-        return self._go(Errand(goal=goal, within=4)) or Wish()
+        return self._go(Errand(goal=goal, within=4)) or Intent()
 
-    def fetch(self, drop: Entity) -> Wish:
+    def fetch(self, drop: Entity) -> Intent:
         player = self._player
         x, y, z = drop.x - player.x, drop.y - player.y, drop.z - player.z
         is_at_hand = max(abs(x), abs(z)) < 1.35 and -1.1 < y < 2.4
         is_in_flight = drop.timer > 25 and not drop.on_ground
-        return Wish() if is_at_hand or is_in_flight else self._approach(drop)
+        return Intent() if is_at_hand or is_in_flight else self._approach(drop)
 
-    def mine(self, blocks: tuple[int, ...]) -> Wish:
-        aimed, player, wish = self._world.target(), self._player, None
+    def mine(self, blocks: tuple[int, ...]) -> Intent:
+        aimed, player, intent = self._world.target(), self._player, None
         if aimed and aimed.block in blocks and self._is_fair_game(aimed.cell):
-            wish = self._make_for(aimed.cell)
+            intent = self._make_for(aimed.cell)
         elif not (self._frustration % 2 or player.fluid):
-            wish = self._look_for(blocks)
-        return wish or self._go(Errand(blocks)) or self._dig_down() or self._wander()
+            intent = self._look_for(blocks)
+        return intent or self._go(Errand(blocks)) or self._dig_down() or self._wander()
 
-    def mine_at(self, cell: Cell) -> Wish:
+    def mine_at(self, cell: Cell) -> Intent:
         return self._dig(cell) or self._go_to(cell)
 
-    def attend(self, cell: Cell) -> Wish | None:
-        """Get to a table or furnace and open it. None once it can be worked."""
+    def attend(self, cell: Cell) -> Intent | None:
+        """Go to a table or furnace, and open it. Return None once it is ready to use."""
         world, works_screens = self._world, self._hands.works_screens
         if world.screen and world.screen.cell == cell:
             return None
@@ -119,8 +119,8 @@ class Body:
         # The path's last dig would be the station itself, which is by then in plain view.
         return self._go_to(cell)
 
-    def place(self, item: int) -> Wish:
-        """Wherever takes the least turning, or else dig out a place."""
+    def place(self, item: int) -> Intent:
+        """Place an item wherever needs the least turning, or else dig out a place for it."""
         (yaw, pitch), (least_turn, low, high) = self._angles, self._hands.neck
         step = 18.0 if least_turn == 6 else 15.0
         if self._has_room(self._angles):
@@ -130,15 +130,15 @@ class Body:
         for across, down in _TURNS:
             angles = (yaw + across * step, pitch + down * step)
             if max(low, 0) - 1e-3 <= angles[1] <= min(high, 75) + 1e-3 and self._has_room(angles):
-                return Wish(angles, item)
+                return Intent(angles, item)
         x, y, z = _cell_of(self._player)
         walls = [(x + i, y + j, z + k) for j in (1, 0) for i, k in WAYS.tolist()]
         digs = (self._dig(cell) for cell in walls if self._can_dig(cell))
         return next(filter(None, digs), None) or self._wander()
 
-    def _using(self, angles: tuple[float, float], on_target: bool) -> Wish:
+    def _using(self, angles: tuple[float, float], on_target: bool) -> Intent:
         # The turn comes before the use, so it holds still for that.
-        return Wish(None if on_target else angles, use=on_target)
+        return Intent(None if on_target else angles, use=on_target)
 
     def _has_room(self, angles: tuple[float, float]) -> bool:
         gaze = gaze_of(*angles)
@@ -157,32 +157,32 @@ class Body:
     def _is_fair_game(self, cell: Cell) -> bool:
         return sight.is_fair_game(self._blocks, self._eye, cell)
 
-    def _approach(self, entity: Entity) -> Wish:
+    def _approach(self, entity: Entity) -> Intent:
         beside = Errand(goal=_cell_of(entity), within=1)
-        return self._go(beside) or self._head(Head(entity.x, entity.z))
+        return self._go(beside) or self._head(Waypoint(entity.x, entity.z))
 
-    def _go_to(self, cell: Cell) -> Wish:
+    def _go_to(self, cell: Cell) -> Intent:
         return self._go(Errand((self._world.terrain[cell],), cell)) or self._wander()
 
-    def _look_for(self, blocks: tuple[int, ...]) -> Wish | None:
+    def _look_for(self, blocks: tuple[int, ...]) -> Intent | None:
         player = self._player
         feet = (player.x, player.y, player.z)
         cell, in_view = sight.best_in_sight(
             self._blocks, mask_of(blocks), feet, self._eye, self._angles
         )
-        wish = None if cell == sight.NOWHERE else self._make_for(cell)
-        if wish and not in_view:
+        intent = None if cell == sight.NOWHERE else self._make_for(cell)
+        if intent and not in_view:
             # Always to the right, since a learner could not tell which way is the shorter.
-            return Wish((player.yaw + _LOOKING_ROUND, _LEVEL_GAZE))
-        return wish
+            return Intent((player.yaw + _LOOKING_ROUND, _LEVEL_GAZE))
+        return intent
 
-    def _dig_down(self) -> Wish | None:
-        """For the top of a pillar, where there is no other way."""
+    def _dig_down(self) -> Intent | None:
+        """Dig straight down, which is the only way off the top of a pillar."""
         x, y, z = _cell_of(self._player)
         return self._dig((x, y - 1, z)) if SOLID[self._world.terrain[x, y - 2, z]] else None
 
-    def _make_for(self, cell: Cell) -> Wish | None:
-        """A block in sight: walk straight up to it if that can be done, and break it."""
+    def _make_for(self, cell: Cell) -> Intent | None:
+        """Walk straight up to a block in sight, if that is possible, and break it."""
         player, x, z = self._player, cell[0] + 0.5, cell[2] + 0.5
         feet, digging = (player.x, player.y, player.z), self._dig(cell)
         is_near = math.sqrt((x - player.x) ** 2 + (z - player.z) ** 2) <= sight.CLOSE
@@ -193,18 +193,20 @@ class Body:
         if height < 0 or not -2 <= cell[1] - height <= 3:
             return digging
         offset = (x - self._eye[0], cell[1] + 0.5 - self._eye[1], z - self._eye[2])
-        walking = replace(self._head(Head(x, z)), angles=sight.angles_to(offset), any_pitch=False)
+        walking = replace(
+            self._head(Waypoint(x, z)), angles=sight.angles_to(offset), any_pitch=False
+        )
         return replace(walking, item=digging.item, attack=digging.attack) if digging else walking
 
-    def _dig(self, cell: Cell) -> Wish | None:
-        """None if the crosshair cannot be put on it from here."""
+    def _dig(self, cell: Cell) -> Intent | None:
+        """Aim at a block and break it. Return None if the crosshair cannot reach it from here."""
         found, angles = sight.aim(self._blocks, self._eye, self._angles, self._hands.neck, cell)
         if not found:
             return None
         tool = _best_tool(self._tools, self._world.terrain[cell])
-        return Wish(angles, tool, attack=sight.hits(self._blocks, self._eye, self._angles, cell))
+        return Intent(angles, tool, attack=sight.hits(self._blocks, self._eye, self._angles, cell))
 
-    def _go(self, errand: Errand) -> Wish | None:
+    def _go(self, errand: Errand) -> Intent | None:
         if self._frustration % 4 == 3 and self._world.game.tick % 100 < 15:
             return self._wander()
         digging = _digging_costs(self._tools, self._world.game.break_speed)
@@ -212,16 +214,16 @@ class Body:
         move = self._legs.next_move(self._world.terrain, self._player, errand, digging, stage)
         if isinstance(move, Dig):
             x, _, z = _cell_of(self._player)
-            halfway = Head((x + move.cell[0] + 1) / 2, (z + move.cell[2] + 1) / 2)
+            halfway = Waypoint((x + move.cell[0] + 1) / 2, (z + move.cell[2] + 1) / 2)
             return self._dig(move.cell) or self._head(halfway)
         return self._head(move) if move else None
 
-    def _head(self, head: Head) -> Wish:
+    def _head(self, head: Waypoint) -> Intent:
         player = self._player
         yaw = sight.angles_to((head.x - player.x, 0.0, head.z - player.z))[0]
         jump = head.climbing or self._step_ahead(yaw) or self._is_stuck()
         pitch = _LEVEL_GAZE if head.open_road else player.pitch
-        return Wish(
+        return Intent(
             (yaw, pitch),
             walk=True,
             jump=jump and bool(player.on_ground),
@@ -237,8 +239,8 @@ class Body:
         x, y, z = player.x - 0.45 * sin(yaw), _cell_of(player)[1], player.z + 0.45 * cos(yaw)
         return not sight.fits(self._blocks, x, y, z, 1) and sight.fits(self._blocks, x, y + 1, z, 2)
 
-    def _wander(self) -> Wish:
-        """For when it is at a loss: any change may help."""
+    def _wander(self) -> Intent:
+        """Walk in a random direction. When the expert is stuck, any change may help."""
         player, aimed = self._player, self._world.target()
         yaw = float(chance(self._world.game.tick // 25, "wander")[0]) * 360
         ahead = (player.x - 1.2 * sin(yaw), player.y, player.z + 1.2 * cos(yaw))
@@ -246,7 +248,7 @@ class Body:
         below = [self._world.terrain[x, y - depth, z] for depth in range(4)]
         safe = LAVA not in below and any(below)
         buried = aimed is not None and aimed.cell == tuple(map(math.floor, self._eye))
-        return Wish(
+        return Intent(
             (wrap(yaw), _LEVEL_GAZE),
             walk=safe,
             jump=self._step_ahead(yaw),
@@ -276,14 +278,14 @@ def _cell_of(entity: Entity) -> Cell:
 
 @lru_cache(maxsize=1024)
 def _best_tool(tools: tuple[int, ...], block: int) -> int | None:
-    """None where a bare hand does as well."""
+    """Return the best tool for a block, or None if a bare hand does as well."""
     best = max((0, *tools), key=lambda item: (harvests(item, block), BREAK_RATES[item, block]))
     return best or None
 
 
 @lru_cache(maxsize=64)
 def _digging_costs(tools: tuple[int, ...], break_speed: float) -> NDArray[np.int64]:
-    """In ticks, with a few more for aiming."""
+    """Return the ticks that it takes to dig each kind of block, with a few added for aiming."""
     rates = BREAK_RATES[[0, *tools]].max(axis=0) * break_speed
     costs = np.where(rates > 0, np.ceil(1 / np.maximum(rates, 1e-9)) + 8, NEVER).astype(np.int64)
     costs[WATER] = 0
