@@ -25,7 +25,7 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.commit import Edit
 from demoreel.schemas.episode import Episode, notebooks
 from demoreel.schemas.errors import DamageError, InputError, UnknownKeyError, choices
-from demoreel.schemas.layers import Layer
+from demoreel.schemas.layers import MODEL_LAYERS, Layer
 from demoreel.schemas.plain import from_json
 
 
@@ -214,12 +214,12 @@ class Store:
             }
 
     def _lacking(self, name: str) -> list[str]:
-        """The ids of the episodes that lack a layer."""
-        return [
-            key
-            for key, own in zip(self.ids, self._covering_layers(), strict=True)
-            if name not in own
-        ]
+        """The ids of the episodes that lack a layer. One with actions needs no model's labels."""
+        column = self.spec.columns.get(name)
+        is_for_video = name in MODEL_LAYERS and not (column and column.is_frame)
+        needs = self._values("lacks_actions") if is_for_video else [True] * len(self)
+        each = zip(self.ids, self._covering_layers(), needs, strict=True)
+        return [key for key, own, is_needed in each if is_needed and name not in own]
 
     def _states(self) -> list[Edit]:
         return self._catalog.states(self._rows)

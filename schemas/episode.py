@@ -16,7 +16,8 @@ from demoreel.schemas.columns import ABSENT, CAPTION, Column, Mode
 from demoreel.schemas.errors import DamageError, InputError, LackingError
 from demoreel.schemas.infos import numbers_at
 from demoreel.schemas.labels import labelled_steps
-from demoreel.schemas.layers import Layer
+from demoreel.schemas.layers import MODEL_CONFIDENCE, MODEL_LAYERS, Layer, Recipe
+from demoreel.schemas.model_labels import as_recorded, labelling_of, model_labels
 from demoreel.schemas.places import Count, Id, Steps
 from demoreel.schemas.plain import from_json, from_plain
 from demoreel.schemas.rates import implied_rate
@@ -215,6 +216,11 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         return {name: layer.value for name, layer in self.layers.items() if not layer.recipe.type}
 
     @property
+    def labelling_model(self) -> str | None:
+        """The name of the model that gave it labels. None unless it is model-labelled."""
+        return str(self._labelling.setting("model")) if self._labelling else None
+
+    @property
     def total_reward(self) -> float | None:
         """The sum of the rewards of the steps that it shows. None if they are unknown."""
         if self.length == self.recorded_length and self._rows.total_reward is not None:
@@ -253,6 +259,8 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             return self._label(column, start, stop)
         if column == CAPTION:
             return self._captions(start, stop)
+        if self._needs_no_model(column) and key not in self:
+            return as_recorded(column, stop - start)
         values = self._rows_for(column).read(column, start, stop)
         if key == "seen_step" and self.offset:
             values = np.maximum(values - self.offset, -1)
@@ -270,6 +278,8 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             return self.array("label_mask", start, stop)
         if column == CAPTION:
             return self._captions(start, stop).astype(bool)
+        if self._needs_no_model(column) and key not in self:
+            return np.full(stop - start, key == MODEL_CONFIDENCE)
         return self._rows_for(column).present(column, start, stop)
 
     def to_pandas(self, keys: str | Sequence[str] | None = None) -> Any:
@@ -337,6 +347,13 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         return texts
 
     @cached_property
+    def _labelling(self) -> Recipe | None:
+        return labelling_of(self)
+
+    def _needs_no_model(self, column: Column) -> bool:
+        return column.role == "layer" and column.name in MODEL_LAYERS and not self.lacks_actions
+
+    @cached_property
     def _labelled(self) -> dict[str, NDArray[np.bool_]]:
         return labelled_steps(self)
 
@@ -349,7 +366,9 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             self.array(f"executed{suffix}", start, start + 1)
         label = column.absent(stop - start)
         for stream, rows in present.items():
-            if rows.any():
+            if stream == "model" and rows.any():
+                label[rows] = model_labels(self, column, start, stop)[rows]
+            elif rows.any():
                 label[rows] = self.array(stream + suffix, start, stop)[rows]
         return label
 

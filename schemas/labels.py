@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.schemas.columns import Mode
+from demoreel.schemas.model_labels import model_labelled
 from demoreel.schemas.spaces import Box
 from demoreel.schemas.touches import Touches
 
@@ -34,7 +35,8 @@ def labelled_steps(episode: "Episode") -> dict[str, Mask]:
         "expert": expert & ~human & _relabelled(whole),
         "executed": np.full(len(whole), played_alone),
     }
-    return {name: steps[episode.offset :][: len(episode)] for name, steps in streams.items()}
+    shown = {name: steps[episode.offset :][: len(episode)] for name, steps in streams.items()}
+    return shown | {"model": model_labelled(episode) & ~(shown["human"] | shown["expert"])}
 
 
 def mode_without_tail(episode: "Episode") -> Mode:

@@ -1,14 +1,42 @@
 """A layer is a column or a fact that was computed after its episode was stored."""
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
+from msgspec.structs import force_setattr
 
+from demoreel.schemas.codecs import ActionCodec, from_stored
 from demoreel.schemas.columns import Column
 from demoreel.schemas.pictures import Holds
 from demoreel.schemas.places import Id, Place, Steps
-from demoreel.schemas.spaces import Dtype, Shape
+from demoreel.schemas.schemes import Scheme
+from demoreel.schemas.spaces import Dtype, Shape, Space
+
+# The layers of a model's labels. The second is only for a codec that keeps actions as given.
+MODEL_CONTROLS, MODEL_ACTIONS = "model_controls", "model_actions"
+MODEL_CONFIDENCE = "model_confidence"
+MODEL_LAYERS = MODEL_CONTROLS, MODEL_ACTIONS, MODEL_CONFIDENCE
+
+if TYPE_CHECKING:
+    StoredCodec = ActionCodec | None
+else:  # Its name says which class to read it as, so msgspec leaves that to `from_stored`.
+    _NAMED = {"type": ["object", "null"], "required": ["name"]}
+    StoredCodec = Annotated[Any, msgspec.Meta(extra_json_schema=_NAMED)]
+
+
+class ActionSpec(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The fields of a `Spec` that say what its actions are."""
+
+    action_space: Space
+    controls: str
+    action_codecs: tuple[StoredCodec, ...]
+    action_names: tuple[str, ...] = ()
+    idle_action: tuple[tuple[float, ...] | str, ...] = ()
+    scheme: Scheme | None = None
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "action_codecs", tuple(map(from_stored, self.action_codecs)))
 
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
@@ -23,6 +51,7 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     per_observation: bool = False
     holds: Holds | None = None
     settings: tuple[tuple[str, str | int], ...] = ()  # By name, such as a model and its camera.
+    actions: ActionSpec | None = None  # For a model's labels, what they are labels of.
 
     def setting(self, name: str) -> Any:
         """The value of one of its `settings`, or None."""

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
+from typing import Any, Self, get_args
 
 import gymnasium as gym
 import msgspec
@@ -30,7 +30,7 @@ from demoreel.schemas.columns import (
 )
 from demoreel.schemas.errors import InputError, StoreError, UnknownKeyError, choices
 from demoreel.schemas.frames import LOSSLESS, FrameCodec, as_frame_codec
-from demoreel.schemas.layers import Recipe
+from demoreel.schemas.layers import MODEL_CONTROLS, ActionSpec, Recipe, StoredCodec
 from demoreel.schemas.leaves import Leaf, as_numbers, assemble, can_hold, leaves, with_leaves
 from demoreel.schemas.masks import ACTION_MASK, Mask, choice_counts, mask_in
 from demoreel.schemas.pictures import Holds
@@ -53,11 +53,7 @@ OWN_ACTION = "action"  # As `controls`: they are the env's action itself.
 # For a Dict or Tuple action space, a mapping names the parts as their columns do: "arm_grip".
 CodecChoice = str | ActionCodec | Mapping[str, str | ActionCodec] | None
 
-if TYPE_CHECKING:
-    StoredCodec = ActionCodec | None
-else:  # Its name says which class to read it as, so msgspec leaves that to `from_stored`.
-    _NAMED = {"type": ["object", "null"], "required": ["name"]}
-    StoredCodec = Annotated[Any, msgspec.Meta(extra_json_schema=_NAMED)]
+_NO_ACTIONS = ActionSpec(Tuple(()), OWN_ACTION, ())
 
 
 class Description(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -85,6 +81,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     scheme: Scheme | None = None  # What each value of the controls means.
     described: tuple[Description, ...] = ()
     layers: tuple[Recipe, ...] = ()  # Those that an opened store's episodes have. Not in its log.
+    # Whether its actions are those of a model's labels, in a store of video alone. Not in its log.
+    borrows_actions: bool = False
 
     def __post_init__(self) -> None:
         force_setattr(self, "action_codecs", tuple(map(from_stored, self.action_codecs)))
@@ -182,12 +180,47 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return self._but(described=ordered, action_names=action_names)
 
     def with_layers(self, recipes: tuple[Recipe, ...]) -> Self:
-        return self._but(layers=recipes)
+        """A store of video alone takes its actions from the model that has labelled it."""
+        own = self._acting(_NO_ACTIONS, borrows_actions=False) if self.borrows_actions else self
+        lent = next((each.actions for each in recipes if each.name == MODEL_CONTROLS), None)
+        if lent and not own.action_leaves:
+            return own._acting(lent, borrows_actions=True, layers=recipes)
+        return own._but(layers=recipes)
 
     @cached_property
     def bare(self) -> Self:
         """Without its layers, as a log and a shard have it."""
         return self.with_layers(())
+
+    @cached_property
+    def for_model(self) -> Self:
+        """Without its layers, but with any actions that it has borrowed from them."""
+        return self._but(layers=(), borrows_actions=False)
+
+    @cached_property
+    def action_spec(self) -> ActionSpec:
+        """What it says of actions. Every layer repeats that, so a scheme of ours goes by name."""
+        fields = {name: getattr(self, name) for name in ActionSpec.__struct_fields__}
+        is_known = self.controls_type and self.controls_type.scheme == self.scheme
+        return msgspec.structs.replace(
+            ActionSpec(**fields), scheme=None if is_known else self.scheme
+        )
+
+    def action_differences(self, other: "Spec") -> list[str]:
+        """How the controls of `other` differ. An env that takes controls may have any space."""
+        if self.controls == other.controls and not self.controls_are_actions:
+            return []
+        leaves = (*self.given_leaves, *other.given_leaves)
+        ignored = {leaf.column("obs") for leaf in leaves}
+        if self.controls != other.controls:
+            ignored |= self._parts.keys() | other._parts.keys()
+        return self.differences(other, ignored)
+
+    def takes_labels_of(self, actions: ActionSpec) -> bool:
+        """Whether a model's labels of those actions mean the same here."""
+        if actions not in self._takes:
+            self._takes[actions] = not self.action_differences(self.bare._acting(actions))
+        return self._takes[actions]
 
     def env_action(self, labels: Any, observation: Any = None) -> Any:
         """Turn one step's `label_actions`, such as a model predicts, into what `env.step` takes.
@@ -342,12 +375,15 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             if not isinstance(codec := self.action_codecs[part], MissingCodec):
                 kind, shape = ("int64", codec.nvec.shape) if codec else ("text", ())
                 name = leaf.column(f"{stream}_actions")
-                found.append(Column(name, kind, shape, False, "actions", stream, part))
+                column = Column(name, kind, shape, False, "actions", stream, part)
+                found.append(replace(column, is_optional=self.borrows_actions))
         return found
 
     @cached_property
     def stored(self) -> tuple[Column, ...]:
         """The columns of a shard that can be read."""
+        if self.borrows_actions:
+            return self.bare.stored
         return tuple(column for column in self.columns.values() if column.is_stored)
 
     @cached_property
@@ -449,6 +485,13 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             return self
         return type(self)(**msgspec.structs.asdict(self) | changes)
 
+    def _acting(self, actions: ActionSpec, **changes: Any) -> Self:
+        return self._but(**msgspec.structs.asdict(actions), **changes)
+
+    @cached_property
+    def _takes(self) -> dict[ActionSpec, bool]:
+        return {}
+
     @cached_property
     def _parts(self) -> dict[str, LeafSpace]:
         observed = {leaf.column("obs"): leaf.space for leaf in self.given_leaves}
@@ -469,6 +512,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             names = self._names.get(leaf.column("obs" if role == "observation" else "actions"), ())
         else:
             names = () if isinstance(leaf.space, Discrete) else self.action_names
+        more["is_optional"] = self.borrows_actions and role != "observation"
         return Column.of(leaf.column(prefix), leaf.space, role=role, part=part, names=names, **more)
 
     def _all_columns(self) -> Iterator[Column]:

@@ -159,7 +159,10 @@ Head = ChoiceHead | ValueHead
 
 def heads_for(spec: Spec) -> list[Head]:
     if not spec.action_codecs:
-        raise InputError("These episodes have no actions, so there is nothing to imitate.")
+        raise InputError(
+            "These episodes have no actions, so there is nothing to imitate. A model can label "
+            "video, with `demoreel annotate STORE actions --model CHECKPOINT`."
+        )
     if isinstance(spec.action_codecs[0], AdjustedCodec):
         return [LevelsHead(spec.action_codecs[0])]
     heads: list[Head] = []

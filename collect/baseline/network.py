@@ -20,7 +20,7 @@ class Network(nn.Module):
     def __init__(self, spec: Spec, keys: Sequence[str] | None, ticks: int | None = None) -> None:
         super().__init__()
         self.ticks = ticks  # Of the game, in each step that it learnt from.
-        spec = spec.bare
+        spec = spec.for_model
         if spec.controls_type and not spec.kept_codec:  # The store's codec may lose small turns.
             spec = spec.with_codecs(spec.controls_type.finest_codec)
         self.spec, self.leaves = spec, leaves_to_read(spec, keys)

@@ -1,26 +1,19 @@
-"""A trained baseline as a policy, and its checkpoint: a safetensors file, which holds no code."""
+"""A trained baseline as a policy."""
 
 import os
-import zlib
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import msgspec
-import safetensors
-import safetensors.torch
-import torch
 
+from demoreel.collect.baseline.checkpoints import checksum_of, read_checkpoint, write_checkpoint
 from demoreel.collect.baseline.network import Network
 from demoreel.collect.baseline.playing import Players
-from demoreel.dataset.storage.disk import replace_durably
 from demoreel.schemas.capabilities import env_facts, spec_of
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import Spec
-
-_FORMAT = 1
 
 
 class _Blueprint(msgspec.Struct):
@@ -29,7 +22,6 @@ class _Blueprint(msgspec.Struct):
     spec: Spec
     keys: list[str]
     ticks_per_step: int | None
-    checksum: str  # Of the weights.
 
 
 class Baseline:
@@ -47,7 +39,7 @@ class Baseline:
     @cached_property
     def policy_id(self) -> str:
         """What episodes record. It follows from the weights."""
-        return f"baseline-{_checksum(self._weights())}"
+        return f"baseline-{checksum_of(self.network)}"
 
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode. The seed decides its samples."""
@@ -72,30 +64,18 @@ class Baseline:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The file appears whole or not at all."""
-        weights, network = self._weights(), self.network
-        blueprint = _Blueprint(
-            network.spec, list(network.leaves), network.ticks, _checksum(weights)
-        )
-        facts = {"format": "pt", "demoreel": str(_FORMAT)}
-        facts["blueprint"] = msgspec.json.encode(blueprint).decode()
-        replace_durably(Path(path).expanduser(), safetensors.torch.save(weights, facts))
-
-    def _weights(self) -> dict[str, torch.Tensor]:
-        return {name: t.cpu().contiguous() for name, t in self.network.state_dict().items()}
+        network = self.network
+        blueprint = _Blueprint(network.spec, list(network.leaves), network.ticks)
+        write_checkpoint(path, "baseline", blueprint, network)
 
 
 def load_policy(path: str | os.PathLike[str]) -> Baseline:
     """Read a checkpoint. That runs no code."""
-    try:
-        network = _read(Path(path).expanduser())
-    except FileNotFoundError:
-        raise InputError(f"There is no checkpoint {path}. `demoreel train` makes one.") from None
-    except (OSError, LookupError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
-        raise InputError(
-            f"{path} cannot be loaded: {str(error).rstrip('.')}. Give a checkpoint that `demoreel "
-            "train` wrote. For a model of your own, name a function that loads it, as MODULE:NAME."
-        ) from error
-    return Baseline(network)
+    return Baseline(read_checkpoint(path, "baseline", _Blueprint, _network_of))
+
+
+def _network_of(blueprint: _Blueprint) -> Network:
+    return Network(blueprint.spec, blueprint.keys, blueprint.ticks_per_step)
 
 
 def require_place_for(path: str | os.PathLike[str]) -> None:
@@ -119,26 +99,3 @@ def mismatches(network: Network, spec: Spec, ticks: int | None) -> list[str]:
     if ticks and network.ticks and ticks != network.ticks:
         differences.append(f"frame_skip is {ticks}, not {network.ticks}")
     return differences
-
-
-def _read(path: Path) -> Network:
-    with safetensors.safe_open(path, "pt") as file:
-        facts = file.metadata() or {}
-    if facts.get("demoreel") != str(_FORMAT):
-        newer = f"its format is {facts.get('demoreel')}, which needs a newer demoreel"
-        raise ValueError(newer if "demoreel" in facts else "it is not a baseline of demoreel's")
-    blueprint = msgspec.json.decode(facts["blueprint"], type=_Blueprint)
-    weights = safetensors.torch.load(path.read_bytes())
-    if _checksum(weights) != blueprint.checksum:
-        raise ValueError("its weights are damaged")
-    with torch.device("meta"):  # So that it takes no more memory than the file's own weights.
-        network = Network(blueprint.spec, blueprint.keys, blueprint.ticks_per_step)
-    network.load_state_dict(weights, assign=True)
-    return network
-
-
-def _checksum(weights: Mapping[str, torch.Tensor]) -> str:
-    checksum = 0
-    for name in sorted(weights):
-        checksum = zlib.crc32(weights[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
-    return f"{checksum:08x}"

@@ -3,35 +3,43 @@
 import copy
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
 from demoreel.collect.baseline.heads import Head, LevelsHead
 from demoreel.collect.baseline.network import Batch, Network
 from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
+from demoreel.dataset.loading.rates import is_whole_stride
+from demoreel.dataset.loading.sources import Stores, stores_in
 from demoreel.dataset.loading.windows import WindowDataset
-from demoreel.dataset.store import Source, Store, as_store
+from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import Progress, whole
 from demoreel.schemas.capabilities import spec_of
+from demoreel.schemas.columns import Column
 from demoreel.schemas.devices import device_for
 from demoreel.schemas.episode import Episode, checked_seed
 from demoreel.schemas.errors import InputError, choices
 from demoreel.schemas.masks import ACTION_MASK
+from demoreel.schemas.pictures import sides
 
 UPDATES = 2000
 
 _BATCH = 64
 _LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP = 2e-3, 0.05, 0.05
 _CALIBRATION_SAMPLES = 512
+_LABEL_FIRST = "Label its video first, with `demoreel annotate STORE actions --model CHECKPOINT`."
 
 
 def train_baseline(
-    store: Source,
+    store: Stores,
     *,
     keys: Sequence[str] | None = None,
     updates: int = UPDATES,
@@ -40,35 +48,49 @@ def train_baseline(
     device: str | None = None,
     progress: Progress = iter,
 ) -> Baseline:
-    """Clone the labelled behaviour of a store, or of a view of one.
+    """Clone the labelled behaviour of a store, of a view of one, or of a list of stores.
 
-    `keys` are the observations to read: by default the pictures, or else all. Training goes on from
-    a copy of `start`, if that is given. `device` is a GPU by default, where there is one.
+    Model-labelled episodes count as any others do.
+
+    Args:
+        store: A store, a view of one, or some episodes. With a list of stores, the first decides
+            which observations are read, and at which size and rate.
+        keys: The observations to read. By default the pictures, or else all.
+        updates: The number of batches of 64 steps.
+        seed: Decides the first weights and the order of the examples.
+        start: A baseline or its checkpoint. Training goes on from a copy of it.
+        device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        demoreel.train_baseline("data/wood", updates=20).save("policy.safetensors")
     """
-    store, updates = as_store(store), whole("updates", updates, 1)
+    stores, updates = stores_in(store), whole("updates", updates, 1)
+    first = stores[0]
     rng, place = np.random.default_rng(checked_seed(seed)), device_for(device)
     start = start if isinstance(start, Baseline | None) else load_policy(start)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
         network = (
-            _copy_of(start, store, keys) if start else Network(store.spec, keys, _ticks_of(store))
+            _copy_of(start, first, keys) if start else Network(first.spec, keys, _ticks_of(first))
         )
-        examples = Examples(store, network, place, rng)
+        examples = Examples(stores, network, place, rng)
         network.to(place).train()
         if not start:
             network.calibrate(examples.draw(_CALIBRATION_SAMPLES))
-        _fit(network, examples, updates, progress)
+        fit(network, lambda: network.loss(examples.draw(_BATCH)), updates, progress)
     return Baseline(network.cpu())  # For one step at a time, a GPU is no quicker.
 
 
-def _fit(network: Network, examples: "Examples", updates: int, progress: Progress) -> None:
+def fit(network: nn.Module, losses: Callable[[], Tensor], updates: int, progress: Progress) -> None:
+    """Train a network. `losses` draws a batch, and gives the loss of each sample."""
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     for update in progress(range(updates)):
         done = (update + 0.5) / updates
         rate = _LEARNING_RATE * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
         optimiser.param_groups[0]["lr"] = rate
         optimiser.zero_grad()
-        network.loss(examples.draw(_BATCH)).mean().backward()  # type: ignore[no-untyped-call]
+        losses().mean().backward()  # type: ignore[no-untyped-call]
         optimiser.step()
 
 
@@ -84,9 +106,10 @@ def check_arguments(env: gym.Env[Any, Any], arguments: Mapping[str, Any]) -> Non
 
 
 @torch.inference_mode()
-def mean_loss(policy: Baseline, store: Store, samples: int = 4096) -> float:
+def mean_loss(policy: Baseline, store: Stores, samples: int = 4096) -> float:
     """On steps drawn as in training."""
-    examples = Examples(store, policy.network, torch.device("cpu"), np.random.default_rng(0))
+    device, rng = torch.device("cpu"), np.random.default_rng(0)
+    examples = Examples(stores_in(store), policy.network, device, rng)
     losses = [policy.network.loss(examples.draw(_BATCH)) for _ in range(samples // _BATCH)]
     return float(torch.cat(losses).mean())
 
@@ -95,20 +118,33 @@ class Examples:
     """Labelled steps, drawn so that a long hold of one action does not drown the decisions."""
 
     def __init__(
-        self, store: Store, network: Network, device: torch.device, rng: np.random.Generator
+        self,
+        stores: Sequence[Store],
+        network: Network,
+        device: torch.device,
+        rng: np.random.Generator,
     ) -> None:
-        self._columns = network.columns + ([ACTION_MASK] if store.spec.has_action_mask else [])
+        for store in (store for store in stores if not store.spec.action_leaves):
+            raise InputError(f"{store.path} has no actions. {_LABEL_FIRST}")
+        has_masks = all(store.spec.has_action_mask for store in stores)
+        self._columns = network.columns + ([ACTION_MASK] if has_masks else [])
         codecs = head.codec if isinstance(head := network.heads[0], LevelsHead) else None
-        self._data = WindowDataset(store, keys=self._columns, action_codec=codecs)
+        self._data = WindowDataset(
+            list(stores), keys=self._columns, action_codec=codecs, **_like_first(stores, network)
+        )
         self._device, self._rng = device, rng
         # In the order of their seeds, since many envs commit the same episodes in another order.
-        seeds = np.array([seed or 0 for seed in store.facts("seed")], np.uint64)
-        self._order = seeds.repeat(store.lengths).argsort(kind="stable")
-        weights = np.concatenate([self._weights(episode, network.heads) for episode in store])
+        seeds = np.array([seed or 0 for store in stores for seed in store.facts("seed")], np.uint64)
+        sources = self._data._sources
+        self._order = seeds.repeat(sources.length).argsort(kind="stable")
+        episodes = zip(chain(*stores), sources.stride.tolist(), strict=True)
+        weights = np.concatenate([self._weights(*each, network.heads) for each in episodes])
         self._running = weights[self._order].cumsum()
+        if not self._running[-1] and all(stores[0].facts("lacks_actions")):
+            raise InputError(f"No step of {stores[0].path} has a label. {_LABEL_FIRST}")
         if not self._running[-1]:
             raise InputError(
-                f"No step of {store.path} has a label: a learner played them all, and nobody "
+                f"No step of {stores[0].path} has a label: a learner played them all, and nobody "
                 "corrected it. Collect with an expert or a human first."
             )
 
@@ -117,19 +153,42 @@ class Examples:
         batch = self._data[self._order[self._running.searchsorted(lots, side="right")]]
         return {key: batch[key][:, 0].to(self._device) for key in self._columns}
 
-    def _weights(self, episode: Episode, heads: list[Head]) -> NDArray[np.float64]:
+    def _weights(self, episode: Episode, stride: int, heads: list[Head]) -> NDArray[np.float64]:
         """A run of n equal labels counts for the square root of n."""
-        parts = (head.classes(self._data._steps.named(episode, head.column, 1)) for head in heads)
+        named = partial(self._data._steps.named, episode, stride=stride)
+        parts = (head.classes(named(head.column)) for head in heads)
         labels = np.hstack([part.reshape(len(episode), -1) for part in parts])
         runs = np.concatenate([[0], (labels[1:] != labels[:-1]).any(axis=1).cumsum()])
-        usable = episode["label_mask"]
+        usable = named("label_mask")
         for key in set(self._columns).intersection(episode.sparse_columns):
             usable &= episode.present(key, 0, len(episode))
-        return np.asarray(usable / np.sqrt(np.bincount(runs)[runs]))
+        return np.asarray(usable / np.sqrt(np.bincount(runs)[runs] * stride))
+
+
+def _like_first(stores: Sequence[Store], network: Network) -> dict[str, Any]:
+    """Give the dataset's options that bring video to the size and the rate of the first episode."""
+    sizes = {}
+    for key, leaf in network.leaves.items():
+        shape = Column.of(key, leaf.space).shape
+        others = (store.spec.columns[key] for store in stores if key in store.spec.columns)
+        if any(column.is_image and column.shape != shape for column in others):
+            sizes[key] = sides(shape)
+    has_video = any(any(store._values("lacks_actions")) for store in stores)
+    rates = np.concatenate([store._rates() for store in stores])
+    if not has_video or np.isnan(rates).any():
+        return {"resize": sizes or None}
+    if not is_whole_stride(rates, rates[0]).all():
+        odd = rates[~is_whole_stride(rates, rates[0])][0]
+        raise InputError(
+            f"The policy acts {rates[0]:g} times a second, and some episodes have {odd:g} steps a "
+            f"second, which is no multiple of that. Convert the video to {rates[0]:g} frames a "
+            "second before you import it, or leave it out."
+        )
+    return {"resize": sizes or None, "rate": float(rates[0])}
 
 
 def _ticks_of(store: Store) -> int | None:
-    return next((episode.ticks_per_step for episode in store), None)
+    return next((e.ticks_per_step for e in store if not e.lacks_actions), None)
 
 
 def _copy_of(start: Baseline, store: Store, keys: Sequence[str] | None) -> Network:

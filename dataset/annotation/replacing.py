@@ -61,7 +61,7 @@ def replace_recorded(
 
 
 def _expert_columns(episode: Episode, controls: Any) -> Any:
-    pairs = given.controls_in("actions", episode.spec, given.by_key(controls))
+    pairs = given.controls_in("actions", episode.spec.bare, given.by_key(controls))
     parts = [list(given.series_of("actions", leaf, values)) for leaf, values in pairs]
     if {len(part) for part in parts} != {len(episode)}:
         raise InputError(

@@ -45,14 +45,14 @@ def strides_for(
         in_steps = "Give stride, which counts steps, in its place"
         remedy = _SELECT.format(float(known[-1])) if differ else in_steps
         raise InputError(f"rate={rate:g} cannot be met: {first_of(unknown)}. {remedy}.")
-    if (unfit := ~_fits(rates, rate)).any():
+    if (unfit := ~is_whole_stride(rates, rate)).any():
         raise InputError(
             f"rate={rate:g} is no whole number of steps: {first_of(unfit)}. {_remedy_for(known)}."
         )
     return np.asarray(np.rint(rates / rate), np.int64)
 
 
-def _fits(rates: Rates, rate: float) -> NDArray[np.bool_]:
+def is_whole_stride(rates: Rates, rate: float) -> NDArray[np.bool_]:
     strides = rates / rate
     whole = np.clip(np.rint(strides), 1, MOST_STRIDE)
     return np.asarray(np.isclose(strides, whole, rtol=ALIKE_RATES))
@@ -61,7 +61,7 @@ def _fits(rates: Rates, rate: float) -> NDArray[np.bool_]:
 def _remedy_for(known: Rates) -> str:
     """The highest rate that suits every episode, if one is of any use."""
     candidates = (known[0] / stride for stride in range(1, 101))
-    common = next((rate for rate in candidates if _fits(known, rate).all()), None)
+    common = next((rate for rate in candidates if is_whole_stride(known, rate).all()), None)
     if common is None:
         return _SELECT.format(float(known[-1]))
     return f"Give rate={common:g}, or that divided by a whole number"

@@ -36,10 +36,7 @@ class Sources:
     def __init__(self, stores: Stores, stride: int, rate: float | None) -> None:
         named, weights = _named(stores)
         self.shares = None if weights is None else _shares(named, weights)
-        self.stores = tuple(map(as_store, named))
-        for store in self.stores:
-            if not len(store):
-                raise InputError(f"{store.path} {store._why_empty}.")
+        self.stores = _opened(named)
         self.is_remote = any(isinstance(store.path, Url) for store in self.stores)
         counts = [len(store) for store in self.stores]
         self.store_of = np.repeat(np.arange(len(counts)), counts)
@@ -111,6 +108,22 @@ class Sources:
 
     def _name(self, number: int) -> str:
         return f"episode {self.episode(number).id} of {self.stores[self.store_of[number]].path}"
+
+
+def stores_in(stores: Stores) -> tuple[Store, ...]:
+    """Open one store or several, for a trainer that takes no weights."""
+    named, weights = _named(stores)
+    if weights is not None:
+        raise InputError("This takes a store or a list of stores, with no weights. Leave them out.")
+    return _opened(named)
+
+
+def _opened(named: list[Any]) -> tuple[Store, ...]:
+    stores = tuple(map(as_store, named))
+    for store in stores:
+        if not len(store):
+            raise InputError(f"{store.path} {store._why_empty}.")
+    return stores
 
 
 def _lacks_last(store: Store) -> NDArray[np.bool_]:

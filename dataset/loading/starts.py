@@ -169,7 +169,7 @@ def _within(
 
 def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np.bool_]:
     """By the label where there is one, and otherwise by what was executed."""
-    if episode.lacks_actions:
+    if episode.lacks_actions and not episode.labelling_model:
         return np.zeros(len(episode), bool)
     labelled, parts = steps.named(episode, "label_mask", stride), []
     for leaf in spec.control_leaves:
@@ -180,7 +180,7 @@ def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np
     if spec.kept_codec:  # Some of those do much with the controls at rest.
         done = steps.named(episode, "executed_actions", stride)
         idle &= np.where(labelled, steps.named(episode, "label_actions", stride), done) == 0
-    return idle
+    return np.asarray(idle & labelled) if episode.lacks_actions else idle
 
 
 class _Events:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from demoreel.schemas.columns import STREAM_OF_SOURCE
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.layers import MODEL_CONFIDENCE
 from demoreel.schemas.leaves import as_numbers
 
 
@@ -23,7 +24,8 @@ class StepWeights:
     a function of, the DAgger round; episodes with none count as round 0. A takeover is a step at
     which a human or expert takes control from the policy. From there the factor is
     `after_takeover`, and just before it `before_takeover`; each fades to 1 over `takeover_steps`.
-    `column` names a number for each step, or for each episode, that `annotate` has added.
+    `column` names a number for each step, or for each episode, that `annotate` has added. With
+    "model_confidence", model-labelled steps count by how sure the model was, and others as 1.
     """
 
     source: Mapping[str, float] = field(default_factory=dict)
@@ -61,7 +63,7 @@ class StepWeights:
         return np.asarray(weights * self._annotated(episode), np.float32)
 
     def _annotated(self, episode: Episode) -> Any:
-        if self.column is None:
+        if self.column is None or (self.column == MODEL_CONFIDENCE and not episode.lacks_actions):
             return 1
         is_column = self.column in episode.spec.columns
         numbers = as_numbers(

@@ -195,7 +195,7 @@ class WindowDataset(Dataset[Any]):
                 lacking=lacking_from(reader, self._readers, tensors),
                 pad=self._pad,
                 is_tokenized=self._vocabulary.is_tokenized,
-                spec=reader.layout.spec.bare,
+                spec=reader.layout.spec.for_model,
             )
             for reader in self._readers
         )

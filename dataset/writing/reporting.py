@@ -11,6 +11,7 @@ from demoreel.dataset.storage import Root
 from demoreel.dataset.writing.appending import Appender
 from demoreel.dataset.writing.layering import LayerWriter
 from demoreel.dataset.writing.source import SourceEpisode
+from demoreel.dataset.writing.videos import fitted_video, is_plain_video
 from demoreel.dataset.writing.writer import Writer
 from demoreel.schemas.commit import Operation
 from demoreel.schemas.episode import EpisodeRecord
@@ -95,7 +96,7 @@ class ReportingWriter(Writer):
     def _open(self, spec: Spec) -> Appender:
         if self._appender is None:
             if is_store(self._root) and (own := read_catalog(self._root).spec):
-                spec = in_order_of(spec, own)
+                spec = own if is_plain_video(spec, own) else in_order_of(spec, own)
             self.report.notes += super()._open(spec).notes
         return super()._open(spec)
 
@@ -119,7 +120,7 @@ class ReportingWriter(Writer):
 
     def _put(self, episode: SourceEpisode) -> bool:
         self.given_spec, spec = episode.spec, self._open_for(episode).spec
-        episode = self._matched(episode, spec)
+        episode = self._matched(fitted_video(episode, spec), spec)
         if self._operation == "import" and self._action_codec is None and spec.narrow_codecs:
             episode = replace(episode, steps=(_unclipped(spec, pair) for pair in episode.steps))
         is_new = super()._put(episode)

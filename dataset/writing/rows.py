@@ -18,7 +18,7 @@ class StoredRows:
 
     def __init__(self, episode: Episode, left_out: Container[str] = ()) -> None:
         self.ending = Ending(episode.end_reason, episode.success, episode.error)
-        self._stored, self._spec = Cursor(episode.untrimmed, parse_json=False), episode.spec
+        self._stored, self._spec = Cursor(episode.untrimmed, parse_json=False), episode.spec.bare
         self._observed = [c.name for c in episode.spec.observed if c.name not in left_out]
 
     def observation(self, row: int) -> dict[str, Any]:

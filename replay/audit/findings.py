@@ -1,7 +1,7 @@
 """Runs the checks over a store, with those that compare its episodes."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import cast
@@ -10,14 +10,15 @@ from demoreel.dataset.format.families import ties_of
 from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
 from demoreel.replay.audit.comparing import Originals, outliers
-from demoreel.replay.audit.evidence import Evidence
+from demoreel.replay.audit.evidence import Evidence, Faults
 from demoreel.replay.audit.sketches import Sketch
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
 
 BETWEEN_EPISODES = ("duplicate", "near_duplicate", "outlier", "shared_seed")
-KINDS = (*CHECKS, *BETWEEN_EPISODES)
+MISLABELLED = "mislabelled"  # It needs a model.
+KINDS = (*CHECKS, *BETWEEN_EPISODES, MISLABELLED)
 
 
 @dataclass(frozen=True)
@@ -31,28 +32,14 @@ class Finding:
     detail: str
 
 
-def audit(
-    store: Source,
-    *,
-    validation: float | Source | None = None,
-    skip: str | Iterable[str] = (),
-    progress: Progress = iter,
-) -> list[Finding]:
-    """Look for data that would teach the wrong thing. docs/audit.md lists the kinds.
-
-    `validation` is the share that `store.split` holds out, or the validation episodes themselves.
-    By default they are those of `store.split()`. `skip` names kinds to leave out.
-    """
-    return list(findings_in(store, validation, skip, progress))
-
-
 def findings_in(
     store: Source,
     validation: float | Source | None = None,
     skip: str | Iterable[str] = (),
     progress: Progress = iter,
+    misfits: Callable[[Episode], Faults] | None = None,
 ) -> Iterator[Finding]:
-    """The findings of `audit`, each as soon as it is made."""
+    """Make the findings of `audit`, one by one. `misfits` is a model's check of an episode."""
     store, skipped = as_store(store), {skip} if isinstance(skip, str) else set(skip)
     for kind in skipped - set(KINDS):
         raise InputError(f"There is no kind of finding {kind!r}. {choices(kind, KINDS)}")
@@ -64,7 +51,7 @@ def findings_in(
     firsts: dict[bytes, str] = {}  # The first episode with each fingerprint.
     comparer = _Comparer(skipped, set(held_out.ids) if held_out.path == store.path else set())
     for index in progress(range(len(store))):
-        yield from (found := list(findings_of(store[index], skipped, firsts)))
+        yield from (found := list(findings_of(store[index], skipped, firsts, misfits)))
         yield from comparer.look_at(store[index], {finding.kind for finding in found})
     yield from comparer.outliers()
     if "near_duplicate" not in skipped:
@@ -76,11 +63,18 @@ def findings_in(
         yield from _shared_seeds(training, held_out)
 
 
-def findings_of(episode: Episode, skipped: set[str], firsts: dict[bytes, str]) -> Iterator[Finding]:
+def findings_of(
+    episode: Episode,
+    skipped: set[str],
+    firsts: dict[bytes, str],
+    misfits: Callable[[Episode], Faults] | None = None,
+) -> Iterator[Finding]:
     """`firsts` has the fingerprints of the episodes before it, and is given this one's."""
     episode = episode.transitions
     try:
         yield from _examine(episode, skipped, firsts) if len(episode) else ()
+        if misfits and len(episode) and MISLABELLED not in skipped:
+            yield from (Finding(episode.id, MISLABELLED, *fault) for fault in misfits(episode))
     except DamageError as error:
         yield _whole(episode, "damaged", str(error))
 

@@ -31,8 +31,9 @@ def _write_part(
 ) -> None:
     for episode in job.episodes(part):
         stem = f"{part.split}/{episode.id}" if len(job.splits) > 1 else episode.id
+        has_overlay = episode.captions or episode.labelling_model
         for key, end in videos.items():
-            is_plain = plain or (episode.lacks_actions and not episode.captions)
+            is_plain = plain or (episode.lacks_actions and not has_overlay)
             film(episode, key, job.path(stem + end), frame_rate(episode, fps), is_plain)
         _write_steps(episode, job.columns.values(), job.path(f"{stem}.jsonl"))
 

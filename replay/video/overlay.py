@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from demoreel.schemas.schemes import Key, Scheme
 
 _SOURCE_COLOURS = {"agent": (96, 165, 250), "human": (74, 222, 128), "expert": (251, 191, 36)}
+_SOURCE_COLOURS["model"] = (192, 132, 252)
 _SHADE = (15, 18, 24, 170)
 _INK = (15, 18, 24)
 _PAPER = (240, 242, 245)

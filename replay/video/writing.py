@@ -93,6 +93,7 @@ def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
         progress = f"step {step} of {len(episode)}" + f",  return {total:.4g}" * has_rewards
         if step < len(episode):
             source, done = stored["control_source", step] or "", _done(stored, step)
+            source = "model" if episode._labelled["model"][step] else source
             commands = "; ".join(map(str, stored["commands", step] or ()))
             caption = (
                 "No frame here" if stored.get(key, step) is None else stored["caption", step] or ""
@@ -122,9 +123,10 @@ def _enlarged(rgb: NDArray[np.uint8]) -> Image.Image:
 
 def _done(stored: Cursor, step: int) -> str | tuple[Scheme, NDArray[Any]]:
     spec = stored.episode.spec
-    if stored.episode.lacks_actions:
+    stream = "label" if stored.episode._labelled["model"][step] else "executed"
+    if stored.episode.lacks_actions and stream == "executed":
         return "no action"
-    values = [stored[leaf.column("executed_controls"), step] for leaf in spec.control_leaves]
+    values = [stored[column.name, step] for column in spec.controls_of(stream)]
     if spec.scheme and spec.scheme.turns:
         return spec.scheme, values[0]
     return "action " + "  ".join(map(_briefly, values))[:60]

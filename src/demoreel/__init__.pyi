@@ -3,11 +3,17 @@ from . import collect as collect
 from . import schemas as schemas
 from . import sim as sim
 from .annotating import annotate as annotate
+from .auditing import audit as audit
 from .collect.baseline.policy import load_policy as load_policy
 from .collect.baseline.training import train_baseline as train_baseline
 from .collect.chunks.policy import ChunkPolicy as ChunkPolicy
 from .collect.dagger.loop import run_dagger as run_dagger
 from .collect.envs import make_env as make_env
+from .collect.inverse.labelling import label_actions as label_actions
+from .collect.inverse.model import load_inverse as load_inverse
+from .collect.inverse.own import OwnInverse as OwnInverse
+from .collect.inverse.scores import evaluate_inverse as evaluate_inverse
+from .collect.inverse.training import train_inverse as train_inverse
 from .collect.players.window import GameWindow as GameWindow
 from .collect.proof.proving import prove as prove
 from .collect.recording.decision import Decision as Decision
@@ -42,7 +48,6 @@ from .dataset.writing.recovery import recover as recover
 from .dataset.writing.writer import Writer as Writer
 from .minestudio import MineStudioCallback as MineStudioCallback
 from .relabelling import relabel as relabel
-from .replay.audit.findings import audit as audit
 from .replay.execution.branching import branch as branch
 from .replay.execution.drift import replay_actions as replay_actions
 from .replay.execution.verify import replay_episodes as replay_episodes

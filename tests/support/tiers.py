@@ -18,6 +18,7 @@ TIERS = {
         [
             "collect/test_baseline.py",
             "collect/test_dagger.py",
+            "collect/inverse/test_learning.py",
             "test_recipes.py",
             "dataset/annotation/test_scoring.py",
         ],
@@ -70,6 +71,10 @@ THOROUGH = (
     "test_a_kill_at_any_file_operation_breaks_no_promise[compact]",
     "test_each_epoch_serves_every_window_once_in_a_new_order[WindowSampler-accelerate-1]",
     "test_the_baseline_clones_the_way_to_a_diamond",
+    "test_it_tells_the_experts_keys_and_turns_in_unseen_worlds",
+    "test_workers_label_as_one_process_does",
+    "test_the_commands_on_each_page_run_as_written[labelling.md]",
+    "test_the_python_on_each_page_runs_as_written[labelling.md]",
     "test_the_experts_play_raises_nothing[Diamond",
     "test_the_plain_pytorch_example_lowers_its_loss",
     "test_a_tiny_pusht_imports_trains_and_plays_in_the_real_env[pixels]",

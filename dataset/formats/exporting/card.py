@@ -21,6 +21,7 @@ from demoreel.dataset.storage.checksums import list_file
 from demoreel.dataset.store import Store
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Column
+from demoreel.schemas.layers import MODEL_CONFIDENCE, MODEL_CONTROLS
 from demoreel.schemas.schemes import Scheme
 from demoreel.schemas.spec import Spec
 
@@ -67,10 +68,22 @@ def write_card(
         f"---\n{yaml.safe_dump(_header(job, header), sort_keys=False, width=2**20)}---",
         f"# {code(job.target.name)}",
         f"Demonstrations for imitation learning, exported by demoreel. Episodes: {len(store):,}. "
-        f"Steps: {store.lengths.sum():,}. Played by: {', '.join(players.kinds)}.",
+        f"Steps: {store.lengths.sum():,}. Played by: {', '.join(players.kinds)}."
+        + _model_labelled(store),
         *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
     ]
     job.path(CARD).write_bytes("\n\n".join(parts).encode() + b"\n")
+
+
+def _model_labelled(store: Store) -> str:
+    """Whoever reads only the first lines must learn that some actions are guesses."""
+    videos = store.where("lacks_actions") if MODEL_CONTROLS in store.spec.columns else ()
+    if not (count := sum(bool(episode.labelling_model) for episode in videos)):
+        return ""
+    return (
+        f" Model-labelled episodes: {count:,}. Their actions were not recorded. A model has "
+        f"inferred them from the video, and {code(MODEL_CONFIDENCE)} says how sure it was."
+    )
 
 
 def held_out_apart(job: Job) -> str:

@@ -44,6 +44,8 @@ def players_of(store: Store) -> Players:
 
 
 def _player(episode: Episode, source: Any, labelling: bool = False) -> Player:
+    if source == "model":
+        return Player("inverse model (model-labelled)", episode.labelling_model)
     if source is None or source not in STREAM_OF_SOURCE:
         return Player("not recorded", None)
     role = STREAM_OF_SOURCE[source]

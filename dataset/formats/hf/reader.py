@@ -33,7 +33,7 @@ from demoreel.dataset.writing.source import SourceEpisode, episode_of
 from demoreel.schemas.columns import ABSENT, STREAMS, Column
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
-from demoreel.schemas.layers import Layer, Recipe
+from demoreel.schemas.layers import MODEL_LAYERS, Layer, Recipe
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import Spec
 
@@ -143,6 +143,7 @@ class _Export:
         )
         episode = episode_of(spec, record, seen, self._steps(parts, record), notes, ending, encoded)
         span, recipes = (0, record.length), self.manifest.spec.layers
+        recipes = tuple(r for r in recipes if record.lacks_actions or r.name not in MODEL_LAYERS)
         columns = [(r, r.column) for r in recipes if r.column and self._written(parts, [r.column])]
         added = [(Layer(recipe, span), layer_rows(column)) for recipe, column in columns]
         facts = [(Layer(r, span, value), ()) for r, value in self._facts(self.table(path), index)]

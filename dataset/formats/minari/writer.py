@@ -143,7 +143,7 @@ def _opened(path: Path, mode: str) -> Iterator[Any]:
 
 def _keep_transitions(job: Job) -> None:
     """Minari has no place for a step whose next observation is unknown."""
-    if any(job.store.facts("lacks_actions")):
+    if not all(map(_has_model_actions, job.store.where("lacks_actions"))):
         raise InputError(
             "Minari needs actions, and some episodes have none. Leave them out with the filter "
             "'not lacks_actions', or use the hf format."
@@ -157,6 +157,13 @@ def _keep_transitions(job: Job) -> None:
             "step early."
         )
         job.cut(lambda episode: filter(None, [range(len(episode.transitions))]))
+
+
+def _has_model_actions(episode: Episode) -> bool:
+    """Whether a model has labelled every transition, in a form that the env's space can hold."""
+    spec = episode.spec
+    fits = spec.controls_are_actions or spec.kept_codec or spec.space_codec
+    return bool(fits and episode.labelling_model and episode.transitions["label_mask"].all())
 
 
 def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:
@@ -220,6 +227,9 @@ def _values(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, 
     # While a human plays at the game's own window, what the caller submits is ignored.
     codec = spec.space_codec if column.role == "submitted" else None
     source = spec.column("executed_controls") if codec else column
+    if column.role == "submitted" and episode.lacks_actions:
+        codec = None if spec.kept_codec else codec
+        source = (spec.actions_of if spec.kept_codec else spec.controls_of)("label")[column.part]
     for block in blocks(episode, [source], rows=rows):
         values = block.values[source.name]
         if column.name == "rewards" and episode.total_reward is None:

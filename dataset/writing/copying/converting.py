@@ -57,7 +57,7 @@ def copy_episodes(
 ) -> None:
     require_frames(store, store.spec.with_codecs(frames=writer.frames))
     with closing(writer):
-        spec = writer.spec_of_store(resizing.spec if resizing else store.spec)
+        spec = writer.spec_of_store(resizing.spec if resizing else store.spec.bare)
         require_frames(store, spec)
         for index in progress(range(len(store))):
             try:
@@ -86,7 +86,7 @@ def _as_source(episode: Episode, target: Spec) -> SourceEpisode:
     )
     first, steps = next(observations), stored.steps(observations)
     record, encoded = episode.record, tuple(chunks)
-    return SourceEpisode(episode.spec, record, first, steps, (), stored.ending, encoded)
+    return SourceEpisode(episode.spec.bare, record, first, steps, (), stored.ending, encoded)
 
 
 def _reusable_chunks(episode: Episode, target: Spec) -> dict[str, Iterator[bytes | None]]:

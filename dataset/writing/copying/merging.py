@@ -21,6 +21,7 @@ from demoreel.dataset.writing.copying.converting import copy_episodes, require_f
 from demoreel.dataset.writing.copying.updating import copy_into
 from demoreel.dataset.writing.drafts import drafting
 from demoreel.dataset.writing.reporting import ImportReport, ReportingWriter
+from demoreel.dataset.writing.videos import is_video_for
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, MismatchError
@@ -56,7 +57,7 @@ def merge(
     existing = [open_store(root)] if is_store(root) else []
     common = frozenset.intersection(*(store.spec.given_roots for store in existing or stores))
     views = [_showing(store, common) for store in stores] if shared else stores
-    like = [*existing, *views][0]
+    like = [*existing, *(view for view in views if view.spec.bare.action_leaves), *views][0]
     for view in views:
         _require_alike(view, like)
     report = ImportReport("demoreel")
@@ -89,7 +90,10 @@ def _showing(store: Store, wanted: frozenset[str]) -> Store:
 
 
 def _require_alike(store: Store, like: Store) -> None:
-    if differences := like.spec.differences(in_order_of(store.spec, like.spec)):
+    own, wanted = store.spec.bare, like.spec.bare
+    if not is_video_for(own, wanted) and (
+        differences := wanted.differences(in_order_of(own, wanted))
+    ):
         raise MismatchError(
             f"{store.path} cannot be merged with {like.path}: {'; '.join(differences)}. "
             f"Nothing was merged. {' '.join(_remedies(store, like)) or 'Keep them apart.'}"
@@ -109,7 +113,8 @@ def _remedies(store: Store, like: Store) -> Iterator[str]:
 def _changes_to(store: Store, view: Store, like: Store) -> Iterator[str]:
     if lost := sorted(store.spec.given_roots - view.spec.given_roots):
         yield f"Of {store.path}, these were left out: {', '.join(lost)}."
-    if (view.spec.frames, view.spec.action_codecs) != (like.spec.frames, like.spec.action_codecs):
+    own, wanted = view.spec.bare, like.spec.bare
+    if own.frames != wanted.frames or own.action_codecs not in (wanted.action_codecs, ()):
         yield (
             f"{store.path} has other codecs, so its episodes were converted. The store keeps "
             f"frames as {like.spec.frames}."

@@ -10,6 +10,7 @@ import click
 
 import demoreel
 from demoreel.cli.describe import open_chosen
+from demoreel.cli.inverse import OWN, inverse_model, own_model_options
 from demoreel.cli.options import Whole, ids_argument, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.workers import worker_options
@@ -21,30 +22,45 @@ _EXAMPLES = """\b
 Examples:
   demoreel annotate data/wood embedding --model siglip --every 20
   demoreel annotate data/wood masks
+  demoreel annotate data/videos actions --model inverse.safetensors
   demoreel annotate data/wood mine.py:to_go
 """
 # The layers that demoreel can compute itself: the public function, and the options that it takes.
 _BUILT_IN = {
     "embedding": ("embed", ("model", "camera", "size", "device", "every")),
     "masks": ("track_objects", ("model", "camera", "size", "device")),
+    "actions": ("label_actions", ("model", "camera", "device", "fit", "least_confidence", *OWN)),
 }
 
 
 @click.command(epilog=_EXAMPLES)
 @store_argument
-@click.argument("what", metavar="embedding|masks|MODULE:NAME")
+@click.argument("what", metavar="embedding|masks|actions|MODULE:NAME")
 @ids_argument
 @where_option
 @click.option("--name", help="The column's or the fact's.  [default: the function's]")
 @click.option(
     "--model",
-    metavar="NAME|FOLDER",
+    metavar="NAME|PATH",
     help="A model on Hugging Face, or its folder. For embedding, also dinov2 (the default), "
-    "siglip, which lets you search by text, or quick, which needs no download.",
+    "siglip, which lets you search by text, or quick, which needs no download. For actions, a "
+    "checkpoint from `demoreel train --inverse`, or MODULE:NAME of your own model.",
 )
 @click.option("--camera", metavar="COLUMN", help="For a model.  [default: the first]")
 @click.option("--every", type=Whole(1), help="Embed one frame in N.  [default: 10]")
 @click.option("--size", type=Whole(1), help="The side at which the model sees a frame.")
+@click.option(
+    "--fit",
+    type=click.Choice(["crop", "stretch", "pad"]),
+    help="For actions: how frames reach the model's aspect.  [default: crop]",
+)
+@click.option(
+    "--least-confidence",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="For actions: a step that the model is less sure of gets no label.  [default: 0]",
+)
+@own_model_options
 @click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one.")
 @click.option(
     "--holds",
@@ -67,19 +83,23 @@ def annotate(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Add embeddings, object masks, or whatever a function of an episode gives.
+    """Add embeddings, object masks, actions for video, or what a function of an episode gives.
 
     From a function, a row for each step makes a column, and one value makes a fact. Running it
     again does only the episodes that lack the layer.
     """
-    compute = _computation(what, {k: v for k, v in options.items() if v is not None})
-    chosen, name = open_chosen(store, ids, where), name or what.split(":")[-1].split(".")[-1]
+    given = {k: v for k, v in options.items() if v is not None}
+    if what != "actions":
+        name = given["name"] = name or what.split(":")[-1].split(".")[-1]
+    elif name:
+        raise click.UsageError("--name does not go with actions. Leave it out.")
     with redirect_stdout(sys.stderr):  # Functions print.
-        done = compute(chosen, name=name, progress=progress("Annotating"))
+        compute = _computation(what, given)
+        done = compute(open_chosen(store, ids, where), progress=progress("Annotating"))
     if as_json:
         say_json(done)
     else:
-        say_annotated(done, name, store)
+        say_annotated(done, name or "model labels", store)
     return status_of(done)
 
 
@@ -100,7 +120,10 @@ def _computation(what: str, options: dict[str, Any]) -> Callable[..., "Annotatio
     if what not in _BUILT_IN and ":" not in what:
         raise click.UsageError(f"Give {', '.join(_BUILT_IN)} or MODULE:NAME, not {what!r}.")
     public, own = _BUILT_IN.get(what, ("annotate", ("holds",)))
-    for name in options.keys() - {*own, "replace", "workers", "cluster"}:
-        raise click.UsageError(f"--{name} does not go with {what}. Leave it out.")
+    for name in options.keys() - {*own, "name", "replace", "workers", "cluster"}:
+        raise click.UsageError(f"--{name.replace('_', '-')} does not go with {what}. Leave it out.")
+    if what == "actions":
+        described = {name: options.pop(name, None) for name in OWN}
+        options["model"] = inverse_model(options.get("model"), **described)
     function = {} if what in _BUILT_IN else {"function": what}
     return partial(getattr(demoreel, public), **function, **options)

@@ -60,9 +60,12 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
         _hint_at_recovery(store, opened)
     opened = demoreel.Curator(opened).dropped if dropped else opened
     chosen = opened if where is None else opened.where(where)
-    records = [episode.record for episode in chosen]
+    episodes = list(chosen)
+    records = [episode.record for episode in episodes]
     if as_json:
-        say_json([msgspec.structs.asdict(e.record) | e.added_facts for e in chosen])
+        say_json(
+            [msgspec.structs.asdict(e.record) | _labeller(e) | e.added_facts for e in episodes]
+        )
     elif records:
         # A number is a place in the store, which a dropped episode does not have.
         positions = (
@@ -73,6 +76,8 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
         rows = [(at, *_row(r))[: len(header)] for at, r in zip(positions, records, strict=True)]
         added = [recipe.name for recipe in chosen.spec.layers if not recipe.type]
         values = [map(_brief, chosen.facts(name)) for name in added]
+        if any(episode.labelling_model for episode in episodes):
+            added, values = ["labels", *added], [map(_labels, episodes), *values]
         say_table([(*row, *more) for row, *more in zip(rows, *values, strict=True)], header + added)
     elif where:
         say("No episode passes that filter.")
@@ -83,6 +88,16 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
 def _row(r: "EpisodeRecord") -> tuple[object, ...]:
     tags = ", ".join(r.tags) or None
     return r.id, r.length, r.mode, _players(r), r.seed, r.end_reason, _outcome(r), tags
+
+
+def _labeller(episode: "demoreel.Episode") -> dict[str, str]:
+    return {"labelling_model": name} if (name := episode.labelling_model) else {}
+
+
+def _labels(episode: "demoreel.Episode") -> object:
+    if episode.labelling_model:
+        return f"model-labelled ({_brief(episode.labelling_model)})"
+    return None if episode.lacks_actions else "recorded"
 
 
 def _brief(value: object) -> object:

@@ -18,6 +18,7 @@ from demoreel.cli.envs import (
     require_one_player,
 )
 from demoreel.cli.evaluate import evaluation_facts, percent, success_of
+from demoreel.cli.inverse import train_inverse
 from demoreel.cli.options import F, Whole, codec_options, json_option, store_argument, where_option
 from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.play import PlayOptions, ask_option, opened_for_playing, play_options
@@ -26,8 +27,15 @@ from demoreel.cli.workers import worker_options
 if TYPE_CHECKING:
     from demoreel.collect import Round
 
+_ACTED = "not lacks_actions"
 _POLICY = "expert|random|MODULE:NAME|CHECKPOINT"
 _COLUMNS = ("Round", "Beta", "Episodes", "Intervened", "With help", "    Labels", " Mean return")
+_TRAIN_EXAMPLES = """\b
+Examples:
+  demoreel train data/wood wood.safetensors --updates 5000
+  demoreel train data/wood inverse.safetensors --inverse
+  demoreel train data/wood wood.safetensors --with data/videos
+"""
 _DAGGER_EXAMPLES = """\b
 Examples:
   demoreel dagger data/wood --env demoreel/Wood-v0 --rounds 4
@@ -57,18 +65,22 @@ def for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | Non
     return {name: value for name, value in given.items() if value}
 
 
-@click.command(epilog="Example: demoreel train data/wood wood.safetensors --updates 5000")
+@click.command(epilog=_TRAIN_EXAMPLES)
 @store_argument
 @click.argument("checkpoint")
 @where_option
 @baseline_options
+@click.option("--with", "others", multiple=True, metavar="STORE", help="Learn from it too.")
+@click.option("--inverse", is_flag=True, help="Train a model that labels video, not a policy.")
+@click.option("--size", type=Whole(1), help="For --inverse: a frame's shorter side.  [default: 64]")
+@click.option("--rate", type=float, help="For --inverse: fewer steps a second than the store has.")
 @click.option("--start", metavar="CHECKPOINT", help="Go on training this one.")
 @click.option(
     "--validation",
     type=click.FloatRange(0, 1, max_open=True),
     metavar="SHARE",
     help="The share of episodes to hold out, and report the loss on. By default, those that "
-    "`demoreel split` has set aside.",
+    "`demoreel split` has set aside, or else for --inverse a tenth.",
 )
 @click.option("--seed", type=Whole(0), default=0, show_default=True, help="For weights and order.")
 @json_option
@@ -76,41 +88,65 @@ def train(
     store: str,
     checkpoint: str,
     where: str | None,
+    others: tuple[str, ...],
+    inverse: bool,
     start: str | None,
     validation: float | None,
     seed: int,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train the baseline on a store's labels, and write CHECKPOINT."""
+    """Train the baseline on a store's labels, and write CHECKPOINT.
+
+    With --inverse, train a model that tells each step's action from the frames around it.
+    `demoreel annotate STORE actions` labels video with that model.
+    """
     from demoreel.collect.baseline.policy import require_place_for
     from demoreel.collect.baseline.training import mean_loss
 
     require_place_for(checkpoint)
+    settings = _settings(inverse, start, options) | {"seed": seed}
     opened = open_with_hint(store, where)
     training, held_out = opened.split(validation if opened._is_split() else validation or 0)
-    policy = demoreel.train_baseline(
-        training,
-        seed=seed,
-        start=start,
-        progress=progress("Training", "batch"),
-        **for_baseline(**options),
-    )
+    if inverse and validation is None and len((usual := opened.split())[0].where(_ACTED)):
+        training, held_out = usual
+    more = [each.split(None if each._is_split() else 0)[0] for each in map(open_with_hint, others)]
+    stores, episodes = [training, *more], len(training) + sum(map(len, more))
+    if inverse:
+        train_inverse(stores, held_out, checkpoint, as_json, **settings)
+        return
+    policy = demoreel.train_baseline(stores, progress=progress("Training", "batch"), **settings)
     policy.save(checkpoint)
-    loss = mean_loss(policy, training)
+    loss = mean_loss(policy, stores)
     held_out_loss = mean_loss(policy, held_out) if len(held_out) else None
     if as_json:
-        facts = {"checkpoint": checkpoint, "policy": policy.policy_id, "episodes": len(training)}
+        facts = {"checkpoint": checkpoint, "policy": policy.policy_id, "episodes": episodes}
         say_json(facts | {"loss": loss, "validation_loss": held_out_loss})
         return
-    say(f"Trained on {counted(len(training), 'episode')}, to a loss of {loss:.3f}.")
+    say(f"Trained on {counted(episodes, 'episode')}, to a loss of {loss:.3f}.")
     if held_out_loss is not None:
         say(f"On {counted(len(held_out), 'other')}, the loss is {held_out_loss:.3f}.")
     elif validation:
         say("No episode fell on the validation side. Give a larger share, or collect more.")
-    first = training[0]
+    first = next((episode for episode in training if episode.env_id), training[0])
     env_args = [word for k, v in first.env_args.items() for word in ("--env-arg", f"{k}={v!r}")]
     say(f"Try it: {command_line('eval', checkpoint, '--env', first.env_id or 'ID', *env_args)}")
+
+
+def _settings(inverse: bool, start: str | None, options: dict[str, Any]) -> Any:
+    """Give the arguments for `train_baseline` or `train_inverse`, and refuse the other's."""
+    own = {name: value for name in ("size", "rate") if (value := options.pop(name)) is not None}
+    settings = for_baseline(**options)
+    if not inverse:
+        for name in own:
+            raise click.UsageError(f"--{name} goes with --inverse. Leave it out.")
+        return settings | {"start": start}
+    if start:
+        raise click.UsageError("--start does not go with --inverse. Leave it out.")
+    camera, *more = settings.pop("keys", [None])
+    if more:
+        raise click.UsageError("An inverse model sees one camera. Give one --input.")
+    return settings | own | {"camera": camera}
 
 
 @click.command(epilog=_DAGGER_EXAMPLES)

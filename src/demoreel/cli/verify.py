@@ -1,11 +1,15 @@
 """`check`, `recover`, `repair` and `audit`: is it all there, and is it true?"""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
+from typing import Any
 
 import click
 
 import demoreel
 from demoreel.cli.describe import open_with_hint, recovery_hint
+from demoreel.cli.inverse import inverse_model, own_model_options
 from demoreel.cli.options import json_option, store_argument, where_option
 from demoreel.cli.output import counted, progress, say, say_json, say_table
 
@@ -83,9 +87,23 @@ def repair(store: str, as_json: bool) -> int:
     help="What is held out, to look for seeds on both sides.  [default: the store's split, or 0.1]",
 )
 @click.option("--skip", multiple=True, metavar="KIND", help="Leave it out. Repeat it for more.")
+@click.option(
+    "--model",
+    metavar="CHECKPOINT|MODULE:NAME",
+    help="An inverse model, to find labels that do not fit their pictures.",
+)
+@own_model_options
+@click.option("--device", help="For the model. By default a GPU, if there is one.")
 @json_option
 def audit(
-    store: str, where: str | None, validation: str | None, skip: tuple[str, ...], as_json: bool
+    store: str,
+    where: str | None,
+    validation: str | None,
+    model: str | None,
+    like: str | None,
+    window: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> int:
     """Name the episodes and steps that would teach the wrong thing.
 
@@ -95,7 +113,11 @@ def audit(
     """
     opened = open_with_hint(store, where)
     held_out = None if validation is None else _share_or_path(validation)
-    found = demoreel.audit(opened, validation=held_out, skip=skip, progress=progress("Auditing"))
+    with redirect_stdout(sys.stderr):  # A user's model may print.
+        options["model"] = inverse_model(model, like, window) if model or like or window else None
+        found = demoreel.audit(
+            opened, validation=held_out, progress=progress("Auditing"), **options
+        )
     if as_json:
         say_json({"ok": not found, "episodes": len(opened), "findings": found})
         return bool(found)

@@ -1,7 +1,9 @@
+import gymnasium as gym
 import numpy as np
 from playwright.sync_api import expect
 
 import demoreel
+from panning import write_counting
 
 
 def test_layers_show_as_lanes_cameras_and_facts(stamped, review):
@@ -33,3 +35,19 @@ def test_an_episode_with_no_actions_and_an_absent_frame_is_shown_as_it_is(path, 
     lanes = server.ask("Lanes", episode=shown)
     assert ([lane["name"] for lane in lanes["lanes"]], lanes["total"]) == (["no front"], None)
     assert server.ask("Histograms", selection={})["charts"] == []
+
+
+def test_a_model_labelled_video_says_so_and_shows_the_models_keys(path, review):
+    write_counting(path, 6)
+    walking = demoreel.Controls(move_z=1).to_array()
+    model = demoreel.OwnInverse(
+        lambda batch: np.tile(walking, (len(batch["mask"]), 1)),
+        gym.make("demoreel/Wood-v0", width=16, height=16),
+    )
+    demoreel.label_actions(path, model)
+    reviewer = review()
+    reviewer.shows(demoreel.open(path)[0])
+    reviewer.sees(rows="model-labelled")
+    expect(reviewer.tab.locator(".panel:visible")).to_contain_text(["model-labelled"])
+    expect(reviewer.tab.locator('.panel.model .lamp.on[title="forward"]')).to_be_visible()
+    expect(reviewer.tab.locator('.lane:has([title="model_confidence"]) canvas')).to_be_visible()

@@ -11,6 +11,7 @@ from demoreel.dataset.formats.lerobot.source_features import names_by_key
 from demoreel.schemas.clicks import CLICKS
 from demoreel.schemas.columns import STREAM_OF_SOURCE, Column
 from demoreel.schemas.episode import Episode
+from demoreel.schemas.layers import MODEL_ACTIONS, MODEL_CONTROLS
 from demoreel.schemas.schemes import Key, Scheme
 from demoreel.schemas.spaces import Box, Discrete, Text
 from demoreel.schemas.spec import Spec
@@ -18,6 +19,7 @@ from demoreel.web.review.objects import overlays_of
 from demoreel.web.review.wording import clipped, shown_name
 
 PLAYERS = tuple(STREAM_OF_SOURCE.values())  # The streams that propose, and not that which is done.
+MODEL = "model"  # Shown as a stream, for an episode that is model-labelled.
 MOST_DIALS = 32
 MOST_CHOICES = 64
 _LONGEST_NAME = 100
@@ -95,18 +97,29 @@ def part_names(episode: Episode, column: Column) -> list[str]:
     return [clipped(name, _LONGEST_NAME) for name in names] if fits else []
 
 
+def drawn_as_labels(episode: Episode) -> set[str]:
+    """Name the layers that the model's panel and the lanes of actions show already."""
+    return {MODEL_CONTROLS, MODEL_ACTIONS} if episode.labelling_model else set()
+
+
 def shown_columns(episode: Episode) -> list[Column]:
     """What it observes, and the layers that it has."""
     columns = episode.spec.with_role("observation", "layer")
     apart = {CLICKS, *overlays_of(episode.spec)}  # They are shown on the picture.
+    apart |= drawn_as_labels(episode)
     return [column for column in columns if column.name in episode and column.name not in apart]
+
+
+def columns_of(stream: str) -> str:
+    """Give the word that a stream's columns begin with. A model's are read as the labels."""
+    return "label" if stream == MODEL else stream
 
 
 def readings(
     episode: Episode, stream: str, start: int = 0, stop: int | None = None
 ) -> list[NDArray[Any]]:
     """For each dial, its value at each of those steps."""
-    spec = episode.spec
+    spec, stream = episode.spec, columns_of(stream)
     if keyed_scheme(spec):
         return [episode.array(f"{stream}_actions", start, stop)] if spec.kept_codec else []
     found: list[NDArray[Any]] = []
@@ -120,6 +133,8 @@ def presence(
     episode: Episode, stream: str, start: int = 0, stop: int | None = None
 ) -> NDArray[np.bool_]:
     """The steps for which a stream has a value."""
+    if stream == MODEL:
+        return episode._labelled[MODEL][start:stop]
     if not (columns := episode.spec.controls_of(stream)):
         return np.zeros(len(episode), bool)[start:stop]
     return episode.present(columns[0].name, start, stop)

@@ -16,9 +16,12 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.labels import stretches
 from demoreel.schemas.plain import from_json
 from demoreel.web.review.dials import (
+    MODEL,
     PLAYERS,
+    columns_of,
     dials_of,
     differs,
+    drawn_as_labels,
     keyed_scheme,
     part_name,
     part_names,
@@ -41,8 +44,11 @@ _WIDEST_PLOTTED = 64  # A longer array comes after the others, if there is room.
 def lanes_of(episode: Episode) -> dict[str, Any]:
     rewards, has_rewards = episode["rewards"], episode.present("rewards").any()
     present = [stream for stream in PLAYERS if presence(episode, stream).any()]
+    done = MODEL if episode.labelling_model else None if episode.lacks_actions else "executed"
+    apart = [done] if done == MODEL or _is_overruled(episode) else []
     lanes = [
         _runs("control", "sources", runs_of(episode["control_source"])),
+        _runs("model-labelled", "flags", _flagged(presence(episode, MODEL))),
         _runs("asked for help", "flags", _flagged(episode["help_asked"])),
         _runs("policy ≠ label", "differences", _flagged(_corrected(episode, present))),
         *([_curve("reward", rewards)] if has_rewards else []),
@@ -56,9 +62,9 @@ def lanes_of(episode: Episode) -> dict[str, Any]:
     ]
     return {
         "lanes": [lane for lane in lanes if lane.get("runs") != []],
-        "actions": [] if episode.lacks_actions else list(_action_lanes(episode)),
+        "actions": list(_action_lanes(episode, done)) if done else [],
         "total": show(float(rewards.sum())) if has_rewards else None,
-        "streams": [*present, *(["executed"] if _is_overruled(episode) else [])],
+        "streams": [*present, *apart],
     }
 
 
@@ -94,7 +100,7 @@ def _layer_lanes(episode: Episode) -> Iterator[Lane]:
     masks = overlays_of(episode.spec)
     for column in (c for c in episode.spec.with_role("layer") if c.name in episode):
         name, steps = column.name, len(episode)
-        if name == CLICKS or column.nbytes * steps > _MOST_LANE_BYTES:
+        if name in (CLICKS, *drawn_as_labels(episode)) or column.nbytes * steps > _MOST_LANE_BYTES:
             continue
         if not column.is_numeric:
             yield _runs(name, "texts", runs_of(episode.array(name, 0, steps)))
@@ -123,15 +129,17 @@ def _changes(episode: Episode, column: Column) -> Iterator[NDArray[Any]]:
         last = rows[-1:]
 
 
-def _action_lanes(episode: Episode) -> Iterator[Lane]:
-    """Of what was executed."""
-    for dial, values in zip(dials_of(episode.spec), readings(episode, "executed"), strict=True):
+def _action_lanes(episode: Episode, stream: str) -> Iterator[Lane]:
+    """Of what was executed, or of what a model takes that to have been."""
+    has_value = presence(episode, stream)
+    for dial, values in zip(dials_of(episode.spec), readings(episode, stream), strict=True):
         if dial.kind == "number":
             yield _curve(dial.name, values) | {"is_level": True}
         else:
-            yield _runs(dial.name, "texts", runs_of(values, dial.word_for))
+            known = np.where(has_value, values, np.array(None))
+            yield _runs(dial.name, "texts", runs_of(known, dial.word_for))
     if scheme := keyed_scheme(episode.spec):
-        keys = scheme.keys_down(controls := episode["executed_controls"])
+        keys = scheme.keys_down(controls := episode[f"{columns_of(stream)}_controls"])
         yield from (_runs(k, "keys", _flagged(down)) for k, down in keys.items() if down.any())
         yield from (_curve(*turn) for turn in turns_of(scheme, controls).items())
 

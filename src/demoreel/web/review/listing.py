@@ -14,6 +14,7 @@ from demoreel.dataset.format.tables import EPISODE_FIELDS, JSON_FIELDS
 from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, choices
+from demoreel.schemas.layers import MODEL_CONTROLS
 from demoreel.schemas.plain import from_plain
 from demoreel.schemas.rates import USUAL_RATE
 from demoreel.schemas.spec import Spec
@@ -103,7 +104,8 @@ def facts_of(
         "rate": record.fps or USUAL_RATE,
         "is_timed": record.fps is not None,
         "computed": [(name, layer.recipe.at) for name, layer in episode.layers.items()],
-        "others": added
+        "others": [("model-labelled by", show(name)) for name in [episode.labelling_model] if name]
+        + added
         + [
             (name, show(from_plain(value) if name in JSON_FIELDS else value))
             for name, value in known
@@ -160,7 +162,9 @@ def _rows(everything: Store, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
     narrow = everything._catalog.table.select([*_IN_A_ROW, "seed", "task", "note"])
     found = [narrow.slice(row, 1).to_pylist()[0] for row in rows.tolist()]
     numbers = rows - np.flatnonzero(_are_dropped(everything)).searchsorted(rows)
-    for row, number in zip(found, numbers.tolist(), strict=True):
+    has_models = MODEL_CONTROLS in everything.spec.columns
+    for row, at, number in zip(found, rows.tolist(), numbers.tolist(), strict=True):
+        row["model"] = everything[at].labelling_model if has_models else None
         inherited = 0 if row.pop("imported_from") else row["parent_step"] or 0
         row["is_trimmed"] = row["offset"] > inherited or row["trimmed_end"] > 0
         row["number"] = None if row["dropped"] else number

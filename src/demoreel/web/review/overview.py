@@ -15,9 +15,11 @@ from demoreel.dataset.store import Store
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import StoreError
 from demoreel.web.review.dials import (
+    MODEL,
     MOST_CHOICES,
     PLAYERS,
     Dial,
+    columns_of,
     dials_of,
     keyboard_of,
     keyed_scheme,
@@ -117,14 +119,14 @@ def _tally(column: Any) -> list[tuple[str, int]]:
 
 def _values(episode: Episode) -> Iterator[tuple[str, str, NDArray[Any]]]:
     """A name, a stream, and its values at the steps at which it has any."""
-    if episode.lacks_actions:
+    present = {s: rows for s in (*PLAYERS, MODEL) if (rows := presence(episode, s)).any()}
+    if episode.lacks_actions and not present:
         return
-    present = {stream: rows for stream in PLAYERS if (rows := presence(episode, stream)).any()}
     for stream, rows in (present or {"executed": presence(episode, "executed")}).items():
         for dial, values in zip(dials_of(episode.spec), readings(episode, stream), strict=True):
             yield dial.name, stream, values[rows]
         if scheme := keyed_scheme(episode.spec):
-            keys = scheme.keys_down(controls := episode[f"{stream}_controls"][rows])
+            keys = scheme.keys_down(controls := episode[f"{columns_of(stream)}_controls"][rows])
             yield "keys", stream, np.stack(list(keys.values()), axis=1)
             # Holding still would dwarf all the rest.
             for name, turns in turns_of(scheme, controls).items():
@@ -181,5 +183,5 @@ def _range_for(values: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def _chart(title: str, labels: list[str], shares: Values) -> dict[str, Any]:
-    ordered = [stream for stream in (*PLAYERS, "executed") if stream in shares]
+    ordered = [stream for stream in (*PLAYERS, MODEL, "executed") if stream in shares]
     return {"title": title, "labels": labels, "shares": {s: shares[s].tolist() for s in ordered}}

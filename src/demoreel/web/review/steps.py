@@ -12,6 +12,8 @@ from demoreel.schemas.errors import InputError, StoreError, choices
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.web.review.cameras import Camera
 from demoreel.web.review.dials import (
+    MODEL,
+    columns_of,
     describe_legal,
     keyed_scheme,
     part_names,
@@ -152,7 +154,7 @@ def _seen(episode: Episode, cameras: Mapping[str, Camera], step: int, info: bool
 def _done(episode: Episode, step: int) -> dict[str, Any]:
     streams = {
         stream: _controls(episode, stream, step)
-        for stream in STREAMS
+        for stream in (*STREAMS, MODEL)
         if presence(episode, stream, step, step + 1)[0]
     }
     events = events_of(_row(episode, "events", step))
@@ -172,7 +174,7 @@ def _controls(episode: Episode, stream: str, step: int) -> dict[str, Any]:
     dials = [values.tolist()[0] for values in readings(episode, stream, step, step + 1)]
     if not (scheme := keyed_scheme(episode.spec)):
         return {"dials": dials}
-    controls = _row(episode, f"{stream}_controls", step)
+    controls = _row(episode, f"{columns_of(stream)}_controls", step)
     moves = (*scheme.motion(controls, in_screen=False), *scheme.motion(controls, in_screen=True))
     return {
         "dials": dials,

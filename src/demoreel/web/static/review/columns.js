@@ -70,5 +70,8 @@ function outcome(row) {
 function players(row) {
   const named = PLAYERS.filter((who) => row[who] !== null);
   const names = named.map((who) => make("bdi", { className: `${who} who`, title: who }, row[who]));
+  if (row.model !== null) {
+    names.push(make("bdi", { className: "model who", title: row.model }, "model-labelled"));
+  }
   return make("span", { className: "players" }, ...names);
 }

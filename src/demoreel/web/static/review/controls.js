@@ -4,6 +4,7 @@ import { element, make } from "../dom.js";
 import { clamp, figure, streamOf } from "./words.js";
 
 const PLAYERS = ["policy", "human", "expert"];
+const OTHERS = ["model", "executed"]; // They get a panel only in an episode that has them.
 // Keys with these codes are drawn as they lie on a keyboard. CHOICE shows a key that chooses.
 const CHOICE = "choice";
 const LAYOUT = [
@@ -31,7 +32,7 @@ export class Controls {
 
   /** @param {ReviewSetup} setup */
   constructor({ keys, dials }) {
-    this.#panels = [...PLAYERS, "executed"].map((stream) => new Panel(stream, keys, dials));
+    this.#panels = [...PLAYERS, ...OTHERS].map((stream) => new Panel(stream, keys, dials));
     element("controls").replaceChildren(...this.#panels.map(({ box }) => box));
     this.#isCrowded = dials.length > FEW_DIALS;
     this.streams = PLAYERS;
@@ -40,8 +41,9 @@ export class Controls {
   // Those that the episode has. What was executed gets a panel only if nobody proposed it.
   /** @param {string[]} streams */
   set streams(streams) {
+    const onlyThose = this.#isCrowded || streams.includes("model");
     for (const { box, stream } of this.#panels) {
-      box.hidden = !streams.includes(stream) && (this.#isCrowded || stream === "executed");
+      box.hidden = !streams.includes(stream) && (onlyThose || OTHERS.includes(stream));
     }
   }
 
@@ -70,7 +72,8 @@ class Panel {
 
   /** @param {Given | undefined} given @param {boolean} inControl */
   show(given, inControl) {
-    const role = { policy: "proposed", executed: "" }[this.stream] ?? "label";
+    const role =
+      { policy: "proposed", executed: "", model: "model-labelled" }[this.stream] ?? "label";
     if (!given && this.box.classList.contains("absent")) return;
     this.#role.textContent = inControl ? "in control" : given ? role : "none";
     this.box.classList.toggle("in-control", inControl);

@@ -71,6 +71,7 @@ interface Row extends Listed, Record<"policy" | "expert" | "human" | "mode" | "s
   number: number | null;
   round: number | null;
   is_trimmed: boolean;
+  model: string | null;
   sorted_by?: string; // The fact that gives the order, if no column shows it.
 }
 
