@@ -24,7 +24,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     waiting = ["README.md", *(f"docs/{file.src_uri}" for file in files.documentation_pages())]
     done = set()
     while waiting:
-        if (path := waiting.pop()) in done or not (PROJECT / path).is_file():
+        if (path := waiting.pop()) in done or not (PROJECT / path).exists():
             continue
         done.add(path)
         content = _content(path, waiting)
@@ -53,9 +53,14 @@ def _content(path: str, linked: list[str]) -> str | bytes:
     file = PROJECT / path
     if file.suffix in DOWNLOADS:
         return file.read_bytes()
-    text = file.read_text(encoding="utf-8")
-    if file.suffix != ".md":
-        return f"# {path}\n\n````{file.suffix[1:] or 'text'}\n{text}````\n"
+    if file.is_dir():
+        names = sorted(each.name for each in file.glob("[!._]*") if each.is_file())
+        text = f"# {path}\n\n" + "".join(f"- [{name}]({file.name}/{name})\n" for name in names)
+    elif file.suffix == ".md":
+        text = file.read_text(encoding="utf-8")
+    else:
+        language = file.suffix[1:] or "text"
+        return f"# {path}\n\n````{language}\n{file.read_text(encoding='utf-8')}\n````\n"
 
     def moved(match: re.Match[str]) -> str:
         if not match["target"]:

@@ -261,9 +261,9 @@ def _option(option, context):
     text = option.help.replace("  [default: ", " [default: ")
     if not option.is_flag:
         # A table's cell cannot hold a bar inside code in a way that all renderers agree on.
-        choices = option.make_metavar(context).strip("[]").split("|")
+        choices = option.make_metavar(context).strip("[]").removesuffix(" RANGE").split("|")
         usage += f" {choices[0]}" if len(choices) == 1 else " VALUE"
-        text += f" One of {', '.join(f'`{each}`' for each in choices)}." * (len(choices) > 1)
+        text += f" Values: {', '.join(f'`{each}`' for each in choices)}." * (len(choices) > 1)
         if option.show_default and isinstance(option.default, str | int | float):
             text += f" [default: {option.default}]"
     text = re.sub(r"\[default: (.*)\]", r"Default: \1.", text)
