@@ -68,7 +68,7 @@ def test_the_surface_lists_only_what_the_docs_show():
 
 
 def test_every_public_name_has_a_docstring():
-    named = {name: it for name, it in surface.entries() if it and not isinstance(it, tuple)}
+    named = {n: it for n, it in surface.entries() if inspect.isclass(it) or surface.is_code(it)}
     assert [name for name, value in named.items() if not surface.docstring(value)] == []
 
 

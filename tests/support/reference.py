@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import re
 import textwrap
+import typing
 from functools import cache
 
 import click
@@ -73,7 +74,8 @@ def pages():
     }
     bodies |= {"commands.md": list(_commands()), "index.md": list(_index())}
     return {
-        file: "\n\n".join([NOTICE, *filter(None, body)]) + "\n" for file, body in bodies.items()
+        file: "\n\n".join([title, NOTICE, *filter(None, body)]) + "\n"
+        for file, (title, *body) in bodies.items()
     }
 
 
@@ -132,8 +134,11 @@ def _entry(name, value):
     short = name.rpartition(".")[2]
     yield f"## `{short}`"
     yield from _description(name, value)
+    if isinstance(value, tuple):
+        yield _code(_call(f"{name} = ", map(repr, value)))
+    elif typing.get_origin(value):
+        yield _code(f"{name} = " + re.sub(r"[\w.]+\.", "", repr(value)))
     if not inspect.isclass(value):
-        yield "" if callable(value) else _code(_call(f"{name} = ", map(repr, value)))
         return
     if base := surface.public_base(value):
         yield f"It is a kind of {_link(base)}."

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import FunctionType, MethodType
 
 import click
 import gymnasium as gym
@@ -136,8 +137,7 @@ def docstring(value):
         texts += [value.__init__.__doc__] if "__init__" in vars(value) else []
         texts = [text for text in texts if text and not text.startswith("Initialize self")]
         return "\n\n".join(map(inspect.cleandoc, texts))
-    is_code = _is_code(value) or inspect.ismethod(value)
-    return (inspect.getdoc(value) or "") if is_code else ""
+    return (inspect.getdoc(value) or "") if is_code(value) else ""
 
 
 def public_base(kind):
@@ -149,6 +149,11 @@ def is_made_by_users(kind):
     is_exported = any(kind is value for _, value in exported())
     is_given = kind.__name__ in _NOT_MADE_BY_USERS or issubclass(kind, Exception)
     return is_exported and not (is_given or is_protocol(kind))
+
+
+def is_code(value):
+    kinds = FunctionType | MethodType | property | cached_property | classmethod
+    return isinstance(value, kinds)
 
 
 def is_protocol(kind):
@@ -215,7 +220,7 @@ def _candidates(kind):
     found = {}
     for base in reversed([base for base in kind.__mro__ if _is_ours(base)]):
         found |= dict.fromkeys(inspect.get_annotations(base))
-        found |= {name: getattr(kind, name) for name, it in vars(base).items() if _is_code(it)}
+        found |= {name: getattr(kind, name) for name, it in vars(base).items() if is_code(it)}
     names = ONLY[kind.__name__].split() if kind.__name__ in ONLY else found
     own = {name: found[name] for name in names if name[0] != "_" and name not in INTERNAL}
     return own | dict.fromkeys(_set_by_constructor(kind))
@@ -252,10 +257,6 @@ def _given_by(value):
     else:
         hints = []
     return classes_in(hints)
-
-
-def _is_code(value):
-    return inspect.isfunction(value) or isinstance(value, property | cached_property | classmethod)
 
 
 def _is_ours(kind):
