@@ -1,4 +1,4 @@
-"""The `mp4` export: a video of each episode for people, and its controls beside it for programs."""
+"""The `mp4` export: a video of each episode, with its steps in a JSON Lines file beside it."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -39,7 +39,7 @@ def _write_part(
 
 
 def _write_steps(episode: Episode, columns: Iterable[Column], path: Path) -> None:
-    """Line t is what was done after seeing frame t."""
+    """Write a line of JSON for each step. Line t is what was done after seeing frame t."""
     stepped = [c for c in columns if not (c.per_observation or c.is_frame or c.type == "json")]
     with path.open("xb") as file:
         for block in blocks(episode, stepped):

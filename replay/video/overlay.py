@@ -46,7 +46,7 @@ def draw_overlay(picture: Image.Image, legend: Legend) -> None:
 
 
 def _draw_keys(pen: "_Pen", scheme: Scheme, controls: NDArray[Any]) -> None:
-    """The keyboard is at the left, and the mouse's buttons and any choice are at the right."""
+    """Draw the keyboard on the left, and the mouse's buttons and any choice on the right."""
     down = scheme.keys_down(controls)
     keys = [key for key in scheme.keys if key.name in down]
     cluster = {key: place for key in keys if (place := _place_in_cluster(key)) is not None}
@@ -106,14 +106,14 @@ class _Pen:
         self._draw.text(middle, text, _INK if lit else _PAPER, self._font, anchor="mm")
 
     def label(self, text: str, x: float, y: float) -> None:
-        """On one line, and cut to fit."""
+        """Draw text on one line, shortened to fit."""
         text, room = " ".join(text[:_LONGEST].split()), (self.columns - x - 1) * self._unit
         while len(text) > 3 and self._font.getlength(text) > room:
             text = text[:-4] + "..."
         self.key(text, x, y, self._font.getlength(text) / self._unit + 0.7, lit=False)
 
     def stroke(self, across: float, down: float) -> None:
-        """From the middle of the picture."""
+        """Draw a line from the middle of the picture."""
         x, y = self.columns / 2 * self._unit, _ROWS / 2 * self._unit
         tip_x, tip_y, radius = x + across * self._unit, y + down * self._unit, self._unit / 6
         self._draw.line((x, y, tip_x, tip_y), self._colour, round(radius))

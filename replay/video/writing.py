@@ -1,4 +1,4 @@
-"""An episode as an mp4, with the controls drawn over it."""
+"""Writes an episode as an mp4, with the controls drawn over it."""
 
 import math
 import os
@@ -32,10 +32,18 @@ def write_video(
     key: str | None = None,
     fps: float | None = None,
 ) -> Path:
-    """Write an mp4 of an episode, with who acted and what they did drawn over each frame.
+    """Write an episode as an mp4 that shows who acted, and what they did, over each frame.
 
-    `key` names an image column, by default the first. The speed is the game's own unless `fps`
-    is given. The file appears only when it is whole.
+    The file appears only when it is complete. The function returns its path.
+
+    Args:
+        episode: The episode.
+        path: Where to write the mp4.
+        key: The image column to show. The default is the first.
+        fps: Frames a second. The default plays the episode at the game's own speed.
+
+    Example:
+        demoreel.write_video(demoreel.open("data/wood")[0], "episode.mp4")
     """
     cameras, rate = cameras_of(episode.spec), frame_rate(episode, fps)
     if key is not None and key not in cameras:
@@ -55,7 +63,7 @@ def write_video(
 
 
 def cameras_of(spec: Spec) -> list[str]:
-    """The columns that hold pictures, and after them those that hold stacks of pictures."""
+    """Return the columns that hold pictures, and then the columns that hold stacks of them."""
     observed = [c for c in spec.with_role("observation") if c.type == "uint8"]
     stacks = [c.name for c in observed if len(c.shape) > 3 and channel_axis(c.shape)]
     if not (cameras := [column.name for column in observed if column.is_image] + stacks):
@@ -69,7 +77,7 @@ def cameras_of(spec: Spec) -> list[str]:
 
 
 def film(episode: Episode, key: str, path: Path, rate: Fraction, plain: bool = False) -> None:
-    """A `plain` video has nothing drawn over it, so stored packets can be copied into it."""
+    """Write the video. A `plain` video has no overlay, so stored packets can be copied into it."""
     if plain and (copy := Copy.of([episode], episode.spec.column(key), with_final=True)):
         with CopiedMp4(path, rate, copy) as copied:
             copied.add(episode, episode.observation_count)
@@ -107,7 +115,10 @@ def _pictures(episode: Episode, key: str) -> Iterator[Image.Image]:
 
 
 def _newest(frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Of a stack. Four leading channels are one too, of grey pictures."""
+    """Return the newest picture of a stack.
+
+    Four leading channels count as a stack of grey pictures.
+    """
     frame = np.asarray(frame[(-1,) * (frame.ndim - 3)])
     return frame[-1:] if channel_axis(frame.shape) == -3 and len(frame) == 4 else frame
 
