@@ -10,7 +10,7 @@ from typing import Any
 
 from torch.utils.data import DataLoader, get_worker_info
 
-from demoreel.dataset.loading.batches import Picks, wrap_index_sampler
+from demoreel.dataset.loading.batches import BatchIndices, wrap_index_sampler
 from demoreel.dataset.loading.frames import Asked
 
 _FORETOLD = 64  # batches, which all the workers share
@@ -19,7 +19,7 @@ _WINDOWS = 128  # Enough to be decoding for longer than a few requests take.
 _EPISODES_AT_ONCE = 32
 
 
-def foretold(batches: Iterator[Picks], count: int = _FORETOLD) -> Iterator[Picks]:
+def foretold(batches: Iterator[BatchIndices], count: int = _FORETOLD) -> Iterator[BatchIndices]:
     """Yield each batch, with the next `count` batches attached as its `upcoming`."""
     coming = list(islice(batches, count))
     while coming:
@@ -38,9 +38,9 @@ class _LookaheadSampler:
     def __len__(self) -> int:
         return len(self.sampler)
 
-    def __iter__(self) -> Iterator[Picks]:
+    def __iter__(self) -> Iterator[BatchIndices]:
         count = min(_MOST_BATCHES * max(self.workers, 1), _FORETOLD)
-        yield from foretold(map(Picks.of, self.sampler), count)
+        yield from foretold(map(BatchIndices.of, self.sampler), count)
 
 
 def _with_lookahead(loader: DataLoader[Any], sampler: Any) -> Any:
@@ -64,7 +64,9 @@ class ReadAhead:
     def __reduce__(self) -> tuple[Any, ...]:
         return ReadAhead, ()
 
-    def reach(self, picks: Picks, ask_for: Callable[[tuple[int, ...]], Asked]) -> Asked | None:
+    def reach(
+        self, picks: BatchIndices, ask_for: Callable[[tuple[int, ...]], Asked]
+    ) -> Asked | None:
         """Start fetching this worker's next batches. Return the requests made for this batch."""
         if self._pid != os.getpid():
             self._begun, self._pid = {}, os.getpid()

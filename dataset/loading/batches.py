@@ -22,7 +22,7 @@ from demoreel.dataset.loading import slabs
 _WORTH_SHARING = 2**17  # bytes; a smaller tensor leaves a worker more quickly through the pipe
 
 
-class Picks(list[int]):
+class BatchIndices(list[int]):
     """A batch's indices, with what its sampler knows about them."""
 
     seed: int | None = None  # With another sampler, or under a wrapper, there is none.
@@ -32,18 +32,18 @@ class Picks(list[int]):
     upcoming: tuple[tuple[int, ...], ...] = ()  # The next batches, if fetching them early helps.
 
     @classmethod
-    def of(cls, indices: Sequence[int]) -> "Picks":
-        return indices if isinstance(indices, Picks) else cls(indices)
+    def of(cls, indices: Sequence[int]) -> "BatchIndices":
+        return indices if isinstance(indices, BatchIndices) else cls(indices)
 
-    def filling(self, repeats: NDArray[np.bool_]) -> "Picks":
+    def filling(self, repeats: NDArray[np.bool_]) -> "BatchIndices":
         """Mark repeated windows as fillers to be masked, unless that would mask the whole batch."""
         self.fillers = repeats.tolist() if repeats.any() and not repeats.all() else None
         return self
 
-    def apart(self) -> Iterator["Picks"]:
+    def apart(self) -> Iterator["BatchIndices"]:
         """Split into batches of one index each."""
         for at, index in enumerate(self):
-            pick = Picks([index])
+            pick = BatchIndices([index])
             pick.seed, pick.epoch = self.seed, self.epoch
             pick.first = self.first and [self.first[at]]
             pick.fillers = self.fillers and [self.fillers[at]]

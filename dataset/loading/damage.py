@@ -16,7 +16,7 @@ _MOST_SUBSTITUTES = 200
 _MOST_SKIPPED = 0.05  # Of the windows. Past this, training would be on other data than was meant.
 
 
-class Skipper:
+class DamageSkipper:
     """Replaces a damaged window and counts it, or raises if skipping is not allowed."""
 
     def __init__(self, may_skip: bool) -> None:

@@ -43,7 +43,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Layout:
+class SampleLayout:
     spec: Spec  # The first store's, with the action codec that was asked for.
     spans: tuple[Span, ...]
     facts: tuple[str, ...] = ()  # The keys that have one value for a whole episode.
@@ -69,13 +69,13 @@ class Layout:
     def masks(self) -> dict[str, tuple[Column, ...]]:
         return {name: keys for span in self.spans for name, keys in span.masks.items()}
 
-    def retyped(self, served: Callable[[Column], Column]) -> "Layout":
+    def retyped(self, served: Callable[[Column], Column]) -> "SampleLayout":
         spans = (replace(span, columns=tuple(map(served, span.columns))) for span in self.spans)
         return replace(self, spans=tuple(spans))
 
 
 @dataclass(frozen=True)
-class Request:
+class LayoutOptions:
     """The arguments of a dataset that decide its layout."""
 
     window: Offsets
@@ -103,7 +103,7 @@ class Request:
         return replace(self, keys=keys, resize=resize, goal=goal, masks_each_key=True)
 
 
-def lay_out(stores: Sequence[Store], spec: Spec, request: Request) -> Layout:
+def lay_out(stores: Sequence[Store], spec: Spec, request: LayoutOptions) -> SampleLayout:
     """Work out a sample's layout. `spec` is the first store's, with vectors in serving order."""
     spec, keys, goal = spec.with_codecs(request.action_codec), request.keys, request.goal
     shared = _offsets("window", request.window, request.is_centred)
@@ -132,7 +132,7 @@ def lay_out(stores: Sequence[Store], spec: Spec, request: Request) -> Layout:
     ]
     if goal:
         spans.append(_goal_span(goal, tuple(found[name] for name in goal.keys)))
-    return Layout(spec, tuple(spans), facts)
+    return SampleLayout(spec, tuple(spans), facts)
 
 
 def _usual_keys(stores: Sequence[Store], spec: Spec) -> list[str]:
@@ -152,7 +152,7 @@ def _goal_span(goal: Goal, columns: tuple[Column, ...]) -> Span:
 
 
 def _columns_named(
-    stores: Sequence[Store], spec: Spec, names: list[str], request: Request
+    stores: Sequence[Store], spec: Spec, names: list[str], request: LayoutOptions
 ) -> dict[str, Column]:
     if not request.is_weighted and WEIGHT.name in set(names) - spec.columns.keys():
         raise InputError("The key 'weight' needs weights=demoreel.StepWeights(...).")

@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from demoreel.dataset.loading.layout import Layout, Request, lay_out
+from demoreel.dataset.loading.layout import LayoutOptions, SampleLayout, lay_out
 from demoreel.dataset.store import Store
 from demoreel.schemas.naming import in_order_of
 from demoreel.schemas.spec import Spec
 
 
-class Group(NamedTuple):
+class StoreGroup(NamedTuple):
     """Stores whose windows are read alike."""
 
     stores: Sequence[Store]
-    layout: Layout
+    layout: SampleLayout
 
-    def own(self, choice: Any, groups: Sequence["Group"]) -> Any:
+    def own(self, choice: Any, groups: Sequence["StoreGroup"]) -> Any:
         """Remove from a per-key argument the keys that only other groups serve."""
         if not isinstance(choice, Mapping):
             return choice
@@ -29,13 +29,13 @@ class Group(NamedTuple):
         return next((spec for spec in specs if spec.idle_controls is not None), specs[0])
 
 
-def groups_of(stores: Sequence[Store], request: Request, is_padded: bool) -> list[Group]:
+def groups_of(stores: Sequence[Store], request: LayoutOptions, is_padded: bool) -> list[StoreGroup]:
     if not is_padded:
-        return [Group(stores, lay_out(stores, stores[0].spec, request))]
+        return [StoreGroup(stores, lay_out(stores, stores[0].spec, request))]
     specs, groups = [store.spec for store in stores], []
     for at, store in enumerate(stores):
         spec = store.spec
         for earlier in reversed(specs[:at]):  # The first that has the same names sets their order.
             spec = in_order_of(spec, earlier)
-        groups.append(Group([store], lay_out([store], spec, request.for_store(spec, specs))))
+        groups.append(StoreGroup([store], lay_out([store], spec, request.for_store(spec, specs))))
     return groups

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from demoreel.dataset.loading.batches import Picks
+from demoreel.dataset.loading.batches import BatchIndices
 from demoreel.dataset.loading.sources import Indices
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.shuffling import Keys, shuffled
@@ -63,7 +63,7 @@ class Order(Protocol):
     def after(self, share: RankShare, position: int, batches: int) -> int:
         """Return the position after this many more batches."""
 
-    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[Picks]: ...
+    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[BatchIndices]: ...
 
     def settings(self, share: RankShare) -> dict[str, Any]:
         """Return the other settings that the order depends on, by name."""
@@ -90,18 +90,18 @@ class WindowOrder:
             return min(reached, self.size)
         return reached - share.shortfall(self.size - reached)
 
-    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[Picks]:
+    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[BatchIndices]:
         count = self.count(share, position)
         full, block = max(count - 2, 0), max(_BLOCK // share.batch_size, 1)
         for first in range(0, full, block):
             starts = position + np.arange(first, min(first + block, full)) * share.together
             own = starts[:, None] + share.of(share.together)
             indices: Any = self._at(own.ravel(), keys).reshape(own.shape)
-            yield from map(Picks, indices.tolist())
+            yield from map(BatchIndices, indices.tolist())
         edges = (self.after(share, position, batches) for batches in range(full, count + 1))
         for start, stop in pairwise(edges):
             own = start + share.of(stop - start)
-            yield Picks(self._at(own % self.size, keys).tolist()).filling(own >= self.size)
+            yield BatchIndices(self._at(own % self.size, keys).tolist()).filling(own >= self.size)
 
     def settings(self, share: RankShare) -> dict[str, Any]:
         return {"sampler": "WindowSampler", "shuffle": self.shuffle}
@@ -137,7 +137,7 @@ class StreamOrder:
     def after(self, share: RankShare, position: int, batches: int) -> int:
         return position + batches * share.together
 
-    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[Picks]:
+    def batches(self, share: RankShare, position: int, keys: Keys) -> Iterator[BatchIndices]:
         count, stretch = len(self._episodes), self.count(share, 0)
         order = self._episodes[shuffled(np.arange(count), count, keys)]
         ends = np.concatenate([[0], self._windows[order].cumsum()])
@@ -148,7 +148,7 @@ class StreamOrder:
             episodes = order[turn]
             steps = self._firsts[episodes] + (along - ends[turn]) * self._hops[episodes]
             stores = self._sources.store_of[episodes]
-            picks = Picks(self._starts.index_of(stores, episodes, steps).tolist())
+            picks = BatchIndices(self._starts.index_of(stores, episodes, steps).tolist())
             picks.first = ((along == ends[turn]) | (batch == 0)).tolist()
             yield picks.filling(laps > 0)
 

@@ -21,7 +21,7 @@ _SELECT = "Keep one rate, as in store.where('fps == {!r}')"
 def strides_for(
     rates: Rates, stride: int, rate: float | None, name: Callable[[int], str]
 ) -> NDArray[np.int64]:
-    """`name` says which episode is at a place in `rates`."""
+    """Return each episode's stride. `name` describes the episode at an index, for messages."""
 
     def first_of(which: NDArray[np.bool_]) -> str:
         at = int(which.argmax())
@@ -59,7 +59,7 @@ def is_whole_stride(rates: Rates, rate: float) -> NDArray[np.bool_]:
 
 
 def _remedy_for(known: Rates) -> str:
-    """The highest rate that suits every episode, if one is of any use."""
+    """Suggest the highest rate that suits every episode, or else selecting one rate."""
     candidates = (known[0] / stride for stride in range(1, 101))
     common = next((rate for rate in candidates if is_whole_stride(known, rate).all()), None)
     if common is None:

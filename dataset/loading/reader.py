@@ -15,7 +15,7 @@ from demoreel.dataset.loading.ahead import at_once
 from demoreel.dataset.loading.batches import Batch
 from demoreel.dataset.loading.frames import Asked, FrameReader
 from demoreel.dataset.loading.goals import Goal
-from demoreel.dataset.loading.layout import WEIGHT, Layout, Span
+from demoreel.dataset.loading.layout import WEIGHT, SampleLayout, Span
 from demoreel.dataset.loading.normalizer import Normalizer, Scaling
 from demoreel.dataset.loading.scratch import Records
 from demoreel.dataset.loading.sources import Indices, Sources
@@ -48,7 +48,7 @@ class WindowReader:
     def __init__(
         self,
         sources: Sources,
-        layout: Layout,
+        layout: SampleLayout,
         steps: Steps,
         vocabulary: Vocabulary,
         scalings: Mapping[str, Scaling],
@@ -78,7 +78,7 @@ class WindowReader:
             if stored := store.spec.columns.get(column.name):
                 warm_up(store.spec.frames.for_column(column.name), stored)
 
-    def changed(self, layout: Layout, scalings: Mapping[str, Scaling]) -> "WindowReader":
+    def changed(self, layout: SampleLayout, scalings: Mapping[str, Scaling]) -> "WindowReader":
         same = self.steps, self._vocabulary
         return WindowReader(self._sources, layout, *same, scalings, self._repeat_edges)
 

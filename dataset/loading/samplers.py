@@ -9,7 +9,7 @@ from torch.utils.data import Sampler
 
 from demoreel.dataset.loading import trainers
 from demoreel.dataset.loading.ahead import foretold
-from demoreel.dataset.loading.batches import Picks
+from demoreel.dataset.loading.batches import BatchIndices
 from demoreel.dataset.loading.orders import (
     EpochPosition,
     Order,
@@ -226,7 +226,7 @@ class ResumableSampler(Sampler[list[int]]):
                 f"{self._share.together:,}. Give a smaller batch_size, or drop_last=False."
             )
 
-    def _begin(self, start: EpochPosition) -> Iterator[Picks]:
+    def _begin(self, start: EpochPosition) -> Iterator[BatchIndices]:
         self._require_a_batch()
         self._current, self._next, self._is_resumed = (
             start,
@@ -255,10 +255,10 @@ class _Pass(Iterator[list[int]]):
     def __init__(self, sampler: ResumableSampler, is_placed: bool) -> None:
         self._sampler, self._is_placed = sampler, is_placed
         self._start: EpochPosition | None = None
-        self._batches: Iterator[Picks] = iter(())
+        self._batches: Iterator[BatchIndices] = iter(())
         self._taken = 0
 
-    def __next__(self) -> Picks:
+    def __next__(self) -> BatchIndices:
         start = self._start or self._begin(self._sampler._next)
         picks = next(self._batches)
         picks.seed, picks.epoch = self._sampler.seed, start.epoch

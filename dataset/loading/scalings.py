@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from demoreel.dataset.loading.layout import Layout
+from demoreel.dataset.loading.layout import SampleLayout
 from demoreel.dataset.loading.normalizer import Normalizer, Scaling
 from demoreel.dataset.loading.statistics import Statistics
 from demoreel.schemas.arguments import is_integer, require_one_of
@@ -23,7 +23,7 @@ _USUAL_ROLES = ("observation", "controls", "submitted")
 _LEAST_SPREAD = 1e-6  # Of a value's size. Less is rounding, and scaling would blow it up.
 
 
-def relative_scalings(layout: Layout, relative: Relative) -> dict[str, Scaling]:
+def relative_scalings(layout: SampleLayout, relative: Relative) -> dict[str, Scaling]:
     """Return the scalings that `relative` asks for. A bare name applies to `label_controls`."""
     if relative is None:
         return {}
@@ -44,7 +44,7 @@ def relative_scalings(layout: Layout, relative: Relative) -> dict[str, Scaling]:
 
 
 def fitted_scalings(
-    layout: Layout,
+    layout: SampleLayout,
     normalize: str | Mapping[str, str],
     relative: Mapping[str, Scaling],
     measure: Callable[[list[str]], dict[str, Statistics]],
@@ -78,7 +78,7 @@ def without_scaling(scalings: Mapping[str, Scaling]) -> dict[str, Scaling]:
 
 
 def given_scalings(
-    layout: Layout, normalizer: Normalizer, relative: Mapping[str, Scaling]
+    layout: SampleLayout, normalizer: Normalizer, relative: Mapping[str, Scaling]
 ) -> dict[str, Scaling]:
     """Return another dataset's scalings, for the keys that this dataset has."""
     if relative and relative != without_scaling(normalizer.scalings):

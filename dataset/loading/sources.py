@@ -51,7 +51,7 @@ class Sources:
         return len(self.length)
 
     def episode(self, number: int) -> Episode:
-        """What is read for it is not asked for again, and so not kept, unless others share it."""
+        """Return an episode. Its reads are cached only if other episodes share its shard."""
         store = self.stores[int(self.store_of[number])]
         episode = store._episode(self.position[number], Cache())
         reader = reader_of(episode)
@@ -61,17 +61,17 @@ class Sources:
         return msgspec.structs.replace(episode, _rows=replace(reader_of(episode), follows=False))
 
     def rounds(self) -> set[int]:
-        """The DAgger rounds that there are. An episode with none counts as round 0."""
+        """Return the DAgger rounds of the episodes. An episode with no round counts as round 0."""
         found = (store._fact("round").fill_null(0).unique().to_pylist() for store in self.stores)
         return set().union(*found)
 
     def fact(self, name: str) -> Any:
-        """Of every episode, as Arrow."""
+        """Return one fact of every episode, as an Arrow array."""
         return pa.concat_arrays([store._fact(name).combine_chunks() for store in self.stores])
 
     @cached_property
     def fingerprint(self) -> int:
-        """Of the episodes' ids and first steps, in order."""
+        """A checksum of the episodes' ids and first steps, in order."""
         ids = ("".join(store.ids) for store in self.stores)
         offsets = np.concatenate([store._fact("offset").to_numpy() for store in self.stores])
         return zlib.crc32(",".join(ids).encode() + offsets.astype("<i8").tobytes())
@@ -90,7 +90,7 @@ class Sources:
         return place
 
     def shard_tag(self, number: int) -> bytes:
-        """One byte that follows from where the episode and its layers are. It is never zero."""
+        """Return a nonzero byte that hashes where an episode and its layers are stored."""
         store = self.stores[self.store_of[number]]
         layers = store._catalog.table["layers"][store._rows[self.position[number]]].as_py()
         return bytes([zlib.crc32(layers or b"", int(self.shard_of(number)[:8], 16)) % 255 + 1])
@@ -132,7 +132,7 @@ def _lacks_last(store: Store) -> NDArray[np.bool_]:
 
 
 def _named(stores: Any) -> tuple[list[Any], list[Any] | None]:
-    """The stores, and their weights if they have any."""
+    """Return the stores, and their weights if they have any."""
     if isinstance(stores, Store | Episode | str | os.PathLike) or not isinstance(stores, Iterable):
         stores = [stores]
     given = list(stores)

@@ -28,9 +28,10 @@ _MOST_WINDOWS = 2**53
 
 
 class Starts:
-    """Runs of consecutive steps. With no filter there is one an episode, and no shard is read.
+    """Maps each window's index to its episode and step, by runs of consecutive steps.
 
-    A store's weight repeats its steps, so that any sampler draws the stores in proportion.
+    With no filter, each episode is one run and no shard is read. A store's weight repeats its
+    steps, so that any sampler draws from the stores in proportion.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class Starts:
         filters: Sequence[Mapping[str, Filter]],
         on_damage: OnDamage,
     ) -> None:
-        """`filters` has those of each store."""
+        """`filters` has a mapping of filters for each store."""
         self.is_every_step = not any(filters)
         if any(filters):
             self._episodes, self._firsts, counts = _scan(sources, filters, on_damage)
@@ -62,11 +63,11 @@ class Starts:
         return int(self._blocks[-1])
 
     def of_store(self, number: int) -> range:
-        """The indices of its windows."""
+        """Return the indices of one store's windows."""
         return range(*self._blocks[number : number + 2])
 
     def locate(self, indices: Indices) -> tuple[Indices, Indices]:
-        """The episode and the step of each window."""
+        """Return the episode and the step of each window."""
         if self._blocks[-1] != self._ends[-1]:
             store = self._blocks.searchsorted(indices, "right") - 1
             laps, within = np.divmod(indices - self._blocks[store], self._distinct[store])
@@ -78,7 +79,7 @@ class Starts:
         return self._episodes[run], self._firsts[run] + indices - self._ends[run]
 
     def index_of(self, stores: Indices, episodes: Indices, steps: Indices) -> Indices:
-        """Undoes `locate`, where every step starts a window."""
+        """Undo `locate`. This works only if every step starts a window."""
         within = self._ends[episodes] - self._store_firsts[stores] + steps
         return np.asarray(self._blocks[stores] + within)
 
@@ -91,7 +92,7 @@ class Starts:
 def filters_for(
     around: Around, within: Within, skip: Skip, steps: Steps, spec: Spec
 ) -> dict[str, Filter]:
-    """By what to call each when it leaves nothing."""
+    """Return the filters, each under the name that an error uses if it leaves no step."""
     skips: dict[str, Filter] = {
         "idle": lambda episode, stride: ~_idle(episode, stride, steps, spec),
         "unlabelled": lambda episode, stride: steps.named(episode, "label_mask", stride),
@@ -146,7 +147,7 @@ def _scan(
 def _kept(
     sources: Sources, filters: Mapping[str, Filter], number: int, fetched_early: Episode
 ) -> NDArray[np.bool_]:
-    """The steps that are left after each filter in turn."""
+    """Return the steps that are left after each filter in turn."""
 
     def apply(episode: Episode) -> NDArray[np.bool_]:
         stride = int(sources.stride[number])
@@ -168,7 +169,7 @@ def _within(
 
 
 def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np.bool_]:
-    """By the label where there is one, and otherwise by what was executed."""
+    """Find the idle steps, by the label where there is one, and otherwise by what was executed."""
     if episode.lacks_actions and not episode.labelling_model:
         return np.zeros(len(episode), bool)
     labelled, parts = steps.named(episode, "label_mask", stride), []
@@ -184,7 +185,7 @@ def _idle(episode: Episode, stride: int, steps: Steps, spec: Spec) -> NDArray[np
 
 
 class _Events:
-    """The steps in which an event happened: one of these types, or one that a function accepts."""
+    """A filter for the steps that have an event of the given types, or that a function accepts."""
 
     def __init__(self, around: Any) -> None:
         self._accepts = around if callable(around) else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.frames.grids import pictures_in
 from demoreel.dataset.loading.batches import Batch
-from demoreel.dataset.loading.layout import Layout, Span
+from demoreel.dataset.loading.layout import SampleLayout, Span
 from demoreel.dataset.loading.resizing import Resized
 from demoreel.dataset.loading.steps import Presence
 from demoreel.schemas.arguments import names_in
@@ -57,12 +57,12 @@ class Statistics:
     quantiles: dict[float, Array]
 
 
-class Survey:
+class StatisticsPass:
     """Computes statistics: `layout` says what to read, and `add` takes each batch."""
 
     def __init__(
         self,
-        served: Layout,
+        served: SampleLayout,
         keys: Iterable[str] | None,
         quantiles: Quantiles,
         chunked: Container[str] = (),
@@ -87,7 +87,7 @@ class Survey:
         ]
         columns = {name: known[name] for name in names if name not in chunked}
         columns |= {witness.name: witness for witness in self._witnesses.values()}
-        self.layout = Layout(served.spec, (Span((0,), tuple(columns.values()), {}), *chunks))
+        self.layout = SampleLayout(served.spec, (Span((0,), tuple(columns.values()), {}), *chunks))
         row_bytes = sum(c.nbytes * len(s.offsets) for s in self.layout.spans for c in s.columns)
         self.batch_size = min(max(_BATCH_BYTES // max(row_bytes, 1), 1), 2**14)
 

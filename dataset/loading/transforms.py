@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from demoreel.dataset.loading.batches import Batch, Picks
+from demoreel.dataset.loading.batches import Batch, BatchIndices
 from demoreel.dataset.shuffling import keys_of
 from demoreel.schemas.errors import InputError
 
@@ -18,7 +18,7 @@ class SeededTransform:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._rng_passing = function, _how_to_pass_rng(function)
 
-    def __call__(self, batch: Batch, indices: list[int], picks: Picks) -> list[Any]:
+    def __call__(self, batch: Batch, indices: list[int], picks: BatchIndices) -> list[Any]:
         if picks.seed is None:
             # torch seeds each worker anew, and moves on in every epoch, whoever samples.
             seeds = torch.randint(2**62, (len(indices),), device="cpu").tolist()

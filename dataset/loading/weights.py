@@ -18,14 +18,25 @@ from demoreel.schemas.leaves import as_numbers
 
 @dataclass(frozen=True, kw_only=True)
 class StepWeights:
-    """Factors that multiply into each step's `weight`. What is not named counts as 1.
+    """Says how much each step counts in a loss. A dataset serves the product as `weight`.
 
-    `source` is by who was in control: "agent", "human" or "expert". `round` is a mapping from, or
-    a function of, the DAgger round; episodes with none count as round 0. A takeover is a step at
-    which a human or expert takes control from the policy. From there the factor is
-    `after_takeover`, and just before it `before_takeover`; each fades to 1 over `takeover_steps`.
-    `column` names a number for each step, or for each episode, that `annotate` has added. With
-    "model_confidence", model-labelled steps count by how sure the model was, and others as 1.
+    Every factor that you do not give is 1. A takeover is a step at which a human or an expert takes
+    control from the policy.
+
+    Args:
+        source: A factor for who was in control, by "agent", "human" or "expert".
+        round: A factor for the DAgger round, as a mapping or a function of its number. An episode
+            with no round counts as round 0.
+        before_takeover: The factor just before a takeover.
+        after_takeover: The factor at a takeover and just after it.
+        takeover_steps: The number of steps over which those two factors fade to 1.
+        column: The name of a number for each step or each episode, which `annotate` has added. With
+            "model_confidence", model-labelled steps count by how sure the model was, and other
+            steps count as 1.
+
+    Example:
+        weights = demoreel.StepWeights(source={"human": 3}, round=lambda n: 1.2**n)
+        print(demoreel.WindowDataset("data/wood", window=4, weights=weights)[0]["weight"])
     """
 
     source: Mapping[str, float] = field(default_factory=dict)
@@ -51,11 +62,11 @@ class StepWeights:
             raise InputError(f"takeover_steps must be 1 or more, not {self.takeover_steps!r}.")
 
     def _for_rounds(self, numbers: Iterable[int]) -> Self:
-        """With a table in place of a function, since a lambda cannot reach a spawned worker."""
+        """Replace a function of the round with a table, since a lambda cannot be pickled."""
         return replace(self, round={number: self._of_round(number) for number in numbers})
 
     def of(self, episode: Episode) -> NDArray[np.float32]:
-        """The weight of each step."""
+        """Return the weight of each step of an episode."""
         sources = episode["control_source"]
         weights = self._of_round(episode.round or 0) * self._near_takeovers(sources == "agent")
         for source, weight in self.source.items():
@@ -98,7 +109,7 @@ class StepWeights:
 
 
 def _by_number(rounds: object) -> dict[int, float]:
-    """The keys may be digits, as they are once they have been through JSON."""
+    """Check a mapping of rounds. Its keys may be strings of digits, as they are after JSON."""
     if not (isinstance(rounds, Mapping) and all(str(key).isdecimal() for key in rounds)):
         raise InputError(
             "round is a function of the round's number, or a mapping from it such as "

@@ -13,12 +13,12 @@ from torch.utils.data import Dataset, default_collate
 
 from demoreel.dataset.loading import scalings
 from demoreel.dataset.loading.ahead import ReadAhead
-from demoreel.dataset.loading.batches import Batch, Picks, Samples
-from demoreel.dataset.loading.damage import Skipper
+from demoreel.dataset.loading.batches import Batch, BatchIndices, Samples
+from demoreel.dataset.loading.damage import DamageSkipper
 from demoreel.dataset.loading.frames import Asked
 from demoreel.dataset.loading.goals import Goal
-from demoreel.dataset.loading.layout import Keys, Offsets, Request, require_layers
-from demoreel.dataset.loading.mixing import Group, groups_of
+from demoreel.dataset.loading.layout import Keys, LayoutOptions, Offsets, require_layers
+from demoreel.dataset.loading.mixing import StoreGroup, groups_of
 from demoreel.dataset.loading.normalizer import Normalizer
 from demoreel.dataset.loading.padding import PaddedReader, lacking_from
 from demoreel.dataset.loading.reader import Lots, WindowReader
@@ -26,7 +26,7 @@ from demoreel.dataset.loading.resizing import Sizes
 from demoreel.dataset.loading.scalings import Normalize, Relative
 from demoreel.dataset.loading.sources import Indices, Sources, Stores
 from demoreel.dataset.loading.starts import Around, Skip, Starts, Within, filters_for
-from demoreel.dataset.loading.statistics import QUANTILES, Quantiles, Statistics, Survey
+from demoreel.dataset.loading.statistics import QUANTILES, Quantiles, Statistics, StatisticsPass
 from demoreel.dataset.loading.steps import MergeChoice, Steps
 from demoreel.dataset.loading.texts import TASK, Tokenize, Vocabulary, texts_in
 from demoreel.dataset.loading.transforms import SeededTransform, Transform
@@ -38,50 +38,66 @@ from demoreel.schemas.errors import DamageError, InputError
 from demoreel.schemas.spec import CodecChoice
 
 # What the sampler knows of a window, on its way through a subclass's `__getitem__`.
-_serving: ContextVar[Picks | None] = ContextVar("serving", default=None)
+_serving: ContextVar[BatchIndices | None] = ContextVar("serving", default=None)
 
 
 class WindowDataset(Dataset[Any]):
-    """One window for each step of a store, starting there. docs/loading.md has examples.
+    """A PyTorch dataset with one window of consecutive steps for each step of a store.
 
-    A sample holds each key as stored, with shape [window, ...], and `episode_index`, `step` and
-    `mask`. The mask is true only where every key has a value: it is false for padding, at a step
-    with no label, at an absent frame, and at a NaN, which is served as zero. The dataset keeps to
-    the version that it opened, whatever is committed later.
+    A sample has each key with the shape [window, ...], and also `episode_index`, `step` and `mask`.
+    The mask is true only where every key has a value. It is false for padding, at a step with no
+    label, at an absent frame, and at a NaN, which is served as zero. The dataset stays at the
+    version that it opened, whatever is committed later.
 
     Args:
-        store: A path, a `Store` or some of its episodes; a list of them; or each with its share of
-            the samples, as a mapping or as pairs.
+        store: A path, a `Store` or some episodes, or a list of them. To give each store a share of
+            the samples, use a mapping or (store, weight) pairs.
         window: A number of steps, or offsets from the sample's step, such as `range(-3, 1)`.
-        keys: The columns to read, by default the observations and labels. A mapping gives each
-            its own window, and `mask_<key>` in place of `mask`. "info.NAME" is a number in the
-            infos. "task" and "episode_id" are one text a sample, and "instruction" is each step's
-            caption, or else the task.
-        pad: What lies outside an episode: "zeros", or "edge" for the nearest step.
-        stride: Takes so many steps as one, with their controls merged. Offsets count strides.
-        rate: Steps a second, from which each episode's stride follows.
-        merge: How actions that have no scheme merge: "mean", "sum", "max", "first" or "last".
-        around: Keeps only windows centred on an event of these types, or that a function accepts.
-        within: Keeps only windows that start in these stretches, such as `search` finds.
-        skip: Leaves out windows that start at "idle" steps, "unlabelled" ones, or both.
-        idle_action: The action that does nothing, for a store whose env has not said.
-        action_codec: Discretises the controls anew.
-        carry: Adds each step's rounding error to the next, so that slow turns are not lost.
-        weights: Adds the key `weight`, to multiply each step's loss by.
-        resize: (height, width) for the pictures, or a mapping from keys to sizes.
-        normalize: Scales the float observations and controls by "mean" and deviation, by "range",
-            or by "quantiles". A mapping chooses for each key. Another dataset's `normalizer` scales
-            as that one does.
-        relative: An observation whose present value is taken from each chunk of `label_controls`.
-        tokenize: Turns a text into numbers, or a mapping of them. It is called once for each
-            distinct text, as the dataset is made.
+        keys: The columns to read. The default is the observations and the labels. A mapping gives
+            each key its own window, and `mask_<key>` in place of `mask`. "info.NAME" reads a number
+            from the infos. "task" and "episode_id" give one text for each sample, and "instruction"
+            gives each step's caption, or else the task.
+        pad: What to serve outside an episode: "zeros", or "edge" for the nearest step.
+        stride: Merge this many steps into one. Offsets then count strides.
+        rate: The steps a second to serve, from which each episode's stride is worked out.
+        merge: How a stride merges actions that have no scheme: "mean", "sum", "max", "first" or
+            "last", or a mapping with a rule for each part. "mean" needs a Box or a MultiBinary.
+            "sum" needs a Box, and serves small integers as int64 and float16 as float32.
+        around: Keep only windows that are centred on an event of these types, or on an event that
+            this function accepts.
+        within: Keep only windows that start in these stretches, such as `search` returns.
+        skip: Leave out windows that start at "idle" steps, at "unlabelled" steps, or at both.
+        idle_action: The action that does nothing, if the store's env has not declared it.
+        action_codec: Encode the discrete actions again with this codec.
+        carry: Add each step's rounding error to the next step, so that slow turns are not lost.
+        weights: A `StepWeights`, which adds the key `weight` to multiply each step's loss by.
+        resize: The (height, width) of every picture, or a mapping from the keys of any grids to
+            sizes. A JPEG is decoded at a half, a quarter or an eighth of its size if that is
+            enough.
+        normalize: Scale the float observations and controls by "mean", "range" or "quantiles". A
+            mapping chooses a method for each key. Give another dataset's `normalizer` to scale as
+            that dataset does.
+        relative: An observation whose present value is subtracted from each chunk of
+            `label_controls`.
+        tokenize: A function from a text to numbers, or to a mapping of them. It is called once for
+            each distinct text, when the dataset is made.
         goal: A `Goal`, which adds later observations of the episode.
-        mix: "alike" refuses stores whose actions or keys differ, and "padded" pads and masks them.
-        transform: `transform(sample, rng)` or `transform(sample)` gives the sample to serve. `rng`
-            and torch's own generator draw anew for each sample in each epoch. They repeat under the
-            same seed: that of a demoreel sampler, or else `torch.manual_seed`.
-        on_damage: "raise", or "skip" to serve another window instead and count it in `skipped`.
-            Even then, it raises once more than 5% of the windows have been skipped.
+        mix: "alike" refuses stores whose actions or keys differ. "padded" pads and masks them.
+        transform: `transform(sample, rng)` or `transform(sample)` returns the sample to serve.
+            `rng` and torch's generator give new numbers for each sample in each epoch. Their seed
+            is that of a demoreel sampler, or else of `torch.manual_seed`.
+        on_damage: "raise", or "skip" to serve another window and count it in `skipped`. Even "skip"
+            raises once more than 5% of the windows have been skipped.
+
+    Attributes:
+        stores: The open stores, in the order that `store_index` counts.
+        spec: The spaces, with the action codec in which actions are served.
+
+    Example:
+        from torch.utils.data import DataLoader
+        data = demoreel.WindowDataset("data/wood", window=16, keys=["obs_rgb", "label_actions"])
+        batch = next(iter(DataLoader(data, batch_size=8, shuffle=True)))
+        assert batch["obs_rgb"].shape == (8, 16, 64, 64, 3)
     """
 
     def __init__(
@@ -121,7 +137,9 @@ class WindowDataset(Dataset[Any]):
         self.stores, self._pad, self._has_goal = sources.stores, pad, goal is not None
         flags = weights is not None, around is not None
         groups = groups_of(
-            self.stores, Request(window, keys, action_codec, resize, goal, *flags), mix == "padded"
+            self.stores,
+            LayoutOptions(window, keys, action_codec, resize, goal, *flags),
+            mix == "padded",
         )
         require_layers(sources.stores, [weights.column] if weights and weights.column else [])
         weights = weights._for_rounds(sources.rounds()) if weights else None
@@ -135,7 +153,7 @@ class WindowDataset(Dataset[Any]):
             )
             own = filters_for(around, within, skip, steps, group.with_idle(idle_action))
             filters += [own] * len(group.stores)
-        self._skipper = Skipper(on_damage == "skip")
+        self._skipper = DamageSkipper(on_damage == "skip")
         self._starts = Starts(sources, filters, self._skipper.skip_episode)
         self._readers = readers
         for at, (group, choice) in enumerate(zip(groups, _each(normalize, groups), strict=True)):
@@ -152,7 +170,7 @@ class WindowDataset(Dataset[Any]):
         return len(self._starts)
 
     def __getitem__(self, index: SupportsIndex | slice | Sequence[int]) -> Any:
-        """A window, or for a slice or a list, a batch of them."""
+        """Return one window, or a batch of windows for a slice or a list."""
         if isinstance(index, slice):
             index = range(len(self._starts))[index]
         if np.ndim(cast(Any, index)):
@@ -161,7 +179,7 @@ class WindowDataset(Dataset[Any]):
         return sample if self._transform else dict(sample)
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
-        """A whole batch at once. DataLoader calls this."""
+        """Read a whole batch at once. DataLoader calls this."""
         return self._serve(indices)
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -174,12 +192,12 @@ class WindowDataset(Dataset[Any]):
 
     @property
     def skipped(self) -> int:
-        """How many times damage has been passed over, in all workers."""
+        """How many times damage has been skipped, in all workers together."""
         return int(self._skipper)
 
     @property
     def normalizer(self) -> Normalizer:
-        """What scales values as this dataset does, and back. Save it beside your model."""
+        """The `Normalizer` that scales values as this dataset does. Save it beside your model."""
         self._require_alike("normalizer. Take a store's from `normalizers`")
         return self.normalizers[0]
 
@@ -204,11 +222,18 @@ class WindowDataset(Dataset[Any]):
     def statistics(
         self, keys: Iterable[str] | None = None, quantiles: Quantiles = QUANTILES
     ) -> dict[str, Statistics]:
-        """Of each numeric key, over the step that each window starts at, before any scaling.
+        """Compute the statistics of numeric keys before any scaling, and return them by key.
 
-        A relative key counts at every step of its window. Pictures have a value for each channel.
-        Steps with no label count for nothing in labels,
-        and nor does NaN or infinity in any key.
+        Only the first step of each window counts, except that a relative key counts at every step.
+        Pictures get a value for each channel. Missing labels, NaN and infinity are left out.
+
+        Args:
+            keys: The keys to measure. The default is all the dataset's numeric keys.
+            quantiles: The quantiles to compute, as shares from 0 to 1.
+
+        Example:
+            pose = demoreel.WindowDataset("data/wood").statistics(["obs_pose"])["obs_pose"]
+            print(pose.mean, pose.std, pose.quantiles[0.99])
         """
         self._require_alike("set of statistics. Make a dataset of one store")
         return self._statistics(0, keys, quantiles)
@@ -222,7 +247,7 @@ class WindowDataset(Dataset[Any]):
     ) -> dict[str, Statistics]:
         served = self._readers[group]
         relative = scalings.without_scaling(served.scalings)
-        survey = Survey(served.layout, keys, quantiles, relative)
+        survey = StatisticsPass(served.layout, keys, quantiles, relative)
         reader, step = served.changed(survey.layout, relative), survey.batch_size
         own = self._starts.of_store(group) if self._readers[1:] else range(len(self._starts))
         for start in own[::step]:
@@ -241,8 +266,8 @@ class WindowDataset(Dataset[Any]):
             found = scalings.fitted_scalings(reader.layout, normalize, reader.scalings, measure)
         return reader.changed(reader.layout, found)
 
-    def _serve(self, indices: Sequence[int], picks: Picks | None = None) -> list[Any]:
-        wanted, picks = self._in_range(indices), picks or Picks.of(indices)
+    def _serve(self, indices: Sequence[int], picks: BatchIndices | None = None) -> list[Any]:
+        wanted, picks = self._in_range(indices), picks or BatchIndices.of(indices)
         lots, every = _lots_for(wanted, picks) if self._has_goal else None, range(len(self._starts))
         with self._reaching(picks):
             batch = self._skipper.read(self._reader, self._starts, wanted, lots, every)
@@ -259,7 +284,7 @@ class WindowDataset(Dataset[Any]):
             batch[key][windows] = 0
 
     def _one_by_one(self, indices: Sequence[int]) -> list[Any]:
-        samples, picks = [], Picks.of(indices)
+        samples, picks = [], BatchIndices.of(indices)
         with self._reaching(picks, ask_now=True):
             for pick in picks.apart():
                 token = _serving.set(pick)
@@ -269,8 +294,8 @@ class WindowDataset(Dataset[Any]):
                     _serving.reset(token)
         return samples
 
-    def _reaching(self, picks: Picks, ask_now: bool = False) -> AbstractContextManager[None]:
-        """For reading a batch with what has been asked of a bucket for it."""
+    def _reaching(self, picks: BatchIndices, ask_now: bool = False) -> AbstractContextManager[None]:
+        """Return a context that reads a batch from the requests already sent for it."""
         asked = self._ahead.reach(picks, self._ask_for) if self._ahead else None
         if self._ahead and ask_now and asked is None:
             with suppress(*UNREADABLE, DamageError):  # A subclass may count windows otherwise.
@@ -303,7 +328,7 @@ class WindowDataset(Dataset[Any]):
         return np.asarray(moved | (batch["step"].numpy() != steps))
 
 
-def _vocabulary_of(groups: Sequence[Group], tokenize: Tokenize | None) -> Vocabulary:
+def _vocabulary_of(groups: Sequence[StoreGroup], tokenize: Tokenize | None) -> Vocabulary:
     texts = (
         text
         for stores, layout in groups
@@ -313,8 +338,8 @@ def _vocabulary_of(groups: Sequence[Group], tokenize: Tokenize | None) -> Vocabu
     return Vocabulary(texts, tokenize)
 
 
-def _each(normalize: Any, groups: Sequence[Group]) -> Sequence[Normalize]:
-    """For each group. A list has a normalizer for each store."""
+def _each(normalize: Any, groups: Sequence[StoreGroup]) -> Sequence[Normalize]:
+    """Return the `normalize` choice of each group. A list has a normalizer for each store."""
     if not isinstance(normalize, list | tuple):
         return [normalize] * len(groups)
     count = sum(len(group.stores) for group in groups)
@@ -323,8 +348,8 @@ def _each(normalize: Any, groups: Sequence[Group]) -> Sequence[Normalize]:
     return normalize[: len(groups)]
 
 
-def _lots_for(indices: Indices, picks: Picks) -> Lots:
-    """As for a transform, they follow from our sampler's seed, or else from torch's."""
+def _lots_for(indices: Indices, picks: BatchIndices) -> Lots:
+    """Draw a number for each window's goal, from our sampler's seed or else from torch's."""
     if picks.seed is None:
         return torch.rand(len(indices), dtype=torch.float64, device="cpu").numpy()
     return lots_from(indices.astype(np.uint64), picks.seed, picks.epoch, -1)

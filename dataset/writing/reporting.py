@@ -23,7 +23,15 @@ from demoreel.schemas.spec import CodecChoice, Spec
 
 @dataclass
 class ImportReport:
-    """The ids of the episodes added and of those there already, and a line for each other."""
+    """What an import, a merge or a conversion did.
+
+    Attributes:
+        format: The name of the source's format.
+        imported: The ids of the episodes that were added.
+        already_there: The ids of the episodes that the store already had.
+        notes: Remarks for the user, such as what was missing or was converted.
+        skipped: A message for each episode that could not be read.
+    """
 
     format: str
     imported: list[str] = field(default_factory=list)
@@ -45,7 +53,7 @@ class NothingImportedError(InputError):
 
 
 class ReportingWriter(Writer):
-    """For imports and copies, which go on past an episode that is empty or there already."""
+    """A writer for imports and copies. It reports empty and duplicate episodes, and goes on."""
 
     def __init__(
         self,
@@ -71,7 +79,7 @@ class ReportingWriter(Writer):
         return spec is not None and column not in spec.columns
 
     def spec_of_store(self, spec: Spec) -> Spec:
-        """Open the store, which is made for episodes of that spec if it is new."""
+        """Open the store, making it with `spec` if it is new, and return its own spec."""
         return self._open(spec).spec
 
     def put(self, episode: SourceEpisode, label: str) -> None:
@@ -89,7 +97,7 @@ class ReportingWriter(Writer):
         self._layers.commit()
 
     def take_report(self) -> ImportReport:
-        """What has happened since it was last taken."""
+        """Return the report so far, and start a new report."""
         report, self.report = self.report, ImportReport(self.report.format)
         return report
 
@@ -101,7 +109,7 @@ class ReportingWriter(Writer):
         return super()._open(spec)
 
     def _matched(self, episode: SourceEpisode, spec: Spec) -> SourceEpisode:
-        """With its vectors in the store's order, and its former id if the store has it by that."""
+        """Put vectors in the store's order, and use the episode's old id if the store has it."""
         former = episode.former_id
         if former and self._open(spec).task_of(former) == [episode.record.task]:
             episode = replace(episode, record=msgspec.structs.replace(episode.record, id=former))
@@ -138,7 +146,7 @@ def _reordered(row: Row, orders: Orders) -> Row:
 
 
 def _unclipped(spec: Spec, pair: tuple[Row, Row]) -> tuple[Row, Row]:
-    """A store may have levels that were chosen for other data."""
+    """Refuse a step whose action lies beyond the store's levels, which may suit other data."""
     for leaf, codec in spec.narrow_codecs.items():
         controls = pair[0].get(leaf.column("executed_controls"))
         if controls is not None and codec._clips(controls, leaf.space):
@@ -158,7 +166,7 @@ class ReportJoiner:
         self._known = set(read_catalog(store).table["id"].to_pylist() if is_store(store) else ())
 
     def add(self, part: ImportReport) -> bool:
-        """Whether it brought a new episode. One that a dead worker had committed is new too."""
+        """Add a task's report. Return whether it has an episode that is new since the job began."""
         report, before = self._report, len(self._known)
         for episode_id in (*part.imported, *part.already_there):
             found = report.already_there if episode_id in self._known else report.imported

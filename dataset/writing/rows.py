@@ -1,4 +1,4 @@
-"""Rows in the form that a journal takes: of a stored episode, and of what a user gives."""
+"""Makes rows for a journal, from a stored episode or from what a user gives."""
 
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from demoreel.schemas.spec import Spec
 
 
 class StoredRows:
-    """They are counted as recorded. The columns of `left_out` are not read."""
+    """Reads an episode's rows, including trimmed steps, except the columns in `left_out`."""
 
     def __init__(self, episode: Episode, left_out: Container[str] = ()) -> None:
         self.ending = Ending(episode.end_reason, episode.success, episode.error)

@@ -17,7 +17,7 @@ from demoreel.schemas.spec import Spec
 
 
 def is_video_for(spec: Spec, store: Spec) -> bool:
-    """Whether `spec` has only cameras, each of which that store with actions has too."""
+    """Return whether `spec` has only cameras, and the store has actions and those cameras."""
     theirs = {column.name: column.shape for column in photos_of(store)}
     return is_plain_video(spec, store) and all(
         theirs.get(c.name) == c.shape for c in photos_of(spec)

@@ -29,14 +29,26 @@ def convert(
     fit: str | None = None,
     progress: Progress = iter,
 ) -> ImportReport:
-    """Copy episodes, with their ids, into a store that has other codecs or smaller pictures.
+    """Copy episodes into a store that has other codecs or another picture size.
 
-    `size` is a side, or a width and a height, for every picture. `fit` says how to reach a size of
-    another aspect: "stretch", which is the default, "crop" or "pad".
+    The source does not change, and episodes keep their ids and edits. Frames whose codec, settings
+    and size stay the same are copied exactly. Converting again adds only new episodes, and carries
+    over later edits. A damaged episode is named in the report, and the others are still converted.
 
-    The source is left as it is. Lossy frames whose codec and settings stay are copied exactly.
-    Converting again, or after a kill, adds nothing twice, and carries over later edits.
-    A damaged episode is named in the report, and the others are still converted.
+    Args:
+        source: The store, view or episodes to copy.
+        dest: The path or URL of the new store.
+        frames: The copy's frame codec, as a name or from `frame_codec`. The default is the
+            source's.
+        action_codec: The copy's action codec. The default is the source's.
+        size: The new size of every picture, as one side or as (width, height).
+        fit: How to reach a size with another aspect ratio: "stretch", which is the default, "crop"
+            or "pad".
+        progress: A function that wraps the work, such as `tqdm`.
+
+    Example:
+        report = demoreel.convert("data/wood", "data/small", frames="jpeg", size=32)
+        print(len(report.imported))
     """
     store, resize = as_store(source), Resize.asked(size, fit)
     if resolve(dest) == store.path:
@@ -90,7 +102,7 @@ def _as_source(episode: Episode, target: Spec) -> SourceEpisode:
 
 
 def _reusable_chunks(episode: Episode, target: Spec) -> dict[str, Iterator[bytes | None]]:
-    """Those of each column whose codec and size stay. Encoding again is slow, or loses more."""
+    """Return the chunks of each column whose codec and size stay, to avoid encoding it again."""
     return {
         column.name: reader_of(episode).chunks(column, len(episode) + 1)
         for column, codec in episode.spec.framed.items()

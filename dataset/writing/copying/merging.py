@@ -37,17 +37,26 @@ def merge(
     shared: bool = False,
     progress: Progress = iter,
 ) -> ImportReport:
-    """Copy the episodes of stores or views into `dest`, with their ids, tags, notes and trims.
+    """Copy the episodes of several stores into one, with their ids and edits.
 
-    A new store takes the first source's codecs. Where a source has the same, its frames are copied
-    as they are, and otherwise they are converted. Merging again, or after a kill, adds nothing
-    twice. A damaged episode is named in the report, and the others are still merged.
+    A new store takes the first source's codecs. Frames are copied exactly if the codecs match, and
+    are otherwise converted. Merging again adds only what is new. A damaged episode is named in the
+    report, and the others are still merged.
 
-    Where several stores have an episode, their edits combine as those of two curators do, and the
-    longer copy is kept. If edits conflict, InputError names the episodes, and nothing is merged.
+    If several stores have the same episode, the longer copy is kept and their edits are combined.
+    If the edits conflict, an InputError names the episodes and nothing is merged.
 
-    The spaces must be alike. With `shared`, only the observations that every source has are kept,
-    and if `dest` exists, only those that it has.
+    Args:
+        sources: A store or a view, or a list of them. They must have the same spaces, except that
+            plain video can join a store that has actions and the same cameras.
+        dest: The path or URL of the store to merge into, which may be new.
+        shared: Keep only the observations that every source has, or that `dest` has if it exists.
+        progress: A function that wraps the work, such as `tqdm`.
+
+    Example:
+        env = gym.make("demoreel/Wood-v0")
+        demoreel.collect_episodes(env, "data/more", policy="random", max_steps=20)
+        demoreel.merge(["data/wood", "data/more"], "data/all")
     """
     several = isinstance(sources, list | tuple) and not any(isinstance(s, Episode) for s in sources)
     stores = list(map(as_store, sources if several else [sources]))  # type: ignore[arg-type]
@@ -76,7 +85,7 @@ def merge(
 
 
 def _showing(store: Store, wanted: frozenset[str]) -> Store:
-    """A view that has only those observations."""
+    """Return a view of the store that has only the wanted observations."""
     space, frames = store.spec.observation_space, store.spec.frames
     if not (wanted & store.spec.given_roots and isinstance(space, Dict)):
         return store
