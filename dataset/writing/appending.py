@@ -302,8 +302,9 @@ class Appender:
         if self._failure:  # An earlier batch may wait in the same journals, for recovery.
             return
         waiting = [
-            FinishedEpisode(key, journal.folder, *span) for key, journal, *span in batch.episodes
-        ]  # type: ignore[arg-type]
+            FinishedEpisode(key, journal.folder, start, stop)
+            for key, journal, start, stop in batch.episodes
+        ]
         if waiting:
             self._committer.commit_together(waiting, self._operation)
         for journal in batch.spent:
