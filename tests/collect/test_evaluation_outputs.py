@@ -103,3 +103,31 @@ def test_the_command_compares_two_policies_over_many_envs(path):
     assert gain["mean"] == pytest.approx(1 - facts["against"]["success_rate"])
     assert (facts["mean_best_reward"], len(demoreel.open(path))) == (1, 40)
     assert f"Success      +{gain['mean'] * 100:.0f} points (+" in run(*words).stdout
+
+
+class Achieving(gym.Wrapper):
+    """Its achievements follow from the seed: one is a flag, and one a count, as in crafter."""
+
+    def reset(self, *, seed=None, options=None):
+        self._seed = seed
+        return super().reset(seed=seed, options=options)
+
+    def step(self, action):
+        *result, info = super().step(action)
+        reached = {"even": self._seed % 2 == 0, "count": np.int64(self._seed), "text": "none"}
+        return *result, info | {"achievements": reached}
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_each_achievement_has_its_rate(stored, path):
+    env, store = Achieving(CatchEnv()), path if stored else None
+    result = demoreel.evaluate(env, "random", episodes=4, seed=0, store=store)
+    assert result.achievements["even"] == (True, False, True, False)
+    assert result.achievement_rates == {"even": 0.5, "count": 0.75}
+    assert demoreel.evaluate(CatchEnv(), "random", episodes=1).achievement_rates == {}
+
+
+def test_the_command_lists_the_achievements():
+    said = run("eval", "expert", "--env=demoreel/Diamond-v0", "--episodes=1", "--max-steps=150")
+    assert "100% reached log\n" in said.stdout
+    assert "  0% reached diamond\n" in said.stdout
