@@ -59,6 +59,7 @@ nav:
           - faults.md
       - Annotate and search:
           - annotating.md
+          - labelling.md
           - searching.md
           - objects.md
       - Train and evaluate:

@@ -87,11 +87,16 @@ def sections(value):
 def described(value, kind):
     """Map each name in a docstring's `Args:` or `Attributes:` section to its description."""
     items = [item for part in sections(value) if part.kind.value == kind for item in part.value]
-    return {item.name.lstrip("*"): item.description for item in items}
+    return {name: item.description for item in items for name in _names(item)}
 
 
 def examples(value):
     return [part.value.description for part in sections(value) if _is_example(part)]
+
+
+def _names(item):
+    """One entry may describe several names, as in `workers, cluster: ...`."""
+    return [name.strip("* ") for name in item.name.split(",")]
 
 
 def _is_example(section):
@@ -174,7 +179,7 @@ def _section(section, signature):
         case "text":
             yield section.value
         case "parameters":
-            rows = [(_argument(item.name, signature), item.description) for item in section.value]
+            rows = [(_arguments(item, signature), item.description) for item in section.value]
             yield _table(("Argument", "Meaning"), rows)
         case "admonition":
             text = section.value.description
@@ -194,10 +199,10 @@ def _whole_item(item):
     return f"{item.name}: {item.description}" if item.name else item.description
 
 
-def _argument(name, signature):
-    parameter = signature.parameters.get(name.lstrip("*")) if signature else None
-    stars = re.match(r"\**", str(parameter))[0]
-    return f"`{stars}{name.lstrip('*')}`"
+def _arguments(item, signature):
+    parameters = signature.parameters if signature else {}
+    stars = {name: re.match(r"\**", str(each))[0] for name, each in parameters.items()}
+    return ", ".join(f"`{stars.get(name, '')}{name}`" for name in _names(item))
 
 
 def _attributes(kind, members):
