@@ -14,8 +14,8 @@ from demoreel.schemas.labels import stretches
 Faults = Iterator[tuple[int, int, str]]  # Each has a start, a stop and a sentence.
 
 # A stretch is named if, within so many steps, the confidences of its misfits add up to this.
-_STEPS, _EVIDENCE = 12, 4.0
-_MARGIN = 2  # An amount must be off by this many times its tolerance.
+_STEPS, _EVIDENCE = 20, 7.0
+_MARGIN = 3  # An amount must be off by this many times its tolerance.
 
 
 def misfit_finder(store: Store, model: Model, device: str | None) -> Callable[[Episode], Faults]:

@@ -16,7 +16,9 @@ _COARSE, _REACH = 16, 6  # The side at which it searches, and how many pixels ea
 _REFINEMENTS = (16, 32, 32, 64, 64)
 _OUTSIDE = 0.35  # The cost of a match beyond the picture's edge, which is that of a poor match.
 _PER_PIXEL = 0.004  # A cost that makes the smaller motion win where the picture is flat.
-_DAMPING = 1e-3
+_FLAT, _DAMPING = 0.005, 1e-4  # A squared slope that counts as none, and what steadies a solution.
+_STATIC = 0.2  # A pixel that seems to move by less than this counts for less.
+_SHARED = 0.01  # How much the whole picture counts in each cell.
 _AT_ONCE = 64  # Pairs, so that the search stays in the processor's cache.
 
 
@@ -40,15 +42,25 @@ def motion_in(frames: Tensor) -> Tensor:
 
 
 def _between(before: Tensor, after: Tensor) -> Tensor:
-    pair = torch.cat([before, after], 1)
-    blurred = _blurred(pair)
-    levels = {side: functional.avg_pool2d(blurred, _SIDE // side) for side in set(_REFINEMENTS)}
+    change = (after - before).abs()
+    planes = torch.cat([_blurred(torch.cat([before, after], 1)), _moving(before, change)], 1)
+    levels = {side: functional.avg_pool2d(planes, _SIDE // side) for side in set(_REFINEMENTS)}
     flow = _searched(levels[_COARSE])
     for side in _REFINEMENTS:
         flow, unexplained, detail = _refined(levels[side], flow)
-    change = functional.avg_pool2d((after - before).abs(), _SIDE // CELLS)
     sizes = torch.cat([change, unexplained, detail], 1)
+    sizes = functional.avg_pool2d(sizes, _SIDE // CELLS)
     return torch.cat([flow, (sizes + 0.01).log() / 2 + 1], 1)
+
+
+def _moving(before: Tensor, change: Tensor) -> Tensor:
+    """Weigh each pixel from near 0 to 1, so that a crosshair or a hotbar holds nothing still."""
+    down, across = torch.gradient(before, dim=(2, 3))
+    moved = _blurred(change) / (_STATIC * _blurred(down.abs() + across.abs()) + 1e-3)
+    weights = functional.pad(moved.clamp_(max=1).square_(), (1, 1, 1, 1), value=1)
+    # The least of each pixel's neighbours.
+    weights = weights[..., 2:].minimum(weights[..., 1:-1]).minimum(weights[..., :-2])
+    return weights[:, :, 2:].minimum(weights[:, :, 1:-1]).minimum(weights[:, :, :-2]) + 0.01
 
 
 def _searched(pair: Tensor) -> Tensor:
@@ -67,22 +79,31 @@ def _searched(pair: Tensor) -> Tensor:
     return best * (_SIDE / _COARSE)
 
 
-def _refined(pair: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Move the second frame back by `flow`, and solve for the motion that is left in each cell."""
-    before, after, side = pair[:, :1], pair[:, 1:], pair.shape[-1]
-    centres = (torch.arange(side, device=pair.device) + 0.5) * (2 / side) - 1
+def _refined(planes: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Move the second frame back by `flow`, and solve again for each cell's motion.
+
+    Also give each pixel's remaining error, and its slope.
+    """
+    (before, after, moving), side = planes.chunk(3, 1), planes.shape[-1]
+    centres = (torch.arange(side, device=planes.device) + 0.5) * (2 / side) - 1
     places = torch.stack(torch.meshgrid(centres, centres, indexing="xy"))
     places = places + functional.interpolate(flow * (2 / _SIDE), (side, side), mode="bilinear")
-    inside = places.abs().amax(1, keepdim=True) < 1
     moved = functional.grid_sample(after, places.permute(0, 2, 3, 1), "bilinear", "border", False)
-    down, across = torch.gradient(before, dim=(2, 3))
-    across, down, error = across * inside, down * inside, before - moved
-    products = across * across, across * down, down * down, across * error, down * error
-    sums = functional.avg_pool2d(torch.cat([*products, error.abs()], 1), side // CELLS)
-    xx, xy, yy, xe, ye = _blurred(sums[:, :5]).chunk(5, 1)
-    xx, yy = xx + _DAMPING, yy + _DAMPING
+    dy, dx = torch.gradient((before + moved) / 2, dim=(2, 3))
+    error, slope = before - moved, dx * dx + dy * dy
+    # A faint edge counts as much as a bright one, and a pixel that does not match counts little.
+    weights = moving.square() if side < _SIDE else moving
+    weights = weights * (places.abs().amax(1, keepdim=True) < 1) / (slope + 4 * error**2 + _FLAT)
+    wx, wy = weights * dx, weights * dy
+    products = torch.cat([wx * dx, wx * dy, wy * dy, wx * error, wy * error], 1)
+    xx, xy, yy, xe, ye = functional.avg_pool2d(products, side // CELLS).chunk(5, 1)
+    # Neighbours share their equations for the whole motion, since each was moved by its own flow.
+    u, v = (flow * (side / _SIDE)).chunk(2, 1)
+    sums = _blurred(torch.cat([xx, xy, yy, xe + xx * u + xy * v, ye + xy * u + yy * v], 1))
+    xx, xy, yy, xe, ye = (sums + _SHARED * sums.mean((2, 3), keepdim=True)).chunk(5, 1)
+    xe, ye, xx, yy = xe - xx * u - xy * v, ye - xy * u - yy * v, xx + _DAMPING, yy + _DAMPING
     step = torch.cat([yy * xe - xy * ye, xx * ye - xy * xe], 1) / (xx * yy - xy * xy)
-    return flow + step.clamp(-1, 1) * (_SIDE / side), sums[:, 5:], (xx + yy).sqrt()
+    return flow + step.clamp(-2, 2) * (_SIDE / side), error.abs(), slope.sqrt()
 
 
 def _blurred(planes: Tensor) -> Tensor:
