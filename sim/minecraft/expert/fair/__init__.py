@@ -18,6 +18,7 @@ from demoreel.sim.minecraft.world.world import World
 Choice = tuple[str, str]  # A subgoal, and the name of an action.
 
 _PICKAXES = ("iron_pickaxe", "stone_pickaxe", "wooden_pickaxe")
+_LOGS_WITHIN, _ORE_WITHIN = 3.5, 2.2  # Further off, ore is only a few dim pixels.
 # There is no wood underground, so it takes enough for three tables, a pickaxe, fuel and mistakes.
 _PLANKS, _STICKS = 20, 6
 _STONE_FOR_TOOLS = 11  # A pickaxe and a furnace, made at one table.
@@ -49,7 +50,7 @@ class FairExpert:
 
 
 def _cut_trees(moves: Moves) -> Choice:
-    return "mine log", moves.mine(TAGS["log"]) or moves.roam(TAGS["log"])
+    return "mine log", moves.mine(TAGS["log"], _LOGS_WITHIN) or moves.roam(TAGS["log"])
 
 
 class _Plan:
@@ -102,7 +103,7 @@ class _Plan:
         down = self._stock["cobblestone"] < _STONE_FROM_STAIRS
         ore = "diamond_ore" if self._pickaxe == "iron_pickaxe" else "iron_ore"
         is_wanted = ore == "diamond_ore" or (self._pickaxe == "stone_pickaxe" and self._lacks_iron)
-        if is_wanted and (action := self._moves.mine((IDS[ore],))):
+        if is_wanted and (action := self._moves.mine((IDS[ore],), _ORE_WITHIN)):
             return f"mine {ore}", action
         return "dig stairs" if down else "dig a tunnel", self._moves.dig(down)
 

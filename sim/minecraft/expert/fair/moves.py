@@ -49,10 +49,11 @@ class Moves:
                 return self._turn_to(yaw) or self._tilt_to(pitch) or "attack"
         return None
 
-    def mine(self, blocks: tuple[int, ...]) -> str | None:
-        """Break one of these blocks, if one is in view and in reach."""
+    def mine(self, blocks: tuple[int, ...], within: float) -> str | None:
+        """Break one of these blocks, if one is in view and so near."""
+        angles, wanted = (self._yaw, self._pitch), mask_of(blocks)
         found, across, down = view.turns_to_hit(
-            self._terrain.blocks, mask_of(blocks), self._eye, (self._yaw, self._pitch), self._limit
+            self._terrain.blocks, wanted, self._eye, angles, self._limit, within
         )
         if not found:
             return None

@@ -9,15 +9,15 @@ from demoreel.sim.minecraft.codecs.diamond import TURN
 from demoreel.sim.minecraft.expert.sight import Angles
 from demoreel.sim.minecraft.world.jit import compiled
 from demoreel.sim.minecraft.world.rays import gaze_of, trace
-from demoreel.sim.minecraft.world.state import REACH, Blocks, Vector
+from demoreel.sim.minecraft.world.state import Blocks, Vector
 
 HALF_VIEW = 33  # degrees
-_SURELY_IN_REACH, _FURTHEST = 3.5, 24.0
+_FURTHEST = 24.0
 
 
 @compiled
 def turns_to_hit(
-    blocks: Blocks, wanted: NDArray[np.bool_], eye: Vector, now: Angles, limit: Angles
+    blocks: Blocks, wanted: NDArray[np.bool_], eye: Vector, now: Angles, limit: Angles, near: float
 ) -> tuple[bool, int, int]:
     """Whether two turns or fewer each way aim at a wanted block, and how many right and down."""
     found, best = False, (9, 9)
@@ -26,7 +26,7 @@ def turns_to_hit(
             pitch = now[1] + down * TURN
             is_quicker = abs(across) + abs(down) < abs(best[0]) + abs(best[1])
             if is_quicker and limit[0] - 1e-3 <= pitch <= limit[1] + 1e-3:
-                reach = _SURELY_IN_REACH if across or down else REACH
+                reach = near if across or down else near + 1  # What it has turned to, it strikes.
                 if wanted[trace(blocks, eye, gaze_of(now[0] + across * TURN, pitch), reach)[0]]:
                     found, best = True, (across, down)
     return found, best[0], best[1]
