@@ -14,7 +14,7 @@ from harness import print_machine, print_table
 
 EPISODES, SEED, STRETCH = 30, 8_100_000_000, 40
 LAG = 5
-PATCH = 192  # Pixels a side, in the middle of a real frame.
+PATCH, CROSSHAIR = 192, 14  # In pixels: a side of the middle of a real frame, and a radius.
 FIELD_OF_VIEW = 70  # Degrees from top to bottom, which is Minecraft's default.
 
 # Each takes an episode's controls and another's, and gives those to plant.
@@ -59,16 +59,19 @@ def measure_audit(folder: Path, model: Path) -> None:
 
 
 def shifts_in(frames: np.ndarray) -> np.ndarray:
-    """Measure how far the middle of the picture moves, in degrees, by phase correlation.
+    """Measure how far the middle of the picture moves, in degrees, by cross-correlation.
 
     It shares nothing with the model, and sees the full resolution. Walking disturbs it.
     """
     height, width = frames.shape[1:3]
     top, left, taper = (height - PATCH) // 2, (width - PATCH) // 2, np.hanning(PATCH)
-    grey = frames[:, top : top + PATCH, left : left + PATCH].mean(-1)
-    spectra = np.fft.rfft2((grey - grey.mean((1, 2), keepdims=True)) * np.outer(taper, taper))
-    cross = spectra[:-1] * spectra[1:].conj()
-    peaks = np.fft.irfft2(cross / np.sqrt(np.abs(cross) + 1e-9)).reshape(len(cross), -1).argmax(1)
+    grey = frames[:, top : top + PATCH, left : left + PATCH].mean(-1, dtype=np.float32)
+    # The crosshair never moves, and would outweigh grass. So it gets a hole, after the fine detail
+    # has been taken, which leaves the hole no edge to match.
+    detail = grey - sum(np.roll(grey, by, axis) for by in (-3, 3) for axis in (1, 2)) / 4
+    radius = np.hypot(*(np.indices((PATCH, PATCH)) - PATCH / 2))
+    spectra = np.fft.rfft2(detail * (np.outer(taper, taper) * (radius > CROSSHAIR)).astype("f4"))
+    peaks = np.fft.irfft2(spectra[:-1] * spectra[1:].conj()).reshape(len(grey) - 1, -1).argmax(1)
     pixels = (np.stack([peaks % PATCH, peaks // PATCH], 1) + PATCH // 2) % PATCH - PATCH // 2
     return np.degrees(np.arctan(pixels * math.tan(math.radians(FIELD_OF_VIEW / 2)) / (height / 2)))
 

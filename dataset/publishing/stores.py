@@ -22,6 +22,7 @@ from demoreel.dataset.format.checkpoints import checkpoint_of
 from demoreel.dataset.format.layers import layer_of
 from demoreel.dataset.format.log import Log, encode_entry, entry_name, proposal
 from demoreel.dataset.format.shard_writer import episodes_file
+from demoreel.dataset.formats.exporting.card import model_labelled
 from demoreel.dataset.formats.exporting.contents import CARD
 from demoreel.dataset.publishing.changes import (
     MOST_BYTES,
@@ -255,4 +256,6 @@ def _card(store: Store, repo: str, remote: Remote) -> dict[str, bytes]:
         with disk.reading(store.path):
             return {CARD: card_of(disk.inside(store.path, CARD)).encode()}
     card = _CARD.format(repo=repo, url=f"{SCHEME}datasets/{repo}")
+    if said := model_labelled(store):
+        card += f"\n{said.strip()}\n"
     return {} if CARD in remote else {CARD: card.encode()}

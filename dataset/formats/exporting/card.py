@@ -69,13 +69,13 @@ def write_card(
         f"# {code(job.target.name)}",
         f"Demonstrations for imitation learning, exported by demoreel. Episodes: {len(store):,}. "
         f"Steps: {store.lengths.sum():,}. Played by: {', '.join(players.kinds)}."
-        + _model_labelled(store),
+        + model_labelled(store),
         *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
     ]
     job.path(CARD).write_bytes("\n\n".join(parts).encode() + b"\n")
 
 
-def _model_labelled(store: Store) -> str:
+def model_labelled(store: Store) -> str:
     """Whoever reads only the first lines must learn that some actions are guesses."""
     videos = store.where("lacks_actions") if MODEL_CONTROLS in store.spec.columns else ()
     if not (count := sum(bool(episode.labelling_model) for episode in videos)):

@@ -9,6 +9,7 @@ import torch
 
 import demoreel
 from demoreel.schemas import CONTROL_NAMES
+from hub import standing_in
 from machine import run
 from panning import counting, write_counting, write_mp4
 
@@ -194,6 +195,13 @@ def test_ls_and_the_card_say_so_and_an_export_imports_back(kind, request, tmp_pa
     assert "| inverse model (model-labelled) | `turning` | 0 | 11 |" in card
     demoreel.import_episodes(tmp_path / "hf", tmp_path / "back")
     assert_labelled(demoreel.open(tmp_path / "back")[demoreel.open(store).ids[-1]])
+
+
+def test_a_pushed_store_keeps_them_and_its_card_says_so(videos, monkeypatch, tmp_path):
+    with standing_in(monkeypatch, tmp_path) as hub:
+        demoreel.push(videos, "me/videos")
+        assert_labelled(demoreel.open("hf://datasets/me/videos")[0])
+    assert b"Model-labelled episodes: 2." in hub.repos["me/videos"].files["README.md"]
 
 
 @pytest.mark.parametrize("format", ["lerobot", "robomimic", "minari"])

@@ -37,7 +37,11 @@ export function chip(tag, ...more) {
 
 /** @param {Row} row */
 function describe(row) {
-  const marks = [row.parent_id && "branch", row.is_trimmed && "trimmed"];
+  const marks = [
+    row.parent_id && "branch",
+    row.is_trimmed && "trimmed",
+    row.model && "model-labelled",
+  ];
   const round = row.round !== null && `round ${row.round}`;
   const aside = row.sorted_by ?? row.note ?? [row.mode, round, ...marks].filter(Boolean).join(", ");
   const name = [
@@ -70,8 +74,5 @@ function outcome(row) {
 function players(row) {
   const named = PLAYERS.filter((who) => row[who] !== null);
   const names = named.map((who) => make("bdi", { className: `${who} who`, title: who }, row[who]));
-  if (row.model !== null) {
-    names.push(make("bdi", { className: "model who", title: row.model }, "model-labelled"));
-  }
   return make("span", { className: "players" }, ...names);
 }
