@@ -16,7 +16,7 @@ import demoreel
 
 
 class Model(nn.Module):
-    """From 64x64 frames to the logits of each component of an action."""
+    """Maps 64x64 frames to the logits of each component of an action."""
 
     def __init__(self, sizes: list[int]) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
     parser.add_argument(
-        "--episodes", type=int, default=100, help="To collect, if there is no store."
+        "--episodes", type=int, default=100, help="How many to collect, if there is no store."
     )
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--eval-episodes", type=int, default=10)

@@ -21,7 +21,7 @@ def expert(observation: np.ndarray) -> int:
 
 
 def train(store: demoreel.Store, round: int) -> Policy:
-    """Called after each round with everything so far, and again when a run is resumed."""
+    """Train on all the data so far. DAgger calls this after each round, and when it resumes."""
     steps = demoreel.WindowDataset(store, keys=["obs", "label_actions"], skip="unlabelled")[:]
     observations, labels = steps["obs"][:, 0], steps["label_actions"][:, 0]
     torch.manual_seed(round)

@@ -26,27 +26,27 @@ import demoreel
 Batch = dict[str, Tensor]
 HISTORY, CHUNK, WIDTH, FLOW_STEPS = range(-1, 1), 8, 128, 10
 GOAL = np.array([0, 0, 256, 256, math.pi / 4])  # The outline. The pusher may be anywhere.
-REACH = 40  # A chunk's targets lie about so many pixels from the pusher.
+REACH = 40  # A chunk's targets lie about this many pixels from the pusher.
 
 
 def points(pairs: Tensor) -> Tensor:
-    """Each x and y as a complex number, which multiplying turns."""
+    """Turn each x and y into a complex number, so that multiplying rotates the point."""
     return torch.complex(pairs[..., 0], pairs[..., 1])
 
 
 def pose(state: Tensor) -> tuple[Tensor, Tensor]:
-    """The block's centre of mass, and its heading."""
+    """Return the block's centre of mass, and its heading."""
     heading = torch.exp(1j * state[..., 4])
     return points(state[..., 2:4]) + 45j * heading, heading
 
 
 def mirrored(places: Tensor, side: Tensor) -> Tensor:
-    """As flat numbers again, with left and right swapped where `side` is -1."""
+    """Turn complex points back into x and y, and swap left and right where `side` is -1."""
     return torch.stack([places.real * side, places.imag], -1).flatten(1)
 
 
 class StateEncoder(nn.Module):
-    """Sees everything from the block, since a push works the same wherever the block lies."""
+    """Encodes the state relative to the block, since a push works the same wherever it lies."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,11 +64,8 @@ class StateEncoder(nn.Module):
         # The task is the same in a mirror, which doubles the data.
         side = torch.randn_like(now.real).sign() if self.training else torch.ones_like(now.real)
         seen = mirrored(places, side)
-        scales = [
-            seen / 100,
-            torch.tanh(seen / 30),
-            torch.tanh(seen / 8),
-        ]  # The last few pixels count.
+        # The finer scales show the last few pixels, which decide success.
+        scales = [seen / 100, torch.tanh(seen / 30), torch.tanh(seen / 8)]
         return self.layers(torch.cat(scales, 1)), now, side
 
 
@@ -129,15 +126,16 @@ class Flow(nn.Module):
 
 
 def care(episode: demoreel.Episode) -> np.ndarray:
-    """The small pushes near the goal decide success, so they count three times."""
+    """Weight each step. The small pushes near the goal decide success, so they count triple."""
     block, heading = pose(torch.from_numpy(episode["obs_state"]))
     goal, goal_heading = pose(torch.from_numpy(GOAL))
     return np.where((block - goal).abs() + 60 * (heading - goal_heading).abs() < 30, 3.0, 1.0)
 
 
 def windows(store: Any, pixels: bool) -> demoreel.WindowDataset:
-    # People stop a few pixels short of the outline. With the place where they did stop as the goal,
-    # each episode shows how to reach a goal exactly, and at play the goal is the outline itself.
+    # People stop a few pixels short of the outline. So in training, the goal is the place where
+    # they did stop, and each episode shows how to reach a goal exactly. In play, the goal is the
+    # outline itself.
     return demoreel.WindowDataset(
         store,
         keys=dict.fromkeys(["obs_state", *["obs_img"] * pixels], HISTORY)
@@ -163,7 +161,7 @@ def train(model: Flow, data: demoreel.WindowDataset, updates: int) -> None:
 
 
 def make_env(pixels: bool) -> gym.Env[Any, Any]:
-    """With the observations under the names that they have in the data."""
+    """Make the env, with its observations under the names that they have in the data."""
     if not pixels:
         return gym.make("gym_pusht:gym_pusht/PushT-v0", obs_type="state")
     env = gym.make("gym_pusht:gym_pusht/PushT-v0", obs_type="pixels_agent_pos")
@@ -178,12 +176,12 @@ def make_env(pixels: bool) -> gym.Env[Any, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", help="the demonstrations, as a Zarr folder")
-    parser.add_argument("--folder", type=Path, default=Path("pusht"), help="for all that it writes")
+    parser.add_argument("--folder", type=Path, default=Path("pusht"), help="for the output")
     parser.add_argument("--pixels", action="store_true", help="learn from pictures; use a GPU")
     parser.add_argument("--updates", type=int, default=20_000)
-    parser.add_argument("--episodes", type=int, default=200, help="to evaluate on")
-    parser.add_argument("--videos", help="a folder for a video of each of those")
-    parser.add_argument("--seed", type=int, default=0, help="for training")
+    parser.add_argument("--episodes", type=int, default=200, help="how many to evaluate on")
+    parser.add_argument("--videos", help="a folder for a video of each evaluated episode")
+    parser.add_argument("--seed", type=int, default=0, help="the seed for training")
     args = parser.parse_args()
 
     store = args.folder / ("pixels" if args.pixels else "state")
