@@ -1,4 +1,4 @@
-"""What holds for every format, and the `mp4` one."""
+"""Tests of what holds for every export format, and of the `mp4` format."""
 
 import json
 import os

@@ -33,27 +33,39 @@ def export_episodes(
     progress: Progress = iter,
     **others: Any,
 ) -> ExportReport:
-    """Write a store, or some of its episodes, to a new folder that appears only when it is whole.
+    """Write a store, or some of its episodes, to a new folder in another tool's format.
 
-    The formats, and the options of each:
+    The folder appears only when it is complete. Episodes are exported with their trims, captions
+    and new labels, and without credentials or local paths. A damaged episode is named in the
+    report, and the other episodes are still exported.
 
-    - "hf": Parquet for Hugging Face's `datasets`, with every column and fact.
-    - "webdataset": tars of steps, or of a `window` of steps every `stride`. They can be shared out
-      evenly among `readers`, which is ranks times workers.
-    - "lerobot": in `lerobot_version` "v3.0" or "v2.1", at `fps`, as video or else as `images`.
-    - "minari": HDF5.
-    - "mp4": videos at `fps`, with the controls drawn over them unless `plain` is true.
+    Args:
+        source: A store, a view of a store, or some episodes.
+        dest: The folder to write. It must be new or empty.
+        format: "hf", "webdataset", "lerobot", "minari", "robomimic", "mp4", or a format that
+            another package adds.
+        validation: The share of the episodes to hold out. Give it only if no episode has the tag
+            `train`, `validation` or `test`, since those tags make the splits.
+        license: The licence that the dataset card states, such as "cc-by-4.0".
+        notes: Whether to include curators' notes.
+        window: For "webdataset", the number of steps in a sample. By default a sample is one step.
+        stride: For "webdataset", the number of steps from the start of one window to the next. The
+            default is `window`.
+        readers: For "webdataset", the number of ranks times the number of workers in each. The tars
+            can be shared evenly among that many readers. The default is 8.
+        lerobot_version: For "lerobot", "v3.0" or "v2.1". The default is "v3.0".
+        images: For "lerobot", whether to write cameras as images in place of video.
+        fps: For "lerobot" and "mp4", the frame rate. The default is the episodes' rate.
+        workers: How many processes share the work.
+        cluster: The address of a Dask scheduler on which to run the workers.
+        resume: Whether to keep the parts that the same export had finished before it was stopped.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+        **others: Further options of the format. For "mp4", `plain=True` leaves out the controls
+            and captions that are otherwise drawn over the frames.
 
-    A format that another package brings takes its own options as `others`.
-
-    Episodes go as they are shown, with no credential or local path. Curators' notes go only with
-    `notes`.
-
-    The tags `train`, `validation` and `test` make the splits. Without them, `validation` is the
-    share to hold out. A damaged episode is named in the report, and the others are still exported.
-
-    `workers` are processes, here or on the Dask scheduler at `cluster`. `resume` keeps the parts
-    that the same export had finished when it was interrupted.
+    Example:
+        report = demoreel.export_episodes(demoreel.open("data/wood")[:1], "out/wood", "hf")
+        print(report.steps, report.skipped)
     """
     formats = {name: each for name, each in installed_formats().items() if each.writer}
     if not isinstance(format, str) or format not in formats:

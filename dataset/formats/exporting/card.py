@@ -15,7 +15,7 @@ from demoreel.dataset.formats.exporting.contents import CARD, MANIFEST
 from demoreel.dataset.formats.exporting.image_files import extension, image_file, pictures_of
 from demoreel.dataset.formats.exporting.job import Job, folder_of
 from demoreel.dataset.formats.exporting.markdown import code, printable, table
-from demoreel.dataset.formats.exporting.players import Players, players_of
+from demoreel.dataset.formats.exporting.players import PlayerCounts, players_of
 from demoreel.dataset.formats.exporting.reading import episodes_of
 from demoreel.dataset.storage.checksums import list_file
 from demoreel.dataset.store import Store
@@ -143,7 +143,7 @@ def _spread(last: int, most: int) -> list[int]:
     return sorted({round(place) for place in np.linspace(0, last, most).tolist()})
 
 
-def _who_played(players: Players) -> str:
+def _who_played(players: PlayerCounts) -> str:
     everyone = [player for player, _ in (players.played + players.labelled).most_common()]
     named, others = everyone[:_MOST_LISTED], everyone[_MOST_LISTED:]
     groups = [(p.kind, code(p.name) if p.name else "", [p]) for p in named]

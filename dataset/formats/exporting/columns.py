@@ -8,7 +8,7 @@ from demoreel.schemas.places import STEPS
 
 
 def filled_columns(store: Store) -> tuple[dict[str, Column], list[str]]:
-    """Those that some episode has a value in, and a note on each layer that some lack."""
+    """Return the columns that have values, and a note on each layer that is left out."""
     spec, notes = (
         store.spec,
         [f"{name} was left out. {why}" for name, why in store.spec.disabled.items()],
@@ -17,7 +17,7 @@ def filled_columns(store: Store) -> tuple[dict[str, Column], list[str]]:
     one_a_shard = {shard: at for at, shard in enumerate(store._values("shard"))}
     for episode in fetched(map(store.__getitem__, one_a_shard.values()), [STEPS]):
         empty &= reader_of(episode).empty_columns()
-    if spec.borrows_actions:  # Its shards have no column of actions at all.
+    if spec.borrows_actions:  # The store's shards have no column of actions at all.
         empty |= {c.name for c in spec.columns.values() if c.is_stored} - spec.bare.columns.keys()
     for column in spec.with_role("presence"):
         if column.is_stored and all(c.name in empty for c in spec.controls_of(str(column.stream))):

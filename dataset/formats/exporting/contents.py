@@ -1,4 +1,4 @@
-"""The part of an export's manifest that says which files are its own, and whose episodes."""
+"""The part of an export's manifest that lists its files and identifies its store."""
 
 import hashlib
 from pathlib import Path
@@ -10,19 +10,21 @@ from demoreel.dataset.format.log import entry_name
 from demoreel.dataset.storage import Root, storage_of
 
 MANIFEST = "demoreel.json"
-CARD = "README.md"  # People edit it, so it is not listed.
+CARD = "README.md"  # People edit the card, so the manifest has no checksum for it.
 
 
 class Contents(msgspec.Struct, frozen=True):
     format: str
-    name: str  # Of its folder, as the card's example has it.
-    source: str  # The same for every export of one store.
+    name: str  # The folder's name, which the card's example uses.
+    source: str  # A hash that is the same for every export of one store.
     files: dict[str, str]  # SHA-256, by path.
-    notes: bool | None = None  # Whether curators' notes were asked for. The first release had all.
+    # Whether curators' notes were asked for. Exports of the first release lack this field, and
+    # always had the notes.
+    notes: bool | None = None
 
 
 def list_contents(folder: Path, name: str, store: Root) -> None:
-    """Add them to the manifest, once all else has been written."""
+    """Add the files and their checksums to the manifest, once everything else is written."""
     paths = sorted(filter(Path.is_file, folder.rglob("*")))
     files = {path.relative_to(folder).as_posix(): path for path in paths}
     (first_entry,) = storage_of(store).read_all([entry_name(1)])

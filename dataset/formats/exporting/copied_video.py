@@ -1,4 +1,4 @@
-"""Stored video packets into an mp4, with no decoding and no further loss."""
+"""Copies stored video packets into an mp4, with no decoding and no further loss."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ from demoreel.schemas.pictures import SHORTEST_SIDE, sides
 
 
 class _Packet(NamedTuple):
-    frame: int  # In its episode.
+    frame: int  # The frame's number in its episode.
     is_key: bool
     data: memoryview
     coding: Coding
@@ -27,17 +27,18 @@ class _Packet(NamedTuple):
 
 @dataclass(frozen=True)
 class Copy:
-    """How one camera's packets are copied."""
+    """The settings for copying one camera's packets."""
 
     column: Column
     coding: Coding
-    delay: int  # The most frames by which a packet comes after its frame's turn.
+    delay: int  # The most frames by which a packet's decoding order lags its display order.
 
     @classmethod
     def of(cls, episodes: Iterable[Episode], column: Column, with_final: bool) -> Self | None:
-        """None unless each episode's packets decode to just the frames that it shows.
+        """Plan a copy, or return None unless the packets decode to exactly the shown frames.
 
-        Others would take along frames of another episode, or frames that a trim has hidden.
+        Otherwise the copy would include frames of another episode, or frames that a trim has
+        hidden.
         """
         codings, delay = set(), 0
         for episode in episodes:
@@ -78,7 +79,7 @@ class CopiedMp4(Container):
 
 
 def _packets(episode: Episode, column: Column, rows: int) -> Iterator[_Packet]:
-    """Those that the frames need, each once. They stop at a frame that is not video."""
+    """Yield each packet that the frames need, once. Stop at a frame that is not stored as video."""
     codec, seen, start = episode.spec.frames.for_column(column.name), set(), 0
     coder = coder_for(codec, column.shape)
     if not (hasattr(coder, "group_in") and _can_be_muxed(column, codec.shares_chunks)):
@@ -97,6 +98,6 @@ def _packets(episode: Episode, column: Column, rows: int) -> Iterator[_Packet]:
 
 
 def _can_be_muxed(column: Column, is_from_source: bool) -> bool:
-    """Our own codec pads a small or odd picture, and lays a stack out as one."""
+    """Say whether the packets show the true picture. Our codec pads some, and flattens stacks."""
     is_whole = all(side >= SHORTEST_SIDE and side % 2 == 0 for side in sides(column.shape))
     return column.is_image and (is_from_source or is_whole)

@@ -15,9 +15,10 @@ from demoreel.schemas.errors import InputError, StoreError
 
 @contextmanager
 def drafting(target: Path, resume: bool) -> Iterator[tuple[Path, Path]]:
-    """An empty folder, which becomes `target` unless there is an exception, and one for parts.
+    """Yield a draft folder, which becomes `target` on success, and a folder for the parts.
 
-    Their names follow from the target's, so the next export finds what a killed one left.
+    Both names follow from the target's name, so the next export finds what a killed export has
+    left.
     """
     ends = ("draft", "parts", "lock")
     draft, parts, lock = (target.parent / f".{target.name}.{end}" for end in ends)
@@ -71,6 +72,6 @@ def sync_all(root: Path) -> None:
 def _publish(draft: Path, target: Path) -> None:
     sync_all(draft)
     with suppress(FileNotFoundError):
-        target.rmdir()  # Windows renames onto nothing, however empty.
+        target.rmdir()  # Windows cannot rename onto a folder, even an empty one.
     draft.rename(target)
     disk.sync_folder(target.parent)

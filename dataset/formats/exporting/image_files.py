@@ -1,4 +1,4 @@
-"""Frames as image files: a `jpeg` store's own bytes, and otherwise PNG, which loses nothing."""
+"""Turns frames into image files. A `jpeg` store's bytes are copied, and other frames become PNG."""
 
 import io
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _PNG_LEVEL = 1
 
 
 def pictures_of(spec: Spec) -> list[Column]:
-    """The columns that image files can hold. Four leading channels are a stack, and not RGBA."""
+    """List the columns that fit in image files. Four leading channels are a stack, not RGBA."""
     return [
         column
         for column in spec.with_role("observation")
@@ -41,7 +41,7 @@ def extension(spec: Spec, column: Column) -> str:
 
 
 def image_files(episode: Episode, column: Column, first: int = 0) -> Iterator[bytes]:
-    """For each observation from `first`. Channels go last, and a stack from top to bottom."""
+    """Yield a file for each row from `first`. Channels go last, and a stack runs downwards."""
     rows, stored = episode.observation_count, Cursor(episode)
     if is_copied(episode.spec, column):
         return _jpegs(reader_of(episode).at(episode.offset + first), column, rows - first)
@@ -57,7 +57,7 @@ def image_file(episode: Episode, column: Column, row: int) -> bytes:
 
 def _jpegs(reader: EpisodeReader, column: Column, rows: int) -> Iterator[bytes]:
     for chunk in reader.chunks(column, rows):
-        assert chunk  # Each frame has one of its own.
+        assert chunk  # Each JPEG frame has its own chunk.
         yield chunk[:-_CHECKSUM_BYTES]
 
 

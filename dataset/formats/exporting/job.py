@@ -1,4 +1,4 @@
-"""What every format is given: the episodes, by split, and a folder to write them in."""
+"""What a format's writer receives: the episodes of each split, and a folder to write in."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,16 @@ from demoreel.schemas.episode import Episode
 
 @dataclass
 class ExportReport:
-    """The ids of the episodes in each split, and a line for each that was skipped as damaged."""
+    """What `export_episodes` has written.
+
+    Attributes:
+        format: The name of the format.
+        path: The folder that holds the export.
+        splits: The ids of the episodes in each split.
+        steps: The number of steps that were written.
+        notes: Sentences that say what the export has changed or left out.
+        skipped: A line for each episode that was left out because it is damaged.
+    """
 
     format: str
     path: str
@@ -30,26 +39,26 @@ class ExportReport:
 
     @property
     def exported(self) -> list[str]:
-        """All the ids, in the order in which they were written."""
+        """The ids of all the exported episodes, in the order in which they were written."""
         return [episode_id for ids in self.splits.values() for episode_id in ids]
 
 
 @dataclass(frozen=True)
 class Part:
-    """What one task writes."""
+    """The episodes that one task writes."""
 
     split: str
-    episodes: range  # Their positions in the split.
+    episodes: range  # The episodes' positions in the split.
 
 
 @dataclass(frozen=True)
 class ExportOptions:
     """What the caller asked for."""
 
-    options: dict[str, Any]  # The format's own.
+    options: dict[str, Any]  # The options that belong to the format.
     validation: float | None
     license: str | None
-    notes: bool  # Whether curators' notes go too.
+    notes: bool  # Whether to include curators' notes.
     workers: Workers
     resume: bool
 
@@ -59,27 +68,27 @@ class Job:
     format: str
     asked: ExportOptions
     store: Store
-    splits: dict[str, Store]  # None is empty.
-    folder: Path  # To write in. It will be renamed to `target`.
-    scratch: Path  # For the parts.
+    splits: dict[str, Store]  # No split is empty.
+    folder: Path  # The writer writes here. The folder is then renamed to `target`.
+    scratch: Path  # The folder that holds the parts.
     target: Path
     ticks: Iterator[int]
-    columns: dict[str, Column]  # Those that the episodes have values in.
+    columns: dict[str, Column]  # The columns in which the episodes have values.
     notes: list[str] = field(default_factory=list)
 
     def episodes(self, part: Part) -> Iterator[Episode]:
-        """Progress is shown as they go."""
+        """Yield a part's episodes, and advance the progress bar for each."""
         for episode in fetched(episodes_of(self.splits[part.split], part.episodes)):
             next(self.ticks, None)
             yield episode
 
     def before(self, part: Part) -> tuple[int, int]:
-        """How many episodes and steps of its split come before it."""
+        """Count the episodes and the steps that come before a part in its split."""
         first = part.episodes.start
         return first, int(self.splits[part.split].lengths[:first].sum())
 
     def cut(self, stretches: Callable[[Episode], Iterable[range]]) -> None:
-        """Put some stretches of each episode's steps in its place, each as an episode."""
+        """Replace each episode with some stretches of its steps, each of which is an episode."""
         edits = {
             split: [
                 trimmed(state, state.offset + steps.start, state.offset + steps.stop)
@@ -98,19 +107,19 @@ class Job:
         }
 
     def apart(self, split: str) -> "Job":
-        """For a format whose readers know no splits. A held-out split has a folder of its own."""
+        """Make a job that writes one split as its own dataset, for formats that lack splits."""
         folder = self.folder / folder_of(split)
         return replace(
             self, store=self.splits[split], splits={split: self.splits[split]}, folder=folder
         )
 
     def path(self, relative: str) -> Path:
-        """A place for a new file."""
+        """Return the path for a new file, and create its folder."""
         path = self.folder / relative
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
 
 def folder_of(split: str) -> str:
-    """Where `Job.apart` puts a split, as the beginning of a path."""
+    """Return the prefix of the paths under which `Job.apart` puts a split."""
     return "" if split == "train" else f"{split}/"

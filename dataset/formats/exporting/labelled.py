@@ -1,4 +1,4 @@
-"""For trainers that read no mask, and take every step's action for a label."""
+"""Leaves out unlabelled steps, for trainers that read no mask and so learn from every step."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The files that say, for programs, what an export holds."""
+"""Writes the files that tell programs what an export holds."""
 
 from typing import Any
 
@@ -10,11 +10,11 @@ from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.exporting.job import Job
 
 EPISODES = "episodes.jsonl"
-VERSION = 1  # Of the exports' layouts.
+VERSION = 1  # The version of the exports' layouts.
 
 
 def write_manifest(job: Job, **details: Any) -> None:
-    """The spaces and the codecs' settings, and the `details` that are the format's own."""
+    """Write the manifest: the spaces, the codecs' settings, and the format's own `details`."""
     manifest = {
         "format": job.format,
         "version": VERSION,
@@ -31,7 +31,10 @@ def write_manifest(job: Job, **details: Any) -> None:
 
 
 def facts_config(job: Job) -> dict[str, Any]:
-    """For a format that `datasets` cannot read. It then serves the facts, and not the previews."""
+    """Write the facts as Parquet, and return a card config that points `datasets` to them.
+
+    This is for formats that `datasets` cannot read, where it would otherwise serve the previews.
+    """
     files = {split: f"episodes/{split}.parquet" for split in job.splits}
     for split, name in files.items():
         pq.write_table(tables.episodes_table(e.record for e in job.splits[split]), job.path(name))
@@ -40,7 +43,7 @@ def facts_config(job: Job) -> dict[str, Any]:
 
 
 def write_facts(job: Job) -> None:
-    """A line for each episode, in the order of the export, where a format has no place for them."""
+    """Write a line of facts for each episode, for formats that have no place for facts."""
     with job.path(EPISODES).open("xb") as file:
         for split, view in job.splits.items():
             for episode in view:

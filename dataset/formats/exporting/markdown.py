@@ -1,4 +1,4 @@
-"""Markdown in which a store's text stays text."""
+"""Writes Markdown in which text from a store is never read as markup."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,14 +7,14 @@ _LONGEST = 300
 
 
 def printable(text: object) -> str:
-    """On one line, and not too long."""
+    """Escape a text so that it fits on one line, and shorten it if it is long."""
     whole = str(text)
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:_LONGEST])
     return shown + ("..." if len(whole) > _LONGEST else "")
 
 
 def code(text: object) -> str:
-    """A code span, inside which no renderer finds links, HTML or mathematics."""
+    """Make a code span, inside which no renderer finds links, HTML or mathematics."""
     shown = printable(text).strip() or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
     return f"{fence} {shown} {fence}" if "`" in shown else f"`{shown}`"
@@ -26,6 +26,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _cell(value: object) -> str:
-    # A bar ends a cell even inside code. Renderers disagree on one that follows a backslash.
+    # A bar ends a cell even inside code. Renderers disagree about a bar after a backslash.
     text = f"{value:,}" if isinstance(value, int) else str(value)
     return text.replace("\\|", "\\ |").replace("|", "\\|")

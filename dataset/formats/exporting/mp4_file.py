@@ -1,4 +1,4 @@
-"""H.264 in an mp4, with its colours tagged."""
+"""Writes H.264 into an mp4, with its colour space tagged."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -17,7 +17,7 @@ from demoreel.schemas.rates import USUAL_RATE
 
 
 def frame_rate(episode: EpisodeRecord, fps: float | None) -> Fraction:
-    """The episode's own, unless `fps` is given."""
+    """Return `fps` if it is given, or else the episode's frame rate."""
     fps = (episode.fps or USUAL_RATE) if fps is None else fps
     if not (isinstance(fps, int | float) and 0.01 <= fps <= 1000):
         raise InputError(f"fps must be from 0.01 to 1000, not {fps!r}.")
@@ -47,12 +47,12 @@ class Container:
                     self._finish()
                     self._container.close()
             finally:
-                with suppress(av.FFmpegError, OSError):  # It would hide the first failure.
+                with suppress(av.FFmpegError, OSError):  # This would hide the first failure.
                     self._container.close()
 
     @property
     def size(self) -> int:
-        """In bytes, so far."""
+        """The number of bytes written so far."""
         return self._file.tell()
 
     def _finish(self) -> None:
@@ -60,14 +60,14 @@ class Container:
 
 
 class Mp4File(Container):
-    """Takes RGB frames of one size, whose sides are even. `options` are x264's."""
+    """Encodes RGB frames of one size, whose sides are even. `options` go to x264."""
 
     def __init__(self, path: Path, rate: Fraction, **options: str) -> None:
         super().__init__(path)
         options = {"preset": "veryfast", **options}
         self._stream = self._container.add_stream("libx264", rate, options=options)
         encoder = self._stream.codec_context
-        # These are what FFmpeg converts RGB to. Untagged, players would guess.
+        # FFmpeg converts RGB to this colour space. Without the tags, players would guess.
         encoder.pix_fmt, encoder.colorspace, encoder.color_range = "yuv420p", BT601, LIMITED_RANGE
 
     def add(self, rgb: NDArray[np.uint8], key_frame: bool = False) -> None:

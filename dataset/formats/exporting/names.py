@@ -1,4 +1,4 @@
-"""An env's keys may hold anything. The names of files and groups may not."""
+"""Makes safe names for files and groups from an env's keys, which may hold any character."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ _LONGEST, _MOST_BYTES = 60, 180
 
 
 def plain_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """Of letters, digits, `_` and `-`, and different even where case is ignored."""
+    """Make names of letters, digits, `_` and `-` that differ even where case is ignored."""
     used, found = {name.lower() for name in taken}, []
     for name in names:
         short = re.sub(r"[^\w-]", "_", name)[:_LONGEST].encode()[:_MOST_BYTES]

@@ -16,7 +16,7 @@ from demoreel.schemas.columns import Column
 
 _ARRAYS = {2: datasets.Array2D, 3: datasets.Array3D, 4: datasets.Array4D, 5: datasets.Array5D}
 _GROUP_BYTES = 16 * 2**20
-_GROUP_BATCHES = 128  # Each costs memory of its own, however few its rows.
+_GROUP_BATCHES = 128  # Each batch costs memory, however few rows it has.
 
 
 def feature_of(column: Column) -> Any:
@@ -24,7 +24,7 @@ def feature_of(column: Column) -> Any:
     if len(column.shape) in _ARRAYS and column.nbytes:
         return _ARRAYS[len(column.shape)](column.shape, column.type)
     for size in reversed(column.shape):
-        feature = datasets.List(feature, size or -1)  # Parquet has no fixed lists of nothing.
+        feature = datasets.List(feature, size or -1)  # Parquet has no fixed lists of length 0.
     return feature
 
 
@@ -40,9 +40,9 @@ def _as_sequence(feature: dict[str, Any]) -> dict[str, Any]:
 
 
 def batch_of(schema: pa.Schema, values: Mapping[str, Any]) -> pa.RecordBatch:
-    """From a NumPy array or a list for each field. Images are their files' bytes.
+    """Make a batch from a NumPy array or a list for each field.
 
-    None is a single null.
+    An image is given as the bytes of its file. None becomes a single null.
     """
     arrays = [_array(values[field.name], field.type) for field in schema]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
@@ -70,7 +70,7 @@ def _nested(values: NDArray[Any], kind: pa.DataType) -> pa.Array:
 
 
 class ParquetFile:
-    """Gathers batches into row groups small enough to stream, and for the Hub's viewer."""
+    """Gathers batches into row groups that are small enough for streaming and the Hub's viewer."""
 
     def __init__(self, path: Path, schema: pa.Schema) -> None:
         self.schema = schema
@@ -96,7 +96,7 @@ class ParquetFile:
 
     @property
     def size(self) -> int:
-        """In bytes, of the row groups written so far."""
+        """The number of bytes in the row groups written so far."""
         return self._file.tell()
 
     def add(self, batch: pa.RecordBatch) -> None:

@@ -1,7 +1,8 @@
-"""An export as a job. Each task writes a part into a folder of its own, and the sender joins them.
+"""Shares an export among tasks. Each task writes a part, and the main process joins the parts.
 
-A part's folder gets its name only when it is whole and durable, and that name follows from all
-that went into it. So a task can run twice, and a later export can tell which parts it may keep.
+A part's folder gets its name only when the part is complete and synced, and the name is a hash of
+all the part's inputs. So a task can safely run twice, and a later export can tell which parts it
+may keep.
 """
 
 import hashlib
@@ -21,13 +22,13 @@ from demoreel.dataset.storage import disk
 
 P = TypeVar("P", bound=Part)
 
-PART_BYTES = 16 * 2**30  # Decoded. It is the most that a kill costs.
-_PARTS_A_WORKER = 4  # So that all end at about the same time.
-_USUAL_CLUSTER = 16  # workers
+PART_BYTES = 16 * 2**30  # Decoded bytes. A kill loses at most one part's work.
+_PARTS_A_WORKER = 4  # Several parts each, so that the workers finish at about the same time.
+_USUAL_CLUSTER = 16  # The number of workers to assume for a cluster.
 
 
 def parts_of(job: Job) -> list[Part]:
-    """Runs of whole episodes, in order, with about as many steps in each."""
+    """Divide each split into runs of whole episodes, with about as many steps in each run."""
     row_bytes = sum(column.nbytes for column in job.store.spec.columns.values())
     steps = PART_BYTES / max(row_bytes, 1)
     if not job.asked.workers.is_alone:
@@ -43,7 +44,7 @@ def parts_of(job: Job) -> list[Part]:
 def written(
     job: Job, write: Callable[[Job, P], None], parts: Sequence[P]
 ) -> Iterator[tuple[P, Path]]:
-    """Has every part written. Then gives each with its folder, to take its files from."""
+    """Write every part, and then yield each part with the folder that has its files."""
     source = _digest_of(job)
     folders = [job.scratch / _digest(source, part) for part in parts]
     tasks = [number for number, folder in enumerate(folders) if not folder.exists()]
@@ -56,8 +57,9 @@ def written(
             yield number
             _tick(job, [parts[number]])
 
-    alone = job.asked.workers.is_alone  # Then the episodes are counted as they are read.
-    writer = _Writer(job if alone else replace(job, ticks=iter(())), write, parts, folders)
+    # With no workers, progress advances as each episode is read.
+    alone = job.asked.workers.is_alone
+    writer = _PartWriter(job if alone else replace(job, ticks=iter(())), write, parts, folders)
     job.asked.workers.run(
         writer,
         tasks,
@@ -66,27 +68,28 @@ def written(
         target=job.scratch,
     )
     for part, folder in zip(parts, folders, strict=True):
-        taken = folder.rename(folder.with_suffix(".taken"))  # It is about to be whole no more.
+        # The caller will move files out, so a resumed export must not keep this folder.
+        taken = folder.rename(folder.with_suffix(".taken"))
         disk.sync_folder(job.scratch)
         yield part, taken
         shutil.rmtree(taken)
 
 
 def by_split(job: Job, write: Callable[[Job, Part], None]) -> Iterator[tuple[Job, Iterator[Path]]]:
-    """Has every part written. Then gives each split as a job, with the folders of its parts."""
+    """Write every part, and then yield a job for each split, with the folders of its parts."""
     for split, own in groupby(written(job, write, parts_of(job)), lambda pair: pair[0].split):
         yield job.apart(split), (folder for _, folder in own)
 
 
 def gather(job: Job, write: Callable[[Job, P], None], parts: Sequence[P]) -> None:
-    """For parts whose files have their final names."""
+    """Write every part, and move its files into the export under the same names."""
     for _, folder in written(job, write, parts):
         for path in list(filter(Path.is_file, folder.rglob("*"))):
             path.rename(job.path(path.relative_to(folder).as_posix()))
 
 
 @dataclass(frozen=True)
-class _Writer(Generic[P]):
+class _PartWriter(Generic[P]):
     job: Job
     write: Callable[[Job, P], None]
     parts: Sequence[P]
@@ -108,7 +111,7 @@ class _Writer(Generic[P]):
             sync_all(own)
             own.rename(folder)
         except OSError:
-            if not folder.exists():  # Or another run of this task came first.
+            if not folder.exists():  # If it exists, another run of this task finished first.
                 raise
         finally:
             shutil.rmtree(own, ignore_errors=True)

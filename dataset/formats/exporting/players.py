@@ -19,8 +19,8 @@ class Player(NamedTuple):
 
 
 @dataclass
-class Players:
-    """Steps by whose controls were executed, and by whose are the label."""
+class PlayerCounts:
+    """How many steps each player has played, and how many each has labelled."""
 
     played: Counter[Player] = field(default_factory=Counter)
     labelled: Counter[Player] = field(default_factory=Counter)
@@ -30,8 +30,8 @@ class Players:
         return list(dict.fromkeys(player.kind for player, _ in self.played.most_common()))
 
 
-def players_of(store: Store) -> Players:
-    players = Players()
+def players_of(store: Store) -> PlayerCounts:
+    players = PlayerCounts()
     for episode in episodes_of(store):
         sources = episode["control_source"]
         for source, steps in Counter(sources).items():

@@ -1,4 +1,4 @@
-"""Episodes a block of rows at a time, so that memory does not depend on their length."""
+"""Reads episodes a block of rows at a time, so that memory does not depend on their length."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,19 +15,19 @@ from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 
-_LEAST_ROW_BYTES = 8192  # Once its values are Python's objects.
-_JPEG_SHRINKS = 8  # Roughly.
+_LEAST_ROW_BYTES = 8192  # A row takes at least this much once its values are Python objects.
+_JPEG_SHRINKS = 8  # JPEG is roughly this many times smaller than raw pixels.
 _CACHE_BYTES = 32 * 2**20  # Room for a row group of every column.
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     steps: NDArray[np.int64]
     values: dict[str, NDArray[Any]]  # By column. JSON stays text.
 
 
 def episodes_of(store: Store, positions: range | None = None) -> Iterator[Episode]:
-    """Each is read once, so a small cache of their own will do."""
+    """Yield episodes that share a small cache, which is enough since each is read only once."""
     cache = Cache(_CACHE_BYTES)
     chosen = range(len(store)) if positions is None else positions
     return (store._episode(index, cache) for index in chosen)
@@ -39,10 +39,10 @@ def blocks(
     as_files: Collection[Column] = (),
     rows: int | None = None,
     first: int = 0,
-) -> Iterator[Block]:
-    """The rows from `first` up to `rows`, by default one for each step.
+) -> Iterator[RowBlock]:
+    """Yield the rows from `first` up to `rows` in blocks. By default, `rows` is the step count.
 
-    The pictures among `as_files` come as the bytes of image files.
+    The columns in `as_files` come as the bytes of image files.
     """
     rows = len(episode) if rows is None else rows
     files = {column.name: image_files(episode, column, first) for column in as_files}
@@ -55,13 +55,13 @@ def blocks(
         return read_unparsed(episode, column, steps)
 
     for steps in spans(episode, columns, first, rows, max(row_bytes, _LEAST_ROW_BYTES)):
-        yield Block(np.array(steps), {column.name: read(column, steps) for column in columns})
+        yield RowBlock(np.array(steps), {column.name: read(column, steps) for column in columns})
 
 
 def final_observation(
     episode: Episode, columns: Collection[Column], as_files: Collection[Column] = ()
 ) -> Mapping[str, NDArray[Any] | None]:
-    """The one row that follows the last step, in the form of a block's values, or None."""
+    """Read the row after the last step, in the form of a block's values. It is None if absent."""
     if episode.observation_count == len(episode):
         return dict.fromkeys(column.name for column in columns)
     last, stored = len(episode), Cursor(episode, parse_json=False)

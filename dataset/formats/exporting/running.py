@@ -27,8 +27,8 @@ def run(
 ) -> None:
     """Have `write` make the export, and fill in the report.
 
-    Files cannot give back half an episode, so at the first damage the work begins again with the
-    episodes that read. A sound store, which is the usual kind, is read only once.
+    A half-written episode cannot be taken out of a file. So at the first damage, the export begins
+    again without the damaged episodes. A store with no damage is read only once.
     """
     target, validation = Path(report.path), asked.validation
     if not len(store):
@@ -85,6 +85,6 @@ def run(
 
 
 def _damage_in(store: Store, progress: Progress) -> dict[str, str]:
-    """What is wrong, by episode id."""
+    """Map the id of each damaged episode to a description of the damage."""
     episodes = zip(progress(range(len(store))), episodes_of(store), strict=True)
     return {episode.id: why for _, episode in episodes if (why := damage_of(episode, False))}

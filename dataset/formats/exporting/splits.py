@@ -8,7 +8,7 @@ from demoreel.schemas.errors import InputError
 
 
 def splits_of(store: Store, validation: float | None) -> dict[str, Store]:
-    """By tag where any episode has one, and otherwise by share. Only a share's may be empty."""
+    """Split by the episodes' tags, or by the `validation` share, which may leave a split empty."""
     if validation is None:
         sides = store._sides()
         return {s: store.select(np.flatnonzero(sides == s)) for s in SIDES if (sides == s).any()}

@@ -8,18 +8,20 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from demoreel.dataset.formats.importing.files.folder import Folder, by_number
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, by_number
 from demoreel.schemas.errors import InputError
 
 
-def files_of(folder: Folder, format: str) -> list[Path]:
-    """The first file of a folder that can be read speaks for the others, so few are opened."""
+def files_of(folder: SourceFolder, format: str) -> list[Path]:
+    """List the HDF5 files of a format. Only the first readable file in a folder is checked."""
     return sorted((p for p, own in _formats(folder).items() if own == format), key=by_number)
 
 
 @contextmanager
-def arrays_of(folder: Folder, path: Path, *inside: str) -> Iterator[tuple[dict[str, Any], Any]]:
-    """The arrays below a group, by their paths, and that group."""
+def arrays_of(
+    folder: SourceFolder, path: Path, *inside: str
+) -> Iterator[tuple[dict[str, Any], Any]]:
+    """Open a group, and yield the arrays below it by their paths, with the group itself."""
     with (h5 := library()).opened(folder, path) as group:
         for name in inside:
             group = h5.child(group, name)
@@ -27,12 +29,12 @@ def arrays_of(folder: Folder, path: Path, *inside: str) -> Iterator[tuple[dict[s
 
 
 def library() -> Any:
-    """Only a source that has such files needs h5py."""
+    """Import the HDF5 module late, so that only sources with such files need h5py."""
     return import_module("demoreel.dataset.formats.importing.files.hdf5")
 
 
 @lru_cache(maxsize=1)
-def _formats(folder: Folder) -> dict[Path, str | None]:
+def _formats(folder: SourceFolder) -> dict[Path, str | None]:
     paths = [p for p in folder.below(folder.root, ".hdf5", ".h5") if p.stem != "main_data"]
     found: dict[Path, str | None] = {}
     for _, run in groupby(sorted(paths, key=lambda path: path.parent), lambda path: path.parent):
@@ -41,7 +43,7 @@ def _formats(folder: Folder) -> dict[Path, str | None]:
     return found
 
 
-def _format_of(folder: Folder, path: Path) -> str | None:
+def _format_of(folder: SourceFolder, path: Path) -> str | None:
     try:
         with library().opened(folder, path) as file:
             names = set(file)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.hdf5 import arrays_of, files_of
-from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.recording import Recording
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.episode_arrays import EpisodeArrays
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.importing.slices import followed_by, observed, rows_of, take
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.dataset.writing.whole import Arrays
@@ -23,11 +23,11 @@ _BLOCK_VALUES, _BLOCK_ROWS = 2**20, 2048
 _ENDS = ("terminals", "timeouts")
 
 
-def find(folder: Folder) -> list[Path]:
+def find(folder: SourceFolder) -> list[Path]:
     return files_of(folder, "d4rl")
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     with arrays_of(request.folder, path) as (arrays, _):
         for name in {"observations", "actions"} - arrays.keys():
             raise InputError(f"it has no array of {name}, as the other D4RL files beside it do")
@@ -43,7 +43,11 @@ def recordings(path: Path, request: Request) -> list[FoundEpisode]:
 
 
 def _last_steps(arrays: dict[str, Any]) -> NDArray[np.bool_]:
-    """Many files have no timeouts. There a next observation that is not the next shows an end."""
+    """Mark each episode's last step.
+
+    Many files have no timeouts, so an episode also ends where `next_observations` differs from the
+    next row of `observations`.
+    """
     ends = np.zeros(count := len(arrays["actions"]), bool)
     for name in arrays.keys() & _ENDS:
         ends |= arrays[name][:].reshape(count).astype(bool)
@@ -58,7 +62,7 @@ def _last_steps(arrays: dict[str, Any]) -> NDArray[np.bool_]:
 
 
 @contextmanager
-def _read(request: Request, path: Path, steps: range) -> Iterator[SourceEpisode]:
+def _read(request: ImportRequest, path: Path, steps: range) -> Iterator[SourceEpisode]:
     with _arrays_for(request.folder, path, steps) as (arrays, own):
         then = arrays.pop("next_observations", None)
         rows: dict[str, Any] = {k: rows_of(a, own, k) for k, a in arrays.items()}
@@ -73,12 +77,16 @@ def _read(request: Request, path: Path, steps: range) -> Iterator[SourceEpisode]
             bool(terminals[-1].any()),
         )
         metadata = {"source_name": path.stem, "first_row": steps.start}
-        yield request.episode_of(Recording(given, {"metadata": metadata}, rows, place=steps.start))
+        yield request.episode_of(
+            EpisodeArrays(given, {"metadata": metadata}, rows, place=steps.start)
+        )
 
 
 @contextmanager
-def _arrays_for(folder: Folder, path: Path, steps: range) -> Iterator[tuple[dict[str, Any], range]]:
-    """Arrays that have those steps, and their rows there. Short episodes share a block."""
+def _arrays_for(
+    folder: SourceFolder, path: Path, steps: range
+) -> Iterator[tuple[dict[str, Any], range]]:
+    """Yield arrays that hold `steps`, and the steps' rows in them. Short episodes share a block."""
     start = steps.start - steps.start % _BLOCK_ROWS
     if steps.stop <= start + _BLOCK_ROWS and (block := _block_of(folder, path, start)):
         yield dict(block), range(steps.start - start, steps.stop - start)
@@ -88,8 +96,8 @@ def _arrays_for(folder: Folder, path: Path, steps: range) -> Iterator[tuple[dict
 
 
 @lru_cache(maxsize=1)
-def _block_of(folder: Folder, path: Path, start: int) -> dict[str, Any]:
-    """Empty if the rows are large, as pictures are."""
+def _block_of(folder: SourceFolder, path: Path, start: int) -> dict[str, Any]:
+    """Read a block of rows of every array. Return nothing if rows are large, as pictures are."""
     with arrays_of(folder, path) as (arrays, _):
         arrays = _of_steps(arrays)
         if (

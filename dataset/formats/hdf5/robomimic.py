@@ -11,9 +11,9 @@ import numpy as np
 
 from demoreel.dataset.format.families import on_side, side_of
 from demoreel.dataset.formats.hdf5 import arrays_of, files_of, library
-from demoreel.dataset.formats.importing.files.folder import Folder, by_number
-from demoreel.dataset.formats.importing.recording import Recording, text_of
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.episode_arrays import EpisodeArrays, text_of
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, by_number
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.importing.slices import (
     followed_by,
     is_picture,
@@ -30,11 +30,11 @@ from demoreel.schemas.rates import as_rate
 _SIDES = {"train": "train", "valid": "validation", "test": "test"}
 
 
-def find(folder: Folder) -> list[Path]:
+def find(folder: SourceFolder) -> list[Path]:
     return files_of(folder, "robomimic")
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     h5, tags = library(), dict[str, list[str]]()
     with h5.opened(request.folder, path) as file:
         data = h5.child(file, "data")
@@ -52,7 +52,7 @@ def recordings(path: Path, request: Request) -> list[FoundEpisode]:
 
 @contextmanager
 def _read(
-    request: Request, path: Path, said: dict[str, Any], demo: str, tags: list[str]
+    request: ImportRequest, path: Path, said: dict[str, Any], demo: str, tags: list[str]
 ) -> Iterator[SourceEpisode]:
     with arrays_of(request.folder, path, "data", demo) as (arrays, group):
         if "actions" not in arrays:
@@ -61,7 +61,7 @@ def _read(
         seen = _observations(request, arrays, steps, said.get("macros_image_convention"))
         initial = {key: array[0] for key, array in take(arrays, "initial_state").items()}
         rows = {key: rows_of(a, range(len(a)), key) for key, a in arrays.items() if a.shape}
-        if not seen:  # The observations have yet to be drawn from the simulator's states.
+        if not seen:  # The observations have not yet been rendered from the simulator's states.
             seen = observed(request, {k: rows.pop(k) for k in list(rows) if k.startswith("states")})
         env, about = _parsed(said.get("env_args")), _parsed(attributes.get("ep_meta"))
         task = about.get("lang") or _parsed(said.get("problem_info")).get("language_instruction")
@@ -78,13 +78,13 @@ def _read(
             | {"initial_state": initial or None, "seed": attributes.get("seed")},
         }
         given = Arrays(seen, rows.pop("actions"), rewards, bool(ends[-1]), success)  # type: ignore[index]
-        yield request.episode_of(Recording(given, facts, rows, place=demo))
+        yield request.episode_of(EpisodeArrays(given, facts, rows, place=demo))
 
 
 def _observations(
-    request: Request, arrays: dict[str, Any], steps: range, convention: Any
+    request: ImportRequest, arrays: dict[str, Any], steps: range, convention: Any
 ) -> dict[str, Any]:
-    """The last of `next_obs` is the final observation. The others repeat `obs`."""
+    """Read `obs`, and add the last row of `next_obs` as the final observation."""
     now, then = take(arrays, "obs"), take(arrays, "next_obs")
     seen = {key: rows_of(array, range(len(array)), key) for key, array in now.items()}
     if then.keys() == now.keys() and all(len(rows) == len(steps) for rows in seen.values()):
@@ -99,7 +99,7 @@ def _observations(
 
 
 def _success(attributes: dict[str, Any], env: dict[str, Any], rewards: Any) -> bool | None:
-    """Isaac Lab says. robosuite gives a reward only on success, unless its rewards are shaped."""
+    """Read Isaac Lab's `success`. In robosuite, any reward means success unless it is shaped."""
     if "success" in attributes:
         return bool(attributes["success"])
     is_sparse = env.get("type") == 1 and not _part(env, "env_kwargs").get("reward_shaping")
@@ -114,7 +114,7 @@ def _rate(env: dict[str, Any]) -> float | None:
 
 
 def _parsed(text: Any) -> dict[str, Any]:
-    """An attribute that holds a JSON object."""
+    """Parse an attribute that holds a JSON object. Return {} if it holds anything else."""
     with suppress(ValueError, RecursionError):
         return _part({"": json.loads(text_of(text))}, "")
     return {}

@@ -19,7 +19,7 @@ from demoreel.schemas.pictures import channels_last
 
 _FILE = "demo.hdf5"
 _MASKS = {"train": "train", "validation": "valid", "test": "test"}
-_GYM = 2  # robomimic's number for the kind of env that is no robosuite's.
+_GYM = 2  # robomimic's type number for an env that is not from robosuite.
 _EXAMPLE = """\
 from robomimic.utils.dataset import SequenceDataset
 
@@ -85,7 +85,7 @@ def _write_steps(group: Any, episode: Episode, actions: list[Column]) -> None:
 
 
 def _write_column(group: Any, place: str, episode: Episode, column: Column, first: int = 0) -> None:
-    """robomimic takes pictures with their channels last, and a vector for each number."""
+    """Write a column. robomimic wants channels last, and each scalar as a vector of length 1."""
     array = None
     for block in blocks(episode, [column], rows=first + len(episode), first=first):
         values = block.values[column.name]
@@ -101,7 +101,7 @@ def _write_column(group: Any, place: str, episode: Episode, column: Column, firs
 
 
 def _env_args(episode: Episode) -> dict[str, Any]:
-    """Those of the file that it was imported from, or else what is known of its env."""
+    """Return the `env_args` that the episode was imported with, or else describe its env."""
     own = episode.record.metadata.get("env_args")
     if episode.imported_from == "robomimic" and isinstance(own, dict) and own:
         return own

@@ -1,4 +1,4 @@
-"""Our own `hf` export, which comes back with its ids, labels, tags, splits and captions."""
+"""Reads our own `hf` export, with its ids, labels, tags, splits and captions."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,12 +20,12 @@ from demoreel.dataset.format.families import on_side
 from demoreel.dataset.format.journal import Ending, Row
 from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.exporting.manifest import VERSION
-from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, reading
 from demoreel.dataset.formats.importing.files.images import picture
 from demoreel.dataset.formats.importing.files.parquet import Table, numbers
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.origins import side_named
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.frames import coder_for
 from demoreel.dataset.frames.sheet import Sheet
 from demoreel.dataset.storage.checksums import with_checksum
@@ -37,7 +37,7 @@ from demoreel.schemas.layers import MODEL_LAYERS, Layer, Recipe
 from demoreel.schemas.plain import to_plain
 from demoreel.schemas.spec import Spec
 
-Part = tuple[Path, range]  # Some rows of a file.
+FileRows = tuple[Path, range]  # Some rows of a file.
 
 
 class _Split(msgspec.Struct):
@@ -52,8 +52,8 @@ class _Manifest(msgspec.Struct):
     files: dict[str, str] = {}  # SHA-256, by path.
 
 
-def find(folder: Folder) -> list[Path]:
-    """Each export, even one whose manifest is missing."""
+def find(folder: SourceFolder) -> list[Path]:
+    """Find each export, even an export whose manifest is missing."""
     found = {path.parent for path in folder.named(MANIFEST) if not _is_another_export(folder, path)}
     for path in folder.below(folder.root, ".parquet"):
         root = path.parent.parent
@@ -63,14 +63,14 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found)
 
 
-def _is_another_export(folder: Folder, path: Path) -> bool:
+def _is_another_export(folder: SourceFolder, path: Path) -> bool:
     with suppress(InputError):
         manifest = JsonFile(folder, path).whole()
         return isinstance(manifest, dict) and manifest.get("format") != "hf"
     return False
 
 
-def recordings(root: Path, request: Request) -> list[FoundEpisode]:
+def recordings(root: Path, request: ImportRequest) -> list[FoundEpisode]:
     export, folder = _Export(root, request), request.folder
     found = []
     for path in folder.below(root / "episodes", ".parquet"):
@@ -87,7 +87,7 @@ def recordings(root: Path, request: Request) -> list[FoundEpisode]:
 
 
 class _Export:
-    def __init__(self, root: Path, request: Request) -> None:
+    def __init__(self, root: Path, request: ImportRequest) -> None:
         file = request.json(root / MANIFEST)
         given = typed(file.whole(), dict[str, Any], file.name)
         if typed(given.get("version"), int, file.name) > VERSION:
@@ -103,8 +103,8 @@ class _Export:
                     f"Its store kept {self.manifest.spec.frames.name}. A new one is lossless, so "
                     "that no more is lost."
                 )
-        # By id, and not by first_row, which would pair the wrong rows if a file were missing.
-        self._parts: dict[str, list[Part]] = {}
+        # Find rows by id. Using first_row would pair the wrong rows if a file were missing.
+        self._parts: dict[str, list[FileRows]] = {}
         for path in request.folder.below(root / "data", ".parquet"):
             with request.skipping(request.folder.label(path)):
                 for episode_id, rows in self.table(path).runs("episode_id").items():
@@ -149,13 +149,13 @@ class _Export:
         facts = [(Layer(r, span, value), ()) for r, value in self._facts(self.table(path), index)]
         yield replace(episode, layers=[*added, *facts])
 
-    def _written(self, parts: Sequence[Part], columns: Iterable[Column]) -> list[Column]:
-        """An export has no column that would be empty."""
+    def _written(self, parts: Sequence[FileRows], columns: Iterable[Column]) -> list[Column]:
+        """Keep the columns that the export has. An export leaves out columns with no values."""
         names = self.table(parts[0][0]).schema.names if parts else ()
         return [c for c in dict.fromkeys(columns) if c.name in names or c.role == "observation"]
 
     def _facts(self, table: Table, row: int) -> Iterator[tuple[Recipe, Any]]:
-        """Those that `annotate` had added."""
+        """Yield the facts that `annotate` had added to an episode."""
         for recipe in self.manifest.spec.layers:
             if not recipe.type and recipe.name in table.schema.names:
                 cells = table.read([recipe.name], range(row, row + 1))[recipe.name]
@@ -165,7 +165,7 @@ class _Export:
                         yield recipe, msgspec.json.decode(value) if is_json else to_plain(value)
 
     def _checked(self, path: Path) -> Table:
-        """Parquet's own checksums leave out its headers, where a wrong bit can change values."""
+        """Open a table and verify its SHA-256, since Parquet's own checksums skip its headers."""
         table = Table(self._request.folder, path)
         if expected := self._unchecked.get(path):
             with self._request.folder.open(path) as file:
@@ -196,9 +196,10 @@ class _Export:
         return alone, ["it was trimmed, and the export lacks the hidden steps, so it cannot replay"]
 
     def _copied(self) -> list[Column]:
-        """The JPEG columns that the store can take as they are, since encoding would lose more."""
+        """List the JPEG columns that the store can copy. Encoding them again would lose more."""
         spec, writer = self._spec, self._request.writer
-        _require_frames(spec, spec.with_codecs(frames=writer.frames))  # Before a store is made.
+        # Fail before a store is created.
+        _require_frames(spec, spec.with_codecs(frames=writer.frames))
         _require_frames(spec, target := writer.spec_of_store(spec))
         return [
             column
@@ -207,7 +208,7 @@ class _Export:
             if codec.encodes_as(target.framed[column])
         ]
 
-    def _steps(self, parts: Sequence[Part], record: EpisodeRecord) -> Iterator[Row]:
+    def _steps(self, parts: Sequence[FileRows], record: EpisodeRecord) -> Iterator[Row]:
         spec = self._spec
         actions = [column for stream in STREAMS for column in spec.actions_of(stream)]
         stepped = (c for c in spec.stepped if not (record.lacks_actions and c.role == "submitted"))
@@ -216,7 +217,7 @@ class _Export:
 
     def _rows(
         self,
-        parts: Sequence[Part],
+        parts: Sequence[FileRows],
         columns: Sequence[Column],
         copied: Sequence[Column],
         prefix: str = "",
@@ -245,7 +246,7 @@ class _Export:
     def _frame(self, column: Column, file: bytes, is_copied: bool) -> Any:
         frame, codec = np.empty(column.shape, np.uint8), self._spec.frames.for_column(column.name)
         with reading(f"An image of {column.name}"):
-            if codec.name == "jpeg":  # By the store's own decoder, so that no value differs.
+            if codec.name == "jpeg":  # Use the store's own decoder, so that no value differs.
                 coder_for(codec, column.shape).decode(file, 0, frame)
             elif frame.ndim > 2:
                 Sheet(column.shape).fill(frame, picture(file, column.name))
@@ -255,7 +256,7 @@ class _Export:
 
 
 def _over_all(stamp: Any, length: int) -> Any:
-    """A relabelling's steps, counted as they are once the hidden ones are gone."""
+    """Make a relabelling's record cover the whole episode, whose hidden steps are now gone."""
     return stamp | {"steps": [0, length]} if isinstance(stamp, dict) else stamp
 
 
@@ -265,7 +266,10 @@ def _require_frames(exported: Spec, target: Spec) -> None:
 
 
 def _without_absent(spec: Spec, columns: Sequence[Column], row: dict[str, Any]) -> Row:
-    """Controls may be -1 in their own right. Discrete actions and notes are so only when absent."""
+    """Turn the markers of absent values, -1 and NaN, back into None.
+
+    A control may really be -1, so controls count as absent only where their discrete action is.
+    """
     for column in (column for column in columns if column.role in ("actions", "note", "outcome")):
         value = row.get(column.name)
         if value is None or (

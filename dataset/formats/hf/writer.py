@@ -1,6 +1,6 @@
-"""Hugging Face's layout: Parquet files of steps and of episodes, and a card that lists them.
+"""Writes Hugging Face's layout: Parquet files of steps and of episodes, and a card.
 
-Together with the manifest, the two tables hold all that the episodes show.
+Together with the manifest, the two tables hold every value that the episodes show.
 """
 
 from collections import defaultdict
@@ -29,7 +29,7 @@ FILE_BYTES = 400 * 2**20
 
 JSON = "large_string"  # The type of a fact that is written as JSON.
 _FACT_TYPES = {bool: "bool", int: "int64", float: "float64", str: "string"}
-_TABLES = {"steps": "data", "episodes": "episodes"}  # Each one's folder.
+_TABLES = {"steps": "data", "episodes": "episodes"}  # Each table's folder.
 _PLACE = (
     Column("episode_id", "text"),
     Column("episode_index", "int64"),
@@ -101,14 +101,14 @@ def _schemas(job: Job) -> tuple[pa.Schema, pa.Schema]:
     added = {name: datasets.Value(kind) for name, kind in _fact_types(job.store).items()}
     places = dict.fromkeys(("episode_index", "first_row"), datasets.Value("int64"))
     final = {f"final_{c.name}": feature for c, feature in features.items() if c.per_observation}
-    # These can be null, which Parquet's readers mishandle in lists of a fixed size.
+    # Final values can be null, which Parquet's readers mishandle in lists of a fixed size.
     final |= {k: datasets.List(f.feature) for k, f in final.items() if isinstance(f, datasets.List)}
     steps = {column.name: feature for column, feature in features.items()}
     return schema_of(steps), schema_of({**added, **facts, **places, **final})
 
 
 def _fact_types(store: Store) -> dict[str, str]:
-    """Map each added fact to its type. One that has no single plain type is written as JSON."""
+    """Map each added fact to its type. A fact with no single plain type is written as JSON."""
     found = {"total_reward": "float64"}
     for name in (recipe.name for recipe in store.spec.layers if not recipe.type):
         values = [msgspec.json.decode(text) for text in store._values(name) if text]

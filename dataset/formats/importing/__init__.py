@@ -30,27 +30,40 @@ def import_episodes(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> ImportReport:
-    """Import one recording or dataset, or all those in and below a folder.
+    """Import another tool's recording or dataset into a store, or every one below a folder.
 
-    The format is detected, among those that docs/importing.md lists and any that other packages
-    bring. Importing again, or after a kill, adds nothing twice. What cannot be read is named in the
-    report, and the rest still imports. If nothing can be read, InputError says why.
+    Importing the same source again, or after a kill, adds nothing twice. The report names whatever
+    cannot be read, and the rest is still imported. If nothing can be read, `InputError` says why.
 
     Args:
         source: A file, a folder, or hf://datasets/USER/NAME.
-        video: With False, only actions and state are imported.
-        size: A side, or a width and a height, to scale every camera to.
-        fit: How to reach a size of another aspect: "stretch", the default, "crop" or "pad".
-        first: Only so many episodes are imported, and from the Hub only their files are fetched.
-        played_by: "human", "expert" or "policy", for a source that does not say.
-        frames, action_codec: The codecs of a new store. With no `frames` and no `size`, the
-            source's video packets and image files are kept as they are.
-        workers: Processes, here or on the Dask scheduler at `cluster`.
+        store: The store to add the episodes to. It is created if it does not exist.
+        format: The source's format, which is detected by default. docs/importing.md lists the
+            formats, and other packages can add more.
+        video: False imports only the actions and the state. With True, an episode whose video is
+            missing is skipped.
+        size: The size to which every camera is scaled, as a side or as a width and a height.
+        fit: How to reach a size with another aspect ratio: "stretch", "crop" or "pad". The default
+            is "stretch".
+        first: Import only this many episodes. From the Hub, only their files are downloaded.
+        played_by: "human", "expert" or "policy", for a source that does not say who played. It
+            also overrides the human that VPT and MineRL are assumed to have.
+        frames: The frame codec of a new store. With no `frames` and no `size`, the store keeps the
+            source's video packets and image files as they are.
+        action_codec: The action codec of a new store.
+        workers: How many processes share the work.
+        cluster: The address of a Dask scheduler on which to run the workers.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        demoreel.export_episodes(demoreel.open("data/wood")[:1], "out/wood", "hf")
+        report = demoreel.import_episodes("out/wood", "data/copy")
+        print(report.imported, report.notes, report.skipped)
     """
-    # Exports use this package's readers of files too, and these would import them in turn.
+    # These are imported late to avoid a cycle: exports use this package's file readers.
     from demoreel.dataset.formats.importing import detection
     from demoreel.dataset.formats.importing.job import import_all
-    from demoreel.dataset.formats.importing.request import Request
+    from demoreel.dataset.formats.importing.request import ImportRequest
     from demoreel.dataset.writing.copying.updating import settle_sides
 
     pool = Workers(workers, cluster)
@@ -68,7 +81,7 @@ def import_episodes(
     report, root = ImportReport(found.name, skipped=found.folder.unlisted), resolve(store)
     writer = ReportingWriter(root, "import", action_codec, frames, report)
     writer._played_by = played_by
-    request = Request(found.folder, writer, video, scaled, player)
+    request = ImportRequest(found.folder, writer, video, scaled, player)
     import_all(found, request, first, root, pool, progress)
     if report.skipped and not (report.imported or report.already_there):
         raise NothingImportedError(report)

@@ -1,4 +1,4 @@
-"""Which format a folder holds."""
+"""Detects which format a folder holds."""
 
 import re
 from dataclasses import dataclass
@@ -10,22 +10,22 @@ from typing import Any
 
 from demoreel.dataset.format.root import StorePath, is_store, resolve_folder
 from demoreel.dataset.formats.exporting.contents import MANIFEST
-from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.storage.hub import repos
 from demoreel.schemas.errors import InputError, choices, some_of
 from demoreel.schemas.formats import Format, installed_formats
 
-# A path in a dataset that people give in its place, and how many levels down it lies.
+# Files that people give in place of their dataset's folder, and how deep each lies in it.
 _ENTRANCES = {"info.json": 2, "metadata.json": 1, "main_data.hdf5": 1, MANIFEST: 1}
 _HALF = re.compile(r"(_action|_info)?\.\w+$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Found:
+class DetectedSource:
     name: str
-    folder: Folder
-    paths: list[Path]  # Of recordings or of datasets.
+    folder: SourceFolder
+    paths: list[Path]  # The recordings or datasets in the folder.
 
     def require_options(self, **given: Any) -> None:
         for option, value in given.items():
@@ -38,7 +38,7 @@ class Found:
                     f"{self.name}. Leave it out."
                 )
 
-    def recordings(self, request: Request, first: int | None) -> list[FoundEpisode]:
+    def recordings(self, request: ImportRequest, first: int | None) -> list[FoundEpisode]:
         found: list[FoundEpisode] = []
         if self.name in ("lerobot", "minari") and self.folder.named(MANIFEST):
             request.note(
@@ -52,15 +52,15 @@ class Found:
                 break
         return found[:first]
 
-    def _recordings_at(self, path: Path, request: Request) -> list[FoundEpisode]:
-        """A reader may list the episodes at a path, so that each is a task of its own."""
+    def _recordings_at(self, path: Path, request: ImportRequest) -> list[FoundEpisode]:
+        """List the episodes at a path as separate tasks, if the reader can. Else make one task."""
         reader = _reader(self.name)
         if hasattr(reader, "recordings"):
             return list(reader.recordings(path, request))
         return [FoundEpisode(self.folder.label(path), partial(reader.read, path))]
 
 
-def detect(given: StorePath, format: str | None) -> Found:
+def detect(given: StorePath, format: str | None) -> DetectedSource:
     if format is not None and format not in _formats():
         raise InputError(f"There is no format {format!r}. {choices(format, _formats())}")
     source, folder = _source_and_folder(given)
@@ -81,7 +81,7 @@ def detect(given: StorePath, format: str | None) -> Found:
     name = format or next(iter(found), "")
     if name not in found:
         raise InputError(_nothing_in(source, folder, format, list(found)))
-    return Found(name, folder, found[name])
+    return DetectedSource(name, folder, found[name])
 
 
 def _formats() -> dict[str, Format]:
@@ -92,32 +92,33 @@ def _reader(name: str) -> ModuleType:
     return import_module(str(_formats()[name].reader))
 
 
-def _source_and_folder(given: StorePath) -> tuple[Path, Folder]:
+def _source_and_folder(given: StorePath) -> tuple[Path, SourceFolder]:
     if isinstance(given, str) and given.startswith((repos.SCHEME, "https://huggingface.co/")):
         from demoreel.dataset.formats.importing.files.hub import HubFolder
 
         folder = HubFolder(given)
         return Path(folder.label(folder.root)), folder
     source = resolve_folder(given)
-    if source.is_file():  # A link's own name and place say what it is, as in Hugging Face's cache.
+    # In Hugging Face's cache a file is a link, and only the link's own path says what it is.
+    if source.is_file():
         named = Path(given).expanduser()
         source = resolve_folder(named.parent) / named.name if "snapshots" in named.parts else source
     return source, _folder_of(source)
 
 
-def _folder_of(source: Path) -> Folder:
+def _folder_of(source: Path) -> SourceFolder:
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if source.is_dir():
-        return Folder(source)
+        return SourceFolder(source)
     if levels := _ENTRANCES.get(source.name.lower()):
-        return Folder(source.parents[min(levels, len(source.parents)) - 1])
-    folder, stem = Folder(source.parent, deep=False), _HALF.sub("", source.name).lower()
+        return SourceFolder(source.parents[min(levels, len(source.parents)) - 1])
+    folder, stem = SourceFolder(source.parent, deep=False), _HALF.sub("", source.name).lower()
     folder.paths = [path for path in folder.paths if _HALF.sub("", path.name).lower() == stem]
     return folder
 
 
-def _nothing_in(source: Path, folder: Folder, format: str | None, others: list[str]) -> str:
+def _nothing_in(source: Path, folder: SourceFolder, format: str | None, others: list[str]) -> str:
     if others:
         return f"There are no {format} recordings in {source}, which holds {' and '.join(others)}."
     if source.is_dir() and is_store(source):

@@ -1,11 +1,11 @@
-"""Importing as a job, whose tasks are the recordings that a source holds."""
+"""Runs an import as a job, with a task for each episode that the source holds."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from demoreel.dataset.formats.importing.detection import Found
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.detection import DetectedSource
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.jobs import Workers
 from demoreel.dataset.jobs.messages import WorkerError
 from demoreel.dataset.storage import Root
@@ -23,14 +23,14 @@ class _Read(NamedTuple):
 
 
 def import_all(
-    found: Found,
-    request: Request,
+    found: DetectedSource,
+    request: ImportRequest,
     first: int | None,
     store: Root,
     workers: Workers,
     progress: Progress,
 ) -> None:
-    """Fills in the report of the request's writer."""
+    """Import the episodes, and fill in the report of the request's writer."""
     listed = found.recordings(request, first)
     labels, report = [recording.label for recording in listed], request.writer.take_report()
     job, joiner = _Importer(found, request, first, labels, listed), ReportJoiner(store, report)
@@ -46,14 +46,15 @@ def import_all(
 
 @dataclass
 class _Importer:
-    found: Found
-    request: Request
+    found: DetectedSource
+    request: ImportRequest
     first: int | None
     labels: list[str]
     listed: list[FoundEpisode] | None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(replace(self, listed=None))  # Those hold open files, so a worker lists again.
+        # The listed episodes hold open files, so each worker lists them again.
+        return vars(replace(self, listed=None))
 
     def run(self, tasks: Iterable[int]) -> Iterator[_Read]:
         if self.listed is None:
@@ -67,7 +68,7 @@ class _Importer:
 
     def _listed_again(self) -> list[FoundEpisode]:
         listed = self.found.recordings(self.request, self.first)
-        self.request.writer.take_report()  # The sender has said all that.
+        self.request.writer.take_report()  # The main process has reported these notes already.
         labels = [recording.label for recording in listed]
         if labels != self.labels or not self.found.folder.root.is_dir():
             raise WorkerError(

@@ -1,4 +1,4 @@
-"""What a source says of where its episodes came from, so that its splits hold in the store."""
+"""Reads where a source's episodes came from, so that its splits still hold in the store."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from demoreel.dataset.format.families import SIDES, SOURCE_ID, on_side, side_of
 from demoreel.dataset.formats.exporting.contents import MANIFEST
 from demoreel.dataset.formats.exporting.manifest import EPISODES
 from demoreel.dataset.formats.importing.files.text import typed
-from demoreel.dataset.formats.importing.request import Request
+from demoreel.dataset.formats.importing.request import ImportRequest
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.places import Id
 
@@ -33,14 +33,14 @@ class _Exported(msgspec.Struct):
 
 
 def side_named(split: str) -> str:
-    """Whatever is not for training or testing, such as "val" or "eval", is for validation."""
+    """Map a source's split to ours. Any unknown name, such as "val" or "eval", is validation."""
     return _NAMES.get(re.split(r"[\W_]", split.lower())[0], "validation")
 
 
 class Origins:
-    """Of one dataset, whose episodes are numbered from 0. `ranges` are LeRobot's, as in "0:50"."""
+    """The origins of a dataset's episodes, by number. `ranges` are LeRobot's, such as "0:50"."""
 
-    def __init__(self, root: Path, request: Request, ranges: Any = None) -> None:
+    def __init__(self, root: Path, request: ImportRequest, ranges: Any = None) -> None:
         self._ranges = _parsed(ranges, request) if isinstance(ranges, dict) else []
         self._exported: list[_Exported] = []
         self._is_split = any(side != "train" for side, _ in self._ranges)
@@ -74,7 +74,7 @@ class Origins:
         )
 
 
-def _parsed(ranges: dict[str, Any], request: Request) -> list[tuple[str, range]]:
+def _parsed(ranges: dict[str, Any], request: ImportRequest) -> list[tuple[str, range]]:
     found = []
     for name, text in ranges.items():
         if match := _RANGE.fullmatch(str(text)):

@@ -1,4 +1,4 @@
-"""What every format is given, and what it gives back."""
+"""What a format's reader receives, and what it returns."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.episode_arrays import EpisodeArrays
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.dataset.formats.importing.files.text import JsonFile
-from demoreel.dataset.formats.importing.files.video import Video
-from demoreel.dataset.formats.importing.recording import Recording
+from demoreel.dataset.formats.importing.files.video import VideoFile
 from demoreel.dataset.frames.resizing import Resize
 from demoreel.dataset.storage.checksums import UNREADABLE, reason
 from demoreel.dataset.writing.reporting import ReportingWriter
@@ -32,7 +32,7 @@ class FoundEpisode(NamedTuple):
     def of(
         cls, label: str, read: Callable[[], AbstractContextManager[SourceEpisode]]
     ) -> "FoundEpisode":
-        """For a reader that gives rows, as a source with several players needs."""
+        """Wrap a reader that yields rows, which a source with several players needs."""
 
         def write(writer: ReportingWriter) -> None:
             with read() as episode:
@@ -42,26 +42,26 @@ class FoundEpisode(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
-    folder: Folder
+class ImportRequest:
+    folder: SourceFolder
     writer: ReportingWriter
     with_video: bool
     resize: Resize | None
-    played_by: ControlSource | None  # What the user says, for a source that does not.
+    played_by: ControlSource | None  # The user's answer, for a source that does not say.
     _specs: list[tuple[Any, Spec]] = field(default_factory=list)  # The last layout, and its spec.
 
-    def found(self, label: str, read: Callable[[], Recording]) -> FoundEpisode:
-        """For a reader that gives arrays."""
+    def found(self, label: str, read: Callable[[], EpisodeArrays]) -> FoundEpisode:
+        """Wrap a reader that returns arrays."""
         return FoundEpisode(label, lambda writer: writer.put(self.episode_of(read()), label))
 
-    def episode_of(self, recording: Recording) -> SourceEpisode:
+    def episode_of(self, recording: EpisodeArrays) -> SourceEpisode:
         if [known for known, _ in self._specs] != [layout := recording.layout]:
             self._specs[:] = [(layout, recording.spec())]
         source = None if recording.arrays.actions is None else self.player()
         return recording.as_episode(self._specs[0][1], self.writer.report.format, source)
 
     def player(self) -> ControlSource | None:
-        """For a source that does not say who played."""
+        """Return who the user says has played, and add a note if the user has not said."""
         if self.played_by is None:
             self.note(
                 "The source does not say who played, so that is not recorded. "
@@ -72,10 +72,10 @@ class Request:
     def json(self, path: Path) -> JsonFile:
         return JsonFile(self.folder, path)
 
-    def video(self, path: Path) -> Video:
+    def video(self, path: Path) -> VideoFile:
         if not self.folder.has(path) and not path.exists():
             raise self.lacks_video(self.folder.label(path))
-        return Video(self.folder.label(path), partial(self.folder.open, path), self.resize)
+        return VideoFile(self.folder.label(path), partial(self.folder.open, path), self.resize)
 
     def lacks_video(self, name: str) -> InputError:
         return InputError(f"{name} is missing. To import actions and state alone, give --no-video")
@@ -84,7 +84,7 @@ class Request:
         return f"{self.folder.label(dataset)}, episode {name}"
 
     def note(self, line: str) -> None:
-        """On a whole dataset, so it is said once."""
+        """Add a note about the whole dataset to the report, once."""
         if line not in self.writer.report.notes:
             self.writer.report.notes.append(line)
 
@@ -95,7 +95,7 @@ class Request:
 
     @contextmanager
     def skipping(self, label: str) -> Iterator[None]:
-        """If the source is at fault, say so in the report, and go on."""
+        """Catch an error that the source has caused, report it as a skip, and go on."""
         try:
             yield
         except _BAD_SOURCE as error:

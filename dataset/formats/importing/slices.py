@@ -1,4 +1,4 @@
-"""An episode's part of a source's large arrays. Pictures are read a block at a time."""
+"""Reads an episode's rows from a source's large arrays. Pictures are read a block at a time."""
 
 import hashlib
 import math
@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.cursor import rows_in_a_block
 from demoreel.dataset.formats.exporting.names import plain_names
-from demoreel.dataset.formats.importing.request import Request
+from demoreel.dataset.formats.importing.request import ImportRequest
 from demoreel.dataset.writing.footage import Footage, joined
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.pictures import SHORTEST_SIDE, channel_axis, sides, suggested_by
 from demoreel.schemas.spaces import MOST_VALUES
 
-_MOST_WHOLE_BYTES = 4096  # Of a row. An episode's smaller ones are read at once.
+_MOST_WHOLE_BYTES = 4096  # If rows are no larger than this, a whole episode is read at once.
 
 
 def rows_of(array: Any, rows: range, name: str) -> NDArray[Any] | Footage:
-    """`array` has `shape` and `dtype`, and gives a slice of its rows."""
+    """Read some rows of an array, which needs only `shape`, `dtype` and slicing."""
     if not array.shape or rows.stop > array.shape[0]:
         raise InputError(f"{name} has fewer rows than the {rows.stop:,} that are needed")
     if (size := math.prod(array.shape[1:])) > MOST_VALUES:
@@ -48,15 +48,15 @@ def rows_of(array: Any, rows: range, name: str) -> NDArray[Any] | Footage:
 
 
 def followed_by(first: Any, last: Any) -> Any:
-    """The rows of two results of `rows_of`, in turn."""
+    """Concatenate two results of `rows_of`."""
     if not isinstance(first, Footage):
         return np.concatenate([first, last])
     final = last.changed(lambda frame: frame.astype(first.dtype))
     return joined(first, lambda: iter([first, final]), len(first) + len(last))
 
 
-def observed(request: Request, series: Mapping[str, Any]) -> dict[str, Any]:
-    """Under keys that can name columns, with the pictures scaled or left out as was asked."""
+def observed(request: ImportRequest, series: Mapping[str, Any]) -> dict[str, Any]:
+    """Give observations valid names, and scale or leave out the pictures as the user has asked."""
     found = {}
     for key, values in zip(plain_names(series), series.values(), strict=True):
         if isinstance(values, Footage) and is_picture(values.shape):
@@ -74,12 +74,12 @@ def take(arrays: dict[str, Any], group: str) -> dict[str, Any]:
 
 
 def is_picture(shape: tuple[int, ...]) -> bool:
-    """Whether rows of an array of that shape are."""
+    """Say whether each row of an array of this shape is a picture."""
     has_sides = len(shape) == 3 or (len(shape) == 4 and channel_axis(shape[1:]))
     return bool(has_sides and min(sides(shape[1:])) >= SHORTEST_SIDE)
 
 
-def _resized(request: Request, footage: Footage, key: str) -> Footage:
+def _resized(request: ImportRequest, footage: Footage, key: str) -> Footage:
     resize, shape = request.resize, footage.shape[1:]
     if resize is None or resize.shape_of(shape) == shape:
         return footage

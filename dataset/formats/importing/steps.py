@@ -1,4 +1,4 @@
-"""From a source's observations and actions to an episode's rows."""
+"""Turns a source's actions and rewards into an episode's rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ def mode_of(sources: Iterable[ControlSource | None]) -> Mode:
 def env_steps(
     spec: Spec, actions: Iterable[Any], results: Iterable[Row], source: ControlSource | None
 ) -> Iterator[Row]:
-    """For an env whose controls are its own actions."""
+    """Yield the row of each step, for an env whose controls are the same as its actions."""
     for action, result in zip(actions, results, strict=True):
         parts = {leaf.column(""): leaf.acted(action) for leaf in spec.action_leaves}
         submitted = {f"actions{suffix}": part for suffix, part in parts.items()}
@@ -25,7 +25,7 @@ def env_steps(
 
 
 def results_of(rewards: Sequence[Any] | Any, terminated: Sequence[Any] | Any) -> Iterator[Row]:
-    """For a source with no truncations: one that did not terminate was cut off."""
+    """Yield each step's result. If the last step did not terminate, it counts as truncated."""
     for step, (reward, done) in enumerate(zip(rewards, terminated, strict=True), 1):
         yield {
             "rewards": reward,

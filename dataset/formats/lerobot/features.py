@@ -1,4 +1,4 @@
-"""A store's columns as LeRobot's features."""
+"""Maps a store's columns to LeRobot's features."""
 
 import io
 import math
@@ -15,8 +15,8 @@ from demoreel.dataset.formats.exporting.copied_video import Copy
 from demoreel.dataset.formats.exporting.image_files import image_files, is_copied, pictures_of, png
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parquet import feature_of, schema_of
-from demoreel.dataset.formats.exporting.reading import Block, blocks, episodes_of
-from demoreel.dataset.formats.lerobot.origin import COUNTERS, OWN, Origin, Plan
+from demoreel.dataset.formats.exporting.reading import RowBlock, blocks, episodes_of
+from demoreel.dataset.formats.lerobot.origin import COUNTERS, OWN, FeaturePlan, Origin
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -31,11 +31,12 @@ _MOST_AXES = 5
 _AXES = ["height", "width", "channels"]
 
 
-class Features:
-    """LeRobot's policies take every feature whose name starts with `observation` or `action`.
+class ExportFeatures:
+    """The features of a LeRobot export.
 
-    So only the cameras, the state and the action are named so, and the store's other columns go
-    along under names that policies pass over.
+    LeRobot's policies take every feature whose name starts with `observation` or `action`. So only
+    the cameras, the state and the action get such names. The store's other columns get names that
+    policies ignore.
     """
 
     def __init__(
@@ -59,13 +60,13 @@ class Features:
         self.schema = schema_of(dict.fromkeys(stills, datasets.Image()) | stored)
 
     def plan_copies(self, store: Store) -> None:
-        """A dataset names one codec for a camera, so all of its episodes are copied, or none."""
+        """Choose the cameras to copy. A camera has one codec, so all its episodes must qualify."""
         for key in self.videos:
             if copy := Copy.of(episodes_of(store), self.cameras[key], with_final=False):
                 self.copies[key] = copy
 
     def described(self) -> dict[str, Any]:
-        """As info.json has them."""
+        """Describe the features for info.json."""
         found: dict[str, dict[str, Any]] = {}
         for key, column in self.columns.items():
             dtype = column.type if column.is_numeric else "string"
@@ -80,8 +81,8 @@ class Features:
             found[key]["info"] = {"is_depth_map": True, "depth_unit": unit}
         return found
 
-    def rows(self, episode: Episode) -> Iterator[tuple[Block, dict[str, Any]]]:
-        """Blocks of all features but the episode's numbers, and with each, its image files."""
+    def rows(self, episode: Episode) -> Iterator[tuple[RowBlock, dict[str, Any]]]:
+        """Yield blocks of the features, each with its image files. The caller adds the indices."""
         stills = {key: c for key, c in self.cameras.items() if key not in self.videos}
         copied = [c for c in stills.values() if is_copied(self.spec, c) and _is_rgb(c)]
         jpegs = {c.name: image_files(episode, c) for c in copied}
@@ -94,9 +95,9 @@ class Features:
                 own = jpegs.get(column.name)
                 files[key] = [next(own) if own else png(frame) for frame in values[key]]
             files |= {k: list(map(_tiff, block.values[c.name])) for k, c in self._depths.items()}
-            yield Block(block.steps, values), files
+            yield RowBlock(block.steps, values), files
 
-    def _values(self, block: Block, length: int) -> dict[str, NDArray[Any]]:
+    def _values(self, block: RowBlock, length: int) -> dict[str, NDArray[Any]]:
         stored, rows = block.values, len(block.steps)
         values: dict[str, NDArray[Any]] = {
             key: np.stack([*map(as_rgb, stored[c.name])]) for key, c in self.cameras.items()
@@ -119,7 +120,7 @@ class Features:
         }
 
     def _vector(self, key: str, parts: dict[str, Column]) -> Column:
-        """Imported features keep their type and shape. Others are joined as float32."""
+        """Describe a vector. An imported one keeps its type and shape, and others are float32."""
         if self._origin:
             (column,) = parts.values()
             return Column(key, column.type, _fitted(column.shape))
@@ -139,18 +140,18 @@ class Features:
         return {f"video.{name}": v for name, v in (facts | coding).items()} | {"has_audio": False}
 
 
-def _usual_plan(spec: Spec, columns: dict[str, Column]) -> Plan:
+def _usual_plan(spec: Spec, columns: dict[str, Column]) -> FeaturePlan:
     observed = _columns(spec, spec.observation_leaves, "obs")
     seen = {name: column for name, column in observed.items() if _is_camera(spec, column)}
     keys = (f"observation.images.{key}" for key in plain_names(name or "image" for name in seen))
-    # Where the controls cannot say all that was done, the action is the number of the choice.
+    # If the controls cannot express every action, export the discrete action's number instead.
     form = "label_actions" if spec.kept_codec else "label_controls"
     vectors = {
         STATE: {name: c for name, c in observed.items() if name not in seen and not c.is_frame},
         ACTION: _columns(spec, spec.control_leaves, form),
     }
     others = [c for c in columns.values() if c not in seen.values() and _is_kept(c)]
-    return Plan(
+    return FeaturePlan(
         dict(zip(keys, seen.values(), strict=True)),
         dict(zip(plain_names(map(_harmless, others), COUNTERS), others, strict=True)),
         {key: parts for key, parts in vectors.items() if parts},
@@ -165,7 +166,7 @@ def _tiff(depth: NDArray[Any]) -> bytes:
 
 
 def _columns(spec: Spec, parts: tuple[Leaf, ...], prefix: str) -> dict[str, Column]:
-    """Of the leaves that hold numbers, by their names."""
+    """Map the name of each numeric leaf to its column."""
     found = {leaf.name: spec.columns.get(leaf.column(prefix)) for leaf in parts}
     return {name: c for name, c in found.items() if c and c.is_numeric and c.nbytes}
 
@@ -187,7 +188,7 @@ def _is_kept(column: Column) -> bool:
 
 
 def _harmless(column: Column) -> str:
-    """LeRobot also takes whatever has "image" in its name for one."""
+    """Rename a column so that LeRobot does not take it for an action, observation or image."""
     name = column.name.replace("image", "img")
     if name == ACTION_MASK:
         return f"legal_{name}"
@@ -199,7 +200,7 @@ def _harmless(column: Column) -> str:
 
 
 def _fitted(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """To LeRobot, one number is a scalar."""
+    """Fit a shape to LeRobot, which stores a single number as a scalar and allows few axes."""
     return () if shape == (1,) else (math.prod(shape),) if len(shape) > _MOST_AXES else shape
 
 
@@ -210,7 +211,7 @@ def _part_names(columns: dict[str, Column]) -> Iterator[str]:
 
 
 def _filled(column: Column, rows: NDArray[Any]) -> NDArray[Any]:
-    """No batch can be collated around a None, and LeRobot's own merging turns NaN into one."""
+    """Fill in absent values. None breaks batching, and LeRobot's merging turns NaN into None."""
     if not column.is_numeric:
         return np.array([text or "" for text in rows], object)
     is_absent_if_nan = column.role in ("controls", "submitted", "note", "outcome")

@@ -1,4 +1,4 @@
-"""A part's rows and videos. Its files are numbered from 0, until they are given their places."""
+"""Writes a part's rows and videos. The files are numbered from 0 until the parts are joined."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -14,12 +14,13 @@ from demoreel.dataset.formats.exporting.copied_video import CopiedMp4
 from demoreel.dataset.formats.exporting.job import Job, Part
 from demoreel.dataset.formats.exporting.mp4_file import Mp4File
 from demoreel.dataset.formats.exporting.parquet import ParquetFile, batch_of
-from demoreel.dataset.formats.lerobot.features import Features
+from demoreel.dataset.formats.lerobot.features import ExportFeatures
 from demoreel.dataset.formats.lerobot.statistics import SavedTally, Stats, Tally
 from demoreel.schemas.episode import Episode
 
 DATA_MB, VIDEO_MB = 100, 200
-# LeRobot compares times as float32, to within 0.1 ms. From here on, float32 is coarser than that.
+# LeRobot compares times as float32, to within 0.1 ms. After this many seconds, float32 is too
+# coarse for that.
 EXACT_SECONDS = 1024
 DATA, VIDEO = "{file}.parquet", "{file}.{key}.mp4"
 
@@ -29,17 +30,17 @@ _X264 = {"crf": "18", "g": "2", "bf": "0", "tune": "psnr", "forced-idr": "1"}
 
 
 @dataclass(frozen=True)
-class Written:
-    """An episode, and where its part has it."""
+class WrittenEpisode:
+    """An episode that has been written, and its place in its part's files."""
 
     facts: dict[str, Any]  # Its `episode_index`, `tasks` and `length`.
     stats: Stats
     file: int
-    first_frame: int  # In that file.
+    first_frame: int  # The episode's first frame in that file.
 
 
 def number_tasks(job: Job) -> dict[str, int]:
-    """In the order in which they are met."""
+    """Number the tasks in the order in which they first appear."""
     texts: dict[str, None] = {}
     for episode in (episode for view in job.splits.values() for episode in view):
         steps = len(episode) if episode.captions else 1
@@ -48,7 +49,7 @@ def number_tasks(job: Job) -> dict[str, int]:
 
 
 def write_part(
-    features: Features, tasks: Mapping[str, int], shares_files: bool, job: Job, part: Part
+    features: ExportFeatures, tasks: Mapping[str, int], shares_files: bool, job: Job, part: Part
 ) -> None:
     first_index, row = job.before(part)
     with (
@@ -62,15 +63,15 @@ def write_part(
             row += len(episode)
 
 
-def episodes_in(folder: Path) -> Iterator[Written]:
+def episodes_in(folder: Path) -> Iterator[WrittenEpisode]:
     with (folder / _EPISODES).open(encoding="ascii") as lines:
-        yield from (Written(**json.loads(line)) for line in lines)
+        yield from (WrittenEpisode(**json.loads(line)) for line in lines)
 
 
 class _Files(ExitStack):
-    """The rows and the videos move on to their next files together."""
+    """The open data file and video files of a part, which all roll over at the same episode."""
 
-    def __init__(self, job: Job, features: Features, tasks: Mapping[str, int]) -> None:
+    def __init__(self, job: Job, features: ExportFeatures, tasks: Mapping[str, int]) -> None:
         super().__init__()
         self._job, self._features, self._tasks = job, features, tasks
         self._saved = self.enter_context(SavedTally(job.folder))
@@ -96,9 +97,9 @@ class _Files(ExitStack):
             else:
                 self._videos[key] = enter(Mp4File(path, features.rate, **_X264))
 
-    def add(self, episode: Episode, index: int, first_row: int) -> Written:
+    def add(self, episode: Episode, index: int, first_row: int) -> WrittenEpisode:
         features, tally = self._features, Tally(self._features)
-        own_tasks: dict[str, None] = {}  # In order.
+        own_tasks: dict[str, None] = {}  # An ordered set.
         for block, image_files in features.rows(episode):
             texts = _tasks_of(
                 episode, episode.array("caption", block.steps[0], block.steps[-1] + 1)
@@ -121,7 +122,7 @@ class _Files(ExitStack):
         self._saved.add_pixels(tally)
         first_frame, self._frames = self._frames, self._frames + len(episode)
         facts = {"episode_index": index, "tasks": list(own_tasks), "length": len(episode)}
-        return Written(facts, tally.result(), self._number, first_frame)
+        return WrittenEpisode(facts, tally.result(), self._number, first_frame)
 
 
 def _tasks_of(episode: Episode, captions: NDArray[Any]) -> list[str]:

@@ -12,28 +12,28 @@ import pyarrow.parquet as pq
 from demoreel.dataset.formats.exporting.job import Job
 from demoreel.dataset.formats.exporting.parquet import ParquetFile
 from demoreel.dataset.formats.lerobot import files
-from demoreel.dataset.formats.lerobot.features import Features
-from demoreel.dataset.formats.lerobot.files import DATA_MB, VIDEO_MB, Written
+from demoreel.dataset.formats.lerobot.features import ExportFeatures
+from demoreel.dataset.formats.lerobot.files import DATA_MB, VIDEO_MB, WrittenEpisode
 
 FILES_IN_A_CHUNK = 1000
 
 
 class Layout(ExitStack):
-    """Gives the files of the parts their places, and lists their episodes."""
+    """Moves the parts' files to their final paths, and lists their episodes."""
 
     DATA: ClassVar[str]
     VIDEO: ClassVar[str]
     SHARES_FILES: ClassVar[bool]
 
-    def __init__(self, job: Job, features: Features) -> None:
+    def __init__(self, job: Job, features: ExportFeatures) -> None:
         super().__init__()
         self._job, self._features = job, features
 
-    def add(self, folder: Path, episode: Written) -> None:
+    def add(self, folder: Path, episode: WrittenEpisode) -> None:
         raise NotImplementedError
 
     def finish(self, tasks: list[str]) -> dict[str, Any]:
-        """Gives what this version adds to info.json."""
+        """Finish the metadata, and return the fields that this version adds to info.json."""
         raise NotImplementedError
 
     def _move_in(self, folder: Path, file: int, **place: int) -> None:
@@ -45,13 +45,13 @@ class Layout(ExitStack):
 
 
 class FilePerEpisode(Layout):
-    """v2.1."""
+    """The layout of v2.1."""
 
     DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
     VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
     SHARES_FILES = False
 
-    def add(self, folder: Path, episode: Written) -> None:
+    def add(self, folder: Path, episode: WrittenEpisode) -> None:
         index = episode.facts["episode_index"]
         chunk = index // FILES_IN_A_CHUNK
         self._move_in(folder, episode.file, episode_chunk=chunk, episode_index=index)
@@ -72,18 +72,18 @@ class FilePerEpisode(Layout):
 
 
 class SharedFiles(Layout):
-    """v3.0."""
+    """The layout of v3.0."""
 
     DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
     VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
     SHARES_FILES = True
 
-    def __init__(self, job: Job, features: Features) -> None:
+    def __init__(self, job: Job, features: ExportFeatures) -> None:
         super().__init__(job, features)
         self._files = self._rows = 0
         self._episodes: ParquetFile | None = None
 
-    def add(self, folder: Path, episode: Written) -> None:
+    def add(self, folder: Path, episode: WrittenEpisode) -> None:
         if not episode.first_frame:
             chunk, file = divmod(self._files, FILES_IN_A_CHUNK)
             self._place, self._files = {"chunk_index": chunk, "file_index": file}, self._files + 1

@@ -16,32 +16,35 @@ OWN = (
 )
 
 
-class Plan(NamedTuple):
-    """Where each feature's values come from."""
+class FeaturePlan(NamedTuple):
+    """The columns from which each feature takes its values."""
 
     cameras: dict[str, Column]
-    kept: dict[str, Column]  # Those that no policy takes.
-    vectors: dict[str, dict[str, Column]]  # Each of one column or several, by the name of the part.
+    kept: dict[str, Column]  # The features that no policy takes.
+    # Each vector joins one or more columns, which are keyed by the name of their part.
+    vectors: dict[str, dict[str, Column]]
     depths: dict[str, Column]
-    own: list[Column]  # Those that every dataset may have.
+    own: list[Column]  # LeRobot's standard features, such as `timestamp`.
 
 
 @dataclass(frozen=True)
 class Origin:
-    plan: Plan
+    plan: FeaturePlan
     names: dict[str, Any]
     depth_units: dict[str, Any]
 
     @classmethod
     def of(cls, store: Store, columns: dict[str, Column]) -> Self | None:
-        """None unless every episode came from LeRobot with the same features."""
+        """Return None unless every episode came from LeRobot with the same features."""
         if set(store.facts("imported_from")) != {"lerobot"}:
             return None
         first, *others = store.facts("metadata")
         listed, spec = first.get("features"), store.spec
         if not isinstance(listed, dict) or any(own.get("features") != listed for own in others):
             return None
-        plan = Plan({}, {}, {}, {}, [c for c in OWN if c.name in listed or "next" not in c.name])
+        plan = FeaturePlan(
+            {}, {}, {}, {}, [c for c in OWN if c.name in listed or "next" not in c.name]
+        )
         for key, column in ((key, columns.get(name)) for key, name in listed.items()):
             if column is None or key in {own.name for own in OWN}:
                 continue
@@ -62,6 +65,6 @@ class Origin:
         return cls(plan, first.get("names") or {}, first.get("depth_units") or {})
 
     def names_of(self, key: str, column: Column) -> Any:
-        """In the form that the source had, unless the store has since put them in another order."""
+        """Return a vector's names as the source had them, unless the store has reordered them."""
         said = self.names.get(key)
         return list(column.names) if column.names and texts_in(said) != list(column.names) else said

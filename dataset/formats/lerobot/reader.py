@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.formats.importing.files.folder import Folder
-from demoreel.dataset.formats.importing.origins import Origins
-from demoreel.dataset.formats.importing.recording import (
-    Recording,
+from demoreel.dataset.formats.importing.episode_arrays import (
+    EpisodeArrays,
     id_from,
     instructions,
     layer_names,
 )
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
+from demoreel.dataset.formats.importing.origins import Origins
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.lerobot.source_cameras import Cameras
-from demoreel.dataset.formats.lerobot.source_features import Features
-from demoreel.dataset.formats.lerobot.source_layout import Listed, layout_of
-from demoreel.dataset.formats.lerobot.source_rows import Rows
+from demoreel.dataset.formats.lerobot.source_features import SourceFeatures
+from demoreel.dataset.formats.lerobot.source_layout import ListedEpisode, layout_of
+from demoreel.dataset.formats.lerobot.source_rows import EpisodeRows
 from demoreel.dataset.writing.reporting import ReportingWriter
 from demoreel.dataset.writing.whole import Arrays
 from demoreel.schemas.errors import InputError
@@ -32,8 +32,8 @@ _READ = re.compile(r"(info|stats|(sub)?tasks|episodes(_stats)?)(\.\w+)?", re.IGN
 _PLACING = ("episode_index", "length", "tasks", "dataset_", "data/", "videos/", "meta/")
 
 
-def find(folder: Folder) -> list[Path]:
-    """Each dataset, even where a download has stopped before it came to meta/."""
+def find(folder: SourceFolder) -> list[Path]:
+    """Find each dataset, even if its download stopped before meta/."""
     found = set()
     for path in (*folder.named("info.json"), *folder.below(folder.root, ".parquet")):
         if match := _INSIDE.fullmatch(path.relative_to(folder.root).as_posix()):
@@ -41,8 +41,8 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found)
 
 
-def recordings(root: Path, request: Request) -> list[FoundEpisode]:
-    dataset, label = _Dataset(root, request), request.folder.label(root)
+def recordings(root: Path, request: ImportRequest) -> list[FoundEpisode]:
+    dataset, label = _LeRobotDataset(root, request), request.folder.label(root)
     episodes, total = dataset.layout.episodes, dataset.layout.info.total_episodes
     if total is not None and total > len(episodes):
         request.skip(label, f"it has {total:,} episodes, but meta/ lists only {len(episodes):,}")
@@ -58,16 +58,16 @@ def recordings(root: Path, request: Request) -> list[FoundEpisode]:
     ]
 
 
-class _Dataset:
-    def __init__(self, root: Path, request: Request) -> None:
+class _LeRobotDataset:
+    def __init__(self, root: Path, request: ImportRequest) -> None:
         self._request = request
         self.layout = layout_of(root, request)
         self._cameras = Cameras(self.layout, request)
-        self.features = Features(self.layout.info, list(self._cameras.shown))
+        self.features = SourceFeatures(self.layout.info, list(self._cameras.shown))
         self._origins = Origins(root, request, self.layout.info.splits)
 
     def write(
-        self, label: str, listed: Listed, facts: Mapping[str, Any], writer: ReportingWriter
+        self, label: str, listed: ListedEpisode, facts: Mapping[str, Any], writer: ReportingWriter
     ) -> None:
         rows = self.layout.rows(listed.episode_index, facts)
         if not len(rows) and not listed.length:
@@ -80,7 +80,9 @@ class _Dataset:
         record.metadata["features"] = self.features.columns | dict(layers)
         writer.put(replace(episode, record=record), label)
 
-    def _read(self, rows: Rows, listed: Listed, facts: Mapping[str, Any]) -> Recording:
+    def _read(
+        self, rows: EpisodeRows, listed: ListedEpisode, facts: Mapping[str, Any]
+    ) -> EpisodeArrays:
         features, index, notes = self.features, listed.episode_index, _checked(rows, listed)
         values = {
             n: rows.numbers(n, features.shape_of(n)) for n in (*features.actions, *features.states)
@@ -110,7 +112,7 @@ class _Dataset:
             rows.column("timestamp"),
             rows.infos([name for name in rows.names if name in ("timestamp", *others)]),
         )
-        return Recording(
+        return EpisodeArrays(
             given,
             {
                 "id": id_from([*content, said["task"], said["captions"]]),
@@ -126,8 +128,8 @@ class _Dataset:
             former_id=id_from(content),
         )
 
-    def _instructions(self, rows: Rows, facts: Mapping[str, Any]) -> dict[str, Any]:
-        """Subtasks are captions. So is a task that changes within the episode."""
+    def _instructions(self, rows: EpisodeRows, facts: Mapping[str, Any]) -> dict[str, Any]:
+        """Find the task and the captions. Subtasks become captions, as does a task that changes."""
         numbers, listed = rows.column("task_index"), facts.get("tasks")
         texts = [] if numbers is None else [self.layout.tasks.get(at) for at in numbers.tolist()]
         said = instructions(
@@ -137,8 +139,8 @@ class _Dataset:
             said["captions"] = instructions([*subtasks, None])["captions"]
         return said
 
-    def _subtasks(self, rows: Rows) -> list[Any]:
-        """One for each step, or none. In `language_persistent`, each holds until the next."""
+    def _subtasks(self, rows: EpisodeRows) -> list[Any]:
+        """List each step's subtask, if any. In `language_persistent`, each lasts until the next."""
         if (numbers := rows.column("subtask_index")) is not None:
             return [self.layout.subtasks.get(at) for at in numbers.tolist()]
         if "language_persistent" not in rows.names:
@@ -151,8 +153,8 @@ class _Dataset:
         return [texts[at] for at in starts.searchsorted(rows.times(self.layout.info.fps), "right")]
 
 
-def _checked(rows: Rows, listed: Listed) -> list[str]:
-    """The rows number themselves, so a lost or a stray one shows."""
+def _checked(rows: EpisodeRows, listed: ListedEpisode) -> list[str]:
+    """Check the rows against their own indices, which reveal a lost or stray row."""
     notes, counted, numbered = [], rows.column("frame_index"), rows.column("episode_index")
     if listed.length not in (None, len(rows)):
         raise InputError(f"{rows.name} has {len(rows):,} of its rows, not {listed.length:,}")

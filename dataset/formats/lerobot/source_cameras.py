@@ -1,4 +1,4 @@
-"""The cameras of a LeRobot dataset: videos, image files in its rows, and depth as either."""
+"""Reads a LeRobot dataset's cameras, which are videos or image files, of colour or of depth."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.formats.importing.files.images import footage_of
 from demoreel.dataset.formats.importing.files.text import number
-from demoreel.dataset.formats.importing.files.video import Video, fitted
-from demoreel.dataset.formats.importing.request import Request
+from demoreel.dataset.formats.importing.files.video import VideoFile, fitted
+from demoreel.dataset.formats.importing.request import ImportRequest
 from demoreel.dataset.formats.importing.slices import observed
-from demoreel.dataset.formats.lerobot.source_layout import Feature, Version2
-from demoreel.dataset.formats.lerobot.source_rows import Rows
+from demoreel.dataset.formats.lerobot.source_layout import LeRobotFeature, Version2
+from demoreel.dataset.formats.lerobot.source_rows import EpisodeRows
 from demoreel.dataset.writing.footage import Footage
 from demoreel.schemas.errors import InputError
 
 _NEAR_SECONDS = 1e-3  # LeRobot allows a tenth of this, but its float32 times drift.
-_CODES = 4095  # The largest of 12 bits.
+_CODES = 4095  # The largest 12-bit value.
 
 
 class Cameras:
-    def __init__(self, layout: Version2, request: Request) -> None:
+    def __init__(self, layout: Version2, request: ImportRequest) -> None:
         self._layout, self._request = layout, request
         listed = {
             n: f for n, f in layout.info.features.items() if f.is_picture and request.with_video
@@ -44,7 +44,7 @@ class Cameras:
         self.units = {"depth_units": units} if units else {}
 
     def of(
-        self, rows: Rows, index: int, facts: Mapping[str, Any], notes: list[str]
+        self, rows: EpisodeRows, index: int, facts: Mapping[str, Any], notes: list[str]
     ) -> dict[str, Footage]:
         found = {}
         for name, feature in self.shown.items():
@@ -59,7 +59,7 @@ class Cameras:
             found[name] = self._as_depth(footage, feature) if feature.is_depth else footage
         return found
 
-    def _files(self, rows: Rows, name: str) -> Iterator[bytes]:
+    def _files(self, rows: EpisodeRows, name: str) -> Iterator[bytes]:
         for cell in rows.cells(name):
             match cell:
                 case {"bytes": bytes(data)}:
@@ -80,7 +80,7 @@ class Cameras:
         )
         return None
 
-    def _as_depth(self, codes: Footage, feature: Feature) -> Footage:
+    def _as_depth(self, codes: Footage, feature: LeRobotFeature) -> Footage:
         if (metres := _metres_of_codes(feature)) is not None:
             codes = codes.changed(lambda frame: metres[np.minimum(frame, _CODES)])
         resized: Footage = observed(self._request, {"depth": codes})["depth"]
@@ -88,9 +88,9 @@ class Cameras:
 
 
 def _frames_for(
-    video: Video, start: int, stop: int | None, times: NDArray[Any], notes: list[str]
+    video: VideoFile, start: int, stop: int | None, times: NDArray[Any], notes: list[str]
 ) -> NDArray[np.intp]:
-    """Each row's frame: by its time as in LeRobot, or where that finds none, by its number."""
+    """Find each row's frame by its time, as LeRobot does. If that fails, row t gets frame t."""
     seconds, count = video.seconds, len(times)
     wanted = times + (seconds[start] if 0 < start < len(video) else 0)
     chosen = seconds.searchsorted(wanted - _NEAR_SECONDS).clip(max=len(video) - 1)
@@ -119,8 +119,8 @@ def _picked(footage: Footage, chosen: NDArray[np.intp]) -> Footage:
     return replace(footage, shape=(len(chosen), *footage.shape[1:]), frames=frames, chunks=None)
 
 
-def _metres_of_codes(feature: Feature) -> NDArray[np.float32] | None:
-    """LeRobot spreads 12 bits over a range of depths, evenly or by the logarithm."""
+def _metres_of_codes(feature: LeRobotFeature) -> NDArray[np.float32] | None:
+    """Tabulate the depth of each 12-bit code. LeRobot spaces them linearly or logarithmically."""
     said = feature.settings
     near, far, shift = (
         number(said.get(f"video.{key}"), float) for key in ("depth_min", "depth_max", "shift")

@@ -1,4 +1,4 @@
-"""Which of LeRobot's features are observations and which are the action, and their values."""
+"""Sorts LeRobot's features into observations and actions."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import gymnasium as gym
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.exporting.names import plain_names
-from demoreel.dataset.formats.lerobot.source_layout import Info
+from demoreel.dataset.formats.lerobot.source_layout import InfoFile
 from demoreel.dataset.writing.given import any_box
 from demoreel.schemas.errors import InputError
 
@@ -16,10 +16,14 @@ _PLACES = ("index", "episode_index", "frame_index", "task_index")
 _RESULTS = {"next.reward": "rewards", "next.done": "terminated", "timestamp": "timestamp"}
 
 
-class Features:
-    """`observed` and `actions` give each feature's key in a space, and `columns` its column."""
+class SourceFeatures:
+    """A source's features.
 
-    def __init__(self, info: Info, cameras: list[str]) -> None:
+    `observed` and `actions` map each feature to its key in a space. `columns` maps each feature to
+    its column in the store.
+    """
+
+    def __init__(self, info: InfoFile, cameras: list[str]) -> None:
         self._all = features = info.features
         numeric = [name for name in features if features[name].dtype not in _NOT_NUMBERS]
         self.states = [name for name in numeric if _head(name) in ("observation", "state")]
@@ -44,7 +48,7 @@ class Features:
         return self._all[name].shape if name in self._all else None
 
     def action_of(self, values: dict[str, Any]) -> Any:
-        """One feature is the action itself, and several are its parts."""
+        """Build the action, which is the only action feature, or a dict if there are several."""
         parts = {key: values[name] for name, key in self.actions.items()}
         return parts if len(parts) > 1 else next(iter(parts.values()), None)
 
@@ -58,7 +62,7 @@ class Features:
         return self._spaces.get(layout)
 
     def names_of(self, values: dict[str, NDArray[Any]]) -> dict[str, list[str]]:
-        """By column, for each vector of which the source names every value."""
+        """Map each vector's column to its parts' names, if the source names every part."""
         return {
             self.columns[name].replace("label_controls", "actions"): texts
             for name, texts in self._texts.items()
@@ -67,7 +71,7 @@ class Features:
 
 
 def names_by_key(said: Any) -> dict[str, list[str]]:
-    """The names of each observed vector's parts, from what `Features.names` gave."""
+    """Map each observed vector to its parts' names, given the value of `SourceFeatures.names`."""
     states = (
         [n for n in said if _head(n) in ("observation", "state")] if isinstance(said, dict) else []
     )
@@ -75,7 +79,7 @@ def names_by_key(said: Any) -> dict[str, list[str]]:
 
 
 def texts_in(names: Any) -> list[str]:
-    """They come as a list, as a list of lists, or as lists by what they are of."""
+    """Flatten LeRobot's names, which may be a list, a list of lists, or a dict of lists."""
     if isinstance(names, str):
         return [names.encode(errors="replace").decode()]
     parts = names.values() if isinstance(names, dict) else names if isinstance(names, list) else ()

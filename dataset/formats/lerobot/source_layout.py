@@ -11,9 +11,9 @@ import msgspec
 
 from demoreel.dataset.formats.importing.files.parquet import Table
 from demoreel.dataset.formats.importing.files.text import typed
-from demoreel.dataset.formats.importing.files.video import Video
-from demoreel.dataset.formats.importing.request import Request
-from demoreel.dataset.formats.lerobot.source_rows import Block, Rows
+from demoreel.dataset.formats.importing.files.video import VideoFile
+from demoreel.dataset.formats.importing.request import ImportRequest
+from demoreel.dataset.formats.lerobot.source_rows import EpisodeRows, TableBlock
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.places import Count
 
@@ -22,12 +22,12 @@ _BLOCK_ROWS = 2048
 _WIDTH = re.compile(r"(0?\d{1,2})?d?")
 
 
-class Feature(msgspec.Struct):
+class LeRobotFeature(msgspec.Struct):
     dtype: str
     shape: tuple[Count, ...] | None = None
     names: Any = None
     info: dict[str, Any] | None = None
-    video_info: dict[str, Any] | None = None  # Older releases' name for it.
+    video_info: dict[str, Any] | None = None  # Older releases' name for `info`.
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -43,10 +43,10 @@ class Feature(msgspec.Struct):
         return self.is_picture and True in flags
 
 
-class Info(msgspec.Struct):
+class InfoFile(msgspec.Struct):
     codebase_version: str
     fps: Annotated[float, msgspec.Meta(gt=0, le=10**6)]
-    features: dict[str, Feature]
+    features: dict[str, LeRobotFeature]
     data_path: str
     video_path: str | None = None
     chunks_size: Annotated[int, msgspec.Meta(gt=0)] | None = None
@@ -55,26 +55,29 @@ class Info(msgspec.Struct):
     splits: Any = None
 
 
-class Listed(msgspec.Struct):
+class ListedEpisode(msgspec.Struct):
     episode_index: Count
     length: Count | None = None
 
 
-Clip = tuple[Video, int, int | None]  # Its first frame there, and the count if the file is its own.
+# A video, the episode's first frame in it, and the frame count if no other episode shares it.
+Clip = tuple[VideoFile, int, int | None]
 
 
 class Version2:
-    """Each episode has files of its own."""
+    """Reads version 2, in which each episode has files of its own."""
 
-    def __init__(self, root: Path, info: Info, request: Request) -> None:
+    def __init__(self, root: Path, info: InfoFile, request: ImportRequest) -> None:
         self.root, self.info, self._request = root, info, request
         self._pictures = [name for name, feature in info.features.items() if feature.is_picture]
-        self.episodes = [(typed(row, Listed, where), row) for where, row in self._episode_rows()]
+        self.episodes = [
+            (typed(row, ListedEpisode, where), row) for where, row in self._episode_rows()
+        ]
         self.tasks, self.subtasks = self._texts("task"), self._texts("subtask")
 
-    def rows(self, index: int, facts: Mapping[str, Any]) -> Rows:
+    def rows(self, index: int, facts: Mapping[str, Any]) -> EpisodeRows:
         table = Table(self._request.folder, self._path(self.info.data_path, **self._fields(index)))
-        return Rows(Block(table, range(len(table)), self._pictures), range(len(table)))
+        return EpisodeRows(TableBlock(table, range(len(table)), self._pictures), range(len(table)))
 
     def clip(self, index: int, facts: Mapping[str, Any], key: str) -> Clip:
         path = self._path(self.info.video_path, **_named(key), **self._fields(index))
@@ -84,7 +87,7 @@ class Version2:
         return self._request.json(self.root / "meta/episodes.jsonl").lines()
 
     def _texts(self, kind: str) -> dict[int, Any]:
-        """The tasks or the subtasks, by number. Either list may be missing."""
+        """Map numbers to the texts of the tasks or of the subtasks. Either list may be missing."""
         folder, stem = self._request.folder, self.root / f"meta/{kind}s"
         if folder.has(path := stem.with_suffix(".parquet")):
             table = Table(folder, path)
@@ -105,7 +108,7 @@ class Version2:
         return numbered | dict.fromkeys(_CHUNK, chunk)
 
     def _path(self, template: str | None, **values: Any) -> Path:
-        """`str.format` would let a template read attributes, or pad a number to gigabytes."""
+        """Fill in a path template. `str.format` could read attributes, or pad to gigabytes."""
         text = ""
         for literal, field, width, _ in string.Formatter().parse(template or "{}"):
             if field is not None and not (field in values and _WIDTH.fullmatch(width or "")):
@@ -115,15 +118,15 @@ class Version2:
 
 
 class Version3(Version2):
-    """Episodes share files, so the last few are kept at hand."""
+    """Reads version 3, in which episodes share files. The last few files stay open."""
 
-    def __init__(self, root: Path, info: Info, request: Request) -> None:
+    def __init__(self, root: Path, info: InfoFile, request: ImportRequest) -> None:
         self._table = lru_cache(maxsize=2)(self._indexed)
         self._video = lru_cache(maxsize=len(info.features))(request.video)
-        self._block: Block | None = None
+        self._block: TableBlock | None = None
         super().__init__(root, info, request)
 
-    def rows(self, index: int, facts: Mapping[str, Any]) -> Rows:
+    def rows(self, index: int, facts: Mapping[str, Any]) -> EpisodeRows:
         table, runs = self._table(
             *_file_of(facts, "data"), index * ("{episode_i" in self.info.data_path)
         )
@@ -134,11 +137,11 @@ class Version3(Version2):
             block and block.table is table and own.start in block.rows and own[-1] in block.rows
         ):
             stop = min(max(own.start + _BLOCK_ROWS, own.stop), len(table))
-            block = self._block = Block(table, range(own.start, stop), self._pictures)
-        return Rows(block, own)
+            block = self._block = TableBlock(table, range(own.start, stop), self._pictures)
+        return EpisodeRows(block, own)
 
     def clip(self, index: int, facts: Mapping[str, Any], key: str) -> Clip:
-        """LeRobot never reads `to_timestamp`, and some writers give the last frame's time there."""
+        """Find an episode's video. Like LeRobot, we ignore the unreliable `to_timestamp`."""
         place = self._place(*_file_of(facts, f"videos/{key}"), index)
         video = self._video(self._path(self.info.video_path, **_named(key), **place))
         start = _fact(facts, f"videos/{key}/from_timestamp", float)
@@ -175,7 +178,7 @@ def _fact(facts: Mapping[str, Any], name: str, kind: type) -> Any:
     return typed(facts.get(name), kind, f"its {name} in meta/episodes")
 
 
-def layout_of(root: Path, request: Request) -> Version2:
+def layout_of(root: Path, request: ImportRequest) -> Version2:
     file = request.json(root / "meta/info.json")
     given = file.whole()
     if isinstance(given, dict) and (kind := given.get("storage_format") or "lerobot") != "lerobot":
@@ -189,4 +192,4 @@ def layout_of(root: Path, request: Request) -> Version2:
             f"{file.name} has the version {version}, and only v2.0, v2.1 and v3.0 can be read. "
             "Convert it with LeRobot"
         )
-    return layout(root, typed(given, Info, file.name), request)
+    return layout(root, typed(given, InfoFile, file.name), request)

@@ -14,8 +14,8 @@ from demoreel.dataset.formats.importing.files.parquet import Table, flat, number
 from demoreel.schemas.errors import InputError
 
 
-class Block:
-    """Rows of a table, without its pictures. Short episodes share one, and so the work on it."""
+class TableBlock:
+    """Some rows of a table, without pictures. Short episodes share a block, which saves work."""
 
     def __init__(self, table: Table, rows: range, pictures: Sequence[str]) -> None:
         self.table, self.rows = table, rows
@@ -24,7 +24,7 @@ class Block:
         self._numbers: dict[str, NDArray[Any] | None] = {}
 
     def numbers(self, name: str) -> NDArray[Any] | None:
-        """A flat row for each of the block's. None if any is absent, or they differ in size."""
+        """Read a column as flat rows, or return None if any is absent or they differ in size."""
         if name not in self._numbers:
             self._numbers[name] = None
             with suppress(InputError):
@@ -33,9 +33,9 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Rows:
-    block: Block
-    rows: range  # Of its table.
+class EpisodeRows:
+    block: TableBlock
+    rows: range  # The episode's rows in the block's table.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,7 +49,7 @@ class Rows:
         return self.block.names
 
     def numbers(self, name: str, shape: tuple[int, ...] | None) -> NDArray[Any]:
-        """In the shape that info.json gives, if a row has that many."""
+        """Read a column, in the shape that info.json gives if the rows have that many values."""
         if name not in self.names:
             raise InputError(f"{self.name} has no column {name!r}")
         whole = self.block.numbers(name)
@@ -65,14 +65,14 @@ class Rows:
         )
 
     def column(self, name: str) -> NDArray[Any] | None:
-        """One number a row, if there is such a column."""
+        """Read a column that has one number in each row. Return None if the column is missing."""
         return self.numbers(name, None).reshape(len(self)) if name in self.names else None
 
     def times(self, fps: float) -> NDArray[Any]:
         return np.arange(len(self)) / fps if (own := self.column("timestamp")) is None else own
 
     def extra(self, name: str, shape: tuple[int, ...] | None) -> NDArray[Any] | None:
-        """Numbers or text. None if the column holds anything else."""
+        """Read a column of numbers or text. Return None if the column holds anything else."""
         values = self.block.data[name]
         if values.type in (pa.string(), pa.large_string()):
             return np.array(values[self._part].to_pylist(), object)
@@ -87,7 +87,7 @@ class Rows:
         return self.block.data.select(names).slice(self._part.start, count or len(self)).to_pylist()
 
     def cells(self, name: str) -> Iterator[Any]:
-        """Those of a column of pictures, a few at a time."""
+        """Yield the cells of a column of pictures, reading a few at a time."""
         batches = self.block.table.batches([name], self.rows)
         return (cell for batch in batches for cell in batch[0].to_pylist())
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoreel.dataset.formats.lerobot.features import Features
+from demoreel.dataset.formats.lerobot.features import ExportFeatures
 from demoreel.dataset.loading.statistics import QUANTILES, Counts, Sketch, Statistics
 
 _NUMBERS, _PIXELS = "numbers.float64", "pixels.npy"
@@ -20,10 +20,10 @@ Stats = dict[str, dict[str, list[Any]]]  # By feature, and then by statistic.
 
 
 class Tally:
-    """Of one episode or of all. Quantiles cannot be put together from those of parts."""
+    """Statistics of one episode or of a dataset. Quantiles cannot be merged, so rows are kept."""
 
-    def __init__(self, features: Features) -> None:
-        # No policy takes the store's other columns, and each would cost memory here.
+    def __init__(self, features: ExportFeatures) -> None:
+        # No policy takes the store's other columns, so they get no statistics, which saves memory.
         self._shapes = {
             key: column.shape or (1,)
             for key, column in features.columns.items()
@@ -34,7 +34,7 @@ class Tally:
         self._pixels = {key: _Pixels(3) for key in features.cameras}
 
     def add(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:
-        """Gives the rows of numbers that it took."""
+        """Add a block of values, and return its numbers as flat rows."""
         flat = [values[key].reshape(len(values[key]), -1) for key in self._shapes]
         self._numbers.add(rows := np.concatenate(flat, axis=1, dtype=float))
         for key, counts in self._pixels.items():
@@ -42,7 +42,7 @@ class Tally:
         return rows
 
     def add_saved(self, folder: Path) -> None:
-        """What a `SavedTally` has left there."""
+        """Add the values that a `SavedTally` has written to a folder."""
         with (folder / _NUMBERS).open("rb") as file:
             while block := file.read(_BLOCK_ROWS * self._width * 8):
                 self._numbers.add(np.frombuffer(block).reshape(-1, self._width))
@@ -66,7 +66,7 @@ class Tally:
 
 
 class SavedTally(ExitStack):
-    """What a part adds to the statistics of all: its numbers, and its counts of pixels."""
+    """Saves a part's numbers and pixel counts, for the statistics of the whole dataset."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -90,4 +90,5 @@ class _Pixels(Counts):
 def _named(found: Statistics) -> dict[str, NDArray[Any]]:
     cuts = {f"q{round(share * 100):02}": cut for share, cut in found.quantiles.items()}
     named = {"min": found.min, "max": found.max, "mean": found.mean, "std": found.std, **cuts}
-    return {name: np.nan_to_num(v) for name, v in named.items()}  # Of an element that is all NaN.
+    # A value that is always NaN has NaN statistics.
+    return {name: np.nan_to_num(v) for name, v in named.items()}

@@ -15,7 +15,7 @@ from demoreel.dataset.formats.exporting.labelled import keep_labelled
 from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
 from demoreel.dataset.formats.exporting.mp4_file import frame_rate
 from demoreel.dataset.formats.exporting.parts import by_split
-from demoreel.dataset.formats.lerobot.features import Features
+from demoreel.dataset.formats.lerobot.features import ExportFeatures
 from demoreel.dataset.formats.lerobot.files import (
     EXACT_SECONDS,
     episodes_in,
@@ -46,7 +46,7 @@ def write(
     version = f"v{str(lerobot_version).removeprefix('v')}"
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
-    features = Features(job.store, job.columns, _frame_rate(job, fps), not images)
+    features = ExportFeatures(job.store, job.columns, _frame_rate(job, fps), not images)
     longest = max(int(EXACT_SECONDS * features.fps), 1)
     if (job.store.lengths > longest).any():
         job.notes.append(
@@ -78,7 +78,7 @@ def _frame_rate(job: Job, fps: float | None) -> Fraction:
 
 
 def _join(
-    job: Job, parts: Iterator[Path], version: str, features: Features, tasks: list[str]
+    job: Job, parts: Iterator[Path], version: str, features: ExportFeatures, tasks: list[str]
 ) -> None:
     """Make a dataset of one split's parts."""
     tally = Tally(features)
@@ -92,7 +92,7 @@ def _join(
         job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
 
 
-def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, Any]:
+def _info(job: Job, version: str, features: ExportFeatures, tasks: int) -> dict[str, Any]:
     return {
         "codebase_version": version,
         "robot_type": _robot_type(job),
@@ -109,12 +109,12 @@ def _info(job: Job, version: str, features: Features, tasks: int) -> dict[str, A
 
 
 def _robot_type(job: Job) -> str | None:
-    """The one that every episode's metadata names."""
+    """Return the robot type that every episode's metadata names, or None if they differ."""
     first, *others = (own.get("robot_type") for own in job.store.facts("metadata"))
     return first if isinstance(first, str) and all(first == other for other in others) else None
 
 
-def _describe(job: Job, version: str, features: Features) -> None:
+def _describe(job: Job, version: str, features: ExportFeatures) -> None:
     write_facts(job)
     sources = {column.name: key for key, column in (features.cameras | features.kept).items()}
     write_manifest(job, lerobot_version=version, columns=sources)

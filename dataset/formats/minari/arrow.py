@@ -1,4 +1,4 @@
-"""A folder for each episode, with one table in Arrow's or Parquet's format.
+"""Reads Minari's Arrow and Parquet storages, which have a folder and a table for each episode.
 
 The table has a row for each observation, so the other columns end in a row of padding.
 """
@@ -11,23 +11,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, cut_short, reading
 from demoreel.dataset.formats.importing.files.parquet import Table, numbers
 from demoreel.dataset.formats.importing.files.text import JsonFile, number, typed
-from demoreel.dataset.formats.minari.stored import Keys, Stored, Values
+from demoreel.dataset.formats.minari.stored import Keys, StoredEpisode, Values
 from demoreel.schemas.errors import InputError
 
 _MAGIC = b"ARROW1"
 _BLOCK_ROWS = 64
 
 
-def indices(folder: Folder, data: Path) -> list[int]:
+def indices(folder: SourceFolder, data: Path) -> list[int]:
     parents = {path.parent for path in folder.below(data, ".arrow", ".parquet", ".json")}
     return sorted(int(p.name) for p in parents if p.parent == data and p.name.isdecimal())
 
 
 @contextmanager
-def episode(folder: Folder, data: Path, index: int, kind: str) -> Iterator[Stored]:
+def episode(folder: SourceFolder, data: Path, index: int, kind: str) -> Iterator[StoredEpisode]:
     own = data / str(index)
     facts = JsonFile(folder, own / "metadata.json")
     attributes = typed(facts.whole(), dict[str, Any], facts.name)
@@ -36,15 +36,15 @@ def episode(folder: Folder, data: Path, index: int, kind: str) -> Iterator[Store
     steps = len(table) - 1 if steps is None else steps
     has_infos = "infos" in table.schema.names
     infos = dict(_infos(table["infos"].combine_chunks(), ())) if has_infos else {}
-    yield Stored(attributes, partial(_values_at, table, steps), infos)
+    yield StoredEpisode(attributes, partial(_values_at, table, steps), infos)
 
 
-def _parquet(folder: Folder, path: Path) -> pa.Table:
+def _parquet(folder: SourceFolder, path: Path) -> pa.Table:
     table = Table(folder, path)
     return table.read(table.schema.names)
 
 
-def _arrow(folder: Folder, path: Path) -> pa.Table:
+def _arrow(folder: SourceFolder, path: Path) -> pa.Table:
     with folder.open(path) as file, reading(name := folder.label(path)):
         if not (data := file.read()).endswith(_MAGIC) and _MAGIC.startswith(data[:6]):
             raise cut_short(name)

@@ -1,4 +1,4 @@
-"""main_data.hdf5, which has a group for each episode."""
+"""Reads Minari's main_data.hdf5, which has a group for each episode."""
 
 import math
 import re
@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.dataset.formats.importing.files.hdf5 import arrays_in, child, is_array, opened
-from demoreel.dataset.formats.minari.stored import Keys, Stored, Values, nested
+from demoreel.dataset.formats.minari.stored import Keys, StoredEpisode, Values, nested
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spaces import MOST_VALUES
 
@@ -18,19 +18,19 @@ _BLOCK_BYTES = 2**22
 _BLOCK_ROWS = 256
 
 
-def indices(folder: Folder, data: Path) -> list[int]:
+def indices(folder: SourceFolder, data: Path) -> list[int]:
     with opened(folder, data / "main_data.hdf5") as file:
         return sorted(int(name[8:]) for name in file if re.fullmatch(r"episode_\d+", name))
 
 
 @contextmanager
-def episode(folder: Folder, data: Path, index: int, kind: str) -> Iterator[Stored]:
+def episode(folder: SourceFolder, data: Path, index: int, kind: str) -> Iterator[StoredEpisode]:
     with opened(folder, data / "main_data.hdf5") as file:
         group = child(file, f"episode_{index}")
         found = arrays_in(child(group, "infos")) if "infos" in group else {}
         infos: dict[Keys, Values] = {path: _values(array) for path, array in found.items()}
         attributes = nested((tuple(name.split("/")), value) for name, value in group.attrs.items())
-        yield Stored(attributes, partial(_values_at, group), infos)
+        yield StoredEpisode(attributes, partial(_values_at, group), infos)
 
 
 def _values_at(group: Any, path: Keys) -> Values:

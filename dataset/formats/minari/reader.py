@@ -15,15 +15,15 @@ import msgspec
 import numpy as np
 
 from demoreel.dataset.format.journal import Ending, Row
-from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.episode_arrays import id_from
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, reading
 from demoreel.dataset.formats.importing.files.images import footage_of, is_jpeg
 from demoreel.dataset.formats.importing.files.text import number, typed
 from demoreel.dataset.formats.importing.origins import Origins
-from demoreel.dataset.formats.importing.recording import id_from
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.importing.steps import env_steps, mode_of
 from demoreel.dataset.formats.minari.spaces import space_from
-from demoreel.dataset.formats.minari.stored import Keys, Stored, Values, nested
+from demoreel.dataset.formats.minari.stored import Keys, StoredEpisode, Values, nested
 from demoreel.dataset.writing.footage import Footage
 from demoreel.dataset.writing.source import SourceEpisode, episode_of
 from demoreel.schemas.episode import EpisodeRecord
@@ -41,8 +41,8 @@ _ABOUT = ("dataset_id", "algorithm_name", "author")
 _RESULTS = {"rewards": "rewards", "terminated": "terminations", "truncated": "truncations"}
 
 
-def find(folder: Folder) -> list[Path]:
-    """Each dataset's `data` folder."""
+def find(folder: SourceFolder) -> list[Path]:
+    """Find each dataset's `data` folder."""
     tables = (
         path for path in folder.paths if path.name.lower() in ("part-0.arrow", "part-0.parquet")
     )
@@ -52,8 +52,8 @@ def find(folder: Folder) -> list[Path]:
     return sorted(path for path in found if path.is_relative_to(folder.root))
 
 
-def recordings(data: Path, request: Request) -> list[FoundEpisode]:
-    dataset = _Dataset(data, request)
+def recordings(data: Path, request: ImportRequest) -> list[FoundEpisode]:
+    dataset = _MinariDataset(data, request)
     indices = dataset.storage.indices(request.folder, data)
     if (total := number(dataset.facts.get("total_episodes"), int) or 0) > len(indices):
         missing = f"{total - len(indices):,} of its {total:,} episodes are missing"
@@ -63,8 +63,8 @@ def recordings(data: Path, request: Request) -> list[FoundEpisode]:
     ]
 
 
-class _Dataset:
-    def __init__(self, data: Path, request: Request) -> None:
+class _MinariDataset:
+    def __init__(self, data: Path, request: ImportRequest) -> None:
         self._request, self._origins = request, Origins(data.parent, request)
         file = request.json(data / "metadata.json")
         self.facts = typed(file.whole(), dict[str, Any], file.name)
@@ -121,7 +121,7 @@ class _Dataset:
                 footage=footage,
             )
 
-    def _provenance(self, stored: Stored, index: int) -> dict[str, Any]:
+    def _provenance(self, stored: StoredEpisode, index: int) -> dict[str, Any]:
         seed = number(np.asarray(stored.attributes.get("seed")).tolist(), int)
         options = stored.attributes.get("options")
         about = {name: self.facts[name] for name in _ABOUT if name in self.facts}
@@ -142,7 +142,7 @@ class _EnvSpec(msgspec.Struct):
 
 
 def _lengths(seen: Sequence[Values], stepped: Sequence[Values]) -> tuple[int, int]:
-    """How many steps and observations there are."""
+    """Count the steps and the observations, and check that all the arrays agree."""
     steps = stepped[-1].count
     counts = {values.count for values in seen} or {steps + 1}
     if {values.count for values in stepped} != {steps} or counts not in ({steps}, {steps + 1}):
@@ -177,7 +177,7 @@ def _footage(leaf: Leaf, values: Values) -> Footage:
 
 
 def _blank(leaf: Leaf, values: Values) -> Values:
-    """Stands in the observations for footage, which the writer reads by itself."""
+    """Make placeholder zeros for a camera, whose real frames the writer reads separately."""
     assert not isinstance(leaf.space, Text)
     return Values(
         values.count, partial(repeat, np.zeros(leaf.space.shape, leaf.space.dtype), values.count)
@@ -185,7 +185,7 @@ def _blank(leaf: Leaf, values: Values) -> Values:
 
 
 def _image_file(leaf: Leaf, value: Any) -> bytes | None:
-    """The values say whether they are JPEG. Older datasets' metadata does not."""
+    """Return a value's bytes if they are a JPEG file. Older datasets' metadata does not say."""
     if isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.ndim == 1:
         shape = () if isinstance(leaf.space, Text) else leaf.space.shape
         value = value.tobytes() if len(shape) > 1 and len(value) != np.prod(shape) else None
@@ -193,7 +193,7 @@ def _image_file(leaf: Leaf, value: Any) -> bytes | None:
 
 
 def _as_content(value: Any) -> Any:
-    """The same, whichever storage it came from."""
+    """Convert a value for hashing, so that an id does not depend on the kind of storage."""
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)
     return value if isinstance(value, str | None) else np.asarray(value)
@@ -206,8 +206,8 @@ def _observations(spec: Spec, observations: Iterator[Any], infos: Iterator[Any])
         yield row | mask | observation_extras(info or None)
 
 
-def _first_mask(stored: Stored) -> dict[str, Any]:
-    """As an info."""
+def _first_mask(stored: StoredEpisode) -> dict[str, Any]:
+    """Return the first action mask, in the form of an info."""
     masks = stored.infos.get((ACTION_MASK,))
     return {ACTION_MASK: next(masks.rows(), None)} if masks else {}
 
@@ -220,7 +220,7 @@ def _results(results: Sequence[Values]) -> Iterator[Row]:
 def _infos(
     infos: Mapping[Keys, Values], steps: int, count: int, notes: list[str]
 ) -> Iterator[dict[str, Any]]:
-    """For each observation."""
+    """Yield an info for each observation."""
     columns: dict[Keys, Iterator[Any]] = {}
     for path, values in infos.items():
         name = "/".join(map(str, ("infos", *path)))
@@ -241,7 +241,7 @@ def _info(columns: Mapping[Keys, Iterator[Any]]) -> dict[str, Any]:
     )
 
 
-def _ending(stored: Stored, results: Sequence[Values]) -> Ending | None:
+def _ending(stored: StoredEpisode, results: Sequence[Values]) -> Ending | None:
     terminated, truncated = (_last(values) for values in results[1:])
     keys = (key for key in ("is_success", "success") if (key,) in stored.infos)
     success = success_of({key: _last(stored.infos[key,]) for key in keys})

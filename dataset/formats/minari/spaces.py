@@ -1,4 +1,4 @@
-"""Minari's JSON for Gymnasium's spaces."""
+"""Reads Gymnasium's spaces from Minari's JSON."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""One episode, as either of Minari's kinds of storage gives it."""
+"""One episode, in a form that is the same for every kind of Minari storage."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredEpisode:
     attributes: Mapping[str, Any]
-    values: Callable[[Keys], Values]  # At a path such as ("observations", "goal", 0).
+    values: Callable[[Keys], Values]  # Reads a path such as ("observations", "goal", 0).
     infos: Mapping[Keys, Values]
 
 
 def nested(values: Iterable[tuple[Keys, Any]]) -> dict[Any, Any]:
-    """From values by their paths."""
+    """Build nested dicts from pairs of a path and a value."""
     found: dict[Any, Any] = {}
     for path, value in values:
         inner = found

@@ -1,7 +1,7 @@
-"""Minari's HDF5 layout.
+"""Writes Minari's HDF5 layout.
 
-Minari describes the dataset. Its own writer wants each episode whole in memory, so the arrays are
-written here, a block at a time.
+Minari writes the dataset's metadata. Its own writer needs each whole episode in memory, so this
+module writes the arrays, a block at a time.
 """
 
 import os
@@ -89,7 +89,7 @@ def write(job: Job) -> None:
 
 
 def _write_dataset(job: Job, spaces: tuple[Space, Space], parts: Iterator[Path]) -> None:
-    """Of one split. Minari's readers know no splits, and would train on them all."""
+    """Write one split as a dataset. Minari's readers know no splits, and would train on all."""
     storage = MinariStorage.new(
         job.path("data"),
         *(space.to_gym() for space in spaces),
@@ -118,14 +118,15 @@ def _write_part(groups: list[str], places: dict[str, str], job: Job, part: Part)
                 group.require_group(name)
             for name, place in places.items():
                 _write_column(group, place, episode, episode.spec.column(name))
-            # Minari's readers find the ends by these, which a trim or a stop leaves false.
+            # Minari's readers find an episode's end by these flags. After a trim or a stop, both
+            # are false.
             if not group["terminations"][-1]:
                 group["truncations"][-1] = True
             group.attrs.update(_attributes(episode, index, part.split))
 
 
 def _join(parts: Iterator[Path], target: Path) -> None:
-    """Minari wants one file. HDF5 copies chunks without decoding them."""
+    """Join the parts into the one file that Minari wants. HDF5 copies chunks without decoding."""
     next(parts).replace(target)
     with _opened(target, "r+") as whole:
         for path in parts:
@@ -136,13 +137,13 @@ def _join(parts: Iterator[Path], target: Path) -> None:
 
 @contextmanager
 def _opened(path: Path, mode: str) -> Iterator[Any]:
-    # Through a Python file, a full disk is the OSError that it is everywhere else.
+    # With a Python file object, a full disk raises the usual OSError.
     with path.open("w+b" if mode == "w" else "r+b") as raw, h5py.File(raw, mode) as file:
         yield file
 
 
 def _keep_transitions(job: Job) -> None:
-    """Minari has no place for a step whose next observation is unknown."""
+    """Cut off any last step whose next observation is unknown, which Minari cannot hold."""
     if not all(map(_has_model_actions, job.store.where("lacks_actions"))):
         raise InputError(
             "Minari needs actions, and some episodes have none. Leave them out with the filter "
@@ -160,14 +161,14 @@ def _keep_transitions(job: Job) -> None:
 
 
 def _has_model_actions(episode: Episode) -> bool:
-    """Whether a model has labelled every transition, in a form that the env's space can hold."""
+    """Say whether a model has labelled every transition, in a form that fits the env's space."""
     spec = episode.spec
     fits = spec.controls_are_actions or spec.kept_codec or spec.space_codec
     return bool(fits and episode.labelling_model and episode.transitions["label_mask"].all())
 
 
 def _fitted(space: Space, omitted: Container[Keys] = (), path: Keys = ()) -> Space:
-    """Without the leaves that are not stored, and with keys that can name HDF5's groups."""
+    """Remove a space's leaves that are not stored, and make its keys valid HDF5 names."""
     if not isinstance(space, Dict | Tuple):
         return Dict(()) if path in omitted else space
     kept = [(key, part) for key, part in _parts_of(space) if (*path, key) not in omitted]
@@ -182,7 +183,7 @@ def _parts_of(space: Dict | Tuple) -> Iterable[tuple[str | int, Space]]:
 
 
 def _places(job: Job, observations: Space, actions: Space) -> dict[str, str]:
-    """Each column's path in an episode's group."""
+    """Map each column to its path in an episode's group."""
     spec, places = job.store.spec, dict(_OWN_PLACES)
     for root, prefix, own, space in (
         ("observations", "obs", spec.observation_leaves, observations),
@@ -196,7 +197,7 @@ def _places(job: Job, observations: Space, actions: Space) -> dict[str, str]:
 
 
 def _groups(space: Space, path: str) -> Iterator[str]:
-    """Even one that has no leaves must be there."""
+    """Yield the path of each group in a space. Minari needs even the groups with no leaves."""
     if isinstance(space, Dict | Tuple):
         yield path
         for key, part in _parts_of(space):
@@ -240,7 +241,7 @@ def _values(episode: Episode, column: Column, rows: int) -> Iterator[tuple[int, 
 
 
 def _texts(values: NDArray[Any]) -> list[str]:
-    """HDF5's strings can be neither absent nor hold a zero."""
+    """Make texts fit for HDF5, whose strings cannot be absent or hold a zero character."""
     return [(text or "").replace("\0", "\ufffd") for text in values]
 
 
@@ -249,7 +250,7 @@ def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
     summaries = ("sum", "mean", "std", "min", "max")
     with np.errstate(invalid="ignore"):
         attributes = {f"rewards_{name}": float(getattr(rewards, name)()) for name in summaries}
-    # Minari's seed is one that gives the first observation.
+    # Minari expects `reset(seed)` to give the first observation, so other seeds are left out.
     is_cut = episode.offset or episode.parent_id or SOURCE_ID in episode.metadata
     began_otherwise = is_cut or episode.reset_options
     seed = {} if episode.seed is None or began_otherwise else {"seed": np.uint64(episode.seed)}
@@ -258,24 +259,24 @@ def _attributes(episode: Episode, index: int, split: str) -> dict[str, Any]:
 
 
 def _env_spec(store: Store) -> EnvSpec | None:
-    """For `recover_environment`, if one registered env, with no wrappers, made every episode."""
+    """Make the spec for `recover_environment`, if one unwrapped env made every episode."""
     first = store[0].record
     facts = ("env_id", "env_args", "wrappers", "max_steps")
     alike = all(getattr(e.record, fact) == getattr(first, fact) for e in store for fact in facts)
     registered = gym.registry.get(first.env_id or "")
-    # A reader's env would connect to their own game, and reset it.
+    # An env with a socket would connect to the reader's own game, and reset it.
     is_local = first.bridge is None and not first.env_args.keys() & {"host", "port"}
     if registered and alike and is_local and not first.wrappers and is_whole(first.env_args):
         arguments = registered.kwargs | from_plain(first.env_args)
         made = replace(registered, kwargs=arguments, max_episode_steps=first.max_steps)
-        with suppress(TypeError, ValueError):  # An entry point or argument that is not JSON.
+        with suppress(TypeError, ValueError):  # An entry point or an argument may not be JSON.
             made.to_json()
             return made
     return None
 
 
 def _dataset_id(target: Path) -> str:
-    """Under Minari's own folder it is the path from there, which `load_dataset` takes."""
+    """Make the id that `load_dataset` takes, which is the path from Minari's own folder."""
     home = resolve_folder(os.environ.get("MINARI_DATASETS_PATH") or "~/.minari/datasets")
     parts = target.relative_to(home).parts if home in target.parents else [target.name]
     name = "/".join(plain_names([part])[0] for part in parts)

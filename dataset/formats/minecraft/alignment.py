@@ -1,4 +1,4 @@
-"""A recorded turn must equal the change of yaw to the next observation, which can be checked."""
+"""Checks that each recorded turn equals the change of yaw up to the next observation."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from demoreel.sim.minecraft.keys import Play
 TAG = "misaligned"
 
 _LAGS = (0, 1, -1, 2, -2, 3, -3)
-_CLOSE = 0.05  # Degrees. The least turn is 0.15, and the game keeps its yaw as a float32.
+_CLOSE = 0.05  # In degrees. The smallest turn is 0.15, and the game keeps its yaw as a float32.
 _FEWEST_TURNS = 10
 _AGREEING = 0.9  # Boats, beds and respawning turn the view too.
 
@@ -18,7 +18,7 @@ _AGREEING = 0.9  # Boats, beds and respawning turn the view too.
 class Turns(NamedTuple):
     agreeing: int = 0
     checked: int = 0
-    doubt: str | None = None  # For the report.
+    doubt: str | None = None  # A sentence for the report.
     seem_shifted: bool = False
 
 

@@ -1,4 +1,4 @@
-"""An episode of play at a keyboard, with the spaces that Survival-v0 has for the same things."""
+"""Builds an episode of keyboard play, with Survival-v0's spaces wherever they apply."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat
@@ -29,7 +29,7 @@ NO_SCREENS = (
     "clicks are labelled as turns, attack and use."
 )
 
-_BLOCK = 1024  # Steps. Encoding takes many times the memory of its result.
+_BLOCK = 1024  # In steps. Encoding takes many times the memory of its result.
 
 
 def minecraft_episode(
@@ -42,9 +42,10 @@ def minecraft_episode(
     observed: Mapping[str, NDArray[Any]] | None = None,
     results: Iterable[Row] | None = None,
 ) -> SourceEpisode:
-    """`extras` has a row for each observation, and `sources` says who played each step.
+    """Build an episode from keyboard play.
 
-    `observed` has any further observations, and `results` any further columns of each step.
+    `extras` has a row for each observation, and `sources` says who played each step. `observed` has
+    any further observations, and `results` has any further columns of each step.
     """
     turns = alignment.check_turns(play)
     counts = {"turns_agreeing": turns.agreeing, "turns_checked": turns.checked}

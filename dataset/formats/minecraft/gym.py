@@ -16,10 +16,10 @@ from typing import Any, get_args
 import gymnasium as gym
 
 from demoreel.dataset.format.journal import Row
-from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, cut_short, reading
 from demoreel.dataset.formats.importing.files.npz import NpzArray, npz_arrays, npz_files_with
 from demoreel.dataset.formats.importing.files.text import JsonFile, number
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.minecraft.episode import minecraft_spec
 from demoreel.dataset.writing.given import any_box
 from demoreel.dataset.writing.source import SourceEpisode
@@ -46,8 +46,8 @@ _STEP_SHAPES = {
 _OWN_FACTS = {"episode_id", "transition_count", "reset_info", "archive", "started_at_unix"}
 
 
-def find(folder: Folder) -> list[Path]:
-    """Each episode's .npz, even where that is the half that is missing."""
+def find(folder: SourceFolder) -> list[Path]:
+    """List each episode's .npz path, even if only the .json file exists."""
     found = {
         path.with_suffix(""): path
         for path in folder.below(folder.root, ".npz")
@@ -59,8 +59,8 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found.values())
 
 
-def _is_episode(folder: Folder, path: Path) -> bool:
-    """One that was renamed. A damaged one counts, unless it lies among another format's."""
+def _is_episode(folder: SourceFolder, path: Path) -> bool:
+    """Recognise a renamed episode. A damaged .npz counts, unless it lies among another format's."""
     try:
         with folder.open(path) as file, zipfile.ZipFile(file) as archive:
             return "infos_json.npy" in archive.namelist()
@@ -71,12 +71,12 @@ def _is_episode(folder: Folder, path: Path) -> bool:
         return path not in others
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     return [FoundEpisode.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager
-def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
+def _read(path: Path, request: ImportRequest) -> Iterator[SourceEpisode]:
     name, has_facts = request.folder.label(path), request.folder.has(path.with_suffix(".json"))
     with request.folder.open(path) as file:
         facts = _read_facts(request.json(path.with_suffix(".json"))) if has_facts else {}
@@ -129,7 +129,8 @@ def _checked_length(arrays: Mapping[str, NpzArray], facts: Mapping[str, Any]) ->
 
 
 def _episode_id(path: Path, archive: zipfile.ZipFile) -> str:
-    # The name tells apart equal episodes of a deterministic env, and the content renamed ones.
+    # The name tells apart equal episodes of a deterministic env. The content tells apart different
+    # episodes that have the same name.
     named = _NAME.search(path.stem)
     content = sorted((member.filename, member.CRC) for member in archive.infolist())
     name = named[0].lower() if named else path.stem
@@ -137,7 +138,7 @@ def _episode_id(path: Path, archive: zipfile.ZipFile) -> str:
 
 
 def _space(observed: Mapping[str, NpzArray]) -> gym.spaces.Dict:
-    """Survival-v0's own parts where the arrays fit them, so that the two can share a store."""
+    """Use Survival-v0's spaces where the arrays fit, so that both envs can share a store."""
     frame = observed["obs_rgb"].shape if "obs_rgb" in observed else ()
     known = minecraft.observation_space(frame[2], frame[1]).spaces if len(frame) == 4 else {}
     parts = {}
@@ -163,7 +164,7 @@ def _record(
         ticks.append(info.get("tick"))
     gaps = Counter(b - a for a, b in pairwise(ticks) if type(a) is type(b) is int and b > a)
     mode: Mode = modes.pop() if len(modes) == 1 and modes <= set(get_args(Mode)) else "dagger"
-    # Only the mock backend makes its world from the seed. The game keeps the one it has.
+    # Only the mock backend makes its world from the seed. The real game keeps its current world.
     given = reset.get("requested_seed", reset.get("world_seed") if "backend" in reset else None)
     seed = number(given, int)
     return EpisodeRecord(

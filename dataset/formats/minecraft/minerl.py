@@ -12,11 +12,11 @@ import numpy as np
 
 from demoreel.dataset.format.journal import Ending
 from demoreel.dataset.formats.exporting.names import plain_names
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.episode_arrays import id_from
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.dataset.formats.importing.files.npz import Slices, npz_arrays, open_npz
 from demoreel.dataset.formats.importing.files.text import number, typed
-from demoreel.dataset.formats.importing.recording import id_from
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.minecraft.episode import minecraft_episode
 from demoreel.dataset.writing.footage import Footage
 from demoreel.dataset.writing.source import SourceEpisode
@@ -30,16 +30,16 @@ _KEY = re.compile(r"(action|observation)[$_](.+)")  # Releases before 0.3 have t
 _CHOICES = ("craft", "nearbyCraft", "nearbySmelt", "place", "equip")
 
 
-def find(folder: Folder) -> list[Path]:
+def find(folder: SourceFolder) -> list[Path]:
     return sorted(path.parent for path in folder.named("rendered.npz"))
 
 
-def recordings(root: Path, request: Request) -> list[FoundEpisode]:
+def recordings(root: Path, request: ImportRequest) -> list[FoundEpisode]:
     return [FoundEpisode.of(request.folder.label(root), partial(_read, root, request))]
 
 
 @contextmanager
-def _read(root: Path, request: Request) -> Iterator[SourceEpisode]:
+def _read(root: Path, request: ImportRequest) -> Iterator[SourceEpisode]:
     file = request.json(root / "metadata.json")
     said = typed(file.whole(), dict[str, Any], file.name)
     with open_npz(request.folder, root / "rendered.npz") as archive:
@@ -98,8 +98,8 @@ def _action(columns: dict[str, Any], step: int) -> dict[str, Any]:
     }
 
 
-def _footage(root: Path, request: Request, said: dict[str, Any], count: int) -> Footage:
-    """The last frame is the last observation. The video begins at a key frame before the first."""
+def _footage(root: Path, request: ImportRequest, said: dict[str, Any], count: int) -> Footage:
+    """Read the frames, counting back from the last. The video has extra frames at its start."""
     video = request.video(root / "recording.mp4")
     stop = number(said.get("true_video_frame_count"), int) or len(video)
     if not count <= stop <= len(video):

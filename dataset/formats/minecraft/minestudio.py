@@ -1,10 +1,10 @@
-"""What MineStudio's RecordCallback writes: NAME.mp4, NAME_action.json and NAME_info.json.
+"""Reads what MineStudio's RecordCallback writes: NAME.mp4, NAME_action.json and NAME_info.json.
 
 If recording began at a reset, the actions start with {} for the first frame. Otherwise they start
-after it. If it was stopped by a key, the frame after the last action was not kept.
+after that frame. If a key stopped the recording, the frame after the last action was not kept.
 
-The recorder does not copy an info, and the sim writes the next step's state into it. So what the
-game said in an info belongs to the next frame, and what it said of the first frame is lost.
+The recorder does not copy an info, and the sim writes the next step's state into the same dict. So
+the game's state in an info belongs to the next frame, and the first frame's state is lost.
 """
 
 import re
@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 
 from demoreel.dataset.format.journal import Row
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.episode_arrays import id_from
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.dataset.formats.importing.files.text import JsonFile
 from demoreel.dataset.formats.importing.files.video import fitted
-from demoreel.dataset.formats.importing.recording import id_from
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.minecraft.alignment import check_turns
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, minecraft_episode
 from demoreel.dataset.writing.source import SourceEpisode
@@ -38,11 +38,11 @@ _ACTIONS, _INFOS = "_action.json", "_info.json"
 _VIDEO = re.compile(r"episode_\d{1,5}\.mp4", re.IGNORECASE)
 _STATE = np.dtype([("ui_mode", np.int64), ("switch", "i1"), ("location", float, 5)])
 _SWITCHES: tuple[ControlSource | None, ...] = (None, "human", "agent")  # As in PlayCallback.
-_OF_CALLBACKS = ("message", "switch", "taken_action", "R")  # The sim does not write over these.
+_OF_CALLBACKS = ("message", "switch", "taken_action", "R")  # The sim does not overwrite these keys.
 
 
-def find(folder: Folder) -> list[Path]:
-    """Each recording's actions, even where that is the half that is missing."""
+def find(folder: SourceFolder) -> list[Path]:
+    """List each recording's file of actions, even if only the video exists."""
     found = {
         path.with_name(path.name[: -len(_ACTIONS)]): path
         for path in folder.paths
@@ -54,12 +54,12 @@ def find(folder: Folder) -> list[Path]:
     return sorted(found.values())
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     return [FoundEpisode.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager
-def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
+def _read(path: Path, request: ImportRequest) -> Iterator[SourceEpisode]:
     stem, actions = path.name[: -len(_ACTIONS)], request.json(path)
     if not request.folder.has(path):
         raise InputError("it is missing. RecordCallback writes it if given record_actions=True")
@@ -104,7 +104,7 @@ def _actions(file: JsonFile) -> Iterator[dict[str, Any]]:
 
 
 def _aligned(infos: JsonFile, table: Any) -> tuple[Any, Callable[[], Infos]]:
-    """The state at each frame, and what reads the infos that go with the frames."""
+    """Return the state at each frame, and a function that reads the infos, aligned with frames."""
 
     def put_back() -> Infos:
         for before, info in pairwise(chain([{}], infos.items())):
@@ -122,7 +122,8 @@ def _aligned(infos: JsonFile, table: Any) -> tuple[Any, Callable[[], Infos]]:
         return as_written, infos.items
     moved = np.concatenate([np.array([_state({})], _STATE), as_written[:-1]])
     moved["switch"] = as_written["switch"]
-    # A recorder that has been mended shows by its turns. The first is lost by moving them.
+    # If the infos fit the turns better as they are, the recorder was a mended one. Shifting always
+    # loses the first turn, hence the margin of 1.
     is_mended = turns_agreeing(as_written) > turns_agreeing(moved) + 1
     return (as_written, infos.items) if is_mended else (moved, put_back)
 
@@ -132,8 +133,8 @@ def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
     return minestudio.ui_mode_in(info), switch, minestudio.location_in(info)
 
 
-def _sources(states: Any, steps: int, request: Request) -> list[ControlSource | None]:
-    """An info says who took the step that led to it, if PlayCallback came before the recorder."""
+def _sources(states: Any, steps: int, request: ImportRequest) -> list[ControlSource | None]:
+    """List who played each step. If PlayCallback ran first, the next info names the player."""
     switches = [] if states is None else states["switch"].tolist()
     if len(switches) == steps:  # The key that stops the recorder does not hand over control.
         switches += switches[-1:]
@@ -141,9 +142,11 @@ def _sources(states: Any, steps: int, request: Request) -> list[ControlSource | 
 
 
 def _disown_handovers(sources: list[ControlSource | None], table: Any) -> list[str]:
-    """PlayCallback's key gives the step before it the new player's name, and adds an idle one.
+    """Clear the player of the two doubtful steps at each change of player.
 
-    A program can hand over too, with neither, and the files do not tell the two apart.
+    PlayCallback's key gives the previous step the new player's name, and adds an idle step. A
+    program can also hand over control, with neither effect, and the files do not tell the two cases
+    apart.
     """
     is_idle = ~(table["down"].any(axis=1) | table["camera"].any(axis=1))
     changes = (at for at in range(1, len(sources) - 1) if sources[at] != sources[at - 1])
@@ -156,7 +159,7 @@ def _disown_handovers(sources: list[ControlSource | None], table: Any) -> list[s
 
 def _extras(actions: JsonFile, given: Infos, seen: int) -> Iterator[Row]:
     for info, action in islice(zip(given, chain(_actions(actions), [{}]), strict=False), seen):
-        # With frame_type="obs", each info also spells out its frame.
+        # With frame_type="obs", each info also holds its whole frame.
         kept = {key: value for key, value in info.items() if key != "pov"}
         kept |= minestudio.unfitting(action)
         yield {"info": to_json(kept) if kept else None}

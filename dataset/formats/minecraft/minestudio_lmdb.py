@@ -14,12 +14,12 @@ import msgspec
 import numpy as np
 
 from demoreel.dataset.format.journal import Row
-from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
+from demoreel.dataset.formats.importing.episode_arrays import id_from
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, cut_short, reading
 from demoreel.dataset.formats.importing.files.pickles import plain_pickle
 from demoreel.dataset.formats.importing.files.text import number, typed
-from demoreel.dataset.formats.importing.files.video import Video
-from demoreel.dataset.formats.importing.recording import id_from
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.files.video import VideoFile
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.minecraft.episode import NO_SCREENS, minecraft_episode
 from demoreel.dataset.writing.footage import Footage, joined
 from demoreel.dataset.writing.source import SourceEpisode
@@ -31,13 +31,13 @@ from demoreel.sim.minecraft import keys, minestudio
 from demoreel.sim.minecraft.scheme import HOTBAR_SLOTS
 from demoreel.sim.minecraft.spaces import GAME, INVENTORY, OTHER_SCREEN
 
-# By the name of the folder.
+# Maps a folder's name to the kind of data in it.
 _KINDS = {"action": "action", "image": "image", "video": "image"}
 _KINDS |= {"meta_info": "meta_info", "contractor_info": "meta_info"}
 _STATE = np.dtype([("ui_mode", int), ("slot", int), ("location", float, 5)])
 
 
-class _Listed(msgspec.Struct):
+class _ChunkListing(msgspec.Struct):
     episode: str
     episode_idx: Count
     num_frames: Count
@@ -47,26 +47,26 @@ class _Listed(msgspec.Struct):
 class _Chunks:
     """One kind of data of one episode."""
 
-    folder: Folder
+    folder: SourceFolder
     path: Path
     size: int
-    listed: _Listed
+    listed: _ChunkListing
 
     def __len__(self) -> int:
         return self.listed.num_frames
 
     def __iter__(self) -> Iterator[tuple[str, bytes]]:
-        """Each, after its name."""
+        """Yield the name and the bytes of each chunk."""
         for start in range(0, len(self), self.size):
             key = str((self.listed.episode_idx, start))
             name = f"chunk {key} of {self.folder.label(self.path)}"
-            # A process may have it open only once, so no reader that stops early can keep it.
+            # A process may open a database only once, so close it before each yield.
             with _database(self.folder, self.path) as database:
                 data = _value(database, key, name)
             yield name, data
 
     def rows(self) -> Iterator[Mapping[str, Any]]:
-        """Of pickled chunks, which are lists of rows or dicts of columns."""
+        """Yield the rows of pickled chunks, which are lists of rows or dicts of columns."""
         for name, data in self:
             rows = plain_pickle(data, name)
             if isinstance(rows, dict):
@@ -78,13 +78,13 @@ class _Chunks:
             yield from rows
 
 
-def find(folder: Folder) -> list[Path]:
+def find(folder: SourceFolder) -> list[Path]:
     parts = (path.relative_to(folder.root) for path in folder.named("data.mdb"))
     kinds = (part.parent.parent for part in parts)
     return sorted({folder.root / kind.parent for kind in kinds if kind.name.lower() in _KINDS})
 
 
-def recordings(root: Path, request: Request) -> list[FoundEpisode]:
+def recordings(root: Path, request: ImportRequest) -> list[FoundEpisode]:
     folder = request.folder
     episodes: dict[str, dict[str, _Chunks]] = {}
     _lmdb()
@@ -117,14 +117,14 @@ def _lmdb() -> Any:
 
 
 @contextmanager
-def _database(folder: Folder, path: Path) -> Iterator[Any]:
+def _database(folder: SourceFolder, path: Path) -> Iterator[Any]:
     lmdb, name = _lmdb(), folder.label(path)
     with (
         folder.open(path) as file,
         reading(name, "Copy it again", lmdb.Error),
         lmdb.open(str(file.name), subdir=False, readonly=True, lock=False) as database,
     ):
-        # The file is mapped, so to read past its end would kill the process.
+        # The file is memory-mapped, so reading past its end would kill the process.
         if (database.info()["last_pgno"] + 1) * database.stat()["psize"] > file.seek(0, 2):
             raise cut_short(name)
         with database.begin() as transaction:
@@ -137,19 +137,21 @@ def _value(database: Any, key: str, name: str) -> bytes:
     return bytes(value)
 
 
-def _listing(folder: Folder, path: Path) -> list[_Chunks]:
+def _listing(folder: SourceFolder, path: Path) -> list[_Chunks]:
     def fact(key: str, kind: Any) -> Any:
         name = f"{key} of {folder.label(path)}"
         return typed(plain_pickle(_value(database, key, name), name), kind, name)
 
     with _database(folder, path) as database:
         size = fact("__chunk_size__", Annotated[int, msgspec.Meta(gt=0)])
-        return [_Chunks(folder, path, size, one) for one in fact("__chunk_infos__", list[_Listed])]
+        return [
+            _Chunks(folder, path, size, one) for one in fact("__chunk_infos__", list[_ChunkListing])
+        ]
 
 
 @contextmanager
 def _read(
-    name: str, kinds: Mapping[str, _Chunks], has_infos: bool, request: Request
+    name: str, kinds: Mapping[str, _Chunks], has_infos: bool, request: ImportRequest
 ) -> Iterator[SourceEpisode]:
     for kind in {"action", *["meta_info"] * has_infos} - kinds.keys():
         raise InputError(f"its part of {kind}/ is missing")
@@ -194,7 +196,7 @@ def _state(info: Mapping[str, Any]) -> tuple[Any, ...]:
 
 
 def _drop_late_slots(play: keys.Play) -> list[str]:
-    """The converter presses a slot's key once the wheel has selected it, which is a step late."""
+    """Remove the slot keys that MineStudio's converter adds a step after the wheel has turned."""
     dropped = 0
     for slot, key in enumerate(keys.SLOT_KEYS):
         late = play.pressed[key] & (play.slot == slot) & ~play.in_screen
@@ -205,18 +207,18 @@ def _drop_late_slots(play: keys.Play) -> list[str]:
 
 
 def _unlabelled_closings(play: keys.Play) -> list[str]:
-    """The converter may also drop the step itself, as idle, so no label can be put back."""
+    """Report screens that close with no key. The converter may have dropped that step as idle."""
     closings = play.in_screen[:-1] & ~play.in_screen[1:]
     count = int((closings & ~(play.down["inventory"] | play.down["ESC"])[:-1]).sum())
     return [f"screens that close with no key ({count:,}) have no label for that"] * bool(count)
 
 
-def _footage(chunks: _Chunks, count: int, request: Request) -> Footage | None:
-    """Each chunk is a short video of its own."""
+def _footage(chunks: _Chunks, count: int, request: ImportRequest) -> Footage | None:
+    """Join the chunks, each of which is a short video."""
 
     def parts() -> Iterator[Footage]:
         for name, data in islice(chunks, count // chunks.size):
-            video = Video(name, partial(io.BytesIO, data), request.resize)
+            video = VideoFile(name, partial(io.BytesIO, data), request.resize)
             if len(video) != chunks.size:
                 raise InputError(f"{name} differs from the others in its length or size")
             yield video.footage(0, len(video))

@@ -1,4 +1,4 @@
-"""What VPT's lines say of the player's deeds and belongings."""
+"""Reads events and the inventory from the statistics in VPT's lines."""
 
 import zlib
 from collections import Counter
@@ -10,7 +10,8 @@ from demoreel.dataset.formats.importing.files.text import number
 from demoreel.sim.minecraft.spaces import INVENTORY_SLOTS, ITEM_REGISTRY_SIZE
 from demoreel.sim.minecraft.world.data import NAMES
 
-# By the game's name for a statistic, which is the event's type: its field, and its total's name.
+# Maps a statistic's name, which is also the event's type, to the event's field and the name of its
+# total.
 _COUNTED = {
     "mine_block": ("block", "mined"),
     "craft_item": ("item", "crafted"),
@@ -22,8 +23,8 @@ _COUNTED = {
 _IDS = {name: at for at, name in enumerate(NAMES)}
 
 
-class Deeds:
-    """Takes each line in turn. A line has the state before its own action."""
+class GameStatistics:
+    """Collects events and inventories line by line. A line has the state before its own action."""
 
     def __init__(self) -> None:
         self.events: dict[int, list[dict[str, Any]]] = {}  # By step.
@@ -49,7 +50,7 @@ class Deeds:
         self._lines += 1
 
     def observed(self) -> dict[str, Any]:
-        """The stacks in the order listed. The recorder does not say which slots they are in."""
+        """Return the stacks in the recorder's order. It does not say which slots they are in."""
         ids, counts = (
             np.frombuffer(self._slots, np.int32).reshape(-1, 2, INVENTORY_SLOTS).swapaxes(0, 1)
         )
@@ -77,7 +78,7 @@ class Deeds:
         return slots.tobytes()
 
     def _id_of(self, name: str) -> int:
-        """The built-in world's, or for an item that it lacks, one that follows from the name."""
+        """Return an item's id in the built-in world, or else an id that follows from its name."""
         spare = ITEM_REGISTRY_SIZE - len(NAMES)
         found = _IDS.get(name, len(NAMES) + zlib.crc32(name.encode()) % spare)
         self._item_names[str(found)] = name

@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.format.journal import Row
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.episode_arrays import id_from
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.dataset.formats.importing.files.text import JsonFile, typed
 from demoreel.dataset.formats.importing.files.video import fitted
-from demoreel.dataset.formats.importing.recording import id_from
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.minecraft.episode import minecraft_episode
-from demoreel.dataset.formats.minecraft.statistics import Deeds
+from demoreel.dataset.formats.minecraft.statistics import GameStatistics
 from demoreel.dataset.writing.source import SourceEpisode
 from demoreel.schemas.episode import EpisodeRecord
 from demoreel.schemas.errors import InputError
@@ -31,7 +31,7 @@ from demoreel.sim.minecraft.scheme import DEGREES_PER_PIXEL, HOTBAR_SLOTS
 from demoreel.sim.minecraft.spaces import GAME, INVENTORY, OTHER_SCREEN
 
 _NAME = re.compile(r"(?P<alias>.+)-[0-9a-f]{12}-\d{8}-\d{6}", re.IGNORECASE)
-_WINDOW_PIXELS = 2  # To one of the 640x360 frame.
+_WINDOW_PIXELS = 2  # Window pixels for each pixel of the 640x360 frame.
 _FEWEST_MOVES = 5
 _KEYBOARD = {
     "w": "forward",
@@ -50,7 +50,7 @@ _BITS: dict[str | int, int] = {
     **{f"key.keyboard.{key}": 1 << keys.KEYS.index(name) for key, name in _KEYBOARD.items()},
     **{button: 1 << keys.KEYS.index(name) for button, name in enumerate(("attack", "use"))},
 }
-# What the controls need of a line.
+# The fields of a line from which the controls are made.
 _SUMMARY = np.dtype(
     [
         *((name, "<i8") for name in ("down", "new", "ui_mode", "slot", "tick")),
@@ -89,24 +89,24 @@ class _Line(msgspec.Struct, rename="camel"):
     milli: float | None = None
 
 
-def find(folder: Folder) -> list[Path]:
-    """Each segment's .jsonl, even where that is the half that is missing."""
+def find(folder: SourceFolder) -> list[Path]:
+    """List each segment's .jsonl path, even if only the video exists."""
     lines = {path.with_suffix(""): path for path in folder.below(folder.root, ".jsonl")}
     videos = {path.with_suffix("") for path in folder.below(folder.root, ".mp4")}
     stems = {stem for stem, path in lines.items() if _is_segment(folder, path, videos)}
-    # A video of any name is half of a pair if it lies among others.
+    # A video of any name counts as a segment if its folder has other segments.
     places = {stem.parent for stem in stems}
     alone = (s for s in videos - lines.keys() if not _apart(folder, s.name, ".jsonl"))
     stems |= {stem for stem in alone if _NAME.match(stem.name) or stem.parent in places}
     return [lines.get(stem) or Path(f"{stem}.jsonl") for stem in sorted(stems)]
 
 
-def _apart(folder: Folder, stem: str, suffix: str) -> Path | None:
-    """The other half, in any folder. Only a contractor's names are sure to differ."""
+def _apart(folder: SourceFolder, stem: str, suffix: str) -> Path | None:
+    """Find a segment's other file in any folder. Only contractors' file names are surely unique."""
     return next(iter(folder.named(stem + suffix)), None) if _NAME.match(stem) else None
 
 
-def _is_segment(folder: Folder, path: Path, videos: set[Path]) -> bool:
+def _is_segment(folder: SourceFolder, path: Path, videos: set[Path]) -> bool:
     if _NAME.match(path.stem):
         return True
     with suppress(InputError):
@@ -119,15 +119,17 @@ def _is_line(line: Any) -> bool:
     return isinstance(line, dict) and not line.keys().isdisjoint(("mouse", "keyboard", "isGuiOpen"))
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     return [FoundEpisode.of(request.folder.label(path), partial(_read, path, request))]
 
 
 @contextmanager
-def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
+def _read(path: Path, request: ImportRequest) -> Iterator[SourceEpisode]:
     file = request.json(path)
-    deeds = Deeds()
-    lines = np.fromiter((_summary(line, where, deeds) for where, line in file.lines()), _SUMMARY)
+    statistics = GameStatistics()
+    lines = np.fromiter(
+        (_summary(line, where, statistics) for where, line in file.lines()), _SUMMARY
+    )
     if not len(lines):
         raise InputError(f"{file.name} is empty. Copy it again")
     notes, footage = list[str](), None
@@ -145,21 +147,21 @@ def _read(path: Path, request: Request) -> Iterator[SourceEpisode]:
         human=to_plain(named["alias"]) if named and source == "human" else None,
         imported_from="vpt",
         lacks_final_observation=True,
-        metadata=to_plain({"source_name": path.stem, **deeds.metadata()}),
+        metadata=to_plain({"source_name": path.stem, **statistics.metadata()}),
     )
     play = _play(lines, notes)
-    observed = {} if request.writer.lacks("obs_inventory_ids") else deeds.observed()
-    events = (deeds.events.get(step) for step in range(len(lines)))
+    observed = {} if request.writer.lacks("obs_inventory_ids") else statistics.observed()
+    events = (statistics.events.get(step) for step in range(len(lines)))
     results = ({"events": own and to_json(own)} for own in events)
     players, extras = [source] * len(lines), _extras(file, lines)
     yield minecraft_episode(record, play, footage, extras, players, notes, observed, results)
 
 
-def _summary(given: Any, where: str, deeds: Deeds) -> tuple[Any, ...]:
+def _summary(given: Any, where: str, statistics: GameStatistics) -> tuple[Any, ...]:
     if not _is_line(given):
         raise InputError(f"{where} has neither a mouse nor a keyboard, so it is not VPT's")
     line = typed(given, _Line, where)
-    deeds.add(given)
+    statistics.add(given)
     mouse, keyboard = line.mouse or _Mouse(), line.keyboard or _Keyboard()
     screen = INVENTORY if line.is_gui_inventory else OTHER_SCREEN
     place = (line.xpos, line.ypos, line.zpos, line.yaw, line.pitch)
@@ -188,7 +190,7 @@ def _play(lines: NDArray[Any], notes: list[str]) -> keys.Play:
         new = lines["new"] >> bit & 1 == 1
         down[key] = (lines["down"] >> bit & 1 == 1) | new
         pressed[key] = keys.presses(down[key]) | new
-        pressed[key][0] = new[0]  # It may have been down since the segment before.
+        pressed[key][0] = new[0]  # The key may have been down since the previous segment.
     if pressed["attack"][0] and not pressed["use"][0]:
         stuck = next(iter(np.flatnonzero(lines["new"][1:] & _BITS[0]) + 1), len(lines))
         down["attack"][:stuck] = pressed["attack"][:stuck] = False
@@ -208,7 +210,7 @@ def _play(lines: NDArray[Any], notes: list[str]) -> keys.Play:
 
 
 def _cursor_scale(lines: NDArray[Any], notes: list[str]) -> float:
-    """Recorders differ in the unit of `dx` in a screen, but `x` is always the window's pixels."""
+    """Measure the unit of `dx` in a screen, which varies, against `x`, which is window pixels."""
     in_screen, moved, dx = lines["ui_mode"] != GAME, np.diff(lines["x"]), lines["dx"][:-1]
     counted = in_screen[:-1] & in_screen[1:] & (dx != 0) & np.isfinite(moved) & (moved != 0)
     if counted.sum() < _FEWEST_MOVES:

@@ -1,7 +1,7 @@
-"""Arrays in Zarr's format 2.
+"""Reads arrays in Zarr's format 2.
 
-zarr itself would run a `pickle` codec that a file names, and fill a chunk that is missing with
-zeros.
+We do not use the zarr package here, since it would run a `pickle` codec that a file names, and
+would fill a missing chunk with zeros.
 """
 
 import math
@@ -36,7 +36,7 @@ class _Metadata(msgspec.Struct):
 
 
 class Array:
-    """`read` gives the bytes of a file in the buffer. The last chunks that were read are kept."""
+    """A Zarr array, whose files come from the function `read`. Recent chunks are cached."""
 
     def __init__(self, read: Callable[[str], bytes], name: str) -> None:
         self._read, self._name = read, name
@@ -64,7 +64,7 @@ class Array:
         return np.concatenate(parts) if parts else np.empty((0, *self.shape[1:]), self.dtype)
 
     def _read_band(self, band: int) -> NDArray[Any]:
-        """All the chunks that hold the same rows."""
+        """Read and join all the chunks that hold the same rows."""
         height, *sides = self._said.chunks
         out = np.empty((height, *self.shape[1:]), self.dtype)
         counts = (
@@ -104,7 +104,7 @@ def _codec(settings: dict[str, Any], name: str) -> Any:
         raise InputError(
             f"{name} needs the package imagecodecs. Install it with: pip install 'demoreel[umi]'"
         ) from error
-    # The other settings are the encoder's, and their names change between releases.
+    # The other settings are only for the encoder, and their names change between releases.
     return SimpleNamespace(
         decode=getattr(imagecodecs, f"{kind.removeprefix('imagecodecs_')}_decode")
     )

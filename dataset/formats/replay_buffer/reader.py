@@ -1,4 +1,4 @@
-"""`data/<key>` over all the steps, and `meta/episode_ends`, in a folder or a zip."""
+"""Reads `data/<key>` and `meta/episode_ends` from a folder or a zip."""
 
 import re
 import zipfile
@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.formats.importing.files.folder import Folder, reading
-from demoreel.dataset.formats.importing.recording import Recording
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.episode_arrays import EpisodeArrays
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, reading
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.importing.slices import observed, rows_of
 from demoreel.dataset.formats.replay_buffer.arrays import Array
 from demoreel.dataset.writing.footage import Footage
@@ -25,14 +25,14 @@ _ENDS = "meta/episode_ends"
 _POSE = re.compile(r"robot(\d+)_(eef_pos|eef_rot_axis_angle|gripper_width)")
 
 
-def find(folder: Folder) -> list[Path]:
+def find(folder: SourceFolder) -> list[Path]:
     marks = (path for path in folder.named(".zarray") if path.parent.match(_ENDS))
     zips = (path for path in folder.paths if path.name.lower().endswith(".zarr.zip"))
     roots = (path.parents[2] for path in marks)
     return sorted([*(root for root in roots if root.is_relative_to(folder.root)), *zips])
 
 
-def recordings(root: Path, request: Request) -> list[FoundEpisode]:
+def recordings(root: Path, request: ImportRequest) -> list[FoundEpisode]:
     names, read = (_in_folder if root.is_dir() else _in_zip)(request.folder, root)
     arrays = {
         name.removeprefix("data/"): Array(read, name) for name in names if name[:5] == "data/"
@@ -50,7 +50,9 @@ def recordings(root: Path, request: Request) -> list[FoundEpisode]:
     ]
 
 
-def _read(request: Request, arrays: dict[str, Array], index: int, steps: range) -> Recording:
+def _read(
+    request: ImportRequest, arrays: dict[str, Array], index: int, steps: range
+) -> EpisodeArrays:
     rows: dict[str, Any] = {key: rows_of(array, steps, key) for key, array in arrays.items()}
     for key, own in rows.items():
         if isinstance(own, Footage):
@@ -65,13 +67,13 @@ def _read(request: Request, arrays: dict[str, Array], index: int, steps: range) 
         "metadata": {"source_index": index},
     }
     rewards = rows.pop("reward", None)
-    return Recording(
+    return EpisodeArrays(
         Arrays(observed(request, rows), actions, rewards, timestamps=times), facts, place=index
     )
 
 
-def _in_folder(folder: Folder, root: Path) -> tuple[list[str], Callable[[str], bytes]]:
-    """The names of its arrays, and a function that reads a file."""
+def _in_folder(folder: SourceFolder, root: Path) -> tuple[list[str], Callable[[str], bytes]]:
+    """Return the names of a buffer's arrays, and a function that reads one of its files."""
 
     def read(name: str) -> bytes:
         with folder.open(root / name) as file:
@@ -81,7 +83,7 @@ def _in_folder(folder: Folder, root: Path) -> tuple[list[str], Callable[[str], b
     return sorted(path.relative_to(root).as_posix() for path in found), read
 
 
-def _in_zip(folder: Folder, path: Path) -> tuple[list[str], Callable[[str], bytes]]:
+def _in_zip(folder: SourceFolder, path: Path) -> tuple[list[str], Callable[[str], bytes]]:
     label = folder.label(path)
     with reading(label, "It may be cut short: copy it again", zipfile.BadZipFile):
         archive = zipfile.ZipFile(folder.open(path))

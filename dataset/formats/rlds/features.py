@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from demoreel.dataset.formats.importing.episode_arrays import text_of
 from demoreel.dataset.formats.importing.files.images import footage_of
-from demoreel.dataset.formats.importing.recording import text_of
 from demoreel.dataset.formats.importing.slices import rows_of
 from demoreel.dataset.frames.resizing import Resize
 
 
 @dataclass(frozen=True)
-class Feature:
-    kind: str  # "tensor", "image", "text", or one that is not read.
+class RldsFeature:
+    kind: str  # "tensor", "image", "text", or "other" for a kind that we do not read.
     shape: tuple[int, ...] = ()
     dtype: str = "int64"
     encoding: str = "none"
@@ -29,7 +29,7 @@ class Feature:
         )
 
     def rows(self, values: Any, key: str, resize: Resize | None) -> Any:
-        """A row for each step, or one row for what belongs to the whole episode."""
+        """Decode a row for each step, or a single row for a feature of the whole episode."""
         if self.kind == "text" or self.dtype == "string":
             return np.array(list(map(text_of, values)), object)
         if self.kind == "image":
@@ -49,10 +49,10 @@ class Feature:
         return footage.changed(lambda f: f.view("<f4")[..., 0]) if is_depth else footage
 
 
-def features_in(said: dict[str, Any], path: str = "") -> Iterator[tuple[str, Feature]]:
-    """Each leaf, by its key in a record, such as "steps/observation/image"."""
+def features_in(said: dict[str, Any], path: str = "") -> Iterator[tuple[str, RldsFeature]]:
+    """Yield each leaf feature with its key in a record, such as "steps/observation/image"."""
     if "featuresDict" in said:
-        # The file's own order is a protocol buffer's, which may differ between two downloads.
+        # Sort, since a protocol buffer's order may differ between two downloads.
         for name, part in sorted(said["featuresDict"].get("features", {}).items()):
             yield from features_in(part, f"{path}/{name}".lstrip("/"))
     elif "sequence" in said and path == "steps":
@@ -60,9 +60,11 @@ def features_in(said: dict[str, Any], path: str = "") -> Iterator[tuple[str, Fea
     elif kind := next((kind for kind in ("tensor", "image") if kind in said), None):
         own = said[kind]
         shape = tuple(map(int, own.get("shape", {}).get("dimensions", ())))
-        yield path, Feature(kind, shape, own.get("dtype", "uint8"), own.get("encoding", "none"))
+        yield path, RldsFeature(kind, shape, own.get("dtype", "uint8"), own.get("encoding", "none"))
     else:
         yield (
             path,
-            Feature("text" if "text" in said else "tensor" if "classLabel" in said else "other"),
+            RldsFeature(
+                "text" if "text" in said else "tensor" if "classLabel" in said else "other"
+            ),
         )

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.episode_arrays import EpisodeArrays, instructions
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, reading
 from demoreel.dataset.formats.importing.origins import side_named
-from demoreel.dataset.formats.importing.recording import Recording, instructions
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.importing.slices import observed, take
-from demoreel.dataset.formats.rlds.features import Feature, features_in
+from demoreel.dataset.formats.rlds.features import RldsFeature, features_in
 from demoreel.dataset.formats.rlds.records import example_at, record_offsets
 from demoreel.dataset.writing.whole import Arrays
 from demoreel.schemas.errors import InputError
@@ -27,8 +27,8 @@ _INSTRUCTIONS = (
 )
 
 
-def find(folder: Folder) -> list[Path]:
-    """Every file of each split, even one that a download has not come to."""
+def find(folder: SourceFolder) -> list[Path]:
+    """List every file of each split, including files that have not been downloaded yet."""
     found = set()
     for path in folder.paths:
         if match := _FILE.fullmatch(path.name):
@@ -41,7 +41,7 @@ def find(folder: Folder) -> list[Path]:
     )
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     described, label = request.json(path.with_name("features.json")), request.folder.label(path)
     with reading(described.name, "Copy it again", AttributeError):
         features = dict(features_in(described.whole()))
@@ -66,12 +66,12 @@ def recordings(path: Path, request: Request) -> list[FoundEpisode]:
 
 
 def _read(
-    request: Request,
+    request: ImportRequest,
     path: Path,
     offset: int,
-    features: Mapping[str, Feature],
+    features: Mapping[str, RldsFeature],
     tags: tuple[str, ...],
-) -> Recording:
+) -> EpisodeArrays:
     with request.folder.open(path) as file:
         example = example_at(file, offset, request.folder.label(path))
     if not len(example.get("steps/is_first", [True])):
@@ -97,11 +97,14 @@ def _read(
         texts = texts[:-1]
     given = Arrays(seen, actions, rewards, bool(ends[-1]), success_of(metadata))
     facts = {**instructions(texts), "tags": tags, "metadata": metadata}
-    return Recording(given, facts, steps, place=(tags, offset))
+    return EpisodeArrays(given, facts, steps, place=(tags, offset))
 
 
 def _ends_in_observation(actions: Any) -> bool:
-    """RLDS says that the last action means nothing. Many datasets have a real one there anyway."""
+    """Say whether the last action is all zeros, and so is padding for a final observation.
+
+    RLDS says that the last action means nothing, but many datasets have a real action there.
+    """
     parts = list(actions.values()) if isinstance(actions, dict) else [actions]
     return all(
         isinstance(part, np.ndarray) and len(part) > 1 and not np.any(part[-1]) for part in parts

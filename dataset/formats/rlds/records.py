@@ -10,7 +10,7 @@ import numpy as np
 from demoreel.dataset.formats.importing.files.folder import cut_short
 from demoreel.schemas.errors import InputError
 
-_HEAD = struct.Struct("<QI")  # The record's size, and the checksum of that.
+_HEAD = struct.Struct("<QI")  # The record's size, and the checksum of the size.
 _BYTES, _FLOATS = 1, 2  # The fields of a Feature. The third has integers.
 
 
@@ -25,7 +25,7 @@ def record_offsets(file: IO[bytes], name: str) -> Iterator[int]:
 
 
 def example_at(file: IO[bytes], offset: int, name: str) -> dict[str, Any]:
-    """Each feature is a list of bytes, an array of float32, or one of int64."""
+    """Read a record. Each feature is a list of bytes, or an array of float32 or int64."""
     data = file.read(_size_at(file, offset, name))
     if _checksum(data).to_bytes(4, "little") != file.read(4):
         raise InputError(f"a record of {name} fails its checksum. Copy it again")
@@ -54,7 +54,7 @@ def _checksum(data: bytes) -> int:
 
 
 def _fields(data: Any) -> Iterator[tuple[int, Any]]:
-    """The number and the bytes of each field of a protocol buffer."""
+    """Yield the number and the bytes of each field of a protocol buffer."""
     at = 0
     while at < len(data):
         key, start = _varint(data, at)

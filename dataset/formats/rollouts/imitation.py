@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.episode_arrays import EpisodeArrays
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, reading
 from demoreel.dataset.formats.importing.files.npz import (
     Slices,
     npz_arrays,
@@ -19,15 +20,14 @@ from demoreel.dataset.formats.importing.files.npz import (
     open_npz,
 )
 from demoreel.dataset.formats.importing.files.parquet import flat
-from demoreel.dataset.formats.importing.recording import Recording
-from demoreel.dataset.formats.importing.request import FoundEpisode, Request
+from demoreel.dataset.formats.importing.request import FoundEpisode, ImportRequest
 from demoreel.dataset.formats.importing.slices import observed, rows_of
 from demoreel.dataset.writing.whole import Arrays
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import success_of
 
 
-def find(folder: Folder) -> list[Path]:
+def find(folder: SourceFolder) -> list[Path]:
     saved = [path.parent for path in folder.named("state.json") if _has_trajectories(folder, path)]
     tables = [
         path for root in saved for path in folder.below(root, ".arrow") if path.parent == root
@@ -35,18 +35,18 @@ def find(folder: Folder) -> list[Path]:
     return sorted([*npz_files_with(folder, "acts", "indices"), *tables])
 
 
-def recordings(path: Path, request: Request) -> list[FoundEpisode]:
+def recordings(path: Path, request: ImportRequest) -> list[FoundEpisode]:
     reads = (_in_npz if path.suffix.lower() == ".npz" else _in_table)(path, request)
     return [request.found(request.episode_label(path, at), read) for at, read in enumerate(reads)]
 
 
-def _has_trajectories(folder: Folder, state: Path) -> bool:
+def _has_trajectories(folder: SourceFolder, state: Path) -> bool:
     with suppress(InputError), folder.open(state.with_name("dataset_info.json")) as file:
         return b'"acts"' in file.read(2**20)
     return False
 
 
-def _in_npz(path: Path, request: Request) -> list[Any]:
+def _in_npz(path: Path, request: ImportRequest) -> list[Any]:
     archive = open_npz(request.folder, path)
     arrays = {key: Slices(array) for key, array in npz_arrays(archive, but=["infos"]).items()}
     if "infos.npy" in archive.namelist():
@@ -54,7 +54,7 @@ def _in_npz(path: Path, request: Request) -> list[Any]:
     ends = [0, *arrays["indices"][:].tolist(), len(arrays["acts"])]
     terminal = arrays["terminal"][:] if "terminal" in arrays else np.zeros(len(ends), bool)
 
-    def read(index: int, start: int, stop: int) -> Recording:
+    def read(index: int, start: int, stop: int) -> EpisodeArrays:
         rows = {
             k: rows_of(arrays[k], range(start, stop), k) for k in arrays.keys() & {"acts", "rews"}
         }
@@ -65,12 +65,12 @@ def _in_npz(path: Path, request: Request) -> list[Any]:
     return [partial(read, index, *span) for index, span in enumerate(pairwise(ends))]
 
 
-def _in_table(path: Path, request: Request) -> list[Any]:
-    """The file is mapped, so only the episode at hand is in memory."""
+def _in_table(path: Path, request: ImportRequest) -> list[Any]:
+    """List a reader for each episode. The file is memory-mapped, so only one is in memory."""
     with request.folder.open(path) as file, reading(request.folder.label(path)):
         table = pa.ipc.open_stream(pa.memory_map(str(file.name))).read_all()
 
-    def read(index: int) -> Recording:
+    def read(index: int) -> EpisodeArrays:
         row = {name: table[name][index] for name in table.column_names}
         arrays = {
             key: _array(row[key].values)
@@ -92,11 +92,11 @@ def _array(rows: pa.Array) -> Any:
 
 
 def _recording(
-    request: Request, rows: Mapping[str, Any], terminal: bool, infos: list[str], index: int
-) -> Recording:
-    """An info is jsonpickle's text. It is read as plain JSON, so nothing in it is run."""
+    request: ImportRequest, rows: Mapping[str, Any], terminal: bool, infos: list[str], index: int
+) -> EpisodeArrays:
+    """Build an episode. Infos are jsonpickle text, which we read as plain JSON, so none runs."""
     parsed = [None, *map(json.loads, infos)] if infos else None
     seen = observed(request, {"obs": rows["obs"]}).get("obs", {})
     success = success_of(parsed[-1]) if parsed else None
     given = Arrays(seen, rows["acts"], rows.get("rews"), terminal, success, infos=parsed)
-    return Recording(given, {"metadata": {"source_index": index}}, place=index)
+    return EpisodeArrays(given, {"metadata": {"source_index": index}}, place=index)

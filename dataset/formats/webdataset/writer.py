@@ -1,7 +1,7 @@
-"""WebDataset's tars. All those of a split hold the same number of samples.
+"""Writes WebDataset's tars. All the tars of a split hold the same number of samples.
 
-So ranks and workers that share them out evenly get the same number of batches, and none is left
-waiting for another.
+So ranks and workers that share the tars evenly get the same number of batches, and no rank waits
+for another.
 """
 
 import io
@@ -52,17 +52,17 @@ _LAYOUT = (
     "in the member `json`, where NaN is null. Any other absent number is NaN or -1."
 )
 
-Step = dict[str, Any]  # By column.
+StepValues = dict[str, Any]  # By column.
 Sample = dict[str, Any]  # By member.
 
 
 @dataclass(frozen=True)
 class _Tar(Part):
-    """Its episodes are those that begin in it."""
+    """One tar. Its `episodes` are those whose first sample is in this tar."""
 
     number: int
-    samples: range  # Their positions in the split.
-    size: int  # In samples, with any padding.
+    samples: range  # The samples' positions in the split.
+    size: int  # The number of samples, including padding.
 
 
 def write(job: Job, window: int | None = None, stride: int | None = None, readers: int = 8) -> None:
@@ -95,7 +95,7 @@ def write(job: Job, window: int | None = None, stride: int | None = None, reader
 
 
 class _Packer:
-    """Makes samples. A member costs a kilobyte, so only what training reads has its own."""
+    """Makes samples. A tar member costs a kilobyte, so only training columns get their own."""
 
     def __init__(self, spec: Spec, columns: dict[str, Column], window: int | None) -> None:
         self.window, self.images = window, pictures_of(spec)
@@ -103,15 +103,18 @@ class _Packer:
         own = [
             column for column in columns.values() if column.is_numeric and _is_trained_on(column)
         ]
-        plain = plain_names((c.name.lower() for c in own), ["mask"])  # Readers lower the case.
+        # WebDataset's readers lower the case of names.
+        plain = plain_names((c.name.lower() for c in own), ["mask"])
         place = ".*" if window else ""
         self.members = {
             c.name: f"{name}{place}.{extension(spec, c)}" if c in self.images else f"{name}.npy"
             for c, name in zip(own, plain, strict=True)
         }
 
-    def sample(self, episode: Episode, steps: Sequence[Step], padding: bool = False) -> Sample:
-        """A window that passes the end of its episode repeats the last step."""
+    def sample(
+        self, episode: Episode, steps: Sequence[StepValues], padding: bool = False
+    ) -> Sample:
+        """Make a sample. A window that passes the end of its episode repeats the last step."""
         length = self.window or 1
         mask = np.arange(length) < (0 if padding else len(steps))
         filled = [*steps, *[steps[-1]] * (length - len(steps))]
@@ -134,7 +137,7 @@ class _Packer:
             "json": msgspec.json.encode(facts | rest),
         }
 
-    def steps(self, episode: Episode, first: int = 0) -> Iterator[Step]:
+    def steps(self, episode: Episode, first: int = 0) -> Iterator[StepValues]:
         for block in blocks(episode, self._columns.values(), self.images, first=first):
             values = {"step": block.steps.tolist()}
             for name, rows in block.values.items():
@@ -145,7 +148,7 @@ class _Packer:
                 yield dict(zip(values, row, strict=True))
 
     def features(self) -> list[dict[str, Any]]:
-        """For the card. `datasets` would guess from five samples, and fail on the sixth."""
+        """List the members' types for the card. `datasets` would guess them from five samples."""
         found = [{"name": name, "dtype": "string"} for name in ("__key__", "__url__")]
         for name, member in (*self.members.items(), ("label_mask", "mask.npy")):
             column = self._columns[name]
@@ -157,7 +160,7 @@ class _Packer:
         return [*found, {"name": "json", "dtype": "json"}]
 
     def _pictures(self, member: str) -> list[str]:
-        """A member for each step of a sample."""
+        """Name a camera's member for each step of a sample."""
         steps = range(self.window or 1)
         return [member.replace("*", f"{at:0{len(str(steps[-1]))}}") for at in steps]
 
@@ -199,7 +202,7 @@ def _plan(job: Job, split: str, packer: _Packer, stride: int, readers: int) -> l
 
 
 def _first_samples(view: Store, stride: int) -> NDArray[np.int64]:
-    """Of each episode, and then the total."""
+    """Return the position of each episode's first sample, followed by the total."""
     return np.concatenate([[0], -(-view.lengths // stride)]).cumsum()
 
 
@@ -216,12 +219,13 @@ def _described(tars: list[_Tar]) -> dict[str, Any]:
 
 def _write_tar(packer: _Packer, stride: int, job: Job, tar: _Tar) -> None:
     view, firsts = job.splits[tar.split], _first_samples(job.splits[tar.split], stride)
-    start = min(tar.samples.start, tar.samples.stop - 1)  # One that is all padding needs a model.
+    # A tar that is all padding still needs a real sample to copy.
+    start = min(tar.samples.start, tar.samples.stop - 1)
     episodes: Iterator[tuple[Episode, int]] = ((episode, 0) for episode in job.episodes(tar))
-    if start < firsts[tar.episodes.start]:  # It begins within the episode before those.
+    if start < firsts[tar.episodes.start]:  # The tar begins inside the previous episode.
         begun = tar.episodes.start - 1
         episodes = chain([(view[begun], int(start - firsts[begun]) * stride)], episodes)
-    windows: Iterator[tuple[Episode, list[Step]]] = (
+    windows: Iterator[tuple[Episode, list[StepValues]]] = (
         (episode, steps)
         for episode, first in episodes
         for steps in _windows(packer.steps(episode, first), packer.window or 1, stride)
@@ -235,13 +239,13 @@ def _write_tar(packer: _Packer, stride: int, job: Job, tar: _Tar) -> None:
     ):
         for last in islice(windows, len(tar.samples)):
             writer.write(packer.sample(*last))
-            writer.tarstream.members.clear()  # Or tarfile keeps a record of each.
+            writer.tarstream.members.clear()  # Otherwise tarfile keeps a record of each member.
         if len(tar.samples) < tar.size:
             filler = packer.sample(*last, padding=True)
             writer.write(filler | {"__key__": f"padding-{tar.number:06}"})
 
 
-def _windows(steps: Iterator[Step], length: int, stride: int) -> Iterator[list[Step]]:
+def _windows(steps: Iterator[StepValues], length: int, stride: int) -> Iterator[list[StepValues]]:
     window = deque(islice(steps, length))
     while window:
         yield list(window)
@@ -251,7 +255,7 @@ def _windows(steps: Iterator[Step], length: int, stride: int) -> Iterator[list[S
 
 
 def _count_tars(samples: int, typical: Sample, readers: int) -> int:
-    """By doubling, so that twice or four times the readers can share a large export too."""
+    """Double the count until the tars are small enough, so that more readers can share them too."""
     size = samples * sum(len(member) + _MEMBER_BYTES for member in typical.values())
     tars = readers
     while size > tars * TAR_BYTES and 2 * tars <= samples:
@@ -260,7 +264,7 @@ def _count_tars(samples: int, typical: Sample, readers: int) -> int:
 
 
 def _npy(array: NDArray[Any]) -> bytes:
-    """As `numpy.save` writes it, which would spend most of its time on the header."""
+    """Write an array as `numpy.save` does, but with a cached header, which is much faster."""
     return _npy_header(array.dtype.str, array.shape) + array.tobytes()
 
 

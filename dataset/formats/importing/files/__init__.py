@@ -1,1 +1,1 @@
-"""Reads the kinds of file that sources are made of. They may have come from anyone."""
+"""Reads the kinds of file that sources are made of. These files are untrusted."""

@@ -17,11 +17,11 @@ from demoreel.schemas.errors import InputError
 
 _UNFINISHED = (".part", ".partial", ".crdownload", ".download", ".incomplete", ".filepart")
 _IN_CACHE = re.compile(r"(.*/datasets--[^/]+)/snapshots/")
-_BESIDE_UNFINISHED = ".aria2"  # This downloader gives a file its final name at once.
+_BESIDE_UNFINISHED = ".aria2"  # aria2 gives a file its final name before the file is complete.
 
 
-class Folder:
-    """`paths` has the names that files will have when they are whole. Opening tells the rest."""
+class SourceFolder:
+    """A source's files. `paths` lists partial downloads too, under their final names."""
 
     def __init__(self, root: Path, *, deep: bool = True) -> None:
         self.root = root
@@ -48,7 +48,7 @@ class Folder:
         return _folded(path) in self._whole or _folded(path) in self._partial
 
     def spelt(self, path: Path) -> Path:
-        """As the folder has it, which may be in another case."""
+        """Return the path as it is spelt on disk, which may be in another case."""
         return self._whole.get(_folded(path), path)
 
     def named(self, name: str) -> list[Path]:
@@ -61,7 +61,7 @@ class Folder:
         ]
 
     def open(self, path: Path) -> FileIO:
-        """Or say what is there in its place."""
+        """Open a file, or raise an error that says what is there in its place."""
         name, real = self.label(path), self._located(path)
         with reading(name, "Put that right"):
             file = disk.open_regular(real)
@@ -90,7 +90,11 @@ class Folder:
         return path
 
     def _holds(self, path: Path) -> bool:
-        """Hugging Face's cache links to a repository's blobs, and those to blobs that all share."""
+        """Say whether a path stays inside the source, once links are followed.
+
+        In Hugging Face's cache, files link to their repository's blobs, which may link to shared
+        blobs.
+        """
         real = Path(os.path.realpath(path))
         if real.is_relative_to(self.root):
             return True
@@ -115,7 +119,7 @@ class Folder:
 
 @contextmanager
 def reading(name: str, remedy: str = "Copy it again", *also: type[Exception]) -> Iterator[None]:
-    """Puts the file's name to a library's failure."""
+    """Turn a library's failure into an InputError that names the file."""
     try:
         yield
     except InputError:
@@ -125,7 +129,7 @@ def reading(name: str, remedy: str = "Copy it again", *also: type[Exception]) ->
 
 
 def by_number(name: object) -> list[Any]:
-    """A key for sorting, under which demo_10 comes after demo_9."""
+    """Make a sort key under which demo_10 comes after demo_9."""
     parts = re.split("([0-9]{1,18})", str(name))
     return [int(part) if at % 2 else part for at, part in enumerate(parts)]
 
@@ -143,5 +147,5 @@ def _is_unfinished(path: Path) -> bool:
 
 
 def _folded(path: Path) -> str:
-    """Copying between systems changes the case of names, and how their accents are spelt."""
+    """Normalise a path's case and accents, which copying between systems can change."""
     return unicodedata.normalize("NFC", str(path)).lower()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, cut_short, reading
 from demoreel.dataset.formats.importing.files.text import MOST_DEPTH
 from demoreel.schemas.errors import InputError
 
@@ -16,12 +16,13 @@ except ImportError as error:
         "HDF5 files need the package h5py. Install it with: pip install 'demoreel[hdf5]'"
     ) from error
 
-_CACHE_BYTES = 2**25  # A compressed chunk of pictures would otherwise be inflated for each block.
+# Without a large cache, a chunk of pictures is decompressed again for each block.
+_CACHE_BYTES = 2**25
 _MOST_ARRAYS = 10_000
 
 
 @contextmanager
-def opened(folder: Folder, path: Path) -> Iterator[Any]:
+def opened(folder: SourceFolder, path: Path) -> Iterator[Any]:
     name = folder.label(path)
     with folder.open(path) as raw, reading(name):
         try:
@@ -35,7 +36,7 @@ def opened(folder: Folder, path: Path) -> Iterator[Any]:
 
 
 def child(group: Any, name: str) -> Any:
-    """HDF5 has three ways to take data from another file."""
+    """Return a group's member. Refuse links, external data and virtual data, which can escape."""
     link = group.get(name, getlink=True) if isinstance(group, h5py.Group) else None
     if link is None:
         raise InputError(f"it lacks {group.name}/{name}")
@@ -50,7 +51,7 @@ def is_array(node: Any) -> bool:
 
 
 def arrays_in(group: Any) -> dict[tuple[str, ...], Any]:
-    """Every array at or below a group, by its path from there."""
+    """Map the path of every array at or below a group to that array."""
     found: dict[tuple[str, ...], Any] = {}
 
     def visit(node: Any, path: tuple[str, ...]) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 
 from huggingface_hub import HfApi, constants
 
-from demoreel.dataset.formats.importing.files.folder import Folder, is_litter
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, is_litter
 from demoreel.dataset.storage.hub.repos import SCHEME, parse, talking_about
 from demoreel.dataset.storage.hub.snapshot import FIRST_ENTRY, download
 from demoreel.schemas.errors import InputError
 
 
-class HubFolder(Folder):
+class HubFolder(SourceFolder):
     def __init__(self, url: str) -> None:
         self._repo, revision = parse(url)
         with talking_about(self._repo):

@@ -35,7 +35,7 @@ def require_size(name: str, size: Size) -> None:
 
 
 def picture(data: bytes, name: str, resize: Resize | None = None) -> NDArray[Any]:
-    """Decode an image file. One channel may be depths or labels, so scaling never blends it."""
+    """Decode an image file. Scaling never blends a single channel, which may be depth or labels."""
     with _opened(data, name) as image:
         if image.mode in ("P", "CMYK"):
             image = image.convert("RGB")
@@ -52,7 +52,7 @@ def is_jpeg(data: bytes) -> bool:
 def footage_of(
     files: Callable[[], Iterator[bytes]], count: int, name: str, resize: Resize | None
 ) -> Footage:
-    """`files` gives the bytes of each frame's file, and may be called again."""
+    """Make footage from image files. `files` yields each file's bytes, and may be called again."""
     sample = picture(first := next(files()), name, resize)
     layout = _kept_as(first, name)
 
@@ -79,7 +79,7 @@ def footage_of(
 
 
 def with_blue_first(footage: Footage) -> Footage:
-    """For JPEG files whose red and blue are swapped. The files are still kept as they are."""
+    """Swap red and blue back as the frames are read. JPEG files are still copied as they are."""
     if footage.shape[3:] != (3,):
         return footage
     swapped, chunks = footage.changed(lambda frame: frame[..., ::-1]), footage.chunks
@@ -98,7 +98,7 @@ def with_blue_first(footage: Footage) -> Footage:
 
 
 def _kept_as(data: bytes, name: str) -> tuple[Size, str] | None:
-    """A file's size and mode, if it is whole and can be kept as it is."""
+    """Return a file's size and mode if it is complete and can be copied, or else None."""
     with _opened(data, name) as image:
         end, modes = _KEPT.get(image.format or "", (b"", ()))
         is_kept = image.mode in modes and data.rstrip(b"\0").endswith(end)

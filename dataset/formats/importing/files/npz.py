@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from demoreel.dataset.formats.importing.files.folder import Folder, reading
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, reading
 from demoreel.schemas.errors import InputError
 
 _MOST_ROW_BYTES = 2**27
@@ -29,7 +29,7 @@ class NpzArray:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
-        """The rows. The archive's checksum is verified as the last one is read."""
+        """Yield the rows. The archive's checksum is verified as the last row is read."""
         size = math.prod(self.shape[1:]) * self.dtype.itemsize
         with self.archive.open(self.member) as file:
             _read_header(file, self.member)
@@ -43,7 +43,7 @@ class NpzArray:
 
 
 class Slices:
-    """Rows of an array in any order. Going forward inflates each byte once."""
+    """Reads an array's rows in any order. Reading forwards decompresses each byte only once."""
 
     def __init__(self, array: NpzArray) -> None:
         self.shape, self.dtype, self._member = array.shape, array.dtype, array.member
@@ -62,13 +62,13 @@ class Slices:
             return np.frombuffer(data, self.dtype).reshape(stop - start, *self.shape[1:])
 
 
-def open_npz(folder: Folder, path: Path) -> zipfile.ZipFile:
+def open_npz(folder: SourceFolder, path: Path) -> zipfile.ZipFile:
     with reading(folder.label(path), "It may be cut short: copy it again", zipfile.BadZipFile):
         return zipfile.ZipFile(folder.open(path))
 
 
-def npz_files_with(folder: Folder, *arrays: str) -> list[Path]:
-    """Those that have these arrays, and any beside them that cannot be opened."""
+def npz_files_with(folder: SourceFolder, *arrays: str) -> list[Path]:
+    """List the .npz files that have these arrays, and any unreadable ones in the same folders."""
     listed: dict[Path, bool | None] = {}
     for path in folder.below(folder.root, ".npz"):
         try:

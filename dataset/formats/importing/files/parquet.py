@@ -1,4 +1,4 @@
-"""Parquet files that hold many episodes, and Arrow's values as NumPy's."""
+"""Reads Parquet files that hold many episodes, and turns Arrow's values into NumPy's."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from demoreel.dataset.format.tables import open_parquet
-from demoreel.dataset.formats.importing.files.folder import Folder, cut_short, reading
+from demoreel.dataset.formats.importing.files.folder import SourceFolder, cut_short, reading
 from demoreel.schemas.errors import InputError
 
 _MAGIC = b"PAR1"
@@ -20,16 +20,16 @@ _BATCH_ROWS = 64
 
 
 class Table:
-    """Reading goes on from where it stopped, since one row group may hold a thousand episodes."""
+    """A Parquet file. A read continues from the last, since a row group may hold many episodes."""
 
-    def __init__(self, folder: Folder, path: Path) -> None:
+    def __init__(self, folder: SourceFolder, path: Path) -> None:
         self.name = folder.label(path)
         self._folder, self._path, self._footer = folder, path, None
         with self._open() as parquet:
             self._footer, self.schema = parquet.metadata, parquet.schema_arrow
             groups = (parquet.metadata.row_group(at) for at in range(parquet.num_row_groups))
             self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
-        # By columns: the batches to come, the last that came, and the row that it starts at.
+        # For each set of columns: the remaining batches, the current batch, and its first row.
         self._places: dict[tuple[str, ...], tuple[Iterator[Any], Any, int]] = {}
 
     def __len__(self) -> int:
@@ -56,7 +56,7 @@ class Table:
         return pa.Table.from_batches(batches) if batches else self.schema.empty_table()
 
     def runs(self, column: str) -> dict[Any, range]:
-        """The rows that have each value, which must lie together."""
+        """Map each value of a column to its rows, which must be consecutive."""
         found: dict[Any, range] = {}
         batches, start = self.batches([column], range(len(self))), 0
         for value, run in groupby(v for batch in batches for v in flat(batch[0]).to_pylist()):
@@ -84,7 +84,7 @@ class Table:
 
 
 def flat(array: Any) -> pa.Array:
-    """The values at the bottom of any nesting of lists."""
+    """Flatten any nesting of lists to the values at the bottom."""
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
     if isinstance(array, pa.ExtensionArray):
@@ -94,7 +94,7 @@ def flat(array: Any) -> pa.Array:
 
 
 def numbers(array: Any, shape: tuple[int, ...], name: str) -> NDArray[Any]:
-    """A row for each of the array's."""
+    """Convert an Arrow array to a NumPy array whose rows have the given shape."""
     values = flat(array)
     found: NDArray[Any] = values.to_numpy(zero_copy_only=False)
     if values.null_count or found.dtype.kind not in "biuf":

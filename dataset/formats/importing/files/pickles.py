@@ -1,7 +1,7 @@
-"""Reads pickles that hold only containers, numbers, text and NumPy's arrays of those.
+"""Reads pickles that hold only containers, numbers, text and NumPy arrays of those.
 
-NumPy's own constructors trust what a pickle tells them, so it never reaches them. It gets stand-ins
-that only note their arguments, and the arrays are made from those afterwards.
+NumPy's constructors trust their arguments, so a pickle never reaches them. The pickle calls
+stand-ins that only record the arguments, and the arrays are built from those afterwards.
 """
 
 import io
@@ -16,7 +16,7 @@ from demoreel.dataset.formats.importing.files.folder import reading
 from demoreel.dataset.formats.importing.files.text import MOST_DEPTH
 from demoreel.schemas.errors import InputError
 
-_SHARING = 64  # How many times its own size a pickle may grow, by naming one value again.
+_SHARING = 64  # By repeating references, a pickle may grow to this many times its own size.
 _SIMPLE = (type(None), bool, int, float, str, bytes, bytearray)
 
 
@@ -54,7 +54,7 @@ class _Unpickler(pickle.Unpickler):
             return _noted(name)
         if (module, name) == ("collections", "OrderedDict"):
             return lambda: {}  # noqa: PIE807  (`dict` itself would take arguments)
-        if (module, name) == ("_codecs", "encode"):  # Bytes, in the older protocols.
+        if (module, name) == ("_codecs", "encode"):  # Older protocols store bytes this way.
             return lambda text, _: str.encode(text, "latin1")
         raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is not plain data")
 
@@ -62,7 +62,7 @@ class _Unpickler(pickle.Unpickler):
 def plain_pickle(data: bytes, name: str) -> Any:
     failures = (pickle.UnpicklingError, EOFError, AttributeError, OverflowError)
     with reading(name, "Nothing in it was run", *failures):
-        # This also proves that each length is true, before memory is set aside for it.
+        # Parsing also checks each stated length, before the unpickler allocates memory for it.
         for code, argument, _ in pickletools.genops(data):
             if code.name.endswith("PUT") and isinstance(argument, int) and argument > len(data):
                 raise pickle.UnpicklingError("it is no pickle that Python wrote")

@@ -1,4 +1,4 @@
-"""JSON as editors and other systems leave it, a value at a time."""
+"""Reads JSON a value at a time, in any form that editors and other systems leave it."""
 
 import codecs
 import io
@@ -11,25 +11,26 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.plain import to_json
 
 T = TypeVar("T")
 
-MOST_LINE = 2**22  # Characters. VPT's longest have about 20,000.
-MOST_VALUE = 2**27  # Of a whole file, or of one item of a list. Minari spells out every bound.
+MOST_LINE = 2**22  # In characters. VPT's longest lines have about 20,000.
+# For a whole file, or one item of a list. Minari's JSON lists every bound of a space.
+MOST_VALUE = 2**27
 MOST_DEPTH = 32
 
 _BLOCK = 2**16
 _OPENING = re.compile(r"\s*\[\s*(?:(?P<end>\])|(?=\{))")
 _BETWEEN = re.compile(r"\s*(?:(?P<end>(,\s*)?\])|,\s*(?=\{))")
 _NOT_PLAIN = ("$", "\\", "NaN", "Infinity")
-_DECODER = json.JSONDecoder(strict=False)  # Python also writes NaN, and Java half a character.
+_DECODER = json.JSONDecoder(strict=False)  # Python writes NaN, and Java writes lone surrogates.
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
-    """VPT's recorder wrote what the player typed in this encoding, amid UTF-8."""
+    """Decode bad UTF-8 as Windows-1252, in which VPT's recorder wrote what the player typed."""
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 
@@ -37,7 +38,7 @@ codecs.register_error(_WESTERN := "demoreel.western", _as_windows_1252)
 
 
 class JsonFile:
-    def __init__(self, folder: Folder, path: Path) -> None:
+    def __init__(self, folder: SourceFolder, path: Path) -> None:
         self.name = folder.label(path)
         self._folder, self._path = folder, path
 
@@ -46,17 +47,17 @@ class JsonFile:
             return _parsed(file.read(MOST_VALUE + 1), self.name, MOST_VALUE)
 
     def lines(self) -> Iterator[tuple[str, Any]]:
-        """The value on each line that is not blank, after words that say where it is."""
+        """Yield the location and the value of each line that is not blank."""
         return ((where, _parsed(line, where, MOST_LINE)) for where, line in self._lines())
 
     def lines_again(self) -> Iterator[str]:
-        """Those that `lines` has read, as a store keeps JSON. Most are that as they stand."""
+        """Yield the lines again, as JSON text for a store. Most lines need no conversion."""
         for where, line in self._lines():
             is_plain = line.strip().isprintable() and not any(word in line for word in _NOT_PLAIN)
             yield line.strip() if is_plain else to_json(_parsed(line, where, MOST_LINE))
 
     def items(self) -> Iterator[dict[str, Any]]:
-        """The objects of a file that is one list of them, and may not fit in memory."""
+        """Yield the objects of a file that is one JSON list, which may not fit in memory."""
         with self._open() as file:
             text, before = "", _OPENING
             while len(text) <= MOST_VALUE:
@@ -106,7 +107,7 @@ def _invalid(where: str, error: Exception) -> InputError:
 
 
 def typed(value: Any, kind: type[T], where: str, strict: bool = False) -> T:
-    """Unless it is strict, a number may be spelt 7, 7.0 or "7", or be NaN."""
+    """Convert a value to a type. Unless `strict`, a number may be 7, 7.0, "7" or NaN."""
     try:
         if strict:
             return msgspec.json.decode(msgspec.json.encode(value), type=kind)
@@ -116,7 +117,7 @@ def typed(value: Any, kind: type[T], where: str, strict: bool = False) -> T:
 
 
 def number(value: Any, kind: Any) -> Any:
-    """For a fact that can be done without. None if it is no such number."""
+    """Convert an optional fact to a kind of number. Return None if it does not fit."""
     try:
         return typed(value, kind, "")
     except InputError:

@@ -1,4 +1,4 @@
-"""A video's frames by their numbers, each checked against the file's own index."""
+"""Reads a video's frames by number, and checks each frame against the file's index."""
 
 import math
 import zlib
@@ -36,15 +36,16 @@ _AHEAD, _AHEAD_BYTES = 32, 2**23
 _MOST_GROUP_BYTES = 2**28  # A group is read whole for any of its frames.
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide")
 _MATROSKA = b"\x1aE\xdf\xa3"
-_SIZE_OF_SIZES = {"h264": 4, "hevc": 21}  # Where the extradata has it.
+# The byte of the extradata that gives the width of a NAL unit's length.
+_SIZE_OF_SIZES = {"h264": 4, "hevc": 21}
 _CODECS = {decoder: codec for codec, decoder in DECODERS.items()}
 # Before 19, PyAV refuses a tag that is not UTF-8, unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if PYAV_RELEASE < 19 else {}
 _PACKET = np.dtype([(name, np.int64) for name in ("time", "size", "crc", "is_key", "is_hidden")])
 
 
-class Video:
-    """Packets are counted in the order of decoding, and frames in the order of showing."""
+class VideoFile:
+    """A video file. Packets are numbered in decoding order, and frames in display order."""
 
     def __init__(self, name: str, opener: Callable[[], IO[bytes]], resize: Resize | None) -> None:
         self.name, self._opener, self._resize = name, opener, resize
@@ -65,7 +66,8 @@ class Video:
                 or _ends_early(container, stream, packets)
             ):
                 raise cut_short(name)
-            if entries is None and context.color_range == FULL_RANGE:  # As with MineStudio's av.
+            # MineStudio's av is that old.
+            if entries is None and context.color_range == FULL_RANGE:
                 raise InputError(
                     f"{name} has the full colour range, which av {av.__version__} can read "
                     "wrongly. Import it in an environment with the newest av"
@@ -75,7 +77,7 @@ class Video:
             self._turns = _turns_of(container, stream, packets["time"].min())
             self._coding = Coding(codec, *tags, self._turns) if codec else None  # type: ignore[arg-type]
         order = np.argsort(packets["time"], kind="stable")
-        self._ranks = np.argsort(order)  # Each packet's place in the order of showing.
+        self._ranks = np.argsort(order)  # Each packet's place in display order.
         self._shown = order[packets["is_hidden"][order] == 0]  # Each frame's packet.
         self._times = packets["time"][self._shown]
 
@@ -100,7 +102,7 @@ class Video:
         )
 
     def depths(self, start: int, stop: int) -> Footage:
-        """The frames' first planes as they are, for a video that holds numbers and no picture."""
+        """Read each frame's first plane unchanged, for a video that holds depth."""
 
         def frames() -> Iterator[NDArray[Any]]:
             for frame in self._decoded(start, stop):
@@ -126,7 +128,7 @@ class Video:
 
     @cached_property
     def _can_be_kept(self) -> bool:
-        """Whether its groups decode alone. A key frame that only begins a refresh does not."""
+        """Whether each group of frames decodes alone, which fails with gradual refresh."""
         if self._resize or not self._coding or not (self._keys >= 0).all():
             return False
         is_in_order = (self._keys <= self._shown).all() and (
@@ -150,7 +152,7 @@ class Video:
             yield from [SHARED] * (group.count - 1)
 
     def _groups(self, start: int, stop: int) -> Iterator[Group]:
-        """In an open group, the last frames need the next key frame, which is then in both."""
+        """Yield each group's packets. An open group also includes the next group's key frame."""
         assert self._coding
         held: dict[int, memoryview] = {}
         with self._open() as (container, stream):
@@ -165,7 +167,7 @@ class Video:
                 yield Group(self._coding, len(own), numbers.tolist(), [held[at] for at in needed])
 
     def _read_from(self, container: Any, stream: Any, key: int) -> Iterator[tuple[int, memoryview]]:
-        """Each packet from a key frame on, after its number."""
+        """Yield the number and the data of each packet, from a key frame on."""
         times = self._packets["time"]
         for time in (times[key], times.min()):
             container.seek(int(time), stream=stream)
@@ -180,7 +182,7 @@ class Video:
             yield at, memoryview(data)
 
     def _ahead(self, start: int, stop: int, frame_bytes: int) -> Iterator[NDArray[Any]]:
-        """A thread decodes the next few frames while the caller stores these."""
+        """Yield frames, while a thread decodes the next few."""
         frames, count = (
             self._frames(start, stop),
             min(math.ceil(_AHEAD_BYTES / frame_bytes), _AHEAD),
@@ -208,7 +210,7 @@ class Video:
                 yield frame
 
     def _decoded_from(self, container: Any, stream: Any, start: int) -> Iterator[Any]:
-        """A seek goes by the order of decoding, so it can land after the frame that is wanted."""
+        """Decode from frame `start`. A seek can land after that frame, so retry from earlier."""
         wanted = int(self._times[start])
         stream.codec_context.options = {"max_pixels": str(MOST_SIDE**2)}
         for back in (0, 32, start):
@@ -239,7 +241,7 @@ class Video:
                     file, "r", format="matroska" if start[:4] == _MATROSKA else "mp4", **_ANY_TAGS
                 )
             except (av.InvalidDataError, EOFError) as error:
-                raise cut_short(self.name) from error  # The index is at the end, as a rule.
+                raise cut_short(self.name) from error  # An mp4's index is usually at its end.
             with container:
                 if not container.streams.video:
                     raise InputError(f"{self.name} holds no video")
@@ -247,7 +249,7 @@ class Video:
 
 
 def _ends_early(container: Any, stream: Any, packets: NDArray[Any]) -> bool:
-    """Matroska has no index of all its frames, but says how long it is."""
+    """Say whether a Matroska file is cut short. It has no full index, but states its duration."""
     if "matroska" not in container.format.name or len(container.streams) > 1:
         return False
     reached = float(packets["time"].max() * stream.time_base)
@@ -256,14 +258,14 @@ def _ends_early(container: Any, stream: Any, packets: NDArray[Any]) -> bool:
 
 
 def _turns_of(container: Any, stream: Any, first: int) -> int:
-    """A phone films on its side, and says so. PyAV shows that only on a decoded frame."""
+    """Count the quarter turns that make a video upright. Only a decoded frame has them."""
     container.seek(int(first), stream=stream)
     stream.codec_context.options = {"max_pixels": str(MOST_SIDE**2)}
     return round(getattr(next(container.decode(stream), None), "rotation", 0) / 90) % 4
 
 
 def _is_framed(packet: bytes, coding: Coding | None) -> bool:
-    """What can be told without decoding: that the sizes of its units add up to its own."""
+    """Check a packet without decoding it: the sizes of its units must add up to its own size."""
     place = coding and coding.extradata[:1] == b"\1" and _SIZE_OF_SIZES.get(coding.codec)
     if not (coding and place):
         return any(packet[:4])  # The gaps of an unfinished download are zeros.
@@ -274,7 +276,10 @@ def _is_framed(packet: bytes, coding: Coding | None) -> bool:
 
 
 def fitted(name: str, frames: int, needed: int) -> list[str]:
-    """A note if there is a frame too many. With any other count, the pairing would be a guess."""
+    """Check a video's frame count, and return a note if it has one frame too many.
+
+    Any other mismatch is an error, since pairing frames with actions would be a guess.
+    """
     if frames == needed + 1:
         return [f"{name} has a frame more than its actions need, so its last was left out"]
     if frames != needed:

@@ -9,7 +9,7 @@ import exports
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch, tmp_path_factory):
-    """Both libraries read their settings once, as they are imported."""
+    """Go offline by patching, since both libraries read their settings only at import."""
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
@@ -19,7 +19,7 @@ def offline(monkeypatch, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stores(tmp_path_factory):
-    """By name: "wood", or the zoo's frame codec, perhaps "curated". They must not be changed."""
+    """Make shared stores by name: "wood", or a frame codec, perhaps "curated". Never edit them."""
 
     @cache
     def made(name):

@@ -12,7 +12,7 @@ from stores import assert_same, forge
 
 @pytest.fixture
 def store(stamped):
-    """The second of its episodes, which has 6 steps, lacks it."""
+    """Make a store whose second episode, of 6 steps, lacks its final observation."""
     forge(stamped, 3, lambda c: c["add"][0]["episodes"][0].update(lacks_final_observation=True))
     return demoreel.open(stamped)
 

@@ -29,7 +29,7 @@ def meta(folder, name):
 
 
 def episodes_in(folder):
-    """Each one's facts and statistics, its data file, and its videos with their starting times."""
+    """Yield each episode's facts, statistics, data file, and videos with their start times."""
     info = meta(folder, "info.json")
     keys = [key for key, feature in info["features"].items() if feature["dtype"] == "video"]
     if info["codebase_version"] == "v2.1":
@@ -57,7 +57,7 @@ def episodes_in(folder):
 
 
 def rows_in(folder):
-    """As LeRobot serves them, with each frame found by its time."""
+    """Read the rows as LeRobot serves them, finding each frame by its time."""
     if (folder / "meta/tasks.jsonl").exists():
         tasks = [line["task"] for line in meta(folder, "tasks.jsonl")]
     else:

@@ -24,7 +24,7 @@ def samples(folder):
 
 
 def values_of(sample, column, members, window):
-    """One for each step of the sample."""
+    """Return a column's value for each step of a sample."""
     member = members.get(column.name)
     if member and not member.endswith(".npy"):
         names = [member.replace("*", str(at)) for at in range(window or 1)]

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import demoreel
-from demoreel.dataset.formats.importing.files.folder import Folder
+from demoreel.dataset.formats.importing.files.folder import SourceFolder
 from demoreel.dataset.formats.importing.files.text import JsonFile
-from demoreel.dataset.formats.importing.files.video import Video
+from demoreel.dataset.formats.importing.files.video import VideoFile
 from machine import command, run, running, wait_for
 from recordings import (
     BARS,
@@ -239,7 +239,7 @@ def test_a_source_that_is_not_one_format_is_explained(source, path, stamped):
 
 
 def bars_video(full, matrix, tagged):
-    """The arithmetic is the standards' own, so that no fault of FFmpeg's can cancel out."""
+    """Make colour bars by the standards' formulas, so that FFmpeg's faults cannot cancel out."""
     red, blue = {601: (0.299, 0.114), 709: (0.2126, 0.0722)}[matrix]
     r, g, b = np.moveaxis(bars((128, 32)) / 255, 2, 0)
     y = red * r + (1 - red - blue) * g + blue * b
@@ -283,7 +283,7 @@ def test_colour_bars_survive(source, path, size, full, matrix, tagged):
 )
 def test_any_part_of_a_video_equals_decoding_in_order(options):
     data = mp4(map(numbered, range(50)), rate=30, **{"x264-params": options})
-    video = Video("a.mp4", lambda: io.BytesIO(data), None)
+    video = VideoFile("a.mp4", lambda: io.BytesIO(data), None)
     for start in range(48):
         assert numbers_in(np.stack([*video.footage(start, start + 3).frames()])) == [
             *range(start, start + 3)
@@ -294,16 +294,16 @@ def test_a_long_list_is_read_an_item_at_a_time_and_any_cut_is_named(tmp_path):
     items = [{"text": "é\\]" * n, "n": [n, -1.5e-7, None, True]} for n in (*range(400), 10**5)]
     file = tmp_path / "list.json"
     file.write_text(json.dumps(items, indent=1))
-    assert list(JsonFile(Folder(tmp_path), file).items()) == items
+    assert list(JsonFile(SourceFolder(tmp_path), file).items()) == items
     text = json.dumps(items[1:3])
     for end in range(1, len(text)):
         file.write_text(text[:end])
         with pytest.raises(demoreel.InputError, match="cut short"):
-            list(JsonFile(Folder(tmp_path), file).items())
+            list(JsonFile(SourceFolder(tmp_path), file).items())
 
 
 def test_a_videos_tag_need_not_be_utf8():
     sound = mp4(np.zeros((3, 16, 16, 3), np.uint8))
     odd = sound.replace(b"VideoHandler", b"Vid\xe9oHandler")
     assert odd != sound
-    assert len(Video("clip.mp4", lambda: io.BytesIO(odd), None)) == 3
+    assert len(VideoFile("clip.mp4", lambda: io.BytesIO(odd), None)) == 3

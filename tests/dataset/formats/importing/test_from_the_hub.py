@@ -1,4 +1,4 @@
-"""Against a stand-in for the Hub, through Hugging Face's real client."""
+"""Tests with Hugging Face's real client, against a stand-in for the Hub."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""On our own exports, which the real LeRobot reads. tests/lerobot has it write some too."""
+"""Imports our own exports, which the real LeRobot reads. tests/lerobot imports LeRobot's own."""
 
 import io
 import json
@@ -52,7 +52,7 @@ def video_of(root, index):
 
 @pytest.fixture
 def wild(source):
-    """In v2.1, with shapes and names that disagree with the data. Row n of all holds n."""
+    """Write v2.1 with shapes and names that disagree with the data. Row n holds the value n."""
     (source / "meta").mkdir(parents=True)
     info = {"codebase_version": "v2.1", "fps": 30, "data_path": DATA, "video_path": VIDEO}
     (source / "meta/info.json").write_text(json.dumps(info | {"features": FEATURES}, indent=1))

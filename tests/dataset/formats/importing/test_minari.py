@@ -1,4 +1,4 @@
-"""On datasets that Minari's own storage writes."""
+"""Imports datasets that Minari's own storage writes."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""On files that minecraft-gym's own recorder writes."""
+"""Imports files that minecraft-gym's own recorder writes."""
 
 import json
 import shutil

@@ -131,7 +131,7 @@ def test_a_bad_recording_is_named_and_the_rest_imports(source, path, harm, messa
 
 
 def chunks(first):
-    """Of 16 steps. The wheel turns in step 4, which the converter labels in step 5."""
+    """Make chunks of 16 steps. The wheel turns in step 4, and the converter labels step 5."""
     steps = np.arange(16)
     columns = {"camera": np.stack([steps * 0.0, steps + first + 0.1], 1), "forward": steps % 2}
     columns |= {"hotbar.3": (steps == 0) * 1, "hotbar.4": (steps == 5) * 1}
@@ -235,7 +235,8 @@ def doubling(times):
         pickle.dumps(np.zeros(1, [("a", float)])),
         pickle.dumps(doubling(31)),
         pickle.dumps([1])[:-3],
-        b"cnumpy\nndarray\n((I1\ntS'O'\nS'AAAAAAAA'\ntR.",  # An object at an address of its choice.
+        # An object at an address that the pickle chooses.
+        b"cnumpy\nndarray\n((I1\ntS'O'\nS'AAAAAAAA'\ntR.",
         b"\x80\x04Nr\xff\xff\xff\x7f.",  # A memo of 32 GB.
         b"\x80\x05\x96" + (2**40).to_bytes(8, "little"),
         b"Pa\n.",

@@ -57,7 +57,7 @@ def png(frame):
 
 @pytest.fixture
 def dataset(source):
-    """Its last step has only an observation, as RLDS's own tools record it."""
+    """Write an episode whose last step has only an observation, as RLDS's tools do."""
     seen = group(
         image={"image": {"dtype": "uint8"}}, count=tensor("int64", 2), cloud=tensor("float32", -1)
     )

@@ -44,7 +44,7 @@ def labels(source, path, steps):
 
 
 def record(path, steps):
-    """The same keys and motion, through the play page's input and into the built-in world."""
+    """Play the same keys and motion through the play page's input, in the built-in world."""
     keymap, hands = SchemeKeys(Controls.scheme, 0.05, Controls.from_array), Input()
     env = gym.make("demoreel/Survival-v0", width=SIZE[0], height=SIZE[1], frame_skip=1)
     with demoreel.Recorder(env, path) as env:

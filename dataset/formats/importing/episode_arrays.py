@@ -1,4 +1,4 @@
-"""What a reader finds of an episode, and how that becomes a store's rows and layers."""
+"""Turns the arrays that a reader finds for an episode into a store's rows and layers."""
 
 import hashlib
 import re
@@ -29,22 +29,22 @@ from demoreel.schemas.spec import Spec
 
 
 @dataclass(frozen=True)
-class Recording:
-    """`arrays` are as `Writer.add` takes them, and a camera's may be `Footage`."""
+class EpisodeArrays:
+    """One episode of a source. `arrays` are as for `Writer.add`, but cameras may be `Footage`."""
 
     arrays: Arrays
-    facts: Mapping[str, Any] = field(default_factory=dict)  # Of an episode's record.
+    facts: Mapping[str, Any] = field(default_factory=dict)  # Fields of the episode's record.
     columns: Mapping[str, Any] = field(default_factory=dict)  # Further arrays, which become layers.
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     holds: Mapping[str, Holds] = field(default_factory=dict)
     action_space: gym.Space[Any] | None = None
     notes: Sequence[str] = ()
-    place: Any = None  # In its dataset. Two episodes that are alike are then both kept.
+    place: Any = None  # Its position in its dataset, which gives identical episodes different ids.
     former_id: str | None = None
 
     @property
     def layout(self) -> Any:
-        """All that its spec follows from, in a form that is quick to compare."""
+        """Everything that the spec depends on, in a form that is quick to compare."""
         seen, done = self.arrays.observations, self.arrays.actions
         return _layout(seen), _layout(done), self.names, self.holds
 
@@ -79,7 +79,7 @@ class Recording:
 
 
 def id_from(parts: Iterable[Any]) -> str:
-    """An id that follows from content: bytes, arrays, and plain values."""
+    """Hash bytes, arrays and plain values into an episode's id."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -90,7 +90,7 @@ def id_from(parts: Iterable[Any]) -> str:
 
 
 def layer_names(keys: Iterable[str], spec: Spec) -> list[str]:
-    """As near to the source's as a layer's name can be."""
+    """Make valid layer names that are as close as possible to the source's keys."""
     return _layer_names(tuple(keys), spec) if keys else []
 
 
@@ -103,13 +103,13 @@ def _layer_names(keys: tuple[str, ...], spec: Spec) -> list[str]:
 
 
 def text_of(value: Any) -> str:
-    """A source's text, in the form that a store keeps."""
+    """Convert a source's text to the form that a store keeps."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")
     return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def instructions(texts: Iterable[Any]) -> dict[str, Any]:
-    """The facts for a text at each step: the first is the task, and any changes are captions."""
+    """Make facts from each step's text. The first text is the task, and changes are captions."""
     runs, start = [], 0
     for text, run in groupby(texts):
         runs.append(Caption(start, start := start + len(list(run)), text_of(text)))
