@@ -1,4 +1,4 @@
-"""A camera's frames, as a model takes them."""
+"""Reads a camera's frames in the form that a model takes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,15 +14,15 @@ Pixels = NDArray[np.uint8]  # RGB, with channels last.
 
 
 def frames_of(episode: Episode, key: str, rows: Sequence[int]) -> Iterator[Pixels]:
-    """One after another, in bounded memory. An absent frame is black."""
-    if rows and rows[-1] - rows[0] == len(rows) - 1:  # They follow each other.
+    """Yield the frames one at a time, in bounded memory. An absent frame is black."""
+    if rows and rows[-1] - rows[0] == len(rows) - 1:  # The rows are consecutive.
         cursor = Cursor(episode)
         return (as_rgb(cursor[key, row]) for row in rows)
     return (as_rgb(episode.array(key, row, row + 1)[0]) for row in rows)
 
 
 def shrunk(image: Image.Image, side: int, share: float = 1.0) -> NDArray[np.float32]:
-    """The middle `share` of a picture, as a square of mean colours from 0 to 1."""
+    """Shrink the middle `share` of a picture to a square of mean colours from 0 to 1."""
     margins = [length * (1 - share) / 2 for length in image.size]
     box = margins[0], margins[1], image.width - margins[0], image.height - margins[1]
     small = image.resize((side, side), Image.Resampling.BOX, box)

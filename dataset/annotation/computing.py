@@ -24,9 +24,13 @@ from demoreel.schemas.pictures import Holds
 
 @dataclass
 class Annotation:
-    """The ids of the episodes that were annotated and of those that had the layer already.
+    """What a run that adds a layer has done.
 
-    `skipped` has a line for each other episode. `version` is the last that this run made.
+    Attributes:
+        annotated: The ids of the episodes that were given the layer.
+        already_there: The ids of the episodes that had the layer before the run.
+        skipped: A line for each other episode, which says why it was skipped.
+        version: The last version of the store that the run made, or None if it made none.
     """
 
     annotated: list[str] = field(default_factory=list)
@@ -36,14 +40,14 @@ class Annotation:
 
 
 def writable(store: Source) -> Store:
-    """Refuses a store that can only be read, before any work is done."""
+    """Open a store to annotate. A read-only URL is refused before any work is done."""
     if isinstance(store, str):
         resolve(store)
     return as_store(store)
 
 
 def caught_up(store: Store) -> Store:
-    """The same episodes at the latest version, without those that have been dropped since."""
+    """Return the same episodes at the latest version, without any that were dropped since."""
     recover(store.path)  # A run that was killed may have left some layers.
     latest, wanted = open_store(store.path), set(store.ids)
     return latest.select([at for at, key in enumerate(latest.ids) if key in wanted])
@@ -52,7 +56,10 @@ def caught_up(store: Store) -> Store:
 def model_recipe(
     name: str, by: str, model: str, settings: Mapping[str, str | int], holds: Holds | None = None
 ) -> Recipe:
-    """For a column with a row for each observation. The model's name or folder may change."""
+    """Make the recipe of a model's column, which has a row for each observation.
+
+    The digest leaves out the model's name, so that moving the model does not make the layer stale.
+    """
     stored = (*settings.items(), ("model", model))
     return Recipe(
         name, by, digest_of(settings), 0, per_observation=True, holds=holds, settings=stored
@@ -60,7 +67,7 @@ def model_recipe(
 
 
 def require_own(store: Store, recipes: Sequence[Recipe], again: bool | None) -> None:
-    """A built-in layer has a usual name, which the user or an import may have given to another."""
+    """Refuse to write over a layer that has the same name but was made by something else."""
     makers = {recipe.name: recipe.by for recipe in recipes}
     for had in () if again else store.spec.layers:
         if had.by != makers.get(had.name, had.by):
@@ -79,7 +86,7 @@ def compute_layer(
     progress: Progress,
     bases: Mapping[str, str] | None = None,
 ) -> Annotation:
-    """As `compute_layers`, for a function that gives one layer's value."""
+    """Call `compute_layers` for a function that returns the value of a single layer."""
     return compute_layers(
         store, [recipe], partial(_alone, function), again, workers, progress, bases
     )
@@ -94,9 +101,11 @@ def compute_layers(
     progress: Progress,
     bases: Mapping[str, str] | None = None,
 ) -> Annotation:
-    """`function` gives a value for each recipe. The recipes get their times and types here.
+    """Compute and commit layers for the episodes that need them.
 
-    `again` is the user's `replace`. `bases` maps ids to the `basis` that their layers should have.
+    `function` returns a value for each recipe. The recipes are given their times and types here.
+    `again` is the user's `replace`. `bases` maps each id to the `basis` that its layers should
+    have.
     """
     for recipe in recipes:
         _require_free(recipe.name, store)
@@ -112,7 +121,8 @@ def compute_layers(
     if model:
         recipes = [_typed_as(layer.recipe, new) for layer, new in zip(model, recipes, strict=True)]
     timed = [replace(recipe, at=next_time(store.spec)) for recipe in recipes]
-    # Only an episode with a final observation shows whether a column has a row for that too.
+    # Episodes with a final observation go first, since only they show whether a column has a row
+    # for each step or for each observation.
     tasks.sort(key=store.facts("lacks_final_observation").__getitem__)
     job = _Annotator(store, function, timed, bases or {}, is_settled=model is not None)
     outcomes = workers.run(
@@ -132,7 +142,7 @@ def standing_layers(
     again: bool | None,
     bases: Mapping[str, str] | None = None,
 ) -> Iterator[list[Layer]]:
-    """For each episode, its layers of those names if none is to be computed anew, or else []."""
+    """Yield each episode's layers for these recipes, or [] if any must be computed again."""
     again = checked_flag("replace", again)
     facts = store.ids, store._covering_layers(), store.facts("offset"), store.lengths.tolist()
     for key, layers, start, length in zip(*facts, strict=True):
@@ -157,7 +167,7 @@ def _require_free(name: str, store: Store) -> None:
 def _stands(
     had: Layer, recipe: Recipe, again: bool | None, steps: tuple[int, int], basis: str
 ) -> bool:
-    """A column follows a trim, but a fact of other steps is out of date."""
+    """Say whether a layer can stay. A trim makes a fact stale, but not a column."""
     is_current = had.place is not None or had.steps == steps
     is_same = (had.recipe.digest, had.basis) == (recipe.digest, basis)
     return is_current and (is_same if again is None else not again)
@@ -181,7 +191,7 @@ class _Annotator:
     is_settled: bool  # Whether the recipes have their types.
 
     def settle(self) -> bool:
-        """Take the types from the episodes that another worker has done, if there are any."""
+        """Take the recipes' types from layers that another worker has committed, if any."""
         if not self.is_settled:
             known = {(each.name, each.at): each for each in read_catalog(self.store.path).recipes}
             typed = [known[key] for each in self.recipes if (key := (each.name, each.at)) in known]
@@ -190,7 +200,7 @@ class _Annotator:
         return self.is_settled
 
     def run(self, tasks: Iterable[int]) -> Iterator[str | None]:
-        """For each, why it was skipped, if it was."""
+        """Annotate each episode, and yield the reason why it was skipped, or None."""
         self.settle()
         summary = f"{', '.join(each.name for each in self.recipes)} by {self.recipes[0].by}"
         writer = LayerWriter(self.store.path, "annotate", summary, since=self.store.version)

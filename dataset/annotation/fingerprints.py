@@ -1,4 +1,4 @@
-"""Tells one function from another, so that a changed one is not taken for a second run."""
+"""Fingerprints a function, so that `annotate` notices when the function has changed."""
 
 import dis
 import inspect
@@ -20,9 +20,9 @@ def name_of(function: Any) -> str:
 
 
 def fingerprint(function: Any) -> str:
-    """It follows from the code, and from the plain numbers and text that the code reads.
+    """Hash a function's code, and the plain numbers and text that the code reads.
 
-    Objects, such as a model's weights, do not count, and nor do the functions that it calls.
+    The hash leaves out objects, such as a model's weights, and the functions that the code calls.
     """
     return digest_of(list(_parts(function)))
 
@@ -33,7 +33,7 @@ def _parts(function: Any) -> Iterator[Any]:
         yield from _parts(function.func)
         return
     called = function if inspect.isroutine(function) else type(function).__call__
-    called = getattr(function, "forward", called)  # A torch module's own code is there.
+    called = getattr(function, "forward", called)  # A torch module's code is in `forward`.
     if not isinstance(code := getattr(called, "__code__", None), CodeType):
         yield name_of(function)
         return
@@ -41,7 +41,7 @@ def _parts(function: Any) -> Iterator[Any]:
     yield from ((step.opname, step.argval) for step in steps if _is_simple(step.argval))
     values = dict(called.__globals__)
     for name, cell in zip(code.co_freevars, called.__closure__ or (), strict=True):
-        with suppress(ValueError):  # It is not bound yet.
+        with suppress(ValueError):  # The variable is not bound yet.
             values[name] = cell.cell_contents
     read, written = (
         {step.argval for step in steps if step.opname in (f"{verb}_GLOBAL", f"{verb}_DEREF")}

@@ -26,7 +26,7 @@ from demoreel.schemas.errors import DamageError, DemoreelError, InputError
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.spec import Spec
 
-Labels = dict[str, packing.Columns]  # By what was replaced: "expert" or "rewards".
+Labels = dict[str, packing.Columns]  # The key is what was replaced: "expert" or "rewards".
 
 
 class UnlabelledError(DemoreelError):
@@ -35,7 +35,13 @@ class UnlabelledError(DemoreelError):
 
 @dataclass
 class Relabelling:
-    """The ids of the episodes relabelled, a line for each other, and the version that has them."""
+    """What `relabel` has done.
+
+    Attributes:
+        relabelled: The ids of the episodes that were relabelled.
+        skipped: A line for each other episode, which says why it was skipped.
+        version: The version of the store that has the new values, or None if nothing changed.
+    """
 
     relabelled: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
@@ -45,7 +51,7 @@ class Relabelling:
 @dataclass(frozen=True)
 class _Draft:
     shard: Shard
-    members: list[Episode]  # As they were read.
+    members: list[Episode]  # The shard's episodes, as they were when they were read.
     labelled: dict[str, Labels]  # By id.
 
 
@@ -55,16 +61,17 @@ def commit_labels(
     label: Callable[[Episode, list[str]], Labels],
     progress: Progress,
 ) -> Relabelling:
-    """Each shard's table is written again, beside the same frames. `by` goes in the records.
+    """Write each shard's table again with new values, and commit it. No frame is rewritten.
 
-    `label` is also given the list of lines on what was skipped, to add to.
+    `by` says what made the values, and goes into the episodes' records. `label` receives an episode
+    and the list of skipped episodes' reasons, to which it may add.
     """
     log, result = Log(store.path), Relabelling()
     catalog, waiting = open_store(store.path)._catalog, set(store.ids)
     dropped = catalog.column("id", catalog.rows(dropped=True)).to_pylist()
     result.skipped += [f"{key}: it has been dropped." for key in dropped if key in waiting]
     with drafting(store.path, catalog) as new_folder:
-        while waiting:  # Again for those that a rival has moved or untrimmed meanwhile.
+        while waiting:  # Retry episodes that another writer has moved or untrimmed meanwhile.
             latest, drafts = Store(store.path, catalog), []
             for positions in progress(_by_shard(latest, waiting)):
                 members = [latest[position] for position in positions]
@@ -107,7 +114,10 @@ def expert_columns(
     subgoals: Sequence[str | None] = (),
     kept: Sequence[Any] = (),
 ) -> packing.Columns:
-    """`controls` has each leaf's value for each step. `kept` has any actions kept as given."""
+    """Make the expert's columns from each step's controls, which have a value for each leaf.
+
+    `kept` has any discrete actions that must be stored as given, and not encoded from the controls.
+    """
     values: dict[str, Sequence[Any]] = {"expert_action_present": [True] * len(controls)}
     values["subgoal"] = subgoals or [None] * len(controls)
     columns = spec.controls_of("expert"), spec.actions_of("expert"), spec.action_codecs
@@ -129,7 +139,7 @@ def _as_arrow(spec: Spec, values: Mapping[str, Sequence[Any]]) -> packing.Column
 
 
 def _by_shard(store: Store, wanted: set[str]) -> list[list[int]]:
-    """The positions of all the episodes of each shard that has a wanted one."""
+    """For each shard that has a wanted episode, list the positions of all its episodes."""
     ids, shards = (store._fact(name).to_pylist() for name in ("id", "shard"))
     members = defaultdict(list)
     for position, shard in enumerate(shards):

@@ -28,7 +28,7 @@ class ModelError(InputError):
 
 
 class _Bar(tqdm):  # type: ignore[type-arg]
-    """A model that is in the cache already shows none."""
+    """A download bar that appears after a delay, so that a cached model shows no bar."""
 
     def __init__(self, *work: Any, name: str = "", **options: Any) -> None:
         options.update(delay=1, leave=False, disable=None)
@@ -37,7 +37,7 @@ class _Bar(tqdm):  # type: ignore[type-arg]
 
 @dataclass(frozen=True)
 class Pretrained:
-    name: str  # On the Hub, or a folder's absolute path.
+    name: str  # A name on the Hub, or the absolute path of a folder.
 
     @classmethod
     def named(cls, name: str | os.PathLike[str]) -> Self:
@@ -49,7 +49,7 @@ class Pretrained:
 
     @cached_property
     def folder(self) -> Path:
-        """It is downloaded if need be."""
+        """The folder that has the model's files, which are downloaded if necessary."""
         if not find_spec("transformers"):
             raise ModelError(
                 f"The model {self.name} needs the package transformers. Install it with: "
@@ -65,7 +65,7 @@ class Pretrained:
 
     @cached_property
     def digest(self) -> str:
-        """Of a sample of its weights, so that another model under the same name is noticed."""
+        """A hash of a sample of the weights, which tells apart two models of the same name."""
         digest = hashlib.sha256()
         for path in sorted(self.folder.glob("*.safetensors")):
             with self._explained(), path.open("rb") as file:
@@ -83,26 +83,26 @@ class Pretrained:
             return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
     def load(self, kind: str, **options: Any) -> Any:
-        """Call `from_pretrained` on that class of transformers."""
+        """Call `from_pretrained` on the transformers class whose name is `kind`."""
         folder = self.folder
         with self._explained(), _quiet() as transformers:
             own = getattr(transformers, kind)
             return own.from_pretrained(folder, trust_remote_code=False, **options)
 
     def network(self, kind: str, device: str | None, **options: Any) -> Any:
-        """On a GPU, where there is one."""
+        """Load the network onto `device`, which is by default a GPU if there is one."""
         import torch
 
         from demoreel.schemas.devices import device_for
 
         place, options = device_for(device), options | {"output_loading_info": True}
         loaded, report = self.load(kind, use_safetensors=True, dtype=torch.float32, **options)
-        if missing := sorted(report["missing_keys"]):  # They would be left as random numbers.
+        if missing := sorted(report["missing_keys"]):  # Missing weights would stay random.
             raise ModelError(f"{self.name} lacks the weights {some_of(missing)}. Choose another.")
         return loaded.to(place).eval()
 
     def pixel_values(self, pictures: Sequence[Pixels], side: int) -> Any:
-        """A batch for the model. Pictures are stretched to a square, so nothing is cropped off."""
+        """Make a batch for the model. Pictures are stretched to a square, and never cropped."""
         import torch
 
         squares = [
@@ -145,7 +145,7 @@ class Pretrained:
 
 @contextmanager
 def _quiet() -> Iterator[Any]:
-    """Loading takes a moment, and its bar and its notices would break into ours."""
+    """Silence transformers while it loads, since its output would break into our progress bar."""
     import transformers
 
     logging = transformers.utils.logging

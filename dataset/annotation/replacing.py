@@ -1,4 +1,4 @@
-"""Replaces a column or a fact that was recorded, with what a function gives."""
+"""Replaces a recorded column or fact with the values that a function returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,10 +32,10 @@ def replace_recorded(
     workers: Workers,
     progress: Progress,
 ) -> Annotation:
-    """In one commit, once the function has given every episode's value."""
+    """Compute every episode's new value, and then commit all the values at once."""
     values, result = {}, Annotation()
     for key, value in zip(
-        store.ids, for_each(store, _Asker(function), workers, progress), strict=True
+        store.ids, for_each(store, _DamageCatcher(function), workers, progress), strict=True
     ):
         if value is None or isinstance(value, DamageError):
             result.skipped.append(str(value or f"{key}: the function gave None."))
@@ -71,7 +71,7 @@ def _expert_columns(episode: Episode, controls: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Asker:
+class _DamageCatcher:
     function: Callable[[Episode], Any]
 
     def __call__(self, episode: Episode) -> Any:

@@ -1,4 +1,4 @@
-"""What a function has given for an episode, as a layer."""
+"""Turns the value that a function has returned for an episode into a layer."""
 
 import reprlib
 from collections.abc import Mapping
@@ -16,15 +16,16 @@ from demoreel.schemas.leaves import as_numbers, is_exact
 from demoreel.schemas.plain import is_whole, to_plain
 from demoreel.schemas.spaces import MOST_VALUES
 
-_MOST_FACT_BYTES = 2**12  # Every reader of the store holds every episode's.
+_MOST_FACT_BYTES = 2**12  # Facts stay small, since every reader holds all of them in memory.
 
 
 def as_layer(
     value: Any, episode: Episode, recipe: Recipe, is_settled: bool
 ) -> tuple[Layer, NDArray[Any] | None]:
-    """Returns the layer, and its rows if it is a column.
+    """Return the layer, and its rows if it is a column.
 
-    `is_settled` says that an earlier episode has given the recipe its type, which this must fit.
+    `is_settled` says that an earlier episode has fixed the recipe's type, which this value must
+    fit.
     """
     steps, rows = (episode.offset, episode.offset + len(episode)), _as_rows(value)
     said = f"For episode {episode.id}, the function gave"
@@ -60,7 +61,7 @@ def as_layer(
 
 
 def _as_rows(value: Any) -> NDArray[Any] | None:
-    """None if it is one value."""
+    """Return the value as a column's rows, or None if it is a single value."""
     if isinstance(value, str | bytes | Mapping):
         return None
     if (numbers := as_numbers(value)) is not None:

@@ -20,7 +20,12 @@ MOST_MATCHES = 10_000
 
 @dataclass(frozen=True)
 class Match(Stretch):
-    """A stretch that `search` has found. `step` shows it best, and `similarity` is a cosine."""
+    """A stretch of steps that `search` has found.
+
+    Attributes:
+        step: The step of the episode that shows the match best.
+        similarity: The cosine similarity between the match and the query.
+    """
 
     step: int
     similarity: float
@@ -36,22 +41,28 @@ def search(
     model: str | os.PathLike[str] | None = None,
     progress: Progress = iter,
 ) -> list[Match]:
-    """Find moments by what the camera sees, the most alike first. Run `embed` before.
+    """Find moments by what the camera sees, and return the best matches first.
 
-    The results do not overlap each other or the query. `Curator.caption_all` captions them, and
-    `WindowDataset(store, within=...)` trains on them.
+    Run `embed` on the store before you search. The matches overlap neither each other nor the
+    query. `Curator.caption_all` captions them, and `WindowDataset(store, within=...)` serves them.
 
     Args:
-        store: Where to look: a store, or a view of one.
-        like: A frame, as (episode, step) or "ID:STEP". A stretch, as (episode, start, stop),
-            "ID:START:STOP" or a `Match`. Or a picture, as a file, an array or a PIL image.
-        text: A sentence, in place of `like`. The store must be embedded with SigLIP or CLIP.
-        count: How many results to give at most.
-        key: The column of vectors. It may be one that your own function has added.
-        model: The name or folder of the model that made the column, if it cannot be found.
+        store: The store, or the view of a store, in which to look.
+        like: The query. A frame is (episode, step) or "ID:STEP". A stretch is (episode, start,
+            stop), "ID:START:STOP" or an earlier match. A picture is a path, an array or a PIL
+            image.
+        text: A sentence to look for, in place of `like`. The store must have been embedded with
+            SigLIP or CLIP.
+        count: The most matches to return.
+        key: The column of vectors to compare. It may be a column that you added with `annotate`.
+        model: The name or the folder of the model that made the column. Give it if the model has
+            moved, or is not on this machine.
+        progress: A function, such as `tqdm`, that shows the progress of building the index.
 
     Example:
-        for match in demoreel.search("data/arm", text="a hand holding a pear"):
+        demoreel.embed("data/wood", "quick")
+        store = demoreel.open("data/wood")
+        for match in demoreel.search(store, (store[0], 20), count=3):
             print(match.episode.id, match.start, match.stop, match.similarity)
     """
     if (like is None) == (text is None):
@@ -75,7 +86,7 @@ def search(
 
 
 def _scope_of(view: Store, index: Index) -> tuple[matching.Scope, Indices]:
-    """The rows that the view shows, and for each episode of the index, its place in the view."""
+    """Return the index's rows that the view shows, and each indexed episode's place in the view."""
     ids = view.ids
     numbers = np.array([index.numbers.get(key, -1) for key in ids], np.int64)
     (found,) = np.nonzero(numbers >= 0)
@@ -111,7 +122,7 @@ def _warn_of(lacking: list[str], index: Index) -> None:
         )
 
 
-def _match(hit: matching.Hit, view: Store, index: Index, positions: Indices) -> Match:
+def _match(hit: matching.RowMatch, view: Store, index: Index, positions: Indices) -> Match:
     number = index.bounds.searchsorted(hit.best, "right") - 1
     episode = view[positions[number]]
     rows = np.array([hit.rows.start, hit.rows.stop, hit.best]) - index.bounds[number]

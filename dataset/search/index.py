@@ -1,4 +1,4 @@
-"""A store's embeddings in one file on this machine, so that a query reads them at memory speed."""
+"""Caches a store's embeddings in one local file, so that a query reads them at memory speed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -22,7 +22,7 @@ from demoreel.schemas.layers import Layer, Recipe
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
-_BLOCK = 256  # Rows, which stay in the processor's cache as they are widened to floats.
+_BLOCK = 256  # This many rows stay in the processor's cache while they are widened to floats.
 
 
 class _Member(NamedTuple):
@@ -33,24 +33,24 @@ class _Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Index:
-    """A row for each embedded frame. Trims, drops and tags leave it as it is.
+    """A row for each embedded frame of a store. Trims, drops and tags do not change the index.
 
-    Each vector has a length of 1, and is kept as `codes` of a byte, times its scale. One that is
-    absent has a scale of 0. The arrays after those have an item for each episode.
+    Each vector has a length of 1, and is stored as one-byte `codes` times a scale. An absent vector
+    has a scale of 0. `means`, `bounds` and `first_steps` have an item for each episode.
     """
 
     recipe: Recipe
     codes: NDArray[np.int8]
     scales: Floats
-    leanings: Floats  # Each row's product with the mean of all.
-    means: Floats  # Of the episode's rows.
-    bounds: Indices  # Where its rows begin, and at last where they all end.
-    first_steps: Indices  # Of its first row, counted as recorded.
-    numbers: dict[str, int]  # By its id, its place in those arrays.
+    leanings: Floats  # The dot product of each row with the mean of all rows.
+    means: Floats  # The mean of each episode's rows.
+    bounds: Indices  # Each episode's first row, followed by the total number of rows.
+    first_steps: Indices  # The step of each episode's first row, in the untrimmed episode.
+    numbers: dict[str, int]  # Maps each id to the episode's position in the three arrays above.
 
     @classmethod
     def of(cls, store: Store, key: str, progress: Progress = iter) -> Self:
-        """Of the whole store, even if that is a view. It is built when the layer has changed."""
+        """Load the index of the whole store, even for a view. Build it if the layer has changed."""
         recipe, everything = recipe_of(store, key), store._with_dropped()
         ids, kind = everything.ids, (recipe.digest, recipe.column)
         found = enumerate(own.get(key) for own in everything._catalog.layers(everything._rows))
@@ -70,7 +70,7 @@ class Index:
 
     @property
     def every(self) -> int:
-        """The steps from one row to the next."""
+        """The number of steps from one row to the next."""
         return _stride_of(self.recipe)
 
     @property
@@ -81,11 +81,11 @@ class Index:
         return np.asarray(self.codes[rows] * self.scales[rows, None])
 
     def products(self, queries: Floats) -> Floats:
-        """By query and row."""
+        """Return the dot product of each query with each row."""
         return _products(self.codes, self.scales, queries)
 
     def likeness(self, queries: Floats) -> Floats:
-        """Cosines about the store's mean, since what all its frames share tells none apart."""
+        """Return cosines after subtracting the store's mean, which tells no two frames apart."""
         mean = self.mean
         centred = queries - mean
         centred /= np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-3)
@@ -106,7 +106,7 @@ def recipe_of(store: Store, key: str) -> Recipe:
 
 
 def embeddings_in(store: Store) -> list[Recipe]:
-    """The layers that can be searched, which are those of float vectors."""
+    """List the layers that can be searched, which are the columns of float vectors."""
     layers = store.spec.layers
     return [r for r in layers if "float" in (r.type or "") and len(r.shape) == 1 and r.shape[0] > 1]
 
@@ -133,7 +133,7 @@ def _build(
     scales, means = np.zeros(shape[0], np.float32), np.zeros((len(members), shape[1]), np.float32)
     try:
         with filling(path.with_suffix(".npy")) as draft:
-            # Written, not mapped, since a full disk would kill a process that writes to a map.
+            # Write the file and do not map it: with a memory map, a full disk kills the process.
             with draft.open("wb") as file:
                 header = {"descr": "|i1", "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
@@ -160,7 +160,7 @@ def _build(
 
 
 def _unit_vectors(member: _Member, every: int) -> Iterator[Floats]:
-    """An episode that is damaged stops the search only until it is dropped."""
+    """Yield an episode's vectors, scaled to length 1. Damage is an error unless it is dropped."""
     (start, stop), done = member.layer.steps, 0
     try:
         for block in stored_rows(member.episode, member.layer, (start, stop)):

@@ -1,4 +1,4 @@
-"""Lays episodes out on a plane by their embeddings, so that those which look alike lie together."""
+"""Lays episodes out on a plane by their embeddings, so that similar episodes lie together."""
 
 import math
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ _AXES, _MOST_CLUSTERS, _TRIES, _ROUNDS = 8, 8, 5, 20
 
 @dataclass(frozen=True)
 class EpisodeMap:
-    positions: NDArray[np.intp]  # In the view, of the episodes that have an embedding.
-    places: Floats  # Across and down, from 0 to 1: their first two principal components.
-    clusters: NDArray[np.intp]  # The largest is 0.
+    positions: NDArray[np.intp]  # The positions in the view of the episodes that have an embedding.
+    places: Floats  # Each episode's first two principal components, scaled from 0 to 1.
+    clusters: NDArray[np.intp]  # Each episode's cluster. The largest cluster has the number 0.
 
 
 def map_of(view: Store, key: str) -> EpisodeMap:
@@ -27,7 +27,8 @@ def map_of(view: Store, key: str) -> EpisodeMap:
         return EpisodeMap(positions, np.empty((0, 2), np.float32), positions)
     means -= means.mean(axis=0)
     axes = np.linalg.eigh(means.T @ means)[1][:, ::-1][:, :_AXES]
-    axes *= np.sign(axes[abs(axes).argmax(axis=0), range(axes.shape[1])])  # So that it never flips.
+    # Fix each axis's sign, so that the map never flips.
+    axes *= np.sign(axes[abs(axes).argmax(axis=0), range(axes.shape[1])])
     points = means @ axes
     plane = points[:, :2] - (points[:, :2].min(axis=0) + points[:, :2].max(axis=0)) / 2
     places = 0.5 + plane / np.ptp(plane, axis=0).clip(1e-6)
@@ -35,7 +36,7 @@ def map_of(view: Store, key: str) -> EpisodeMap:
 
 
 def _clusters(points: Floats) -> NDArray[np.intp]:
-    """By k-means, the best of a few tries."""
+    """Cluster the points with k-means, and keep the best of a few tries."""
     count = min(math.ceil(math.sqrt(len(points) / 2)), _MOST_CLUSTERS)
     rng = np.random.default_rng(0)
     _, labels = min(

@@ -1,4 +1,4 @@
-"""From how alike each embedded frame is to a few distinct stretches."""
+"""Turns the similarity of each embedded frame into a few distinct stretches."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,29 +8,29 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.search.index import Floats, Index, Indices
 
-_MOST_FRAMES = 6  # That stand for a stretch.
+_MOST_FRAMES = 6  # A stretch is compared by at most this many of its frames.
 _SPEEDS = (1.0, 0.7, 1.4)  # Another episode may do the same more slowly, or more quickly.
-# Shares of the way from the usual likeness up to a peak's. A moment lasts while it stays above the
-# first, and the next one must lie beyond a dip to the second.
+# Two thresholds, as shares of the way from the mean similarity up to a peak's. A match lasts while
+# it stays above the first. The similarity must dip to the second before the next match.
 _LASTS, _DIPS = 0.8, 0.5
 
 
-class Hit(NamedTuple):
+class RowMatch(NamedTuple):
     rows: range
-    best: int  # The row that shows it best.
+    best: int  # The row that shows the match best.
     likeness: float
 
 
 class Scope(NamedTuple):
-    """Which rows may be found, and for each row, the first and the end of its episode's."""
+    """A mask of the rows that may be found, and for each row, the bounds of its episode's rows."""
 
     allowed: NDArray[np.bool_]
     firsts: Indices
     ends: Indices
 
 
-def like_frame(likeness: Floats, scope: Scope, count: int, own: range | None) -> Iterator[Hit]:
-    """`own` are the rows of the query itself, which is no result."""
+def like_frame(likeness: Floats, scope: Scope, count: int, own: range | None) -> Iterator[RowMatch]:
+    """Yield the best matches for a frame. `own` has the query's rows, which are left out."""
     left = np.where(scope.allowed, likeness, -np.inf)
     usual = float(likeness[scope.allowed].mean()) if scope.allowed.any() else 0.0
 
@@ -52,12 +52,12 @@ def like_frame(likeness: Floats, scope: Scope, count: int, own: range | None) ->
     for _ in range(count):
         if left[row := int(left.argmax())] == -np.inf:
             return
-        yield Hit(around(row, _LASTS), row, float(left[row]))
+        yield RowMatch(around(row, _LASTS), row, float(left[row]))
         pass_over(row)
 
 
-def like_stretch(index: Index, own: range, scope: Scope, count: int) -> Iterator[Hit]:
-    """Frames must be alike in the same order, at about the same pace."""
+def like_stretch(index: Index, own: range, scope: Scope, count: int) -> Iterator[RowMatch]:
+    """Yield the stretches whose frames are like the query's, in order and at a similar pace."""
     offsets = np.unique(np.linspace(0, len(own) - 1, _MOST_FRAMES).round().astype(int))
     offsets = offsets[index.scales[own.start + offsets] > 0]
     likeness, rows = index.likeness(index.vectors(own.start + offsets)), len(scope.allowed)
@@ -83,5 +83,5 @@ def like_stretch(index: Index, own: range, scope: Scope, count: int) -> Iterator
         if left[row := int(left.argmax())] == -np.inf:
             return
         found = range(row, row + lengths[row])
-        yield Hit(found, found[len(found) // 2], float(left[row]))
+        yield RowMatch(found, found[len(found) // 2], float(left[row]))
         pass_over(found)

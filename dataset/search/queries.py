@@ -1,4 +1,4 @@
-"""What can be searched for, and the vectors that stand for it."""
+"""Parses search queries, and turns them into vectors."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _MOST_CHARACTERS = 10_000
 
 
 def stretch_in(store: Store, like: Any) -> Stretch | None:
-    """None if it is not a moment of an episode, and so should be a picture."""
+    """Parse a query as a stretch of an episode. Return None if it must be a picture instead."""
     if isinstance(like, str) and (found := MOMENT.fullmatch(like)):
         like = found[1], *(int(step) for step in found.groups()[1:] if step)
     if not (isinstance(like, tuple) and len(like) in (2, 3)):
@@ -41,7 +41,7 @@ def stretch_in(store: Store, like: Any) -> Stretch | None:
 
 
 def rows_of(stretch: Stretch, index: Index) -> range:
-    """The index's rows that lie nearest to it."""
+    """Return the rows of the index that lie nearest to a stretch."""
     key, number = index.recipe.name, index.numbers.get(stretch.episode.id)
     if number is not None:
         own = range(*index.bounds[number : number + 2])
@@ -74,7 +74,7 @@ def sentence_vector(text: Any, index: Index, model: Model) -> Floats:
 
 
 def _embedder(index: Index, model: Model) -> Embedder:
-    """The one that made the index, since another's vectors would mean something else."""
+    """Load the embedder that made the index. Vectors from another model are not comparable."""
     recipe = index.recipe
     if (name := recipe.setting("model")) is None:
         raise InputError(
@@ -96,14 +96,14 @@ def _embedder(index: Index, model: Model) -> Embedder:
 
 
 def _may_load(name: str) -> bool:
-    """A store may be anyone's, so it does not choose what is downloaded."""
+    """Say whether a model is built in or already here. A store must not choose a download."""
     from huggingface_hub import try_to_load_from_cache
 
     if name in (QUICK, *MODELS.values()) or os.path.isdir(name):  # noqa: PTH112  (never raises)
         return True
     try:
         return isinstance(try_to_load_from_cache(name, "config.json"), str)
-    except ValueError:  # It is no name of a repository.
+    except ValueError:  # It is not a valid name of a repository.
         return False
 
 

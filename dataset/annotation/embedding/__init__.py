@@ -43,25 +43,30 @@ def embed(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> Annotation:
-    """Add a column with a vector that describes what a camera sees, for `search` and for training.
+    """Add a column of vectors that describe what a camera sees, for `search` and for training.
 
-    As with `annotate`, running it again does only the episodes that lack the column.
+    As with `annotate`, a second run does only the episodes that lack the column.
 
     Args:
-        store: A store, a view of one, or some episodes.
-        model: "dinov2"; "siglip", which also lets you search by text; or "quick", which needs no
-            download. Or another DINOv2, SigLIP or CLIP, by its name on Hugging Face or its folder.
-        every: With 10, every tenth frame is embedded. The steps between repeat the last vector.
-        camera: The column of photos. By default the first.
+        store: A store, a view of a store, or some episodes.
+        model: "dinov2", "siglip" or "quick". SigLIP also lets you search by text, and "quick" needs
+            no download. You can also give the folder or the Hugging Face name of any DINOv2,
+            SigLIP or CLIP model.
+        every: Embed one frame in this many. The steps between repeat the previous vector.
+        camera: The column of photos to embed. The default is the first camera.
         name: The name of the new column.
-        size: For DINOv2, frames are resized to this many pixels a side. By default it is 224, or
-            112 for small frames.
-        device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
-        replace: True embeds anew. By default that happens if the model or a setting has changed.
-        workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
+        size: The side, in pixels, to which frames are resized for DINOv2. The default is 224, or
+            112 for frames of up to 128 pixels a side.
+        device: Where the model runs, such as "cpu" or "cuda:1". The default is a GPU, if any.
+        replace: True embeds every episode again, and False keeps existing vectors. By default,
+            episodes are embedded again if the model's weights or a setting have changed.
+        workers: How many processes share the work.
+        cluster: The address of a Dask scheduler on which to run the workers.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
 
     Example:
-        demoreel.embed("data/arm", "siglip", every=15)
+        demoreel.embed("data/wood", "quick", every=15)
+        print(demoreel.open("data/wood")[0]["embedding"].shape)
     """
     chosen, pool = writable(store), Workers(workers, cluster)
     column, every = camera_of(chosen.spec, camera), whole("every", every, 1)
@@ -79,10 +84,10 @@ def embed(
 
 
 def _vectors_of(embedder: Embedder, key: str, every: int, episode: Episode) -> NDArray[np.float16]:
-    """The first frame that is there stands for each block of `every` rows. With none, it is NaN."""
+    """Embed the first present frame of each block of `every` rows. A block with none gets NaN."""
     rows = np.flatnonzero(episode.present(key))
     blocks, firsts = np.unique(rows // every, return_index=True)
-    # With no frame at all, a black one shows how long the vectors are.
+    # If the episode has no frame at all, embed a black frame to learn the vectors' length.
     frames, batches = frames_of(episode, key, rows[firsts].tolist() or [0]), []
     while batch := list(islice(frames, _BATCH)):
         batches.append(embedder.pictures(batch))

@@ -1,4 +1,4 @@
-"""What turns pictures, and for some models sentences, into vectors."""
+"""Turns pictures into vectors, and sentences too if the model knows text."""
 
 import os
 from collections.abc import Sequence
@@ -24,17 +24,17 @@ _SMALL_PHOTO, _SMALL_SIDE, _USUAL_SIDE = 128, 112, 224
 
 @dataclass(frozen=True)
 class Embedder:
-    """With no model, it gives the quick descriptor. Every vector has a length of 1."""
+    """Makes vectors of length 1, with a model or else with the quick descriptor."""
 
     model: Pretrained | None = None
-    side: int = 0  # Of the square that the model sees.
+    side: int = 0  # The side of the square picture that the model sees.
     device: str | None = None
 
     @classmethod
     def of(
         cls, name: str | os.PathLike[str], side: int | None, photo: int, device: str | None
     ) -> Self:
-        """`photo` is the longer side of the pictures that it will see."""
+        """Choose an embedder by name. `photo` is the longer side of the camera's frames."""
         if name == QUICK:
             if side is not None:
                 raise InputError("The quick descriptor takes no size. Leave that out.")

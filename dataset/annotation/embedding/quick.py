@@ -18,14 +18,14 @@ def descriptors(pictures: Sequence[Pixels]) -> Floats:
 
 
 def _descriptor(image: Image.Image) -> Floats:
-    """The middle counts twice, since that is where a player or a wrist camera points."""
+    """Describe one picture. The middle counts twice, since a player or a gripper aims there."""
     whole = shrunk(image, _SIDE)
     parts = shrunk(image, 6) - 0.5, _edges(whole), _colours(whole), _colours(shrunk(image, 12, 0.3))
     return np.concatenate([part.ravel() / (np.linalg.norm(part) + 1e-6) for part in parts])
 
 
 def _colours(picture: Floats) -> Floats:
-    """How much there is of each hue at each brightness. Shade changes only the brightness."""
+    """Count the pixels of each hue at each brightness. Shade changes only the brightness."""
     total = picture.sum(axis=2) + 0.05
     shares = (picture[..., 0] / total - 1 / 3) * 3, (picture[..., 2] / total - 1 / 3) * 3
     red, blue = (((share + 0.5) * _LEVELS).clip(0, _LEVELS - 1).astype(int) for share in shares)
@@ -35,7 +35,7 @@ def _colours(picture: Floats) -> Floats:
 
 
 def _edges(picture: Floats) -> Floats:
-    """How strong the edges of each direction are, in each cell of a grid."""
+    """Measure the strength of the edges in each direction, in each cell of a grid."""
     down, across = np.gradient(picture.mean(axis=2))
     direction = np.rint(np.arctan2(down, across) / np.pi * _DIRECTIONS).astype(int) % _DIRECTIONS
     cell = np.arange(_SIDE) * _CELLS // _SIDE

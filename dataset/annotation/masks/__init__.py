@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 SIDE = 512
 
-_LOST_STEPS = 40  # A goal that has been out of sight for so long is given up.
+_LOST_STEPS = 40  # Tracking stops when a goal has been out of sight for this many steps.
 
 
 def track_objects(
@@ -53,23 +53,30 @@ def track_objects(
 ) -> Annotation:
     """Add a column of masks, by following each clicked object from frame to frame with SAM 2.
 
-    Objects are the goals that a player has clicked, and those of `Curator.mark_object` and the
-    review page. A pixel is 0, or the number of its object, counted from 1 in each episode. Episodes
-    with no click are left alone. Running it again does only the episodes whose clicks have changed.
+    The objects are those that were clicked as goals on the play page, clicked on the review page,
+    or given to `Curator.mark_object`. A pixel of a mask is 0, or the number of its object, counted
+    from 1 in each episode. An episode with no click gets no masks. A second run does only the
+    episodes whose clicks have changed.
 
     Args:
-        store: A store, a view of one, or some episodes.
-        model: A SAM 2 or SAM 2.1, by its name on Hugging Face or its folder.
-        camera: The column of photos that was clicked. By default the first.
+        store: A store, a view of a store, or some episodes.
+        model: The folder or the Hugging Face name of a SAM 2 or SAM 2.1 model.
+        camera: The column of photos that was clicked. The default is the first camera.
         name: The name of the new column.
-        size: Frames are resized to this many pixels a side. 1024 is finer, and far slower.
-        device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
-        replace: True tracks anew.
-        workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
+        size: The side, in pixels, to which frames are resized for the model. It is a multiple of
+            128, from 256 to 1024. A larger size gives finer masks, but is far slower.
+        device: Where the model runs, such as "cpu" or "cuda:1". The default is a GPU, if any.
+        replace: True tracks every object again, and False keeps existing masks.
+        workers: How many processes share the work.
+        cluster: The address of a Dask scheduler on which to run the workers.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
 
     Example:
-        demoreel.track_objects("data/arm")
-        masked = demoreel.open("data/arm").where("'masks' in layers")
+        # Needs the `models` extra, and downloads the model.
+        episode = demoreel.open("data/wood")[0]
+        demoreel.Curator("data/wood").mark_object(episode, 20, [(0.5, 0.5)], stop=40)
+        demoreel.track_objects("data/wood")
+        masked = demoreel.open("data/wood").where("'masks' in layers")
     """
     chosen, pool = writable(store), Workers(workers, cluster)
     column = camera_of(chosen.spec, camera)
@@ -95,7 +102,7 @@ def tracker_of(model: str | os.PathLike[str], side: int, device: str | None) -> 
     found = Pretrained.named(model)
     if (kind := found.settings().get("model_type")) != "sam2_video":
         raise ModelError(f"{found.name} is a {kind} model. Give a SAM 2, such as {MASK_MODEL}.")
-    from demoreel.dataset.annotation.masks.sam import Tracker  # It loads torch.
+    from demoreel.dataset.annotation.masks.sam import Tracker  # This imports torch.
 
     return Tracker(found, side, device)
 
@@ -103,7 +110,7 @@ def tracker_of(model: str | os.PathLike[str], side: int, device: str | None) -> 
 def _bases(
     store: Store, name: str, camera: str, progress: Progress
 ) -> tuple[dict[str, str], list[str]]:
-    """A digest of the clicks of each episode that has or had some, and a line for each damaged."""
+    """Hash the clicks of each episode that has or had any. Also list the damaged episodes."""
     bases, damaged = {}, []
     for episode in fetched((store[at] for at in progress(range(len(store)))), [STEPS]):
         try:
@@ -118,7 +125,7 @@ def _bases(
 
 
 def _masks_of(tracker: "Tracker", camera: Column, episode: Episode) -> NDArray[np.uint8]:
-    """Pages that stay zero take no memory, so a long episode costs only its stretches."""
+    """Track an episode's objects. Rows that stay zero take no memory, so length costs little."""
     masks = np.zeros((episode.observation_count, *sides(camera.shape)), np.uint8)
     shown = range(episode.offset, episode.offset + len(masks))
     for at, prompt in enumerate(prompts_of(episode, camera.name)):

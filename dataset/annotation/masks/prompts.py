@@ -1,4 +1,4 @@
-"""The objects that have been clicked in an episode: on the review page, or as goals in play."""
+"""Finds the objects that were clicked in an episode, on the review page or as goals in play."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,29 +17,29 @@ from demoreel.schemas.episode import Episode
 
 @dataclass(frozen=True)
 class Prompt:
-    """An object, clicked in the observation `step`, to be tracked through `rows`."""
+    """An object that was clicked in observation `step`, and is to be tracked through `rows`."""
 
     step: int
     rows: range
     points: Spots
-    outline: NDArray[np.bool_] | None = None  # If the env knew it exactly.
-    is_goal: bool = False  # Nobody has said where its stretch ends.
+    outline: NDArray[np.bool_] | None = None  # The exact mask, if the env knew it.
+    is_goal: bool = False  # A goal has no chosen end, so tracking may stop early.
 
 
 def prompts_of(episode: Episode, camera: str) -> list[Prompt]:
-    """In the order of their steps, counted as the episode was recorded."""
+    """List a camera's clicked objects in order. Steps are counted as in the untrimmed episode."""
     whole, found = episode.untrimmed, []
     for step, click in clicks_of(episode):
         if click.camera == camera and click.points:
             stop = min(step + click.after + 1, whole.observation_count)
             found.append(Prompt(step, range(max(step - click.before, 0), stop), click.points))
-    if camera == photos_of(episode.spec)[0].name:  # The player saw that one.
+    if camera == photos_of(episode.spec)[0].name:  # The player saw the first camera.
         found += _goals_of(whole)
     return sorted(found, key=lambda prompt: prompt.step)
 
 
 def _goals_of(whole: Episode) -> Iterator[Prompt]:
-    """A goal holds until the next. One that is only a point is no object."""
+    """Yield a prompt for each goal that is an object. A goal lasts until the next goal."""
     steps = np.flatnonzero(whole.present("goal")).tolist()
     for step, stop in pairwise([*steps, whole.observation_count]):
         goal = whole.array("goal", step, step + 1)[0]

@@ -16,19 +16,19 @@ from demoreel.schemas.clicks import Spots
 
 Mask = NDArray[np.bool_]
 
-_REMEMBERED = 16  # Frames. The model looks back no further, except at the first.
+_REMEMBERED = 16  # The model looks back this many frames, and also at the first frame.
 
 
 @dataclass(frozen=True)
 class Tracker:
     model: Pretrained
-    side: int  # Of the square that it sees.
+    side: int  # The side of the square picture that the model sees.
     device: str | None = None
 
     def masks(
         self, frames: Iterable[Pixels], points: Spots, outline: Mask | None = None
     ) -> Iterator[Mask]:
-        """The object's mask in each frame. The points, or an exact outline, are in the first."""
+        """Yield the object's mask in each frame. The points or outline are for the first frame."""
         network = _network(self)
         from transformers import Sam2VideoInferenceSession
 
@@ -46,7 +46,7 @@ class Tracker:
             yield (found[0, 0] > 0).cpu().numpy()
 
     def _prompt(self, session: Any, points: Spots, outline: Mask | None) -> None:
-        """As the library's processor does, which cannot be imported without torchvision."""
+        """Add the prompt as transformers' processor would. That processor needs torchvision."""
         index, session.obj_with_new_inputs = session.obj_id_to_idx(1), [1]
         if outline is not None:
             given = torch.tensor(outline, dtype=torch.float32)[None, None]
@@ -60,7 +60,7 @@ class Tracker:
 
 @lru_cache(maxsize=1)
 def _network(tracker: Tracker) -> Any:
-    """Its weights serve at any size, and half the side takes under a quarter of the time."""
+    """Load SAM 2 for this size. Its weights fit any size, and half the side is over 4x faster."""
     config, side = tracker.model.load("Sam2VideoConfig"), tracker.side
     config.image_size = config.prompt_encoder_config.image_size = side
     config.vision_config.backbone_feature_sizes = [[side // n] * 2 for n in (4, 8, 16)]

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from demoreel.dataset.annotation.scoring.measuring import Inputs
-from demoreel.dataset.annotation.scoring.networks import Critic, Lesson
+from demoreel.dataset.annotation.scoring.networks import Critic, TrainingRows
 from demoreel.dataset.annotation.scoring.scales import Sample
 from demoreel.schemas.arguments import Progress
 
 _FEWEST_OF_EACH = 5
-_BEYOND_CHANCE = 2.5  # Deviations of Mann and Whitney's U.
-_LEAST_AREA = 0.7  # Under the ROC curve.
+_BEYOND_CHANCE = 2.5  # In standard deviations of the Mann-Whitney U statistic.
+_LEAST_AREA = 0.7  # The area under the ROC curve.
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,10 @@ class Example:
 def critic_of(
     examples: Sequence[Example], inputs: Inputs, words: tuple[str, str], progress: Progress
 ) -> tuple[Critic | None, str]:
-    """A critic, if it can tell examples apart that it has not learnt from, and a line that says so.
+    """Train a critic, and return it with a sentence on how well it did.
 
-    `words` name the good examples and the bad ones.
+    The critic is None unless it can tell good from bad among examples that it has not seen. `words`
+    are the adjectives for the good examples and for the bad ones.
     """
     are_bad = np.array([example.is_bad for example in examples], bool)
     counts = int((~are_bad).sum()), int(are_bad.sum())
@@ -40,7 +41,7 @@ def critic_of(
         rows = inputs.to_criticise(example.sample.steps)
         targets = np.full(len(rows), example.is_bad, np.float32)
         weight = 1 / counts[example.is_bad] / len(rows)  # Failures are often longer, or rarer.
-        lessons.append(Lesson(example.half, rows, targets, weight=weight))
+        lessons.append(TrainingRows(example.half, rows, targets, weight=weight))
     critic = Critic(lessons, progress)
     guesses = np.array([critic(lesson.half, lesson.inputs).mean() for lesson in lessons])
     area = np.sort(guesses[~are_bad]).searchsorted(guesses[are_bad]).mean() / counts[0]

@@ -1,4 +1,4 @@
-"""The three looks that the scorer takes at each episode."""
+"""The scorer's three passes over an episode: sampling, plain signals, and learnt signals."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,20 +14,20 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError
 from demoreel.schemas.labels import stretches
 
-_STILL = 0.1  # Of the usual motion.
+_STILL = 0.1  # A step is a pause if it moves by less than this share of the usual motion.
 _SMOOTHED_STEPS = 9
 
 
 @dataclass(frozen=True)
 class Measures:
-    """By the signals' names: their values, and the steps at which they are worst."""
+    """Each signal's value for one episode, and the steps at which the signal is worst."""
 
     values: dict[str, float] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
 
 
 def sample_of(reader: Reader, share: float, episode: Episode) -> Sample | str:
-    """Some of its steps, or why it cannot be read."""
+    """Sample some of an episode's steps, or return the reason why they cannot be read."""
     try:
         return Sample.of(reader(episode), share, np.random.default_rng(len(episode)))
     except DamageError as error:
@@ -37,7 +37,7 @@ def sample_of(reader: Reader, share: float, episode: Episode) -> Sample | str:
 def plain_measures(
     reader: Reader, scales: Scales, episode: Episode
 ) -> tuple[Measures, Floats, NDArray[np.bool_]]:
-    """The signals that need no network, its habits, and the steps at which it stands still."""
+    """Return the signals that need no network, the episode's habits, and a mask of its pauses."""
     whole, found = reader(episode), Measures({"pauses": np.nan, "jitter": np.nan})
     still = np.append(scales.motion(whole) < _STILL * scales.usual_motion, False)
     found.values["pauses"] = float(still.mean())
@@ -54,13 +54,13 @@ def plain_measures(
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the networks are given for an episode's steps."""
+    """Builds the networks' inputs from an episode's steps."""
 
     scales: Scales
     groups: int
 
     def to_imitate(self, steps: Reading, group: int) -> Floats:
-        """The group too, since the same view calls for another move under another task."""
+        """Build the imitator's input. It includes the group, since the task decides the move."""
         tasks = np.zeros((len(steps.seen), self.groups), np.float32)
         tasks[:, group] = 1
         return np.hstack([self.scales.seen(steps.seen), tasks])
@@ -70,17 +70,17 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Judge:
+class LearntSignals:
     """Measures the signals that need the networks."""
 
     reader: Reader
     inputs: Inputs
     imitator: Imitator
     critics: Mapping[str, Critic]
-    places: Mapping[str, tuple[int, int]]  # By id, an episode's group and its half.
+    places: Mapping[str, tuple[int, int]]  # Maps each id to the episode's group and half.
 
     def __call__(self, episode: Episode) -> tuple[Measures, Floats]:
-        """Also gives each step's progress."""
+        """Return the episode's measures, and its progress at each step."""
         whole, (group, half) = self.reader(episode), self.places[episode.id]
         bins = self.inputs.scales.bins(whole)
         guessed, surprise = self.imitator(half, self.inputs.to_imitate(whole, group), bins)

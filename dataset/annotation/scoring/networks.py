@@ -1,7 +1,7 @@
 """The scorer's small networks.
 
-They come in pairs. Each learns from one half of the episodes and judges the other half, so no
-episode can look usual because it was learnt by heart.
+The networks come in pairs. Each learns from one half of the episodes and judges the other half, so
+an episode never looks normal just because a network has memorised it.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,25 +22,25 @@ _TIME_WEIGHT = 4.0
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """What one episode gives a network to learn."""
+class TrainingRows:
+    """The training examples that come from one episode."""
 
     half: int
     inputs: Floats
     targets: Floats  # From 0 to 1, for each row.
     bins: NDArray[np.int64] | None = None
-    weight: float = 1.0  # Of each row.
+    weight: float = 1.0  # How likely each row is to be drawn.
 
 
 class Imitator:
-    """From what is seen, it guesses how far the episode has got, and what the player does."""
+    """Predicts the progress and the controls at a step from the observation."""
 
-    def __init__(self, lessons: Sequence[Lesson], controls: int, progress: Progress) -> None:
+    def __init__(self, lessons: Sequence[TrainingRows], controls: int, progress: Progress) -> None:
         self._networks = _trained_pair(lessons, 1 + BINS * controls, self._loss, progress)
 
     @torch.inference_mode()
     def __call__(self, half: int, inputs: Floats, bins: NDArray[np.int64]) -> tuple[Floats, Floats]:
-        """Each step's progress, and how much more its controls surprise than was to be expected."""
+        """Return each step's progress, and its controls' surprisal minus the expected surprisal."""
         outputs = self._networks[half](torch.from_numpy(inputs))
         logs, chosen = _by_control(outputs).log_softmax(1), torch.from_numpy(bins)
         surprise = (logs.exp() * logs).sum(1) - logs.gather(1, chosen.clamp(0)[:, None])[:, 0]
@@ -56,9 +56,9 @@ class Imitator:
 
 
 class Critic:
-    """From what is seen and done, it guesses whether a step is from a bad episode."""
+    """Predicts from the observation and the controls whether a step is from a bad episode."""
 
-    def __init__(self, lessons: Sequence[Lesson], progress: Progress) -> None:
+    def __init__(self, lessons: Sequence[TrainingRows], progress: Progress) -> None:
         self._networks = _trained_pair(lessons, 1, self._loss, progress)
 
     @torch.inference_mode()
@@ -78,16 +78,18 @@ def _by_control(outputs: Tensor) -> Tensor:
 
 
 def _trained_pair(
-    lessons: Sequence[Lesson], outputs: int, loss: Loss, progress: Progress
+    lessons: Sequence[TrainingRows], outputs: int, loss: Loss, progress: Progress
 ) -> list[nn.Module]:
-    """The network at place h judges half h."""
+    """Train two networks. The network at index h judges half h, and learns from the other half."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(0)
         halves = ([lesson for lesson in lessons if lesson.half != half] for half in (0, 1))
         return [_trained(own, outputs, loss, progress) for own in halves]
 
 
-def _trained(lessons: Sequence[Lesson], outputs: int, loss: Loss, progress: Progress) -> nn.Module:
+def _trained(
+    lessons: Sequence[TrainingRows], outputs: int, loss: Loss, progress: Progress
+) -> nn.Module:
     rows = [len(lesson.inputs) for lesson in lessons]
     inputs = torch.from_numpy(np.concatenate([lesson.inputs for lesson in lessons]))
     targets = torch.from_numpy(np.concatenate([lesson.targets for lesson in lessons]))

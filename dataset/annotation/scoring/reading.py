@@ -1,4 +1,4 @@
-"""An episode as the scorer sees it: two rows of numbers for each step."""
+"""Reads an episode for the scorer, as a row of observations and a row of controls for each step."""
 
 import math
 import shutil
@@ -26,12 +26,12 @@ Floats = NDArray[np.float32]
 
 _WHOLE, _MIDDLE = 8, 6  # The sides of a photo's two thumbnails. A player aims with the middle.
 _PHOTO_VALUES = 3 * (_WHOLE**2 + _MIDDLE**2)
-_MOST_SEEN, _MOST_CONTROLS = 4096, 128  # Values a step.
+_MOST_SEEN, _MOST_CONTROLS = 4096, 128  # The most values in one step.
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What was seen and what was done. A value that is absent is NaN."""
+    """The observations and the controls, with a row for each step. An absent value is NaN."""
 
     seen: Floats
     controls: Floats
@@ -39,14 +39,14 @@ class Reading:
 
 @dataclass(frozen=True)
 class Reader:
-    """Decoding photos is most of the work, so their thumbnails are cached until `forget`."""
+    """Reads episodes. Decoding photos is slow, so their thumbnails are cached until `forget`."""
 
     columns: tuple[Column, ...]
     cache: Path
 
     @classmethod
     def of(cls, store: Store, keys: str | Sequence[str] | None) -> Self:
-        """By default it reads the photos, and the observations that are short vectors."""
+        """Make a reader of `keys`, or by default of the photos and the short vectors."""
         spec = store.spec
         if keys is None:
             vectors = (c for c in spec.with_role("observation") if c.is_numeric and not c.is_frame)
@@ -66,7 +66,7 @@ class Reader:
         return cls(columns, cache_folder("scoring", str(store.path)))
 
     def for_rollouts(self, rollouts: Store, spec: Spec) -> Self:
-        """An env may have other names than the data has, and its photos another size."""
+        """Make a reader of the rollouts, whose columns may have other names and picture sizes."""
         columns = []
         for column in self.columns:
             alike = [c for c in rollouts.spec.with_role("observation", "layer") if _fits(c, column)]
@@ -89,7 +89,7 @@ class Reader:
 
     @property
     def in_photos(self) -> NDArray[np.bool_]:
-        """Which of the values that are seen come from photos."""
+        """A mask of the observed values that come from photos."""
         return np.repeat([column.is_image for column in self.columns], self.widths)
 
     def __call__(self, episode: Episode) -> Reading:
@@ -118,13 +118,13 @@ class Reader:
             image = Image.fromarray(frame)
             both = shrunk(image, _WHOLE), shrunk(image, _MIDDLE, 0.25)
             rows[at] = np.rint(255 * np.concatenate(both, axis=None))
-        with suppress(OSError), filling(path) as draft:  # With no cache it is only slower.
+        with suppress(OSError), filling(path) as draft:  # The cache only saves time.
             np.save(draft, rows)
         return rows
 
 
 def _controls(episode: Episode) -> Floats:
-    """The labels, which are what a policy learns, and where there is none, what was executed."""
+    """Return the labels, which a policy learns. A step with no label has its executed controls."""
     parts, labelled = [np.empty((len(episode), 0), np.float32)], episode["label_mask"]
     for leaf in episode.spec.control_leaves:
         if episode.spec.column(done := leaf.column("executed_controls")).is_numeric:

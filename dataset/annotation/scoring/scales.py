@@ -1,4 +1,4 @@
-"""What is usual in a store's steps, from a sample of them."""
+"""Measures the typical values of a store's steps, from a sample of the steps."""
 
 import warnings
 from collections.abc import Sequence
@@ -21,11 +21,11 @@ _FOLLOWED = (
 
 @dataclass(frozen=True)
 class Sample:
-    """Some steps of one episode, and how it ends."""
+    """A sample of one episode's steps, and the mean of its last observations."""
 
     steps: Reading
     times: Floats  # From 0 at the episode's first step to 1 at its last.
-    changes: Floats  # In what is seen, from one step to the next.
+    changes: Floats  # The change in the observation from the previous step.
     ending: Floats
 
     @classmethod
@@ -44,14 +44,14 @@ class Sample:
 
 @dataclass(frozen=True)
 class Standard:
-    """Scales each value to its deviations from the mean. An absent value becomes the mean."""
+    """Scales each value to standard deviations from the mean. An absent value becomes the mean."""
 
     mean: Floats
     deviation: Floats  # Infinite for a value that never changes.
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
-        with warnings.catch_warnings(action="ignore"):  # Of values that are always absent.
+        with warnings.catch_warnings(action="ignore"):  # NumPy warns of all-NaN columns.
             mean, deviation = np.array([of(rows, 0, np.float64) for of in (np.nanmean, np.nanstd)])
         deviation = np.where(deviation > 1e-6 * abs(mean), deviation, np.inf)
         return cls(np.nan_to_num(mean).astype(np.float32), deviation.astype(np.float32))
@@ -79,7 +79,7 @@ class Scales:
         state = self._state(seen)
         self._following = np.zeros((state.shape[1], len(self.used)), np.float32)
         if len(controls) > 10 * state.shape[1]:
-            # A target mostly repeats the state. What the player decides is the rest.
+            # A position target mostly repeats the state. The player's decision is the remainder.
             fit = np.linalg.lstsq(state, controls, rcond=1e-4)[0]
             left = (controls - state @ fit).var(axis=0) / controls.var(axis=0).clip(1e-30)
             is_smooth = list(map(_has_many_values, controls.T))
@@ -88,19 +88,19 @@ class Scales:
         self._moves, self._edges = Standard.of(moves), list(map(_edges_of, moves.T))
 
     def places(self, seen: Floats) -> Floats:
-        """What is seen, in deviations. Flags and counts, such as of contacts, are no place."""
+        """Standardise observations, and zero the flags and counts, which are not positions."""
         return self.seen(seen) * self._is_gradual
 
     def motion(self, whole: Reading) -> Floats:
-        """How much what is seen changes in each step but the last."""
+        """Measure how much the observation changes in each step but the last."""
         return self._size_of(np.diff(whole.seen, axis=0))
 
     def moves(self, steps: Reading) -> Floats:
-        """The controls that are used, in deviations."""
+        """Standardise the controls that the store's episodes use."""
         return self._moves(self._decided(steps))
 
     def bins(self, steps: Reading) -> NDArray[np.int64]:
-        """The same, each as a choice among bins that are equally full. -1 where it is absent."""
+        """Put each used control into one of several equally full bins. An absent one gets -1."""
         decided = self._decided(steps)
         bins = np.empty(decided.shape, np.int64)
         for at, edges in enumerate(self._edges):
@@ -114,7 +114,7 @@ class Scales:
         return np.pad(self.seen(seen)[:, self._in_state], ((0, 0), (0, 1)), constant_values=1)
 
     def _size_of(self, changes: Floats) -> Floats:
-        """NaN where nothing was seen, since a camera that drops out is no pause."""
+        """Measure each change. With no observation it is NaN, since a dropout is not a pause."""
         squares = np.square(changes / self._change)
         known = (~np.isnan(squares)).sum(axis=1)
         return np.asarray(np.sqrt(np.nansum(squares, axis=1) / np.where(known, known, np.nan)))

@@ -1,4 +1,4 @@
-"""What can be wrong with an episode, and how much each thing differs from its peers."""
+"""The signs of a bad episode, and how far an episode differs from its peers in each."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,25 +9,26 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.annotation.scoring.reading import Floats
 
-Numbers = NDArray[np.float64]  # One for each episode. NaN where it cannot be measured.
+Numbers = NDArray[np.float64]  # A value for each episode, or NaN if it cannot be measured.
 Span = tuple[int, int]
 
 FEWEST_PEERS = 10
 
 _MOST_REFERENCES = 1000
-_TOO_FAR = 3.5  # Deviations, at which the quality is a half.
-NOTABLE = 2.5  # Deviations that are worth a sentence.
+_TOO_FAR = 3.5  # At this many standard deviations, the quality is 0.5.
+NOTABLE = 2.5  # A signal of this many standard deviations is named in the reason.
 
 
 @dataclass(frozen=True)
 class Signal:
-    """More of it is worse.
+    """A measure of an episode, for which a higher value is worse.
 
     Attributes:
-        sentence: It may have the episode's {value}, the {usual} one, and {where} it is worst.
-        floor: The least that counts as a deviation, so that trifles do not count. None for a
-            critic's chance, which needs no peers.
-        power: A half takes its root, since even good episodes have a long tail of it.
+        sentence: The template of the reason. It may use the episode's {value}, its peers' {usual}
+            value, and {where} the signal is worst.
+        floor: The smallest standard deviation to assume, so that tiny differences do not count. It
+            is None for a critic's probability, which needs no peers.
+        power: The value is raised to this power. 0.5 shortens a tail that good episodes have too.
     """
 
     sentence: str
@@ -52,7 +53,7 @@ SIGNALS = {
 
 
 class Deviations(NamedTuple):
-    """By signal: how many deviations each episode lies above its peers, and their usual value."""
+    """For each signal, how far each episode lies above its peers, and the peers' usual value."""
 
     sizes: dict[str, Numbers]
     usual: dict[str, Numbers]
@@ -60,22 +61,23 @@ class Deviations(NamedTuple):
 
 @dataclass(frozen=True)
 class Peers:
-    """Each episode is compared with its group. `halves` says which network judges it."""
+    """Each episode's group of peers, and its half, which says which network judges it."""
 
     groups: NDArray[np.intp]
     halves: NDArray[np.intp]
 
     def members(self) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
-        """Each group, and those that it is compared with: itself, or all if it is small."""
+        """Yield a mask of each group, and a mask of its peers. A small group's peers are all."""
         for group in np.unique(self.groups):
             own = self.groups == group
             yield own, own if own.sum() >= FEWEST_PEERS else np.ones_like(own)
 
     def deviations(self, values: Mapping[str, Numbers]) -> Deviations:
-        """Many bad episodes must not hide each other.
+        """Measure how many standard deviations each episode lies above its peers.
 
-        So the first scale is that of each signal's better half, and later ones are those of the
-        episodes that have not stood out.
+        Many bad episodes could hide each other by widening the scale. So the first pass takes its
+        scale from each signal's better half, and later passes from the episodes that have not stood
+        out.
         """
         found, usual = Deviations({}, {}), None
         for _ in range(4):
@@ -100,12 +102,12 @@ class Peers:
             else:
                 middle[own] = median = np.median(core := values[known & are_usual])
                 deviation = np.sqrt(2 * np.square((core - median).clip(0)).mean())
-            doubt = 1 + FEWEST_PEERS / count  # A few peers give a rough scale.
+            doubt = 1 + FEWEST_PEERS / count  # The scale is less certain with few peers.
             spread[own] = max(deviation, signal.floor) * doubt
         return np.nan_to_num((values - middle) / spread).clip(0), middle ** (1 / signal.power)
 
     def odd_endings(self, endings: Floats) -> Numbers:
-        """The logarithm of how far one must go from each ending to reach a third of the others."""
+        """Return the log of the radius around each ending that holds a third of its peers'."""
         found = np.empty(len(endings))
         for own, peers in self.members():
             others = endings[_thinned(peers)]
@@ -116,7 +118,7 @@ class Peers:
         return found
 
     def odd_habits(self, habits: Floats) -> Numbers:
-        """The logarithm of each episode's Mahalanobis distance from the core of the other half."""
+        """Return the log Mahalanobis distance of each episode from the other half's core."""
         found, known = np.full(len(habits), np.nan), np.isfinite(habits).all(axis=1)
         for own, peers in self.members() if habits.shape[1] else ():
             for half in (self.halves == 0, self.halves == 1):
@@ -136,7 +138,7 @@ def quality_of(deviations: Mapping[str, Numbers]) -> Numbers:
 
 
 def tolerated(deviations: Numbers, are_kept: NDArray[np.bool_]) -> Numbers:
-    """A person who has kept two episodes with so much of a fault does not mind it."""
+    """Discount as much of a fault as two of the episodes that a person has kept have."""
     if are_kept.sum() < 2:
         return deviations
     return np.asarray((deviations - max(np.sort(deviations[are_kept])[-2] - 1.5, 0)).clip(0))
@@ -154,7 +156,8 @@ def _thinned(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def _mahalanobis(rows: Floats, core: Floats) -> Numbers:
     middle, scale = np.median(core, axis=0), core.std(axis=0) + 0.03
-    ridge = 0.1 + core.shape[1] / len(core)  # Few episodes say little of so many values.
+    # With few episodes and many values, the covariance needs more regularising.
+    ridge = 0.1 + core.shape[1] / len(core)
     inverse = np.linalg.inv(np.cov((core / scale).T) + ridge * np.eye(core.shape[1]))
     offsets = (rows - middle) / scale
     return np.asarray(np.sqrt((offsets @ inverse * offsets).sum(axis=1)))

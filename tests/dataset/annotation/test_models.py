@@ -1,4 +1,4 @@
-"""With the real DINOv2, SigLIP and SAM 2.1."""
+"""Tests with the real DINOv2, SigLIP and SAM 2.1."""
 
 import gymnasium as gym
 import numpy as np

@@ -40,7 +40,7 @@ def poor_in(path):
 
 
 def assert_finds(path, bad):
-    """Some good episodes stand out by chance, and which ones depends on the processor."""
+    """Check the low scores, allowing for good episodes that stand out by chance on some CPUs."""
     poor, count = set(poor_in(path)), len(demoreel.open(path))
     assert poor >= set(bad)
     assert len(poor - set(bad)) <= (count - len(bad)) / 6
@@ -112,7 +112,8 @@ def test_rollouts_and_verdicts_tell_which_of_two_common_ways_is_bad(path, tmp_pa
     write(played := tmp_path / "played", ["good"] * 8, 1, success=True)
     write(played, ["elsewhere"] * 8, 2, success=False)
     score(path)
-    assert len({*poor_in(path)} & {*ids[:20]}) <= 3  # By itself, it sides with the majority.
+    # With no rollouts, the scorer sides with the majority.
+    assert len({*poor_in(path)} & {*ids[:20]}) <= 3
     assert "8 successful and 8 failed" in score(path, rollouts=played).notes[0]
     assert_finds(path, ids[:20])
     assert "failed" in demoreel.open(path)[0].quality_reason
@@ -137,7 +138,8 @@ def test_plain_video_is_scored_and_a_run_that_stopped_decodes_nothing_again(path
             lights = np.linspace(20, 200, 20) if number else np.r_[20:200:30, [200] * 14]
             noise = rng.integers(0, 20, (16, 16, 3))
             frames = [np.uint8(light + noise) for light in lights]
-            frames[8:14] = [None] * 6 if number == 5 else frames[8:14]  # That is no pause.
+            # A camera's dropout is not a pause.
+            frames[8:14] = [None] * 6 if number == 5 else frames[8:14]
             writer.add({"rgb": frames})
     with monkeypatch.context() as patched:
         patched.setattr("demoreel.dataset.annotation.scoring.compute_layers", lambda *_: 1 / 0)
@@ -155,8 +157,10 @@ def test_a_damaged_episode_is_named_and_too_few_are_refused(path):
         write(path, ["good"], seed)
     store = demoreel.open(path)
     flip(path / "shards" / store[0]._rows.place.shard / "steps.parquet", 100)
+    Curator(path).tag(store[3], "keep")
     done = score(path)
     assert (done.annotated, store[0].id in done.skipped[0]) == (store.ids[1:], True)
+    assert demoreel.open(path).where("quality_reason == 'A person kept it.'").ids == [store[3].id]
     with pytest.raises(InputError, match="10 or more"):
         score(store[5:])
 

@@ -12,12 +12,12 @@ from demoreel.dataset.annotation.scoring import signals
 from demoreel.dataset.annotation.scoring.critics import Example, critic_of
 from demoreel.dataset.annotation.scoring.measuring import (
     Inputs,
-    Judge,
+    LearntSignals,
     Measures,
     plain_measures,
     sample_of,
 )
-from demoreel.dataset.annotation.scoring.networks import Critic, Imitator, Lesson
+from demoreel.dataset.annotation.scoring.networks import Critic, Imitator, TrainingRows
 from demoreel.dataset.annotation.scoring.reading import Floats, Reader
 from demoreel.dataset.annotation.scoring.scales import Sample, Scales
 from demoreel.dataset.annotation.scoring.signals import FEWEST_PEERS, NOTABLE, Numbers, Peers
@@ -47,17 +47,26 @@ class Score(NamedTuple):
     progress: Floats
 
 
-def verdicts_in(store: Store) -> tuple[Mask, Store]:
-    """Which episodes a person has kept, and the dropped ones, if any are kept."""
+class Verdicts(NamedTuple):
+    """What a person has decided about a store's episodes."""
+
+    kept: Mask  # For each episode that is being scored.
+    dropped: Store
+
+
+def verdicts_in(store: Store) -> Verdicts:
+    """Read the verdicts. The dropped episodes count only if some episode has been kept."""
     kept = np.array([KEEP in tags for tags in store.facts("tags")], bool)
     dropped = Curator(store).dropped
-    return kept, dropped if kept.any() else dropped.select([])
+    return Verdicts(kept, dropped if kept.any() else dropped.select([]))
 
 
-class Survey:
-    """`store` has the episodes that can be read, and `skipped` a line for each other one."""
+class Scorer:
+    """Scores a store. `store` has the readable episodes, and `skipped` a line for each other."""
 
-    def __init__(self, store: Store, reader: Reader, workers: Workers, progress: Progress) -> None:
+    def __init__(
+        self, store: Store, verdicts: Verdicts, reader: Reader, workers: Workers, progress: Progress
+    ) -> None:
         self._reader, self._workers, self._progress = reader, workers, progress
         self.notes: list[str] = []
         self.skipped: list[str] = []
@@ -67,25 +76,28 @@ class Survey:
                 f"Scoring compares episodes with each other, so it takes {FEWEST_PEERS} or more, "
                 f"and there are {len(self.store)}. Collect more, or look with `demoreel view`."
             )
-        self._kept, self._dropped = verdicts_in(self.store)
+        self._kept = verdicts.kept[np.isin(store.ids, self.store.ids)]
+        self._dropped = verdicts.dropped
         self._outcomes = self.store.facts("success")
         groups = _groups_of(self.store)
         # Each half gets its share of each group, and of the good and the bad examples.
         failed = [outcome is False for outcome in self._outcomes]
         halves = np.lexsort(np.array([groups, failed, self._kept])).argsort() % 2
         together = halves[_first_copies(self._samples)]
-        # A deterministic env may have nothing but copies, and a network must learn from some.
+        # Copies share a half, unless that leaves too few episodes in the other half, as it may in a
+        # deterministic env.
         self._peers = Peers(groups, together if 0.2 < together.mean() < 0.8 else halves)
         self._inputs = Inputs(Scales(self._samples, reader.in_photos), int(groups.max()) + 1)
 
     def scores(self, rollouts: Store | None) -> dict[str, Score]:
-        """By id. The plain signals choose the episodes that the networks learn from."""
+        """Map each id to its score. The plain signals choose what the imitator learns from."""
         peers, scales = self._peers, self._inputs.scales
         critics = self._critics(rollouts)
         found = self._for_each(self.store, partial(plain_measures, self._reader, scales))
         plain, habits, stills = zip(*found, strict=True)
         endings = scales.places(np.array([sample.ending for sample in self._samples]))
-        endings /= np.sqrt(np.repeat(self._reader.widths, self._reader.widths))  # Keys count alike.
+        # Each column counts equally, whatever its width.
+        endings /= np.sqrt(np.repeat(self._reader.widths, self._reader.widths))
         values = _by_signal(plain)
         values |= {
             "habits": peers.odd_habits(np.array(habits)),
@@ -94,7 +106,7 @@ class Survey:
         imitator = self._imitator(signals.quality_of(self._deviations(values).sizes))
         places = zip(peers.groups.tolist(), peers.halves.tolist(), strict=True)
         by_id = dict(zip(self.store.ids, places, strict=True))
-        judge = Judge(self._reader, self._inputs, imitator, critics, by_id)
+        judge = LearntSignals(self._reader, self._inputs, imitator, critics, by_id)
         learnt, progresses = zip(*self._for_each(self.store, judge), strict=True)
         values |= _by_signal(learnt)
         deviations, usual = self._deviations(values)
@@ -127,7 +139,9 @@ class Survey:
         for at in np.flatnonzero(teaches):
             sample = self._samples[at]
             rows = self._inputs.to_imitate(sample.steps, peers.groups[at])
-            lessons.append(Lesson(peers.halves[at], rows, sample.times, scales.bins(sample.steps)))
+            lessons.append(
+                TrainingRows(peers.halves[at], rows, sample.times, scales.bins(sample.steps))
+            )
         return Imitator(lessons, len(scales.used), self._progress)
 
     def _critics(self, rollouts: Store | None) -> dict[str, Critic]:
@@ -140,7 +154,8 @@ class Survey:
             judged = zip(own, self._outcomes, strict=True)
             outcomes = [Example(s, not won, half) for (s, half), won in judged if won is not None]
         verdicts = [Example(own[at][0], False, own[at][1]) for at in np.flatnonzero(self._kept)]
-        keys = [column.name for column in self._reader.columns]  # A dropped one may lack a layer.
+        # A dropped episode may lack a layer.
+        keys = [column.name for column in self._reader.columns]
         dropped = self._dropped.select(lambda episode: all(key in episode for key in keys))
         verdicts += self._examples(dropped, self._reader, is_bad=True)
         critics: dict[str, Critic] = {}
@@ -172,9 +187,10 @@ class Survey:
 
 
 def _groups_of(store: Store) -> NDArray[np.intp]:
-    """A number for each task that has enough episodes, and 0 for all the others together.
+    """Number each task that has enough episodes. All the other episodes get the number 0.
 
-    In DAgger a learner drives, so those episodes are apart from demonstrations of the same task.
+    DAgger episodes form a separate group from demonstrations of the same task, since a learner
+    plays them.
     """
     are_dagger = (mode == "dagger" for mode in store.facts("mode"))
     kinds = list(zip(store.facts("task"), are_dagger, strict=True))
@@ -184,7 +200,7 @@ def _groups_of(store: Store) -> NDArray[np.intp]:
 
 
 def _first_copies(samples: Sequence[Sample]) -> list[int]:
-    """For each episode, the first that is the same. A copy in the other half is known by heart."""
+    """For each episode, find its first copy. A network would memorise a copy in the other half."""
     firsts: dict[bytes, int] = {}
     marks = (b"".join(part.tobytes() for part in (s.steps.seen[:8], s.ending)) for s in samples)
     return [firsts.setdefault(mark, at) for at, mark in enumerate(marks)]
