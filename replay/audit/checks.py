@@ -1,4 +1,4 @@
-"""The faults that show within one episode. Each check gives a start, a stop and a sentence."""
+"""The checks that need only one episode. Each yields a start, a stop and a sentence for a fault."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,12 +15,13 @@ from demoreel.schemas.labels import stretches
 _IDLE_SECONDS, _STUCK_SECONDS = 30, 60
 _STUCK_WALKING_SECONDS = 300  # People do walk a long way.
 _DRIFT_SECONDS = 1.5  # Longer than a slide, a knock or a safe fall.
-_WALKING, _TURNING = 0.05, 0.5  # The least that counts, in blocks a tick and degrees a step.
+# The least motion that counts, in blocks a tick and in degrees a step.
+_WALKING, _TURNING = 0.05, 0.5
 _MOVING_PICTURE = 8.0  # A mean change, out of 255, that rain and mobs do not reach.
 _FROZEN_STEPS, _TRAVEL = 10, 0.05
-_UNRELATED = 0.15  # A correlation between turns and the view's motion.
+_UNRELATED = 0.15  # Below this correlation, the turns and the view's motion are unrelated.
 _LAGS = range(-5, 6)
-_CLIPPED_BEYOND = 1.25  # Times the codec's largest turn.
+_CLIPPED_BEYOND = 1.25  # A multiple of the codec's largest turn.
 
 
 def idle(seen: Evidence) -> Faults:
@@ -29,7 +30,7 @@ def idle(seen: Evidence) -> Faults:
 
 
 def unexplained_motion(seen: Evidence) -> Faults:
-    """For games that are seen through the player's eyes."""
+    """Find motion that no control explains, in a first-person game."""
     if seen.turns is None or seen.scheme is None:
         return
     body, free, least = seen.body, ~seen.commanded, seen.steps_in(_DRIFT_SECONDS)
@@ -74,7 +75,7 @@ def _should_have_changed(seen: Evidence, start: int, stop: int) -> bool:
 
 
 def _travels(seen: Evidence, column: Column, values: NDArray[Any]) -> bool:
-    """A sensor at rest still flickers, so some value must cross a good part of the widest range."""
+    """Say whether a value crosses a good part of the widest range, and does not just flicker."""
     whole = seen.episode[column.name].reshape(-1, values.shape[1])
     own, widest = (
         np.ptp(np.nan_to_num(rows.astype(float)), axis=0).max() for rows in (values, whole)
@@ -96,7 +97,7 @@ def stuck_keys(seen: Evidence) -> Faults:
 
 
 def misaligned(seen: Evidence) -> Faults:
-    """By the turns, which show at once. Walking takes some ticks to get going."""
+    """Find actions that are out of step. In a game use the turns, since walking starts slowly."""
     if seen.turns is None:
         yield from robots.misaligned_actions(seen)
         return
@@ -104,7 +105,7 @@ def misaligned(seen: Evidence) -> Faults:
     if seen.turned is not None:
         faults += _out_of_step(asked[:, 0], np.nan_to_num(seen.turned[:, 0]), 0.01)
     for footage in list(seen.footage.values())[:1]:
-        # A picture changes less and less with each further degree.
+        # Take the root, since each further degree changes the picture less.
         faults += _out_of_step(np.sqrt(np.linalg.norm(asked, axis=1)), footage.change, 0.1)
     yield from faults[:1]
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from demoreel.replay.audit.sketches import Floats, Level, Sketch
+from demoreel.replay.audit.joints import name_of
+from demoreel.replay.audit.sketches import EpisodeSketch, Floats, Level
 
 _FEWEST_EPISODES = 20
 _FAR = 4  # Times the span of the usual episodes.
@@ -14,24 +15,25 @@ _TIMES = 10
 
 
 class Originals:
-    """The episodes so far that are no copies. Only those of one length and kind are compared."""
+    """The episodes so far that are not copies. Only those of one length and kind are compared."""
 
     def __init__(self) -> None:
         self._ids: dict[Any, list[str]] = defaultdict(list)
-        self._points: dict[Any, Floats] = {}  # By trace, value and episode, with room to grow.
+        # Indexed by trace, value and episode, with spare room.
+        self._points: dict[Any, Floats] = {}
 
-    def original_of(self, sketch: Sketch) -> str | None:
+    def original_of(self, sketch: EpisodeSketch) -> str | None:
         if not (ids := self._ids.get(kind := _kind_of(sketch))):
             return None
         near: Any = slice(len(ids))
         for points, trace in zip(self._points[kind], sketch.traces.values(), strict=True):
-            # One value rules most of them out, which keeps a large store quick.
+            # The first value rules out most episodes, which keeps a large store quick.
             is_near = abs(points[0, near] - trace.point[0]) <= trace.reach
             near = np.flatnonzero(is_near) if isinstance(near, slice) else near[is_near]
             near = near[np.linalg.norm(points[:, near].T - trace.point, axis=1) <= trace.reach]
         return ids[near[0]] if len(near) else None
 
-    def add(self, sketch: Sketch) -> None:
+    def add(self, sketch: EpisodeSketch) -> None:
         if not sketch.traces:
             return
         ids = self._ids[kind := _kind_of(sketch)]
@@ -43,12 +45,12 @@ class Originals:
         ids.append(sketch.episode_id)
 
 
-def _kind_of(sketch: Sketch) -> Any:
+def _kind_of(sketch: EpisodeSketch) -> Any:
     return sketch.length, *sketch.traces
 
 
-def outliers(sketches: Sequence[Sketch]) -> Iterator[tuple[Sketch, str]]:
-    """Each episode that lies far from all the usual ones, with a sentence on its first oddity."""
+def outliers(sketches: Sequence[EpisodeSketch]) -> Iterator[tuple[EpisodeSketch, str]]:
+    """Yield each episode that lies far from the usual ones, with a sentence on its first oddity."""
     if len(sketches) < _FEWEST_EPISODES:
         return
     found: dict[int, str] = {}
@@ -67,7 +69,7 @@ def outliers(sketches: Sequence[Sketch]) -> Iterator[tuple[Sketch, str]]:
 
 
 def _odd_levels(levels: Sequence[Level]) -> Iterator[tuple[int, str]]:
-    """A value that most episodes leave alone, such as a rare key, has no usual span to leave."""
+    """Yield episodes with an odd mean or spread. Skip values that some episodes never change."""
     means = np.array([level.means for level in levels])
     deviations = np.array([level.deviations for level in levels])
     (low, high), widest = np.quantile(means, [0.1, 0.9], axis=0), np.quantile(deviations, 0.9, 0)
@@ -81,9 +83,7 @@ def _odd_levels(levels: Sequence[Level]) -> Iterator[tuple[int, str]]:
         if column.is_image:
             name = f"The {('red', 'green', 'blue')[part]} of {column.name}"
         else:
-            name = column.name + f"[{column.names[part] if column.names else part}]" * bool(
-                column.shape
-            )
+            name = name_of(column, part) if column.shape else column.name
         if is_shifted[at, part]:
             usual = f"{low[part]:.3g} to {high[part]:.3g}"
             yield at, f"{name} is {means[at, part]:.3g} on average, and in most episodes {usual}."

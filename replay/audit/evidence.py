@@ -1,4 +1,4 @@
-"""What the checks look at in an episode. Each thing is read once, and only if one asks for it."""
+"""What the checks look at in an episode. Each thing is read once, and only if a check needs it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,15 +22,17 @@ Floats = NDArray[np.float64]
 Faults = Iterator[tuple[int, int, str]]  # Each has a start, a stop and a sentence.
 
 _BLANK = 2  # The most by which a channel of a blank frame varies, out of 255.
-_BLOCK = 8  # Pixels a side. A block's mean shows a small thing moving, and hides a codec's noise.
+# The side of a block of pixels. A block's mean shows a small moving thing, but hides a codec's
+# noise.
+_BLOCK = 8
 _CODEC_NOISE = 5  # The most by which a lossy codec changes that mean, out of 255.
 
 
 @dataclass(frozen=True)
-class Footage:
-    change: Floats  # For each step, the mean over the values, out of 255.
-    still: Mask  # For each step.
-    blank: Mask  # For each observation.
+class PictureChanges:
+    change: Floats  # For each step, the mean change of the pixels, out of 255.
+    still: Mask  # For each step, whether the picture stands still.
+    blank: Mask  # For each observation, whether the picture is all one colour.
 
 
 class Evidence:
@@ -43,7 +45,7 @@ class Evidence:
 
     @cached_property
     def executed(self) -> list[NDArray[Any]]:
-        """For each part of the controls, a row a step."""
+        """The executed controls, as an array for each part, with a row for each step."""
         parts = (
             self.episode[leaf.column("executed_controls")] for leaf in self.spec.control_leaves
         )
@@ -65,7 +67,7 @@ class Evidence:
 
     @cached_property
     def commanded(self) -> Mask:
-        """Steps in which a command may have changed anything."""
+        """A mask of the steps in which a command may have changed anything."""
         before, after = self.episode["commands"], self.episode["commands_after"]
         return np.array([bool(one or two) for one, two in zip(before, after, strict=True)], bool)
 
@@ -77,7 +79,7 @@ class Evidence:
 
     @cached_property
     def playing(self) -> Mask:
-        """Steps that neither begin nor end in a screen."""
+        """A mask of the steps that neither begin nor end in a screen."""
         if (in_screen := self.body.in_screen) is None:
             return np.ones(len(self.episode), bool)
         return np.asarray(~(in_screen[:-1] | in_screen[1:]))
@@ -94,28 +96,28 @@ class Evidence:
         return [] if is_game else list(joints_in(self.episode, self.episode.fps or USUAL_RATE))
 
     @cached_property
-    def footage(self) -> dict[str, Footage]:
+    def footage(self) -> dict[str, PictureChanges]:
         return {
             c.name: self._watch(c.name) for c in self.spec.with_role("observation") if c.is_image
         }
 
     def rows_of(self, key: str) -> Iterator[Any]:
-        """One observation after another, in bounded memory."""
+        """Yield a column's observations one at a time, in bounded memory."""
         stored = Cursor(self.episode)
         return (stored[key, row] for row in range(len(self.episode) + 1))
 
-    def _watch(self, key: str) -> Footage:
+    def _watch(self, key: str) -> PictureChanges:
         is_lossy = key in self.episode.lossy_columns
         change, still, blank = [], [], []
         last = held = None
         for frame in self.rows_of(key):
             rgb = as_rgb(frame)
-            # Most frames are told from blank by their middle row alone.
+            # For most frames, the middle row is enough to show that they are not blank.
             blank.append(all(_spread(part) <= _BLANK for part in (rgb[len(rgb) // 2], rgb)))
             blocks = (
                 np.asarray(Image.fromarray(rgb).reduce(_BLOCK).convert("L")) if is_lossy else rgb
             )
-            # Compared with where it came to rest, so that a slow motion adds up.
+            # Compare with the frame at which the picture came to rest, so slow motion adds up.
             still.append(held is not None and _apart(blocks, held).max() <= _CODEC_NOISE * is_lossy)
             held = held if still[-1] else blocks
             if last is not None:
@@ -123,11 +125,11 @@ class Evidence:
             last = rgb
         present = self.episode.present(key)
         both = present[1:] & present[:-1]
-        return Footage(np.where(both, change, 0), both & still[1:], present & blank)
+        return PictureChanges(np.where(both, change, 0), both & still[1:], present & blank)
 
 
 def scattered(mask: Mask, what: str) -> Faults:
-    """As one fault, from the first to the last."""
+    """Report all the marked steps as one fault, which runs from the first to the last."""
     if len(rows := np.flatnonzero(mask)):
         yield int(rows[0]), int(rows[-1]) + 1, f"{what}, in {counted(len(rows), 'step')}."
 

@@ -1,4 +1,4 @@
-"""Runs the checks over a store, with those that compare its episodes."""
+"""Runs the checks over a store, including the checks that compare episodes."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -11,19 +11,27 @@ from demoreel.dataset.store import Source, Store, as_store
 from demoreel.replay.audit.checks import CHECKS
 from demoreel.replay.audit.comparing import Originals, outliers
 from demoreel.replay.audit.evidence import Evidence, Faults
-from demoreel.replay.audit.sketches import Sketch
+from demoreel.replay.audit.sketches import EpisodeSketch
 from demoreel.schemas.arguments import Progress
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import DamageError, InputError, choices
 
 BETWEEN_EPISODES = ("duplicate", "near_duplicate", "outlier", "shared_seed")
-MISLABELLED = "mislabelled"  # It needs a model.
+MISLABELLED = "mislabelled"  # This check needs a model.
 KINDS = (*CHECKS, *BETWEEN_EPISODES, MISLABELLED)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something wrong with the steps from `start` up to `stop` of an episode."""
+    """A fault that `audit` has found in some steps of an episode.
+
+    Attributes:
+        episode_id: The id of the episode.
+        kind: The kind of fault, such as "idle". docs/audit.md lists the kinds.
+        start: The first step of the fault.
+        stop: The step after the last step of the fault.
+        detail: A sentence that describes the fault.
+    """
 
     episode_id: str
     kind: str
@@ -43,7 +51,8 @@ def findings_in(
     store, skipped = as_store(store), {skip} if isinstance(skip, str) else set(skip)
     for kind in skipped - set(KINDS):
         raise InputError(f"There is no kind of finding {kind!r}. {choices(kind, KINDS)}")
-    skipped |= {"near_duplicate"} if "duplicate" in skipped else set()  # A copy is one too.
+    # A duplicate is also a near-duplicate.
+    skipped |= {"near_duplicate"} if "duplicate" in skipped else set()
     if validation is None or isinstance(validation, Real):
         training, held_out = store.split(cast(float | None, validation))
     else:
@@ -69,7 +78,7 @@ def findings_of(
     firsts: dict[bytes, str],
     misfits: Callable[[Episode], Faults] | None = None,
 ) -> Iterator[Finding]:
-    """`firsts` has the fingerprints of the episodes before it, and is given this one's."""
+    """Yield one episode's findings. `firsts` has earlier episodes' fingerprints, and gains one."""
     episode = episode.transitions
     try:
         yield from _examine(episode, skipped, firsts) if len(episode) else ()
@@ -95,7 +104,7 @@ class _Comparer:
 
     def __init__(self, skipped: set[str], held_out: set[str]) -> None:
         self._skipped, self._held_out = skipped, held_out
-        self._originals, self._sketches = Originals(), list[Sketch]()
+        self._originals, self._sketches = Originals(), list[EpisodeSketch]()
 
     def look_at(self, episode: Episode, kinds_found: set[str]) -> Iterator[Finding]:
         if {"near_duplicate", "outlier"} <= self._skipped or not (sketch := _sketch_of(episode)):
@@ -109,7 +118,7 @@ class _Comparer:
             yield _whole(episode, "near_duplicate", f"It is nearly the same as {first}{across}.")
 
     def leaked(self, episode: Episode) -> Iterator[Finding]:
-        """For a validation episode from outside those that were audited."""
+        """Check a validation episode that was not audited against the episodes that were."""
         if (sketch := _sketch_of(episode)) and (first := self._originals.original_of(sketch)):
             said = f"It is for validation, but is nearly the same as {first}."
             yield from [] if first in self._held_out else [_whole(episode, "near_duplicate", said)]
@@ -119,15 +128,15 @@ class _Comparer:
             yield Finding(sketch.episode_id, "outlier", 0, sketch.length, said)
 
 
-def _sketch_of(episode: Episode) -> Sketch | None:
+def _sketch_of(episode: Episode) -> EpisodeSketch | None:
     try:
-        return Sketch.of(episode) if len(episode) else None
-    except DamageError:  # `check` names it, if no other finding has.
+        return EpisodeSketch.of(episode) if len(episode) else None
+    except DamageError:  # `check` names the damage, if no other finding has.
         return None
 
 
 def _fingerprint(seen: Evidence) -> bytes:
-    """Of all the controls, and the first and last observations."""
+    """Hash all the controls, and the first and last observations."""
     episode, digest = seen.episode, hashlib.blake2b(digest_size=16)
     keys = [column.name for column in seen.spec.with_role("observation")]
     ends = [episode.array(key, row, row + 1) for key in keys for row in (0, len(episode))]

@@ -1,4 +1,4 @@
-"""Which observed values follow the controls, as a robot's joints do, and how many steps later."""
+"""Finds the observed values that follow the controls, as a robot's joints do, and their lag."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 
 _FEWEST_STEPS, _MOST_LAG = 40, 60
 _NEAR = 0.75  # The share of a joint's spread that its targets must account for.
-_ALONG = 0.6  # A correlation between a joint's moves and the moves that were asked for.
+_ALONG = 0.6  # The least correlation between a joint's moves and the requested moves.
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,12 @@ class Joints:
     """An observed vector, with the controls that drive some of its values."""
 
     column: Column
-    places: list[int]  # Of those values.
-    values: Floats  # A row a step, with a column for each place.
+    places: list[int]  # The indices of the driven values in the vector.
+    values: Floats  # A row for each step, and a column for each driven value.
     controls: Floats
-    are_targets: bool  # If not, the controls are moves.
-    fits: dict[int, float]  # By how many steps the values come after the controls. 1 is on time.
+    are_targets: bool  # True if the controls are positions, and False if they are moves.
+    # Maps each lag, in steps, to how well the values follow. A lag of 1 is on time.
+    fits: dict[int, float]
 
 
 def joints_in(episode: Episode, rate: float) -> Iterator[Joints]:
@@ -50,7 +51,7 @@ def name_of(column: Column, place: int) -> str:
 
 
 def _paired(seen: Column, done: Column) -> tuple[list[int], list[int]]:
-    """By their names where they share any, or else in order."""
+    """Pair values with controls by name if they share any names, or else in order."""
     if shared := [name for name in seen.names if name in done.names]:
         return [*map(seen.names.index, shared)], [*map(done.names.index, shared)]
     first = list(range(min(*seen.shape, *done.shape)))
@@ -58,7 +59,7 @@ def _paired(seen: Column, done: Column) -> tuple[list[int], list[int]]:
 
 
 def _fits(values: Floats, controls: Floats, lags: range, are_targets: bool) -> dict[int, float]:
-    """Empty unless most of the values that move do follow, and too many to do so by chance."""
+    """Score each lag. Return {} if so few values follow their controls that it could be chance."""
     moving = (np.ptp(values, axis=0) > 0) & (np.ptp(controls, axis=0) > 0)
     fewest = max(2 if are_targets else 3, moving.sum() / 3)
     if moving.sum() < fewest:
@@ -74,7 +75,7 @@ def _fits(values: Floats, controls: Floats, lags: range, are_targets: bool) -> d
 
 
 def _nearness(asked: Floats, shown: Floats) -> Floats:
-    """A joint may sag, so a steady difference does not count."""
+    """Measure how well joints track their targets. A joint may sag, so ignore a steady offset."""
     return np.asarray(1 - (asked - shown).std(0) / np.maximum(asked.std(0), 1e-12))
 
 

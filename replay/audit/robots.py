@@ -8,13 +8,14 @@ from demoreel.replay.audit.evidence import Evidence, Faults, Floats, Mask, scatt
 from demoreel.replay.audit.joints import Joints, name_of
 from demoreel.schemas.errors import counted
 
-_DROPPED = 1.5  # Times the usual gap between timestamps.
-_UNEVEN, _UNEVEN_SHARE = 0.25, 0.1  # So far from the usual gap, in so many of the steps.
+_DROPPED = 1.5  # A multiple of the usual gap between timestamps.
+# Timing is uneven if gaps are off by the first share, in the second share of the steps.
+_UNEVEN, _UNEVEN_SHARE = 0.25, 0.1
 _OTHER_RATE = 0.1
-_ASKED = 0.25  # Of how far the other joints are asked to move.
-_JUMP = 10  # Times the largest of a joint's usual moves.
+_ASKED = 0.25  # A share of how far the other joints are asked to move.
+_JUMP = 10  # A multiple of the largest of a joint's usual moves.
 _WHOLE_TURNS = (2 * math.pi, 360)
-_BETTER = 0.01  # By which a fit must beat those at other steps.
+_BETTER = 0.01  # The margin by which a wrong lag must fit better than every right lag.
 
 
 def timestamps(seen: Evidence) -> Faults:
@@ -34,7 +35,7 @@ def timestamps(seen: Evidence) -> Faults:
 
 
 def stuck_joints(seen: Evidence) -> Faults:
-    """A joint that is never asked to move is at rest, as a humanoid's legs are at a table."""
+    """Find joints that ignore their controls. A joint that is never asked to move is not stuck."""
     for joints in seen.joints:
         asked, is_still = np.ptp(joints.controls, axis=0), np.ptp(joints.values, axis=0) == 0
         for at in np.flatnonzero(is_still & (asked > _ASKED * np.median(asked[~is_still]))):
@@ -43,7 +44,7 @@ def stuck_joints(seen: Evidence) -> Faults:
 
 
 def joint_jumps(seen: Evidence) -> Faults:
-    """Only on a robot. In other envs a ball bounces, and a goal appears somewhere else."""
+    """Find sudden jumps, but only on a robot. In other envs, balls bounce and goals reappear."""
     for column in (c for c in seen.spec.with_role("observation") if c.is_short_vector):
         if not (seen.joints or (column.names and len(seen.episode) >= 40)):
             continue
@@ -66,12 +67,12 @@ def _jumps(values: Floats) -> Mask:
     is_same = abs(values[1:] + values[:-1]) <= 2 * usual
     for turn in _WHOLE_TURNS:
         is_same |= abs(moves - turn) <= 2 * usual
-    least = np.maximum(span / 3, span.max() / 20)  # A joint at rest settles by a hair.
+    least = np.maximum(span / 3, span.max() / 20)  # A joint at rest still settles slightly.
     return np.asarray((moves > np.maximum(_JUMP * usual, least)) & is_analogue & ~is_same)
 
 
 def _asked_for(joints: Joints, within: int) -> Mask:
-    """For each step, whether a control as sudden as a jump came shortly before."""
+    """Mark the steps that come shortly after a control that was as sudden as a jump."""
     asked = joints.controls
     sizes = abs(np.diff(asked, axis=0, prepend=asked[:1]) if joints.are_targets else asked)
     counts = np.cumsum(
@@ -81,7 +82,7 @@ def _asked_for(joints: Joints, within: int) -> Mask:
 
 
 def misaligned_actions(seen: Evidence) -> Faults:
-    """Motors take a few steps to follow. They never move first, nor a second later."""
+    """Find an impossible lag. Motors never move before their control, nor a second after it."""
     for joints in seen.joints[:1]:
         fits, on_time = joints.fits, range(1, seen.steps_in(1) + 2)
         lag, name = max(fits, key=fits.__getitem__), joints.column.name

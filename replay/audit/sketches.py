@@ -1,4 +1,4 @@
-"""An episode in a few numbers, by which it is compared with the others."""
+"""Summarises an episode in a few numbers, by which it is compared with other episodes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,21 +16,21 @@ from demoreel.schemas.pictures import as_rgb
 Floats = NDArray[np.float64]
 
 _MOMENTS, _FRAMES, _SIDE, _MOST_VALUES, _PROJECTED = 64, 8, 8, 64, 24
-# How far a copy may be: a share of how much the original varies, and a distance beyond that.
+# How far a copy may lie from its original: a share of the original's variation, plus a constant.
 _NUMBERS, _MOTION, _SCENE = (0.02, 0.002), (0.25, 0.0), 4 / 255
 
 
 @dataclass(frozen=True)
 class Trace:
-    """A part of an episode from start to end. Distances between points are root mean squares."""
+    """One column over a whole episode, as a point. Distances are root mean squares."""
 
     point: Floats
-    reach: float  # A copy lies within this.
+    reach: float  # A copy lies within this distance of the point.
 
 
 @dataclass(frozen=True)
 class Level:
-    """Each value of a column: its mean over the episode, and its deviation."""
+    """The mean and the standard deviation of each value of a column, over one episode."""
 
     column: Column
     means: Floats
@@ -38,14 +38,14 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Sketch:
+class EpisodeSketch:
     episode_id: str
     length: int
     traces: dict[str, Trace]
     levels: dict[str, Level]
 
     @classmethod
-    def of(cls, episode: Episode) -> "Sketch":
+    def of(cls, episode: Episode) -> "EpisodeSketch":
         traces, levels = {}, {}
         for column in _columns_of(episode):
             if column.is_image:
@@ -61,7 +61,7 @@ class Sketch:
             is_whole = episode.present(column.name, 0, len(episode)).all()
             if is_whole and (column.holds == "photo" or column.dtype.kind == "f"):
                 levels[column.name] = Level(column, rows.mean(axis=0), rows.std(axis=0))
-        # The same few moves may well be made in two places, so the controls alone show no copy.
+        # The same moves may be made in two places, so equal controls alone do not prove a copy.
         has_seen = any(column.role == "observation" for column in _columns_of(episode))
         return cls(episode.id, len(episode), traces if has_seen else {}, levels)
 
@@ -88,7 +88,7 @@ def _trace(rows: Floats, share: float, beyond: float) -> Trace:
 
 
 def _projected(values: Floats) -> Floats:
-    """A random projection keeps distances, near enough, in far fewer numbers."""
+    """Project values onto a few random directions, which roughly preserves distances."""
     return np.asarray(values.ravel() @ _directions()[: values.size] / np.sqrt(values.size))
 
 

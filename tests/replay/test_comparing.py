@@ -55,7 +55,7 @@ def test_the_same_moves_under_other_words_are_no_copy(path):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda places, moves: (places + np.float32([0, 50]), moves), "obs[y] is 50."),
+        (lambda places, moves: (places + np.float32([0, 50]), moves), "y in obs is 50."),
         (lambda places, moves: ((places - places.mean(0)) * 57, moves), "times as much"),
         (lambda places, moves: (places[:2], moves[:2]), "Its length is 2, and most are 30 to 30."),
     ],
