@@ -1,4 +1,4 @@
-"""Outlines a clicked object for a page. The model has a process of its own, so play never waits."""
+"""Outlines a clicked object for a page. The model runs in its own process, so play never waits."""
 
 import os
 import pickle
@@ -22,12 +22,12 @@ _NEEDS_EXTRA = "To see its outline, install SAM 2 with: pip install 'demoreel[mo
 
 
 def outline_png(mask: Mask) -> bytes:
-    """To lay over a picture."""
+    """Make a translucent PNG of a mask, to lay over a picture."""
     return png(mask[..., None] * _OUTLINE_COLOUR)
 
 
 class Outliner:
-    """The process starts at the first click, and downloads the model if need be."""
+    """Runs SAM 2 in a process that starts at the first click, and may download the model."""
 
     def __init__(self, model: str | os.PathLike[str]) -> None:
         self._model = os.fspath(model)
@@ -35,7 +35,7 @@ class Outliner:
         self._turn, self._is_closed = threading.Lock(), False
 
     def outline(self, picture: NDArray[np.uint8], points: Spots) -> Mask:
-        """It takes a second or more."""
+        """Return the mask of the object at the points. This takes a second or more."""
         if not find_spec("transformers"):
             raise InputError(_NEEDS_EXTRA)
         with self._turn:
@@ -64,7 +64,7 @@ class Outliner:
             [sys.executable, "-P", "-m", __name__, self._model],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the page, which then closes this.
+            start_new_session=True,  # Ctrl-C goes to the page, which then ends this process.
         )
         return self._process
 
@@ -76,9 +76,9 @@ class Outliner:
 
 
 def _serve(model: str) -> None:
-    """Answers each request on standard input, until that ends."""
+    """Answer each request on standard input, until the input ends."""
     answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Libraries print.
+    os.dup2(2, 1)  # Keep libraries' output out of the answers.
     if hasattr(os, "nice"):
         os.nice(10)  # The game comes first.
     from demoreel.dataset.annotation.masks import SIDE, tracker_of

@@ -31,7 +31,7 @@ _HEADERS = {
 class LocalServer:
     """Serves `static/<page>.html` and `routes` under a secret path, which `url` gives.
 
-    It takes the first of `ports` that is free, where 0 is any.
+    The server listens on the first of `ports` that is free. Port 0 means any free port.
     """
 
     def __init__(self, page: str, routes: Iterable[web.RouteDef], ports: Sequence[int]) -> None:
@@ -78,7 +78,7 @@ class LocalServer:
         if not hmac.compare_digest(token, self._token.encode()):
             raise web.HTTPForbidden(text="Open the whole link that demoreel printed.")
         response = await handler(request)
-        if not response.prepared:  # As a WebSocket is.
+        if not response.prepared:  # A WebSocket's headers have been sent already.
             response.headers.update(_HEADERS)
         return response
 

@@ -78,7 +78,7 @@ class Reviewer:
         return base64.b64decode(self.tab.locator(f"[data-camera={camera}]").evaluate(script))
 
     def over(self, share, lane="step"):
-        """The point of a lane at a share of its width."""
+        """Return the point that lies at a share of a lane's width."""
         canvas = self.tab.locator(f'.lane:has([title="{lane}"]) canvas')
         expect(canvas).to_be_visible()
         self.sees(total="return")  # The lanes have come, and will keep their places.

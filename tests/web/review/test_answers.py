@@ -249,7 +249,7 @@ def test_histograms_keep_the_streams_apart_and_pass_over_damage(path, serve):
 
 
 def test_a_store_that_may_not_be_written_is_viewed_read_only(stamped, serve, monkeypatch):
-    if os.geteuid() == 0:  # Who may write anywhere.
+    if os.geteuid() == 0:  # Root may write anywhere.
         monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)
     (stamped / "log").chmod(0o555)
     before = {file: file.stat().st_mtime_ns for file in stamped.rglob("*")}

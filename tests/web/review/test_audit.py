@@ -85,6 +85,7 @@ def test_progress_is_told_and_an_audit_can_be_stopped(stamped, serve, monkeypatc
     turns.release(9)
     wait_for(lambda: not server.ask("News")["audit"]["running"])
     assert server.ask("News")["audit"]["done"] == 2
-    assert server.ask("Tag", findings=seen, add=["odd"])["episodes"] == 1  # As the tab had seen.
+    # The tab had seen only one.
+    assert server.ask("Tag", findings=seen, add=["odd"])["episodes"] == 1
     server.ask("AuditAll")
     assert "Another audit" in server.refusal("Tag", findings=seen, add=["odd"])

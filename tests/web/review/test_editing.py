@@ -14,7 +14,7 @@ def test_quick_keys_each_land_on_their_own_episode_and_undo_in_turn(path, review
     reviewer = review()
     reviewer.shows(first)
     reviewer.press("k", "d")
-    reviewer.enter("t", "dark, kind of odd")  # Each of whose letters is a command.
+    reviewer.enter("t", "dark, kind of odd")  # Each of these letters is also a command.
     reviewer.sees(toast="Tagged")
     reviewer.enter("n", "stuck at a tree")
     reviewer.sees(note="stuck at a tree")
@@ -118,7 +118,7 @@ def test_a_refused_edit_keeps_what_was_typed(stamped, review):
     assert demoreel.open(stamped).version == store.version
     reviewer.press("Backspace", "Enter")
     reviewer.sees(tags="x" * 100)
-    reviewer.press("Space")  # Which the button that was clicked must not take.
+    reviewer.press("Space")  # The button that was clicked must not take this key.
     reviewer.shows(store[0], 5)
 
 

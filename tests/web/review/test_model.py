@@ -46,7 +46,7 @@ class Model:
     def judge(self, key):
         self.reviewer.press(key)
         if not self.in_player or self.current is None:
-            return self.settle()  # It is refused, and so are keys that are typed ahead of that.
+            return self.settle()  # The key is refused, as are any keys that wait behind it.
         later = [at for at in self.rows() if at > self.current]
         tags = self.states[self.current].tags - {"keep"} | ({"keep"} if key == "k" else set())
         return self.edit(later[0] if later and key != "j" else None, dropped=key == "d", tags=tags)

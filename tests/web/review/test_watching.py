@@ -39,7 +39,7 @@ def test_each_way_to_a_step_shows_that_steps_very_pixels_and_action(path, review
     reviewer.mouse.move(*reviewer.over(71.5 / 90), steps=30)
     reviewer.mouse.up()
     is_at(71)
-    reviewer.press("z")  # To an eighth, about the playhead.
+    reviewer.press("z")  # This zooms to an eighth, around the playhead.
     reviewer.mouse.click(*reviewer.over(0.5 + 2.5 / (90 / 8)))
     is_at(73)
     expect(reviewer.tab).to_have_url(re.compile("step=73"))
@@ -180,7 +180,7 @@ def test_the_table_sorts_filters_and_shows_a_filters_error(stamped, review):
     reviewer.lists(middling)
     expect(reviewer.tab.locator("#where")).to_have_value("length < 7 and 6 <= length < 7")
     for example in reviewer.tab.locator("#examples code").all_text_contents():
-        demoreel.open(stamped).where(example)  # It raises for one that the language has outgrown.
+        demoreel.open(stamped).where(example)  # This raises if an example is no longer valid.
 
 
 def test_a_long_table_puts_only_the_rows_in_view_on_the_page(path, review):

@@ -1,4 +1,4 @@
-"""Which work answers which question, and in which thread."""
+"""Routes each of the page's questions to the function and the thread that answer it."""
 
 import asyncio
 import shlex
@@ -16,10 +16,10 @@ from demoreel.schemas.cameras import photos_of
 from demoreel.schemas.errors import DemoreelError, InputError
 from demoreel.web.outlining import Outliner
 from demoreel.web.review import questions as q
-from demoreel.web.review.cameras import Camera, cameras_of
+from demoreel.web.review.cameras import CameraView, cameras_of
 from demoreel.web.review.dials import dials_of, keyboard_of, keyed_scheme
 from demoreel.web.review.lanes import lanes_of, plots_of
-from demoreel.web.review.library import Library
+from demoreel.web.review.library import ReviewedStore
 from demoreel.web.review.listing import Listings, facts_of, selected, sortable_facts
 from demoreel.web.review.objects import outline_of
 from demoreel.web.review.overview import histograms_of, overview_of
@@ -48,13 +48,13 @@ _THREADS: dict[str, tuple[type[q.Question], ...]] = {
 
 
 class Answers:
-    def __init__(self, library: Library, takeovers: Takeovers, outliner: Outliner) -> None:
+    def __init__(self, library: ReviewedStore, takeovers: Takeovers, outliner: Outliner) -> None:
         self._library, self._listings = library, Listings()
         self._takeovers, self._outliner = takeovers, outliner
         self._threads = {name: ThreadPoolExecutor(1, f"review-{name}") for name in _THREADS}
 
     @property
-    def _cameras(self) -> dict[str, Camera]:
+    def _cameras(self) -> dict[str, CameraView]:
         return cameras_of(self._library.everything.spec)
 
     def routes(self) -> list[web.RouteDef]:
@@ -65,7 +65,7 @@ class Answers:
         ]
 
     def close(self) -> None:
-        """An edit or a takeover that has begun is finished. What only reads is not waited for."""
+        """Wait for any edit or takeover that has begun, but not for work that only reads."""
         for name, thread in self._threads.items():
             thread.shutdown(wait=name in ("log", "play"), cancel_futures=True)
         self._library.audits.stop()
@@ -95,7 +95,8 @@ class Answers:
             case q.Setup():
                 return self._setup()
             case q.News():
-                takeover = self._takeovers.progress  # First, so that its episode is in the news.
+                # Read it first, so that its episode is in the news.
+                takeover = self._takeovers.progress
                 return library.news(asked) | {"takeover": takeover}
             case q.History():
                 return library.history()
@@ -148,7 +149,7 @@ class Answers:
         return lanes_of(episode)
 
     def _counted(self, selection: q.Selection) -> Store:
-        """Figures leave out what is dropped, unless that is all that the table shows."""
+        """Select episodes for figures. Dropped ones count only if the table shows only those."""
         show = "used" if selection.show == "all" else selection.show
         return selected(self._library.everything, q.Selection(where=selection.where, show=show))
 
@@ -158,7 +159,8 @@ class Answers:
             "name": clipped(library.published.repo if library.published else library.path.name),
             "path": clipped(str(library.path)),
             "quoted_path": clipped(shlex.quote(str(library.path))),
-            "has_covers": not library.published,  # Each would download an episode's frames.
+            # On the Hub, each thumbnail would download an episode's frames.
+            "has_covers": not library.published,
             "rereads": library.everything._catalog.rereads,
             "why_read_only": library.why_read_only,
             "keys": keyboard_of(scheme) if (scheme := keyed_scheme(spec)) else [],

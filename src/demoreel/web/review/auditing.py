@@ -1,4 +1,4 @@
-"""The audit of one episode, and of many in the background."""
+"""Audits one episode, or many episodes in the background."""
 
 import threading
 from collections import Counter
@@ -16,10 +16,10 @@ _MOST_ROWS = 500
 
 
 class Audits:
-    """One audit at a time. Every tab sees the latest."""
+    """Runs one audit at a time. Every tab sees the latest audit."""
 
     def __init__(self) -> None:
-        self._latest: _Audit | None = None
+        self._latest: _AuditRun | None = None
 
     @property
     def progress(self) -> dict[str, Any] | None:
@@ -28,7 +28,7 @@ class Audits:
     def start(self, store: Store) -> dict[str, Any]:
         if self._latest and self._latest.is_running:
             raise InputError("An audit is running. Wait for it, or stop it.")
-        self._latest = _Audit(store, self._latest.number + 1 if self._latest else 1)
+        self._latest = _AuditRun(store, self._latest.number + 1 if self._latest else 1)
         return self._latest.progress
 
     def stop(self) -> None:
@@ -36,7 +36,7 @@ class Audits:
             self._latest.stopping.set()
 
     def lane(self, episode: Episode) -> dict[str, Any]:
-        """This episode's faults, with those that the last audit found by comparing episodes."""
+        """Make a lane of an episode's faults, including any from the last audit of the store."""
         runs = [(f.start, f.stop, f"{f.kind}: {f.detail}") for f in findings_of(episode, set(), {})]
         runs += [
             (0, len(episode), f"{f.kind}: {f.detail}")
@@ -56,7 +56,7 @@ class Audits:
         rows = []
         for finding in found[:_MOST_ROWS]:
             state = now.get(finding.episode_id, then[finding.episode_id])
-            moved = then[state.id].offset - state.offset  # By a trim since the audit.
+            moved = then[state.id].offset - state.offset  # A trim may have come since the audit.
             steps = {"start": max(finding.start + moved, 0), "stop": max(finding.stop + moved, 0)}
             rows.append(vars(finding) | steps | {"tags": state.tags, "dropped": state.dropped})
         return {
@@ -69,7 +69,7 @@ class Audits:
     def episodes(self, chosen: FindingsFilter) -> set[str]:
         return {finding.episode_id for finding in self._audit(chosen).passing(chosen)}
 
-    def _audit(self, chosen: FindingsFilter) -> "_Audit":
+    def _audit(self, chosen: FindingsFilter) -> "_AuditRun":
         if not self._latest or self._latest.number != chosen.audit:
             raise InputError("Another audit has begun since. Look at its findings first.")
         return self._latest
@@ -84,7 +84,7 @@ _KEYS: dict[str | None, Any] = {
 }
 
 
-class _Audit:
+class _AuditRun:
     def __init__(self, store: Store, number: int) -> None:
         self.store, self.number = store, number
         self.findings: list[Finding] = []

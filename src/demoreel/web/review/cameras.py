@@ -1,4 +1,4 @@
-"""Whatever in an observation can be looked at, as pictures: photos, depths, labels and stacks."""
+"""Draws an observation's photos, depths, labels and stacks as pictures."""
 
 import colorsys
 import math
@@ -19,7 +19,7 @@ from demoreel.web.review.wording import shown_name
 Kind = Literal["colour", "grey", "depth", "labels"]
 Pixels = NDArray[np.uint8]
 
-_MOST_TILES = 36  # Of a stack, which is shown from its start.
+_MOST_TILES = 36  # Only this many pictures of a stack are shown.
 _FEWEST_PIXELS = 64  # A smaller grid, such as MiniGrid's, is symbols and not a photo.
 _NEAR_TO_FAR = [(253, 240, 170), (245, 150, 75), (190, 65, 110), (85, 35, 125), (12, 12, 40)]
 _DEPTH_COLOURS = np.stack(
@@ -28,7 +28,7 @@ _DEPTH_COLOURS = np.stack(
 
 
 def _label_colour(label: int) -> list[float]:
-    """By the golden ratio, so that close numbers have distant hues. 0 is the background."""
+    """Choose a label's colour by the golden ratio, so that close numbers get distant hues."""
     shade = (0.45 + label % 3 * 0.15, 0.95 - label % 2 * 0.25) if label else (0, 0.1)
     return [255 * part for part in colorsys.hsv_to_rgb(label * 0.618034 % 1, *shade)]
 
@@ -37,7 +37,7 @@ _LABEL_COLOURS = np.array([_label_colour(label) for label in range(256)]).astype
 
 
 @dataclass(frozen=True)
-class Camera:
+class CameraView:
     column: str
     name: str
     kind: Kind
@@ -63,13 +63,13 @@ class Camera:
         return np.ascontiguousarray(sheet if self.kind == "colour" else np.dstack([sheet] * 3))
 
     def value_at(self, frame: NDArray[Any], x: float, y: float) -> tuple[int, int, NDArray[Any]]:
-        """The column and row of the picture at those shares of it, and what is stored there."""
+        """Return the column, row and stored value of a pixel. `x` and `y` are from 0 to 1."""
         sheet = self._sheet(frame)
         row, column = (min(int(at * n), n - 1) for at, n in zip((y, x), sheet.shape, strict=False))
         return column, row, np.asarray(sheet[row, column])
 
     def _sheet(self, frame: NDArray[Any]) -> NDArray[Any]:
-        """The planes or pictures of a stack, laid out in rows."""
+        """Lay out the planes or pictures of a stack in rows."""
         if self.kind == "colour":
             last = np.moveaxis(frame, channel_axis(self.shape) or -1, -1)[..., :3]
             tiles = last.reshape(-1, *last.shape[-3:])
@@ -86,7 +86,7 @@ class Camera:
         )
 
     def _shares(self, values: NDArray[Any]) -> NDArray[np.float32]:
-        """From 0 to 1 between the space's bounds, or where those say nothing, the frame's own."""
+        """Scale values from 0 to 1 by the space's bounds, or by the frame's if those are huge."""
         numbers, (low, high) = values.astype(np.float32), self.bounds
         if not high - low < 2**15 and (finite := numbers[np.isfinite(numbers)]).size:
             low, high = float(finite.min()), float(finite.max())
@@ -96,8 +96,8 @@ class Camera:
 
 
 @lru_cache(4)
-def cameras_of(spec: Spec) -> dict[str, Camera]:
-    """By column, with photos first."""
+def cameras_of(spec: Spec) -> dict[str, CameraView]:
+    """Map each column that can be drawn to its camera, with photos first."""
     found = []
     for column in spec.with_role("observation", "layer"):
         if column.is_frame and len(column.shape) >= 2 and column.name not in overlays_of(spec):
@@ -106,7 +106,7 @@ def cameras_of(spec: Spec) -> dict[str, Camera]:
             low, high = space.bounds() if isinstance(space, ArraySpace) else (-np.inf, np.inf)
             bounds = float(np.min(low)), float(np.max(high))
             found.append(
-                Camera(
+                CameraView(
                     column.name, shown_name(column), _kind(column), column.shape, bounds, is_layer
                 )
             )

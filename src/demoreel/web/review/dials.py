@@ -1,4 +1,4 @@
-"""An env's controls, taken apart into single values that a page can draw."""
+"""Splits an env's controls into single values, called dials, that the page can draw."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ from demoreel.schemas.spec import Spec
 from demoreel.web.review.objects import overlays_of
 from demoreel.web.review.wording import clipped, shown_name
 
-PLAYERS = tuple(STREAM_OF_SOURCE.values())  # The streams that propose, and not that which is done.
+# The streams that propose controls, which excludes "executed".
+PLAYERS = tuple(STREAM_OF_SOURCE.values())
 MODEL = "model"  # Shown as a stream, for an episode that is model-labelled.
 MOST_DIALS = 32
 MOST_CHOICES = 64
@@ -33,21 +34,21 @@ class Dial:
     kind: Literal["choice", "number", "text"]
     low: float | None = None
     high: float | None = None
-    names: tuple[str, ...] = ()  # Of the choices, if they have any.
+    names: tuple[str, ...] = ()  # The names of the choices, if they have any.
 
     def word_for(self, value: Any) -> Any:
-        """Its name, if it has one."""
+        """Return the name of a choice, or else the value itself."""
         at = value - (self.low or 0) if self.names else -1
         return self.names[int(at)] if 0 <= at < len(self.names) else value
 
 
 def keyed_scheme(spec: Spec) -> Scheme | None:
-    """The scheme, if it is played with keys and a mouse."""
+    """Return the store's control scheme if it is played with keys and a mouse, or else None."""
     return spec.scheme if spec.scheme and spec.scheme.keys else None
 
 
 def dials_of(spec: Spec) -> list[Dial]:
-    """Where keys and a mouse are drawn, only an action that says more than those do."""
+    """List the dials. If keys and a mouse are drawn, only an action that says more gets a dial."""
     if codec := spec.kept_codec:
         return [Dial("action", "choice", 0, len(codec.choice_names) - 1, codec.choice_names)]
     if keyed_scheme(spec):
@@ -72,7 +73,7 @@ def dials_of(spec: Spec) -> list[Dial]:
 
 
 def describe_legal(spec: Spec, mask: NDArray[np.bool_]) -> str:
-    """The choices that are legal, or those that are not, whichever are fewer."""
+    """Name the legal choices or the illegal choices, whichever are fewer."""
     dials, told = dials_of(spec), []
     for dial, legal in zip(dials, np.split(mask, np.cumsum(spec.choice_counts)), strict=False):
         are_most = 2 * legal.sum() > len(legal)
@@ -84,14 +85,14 @@ def describe_legal(spec: Spec, mask: NDArray[np.bool_]) -> str:
 
 
 def part_name(name: str, index: int, shape: tuple[int, ...]) -> str:
-    """That of one value of an array, by its place in C order."""
+    """Name one value of an array, given its index in C order."""
     if math.prod(shape) == 1:
         return name
     return f"{name}[{', '.join(map(str, np.unravel_index(index, shape)))}]"
 
 
 def part_names(episode: Episode, column: Column) -> list[str]:
-    """Those of a vector's values, such as joints. Format 1 had them in an import's metadata."""
+    """List the names of a vector's values. In format 1, an import kept them in its metadata."""
     names = column.names or names_by_key(episode.metadata.get("names")).get(shown_name(column), [])
     fits = len(set(names)) == len(names) == math.prod(column.shape)
     return [clipped(name, _LONGEST_NAME) for name in names] if fits else []
@@ -103,9 +104,9 @@ def drawn_as_labels(episode: Episode) -> set[str]:
 
 
 def shown_columns(episode: Episode) -> list[Column]:
-    """What it observes, and the layers that it has."""
+    """List the episode's observations and layers that are shown as values or plots."""
     columns = episode.spec.with_role("observation", "layer")
-    apart = {CLICKS, *overlays_of(episode.spec)}  # They are shown on the picture.
+    apart = {CLICKS, *overlays_of(episode.spec)}  # These are drawn on the picture instead.
     apart |= drawn_as_labels(episode)
     return [column for column in columns if column.name in episode and column.name not in apart]
 
@@ -118,7 +119,7 @@ def columns_of(stream: str) -> str:
 def readings(
     episode: Episode, stream: str, start: int = 0, stop: int | None = None
 ) -> list[NDArray[Any]]:
-    """For each dial, its value at each of those steps."""
+    """Return each dial's values for the steps from `start` up to `stop`."""
     spec, stream = episode.spec, columns_of(stream)
     if keyed_scheme(spec):
         return [episode.array(f"{stream}_actions", start, stop)] if spec.kept_codec else []
@@ -132,7 +133,7 @@ def readings(
 def presence(
     episode: Episode, stream: str, start: int = 0, stop: int | None = None
 ) -> NDArray[np.bool_]:
-    """The steps for which a stream has a value."""
+    """Mark the steps at which a stream has a value."""
     if stream == MODEL:
         return episode._labelled[MODEL][start:stop]
     if not (columns := episode.spec.controls_of(stream)):
@@ -141,7 +142,7 @@ def presence(
 
 
 def differs(episode: Episode, one: str, other: str) -> NDArray[np.bool_]:
-    """The steps at which two streams both have a discrete action, and not the same one."""
+    """Mark the steps at which two streams both have a discrete action, and the actions differ."""
     unequal = np.zeros(len(episode), bool)
     for mine, theirs in zip(*map(episode.spec.actions_of, (one, other)), strict=True):
         each = episode[mine.name] != episode[theirs.name]
@@ -150,7 +151,7 @@ def differs(episode: Episode, one: str, other: str) -> NDArray[np.bool_]:
 
 
 def keyboard_of(scheme: Scheme) -> list[Key]:
-    """The keys that are only ever up or down."""
+    """List the scheme's keys that can only be up or down."""
     shown = scheme.keys_down(scheme.rest)
     return [key for key in scheme.keys if key.name in shown]
 

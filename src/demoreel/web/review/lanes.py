@@ -1,4 +1,4 @@
-"""An episode from end to end, as the lanes of a timeline and as plots."""
+"""Summarises a whole episode as the lanes of a timeline, and as plots."""
 
 import math
 from collections import defaultdict
@@ -33,12 +33,12 @@ from demoreel.web.review.dials import (
 from demoreel.web.review.objects import click_runs, overlays_of
 from demoreel.web.review.wording import events_of, is_telling, show, shown_name
 
-Run = tuple[int, int, str]  # Start, stop and text.
+LaneRun = tuple[int, int, str]  # Start, stop and text.
 Lane = dict[str, Any]
 
-_MOST_PLOTS, _MOST_VALUES = 64, 2**22  # The second is for all the plots together.
+_MOST_PLOTS, _MOST_VALUES = 64, 2**22  # The limit on values is for all the plots together.
 _MOST_LANE_BYTES = 2**30  # A larger layer would keep all the lanes waiting.
-_WIDEST_PLOTTED = 64  # A longer array comes after the others, if there is room.
+_WIDEST_PLOTTED = 64  # A longer array is plotted after the others, if there is room.
 
 
 def lanes_of(episode: Episode) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def plots_of(episode: Episode) -> list[Lane]:
 
 
 def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
-    """Each number of the observation or of a layer that changes, over the whole episode."""
+    """Yield the name and the values of each observed or added number that ever changes."""
     plain = [c for c in shown_columns(episode) if c.is_numeric and not c.is_frame]
     for column in sorted(plain, key=lambda column: math.prod(column.shape) > _WIDEST_PLOTTED):
         if column.role == "layer" and not column.shape:
@@ -87,15 +87,15 @@ def observed_series(episode: Episode) -> Iterator[tuple[str, NDArray[Any]]]:
             yield names[index] if names else place, values[:, index]
 
 
-def runs_of(values: NDArray[Any], word_for: Callable[[Any], Any] = str) -> list[Run]:
-    """The stretches over which a value stays the same, and is not None."""
+def runs_of(values: NDArray[Any], word_for: Callable[[Any], Any] = str) -> list[LaneRun]:
+    """List the stretches over which a value stays the same and is not None."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     pairs = pairwise(edges) if len(values) else ()
     return [(a, b, show(word_for(values[a]), 200)) for a, b in pairs if values[a] is not None]
 
 
 def _layer_lanes(episode: Episode) -> Iterator[Lane]:
-    """A number is shown as it is, a mask by how much it covers, and a vector by how it changes."""
+    """Yield a lane for each layer: a number as it is, a mask's area, or a vector's change."""
     yield _runs("clicks", "texts", list(click_runs(episode)))
     masks = overlays_of(episode.spec)
     for column in (c for c in episode.spec.with_role("layer") if c.name in episode):
@@ -119,7 +119,7 @@ def _blocks(episode: Episode, column: Column) -> Iterator[NDArray[Any]]:
 
 
 def _changes(episode: Episode, column: Column) -> Iterator[NDArray[Any]]:
-    """How far each row lies from the one before."""
+    """Yield the distance from each row to the row before it."""
     last = None
     for block in _blocks(episode, column):
         rows = block.reshape(len(block), -1).astype(np.float32)
@@ -130,7 +130,7 @@ def _changes(episode: Episode, column: Column) -> Iterator[NDArray[Any]]:
 
 
 def _action_lanes(episode: Episode, stream: str) -> Iterator[Lane]:
-    """Of what was executed, or of what a model takes that to have been."""
+    """Yield lanes of the executed actions, or of the actions that a model has inferred."""
     has_value = presence(episode, stream)
     for dial, values in zip(dials_of(episode.spec), readings(episode, stream), strict=True):
         if dial.kind == "number":
@@ -150,12 +150,12 @@ def _corrected(episode: Episode, present: list[str]) -> NDArray[np.bool_]:
 
 
 def _is_overruled(episode: Episode) -> bool:
-    """Whether anything was executed that none of the players proposed, as a callback can do."""
+    """Say whether anything was executed that no player proposed, as a callback can cause."""
     proposed = [presence(episode, s) & ~differs(episode, s, "executed") for s in PLAYERS]
     return not (episode.lacks_actions or np.any(proposed, axis=0).all())
 
 
-def _events(episode: Episode) -> list[Run]:
+def _events(episode: Episode) -> list[LaneRun]:
     texts: dict[int, list[str]] = defaultdict(list)
     for key in ("commands", "events", "commands_after"):
         # Most steps have none, and decoding each would take longer than all the other lanes.
@@ -170,11 +170,11 @@ def _events(episode: Episode) -> list[Run]:
     return [(step, step + 1, "\n".join(texts[step][:8])) for step in sorted(texts) if texts[step]]
 
 
-def _flagged(mask: NDArray[np.bool_]) -> list[Run]:
+def _flagged(mask: NDArray[np.bool_]) -> list[LaneRun]:
     return [(start, stop, "") for start, stop in stretches(mask)]
 
 
-def _runs(name: str, kind: str, runs: list[Run]) -> Lane:
+def _runs(name: str, kind: str, runs: list[LaneRun]) -> Lane:
     return {"name": name, "kind": kind, "runs": runs}
 
 

@@ -25,18 +25,18 @@ from demoreel.web.review.auditing import Audits
 from demoreel.web.review.listing import selected
 
 _CACHE_BYTES = 256 * 2**20
-_MOST_NEWS = 20  # versions
-_JOURNALS_EVERY = 1.0  # seconds
+_MOST_NEWS = 20  # The most versions in one answer.
+_JOURNALS_EVERY = 1.0  # In seconds.
 
 
-class Found(NamedTuple):
+class CurrentEpisode(NamedTuple):
     episode: Episode
     is_dropped: bool
-    is_deleted: bool  # By gc, which leaves only its facts.
+    is_deleted: bool  # gc has deleted its data, and left only its facts.
 
 
-class Library:
-    """`everything` and the episodes serve any thread. All else belongs to one."""
+class ReviewedStore:
+    """The open store. Any thread may use `everything` and its episodes, but only one the rest."""
 
     def __init__(self, store: StorePath, read_only: bool) -> None:
         self._curator = Curator(open_despite_damage(store))
@@ -46,20 +46,20 @@ class Library:
         # On the Hub, a file is downloaded whole to be read.
         self.published = self._storage if isinstance(self._storage, Snapshot) else None
         self._is_asked_to_read = read_only
-        self._cache = Cache(_CACHE_BYTES)  # One for all versions, so an edit costs no decoding.
-        self._found: LRUCache[tuple[int, int, str], Found] = LRUCache(512)
+        self._cache = Cache(_CACHE_BYTES)  # All versions share it, so an edit costs no decoding.
+        self._found: LRUCache[tuple[int, int, str], CurrentEpisode] = LRUCache(512)
         self._lock = threading.Lock()
         log = Log(self.path)
         self._read_version = lru_cache(2 * _MOST_NEWS)(lambda n: _told(Version.read(log, n)))
         self._journals, self._journals_at = (0, 0), 0.0
 
-    def find(self, episode_id: str) -> Found:
-        """The episode as it is now."""
+    def find(self, episode_id: str) -> CurrentEpisode:
+        """Return the latest version of an episode."""
         store = self.everything
         with self._lock:
             if (key := (store._catalog.rereads, store.version, episode_id)) not in self._found:
                 row = store._position(episode_id, store._find)
-                self._found[key] = Found(
+                self._found[key] = CurrentEpisode(
                     store._episode(row, self._cache),
                     store._fact("dropped")[row].as_py(),
                     store._catalog.place(row).shard in store._catalog.removed,
@@ -67,13 +67,13 @@ class Library:
             return self._found[key]
 
     def offset_of(self, episode_id: str | None) -> int | None:
-        """How many of an episode's steps are hidden at its start. None if the store lacks it."""
+        """Count the hidden steps at an episode's start. Return None for an unknown id."""
         catalog = self.everything._catalog
         row = catalog.find(episode_id) if episode_id else None
         return None if row is None else int(catalog.table["offset"][row].as_py())
 
     def as_shown(self, shown: questions.Shown) -> Episode:
-        """With the steps and the note that a tab has, whoever has changed them since."""
+        """Return an episode with the trim and the note that a tab shows, even if they are stale."""
         if (found := self.find(shown.id)).is_deleted:
             raise InputError(f"gc has deleted {shown.id}, which only a copy can bring back.")
         whole = found.episode.untrimmed
@@ -85,7 +85,7 @@ class Library:
         facts = msgspec.structs.asdict(shown) | {"trimmed_end": hidden}
         return msgspec.structs.replace(whole, **facts, _rows=whole._rows.at(shown.offset))
 
-    def stretch(self, asked: questions.Stretch) -> Stretch:
+    def stretch(self, asked: questions.ShownStretch) -> Stretch:
         return Stretch(self.as_shown(asked.episode), asked.start, asked.stop)
 
     def news(self, asked: questions.News) -> dict[str, Any]:
@@ -107,12 +107,12 @@ class Library:
         }
 
     def history(self, last: int = _MOST_NEWS) -> list[dict[str, Any]]:
-        """The newest first."""
+        """Describe the latest versions, newest first."""
         numbers = range(self.everything.version, 0, -1)[: min(max(last, 0), _MOST_NEWS)]
         return list(map(self._read_version, numbers))
 
     def edit(self, asked: questions.Question) -> dict[str, Any] | None:
-        """The commit, or None if nothing changed. One edit is never two commits."""
+        """Make an edit as one commit, and describe the commit. Return None if nothing changed."""
         self.require_writable()
         try:
             version = self._commit(asked)
@@ -189,6 +189,6 @@ class Library:
 
 
 def _told(version: Version) -> dict[str, Any]:
-    """An edit may list every episode, and a page needs only their number and the first."""
+    """Describe a version for the page, with only the count and the first of its episodes."""
     first = next(iter(version.episodes), None)
     return vars(version) | {"episodes": len(version.episodes), "id": first}

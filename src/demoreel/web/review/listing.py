@@ -32,7 +32,7 @@ _ALSO_LISTED = ("env_id", "end_reason", "parent_id")
 
 
 class Listings:
-    """Keeps the latest few, since a page asks for the same one each time that it scrolls."""
+    """Serves the table's rows. It caches recent listings, since each scroll asks for one again."""
 
     def __init__(self) -> None:
         self._selected: LRUCache[Any, NDArray[np.intp]] = LRUCache(8)
@@ -66,9 +66,10 @@ class Listings:
 
 
 def selected(everything: Store, selection: Selection) -> Store:
-    """As with `--where`, a filter passes over dropped episodes, unless they are what is asked for.
+    """Select the episodes that the table lists.
 
-    Those that gc has deleted are not among the dropped: there is nothing left to look at.
+    As with `--where`, a filter leaves out dropped episodes unless the user asks for them. Episodes
+    that gc has deleted are never listed, since there is nothing left to look at.
     """
     dropped, removed = _are_dropped(everything), everything._catalog.removed
     readable = dropped.copy()
@@ -88,7 +89,7 @@ def selected(everything: Store, selection: Selection) -> Store:
 def facts_of(
     episode: Episode, dropped: bool, deleted: bool, parents_offset: int | None
 ) -> dict[str, Any]:
-    """Every step is counted as the player counts it, and as `demoreel branch` takes it."""
+    """Gather an episode's facts. Steps are counted as in the player and in `demoreel branch`."""
     record = episode.record
     knows_step = record.parent_step is not None and parents_offset is not None
     known = [(name, getattr(record, name)) for name in FACTS if name not in _SHOWN_APART]
@@ -125,7 +126,7 @@ def _are_kept(store: Store) -> NDArray[np.bool_]:
 
 
 def _sorted(everything: Store, rows: NDArray[np.intp], asked: Rows) -> NDArray[np.intp]:
-    """Ties stay in commit order, and what is unknown comes last either way."""
+    """Sort the rows. Ties stay in commit order, and unknown values always come last."""
     if asked.sort is None:
         return rows[::-1] if asked.descending else rows
     shown = everything._over(everything._catalog, rows)
@@ -147,7 +148,7 @@ def sortable_facts(spec: Spec) -> list[str]:
 
 
 def _in_order(values: list[Any]) -> Any:
-    """The values of a fact that `annotate` has added, as numbers or else as text."""
+    """Make sort keys for a fact that `annotate` has added: numbers if possible, or else text."""
     are_numbers = all(isinstance(value, int | float | None) for value in values)
     form = float if are_numbers else show
     return pa.array(
@@ -157,7 +158,7 @@ def _in_order(values: list[Any]) -> Any:
 
 
 def _rows(everything: Store, rows: NDArray[np.intp]) -> list[dict[str, Any]]:
-    """A row's number is the episode's place in the store, as in `demoreel ls`."""
+    """Build the table's rows. A row's number is the episode's position, as in `demoreel ls`."""
     # Taking rows from a table of many chunks would first copy the whole of it.
     narrow = everything._catalog.table.select([*_IN_A_ROW, "seed", "task", "note"])
     found = [narrow.slice(row, 1).to_pylist()[0] for row in rows.tolist()]

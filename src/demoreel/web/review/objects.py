@@ -35,7 +35,7 @@ def overlays_of(spec: Spec) -> dict[str, str]:
 
 
 def masks_at(episode: Episode, step: int) -> Iterator[tuple[str, bytes]]:
-    """Each camera's column with a PNG to lay over it."""
+    """Yield each masked camera's column, with a PNG to lay over its picture."""
     for name, camera in overlays_of(episode.spec).items():
         rows = episode.array(name, step, step + 1) if name in episode else ()
         for labels in filter(np.any, rows):
@@ -49,7 +49,7 @@ def clicks_at(episode: Episode, step: int) -> list[dict[str, Any]]:
 
 
 def click_runs(episode: Episode) -> Iterator[tuple[int, int, str]]:
-    """The stretch of each object, as far as the episode shows it."""
+    """Yield the stretch of each clicked object, cut to the steps that the episode shows."""
     for at, click in clicks_of(episode):
         step = at - episode.offset
         start, stop = max(step - click.before, 0), min(step + click.after + 1, len(episode))

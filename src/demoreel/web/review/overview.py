@@ -1,4 +1,4 @@
-"""A selection of episodes in figures. The log alone gives all but those of the actions."""
+"""Statistics of a selection of episodes. Only the action histograms need more than the log."""
 
 import math
 from collections import Counter, defaultdict
@@ -33,7 +33,7 @@ Values = dict[str, NDArray[Any]]  # By stream.
 
 _LENGTH_BINS, _VALUE_BINS = 24, 21
 _MOST_KINDS, _MOST_ROUNDS = 12, 60
-# The histograms are of whole episodes, spread evenly, up to so many or to about so many steps.
+# The histograms use evenly spread episodes, up to this many episodes or about this many steps.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 200, 500_000
 _DOWNLOADED_EPISODES = 20
 _TURNS = {"yaw": "Yaw, in turns of 1° or more", "pitch": "Pitch, in turns of 1° or more"}
@@ -61,7 +61,7 @@ def overview_of(store: Store) -> dict[str, Any]:
 
 
 def histograms_of(store: Store, is_published: bool) -> dict[str, Any]:
-    """For each stream apart, since a policy that differs from its teacher is the thing to see."""
+    """Make action histograms for each stream, to show where a policy differs from its teacher."""
     affordable = math.ceil(len(store) * _SAMPLED_STEPS / max(store.lengths.sum(), 1))
     size = min(len(store), _DOWNLOADED_EPISODES if is_published else _SAMPLED_EPISODES, affordable)
     chosen = np.linspace(0, len(store) - 1, size).astype(int)
@@ -94,7 +94,7 @@ def _success(outcomes: NDArray[Any]) -> dict[str, Any]:
 
 
 def _lengths(lengths: NDArray[np.int64], outcomes: NDArray[Any]) -> dict[str, Any]:
-    """In bins of a round width."""
+    """Make a histogram of the episodes' lengths, in bins whose width is a round number."""
     low, high = (int(lengths.min()), int(lengths.max())) if len(lengths) else (0, 0)
     width = int(_round_up(max((high - low + 1) / _LENGTH_BINS, 1)))
     bins, size = lengths // width - low // width, high // width - low // width + 1
@@ -118,7 +118,7 @@ def _tally(column: Any) -> list[tuple[str, int]]:
 
 
 def _values(episode: Episode) -> Iterator[tuple[str, str, NDArray[Any]]]:
-    """A name, a stream, and its values at the steps at which it has any."""
+    """Yield a chart's name, a stream, and the stream's values at the steps where it has any."""
     present = {s: rows for s in (*PLAYERS, MODEL) if (rows := presence(episode, s)).any()}
     if episode.lacks_actions and not present:
         return
@@ -128,7 +128,7 @@ def _values(episode: Episode) -> Iterator[tuple[str, str, NDArray[Any]]]:
         if scheme := keyed_scheme(episode.spec):
             keys = scheme.keys_down(controls := episode[f"{columns_of(stream)}_controls"][rows])
             yield "keys", stream, np.stack(list(keys.values()), axis=1)
-            # Holding still would dwarf all the rest.
+            # Leave out tiny turns, which would dwarf all the other bins.
             for name, turns in turns_of(scheme, controls).items():
                 yield name, stream, turns[abs(turns) >= 1]
 
@@ -173,7 +173,7 @@ def _numbers(dial: Dial, values: Values) -> dict[str, Any]:
 
 
 def _range_for(values: NDArray[np.float64]) -> tuple[float, float]:
-    """Zero is in the middle, unless they keep clear of it, as a joint's angles may."""
+    """Choose a range centred on zero, unless the values all have one sign, as a joint's may."""
     low, high = (float(values.min()), float(values.max())) if len(values) else (0, 0)
     if 0 < low < high or low < high < 0:
         return low, high

@@ -10,22 +10,35 @@ from demoreel.schemas.clicks import MASK_MODEL
 from demoreel.web.outlining import Outliner
 from demoreel.web.play import PlayPage
 from demoreel.web.review.answers import Answers
-from demoreel.web.review.library import Library
+from demoreel.web.review.library import ReviewedStore
 from demoreel.web.review.takeover import Takeovers
 from demoreel.web.server import LocalServer
 
-USUAL_PORT = 7421  # Beside the play page's, which a takeover needs.
+USUAL_PORT = 7421  # The play page keeps its own port, 7420, which a takeover needs.
 
 
 class ReviewPage:
-    """A browser page on which to watch a store's episodes, and keep, drop, caption and trim them.
+    """Serve a browser page on which you watch episodes, and keep, drop, caption and trim them.
 
-    It listens on loopback from the moment it is made until it is closed; open `url` to review. It
-    follows the store, so new episodes and other people's edits appear. `port` is by default 7421
-    if that is free, and 0 takes any. `mask_model` is the SAM 2 that outlines a clicked object.
+    The page listens on loopback from the moment that you make it until you close it. It follows the
+    store, so new episodes and other people's edits appear as they are committed.
 
-    The rest is for taking over. `player` and `keys` are as for `PlayPage`, and `env_args` as for
-    `branch`.
+    Args:
+        store: The path or URL of the store.
+        port: The port to listen on. The default is 7421, or any free port if 7421 is taken. 0 takes
+            any free port.
+        read_only: Whether to refuse every edit.
+        player: The name that is recorded for the person who takes over an episode.
+        keys: Key bindings for taking over, as for `PlayPage`.
+        env_args: Arguments for the env that is made when you take over, as for `branch`.
+        mask_model: The SAM 2 model that outlines an object when you click it.
+
+    Attributes:
+        url: The link to open in a browser.
+
+    Example:
+        with demoreel.ReviewPage("data/wood", port=0, read_only=True) as page:
+            print(page.url)
     """
 
     def __init__(
@@ -39,7 +52,7 @@ class ReviewPage:
         env_args: Mapping[str, Any] | None = None,
         mask_model: str | os.PathLike[str] = MASK_MODEL,
     ) -> None:
-        library = Library(store, read_only)
+        library = ReviewedStore(store, read_only)
         make_page = partial(PlayPage, player, keys=keys, mask_model=mask_model)
         takeovers = Takeovers(library.path, make_page, env_args or {})
         self._answers = Answers(library, takeovers, Outliner(mask_model))
@@ -55,7 +68,7 @@ class ReviewPage:
         self.close()
 
     def close(self) -> None:
-        """Every edit is already committed. What was played of a takeover is kept."""
+        """Stop serving. Edits are already committed, and a takeover keeps what was played."""
         if not self._closed:
             self._closed = True
             self._server.close()

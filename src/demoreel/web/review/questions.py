@@ -1,4 +1,4 @@
-"""All that a review page may ask of its server, by the name that it posts to."""
+"""The requests that a review page may send. The page posts each to the name of its class."""
 
 from typing import Annotated, Literal
 
@@ -27,7 +27,7 @@ class Setup(Question, frozen=True):
 
 
 class News(Question, frozen=True):
-    since: Count | None = None  # The version that the tab has heard of.
+    since: Count | None = None  # The latest version that the tab knows.
 
 
 class History(Question, frozen=True):
@@ -35,7 +35,7 @@ class History(Question, frozen=True):
 
 
 class Rows(Question, frozen=True):
-    """Some rows of the table, and where in it the episode `find` is."""
+    """Asks for some rows of the table, and for the position of the episode whose id is `find`."""
 
     selection: Selection = Selection()
     sort: Text | None = None
@@ -85,12 +85,12 @@ class AtStep(Question, frozen=True):
 
 class Step(AtStep, frozen=True):
     cameras: tuple[Text, ...] = ()
-    exact: bool = False  # However large the pictures are.
+    exact: bool = False  # Whether to send lossless pictures, however large they are.
     info: bool = False
 
 
 class Thumbnail(AtStep, frozen=True):
-    is_cover: bool = False  # It stands for the whole episode, so a step near by will do.
+    is_cover: bool = False  # A cover stands for the whole episode, so a nearby step will do.
     is_large: bool = False
 
 
@@ -106,7 +106,7 @@ class Outline(AtStep, frozen=True):
 
 
 class MarkObject(AtStep, frozen=True):
-    """With no points, it removes the objects of that step."""
+    """Marks an object at a step. With no points, it removes that step's objects."""
 
     points: Spots
     camera: Text | None = None
@@ -122,7 +122,7 @@ class StopPlaying(Question, frozen=True):
     pass
 
 
-class Batch(Question, frozen=True):
+class SelectionAtVersion(Question, frozen=True):
     """A whole selection, as it was at the version at which the tab counted it."""
 
     selection: Selection
@@ -138,7 +138,7 @@ class StopAudit(Question, frozen=True):
 
 
 class FindingsFilter(Question, frozen=True):
-    """Some of the `first` findings of an audit. Those that come later were not on the screen."""
+    """Filters the `first` findings of an audit. Later findings were not yet on the screen."""
 
     audit: Count
     first: Count
@@ -157,7 +157,7 @@ class Mark(Question, frozen=True):
 
     id: Text | None = None
     ids: tuple[Text, ...] | None = None
-    batch: Batch | None = None
+    batch: SelectionAtVersion | None = None
     findings: FindingsFilter | None = None
 
 
@@ -175,19 +175,20 @@ class Note(Question, frozen=True):
     text: str
 
 
-class Stretch(Question, frozen=True):
+class ShownStretch(Question, frozen=True):
     episode: Shown
     start: int
     stop: int
 
 
-class Caption(Stretch, frozen=True):
+class Caption(ShownStretch, frozen=True):
     text: str
-    replaces: str | None = None  # The text of one with the same steps. Empty `text` removes it.
+    # The text of a caption of the same steps to replace. An empty `text` removes that caption.
+    replaces: str | None = None
 
 
 class CaptionAll(Question, frozen=True):
-    stretches: tuple[Stretch, ...]
+    stretches: tuple[ShownStretch, ...]
     text: str
 
 
@@ -197,14 +198,14 @@ class Map(Question, frozen=True):
 
 
 class Search(Map, frozen=True):
-    """For what is `like` some steps, or like a JPEG `picture`, or else for the `text`."""
+    """Searches for the stretch `like`, or else for the JPEG `picture`, or else for the `text`."""
 
-    like: Stretch | None = None
+    like: ShownStretch | None = None
     picture: bytes | None = None
     text: str = ""
 
 
-class Trim(Stretch, frozen=True):
+class Trim(ShownStretch, frozen=True):
     pass
 
 

@@ -1,4 +1,4 @@
-"""Moments that are like a query, and the map of the episodes."""
+"""Serves the review page's search results, and its map of the episodes."""
 
 import io
 from typing import Any
@@ -17,17 +17,17 @@ from demoreel.web.review.questions import Search
 from demoreel.web.review.wording import clipped
 
 _MATCHES = 48
-_MOST_ON_THE_MAP = 40_000  # Their ids fit in one request.
+_MOST_ON_THE_MAP = 40_000  # This many ids fit in one request.
 
 
 def embedding_keys(store: Store) -> list[str]:
-    """With the likeliest first."""
+    """List the columns that can be searched, with the best default first."""
     recipes = sorted(embeddings_in(store), key=lambda r: (r.name != EMBEDDING, not r.settings))
     return [recipe.name for recipe in recipes]
 
 
 def matches_in(view: Store, asked: Search, stretch: Stretch | None) -> dict[str, Any]:
-    """Typed text is a moment or a sentence. It is never the name of a file on the server."""
+    """Run a search. Typed text is a moment or a sentence, and never a file on the server."""
     like: Any = stretch or (_picture(asked.picture) if asked.picture else None)
     like = asked.text if like is None and MOMENT.fullmatch(asked.text) else like
     text, key = asked.text if like is None else None, _key(view, asked.key)

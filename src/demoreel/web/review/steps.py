@@ -10,7 +10,7 @@ from demoreel.schemas.columns import STREAMS
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, StoreError, choices
 from demoreel.schemas.masks import ACTION_MASK
-from demoreel.web.review.cameras import Camera
+from demoreel.web.review.cameras import CameraView
 from demoreel.web.review.dials import (
     MODEL,
     columns_of,
@@ -32,10 +32,10 @@ _THUMBNAIL, _LARGE_THUMBNAIL = (160, 96), (320, 240)
 _SKETCH_COLOURS = ("#60a5fa", "#4ade80", "#facc15", "#f87171")
 
 
-def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dict[str, Any]:
-    """The pictures and the controls travel together, so a page can never pair them wrongly.
+def step_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Step) -> dict[str, Any]:
+    """Gather a step's pictures and controls in one answer, so the page cannot pair them wrongly.
 
-    A file that is damaged costs only what it holds.
+    If a file is damaged, the answer still has everything that is in other files.
     """
     step = checked_step(episode, asked.step)
     if step == episode.observation_count:  # The end can be marked, though it has no frame.
@@ -50,7 +50,8 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
         except StoreError as error:
             problems.append(str(error))
             continue
-        is_exact = asked.exact or rgb.size <= 3 * EXACT_PIXELS  # PNG is too slow to scrub more.
+        # PNG is too slow for scrubbing through larger pictures.
+        is_exact = asked.exact or rgb.size <= 3 * EXACT_PIXELS
         picture = Picture(rgb, None if is_exact else _QUALITY)
         pictures[camera.column] = {"data": picture.encoded, "exact": is_exact}
     try:
@@ -63,8 +64,8 @@ def step_of(episode: Episode, cameras: Mapping[str, Camera], asked: Step) -> dic
     return {"step": step, **shown, "details": details, "problems": problems}
 
 
-def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbnail) -> bytes:
-    """The first camera's frame, or where there is none, a sketch of the observations."""
+def thumbnail_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Thumbnail) -> bytes:
+    """Draw the first camera's frame, or a plot of the observations if there is no camera."""
     camera = next((each for each in cameras.values() if not each.is_layer), None)
     if camera:
         step = _seen_step(episode, asked.step)
@@ -76,7 +77,7 @@ def thumbnail_of(episode: Episode, cameras: Mapping[str, Camera], asked: Thumbna
     return Picture(np.asarray(image), _QUALITY if camera else None).encoded
 
 
-def pixel_of(episode: Episode, cameras: Mapping[str, Camera], asked: Pixel) -> str:
+def pixel_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Pixel) -> str:
     camera = _camera(cameras, asked.camera)
     if not _has(episode, camera.column, _seen_step(episode, asked.step)):
         return "absent"
@@ -99,7 +100,7 @@ def _seen_step(episode: Episode, step: int) -> int:
     return step
 
 
-def _camera(cameras: Mapping[str, Camera], name: str) -> Camera:
+def _camera(cameras: Mapping[str, CameraView], name: str) -> CameraView:
     if name not in cameras:
         raise InputError(f"There is no camera {name!r}. {choices(name, cameras)}")
     return cameras[name]
@@ -114,7 +115,7 @@ def _row(episode: Episode, key: str, step: int) -> Any:
 
 
 def _label_names(episode: Episode) -> Sequence[str]:
-    """Only the built-in world's are known."""
+    """List the names of segmentation labels, which are known only for the built-in world."""
     if not str(episode.env_id).startswith("demoreel/") or episode.bridge:
         return ()
     from demoreel.sim.minecraft.world.view.view import LABELS
@@ -124,13 +125,15 @@ def _label_names(episode: Episode) -> Sequence[str]:
 
 
 def _in_world(episode: Episode, step: int) -> int:
-    """The next step that no screen covers, if one is near: all inventories look alike."""
+    """Find a nearby step that no screen covers, since all inventory screens look alike."""
     has_screens = "obs_ui_mode" in episode and not episode.spec.column("obs_ui_mode").shape
     modes = episode.array("obs_ui_mode", step, step + 100) if has_screens else np.zeros(1)
     return step + int(np.argmax(modes == 0))
 
 
-def _seen(episode: Episode, cameras: Mapping[str, Camera], step: int, info: bool) -> dict[str, Any]:
+def _seen(
+    episode: Episode, cameras: Mapping[str, CameraView], step: int, info: bool
+) -> dict[str, Any]:
     values: list[tuple[str, str]] = []
     for column in shown_columns(episode):
         is_long = (

@@ -1,4 +1,4 @@
-"""Take over from here: a play page on a branch of an episode, which records into the same store."""
+"""Lets a reviewer take over: a play page on a branch of an episode records into the same store."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -31,7 +31,7 @@ class Progress:
 
 
 class Takeovers:
-    """One at a time. `make_page` takes `on_ready`, as `PlayPage` does."""
+    """Runs one takeover at a time. `make_page` takes `on_ready`, as `PlayPage` does."""
 
     def __init__(
         self, path: Root, make_page: Callable[..., PlayPage], env_args: Mapping[str, Any]
@@ -44,7 +44,7 @@ class Takeovers:
         return self._latest.progress if self._latest else None
 
     def start(self, episode: Episode, step: int) -> Progress:
-        """Returns once there is a picture to play by, and raises if there can be none."""
+        """Start a takeover. Return when the play page has a picture, or raise if it cannot."""
         if (last := self.progress) and last.state == "playing":
             raise InputError(
                 f"Episode {last.parent} is being played on from step {last.step}. "
@@ -62,12 +62,13 @@ class Takeovers:
         return takeover.progress
 
     def stop(self) -> None:
-        """Whatever was played is kept."""
+        """Stop the takeover, and keep whatever was played."""
         if self._latest:
             self._latest.stop()
 
     def _branch(self, episode: Episode, step: int) -> gym.Env[Any, Any]:
-        # A whole limit anew, since what is worth correcting has often used up most of its own.
+        # Give a whole new step limit, since an episode worth correcting has often used most of its
+        # own.
         make = partial(branch, episode, step, max_steps=episode.max_steps)
         env = make(env_args=self._env_args)
         has_picture = any(column.is_image for column in episode.spec.observed)

@@ -1,4 +1,4 @@
-"""Stored values as short text. It is made here, since JavaScript would round a large integer."""
+"""Formats stored values as short text, since JavaScript would round large integers."""
 
 import json
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ def clipped(text: str, most: int = 2000) -> str:
 
 
 def show(value: Any, most: int = 2000) -> str:
-    """On one line."""
+    """Format a value on one line."""
     return clipped(_words(value), most)
 
 
@@ -29,12 +29,12 @@ def shown_name(column: Column) -> str:
 
 
 def show_tree(value: Any) -> str:
-    """With a line for each part."""
+    """Format a nested value with a line for each part."""
     return clipped(json.dumps(_tree(value), indent=1, ensure_ascii=False), 20_000)
 
 
 def events_of(stored: Any) -> list[tuple[str, str]]:
-    """Each one's kind, and the rest of it. An env's own may have any form."""
+    """List each event's kind and details. An env's own events may have any form."""
     events = stored if isinstance(stored, list | tuple) else [] if stored is None else [stored]
     found = []
     for event in events:
@@ -49,7 +49,7 @@ def events_of(stored: Any) -> list[tuple[str, str]]:
 
 
 def is_telling(kind: str) -> bool:
-    """False for the bookkeeping that comes with most of a game's other events."""
+    """Say whether an event is worth showing, unlike the bookkeeping that comes with most others."""
     return kind not in _QUIET_EVENTS
 
 
@@ -72,7 +72,7 @@ def _words(value: Any) -> str:
 
 
 def _numbers(flat: NDArray[Any]) -> str:
-    """A long array that is mostly zero, such as an inventory, is told by its other places."""
+    """Format an array. If it is long and mostly zero, list only its other values."""
     places = np.flatnonzero(flat)
     if flat.size > _FEW_NUMBERS and len(places) <= min(flat.size / 2, _MOST_NUMBERS):
         return " ".join(f"[{at}]={_words(flat[at])}" for at in places) or "all 0"

@@ -1,4 +1,4 @@
-// Which keys work which control: the env's controls, and the page's own.
+// Maps keys to controls, which are the env's controls and the page's own.
 
 /** @type {Control[]} */
 const PAGE_CONTROLS = [
@@ -13,7 +13,7 @@ const PAGE_CONTROLS = [
   { name: "command", label: "Game command", keys: ["KeyT", "Slash"], needs: "takes_commands" },
 ];
 /** @type {Record<string, string[]>} */
-const MENU_KEYS = { handback: ["Tab", "Pad2"] }; // There, letters are typed.
+const MENU_KEYS = { handback: ["Tab", "Pad2"] }; // In the menu, letters are typed as text.
 
 const PAD_BUTTONS = "A,B,X,Y,LB,RB,LT,RT,Back,Start,L press,R press,Pad ↑,Pad ↓,Pad ←,Pad →".split(
   ",",
@@ -46,7 +46,7 @@ const NAMES = {
   Period: ".",
 };
 
-// Keys go by position, so that every layout plays alike. Some browsers say what is printed on them.
+// Keys are bound by position, so every layout plays alike. Some browsers also give their labels.
 const printed = await navigator.keyboard?.getLayoutMap?.().catch(() => new Map());
 
 /** @param {string} key */
@@ -67,7 +67,7 @@ export class Bindings {
     const inMenu = setup.options.length ? MENU_KEYS : {};
     const own = PAGE_CONTROLS.filter(({ needs }) => !needs || setup[needs]).map((control) => {
       const keys = inMenu[control.name] ?? control.keys;
-      // An ending is taken back only while the game has no use for its keys.
+      // "takeback" may share the game's keys, since it works only while the game is stopped.
       const free = control.name === "takeback" ? keys : keys.filter((key) => !taken.includes(key));
       return { ...control, keys: free, ofPage: true };
     });
@@ -80,7 +80,7 @@ export class Bindings {
     return this.#usual.map((usual) => ({ ...usual, keys: this.chosen[usual.name] ?? usual.keys }));
   }
 
-  // The labels of the controls whose key has gone to another.
+  // The labels of the controls whose key has been given to another control.
   get unbound() {
     const hadKey = (/** @type {Control} */ { name, ofPage }) => ofPage || name in this.chosen;
     return this.controls.filter((c) => hadKey(c) && !this.describe(c.name)).map((c) => c.label);
@@ -93,14 +93,14 @@ export class Bindings {
     return isRunning ? having.at(-1) : having[0];
   }
 
-  // What to press for a control, on the gamepad or otherwise. It is empty if there is nothing.
+  // Returns the name of the key or the gamepad button for a control, or "" if it has none.
   /** @param {string} name */
   describe(name, onPad = false) {
     const key = this.#shownKey(name, onPad);
     return key ? nameOf(key) : "";
   }
 
-  // The key replaces the one that the panel shows. Returns the controls that it was taken from.
+  // Replaces the key that the panel shows. Returns the controls that have lost the new key.
   /** @param {string} name @param {string} key */
   bind(name, key) {
     const replaced = this.#shownKey(name, isPad(key));

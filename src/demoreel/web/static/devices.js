@@ -1,4 +1,4 @@
-// The keyboard and the mouse, as keys with an amount: "KeyW", "Mouse0", "WheelUp" and so on.
+// Reports the keyboard and the mouse as keys with an amount: "KeyW", "Mouse0", "WheelUp" and so on.
 
 import { targetOf } from "./dom.js";
 

@@ -1,4 +1,4 @@
-// Text reaches the page only through these, so it stays text.
+// All text reaches the page through these functions, so it is never read as markup.
 
 /** @template {string} Id @param {Id} id */
 export const element = (id) => /** @type {ElementOf<Id>} */ (document.getElementById(id));
@@ -12,7 +12,7 @@ export function write(id, text) {
   if (target.textContent !== String(text)) target.textContent = String(text);
 }
 
-// With no text, the element is hidden.
+// Writes text into an element, and hides the element if the text is empty.
 /** @param {string} id @param {string} text */
 export function say(id, text) {
   write(id, text);
@@ -31,7 +31,7 @@ export function make(tag, properties, ...children) {
   return made;
 }
 
-// A ring on the picture where it was clicked.
+// Makes a ring that marks where the picture was clicked.
 /** @param {Spot} spot */
 export function markerAt([x, y, isFor]) {
   const marker = make("span", { className: isFor ? "marker" : "marker against" });
@@ -39,7 +39,7 @@ export function markerAt([x, y, isFor]) {
   return marker;
 }
 
-// Where a click lies in what was clicked, as shares of its width and its height.
+// Returns a click's position as shares of the clicked element's width and height.
 /** @param {MouseEvent} event */
 export function sharesOf(event) {
   const { left, top, width, height } = targetOf(event).getBoundingClientRect();

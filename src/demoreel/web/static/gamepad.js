@@ -1,4 +1,4 @@
-// A gamepad, as keys with an amount: "Pad0" for a button, "Axis1-" for half of a stick's axis.
+// Reports a gamepad as keys with an amount: "Pad0" for a button, "Axis1-" for half of an axis.
 
 const POLL_MS = 8;
 const DEAD_ZONE = 0.2; // A stick at rest must not take over from a policy.

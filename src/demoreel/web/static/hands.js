@@ -1,4 +1,4 @@
-// What the player is holding down, as the env's controls. Several keys may work one control.
+// Tracks which of the env's controls the player is holding. Several keys may work one control.
 
 /** @import { Bindings } from "./bindings.js" */
 
@@ -7,7 +7,7 @@ const DOUBLE_TAP_MS = 350;
 export class Hands {
   #send;
   /** @type {Map<string, { control: string, amount: number }>} */
-  #down = new Map(); // By key: its control, and how far.
+  #down = new Map(); // Maps each held key to its control and its amount.
   /** @type {Map<string, number>} */
   #pressedAt = new Map();
 
@@ -31,7 +31,7 @@ export class Hands {
     if (Boolean(now) !== Boolean(before)) this.#tapTwice(control, Boolean(now), bindings);
   }
 
-  // The server does likewise whenever the game pauses, or control is handed back.
+  // Releases every key. The server does the same at each pause, and when control is handed back.
   forget() {
     this.#down.clear();
     this.#pressedAt.clear();
@@ -43,7 +43,7 @@ export class Hands {
     return Math.max(0, ...its.map(({ amount }) => amount));
   }
 
-  // A control that is pressed twice quickly is a key too, as forward is for sprinting.
+  // A quick double press acts as a key of its own. For example, forward twice is sprint.
   /** @param {string} control @param {boolean} isDown @param {Bindings} bindings */
   #tapTwice(control, isDown, bindings) {
     const key = `Twice:${control}`;

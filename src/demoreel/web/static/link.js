@@ -71,7 +71,7 @@ export class Link {
     else this.#connect();
   }
 
-  // Decoding a picture takes a while, and nothing may overtake it.
+  // Runs work in order. Decoding a picture takes a while, and no later update may overtake it.
   /** @param {() => void | Promise<void>} work */
   #inTurn(work) {
     this.#arrivals = this.#arrivals.then(work).catch(reportError);

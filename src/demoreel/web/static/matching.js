@@ -3,7 +3,7 @@
 /** @param {string} text @returns {string[]} */
 export const wordsOf = (text) => text.toLowerCase().match(/\p{L}+|\p{N}+/gu) ?? [];
 
-// Lower is better, and Infinity is no match. Of names that match alike, the shortest comes first.
+// Scores a name: lower is better, and Infinity is no match. The shorter name wins a tie.
 /** @param {string[]} typed @param {string[]} words */
 export function distance(typed, words) {
   const misfit = typed.reduce((sum, part) => sum + misfitOf(part, words), 0);
@@ -20,7 +20,7 @@ function misfitOf(part, words) {
 
 /** @param {string} part @param {string[]} words */
 function isMadeOfBeginnings(part, words) {
-  const reached = new Set([0]); // How much of it the words so far can make.
+  const reached = new Set([0]); // The lengths of the prefixes that the words so far can spell.
   for (const word of words) {
     for (const from of [...reached]) {
       for (let n = 0; n < word.length && word[n] === part[from + n]; n++) reached.add(from + n + 1);

@@ -27,10 +27,11 @@ export class Menu {
   /** @type {number[]} */
   #illegal = [];
   /** @type {number} */
-  #picked = null; // By the arrows.
+  #picked = null; // The option that was picked with the arrow keys.
   /** @type {number} */
   #last = null;
-  #pointed = { option: -1, at: "" }; // What lay under the pointer when that last moved, and where.
+  // The option under the pointer, and the pointer's position, when it last moved.
+  #pointed = { option: -1, at: "" };
 
   /** @param {Page} page */
   constructor(page) {
@@ -43,7 +44,7 @@ export class Menu {
     element("options").onpointerdown = (event) =>
       event.pointerType !== "mouse" && this.#point(event);
     element("options").onwheel = () => {
-      this.#pointed.option = null; // They move the rows on purpose.
+      this.#pointed.option = null; // The player is moving the rows on purpose.
     };
     element("options").onclick = (event) => this.#click(event);
   }
@@ -66,7 +67,7 @@ export class Menu {
     this.#narrow(this.#picked);
   }
 
-  // Null if the key is not for the menu. Otherwise, whether the browser is to do nothing with it.
+  // Returns null if the key is not for the menu, or else whether to prevent the browser's default.
   /** @type {OnKey} */
   onKey(key, amount, event) {
     const isTyped = event instanceof KeyboardEvent;
@@ -86,7 +87,7 @@ export class Menu {
     return [this.#picked, first].find((option) => this.#legal.includes(option)) ?? null;
   }
 
-  // With nothing typed, this comes first, and Enter chooses no other.
+  // The option that is listed first, and that Enter chooses, while nothing is typed.
   get #usual() {
     return this.#offer?.proposed ?? this.#last;
   }
@@ -108,12 +109,13 @@ export class Menu {
   /** @param {PointerEvent} event */
   #point(event) {
     const at = `${event.screenX} ${event.screenY}`;
-    if (at === this.#pointed.at) return; // Browsers also report a pointer under which rows move.
+    // Browsers also report a move when rows slide under a still pointer.
+    if (at === this.#pointed.at) return;
     this.#pointed = { option: optionUnder(event), at };
     if (!this.#line.disabled) this.#page.consider();
   }
 
-  // A click means the row that was pointed at, so it chooses no other that has slid under it.
+  // A click chooses only the row that was pointed at, and never a row that has slid under it since.
   /** @param {MouseEvent} event */
   #click(event) {
     const [option, pointed] = [optionUnder(event), this.#pointed.option];
@@ -141,7 +143,7 @@ export class Menu {
   /** @param {number} [picked] */
   #narrow(picked = null) {
     const [typed, legal] = [this.#typed, new Set(this.#offer?.legal)];
-    // What is illegal shows only when it is looked for, to say what it takes.
+    // An illegal option is listed only when it is searched for, to show what it requires.
     const found = typed.length && this.#offer ? this.#ranked(typed) : [...legal];
     const leads = (/** @type {number} */ option) => Number(!typed.length && option === this.#usual);
     this.#legal = found.filter((option) => legal.has(option)).sort((a, b) => leads(b) - leads(a));

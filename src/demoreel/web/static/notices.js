@@ -1,6 +1,7 @@
 // What the page says in each state.
 
-const NEAR_LIMIT = { share: 0.1, fewest: 5, most: 200 }; // The last steps, which are counted down.
+// The page counts down this many last steps.
+const NEAR_LIMIT = { share: 0.1, fewest: 5, most: 200 };
 
 /** @type {Partial<Record<State, Notice>>} */
 const FIXED = {
@@ -41,7 +42,7 @@ const MARKS = [
   ["discard", "Discard"],
 ];
 
-// With no notice, the picture is left alone.
+// Returns what to lay over the picture, or null for nothing.
 /** @param {Situation} situation */
 export function noticeFor(situation) {
   return FIXED[situation.state] ?? CHANGING[situation.state](situation);

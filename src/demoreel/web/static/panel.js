@@ -4,7 +4,8 @@ import { Bindings, isPad, nameOf } from "./bindings.js";
 import { element, make, targetOf, write } from "./dom.js";
 import { recall, remember } from "./settings.js";
 
-const DOUBLE_CLICK_MS = 500; // A second click within this is no wish to bind the left button.
+// A second click this soon is a double click, and does not bind the left button.
+const DOUBLE_CLICK_MS = 500;
 const QUALITIES = [...element("quality").options].map(({ value }) => value);
 
 /**
@@ -39,7 +40,7 @@ export class Panel {
       page.changed();
     };
     element("reset-keys").onclick = () => {
-      element("reset-keys").blur(); // Enter starts the game, even if it has just worked this button.
+      element("reset-keys").blur(); // Enter must start the game, and not press this button again.
       this.bindings.chosen = {};
       this.#save();
       this.#listen(null);
@@ -69,21 +70,22 @@ export class Panel {
     }
   }
 
-  // Whether the key was taken while a control waited for one. Escape, or a click anywhere but on
-  // the key that waits, leaves things as they were.
+  // Binds a key if a control is waiting for one, and returns whether the key was consumed. Escape
+  // cancels, as does a click anywhere but on the waiting key.
   /** @type {OnKey} */
   capture(key, amount, event) {
     if (!this.#listening || amount < 0.5) return false;
     const isAway = event instanceof MouseEvent && !targetOf(event).matches(".listening");
-    if (isAway && event instanceof WheelEvent) return false; // It scrolls the panel.
-    if (isAway && targetOf(event).closest("aside button")) return false; // Its click comes next.
+    if (isAway && event instanceof WheelEvent) return false; // The wheel scrolls the panel.
+    // The button will handle its own click.
+    if (isAway && targetOf(event).closest("aside button")) return false;
     const isSoon = performance.now() - this.#listeningSince < DOUBLE_CLICK_MS;
     if (key === "Mouse0" && isSoon && !isAway) return true;
     if (!(isAway || key === "Escape")) {
       if (isPad(key) !== this.#listening.onPad) return true;
       this.#bind(this.#listening.name, key);
     }
-    // The click that follows a mouse button must not work whatever lies under it.
+    // Binding the left button also fires a click, which must not press anything.
     if (key === "Mouse0") swallowClick();
     this.#listen(null);
     return true;

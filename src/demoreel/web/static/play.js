@@ -12,12 +12,13 @@ import { canTakeBack, noticeFor } from "./notices.js";
 import { Panel } from "./panel.js";
 import { showFacts, showGoal, showNotice, showPicture, showWords, toast } from "./screen.js";
 
-// A player who was clicking or typing as an episode ended must not answer the card that comes.
+// Input is ignored briefly after an episode ends, so that a late click or key does not answer the
+// prompt.
 const SETTLE_MS = 600;
 /** @type {Record<string, boolean | null>} */
 const ENDINGS = { success: true, failure: false, next: null };
 /** @type {Record<string, string>} */
-const ANSWERS = { y: "discard", n: "pause" }; // To "Discard this attempt?"
+const ANSWERS = { y: "discard", n: "pause" }; // The answers to "Discard this attempt?"
 // macOS reports no key's release while Command is down.
 const LEAVING_KEYS = ["Escape", "MetaLeft", "MetaRight"];
 
@@ -31,12 +32,12 @@ let wantsSeat = performance
   .some((entry) => "type" in entry && entry.type === "reload");
 /** @type {Mode} */
 let mode = "paused";
-let hasEscaped = false; // In a game with a list, only the pause of Esc turns letters into commands.
+let hasEscaped = false; // In a game with a menu, letters are commands only after Esc has paused.
 /** @type {{ byPad: boolean } | null} */
 let startsNext = null; // The player has asked for the next episode, which needs no second click.
 let settleTimer = 0;
 let typedAt = -Infinity;
-let closesAt = 0; // When the last episode's ending stands.
+let closesAt = 0; // The time at which the last episode's ending becomes final.
 /** @type {Scene} */
 let scene = { attempt: 0, running: false };
 /** @type {PlaySetup} */
@@ -192,11 +193,11 @@ async function play({ byPad = false } = {}) {
       return toast("The browser kept the pointer. Try again in a moment.", true);
     }
   }
-  // The episode or the connection may have ended while the browser made up its mind.
+  // The episode or the connection may have ended while we waited for the pointer lock.
   enter(phase === phaseOf(scene) && state() === mode ? "playing" : "paused");
 }
 
-// A state takes only the commands that make sense beside what it shows.
+// Returns whether a command makes sense in the present state.
 /** @param {string} name */
 function isPossible(name) {
   const isMark = name in ENDINGS || name === "discard";
@@ -278,8 +279,8 @@ function onKey(key, amount, event) {
   return true;
 }
 
-// In a game with a list, what is typed is a search, and never a command by accident. Typing ends a
-// pause. Typing that runs on past the episode's end does nothing.
+// In a game with a menu, typing is a search, and must never trigger a command by accident. Typing
+// ends a pause. Typing that continues after the episode's end does nothing.
 /** @param {KeyboardEvent} event @param {Control} [control] */
 function isStrayTyping(event, control) {
   const isText = isPlain(event) && (event.key.length === 1 || event.key === "Backspace");
@@ -329,7 +330,8 @@ function sendPoint(event, refines) {
 }
 
 element("picture").addEventListener("contextmenu", (event) => {
-  if (state() === "goal") sendPoint(event, event.ctrlKey ? "for" : "against"); // As a Mac has it.
+  // On a Mac, Ctrl-click opens the context menu.
+  if (state() === "goal") sendPoint(event, event.ctrlKey ? "for" : "against");
 });
 
 function sendDisplay() {
@@ -340,7 +342,8 @@ function sendDisplay() {
   link.send("display", { width, height, picture: panel.quality });
 }
 
-// Keys that are released in another window would stay down. A menu holds none, and waits anyway.
+// Pauses when the window loses focus, since a key released elsewhere would stay down. A game with a
+// menu holds no keys, and waits anyway.
 function lookAway() {
   [hasEscaped, startsNext] = [false, null];
   if (mode === "playing" && (!hasList() || scene.duty === "watch")) pause();
@@ -362,7 +365,7 @@ watchGamepad(onKey, (present) => {
 element("stage").addEventListener("click", onClick);
 element("menu").addEventListener("click", () => state() === "paused" && play());
 new ResizeObserver(sendDisplay).observe(element("stage"));
-setInterval(() => state() === "ended" && render(), 250); // For the seconds that are left.
+setInterval(() => state() === "ended" && render(), 250); // Updates the countdown.
 
 document.addEventListener("pointerlockchange", () => {
   if (!document.pointerLockElement && (mode === "playing" || mode === "command")) pause();

@@ -30,7 +30,7 @@ export function showPicture(picture) {
   canvas.getContext("2d", { alpha: false }).drawImage(picture, 0, 0);
 }
 
-// For an env that has no picture. What the last step has changed stands out.
+// Shows the state as text, for an env with no picture. Lines that have just changed stand out.
 /** @param {Scene} scene */
 export function showWords({ words, offer, status }) {
   const parts = Object.entries(words ?? {});
@@ -98,7 +98,8 @@ export function showNotice(notice, ended, bindings, perform) {
     label,
     key ?? bindings?.describe(name) ?? "",
   ]);
-  if (shownChoices === String(choices)) return; // A button must outlast the click on it.
+  // Replacing a button in mid-click would lose the click.
+  if (shownChoices === String(choices)) return;
   shownChoices = String(choices);
   element("choices").replaceChildren(
     ...choices.map(([name, label, key]) =>

@@ -21,6 +21,6 @@ export function remember(name, value) {
   try {
     localStorage.setItem(`demoreel.${name}`, JSON.stringify(value));
   } catch {
-    // It then lasts as long as the tab does.
+    // The setting then lasts only as long as the tab does.
   }
 }

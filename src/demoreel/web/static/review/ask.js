@@ -1,8 +1,8 @@
-// Questions to the server, which are those of questions.py.
+// Sends the server the questions that questions.py defines.
 
 const RESTARTED = "demoreel was started again. Open the new link that it printed.";
 
-// The server said no, and why. Any other error means that it did not answer.
+// The server refused, and said why. Any other error means that the server did not answer.
 export class Refusal extends Error {}
 
 /**
@@ -30,8 +30,8 @@ export const asShown = ({ id, offset, length }) => ({ id, offset, length });
 export const sameSteps = (a, b) =>
   a?.id === b?.id && a?.offset === b?.offset && a?.length === b?.length;
 
-// However often the result is called, `work` runs once at a time, and once more after the last
-// call. So a held key or a dragged mouse builds up no backlog.
+// Wraps `work` so that only one run is active at a time, with one more run after the last call. So
+// a held key or a dragged mouse builds up no backlog.
 /** @param {() => Promise<void>} work */
 export function unhurried(work) {
   /** @type {Promise<unknown>} */

@@ -35,7 +35,7 @@ export function columns(groups, { most, format, isStacked = false, everyLabel = 
   return make("div", { className: "columns" }, axis, make("div", { className: "plot" }, ...made));
 }
 
-// The same on its side, for labels that are words. Each bar has its figure beside it.
+// Draws horizontal bars, for labels that are words. Each bar has its figure beside it.
 /** @param {BarGroup[]} groups @param {Scale} scale */
 export function rows(groups, { most, format }) {
   const isEmpty = (/** @type {BarGroup} */ { bars }) => bars.every(([, value]) => !value);
@@ -53,7 +53,7 @@ export function rows(groups, { most, format }) {
   return make("div", {}, make("div", { className: "rows" }, ...made), ...foot);
 }
 
-// The round number that a scale ends at, whose half is round too.
+// Returns a round number for the top of a scale, whose half is round too.
 /** @param {number[]} values */
 export function ceiling(values) {
   const most = Math.max(...values) || 1;

@@ -10,7 +10,7 @@ const MOST_POINTS = 32;
 export class Clicking {
   #page;
   /** @type {{ episode: Shown, step: number }} */
-  #frame = null; // That is being clicked in.
+  #frame = null; // The frame in which the user is clicking.
   /** @type {Clicked} */
   #object = null;
 
@@ -22,7 +22,7 @@ export class Clicking {
     element("object-remove").onclick = () => page.attempt(() => this.#remove());
   }
 
-  // The same key begins and saves.
+  // The same key starts the clicking and saves the object.
   toggle() {
     const { player } = this.#page;
     if (this.#frame) return this.#object ? this.#save() : this.stop();
@@ -35,13 +35,13 @@ export class Clicking {
     this.#say(HOW);
   }
 
-  // Points belong to one frame, so going to another gives them up.
+  // Points belong to one frame, so moving to another frame discards them.
   /** @param {Shown} episode @param {number} step */
   follow(episode, step) {
     if (this.#frame?.step !== step || !sameSteps(this.#frame.episode, episode)) this.stop();
   }
 
-  // Gives whether there was anything to stop.
+  // Returns whether there was anything to stop.
   stop() {
     if (!this.#frame) return false;
     this.#frame = this.#object = this.#page.player.stage.onSpot = null;
@@ -88,7 +88,7 @@ export class Clicking {
     this.stop();
   }
 
-  // The marked one if the frame lies in it, and otherwise from the frame to the end.
+  // The marked stretch if the frame lies in it, or else the steps from the frame to the end.
   get #stretch() {
     const [{ episode, step }, marked] = [this.#frame, this.#page.player.timeline.stretch];
     if (!(marked && marked.start <= step && step <= marked.stop))

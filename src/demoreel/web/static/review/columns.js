@@ -6,7 +6,7 @@ import { moment, outcomeOf, shortId, whole } from "./words.js";
 
 const PLAYERS = /** @type {const} */ (["policy", "expert", "human"]);
 
-// For each, the fact that it sorts by, its heading, and what a row shows.
+// Each column has the fact that it sorts by, its heading, and a function that fills a cell.
 /** @type {[string, string, (row: Row) => string | Node][]} */
 export const COLUMNS = [
   ["", "Episode", describe],

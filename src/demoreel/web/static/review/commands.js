@@ -10,7 +10,7 @@ export function performer(page, whyReadOnly) {
   const { player, editor } = page;
   const { reel, timeline } = player;
 
-  // Keys act in the order that they were pressed, each on the episode that the last one left.
+  // Keys act in the order in which they were pressed, each after the previous key's effect.
   /** @param {() => unknown} work */
   const inTurn = (work) => () => page.attempt(work);
 

@@ -4,8 +4,8 @@ import { element, make } from "../dom.js";
 import { clamp, figure, streamOf } from "./words.js";
 
 const PLAYERS = ["policy", "human", "expert"];
-const OTHERS = ["model", "executed"]; // They get a panel only in an episode that has them.
-// Keys with these codes are drawn as they lie on a keyboard. CHOICE shows a key that chooses.
+const OTHERS = ["model", "executed"]; // These streams get a panel only in an episode that has them.
+// Keys with these codes are drawn as on a keyboard. CHOICE stands for a key such as a hotbar slot.
 const CHOICE = "choice";
 const LAYOUT = [
   "KeyQ",
@@ -22,7 +22,8 @@ const LAYOUT = [
 const BUTTONS = ["Mouse0", "Mouse2"];
 const FULL_TURN = 40; // The degrees, and the percent of the screen, that reach the pad's edge.
 const MOST_CELLS = 10; // With more choices than this, only the chosen one is named.
-const FEW_DIALS = 4; // With more, a player who has no part in the episode leaves the others its room.
+// With more dials than this, the panels of absent players are hidden to make room.
+const FEW_DIALS = 4;
 
 /** @typedef {{ box: HTMLElement, show: (given?: Given) => void }} Part */
 
@@ -38,7 +39,7 @@ export class Controls {
     this.streams = PLAYERS;
   }
 
-  // Those that the episode has. What was executed gets a panel only if nobody proposed it.
+  // Shows the panels of the episode's streams. "executed" is one only if nobody proposed it.
   /** @param {string[]} streams */
   set streams(streams) {
     const onlyThose = this.#isCrowded || streams.includes("model");
@@ -122,7 +123,7 @@ function mouse(keys) {
     for (const key of buttons) key.classList.toggle("on", Boolean(given?.keys.includes(key.title)));
     const { yaw = 0, pitch = 0, across = 0, down = 0 } = given ?? {};
     const [x, y, unit] = across || down ? [across * 100, down * 100, "%"] : [yaw, pitch, "°"];
-    // By the root, so that a nudge shows as well as a spin.
+    // Take the root, so that both a small turn and a large turn are visible.
     const reach = Math.min(Math.sqrt(Math.hypot(x, y) / FULL_TURN), 1);
     Object.assign(stroke.style, { width: `${reach * 46}%`, rotate: `${Math.atan2(y, x)}rad` });
     const both = [signed(x, "←→", unit), signed(y, "↑↓", unit)];
@@ -140,7 +141,7 @@ function signed(value, arrows, unit) {
     : `${arrows[Number(value > 0)]}${size.toFixed(size < 9.95 ? 1 : 0)}${unit}`;
 }
 
-// One value of any other action: a lamp for each choice, a bar between its bounds, or its text.
+// Draws one value of an action, as a lamp for each choice, a bar between its bounds, or text.
 /** @param {Dial} dial @param {(given?: Given) => number | string} read @returns {Part} */
 function gauge(dial, read) {
   const { name, kind, low, high, names } = dial;

@@ -1,4 +1,4 @@
-// The edits: each is one commit, made at once, and this tab can take back its own.
+// Makes edits. Each edit is committed at once, and this tab can undo its own edits.
 
 import { ask, asShown, Refusal } from "./ask.js";
 import { toast } from "./toast.js";
@@ -21,10 +21,10 @@ export class Editor {
     this.#page = page;
   }
 
-  // A verdict is no toggle: given twice, or by two people, it still stands.
+  // A verdict is not a toggle. If it is given twice, or by two people, it still stands.
   /** @param {"keep" | "drop"} verdict */
   async judgeAndGoOn(verdict) {
-    // Which is next is settled first, since the edit may move this one in the table or out of it.
+    // Find the next episode first, since the edit may move this one within the table or out of it.
     const [{ id }, next] = [this.#episode, await this.#page.table.following()];
     const [, done] = VERBS[verdict];
     const told = await this.#edit("Judge", { id, verdict }, `${done} ${shortId(id)}`);
@@ -109,8 +109,8 @@ export class Editor {
     return this.#commit("MarkObject", fields, words);
   }
 
-  // For all that the table listed when the question was put. Dropped ones are left alone, unless
-  // they are all that it shows.
+  // Asks about an edit of all the episodes that the table lists now. Dropped episodes are left
+  // alone, unless the table shows only those.
   /** @param {"keep" | "drop" | "tag"} verb @returns {Asking} */
   askAboutAll(verb) {
     const { query, listed } = this.#page.table;
@@ -142,7 +142,7 @@ export class Editor {
     return this.#takeBack(this.#undone, this.#done, ["redo", "Redone"]);
   }
 
-  // Anyone's, from the history.
+  // Undoes a version from the history, whoever made it.
   /** @param {Version} version */
   undoVersion(version) {
     return this.#commit("Undo", { version: version.number }, `Undid ${describeVersion(version)}`);
@@ -158,7 +158,7 @@ export class Editor {
     await this.#follow();
   }
 
-  // Gives what to tell the person, or null if nothing changed.
+  // Returns a message for the user, or null if nothing changed.
   /** @param {Edit} question @param {object} fields @param {string} words */
   async #edit(question, fields, words) {
     const version = await this.#send(question, fields);
@@ -198,7 +198,8 @@ export class Editor {
   }
 }
 
-// The marked stretch, or else the shortest caption under the playhead, or else the whole episode.
+// Chooses what to caption: the marked stretch, or else the shortest caption under the playhead, or
+// else the whole episode.
 /** @param {Episode} episode @param {Stretch} stretch @param {number} step @returns {Partial<Caption>} */
 function captionMeant({ captions, length }, stretch, step) {
   if (stretch) {

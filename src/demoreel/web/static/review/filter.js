@@ -1,4 +1,4 @@
-// What stands above the table: the filter, the order, and whether dropped episodes are listed.
+// The controls above the table: the filter, the order, and whether dropped episodes are listed.
 
 import { element, make, write } from "../dom.js";
 import { explain } from "./ask.js";
@@ -49,7 +49,7 @@ export class Filter {
     input.select();
   }
 
-  // The next key is a command at once, though the table may take a moment.
+  // The field loses focus at once, so the next key is a command even while the table is loading.
   /** @param {Partial<Chosen>} selection @param {Partial<Order>} order */
   choose(selection, order = {}) {
     if ("where" in selection) input.value = selection.where;

@@ -100,7 +100,7 @@ export class Findings {
   }
 }
 
-// The kind that is chosen stays, even if this audit has none of it.
+// Lists the kinds. The chosen kind stays in the list, even if this audit found none of it.
 /** @param {Map<string, number>} counts */
 function showKinds(counts) {
   const select = element("finding-kind");

@@ -1,4 +1,4 @@
-// The words around the picture: those about the episode, and those about the step.
+// The text around the picture, which describes the episode and the step.
 
 import { element, make, say, write } from "../dom.js";
 import { chip } from "./columns.js";

@@ -2,7 +2,7 @@
 
 import { blurWhatIsClicked, element, make, targetOf } from "../dom.js";
 
-// For each: its name, its keys, what the help sheet says, and the label of its button.
+// Each command has its name, its keys, its line on the help sheet, and its button's label.
 /** @type {Record<string, [string, string[], string, string?][]>} */
 const GROUPS = {
   Episodes: [
@@ -65,7 +65,8 @@ const MOUSE = [
   ["Ctrl+wheel", "Zoom"],
   ["Shift+wheel", "Pan"],
 ];
-const REPEATING = /^(previous|next|page|back|on|far|lastEvent)/; // A held D must not drop a dozen.
+// Only these repeat, since a held D must not drop a dozen episodes.
+const REPEATING = /^(previous|next|page|back|on|far|lastEvent)/;
 /** @type {Record<string, string>} */
 const NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", " ": "Space" };
 
@@ -94,7 +95,7 @@ export function listenForKeys(perform) {
 
 /** @param {KeyboardEvent} event */
 function chordOf({ key, shiftKey, ctrlKey, metaKey, altKey }) {
-  // Which signs need Shift depends on the layout.
+  // Ignore Shift for punctuation, since keyboard layouts differ in which signs need it.
   const isSign = key.length === 1 && key.toLowerCase() === key.toUpperCase();
   const held = [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && !isSign && "Shift"];
   return [...held.filter(Boolean), key.length === 1 ? key.toLowerCase() : key].join("+");
@@ -104,7 +105,8 @@ function chordOf({ key, shiftKey, ctrlKey, metaKey, altKey }) {
 function isForElement(event) {
   const [target, { key }] = [targetOf(event), event];
   if (document.querySelector("dialog[open]")) return true;
-  if (target.closest("dialog")) return false; // One that has just closed may keep the focus a moment.
+  // A dialog that has just closed may keep the focus for a moment.
+  if (target.closest("dialog")) return false;
   return target.matches("input, select") || (key === " " && target.matches("button, summary"));
 }
 

@@ -17,7 +17,7 @@ const NAMES = "policy human expert ground line faint paper red orange pink teal 
 const COLOURS = new Map(NAMES.map((name) => [name, style.getPropertyValue(`--${name}`)]));
 const colour = (/** @type {string} */ name) => COLOURS.get(name) ?? COLOURS.get("faint");
 
-// For each kind of run: its colour, that of its text, and the fewest pixels that it takes.
+// Each kind of run has a colour, a text colour, and a least width in pixels.
 /** @type {Record<string, (text: string) => [string, string | null, number]>} */
 const LOOKS = {
   sources: (text) => [colour(streamOf(text)), colour("ground"), 1],
@@ -107,7 +107,7 @@ function paintRuns(pen, { kind, runs }, { x, width, height }) {
   }
 }
 
-// Each has its first line beside it, if there is room before the next.
+// Paints marks, each with its first line of text if there is room before the next mark.
 /** @type {Painter} */
 function paintMarks(pen, { runs }, { x, width, height }) {
   runs.forEach(([step, , text], at) => {

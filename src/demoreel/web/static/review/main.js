@@ -26,11 +26,11 @@ const LOST =
 export class Page {
   turns = new Turns();
   #version = 0;
-  #rereads; // It changes when the store is put back from a backup, or repaired.
+  #rereads; // This count changes when the store is restored from a backup, or repaired.
   /** @type {{ rows: number }} */
   #rowsToBrowse = null;
   /** @type {[id: string, step?: number]} */
-  #addressed = null; // What the address names, until it is shown.
+  #addressed = null; // The episode and step in the address, until they are shown.
 
   /** @param {ReviewSetup} setup */
   constructor(setup) {
@@ -79,7 +79,7 @@ export class Page {
     this.moved();
   }
 
-  // Whatever the person asks for waits for its turn.
+  // Every action of the user waits for the earlier ones.
   forKey() {
     this.#rowsToBrowse = null;
     return this.turns.forKey();
@@ -94,7 +94,7 @@ export class Page {
     });
   }
 
-  // These are for the parts of the page, and each takes its turn.
+  // The parts of the page call the methods below. Each method queues its own work.
 
   /** @param {string} id @param {number} [step] */
   open(id, step) {
@@ -104,7 +104,7 @@ export class Page {
     });
   }
 
-  // Opens an episode that no key has asked for, unless the person is at work on another.
+  // Opens an episode that no key has asked for, unless the user is busy with another episode.
   /** @param {string} id @param {() => boolean} isWelcome */
   async offer(id, isWelcome) {
     const episode = await ask("Facts", { id });
@@ -147,7 +147,7 @@ export class Page {
     writeAddress(this.query, this.view, this.player.episode, this.player.reel.step);
   }
 
-  // These are for work that already has its turn.
+  // The methods below are for work that is already running in the queue.
 
   /** @param {string} id @param {number} [step] */
   async show(id, step) {
@@ -208,7 +208,7 @@ export class Page {
     }
   }
 
-  // Gives the work that shows the news. No key has to wait for the fetching.
+  // Fetches the news outside the queue, so no key waits. Returns a function that shows the news.
   async #fetchNews() {
     const news = await ask("News", { since: this.#version || null });
     if (news.rereads > this.#rereads) location.reload();

@@ -1,4 +1,4 @@
-// The listed episodes as dots, with those that look alike together. Some can be picked and tagged.
+// Draws the listed episodes as dots, with similar episodes together. Dots can be picked and tagged.
 
 import { element, make, say, write } from "../dom.js";
 import { ask, explain, unhurried } from "./ask.js";
@@ -10,7 +10,7 @@ import { count, shortId, whole } from "./words.js";
 
 const COLOURS = "#60a5fa #facc15 #4ade80 #f472b6 #5eead4 #fb923c #c4a7ff #f87171".split(" ");
 const MARGIN = 18;
-const REACH = 10; // Pixels within which the mouse is on a dot, and a drag is a click.
+const REACH = 10; // Within this many pixels, the mouse is on a dot, and a drag counts as a click.
 const MOST_COVERS = 24;
 const HELP =
   "Click a cluster, or drag a box, to pick episodes. Shift adds. A dot opens its episode.";

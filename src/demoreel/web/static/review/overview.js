@@ -1,4 +1,4 @@
-// The listed episodes in figures. A click on a bar narrows the filter to its episodes.
+// Charts of the listed episodes. A click on a bar narrows the filter to that bar's episodes.
 
 import { element, make, write } from "../dom.js";
 import { ask, explain, unhurried } from "./ask.js";
@@ -18,15 +18,15 @@ const SCOPES = {
   unjudged: "The episodes that are not yet judged",
 };
 const UNDOABLE = ["tag", "note", "caption", "drop", "undrop", "trim", "undo"];
-const REST = 3; // While a store grows, figures are made for at most one part in so many of the time.
+const REST = 3; // While a store grows, at most 1/REST of the time is spent on making figures.
 
 export class Overview {
   #page;
-  #drawn = new Map(); // By part, the figures that it shows.
+  #drawn = new Map(); // Maps each question to the answer that is drawn.
   /** @type {string} */
   #selection = null;
   /** @type {() => void} */
-  #wake = null; // Ends the rest.
+  #wake = null; // Ends the pause between refreshes.
 
   /** @param {ReviewPage} page */
   constructor(page) {

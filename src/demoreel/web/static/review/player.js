@@ -13,7 +13,7 @@ import { toast } from "./toast.js";
 import { clamp, count, longestFirst, shortId, whole } from "./words.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16, 64];
-const TALL = 1000; // A window of more pixels has room for the lanes of the actions.
+const TALL = 1000; // A window that is taller than this has room for the lanes of the actions.
 
 export class Player {
   /** @type {Episode} */
@@ -23,8 +23,8 @@ export class Player {
   /** @type {Frame} */
   #frame = null;
   /** @type {Partial<Record<"lanes" | "actions" | "observations", Lane[]> & { audit: Lane, problem: string }>} */
-  #fetched = {}; // Of this episode.
-  #open; // Which groups of lanes are.
+  #fetched = {}; // The lanes of the present episode.
+  #open; // The groups of lanes that are open.
   #setting;
 
   /** @param {ReviewSetup} setup @param {ReviewPage} page */
@@ -103,7 +103,7 @@ export class Player {
     element("speed").value = String(this.reel.speed);
   }
 
-  // The other end stays, if it still makes a stretch.
+  // Marks one end of the stretch. The other end stays, if the two still make a stretch.
   /** @param {"start" | "stop"} end */
   markEnd(end) {
     const [step, all] = [this.reel.step, { start: 0, stop: this.episode.length }];
@@ -231,7 +231,7 @@ export class Player {
   }
 }
 
-// What is left of it after a trim, unless that is all of the episode.
+// Returns what a trim leaves of a stretch, or null if that is the whole episode.
 /** @param {Stretch} stretch @param {Shown} before @param {Shown} after */
 function carriedOver(stretch, before, { offset, length }) {
   const moved = (/** @type {number} */ step) => clamp(step + before.offset - offset, 0, length);

@@ -14,7 +14,7 @@ let latest = null;
 
 element("prompt-cancel").onclick = () => dialog.close();
 
-// It opens at once, before earlier keys have had their effect and the details can be known.
+// The prompt opens at once, before earlier keys have taken effect and its details are known.
 // Otherwise the first letters of a quick typist's note would be taken for commands.
 /**
  * @param {ReviewPage} page
@@ -36,7 +36,7 @@ export async function prompt(page, kind, describe, complaint = "") {
     try {
       await inTurn(async () => (await details).submit(textFor(await details)));
     } catch (error) {
-      // It is asked again, so that nothing typed is lost.
+      // Open the prompt again, so that nothing typed is lost.
       const asked = { ...(await details), text: textFor(await details) };
       if (dialog.open) toast(`${explain(error)} Not done: ${asked.text}`, "refused");
       else prompt(page, kind, () => asked, explain(error));
@@ -55,7 +55,7 @@ export async function prompt(page, kind, describe, complaint = "") {
   isFilled = true;
 }
 
-// The prompt stays open, and so takes whatever is still being typed for it.
+// Shows a refusal in the prompt, which stays open to absorb whatever is still being typed.
 /** @param {Error} error @returns {Asking} */
 function refusing(error) {
   return { title: explain(error), submit: () => toast(explain(error), "refused") };

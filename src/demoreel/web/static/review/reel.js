@@ -7,12 +7,12 @@ import { ask, asShown, bitmapOf, explain, unhurried } from "./ask.js";
 import { clamp } from "./words.js";
 
 const MOST_KEPT = 64;
-const AHEAD = 8; // Frames that are fetched before they are due, which hides a tunnel's delay.
-const MOST_RATE = 30; // Frames a second. Faster play passes over steps.
-const STILL_MS = 150; // Then a picture that came as a JPEG is replaced by the exact one.
+const AHEAD = 8; // Fetching this many frames early hides a tunnel's delay.
+const MOST_RATE = 30; // In frames a second. Faster play skips steps.
+const STILL_MS = 150; // After this long at rest, a JPEG picture is replaced by the exact picture.
 
 export class Reel {
-  step = 0; // The one that is wanted. The screen may be a moment behind.
+  step = 0; // The step that is wanted. The screen may be a moment behind.
   speed = 1;
   isPlaying = false;
   /** @type {Episode} */
@@ -43,7 +43,7 @@ export class Reel {
     this.#catchUp();
   }
 
-  // The end itself, unless the episode's source had no observation there.
+  // The last step that has an observation. An imported episode may have none at its end.
   get lastSeen() {
     return this.#episode.observations - 1;
   }
@@ -91,7 +91,7 @@ export class Reel {
     this.#listener.moved();
   }
 
-  // While the mouse is dragged, each frame that comes is shown, and then the latest is asked for.
+  // While the mouse is dragged, show each frame that arrives, and then ask for the latest step.
   #catchUp = unhurried(async () => {
     const [frames, run] = [this.#frames, this.#run];
     const frame = await this.#frame(this.step);

@@ -6,7 +6,7 @@ import { prompt } from "./prompt.js";
 import { thumbnail } from "./thumbnails.js";
 import { count, shortId, whole } from "./words.js";
 
-const PICTURE_SIDE = 448; // No model looks closer.
+const PICTURE_SIDE = 448; // No model needs a larger picture.
 const input = element("query");
 
 // The column of vectors that the person has chosen. With none, the server chooses.
@@ -20,7 +20,7 @@ export class Search {
   #page;
   /** @type {{ fields: object, words: string }} */
   #query = null;
-  #asked = ""; // All that the results on the screen depend on.
+  #asked = ""; // Everything that the results on the screen depend on.
   /** @type {{ match: Match, tick: HTMLInputElement }[]} */
   #cards = [];
 
@@ -54,7 +54,7 @@ export class Search {
     input.select();
   }
 
-  // The marked stretch, or else the frame under the playhead.
+  // Searches for the marked stretch, or else for the frame under the playhead.
   likeShown() {
     const { episode, reel, timeline } = this.#page.player;
     const step = Math.min(reel.step, episode.length - 1);
@@ -101,7 +101,7 @@ export class Search {
     this.#countTicked();
   }
 
-  // None is ticked at first, since there is always a nearest moment, however unlike it is.
+  // No match is ticked at first, since a search always returns something, however unlike it is.
   get #ticked() {
     return this.#cards.filter(({ tick }) => tick.checked).map(({ match }) => match);
   }
@@ -142,7 +142,7 @@ export class Search {
   async #open({ episode, start, stop, step }) {
     const { player } = this.#page;
     await this.#page.show(episode.id);
-    const moved = episode.offset - player.episode.offset; // By a trim since the search.
+    const moved = episode.offset - player.episode.offset; // A trim may have come since the search.
     this.#page.view = "player";
     player.reel.seek(step + moved);
     const left = {
@@ -164,7 +164,7 @@ export class Search {
   }
 }
 
-// In base64.
+// Converts a picture file to a JPEG in base64.
 /** @param {File} file */
 async function jpegOf(file) {
   const bitmap = await createImageBitmap(file).catch(() => {

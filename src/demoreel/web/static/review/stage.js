@@ -5,9 +5,10 @@ import { ask, asShown, unhurried } from "./ask.js";
 import { tip } from "./toast.js";
 
 const MOST_IN_COLUMN = 3;
-const WORTH_MOVING = 1.15; // Times the picture's size.
+// The controls move beside the cameras only if the picture grows by this factor.
+const WORTH_MOVING = 1.15;
 const WORTH_SCROLLING = 1.4;
-const GAP = 0.012; // Of the large picture's height.
+const GAP = 0.012; // A share of the large picture's height.
 
 /** @typedef {{ left?: number, top?: number, width: number, height: number, boxes?: Box[] }} Box */
 /** @typedef {{ camera: Camera, canvas: HTMLCanvasElement }} Screen */
@@ -15,7 +16,7 @@ const GAP = 0.012; // Of the large picture's height.
 
 export class Stage {
   /** @type {((camera: string, spot: Spot) => void) | null} */
-  onSpot = null; // While it is set, it takes the clicks on photos.
+  onSpot = null; // While this is set, it receives the clicks on photos.
   /** @type {Tile[]} */
   #tiles;
   #photos;
@@ -28,7 +29,8 @@ export class Stage {
   /** @type {Screen & { event: PointerEvent }} */
   #pointer = null;
   #isAlone = false;
-  #playersSize; // A goal was clicked in the first camera, and holds in those that are like it.
+  // A goal was clicked in the first camera, and is drawn on every camera of that size.
+  #playersSize;
 
   /** @param {ReviewSetup} setup */
   constructor({ cameras, can_render, photos }) {
@@ -130,7 +132,7 @@ export class Stage {
     return tile;
   }
 
-  // The controls go below the cameras, unless beside them they leave a much larger picture.
+  // The controls go below the cameras, unless putting them beside gives a much larger picture.
   #arrange() {
     const { classList } = element("screen");
     classList.remove("abreast");
@@ -194,7 +196,7 @@ function layOver(canvas, bitmaps) {
   for (const bitmap of bitmaps) pen.drawImage(bitmap, 0, 0);
 }
 
-// In units of the large picture's height.
+// Lays the small cameras out beside the large one, in units of the large picture's height.
 /** @param {number[]} aspects @returns {Box} */
 function beside([large, ...others]) {
   const rows = Math.min(others.length, MOST_IN_COLUMN);

@@ -4,7 +4,7 @@ import { element, say, write } from "../dom.js";
 import { recall, remember } from "../settings.js";
 import { clamp, count, whole } from "./words.js";
 
-const ADDRESS_MS = 300; // Browsers limit how often a page may change it.
+const ADDRESS_MS = 300; // Browsers limit how often a page may change its address.
 const DAMAGED = "Episodes or edits may be left out, and nothing can be changed.";
 let addressTimer = 0;
 

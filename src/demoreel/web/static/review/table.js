@@ -7,7 +7,8 @@ import { clamp, count, whole } from "./words.js";
 
 const ROW_PIXELS = 52;
 const MARGIN = 40; // Rows that are fetched beyond each end of the view.
-const MOST_PIXELS = 15e6; // Browsers allow no taller element, so past this a pixel scrolls further.
+// Browsers allow no taller element, so a longer table scrolls more than a pixel for each pixel.
+const MOST_PIXELS = 15e6;
 
 const scroller = element("scroller");
 
@@ -19,7 +20,7 @@ export class Table {
   /** @type {{ id: string | null, index: number, isListed: boolean }} */
   #current = { id: null, index: 0, isListed: false };
   /** @type {Map<string, HTMLElement>} */
-  #made = new Map(); // The rows on the page, by all that they show.
+  #made = new Map(); // The rows on the page, keyed by their whole content.
   #asked = 0;
   #hasCovers;
 
@@ -56,7 +57,7 @@ export class Table {
     }
   }
 
-  // After a scroll or a commit. What is being looked at stays put as rows come and go above it.
+  // Runs after a scroll or a commit. The rows in view stay put as others come and go above them.
   refresh = unhurried(async () => {
     const [asked, { id }] = [this.#asked, this.#current];
     const listed = await this.#fetch(this.query, Math.floor(this.#top));
@@ -88,7 +89,8 @@ export class Table {
     this.#current = { id: null, index: 0, isListed: false };
   }
 
-  // The id of the episode so many rows away. One that has left the table still has its place.
+  // Returns the id of the episode that is `rows` away. An episode that has left the table still
+  // counts from its old place.
   /** @param {number} rows */
   async neighbour(rows) {
     const { index, isListed } = this.#current;
@@ -160,7 +162,7 @@ export class Table {
     const { start, rows, total } = this.listed;
     const first = Math.floor(this.#top);
     const last = Math.min(Math.ceil(this.#top + this.#fitting), total);
-    // The banner of a lost connection says all that a failure here could.
+    // A failure here needs no message, since the banner reports a lost connection.
     if (first < last && (first < start || last > start + rows.length))
       this.refresh().catch(() => {});
     const from = Math.max(first, start);

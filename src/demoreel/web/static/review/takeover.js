@@ -8,9 +8,10 @@ import { shortId, whole } from "./words.js";
 export class Takeover {
   #page;
   #isStarting = false;
-  #playing = ""; // The link of the one that this tab has seen going on.
+  #playing = ""; // The link of the running takeover that this tab has seen.
   /** @type {{ url: string, episode?: string }} */
-  #awaited = null; // The one that this tab started or stopped, and what it showed then.
+  // The takeover that this tab started or stopped, and the episode that the tab showed then.
+  #awaited = null;
 
   /** @param {ReviewPage} page */
   constructor(page) {
@@ -49,7 +50,7 @@ export class Takeover {
     if (state === "failed") return toast(problem, "refused");
     if (!episode) return toast("Stopped. Nothing was recorded.");
     toast(`${state === "stopped" ? "Stopped, and kept" : "Recorded"} ${shortId(episode)}.`);
-    // Other tabs stay where they are, and so does one whose person has gone on to another episode.
+    // Other tabs stay where they are. So does this tab, if its user has moved to another episode.
     const isWelcome = () => this.#page.player.episode?.id === this.#awaited.episode;
     if (url === this.#awaited?.url) this.#page.offer(episode, isWelcome).catch(refuse);
   }

@@ -15,7 +15,7 @@ const kept = new Map();
 const waiting = [];
 let running = 0;
 
-// With no step, it is the episode's cover.
+// Makes a thumbnail of a step, or the episode's cover if there is no step.
 /** @param {Shown} episode @param {number} [step] */
 export function thumbnail(episode, step, is_large = false) {
   const canvas = make("canvas", { width: 0, height: 0 });

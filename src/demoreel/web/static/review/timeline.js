@@ -6,9 +6,9 @@ import { thumbnail } from "./thumbnails.js";
 import { tip } from "./toast.js";
 import { clamp, figure, whole } from "./words.js";
 
-const FEWEST_STEPS = 8; // In view.
+const FEWEST_STEPS = 8; // The timeline zooms in no further than this.
 const SLACK_PIXELS = 3;
-// The playhead moves with its frame, unless that is so late. Drawing it first would delay the frame.
+// The playhead waits up to this long for its frame, since drawing it first would delay the frame.
 const LATE_MS = 60;
 const FILM_MS = 120; // The film waits for a zoom or a held key to come to rest.
 
@@ -56,7 +56,7 @@ export class Timeline {
     this.#look(0, episode.length);
   }
 
-  // Each is a lane, or the heading of a group of them.
+  // Each item is a lane, or the heading of a group of lanes.
   /** @param {Lane[]} lanes */
   set lanes(lanes) {
     const film = this.#aspect ? [{ name: "frames", kind: "film" }] : [];
@@ -90,7 +90,7 @@ export class Timeline {
     this.#listener.marked();
   }
 
-  // To the stretch, or else closer to the playhead; and from there back out.
+  // Zooms in to the stretch, or else to the playhead. If already zoomed in, zooms back out.
   zoom() {
     const [{ length }, { start, stop }] = [this.#episode, this.stretch ?? {}];
     if (this.#span < length) this.#look(0, length);
@@ -98,7 +98,7 @@ export class Timeline {
     else this.#look(this.#step - length / 16, length / 8);
   }
 
-  // The next step in a direction at which something happens, or else the episode's end.
+  // Returns the next step in a direction at which something happens, or else the episode's end.
   /** @param {number} direction */
   landmark(direction) {
     const told = this.#rows.map(({ lane }) => lane).filter((lane) => lane.runs && !lane.isDetail);
@@ -184,7 +184,7 @@ export class Timeline {
     return (step - this.#view.start) / this.#span;
   }
 
-  // In steps, with a fraction.
+  // Returns the position under the mouse, in steps with a fraction.
   /** @param {MouseEvent} event */
   #under({ clientX }) {
     const { left, width } = track.getBoundingClientRect();
@@ -205,7 +205,7 @@ export class Timeline {
     return [row?.lane ?? {}, this.#stepUnder(event), slack];
   }
 
-  // A click near an event goes to its very step, which may be far thinner than a pixel.
+  // A click near an event goes to that event's step, which may be far thinner than a pixel.
   /** @param {PointerEvent} event */
   #drag(event) {
     const spot = this.#spot(event);

@@ -5,7 +5,7 @@ import { element, say, write } from "../dom.js";
 const SHOWN_MS = { done: 3500, refused: 12_000 };
 let timer = 0;
 
-// Empty text removes it.
+// Shows a message at the foot of the page. Empty text removes the message.
 /** @param {string} text @param {"done" | "refused"} [kind] */
 export function toast(text, kind = "done") {
   clearTimeout(timer);

@@ -25,8 +25,8 @@ export class Turns {
     return done;
   }
 
-  // Gives a function that queues the work of a key pressed now. That work counts on all that came
-  // before it, so it is skipped if anything fails first.
+  // Returns a function that queues the work of a key pressed now. That work depends on all earlier
+  // work, so it is skipped if anything fails first.
   forKey() {
     const failures = this.#failures;
     return (/** @type {() => unknown} */ work) =>

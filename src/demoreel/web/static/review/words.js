@@ -42,7 +42,7 @@ export function moment(unixTime) {
   return new Date(unixTime * 1000).toLocaleString("en", { ...parts, hourCycle: "h23" });
 }
 
-// A word, and the tone in which to show it.
+// Returns a word for the outcome, and the tone in which to show it.
 /** @param {Listed} episode */
 export function outcomeOf({ success, end_reason }) {
   if (["error", "interrupted"].includes(end_reason)) return [end_reason, "warning"];

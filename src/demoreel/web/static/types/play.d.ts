@@ -126,7 +126,7 @@ interface Notice {
   progress?: number | null;
 }
 
-// A gamepad's keys have no event. It returns true if the browser should do no more with the event.
+// A gamepad's keys have no event. The function returns true to prevent the browser's default.
 type OnKey = (key: string, amount: number, event?: KeyboardEvent | MouseEvent) => boolean;
 type Send = (type: string, fields?: object) => void;
 

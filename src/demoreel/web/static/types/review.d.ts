@@ -26,11 +26,11 @@ interface Key {
 interface ReviewSetup {
   name: string;
   path: string;
-  quoted_path: string; // For a shell.
+  quoted_path: string; // The path, quoted for a shell.
   has_covers: boolean;
   rereads: number;
   why_read_only: string | null;
-  keys: Key[]; // If it is played with keys and a mouse.
+  keys: Key[]; // Empty unless the env is played with keys and a mouse.
   dials: Dial[];
   cameras: Camera[];
   can_render: boolean;
@@ -172,7 +172,7 @@ type Target =
   | { batch: { selection: Chosen; version: number } }
   | { findings: FindingsFilter };
 
-// What one of the policy, the human and the expert did. All but `dials` is for keys and a mouse.
+// What the policy, the human or the expert did. Every field but `dials` is for keys and a mouse.
 interface Given extends Partial<Record<"yaw" | "pitch" | "across" | "down", number>> {
   dials: (number | string)[];
   keys?: string[];
@@ -272,7 +272,7 @@ interface Histograms {
 // The bars over one label of a chart. Each is a tone and a value.
 interface BarGroup {
   label: string;
-  words: string; // For the mouse.
+  words: string; // The tooltip.
   bars: [tone: string, value: number][];
   above?: string;
   interval?: [number, number];
