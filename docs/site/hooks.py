@@ -17,7 +17,8 @@ PROJECT = Path(__file__).parents[2]
 # A block of code, or the target of a relative link. Links inside code must be left as they are.
 LINK = re.compile(r"^ *```.*?^ *```|(?<=\]\()(?!\w+:)(?P<target>[^)#\s]+)", re.M | re.S)
 FOREIGN = re.compile(r"""<(?:script|link|img|iframe)\b[^>]*\b(?:src|href)=["'](?:https?:)?//""")
-DOWNLOADS = {".ipynb", ".jpg", ".png", ".svg"}  # Any other file is shown on a page, as code.
+# Any other file is shown on a page, as code.
+DOWNLOADS = {".gif", ".ipynb", ".jpg", ".mp4", ".png", ".svg", ".webp"}
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:

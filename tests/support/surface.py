@@ -57,7 +57,7 @@ ATTRIBUTES = {
     "SurvivalEnv": "backend",
     "WindowDataset": "stores spec",
 }
-_OPAQUE = {"Rows", "Url", "Box", "Discrete", "MultiDiscrete", "MultiBinary", "Text"}
+_OPAQUE = {"RowSource", "Url", "Box", "Discrete", "MultiDiscrete", "MultiBinary", "Text"}
 _NOT_MADE_BY_USERS = {"ActionCodec", "Column", "Episode", "FrameCodec", "Layer", "Spec", "Store"}
 _NOT_MADE_BY_USERS |= {"Comparison", "Evaluation", "Proof", "Round"}
 
