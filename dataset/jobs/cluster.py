@@ -91,7 +91,7 @@ class ClusterPool:
     def _lost(self, error: BaseException) -> WorkerError:
         return WorkerError(
             f"The scheduler at {self._address} has gone ({type(error).__name__}). What is done is "
-            "kept. Start it again, and repeat this with --resume."
+            "kept. Start it again, and repeat the command, with --resume if it has that option."
         )
 
 

@@ -1,4 +1,4 @@
-"""The `demoreel` command. Commands import what they need as they run, so that help is quick."""
+"""The `demoreel` command. Each command imports what it needs as it runs, to keep help quick."""
 
 import logging
 import signal
@@ -40,7 +40,7 @@ _SECTIONS = {
 }
 
 
-class _Sections(click.Group):
+class _SectionedGroup(click.Group):
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         for title, members in _SECTIONS.items():
@@ -50,7 +50,7 @@ class _Sections(click.Group):
 
 
 @click.group(
-    cls=_Sections,
+    cls=_SectionedGroup,
     commands=[command for members in _SECTIONS.values() for command in members],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -58,7 +58,10 @@ class _Sections(click.Group):
 def commands() -> None:
     """Record demonstrations safely, serve them to PyTorch, and prove that they replay.
 
-    Start with `demoreel demo`. The exit status is 0 when done, 1 when a check found something,
+    Start with `demoreel demo`. In every command, STORE is a store's folder or URL, and ID is an
+    episode's id or the start of it.
+
+    The exit status is 0 on success, 1 when a check found a problem or some episodes were skipped,
     and 2 for bad usage or unusable input.
     """
 
@@ -69,7 +72,7 @@ def main() -> None:
 
 
 def run(words: Sequence[str] | None = None) -> int:
-    """Run a command, by default this process's own. Return its exit status."""
+    """Run a command and return its exit status. By default, the words come from `sys.argv`."""
     logging.getLogger("demoreel").addHandler(notices := _Notices())
     shown, warnings.showwarning = warnings.showwarning, _show_warning
     try:

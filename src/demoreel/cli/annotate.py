@@ -1,4 +1,4 @@
-"""`annotate`: a column or a fact that is computed from each episode."""
+"""`annotate` computes a column or a fact from each episode."""
 
 import sys
 from collections.abc import Callable
@@ -25,7 +25,7 @@ Examples:
   demoreel annotate data/videos actions --model inverse.safetensors
   demoreel annotate data/wood mine.py:to_go
 """
-# The layers that demoreel can compute itself: the public function, and the options that it takes.
+# For each built-in layer: the public function that computes it, and the options that it takes.
 _BUILT_IN = {
     "embedding": ("embed", ("model", "camera", "size", "device", "every")),
     "masks": ("track_objects", ("model", "camera", "size", "device")),
@@ -38,39 +38,52 @@ _BUILT_IN = {
 @click.argument("what", metavar="embedding|masks|actions|MODULE:NAME")
 @ids_argument
 @where_option
-@click.option("--name", help="The column's or the fact's.  [default: the function's]")
+@click.option("--name", help="The name of the new column or fact.  [default: the function's name]")
 @click.option(
     "--model",
     metavar="NAME|PATH",
-    help="A model on Hugging Face, or its folder. For embedding, also dinov2 (the default), "
-    "siglip, which lets you search by text, or quick, which needs no download. For actions, a "
+    help="The model to use. For embedding, give dinov2 (the default), siglip to search by "
+    "text, quick to avoid a download, or the name or folder of a Hugging Face model. "
+    "For masks, give the name or folder of a SAM 2 model. For actions, give a "
     "checkpoint from `demoreel train --inverse`, or MODULE:NAME of your own model.",
 )
-@click.option("--camera", metavar="COLUMN", help="For a model.  [default: the first]")
-@click.option("--every", type=Whole(1), help="Embed one frame in N.  [default: 10]")
-@click.option("--size", type=Whole(1), help="The side at which the model sees a frame.")
+@click.option(
+    "--camera", metavar="COLUMN", help="The camera that the model looks at.  [default: the first]"
+)
+@click.option(
+    "--every", type=Whole(1), help="For embedding: embed one frame in every N.  [default: 10]"
+)
+@click.option(
+    "--size", type=Whole(1), help="The side, in pixels, to which frames are scaled for the model."
+)
 @click.option(
     "--fit",
     type=click.Choice(["crop", "stretch", "pad"]),
-    help="For actions: how frames reach the model's aspect.  [default: crop]",
+    help="For actions: how to fit a frame whose aspect ratio differs from the model's.  "
+    "[default: crop]",
 )
 @click.option(
     "--least-confidence",
     type=click.FloatRange(0, 1),
     metavar="SHARE",
-    help="For actions: a step that the model is less sure of gets no label.  [default: 0]",
+    help="For actions: leave a step unlabelled if the model's confidence is below this.  "
+    "[default: 0]",
 )
 @own_model_options
-@click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one.")
+@click.option(
+    "--device",
+    help="The device that runs the model, such as cpu or cuda:1.  [default: a GPU if there is one]",
+)
 @click.option(
     "--holds",
     type=click.Choice(["photo", "depth", "labels", "values"]),
-    help="What your function's column of pictures holds.",
+    help="If your function returns pictures, what they hold.",
 )
 @click.option(
     "--replace/--keep",
     default=None,
-    help="Compute it anew, or keep what is there.  [default: anew if the function has changed]",
+    help="Compute every episode again, or keep the results that exist.  [default: compute "
+    "again if the function has changed]",
 )
 @worker_options()
 @json_option
@@ -83,17 +96,20 @@ def annotate(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Add embeddings, object masks, actions for video, or what a function of an episode gives.
+    """Add embeddings, object masks, actions for video, or the results of your own function.
 
-    From a function, a row for each step makes a column, and one value makes a fact. Running it
-    again does only the episodes that lack the layer.
+    MODULE:NAME is a function of an episode. If it returns a row for each step, the result is a new
+    column. If it returns one value, the result is a new fact.
+
+    The command works on every episode unless you give ids or --where. If you run it again, it skips
+    the episodes that already have the result.
     """
     given = {k: v for k, v in options.items() if v is not None}
     if what != "actions":
         name = given["name"] = name or what.split(":")[-1].split(".")[-1]
     elif name:
         raise click.UsageError("--name does not go with actions. Leave it out.")
-    with redirect_stdout(sys.stderr):  # Functions print.
+    with redirect_stdout(sys.stderr):  # Keep what the user's function prints out of the report.
         compute = _computation(what, given)
         done = compute(open_chosen(store, ids, where), progress=progress("Annotating"))
     if as_json:

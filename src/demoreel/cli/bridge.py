@@ -1,4 +1,4 @@
-"""`serve` and `conform`: the two ends of the bridge to a game."""
+"""`serve` and `conform` are the two ends of the bridge to a game."""
 
 from collections import Counter
 from contextlib import suppress
@@ -8,16 +8,24 @@ import click
 from demoreel.cli.options import Whole, json_option
 from demoreel.cli.output import say, say_json
 
-_HOST, _PORT = "127.0.0.1", 25570  # As in schemas.bridge, which is too slow to load for help.
+# These repeat the bridge's defaults, because importing it would slow down --help.
+_HOST, _PORT = "127.0.0.1", 25570
 
 
 @click.command(epilog="Example: demoreel serve --port 25571")
-@click.option("--host", default=_HOST, show_default=True, help="The address to listen at.")
-@click.option("--port", type=int, default=_PORT, show_default=True, help="0 takes any free one.")
+@click.option("--host", default=_HOST, show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=int,
+    default=_PORT,
+    show_default=True,
+    help="The port to listen on. 0 picks a free port.",
+)
 def serve(host: str, port: int) -> None:
-    """Offer the built-in world on a socket, as the Minecraft mod offers the game.
+    """Serve the built-in world on a socket, as the Minecraft mod serves the real game.
 
-    It speaks both protocols, to one client at a time, until Ctrl-C.
+    Use it to test a client without the game. It speaks both versions of the protocol, serves one
+    client at a time, and runs until Ctrl-C.
     """
     from ipaddress import ip_address
 
@@ -33,16 +41,26 @@ def serve(host: str, port: int) -> None:
 
 
 @click.command(epilog="Example: demoreel conform --port 25571")
-@click.option("--host", default=_HOST, show_default=True, help="The game's.")
-@click.option("--port", type=int, default=_PORT, show_default=True, help="The game's.")
-@click.option("--protocol", type=Whole(1, 2), help="By default, the newest that it has.")
-@click.option("--bridge-timeout", "timeout", default=30.0, show_default=True, help="Seconds.")
+@click.option("--host", default=_HOST, show_default=True, help="The game's address.")
+@click.option("--port", type=int, default=_PORT, show_default=True, help="The game's port.")
+@click.option(
+    "--protocol",
+    type=Whole(1, 2),
+    help="The protocol version, 1 or 2.  [default: the newest that the game speaks]",
+)
+@click.option(
+    "--bridge-timeout",
+    "timeout",
+    default=30.0,
+    show_default=True,
+    help="How many seconds to wait for the game to answer.",
+)
 @json_option
 def conform(host: str, port: int, protocol: int | None, timeout: float, as_json: bool) -> int:
-    """Check a live game's frames, ticks, reset and each of its controls.
+    """Test a live game's frames, ticks and reset, and each of its controls.
 
-    It plays, and empties the player's inventory, so load a world that you can spare. Stand on
-    open ground, and touch nothing while it runs.
+    The test moves the player and empties the inventory, so load a world that you can spare. Stand
+    on open ground, and touch nothing while it runs. The exit status is 1 if a check fails.
     """
     from demoreel.sim.minecraft.bridge import conformance
     from demoreel.sim.minecraft.bridge.client import SocketBackend

@@ -1,4 +1,4 @@
-"""Gets the user to a page."""
+"""Prints a page's link, and opens it in a browser."""
 
 import os
 import sys

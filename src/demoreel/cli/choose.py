@@ -1,4 +1,4 @@
-"""`search`, `score` and `prove`: which data is worth training on?"""
+"""`search`, `score` and `prove` help to choose the data that is worth training on."""
 
 import statistics
 import sys
@@ -32,14 +32,39 @@ Examples:
 
 @click.command(epilog=_SEARCH_EXAMPLES)
 @store_argument
-@click.option("--like", metavar="ID:STEP|ID:START:STOP|FILE", help="A frame, stretch or picture.")
-@click.option("--text", help="A sentence. The store must be embedded with --model siglip.")
+@click.option(
+    "--like",
+    metavar="ID:STEP|ID:START:STOP|FILE",
+    help="Find moments like one step of an episode, a range of its steps, or an image file.",
+)
+@click.option(
+    "--text",
+    help="Find moments that match this sentence. The embeddings must come from --model siglip.",
+)
 @where_option
-@click.option("--count", type=Whole(1), default=10, show_default=True, help="The most results.")
-@click.option("--key", default="embedding", show_default=True, help="The column of vectors.")
-@click.option("--model", metavar="FOLDER", help="The model that made it, if its folder has moved.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Tag the results' episodes.")
-@click.option("--caption", metavar="TEXT", help="Caption the results.")
+@click.option(
+    "--count",
+    type=Whole(1),
+    default=10,
+    show_default=True,
+    help="The largest number of results to list.",
+)
+@click.option(
+    "--key", default="embedding", show_default=True, help="The column of embeddings to search."
+)
+@click.option(
+    "--model",
+    metavar="FOLDER",
+    help="The folder of the model that made the embeddings, if that folder has moved.",
+)
+@click.option(
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    help="Add this tag to the episodes that are found. Repeat it for more tags.",
+)
+@click.option("--caption", metavar="TEXT", help="Add this caption to the steps that are found.")
 @json_option
 def search(
     store: str,
@@ -49,9 +74,9 @@ def search(
     as_json: bool,
     **query: Any,
 ) -> None:
-    """Find moments like a frame, a stretch, a picture or a sentence.
+    """Find moments that are like a frame, a range of steps, a picture or a sentence.
 
-    Run `demoreel annotate STORE embedding` first.
+    Run `demoreel annotate STORE embedding` first, and then give either --like or --text.
     """
     if (query["like"] is None) == (query["text"] is None):
         raise click.UsageError("Give either --like or --text.")
@@ -81,19 +106,31 @@ def search(
     "inputs",
     multiple=True,
     metavar="COLUMN",
-    help="A column to look at, beside the controls. By default the photos and the vectors.",
+    help="An observation column to look at, as well as the controls. Repeat it for more.  "
+    "[default: the photos and the vectors]",
 )
-@click.option("--rollouts", metavar="STORE", help="A policy's episodes, as `eval --store` keeps.")
-@click.option("--replace", is_flag=True, default=None, help="Score anew, though nothing changed.")
+@click.option(
+    "--rollouts",
+    metavar="STORE",
+    help="A store of a policy's successes and failures to learn from, as `demoreel eval "
+    "--store` records.",
+)
+@click.option(
+    "--replace",
+    is_flag=True,
+    default=None,
+    help="Score the episodes again, even if they have not changed.",
+)
 @worker_options()
 @json_option
 def score(
     store: str, where: str | None, inputs: tuple[str, ...], as_json: bool, **more: Any
 ) -> int:
-    """Give each episode a `quality`, with reasons, and each step a weight and its progress.
+    """Give each episode a `quality` from 0 to 1, and say why the poor episodes are poor.
 
-    It compares episodes with each other, so it needs no env and no labels. It learns from
-    outcomes, and from what you have kept and dropped, where there is any.
+    It also adds the columns `step_weight` and `progress`. It compares episodes with each other, so
+    it needs no env and no ratings. If the episodes have outcomes, or you have kept some and dropped
+    others, it learns from those too.
     """
     chosen = open_with_hint(store, where)
     done = demoreel.score(chosen, keys=inputs or None, progress=progress("Scoring", "it"), **more)
@@ -119,16 +156,37 @@ def score(
 
 @click.command(epilog=f"Example: demoreel prove data/wood --where '{_GOOD}' --env demoreel/Wood-v0")
 @store_argument
-@click.option("--where", required=True, metavar="FILTER", help=f"The selection, as in '{_GOOD}'.")
+@click.option(
+    "--where",
+    required=True,
+    metavar="FILTER",
+    help=f"The filter that selects the episodes to test, as in '{_GOOD}'.",
+)
 @env_options
 @baseline_options
-@click.option("--train", metavar="MODULE:NAME", help="Your own train(store, seed).")
-@click.option("--seeds", type=Whole(1), default=3, show_default=True, help="Trainings on each.")
-@click.option("--episodes", type=Whole(2), default=100, show_default=True, help="To evaluate on.")
-@click.option("--folder", help="For the results and the plot.  [default: STORE-proof]")
+@click.option(
+    "--train",
+    metavar="MODULE:NAME",
+    help="Your own train(store, seed), which returns a policy. It replaces the baseline.",
+)
+@click.option(
+    "--seeds",
+    type=Whole(1),
+    default=3,
+    show_default=True,
+    help="How many policies to train on each set of episodes.",
+)
+@click.option(
+    "--episodes",
+    type=Whole(2),
+    default=100,
+    show_default=True,
+    help="How many episodes each policy plays in its evaluation.",
+)
+@click.option("--folder", help="The folder for the results and the plot.  [default: STORE-proof]")
 @num_envs_option
 @worker_options()
-@resume_option("Keep the trainings that the folder has.")
+@resume_option("Reuse the results that the folder already has.")
 @json_option
 def prove(
     store: str,
@@ -140,12 +198,16 @@ def prove(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train on a selection, on everything and on a random choice, and compare the policies."""
+    """Test whether a selection of episodes trains a better policy than the whole store does.
+
+    It trains policies on the selection, on the whole store, and on random episodes with as many
+    steps as the selection. It then evaluates every policy on the same seeds.
+    """
     require_one_player(env_args, num_envs, options["workers"])
     baseline = for_baseline(*map(options.pop, ("inputs", "updates", "device")))
     chosen, env = open_with_hint(store, where), env_maker(env_id, env_args, max_steps, num_envs)
     bar = progress("Proving", "training")
-    with redirect_stdout(sys.stderr):  # Trainers print.
+    with redirect_stdout(sys.stderr):  # Keep what the user's trainer prints out of the report.
         proof = demoreel.prove(chosen, env, baseline=baseline, progress=bar, **options)
     if as_json:
         gains = {name: proof.gain_over(name)._asdict() for name in list(proof.trials)[1:]}

@@ -1,4 +1,4 @@
-"""`collect`: play episodes into a store."""
+"""`collect` plays episodes and records them in a store."""
 
 import sys
 from collections.abc import Callable
@@ -32,28 +32,50 @@ Examples:
 
 
 def player_options(command: F) -> F:
-    """Who plays, and how many episodes, as `collect_episodes` takes them."""
+    """Add the options that say who plays and how many episodes, for `collect_episodes`."""
     options: list[Callable[[F], F]] = [
         click.option(
             "--mode",
             type=click.Choice(["agent", "human", "dagger"]),
             default="agent",
             show_default=True,
-            help="Who acts: the policy, you, or the policy with a teacher.",
+            help="Who plays. In agent mode a policy plays, in human mode you play, and in dagger "
+            "mode a policy plays while a teacher corrects it.",
         ),
-        click.option("--policy", metavar="expert|random|MODULE:NAME|CHECKPOINT", help="Who plays."),
+        click.option(
+            "--policy",
+            metavar="expert|random|MODULE:NAME|CHECKPOINT",
+            help="The policy that plays: the env's scripted expert, random actions, your own "
+            "function, or a checkpoint from `demoreel train`.",
+        ),
         click.option(
             "--expert",
             metavar="expert|human|MODULE:NAME",
-            help="Who corrects the policy in DAgger. By default, the env's scripted expert.",
+            help="Who corrects the policy in dagger mode.  [default: the env's scripted expert]",
         ),
         click.option(
-            "--beta", type=float, help="How often the expert acts in DAgger.  [default: 0.5]"
+            "--beta",
+            type=float,
+            help="In dagger mode, the chance that the expert acts at each step.  [default: 0.5]",
         ),
         ask_option,
-        click.option("--round", type=Whole(0), help="The DAgger round, for the record."),
-        click.option("--episodes", type=Whole(1), default=1, show_default=True, help="How many."),
-        click.option("--task", metavar="TEXT", help="What to do. By default, the env's task."),
+        click.option(
+            "--round",
+            type=Whole(0),
+            help="The number of the DAgger round, which is recorded with each episode.",
+        ),
+        click.option(
+            "--episodes",
+            type=Whole(1),
+            default=1,
+            show_default=True,
+            help="How many episodes to play.",
+        ),
+        click.option(
+            "--task",
+            metavar="TEXT",
+            help="The task's text, which is recorded with each episode.  [default: the env's task]",
+        ),
     ]
     for option in reversed(options):
         command = option(command)
@@ -64,14 +86,22 @@ def player_options(command: F) -> F:
 @store_argument
 @env_options
 @player_options
-@click.option("--fps", type=float, help="Steps a second, for the record.  [default: the env's]")
-@click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default it is drawn.")
+@click.option(
+    "--fps",
+    type=float,
+    help="The steps a second to record with each episode.  [default: the env's rate]",
+)
+@click.option(
+    "--seed",
+    type=Whole(0),
+    help="The first episode's seed. Episode i has this seed plus i.  [default: a random seed]",
+)
 @noise_option
 @num_envs_option
 @codec_options
 @play_options
 @worker_options("1, or one for each port")
-@resume_option("Play only the seeds that an interrupted run of this command has not finished.")
+@resume_option("Play only the seeds that an interrupted run of this command did not finish.")
 @json_option
 def collect(
     store: str,
@@ -83,11 +113,12 @@ def collect(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Play episodes into a store, which is made if it does not exist.
+    """Play episodes and record them in a store. The store is created if it does not exist.
 
-    Whatever stops it, a kill included, the steps so far are kept. With workers, an episode that
-    is cut short is played again instead. Several games are several ports, as in
-    --env-arg port=25570,25571.
+    If the command stops for any reason, even a kill, the steps so far are kept. With workers, an
+    episode that was cut short is played again instead.
+
+    To collect from several real games at once, list their ports, as in --env-arg port=25570,25571.
     """
     games = _games(env_args)
     shared = bool(games[1:] or options["cluster"] or (options["workers"] or 1) > 1)
@@ -107,7 +138,7 @@ def collect(
 
 
 def _games(env_args: dict[str, Any]) -> list[dict[str, Any]]:
-    """The arguments for each game, where there is a list of ports, of hosts, or of both."""
+    """Return the env arguments for each game, given a list of ports, of hosts, or of both."""
     lists = {k: env_args[k] for k in ("host", "port") if isinstance(env_args.get(k), list | tuple)}
     if len(set(map(len, lists.values()))) > 1 or not all(lists.values()):
         raise click.UsageError("Give one host or one for each port, and at least one of each.")
@@ -123,13 +154,13 @@ def play_into(
     as_json: bool,
     options: dict[str, Any],
 ) -> None:
-    """`opened` gives the env, and the human if one takes part."""
+    """Collect episodes and report them. `opened` returns the env, and the human if one plays."""
     if options["mode"] == "dagger" and options["expert"] is None:
         options["expert"] = "expert"
     with_human = options["mode"] == "human" or options["expert"] == "human"
     options["expert"] = None if options["expert"] == "human" else options["expert"]
     with ExitStack() as stack:
-        if as_json:  # Envs and policies print.
+        if as_json:  # Keep what envs and policies print out of the JSON.
             stack.enter_context(redirect_stdout(sys.stderr))
         env, options["human"] = opened(stack, with_human)
         episodes = demoreel.collect_episodes(env, store, progress=progress("Collecting"), **options)

@@ -1,4 +1,4 @@
-"""`tag`, `note`, `edit`, `drop`, `trim`, `split`, and `log`, `restore` and `undo` to go back."""
+"""The commands that edit episodes, and `log`, `restore` and `undo`, which take edits back."""
 
 import time
 from typing import TYPE_CHECKING
@@ -13,16 +13,20 @@ if TYPE_CHECKING:
     from demoreel.dataset.versions import Version
 
 _OUTCOMES = {"success": True, "failure": False, "unknown": None}
-_start_option = click.option("--start", type=int, help="The first step.  [default: 0]")
-_stop_option = click.option("--stop", type=int, help="The step after the last.  [default: the end]")
+_start_option = click.option("--start", type=int, help="The first step of the range.  [default: 0]")
+_stop_option = click.option(
+    "--stop", type=int, help="The step just after the range.  [default: the end of the episode]"
+)
 
 
 @click.command(epilog="Example: demoreel tag data/wood --where 'length < 300' --add quick")
 @store_argument
 @ids_argument
 @where_option
-@click.option("--add", multiple=True, metavar="TAG", help="Repeat it for more.")
-@click.option("--remove", multiple=True, metavar="TAG", help="Repeat it for more.")
+@click.option("--add", multiple=True, metavar="TAG", help="A tag to add. Repeat it for more tags.")
+@click.option(
+    "--remove", multiple=True, metavar="TAG", help="A tag to remove. Repeat it for more tags."
+)
 @json_option
 def tag(
     store: str,
@@ -32,7 +36,11 @@ def tag(
     remove: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Add tags to episodes, or remove them. Filters find them, as in "'quick' in tags"."""
+    """Add tags to episodes, or remove tags from them.
+
+    Choose the episodes by id or with --where. A filter can then find a tag, as in --where "'quick'
+    in tags".
+    """
     if not (add or remove):
         raise click.UsageError("Give --add TAG or --remove TAG.")
     curator = demoreel.Curator(store)
@@ -50,9 +58,10 @@ def tag(
 def note(
     store: str, id: str, text: str, start: int | None, stop: int | None, as_json: bool
 ) -> None:
-    """Write an episode's note, or with --start or --stop, a caption for those steps.
+    """Write an episode's note, or a caption for some of its steps.
 
-    An empty TEXT removes the note, or the captions within those steps.
+    With --start or --stop, TEXT is a caption for those steps. An empty TEXT removes the note, or
+    the captions within those steps.
     """
     curator = demoreel.Curator(store)
     if start is None and stop is None:
@@ -70,8 +79,10 @@ def note(
 @store_argument
 @ids_argument
 @where_option
-@click.option("--task", metavar="TEXT", help="What was to be done. An empty one removes it.")
-@click.option("--outcome", type=click.Choice(list(_OUTCOMES)), help="How it went.")
+@click.option(
+    "--task", metavar="TEXT", help="The new text of the task. Empty text removes the task."
+)
+@click.option("--outcome", type=click.Choice(list(_OUTCOMES)), help="The new outcome.")
 @json_option
 def edit(
     store: str,
@@ -81,7 +92,10 @@ def edit(
     outcome: str | None,
     as_json: bool,
 ) -> None:
-    """Replace the task or the outcome of episodes."""
+    """Change the task or the outcome of episodes.
+
+    Choose the episodes by id or with --where.
+    """
     facts: dict[str, object] = {} if task is None else {"task": task}
     facts |= {"success": _OUTCOMES[outcome]} if outcome else {}
     if not facts:
@@ -99,7 +113,11 @@ def edit(
 @click.option("--undo", is_flag=True, help="Bring dropped episodes back.")
 @json_option
 def drop(store: str, ids: tuple[str, ...], where: str | None, undo: bool, as_json: bool) -> None:
-    """Take episodes out of a store. Their bytes stay until `demoreel gc`."""
+    """Take episodes out of a store.
+
+    Choose the episodes by id or with --where. You can bring them back until `demoreel gc` deletes
+    their files.
+    """
     curator = demoreel.Curator(store)
     if undo:
         done = curator.undrop(_chosen(curator.dropped, ids, where))
@@ -113,12 +131,15 @@ def drop(store: str, ids: tuple[str, ...], where: str | None, undo: bool, as_jso
 @click.argument("id")
 @_start_option
 @_stop_option
-@click.option("--undo", is_flag=True, help="Show all its steps again.")
+@click.option("--undo", is_flag=True, help="Show all of the episode's steps again.")
 @json_option
 def trim(
     store: str, id: str, start: int | None, stop: int | None, undo: bool, as_json: bool
 ) -> None:
-    """Keep only some of an episode's steps. It keeps its id, and still replays."""
+    """Keep a range of an episode's steps, and hide the others.
+
+    The episode keeps its id, and it still replays.
+    """
     if undo != (start is None and stop is None):
         raise click.UsageError("Give --start, --stop or both, or else --undo.")
     curator = demoreel.Curator(store)
@@ -128,17 +149,34 @@ def trim(
 
 @click.command(epilog="Example: demoreel split data/wood --validation 0.1 --test 0.1")
 @store_argument
-@click.option("--validation", default=0.1, show_default=True, help="Its share of the episodes.")
-@click.option("--test", default=0.0, show_default=True, help="Its share of the episodes.")
-@click.option("--seed", default=0, show_default=True, help="Another gives other sides.")
-@click.option("--again", is_flag=True, help="Also move the episodes that have a side.")
+@click.option(
+    "--validation",
+    default=0.1,
+    show_default=True,
+    help="The share of the episodes to tag as validation.",
+)
+@click.option(
+    "--test", default=0.0, show_default=True, help="The share of the episodes to tag as test."
+)
+@click.option(
+    "--seed",
+    default=0,
+    show_default=True,
+    help="The seed of the random choice. Another seed gives another split.",
+)
+@click.option(
+    "--again",
+    is_flag=True,
+    help="Also assign the episodes that already have one of the three tags.",
+)
 @json_option
 def split(
     store: str, validation: float, test: float, seed: int, again: bool, as_json: bool
 ) -> None:
-    """Tag each episode train, validation or test.
+    """Tag each episode as train, validation or test.
 
-    Episodes of one seed stay together. Run it again as the store grows: only new ones get a side.
+    Episodes that share an env and a seed get the same tag. If you run the command again after
+    adding episodes, it assigns only the new episodes.
     """
     done = demoreel.Curator(store).split(validation, test, seed=seed, again=again)
     unchanged = "No episode needs a side. To share them all out anew, give --again."
@@ -147,10 +185,13 @@ def split(
 
 @click.command(epilog="Example: demoreel log data/wood --last 10")
 @store_argument
-@click.option("--last", type=Whole(1), help="Only the newest N.")
+@click.option("--last", type=Whole(1), help="List only the newest N versions.")
 @json_option
 def log(store: str, last: int | None, as_json: bool) -> int:
-    """List a store's versions. Any can be opened, restored or undone."""
+    """List a store's versions, and what each version changed.
+
+    Give a version's number to `demoreel undo`, `demoreel restore` or `demoreel ls --version`.
+    """
     from demoreel.schemas.errors import some_of
 
     versions = demoreel.history(store, last=last)
@@ -171,9 +212,10 @@ def log(store: str, last: int | None, as_json: bool) -> int:
 @ids_argument
 @json_option
 def restore(store: str, version: int, ids: tuple[str, ...], as_json: bool) -> None:
-    """Make a store, or some episodes, what they were at a version.
+    """Return a store, or some of its episodes, to an earlier version.
 
-    Episodes added since then are dropped. It is a commit like any other, so it can be undone.
+    Episodes that were added after VERSION are dropped. A restore makes a new version, so you can
+    undo it.
     """
     done = demoreel.Curator(store).restore(version, ids or None)
     _conclude(store, done, "Changed {}", as_json)
@@ -184,7 +226,10 @@ def restore(store: str, version: int, ids: tuple[str, ...], as_json: bool) -> No
 @click.argument("version", type=int)
 @json_option
 def undo(store: str, version: int, as_json: bool) -> None:
-    """Take back the commit that made a version. Edits made since then stand."""
+    """Take back the changes of one version, and keep the edits that came after it.
+
+    `demoreel log` lists the numbers of the versions.
+    """
     unchanged = "Later edits have left nothing of it to take back."
     _conclude(store, demoreel.Curator(store).undo(version), "Changed {} back", as_json, unchanged)
 

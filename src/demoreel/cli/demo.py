@@ -1,4 +1,4 @@
-"""`demo`: the whole pipeline, once."""
+"""`demo` runs the whole pipeline once."""
 
 import shlex
 import shutil
@@ -19,7 +19,8 @@ _ENV = "demoreel/Wood-v0"
 def demo(folder: Path) -> int:
     """Collect, check, replay, load and film a few episodes.
 
-    DIR, by default demoreel-demo, gets a store and a video. Running it again adds episodes.
+    The store and the video go in the folder DIR, which is demoreel-demo by default. Running the
+    command again adds more episodes.
     """
     store = folder / "store"
     episodes = _collect(store)

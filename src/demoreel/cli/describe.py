@@ -1,4 +1,4 @@
-"""`info` and `ls`: what a store holds."""
+"""`info` and `ls` show what a store holds."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -48,11 +48,15 @@ def info(store: str, as_json: bool) -> None:
 @click.command(epilog="Example: demoreel ls data/wood --where 'success and length < 500'")
 @store_argument
 @where_option
-@click.option("--version", type=int, help="As it was then. `demoreel log` lists them.")
+@click.option(
+    "--version",
+    type=int,
+    help="List the episodes as they were at this version. `demoreel log` lists the versions.",
+)
 @click.option("--dropped", is_flag=True, help="List the dropped episodes instead.")
 @json_option
 def ls(store: str, where: str | None, version: int | None, dropped: bool, as_json: bool) -> None:
-    """List a store's episodes, in commit order."""
+    """List a store's episodes, in the order in which they were committed."""
     import msgspec
 
     opened = open_to_show(store, version)
@@ -67,7 +71,7 @@ def ls(store: str, where: str | None, version: int | None, dropped: bool, as_jso
             [msgspec.structs.asdict(e.record) | _labeller(e) | e.added_facts for e in episodes]
         )
     elif records:
-        # A number is a place in the store, which a dropped episode does not have.
+        # An episode's number is its position in the store. A dropped episode has no position.
         positions = (
             [None] * len(chosen) if dropped else opened._rows.searchsorted(chosen._rows).tolist()
         )
@@ -107,7 +111,7 @@ def _brief(value: object) -> object:
 
 
 def open_to_show(store: str, version: int | None = None) -> "demoreel.Store":
-    """Open as much as can be read, and say so if the log is damaged."""
+    """Open as much of a store as can be read, and warn if its log is damaged."""
     from demoreel.dataset.store import open_despite_damage
 
     opened = open_despite_damage(store, version)

@@ -1,4 +1,4 @@
-"""The env that a command is given."""
+"""The options that choose an env, and the code that makes it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,12 +15,24 @@ if TYPE_CHECKING:
 
 
 def env_options(command: F) -> F:
-    """Gives the command `env_id`, `env_args` and `max_steps`."""
+    """Add the options that a command receives as `env_id`, `env_args` and `max_steps`."""
     options: list[Callable[[F], F]] = [
-        click.option("--max-steps", type=Whole(1), help="In place of the env's own limit."),
-        env_args_option("An argument for the env. Repeat it for more."),
         click.option(
-            "--env", "env_id", required=True, metavar="ID", help="A Gymnasium id, or MODULE:ID."
+            "--max-steps",
+            type=Whole(1),
+            help="The most steps in an episode. It replaces the env's own limit.",
+        ),
+        env_args_option(
+            "An argument for the env. VALUE is read as JSON or Python, or else as text. Repeat "
+            "it for more arguments."
+        ),
+        click.option(
+            "--env",
+            "env_id",
+            required=True,
+            metavar="ID",
+            help="The env's Gymnasium id. Write MODULE:ID to import the module that registers it "
+            "first.",
         ),
     ]
     for option in options:
@@ -31,26 +43,27 @@ def env_options(command: F) -> F:
 num_envs_option = click.option(
     "--num-envs",
     type=Whole(1, 4096),
-    help="Step N envs together, in each worker. The policy then acts on a batch.",
+    help="Step N envs together in each worker. The policy then gets a batch of observations.",
 )
 noise_option = click.option(
     "--noise",
     type=click.FloatRange(0, 1),
-    help="The expert plays with this much noise, and its clean actions are the labels.",
+    help="Disturb the expert's actions by this much, from 0 to 1. The undisturbed actions "
+    "are the labels.",
 )
 
 
 def env_maker(
     env_id: str, env_args: dict[str, Any], max_steps: int | None, num_envs: int | None
 ) -> Callable[[], Any]:
-    """A function that makes the env, which can be sent to workers."""
+    """Return a function that makes the env. The function can be sent to workers."""
     limit = {} if max_steps is None else {"max_episode_steps": max_steps}
     make = partial(demoreel.make_env, env_id, **env_args | limit)
     return make if num_envs is None else partial(_vector_of, make, num_envs)
 
 
 def require_one_player(env_args: dict[str, Any], *counts: int | None) -> None:
-    """`counts` are of the workers or the envs that would share one game."""
+    """Refuse to share one real game. `counts` are the numbers of workers and of envs."""
     if env_args.get("backend") == "socket" and any((count or 1) > 1 for count in counts):
         raise click.UsageError(
             "A game serves one worker, with one env. To collect from several, start a game for "

@@ -1,4 +1,4 @@
-"""`eval`: how well a policy plays, by itself or beside another."""
+"""`eval` measures how well a policy plays, and can compare it with another policy."""
 
 import sys
 from contextlib import redirect_stdout
@@ -30,14 +30,27 @@ _DERIVED = (
 @click.command("eval", epilog=_EXAMPLES)
 @click.argument("policy", metavar="POLICY")
 @env_options
-@click.option("--episodes", type=Whole(1), default=100, show_default=True, help="How many.")
-@click.option("--seed", type=Whole(0), help="Episode i has SEED+i. By default, unseen ones.")
-@click.option("--against", metavar="POLICY", help="Compare it with this one, on the same seeds.")
-@click.option("--store", help="Keep the episodes in this store.")
-@click.option("--videos", metavar="FOLDER", help="Write an mp4 of each of POLICY's episodes there.")
+@click.option(
+    "--episodes", type=Whole(1), default=100, show_default=True, help="How many episodes to play."
+)
+@click.option(
+    "--seed",
+    type=Whole(0),
+    help="The first episode's seed. Episode i has this seed plus i.  [default: 3000000000, "
+    "which collecting never draws]",
+)
+@click.option(
+    "--against",
+    metavar="POLICY",
+    help="Also evaluate this policy on the same seeds, and report the difference.",
+)
+@click.option("--store", help="Record the episodes in this store. By default nothing is recorded.")
+@click.option(
+    "--videos", metavar="FOLDER", help="Write an mp4 of each of POLICY's episodes in this folder."
+)
 @num_envs_option
 @worker_options()
-@resume_option("Play only the seeds that --store lacks from this policy.")
+@resume_option("Play only the seeds that --store does not yet have from this policy.")
 @json_option
 def eval_(
     policy: str,
@@ -50,7 +63,11 @@ def eval_(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Say how well a policy plays. It is a checkpoint, expert, random or MODULE:NAME."""
+    """Measure how well a policy plays, with 95% intervals.
+
+    POLICY is a checkpoint from `demoreel train`, expert for the env's scripted expert, random, or
+    MODULE:NAME of your own function.
+    """
     require_one_player(env_args, num_envs, options["workers"])
     if against and options["episodes"] < 2:
         raise click.UsageError("A comparison needs --episodes 2 or more.")

@@ -1,4 +1,4 @@
-"""`import`, `convert` and `merge`: episodes that were recorded elsewhere."""
+"""`import`, `convert` and `merge` copy episodes into a store."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -16,36 +16,48 @@ from demoreel.cli.options import (
     where_option,
 )
 from demoreel.cli.output import counted, progress, say, say_json
-from demoreel.cli.workers import always_resumes, worker_options
+from demoreel.cli.workers import worker_options
 
 if TYPE_CHECKING:
     from demoreel.dataset.writing.reporting import ImportReport
 
 _MOST_ALIKE = 5
 _fit_option = click.option(
-    "--fit", metavar="stretch|crop|pad", help="How to reach another aspect.  [default: stretch]"
+    "--fit",
+    metavar="stretch|crop|pad",
+    help="How to fit a picture whose aspect ratio differs from --size.  [default: stretch]",
 )
 
 
 @click.command("import", epilog="Example: demoreel import downloads/vpt data/vpt --size 128")
 @click.argument("source")
 @store_argument
-@click.option("--format", metavar="NAME", help="By default it is detected.")
-@size_option("Scale video to this.")
+@click.option(
+    "--format", metavar="NAME", help="The format of SOURCE.  [default: detected from its files]"
+)
+@size_option("Scale every camera's frames to this size. One number means a square.")
 @_fit_option
-@click.option("--no-video", is_flag=True, help="Import actions and state alone.")
-@click.option("--first", type=int, metavar="N", help="Import only so many episodes.")
-@click.option("--played-by", metavar="human|expert|policy", help="Where the source does not say.")
+@click.option(
+    "--no-video", is_flag=True, help="Import only the actions and the state, with no frames."
+)
+@click.option("--first", type=int, metavar="N", help="Import only the first N episodes.")
+@click.option(
+    "--played-by",
+    metavar="human|expert|policy",
+    help="Who played the episodes, if the source does not say.",
+)
 @codec_options
 @worker_options()
-@always_resumes
 @json_option
 def import_(source: str, store: str, no_video: bool, as_json: bool, **options: Any) -> int:
-    """Add LeRobot, robomimic, RLDS, VPT or other tools' data to a store.
+    """Add data from LeRobot, robomimic, RLDS, VPT or another tool to a store.
 
-    SOURCE is one recording or dataset, a folder that holds some, or hf://datasets/USER/NAME. The
-    format is detected, and docs/importing.md lists those that are read. Importing again adds
-    nothing twice. What cannot be read is named, the rest still imports, and the exit status is 1.
+    SOURCE is a recording, a dataset, a folder of those, or hf://datasets/USER/NAME.
+    docs/importing.md lists the formats. To continue an interrupted import, run the command again:
+    it adds no episode twice.
+
+    If part of SOURCE cannot be read, the command names that part, imports the rest, and exits with
+    status 1.
     """
     from demoreel.dataset.writing.reporting import NothingImportedError
 
@@ -60,7 +72,7 @@ def import_(source: str, store: str, no_video: bool, as_json: bool, **options: A
 
 
 def _abridged(lines: Iterable[str]) -> Iterator[str]:
-    """A dataset of thousands can have one fault in all of them."""
+    """Shorten a report in which many lines have the same cause, as a large dataset's may."""
     alike: dict[str, list[str]] = {}
     for line in lines:
         cause = re.sub(r"\S*[\d/]\S*|\S+\.\w+", "", line.split(": ", 1)[-1])
@@ -74,14 +86,15 @@ def _abridged(lines: Iterable[str]) -> Iterator[str]:
 @click.command(epilog="Example: demoreel convert data/wood data/wood-small --frames video")
 @click.argument("source")
 @store_argument
-@size_option("Scale every picture to this.")
+@size_option("Scale every picture to this size. One number means a square.")
 @_fit_option
 @codec_options
 @json_option
 def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
-    """Copy a store into one with other codecs, or smaller pictures.
+    """Copy a store, with other codecs or smaller pictures.
 
-    SOURCE is left as it is, and episodes keep their ids. Converting again adds what is new.
+    The copy goes in STORE, and SOURCE does not change. Episodes keep their ids. If you run the
+    command again, it copies only what is new.
     """
     report = demoreel.convert(source, store, progress=progress("Converting"), **codecs)
     return conclude(report, "Converted {}", store, as_json)
@@ -91,14 +104,15 @@ def convert(source: str, store: str, as_json: bool, **codecs: Any) -> int:
 @store_argument
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @where_option
-@click.option("--shared", is_flag=True, help="Keep only the observations that all of them have.")
+@click.option("--shared", is_flag=True, help="Keep only the observations that all the stores have.")
 @json_option
 def merge(
     store: str, sources: tuple[str, ...], where: str | None, shared: bool, as_json: bool
 ) -> int:
-    """Add other stores' episodes to STORE, which is made if it does not exist.
+    """Add the episodes of other stores to STORE, which is created if it does not exist.
 
-    They keep their ids and edits. Where stores have the same episode, their edits are combined.
+    The episodes keep their ids and their edits. If several stores have the same episode, their
+    edits are combined.
     """
     opened = [open_with_hint(source) for source in sources]
     chosen = opened if where is None else [source.where(where) for source in opened]

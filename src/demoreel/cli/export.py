@@ -1,4 +1,4 @@
-"""`export`: episodes for other tools."""
+"""`export` writes episodes in the formats of other tools."""
 
 from typing import Any
 
@@ -26,29 +26,60 @@ Examples:
     "--format",
     required=True,
     metavar="hf|webdataset|lerobot|robomimic|minari|mp4",
-    help="The layout.",
+    help="The format to write.",
 )
 @where_option
-@click.option("--validation", type=float, metavar="SHARE", help="Hold out, if no tags say what to.")
-@click.option("--license", metavar="NAME", help="For the dataset card, such as cc-by-4.0.")
-@click.option("--notes", is_flag=True, help="Include curators' notes.")
-@click.option("--window", type=int, help="webdataset: steps in a sample.")
-@click.option("--stride", type=int, help="webdataset: steps between windows.  [default: window]")
-@click.option("--readers", type=int, help="webdataset: ranks times workers.  [default: 8]")
-@click.option("--lerobot-version", metavar="v3.0|v2.1", help="Of its format.  [default: v3.0]")
-@click.option("--images", is_flag=True, help="lerobot: exact images, not video.")
-@click.option("--plain", is_flag=True, default=None, help="mp4: draw nothing over the frames.")
-@click.option("--fps", type=float, help="lerobot and mp4.  [default: the game's, or 20]")
+@click.option(
+    "--validation",
+    type=float,
+    metavar="SHARE",
+    help="The share of the episodes to hold out for validation, if no tags split the store.",
+)
+@click.option(
+    "--license", metavar="NAME", help="The licence to state on the dataset card, such as cc-by-4.0."
+)
+@click.option(
+    "--notes", is_flag=True, help="Include the episodes' notes, which are left out by default."
+)
+@click.option("--window", type=int, help="For webdataset: the number of steps in a sample.")
+@click.option(
+    "--stride",
+    type=int,
+    help="For webdataset: the steps from one window's start to the next.  [default: the "
+    "window's length]",
+)
+@click.option(
+    "--readers",
+    type=int,
+    help="For webdataset: how many processes will share the tar files, which is ranks times "
+    "workers.  [default: 8]",
+)
+@click.option(
+    "--lerobot-version",
+    metavar="v3.0|v2.1",
+    help="For lerobot: the version of its format.  [default: v3.0]",
+)
+@click.option("--images", is_flag=True, help="For lerobot: write exact images instead of video.")
+@click.option(
+    "--plain", is_flag=True, default=None, help="For mp4: do not draw the controls over the frames."
+)
+@click.option(
+    "--fps",
+    type=float,
+    help="For lerobot and mp4: the frames a second.  [default: the episodes' rate, or else 20]",
+)
 @worker_options()
-@resume_option("Keep the parts that an interrupted export has finished.")
+@resume_option("Keep the parts that an interrupted export had finished.")
 @json_option
 def export(
     store: str, dest: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
 ) -> bool:
     """Write episodes in another tool's format.
 
-    DEST is a new folder, which appears only when it is whole. A damaged episode is named, the rest
-    are still exported, and the exit status is 1.
+    DEST is a new folder, which appears only when the export is complete. Every episode is exported
+    unless you give ids or --where.
+
+    If an episode is damaged, the command names it, exports the rest, and exits with status 1.
     """
     chosen = open_chosen(store, ids, where)
     report = demoreel.export_episodes(chosen, dest, progress=progress("Exporting"), **options)

@@ -19,13 +19,15 @@ OWN = ("like", "window", "size")  # The options that describe a user's own model
 
 def own_model_options(command: F) -> F:
     like = click.option(
-        "--like", metavar="STORE", help="For your own inverse model: the store that it learnt from."
+        "--like",
+        metavar="STORE",
+        help="For your own inverse model: the store that the model was trained on.",
     )
     window = click.option(
         "--window",
         metavar="FIRST:LAST",
-        help="For your own inverse model: the frames that it sees, counted from a step's first.  "
-        "[default: 0:1]",
+        help="For your own inverse model: the frames that it sees for each step. Frame 0 is just "
+        "before the step's action, and frame 1 is just after it.  [default: 0:1]",
     )
     return like(window(command))
 
@@ -33,7 +35,7 @@ def own_model_options(command: F) -> F:
 def inverse_model(
     model: str | None, like: str | None, window: str | None, size: int | None = None
 ) -> Any:
-    """Give the model as Python takes it, with what the options say of a user's own."""
+    """Return the model as the Python functions take it, with the options for a user's own model."""
     from demoreel.collect.inverse.watching import is_named, named_model
 
     if model is None:

@@ -1,4 +1,4 @@
-"""`train` and `dagger`."""
+"""`train` and `dagger` train the built-in models."""
 
 import sys
 from collections.abc import Callable
@@ -45,14 +45,23 @@ Examples:
 
 def baseline_options(command: F) -> F:
     options: list[Callable[[F], F]] = [
-        click.option("--device", help="Such as cpu or cuda:1. By default a GPU, if there is one."),
-        click.option("--updates", type=Whole(1), help="Batches of 64.  [default: 2000]"),
+        click.option(
+            "--device",
+            help="The device to train on, such as cpu or cuda:1.  [default: a GPU if there is one]",
+        ),
+        click.option(
+            "--updates",
+            type=Whole(1),
+            help="How many batches to train on. The baseline's batches have 64 steps.  [default: "
+            "2000]",
+        ),
         click.option(
             "--input",
             "inputs",
             multiple=True,
             metavar="COLUMN",
-            help="An observation to learn from. By default the pictures, or else all.",
+            help="An observation column to learn from. Repeat it for more.  [default: the "
+            "pictures, or all observations if there are none]",
         ),
     ]
     for option in options:
@@ -70,19 +79,44 @@ def for_baseline(inputs: tuple[str, ...], updates: int | None, device: str | Non
 @click.argument("checkpoint")
 @where_option
 @baseline_options
-@click.option("--with", "others", multiple=True, metavar="STORE", help="Learn from it too.")
-@click.option("--inverse", is_flag=True, help="Train a model that labels video, not a policy.")
-@click.option("--size", type=Whole(1), help="For --inverse: a frame's shorter side.  [default: 64]")
-@click.option("--rate", type=float, help="For --inverse: fewer steps a second than the store has.")
-@click.option("--start", metavar="CHECKPOINT", help="Go on training this one.")
+@click.option(
+    "--with",
+    "others",
+    multiple=True,
+    metavar="STORE",
+    help="Another store to train on as well. Repeat it for more stores.",
+)
+@click.option(
+    "--inverse",
+    is_flag=True,
+    help="Train an inverse model, which labels video, instead of a policy.",
+)
+@click.option(
+    "--size",
+    type=Whole(1),
+    help="For --inverse: the shorter side, in pixels, to which frames are scaled.  [default: 64]",
+)
+@click.option(
+    "--rate",
+    type=float,
+    help="For --inverse: train at this many steps a second, to label video that is slower "
+    "than the store.",
+)
+@click.option("--start", metavar="CHECKPOINT", help="Continue training from this checkpoint.")
 @click.option(
     "--validation",
     type=click.FloatRange(0, 1, max_open=True),
     metavar="SHARE",
-    help="The share of episodes to hold out, and report the loss on. By default, those that "
-    "`demoreel split` has set aside, or else for --inverse a tenth.",
+    help="The share of the episodes to hold out and test on.  [default: the episodes that "
+    "`demoreel split` set aside, or else none, or a tenth with --inverse]",
 )
-@click.option("--seed", type=Whole(0), default=0, show_default=True, help="For weights and order.")
+@click.option(
+    "--seed",
+    type=Whole(0),
+    default=0,
+    show_default=True,
+    help="The seed for the first weights and the order of the examples.",
+)
 @json_option
 def train(
     store: str,
@@ -96,10 +130,11 @@ def train(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train the baseline on a store's labels, and write CHECKPOINT.
+    """Train the baseline policy on a store's labels, and save it as CHECKPOINT.
 
-    With --inverse, train a model that tells each step's action from the frames around it.
-    `demoreel annotate STORE actions` labels video with that model.
+    CHECKPOINT is a file whose name ends in .safetensors. With --inverse, the command trains a model
+    that infers each step's action from the frames around it. `demoreel annotate STORE actions`
+    labels video with that model.
     """
     from demoreel.collect.baseline.policy import require_place_for
     from demoreel.collect.baseline.training import mean_loss
@@ -134,7 +169,7 @@ def train(
 
 
 def _settings(inverse: bool, start: str | None, options: dict[str, Any]) -> Any:
-    """Give the arguments for `train_baseline` or `train_inverse`, and refuse the other's."""
+    """Return the arguments for `train_baseline` or `train_inverse`, and refuse any others."""
     own = {name: value for name in ("size", "rate") if (value := options.pop(name)) is not None}
     settings = for_baseline(**options)
     if not inverse:
@@ -152,17 +187,49 @@ def _settings(inverse: bool, start: str | None, options: dict[str, Any]) -> Any:
 @click.command(epilog=_DAGGER_EXAMPLES)
 @store_argument
 @env_options
-@click.option("--rounds", type=Whole(1), required=True, help="In all, with round 0.")
-@click.option("--episodes", type=Whole(1), default=20, help="In a round.  [default: 20]")
-@click.option("--first-episodes", type=Whole(0), help="In round 0, if it should differ.")
-@click.option("--attempt-steps", type=Whole(1), help="A shorter limit for collecting.")
-@click.option("--expert", default="expert", metavar="expert|human|MODULE:NAME", help="Who teaches.")
-@click.option("--policy", metavar=_POLICY, help="Who plays round 0. By default, the teacher alone.")
-@click.option("--beta", type=float, help="How often the expert acts in round 1.  [default: 0.5]")
+@click.option(
+    "--rounds",
+    type=Whole(1),
+    required=True,
+    help="The total number of rounds, including round 0 and any rounds that are finished.",
+)
+@click.option(
+    "--episodes",
+    type=Whole(1),
+    default=20,
+    help="How many episodes to collect in each round.  [default: 20]",
+)
+@click.option(
+    "--first-episodes",
+    type=Whole(0),
+    help="How many episodes to collect in round 0. Give 0 to start from the episodes in the "
+    "store.  [default: as --episodes]",
+)
+@click.option(
+    "--attempt-steps",
+    type=Whole(1),
+    help="A shorter step limit for collecting. Evaluation keeps the full limit.",
+)
+@click.option(
+    "--expert",
+    default="expert",
+    metavar="expert|human|MODULE:NAME",
+    help="Who teaches: the env's scripted expert, you, or your own function.  [default: expert]",
+)
+@click.option(
+    "--policy",
+    metavar=_POLICY,
+    help="The policy that plays in round 0. By default the teacher plays that round alone.",
+)
+@click.option(
+    "--beta",
+    type=float,
+    help="The chance that the expert acts at each step of round 1.  [default: 0.5]",
+)
 @click.option(
     "--schedule",
     type=click.Choice(["constant", "linear", "geometric"]),
-    help="How beta falls from there.  [default: geometric]",
+    help="How beta falls in the later rounds.  [default: geometric]",
 )
 @ask_option
 @noise_option
@@ -171,11 +238,26 @@ def _settings(inverse: bool, start: str | None, options: dict[str, Any]) -> Any:
     "--train",
     "trainer",
     metavar="MODULE:NAME",
-    help="Your own train(store, round), in place of the baseline.",
+    help="Your own train(store, round), which returns a policy. It replaces the baseline.",
 )
-@click.option("--eval-episodes", type=Whole(1), default=20, help="After each round.  [default: 20]")
-@click.option("--seed", type=Whole(0), default=0, show_default=True, help="The first episode's.")
-@click.option("--folder", help="For checkpoints, results and the curve.  [default: STORE-dagger]")
+@click.option(
+    "--eval-episodes",
+    type=Whole(1),
+    default=20,
+    help="How many episodes the policy plays alone after each round.  [default: 20]",
+)
+@click.option(
+    "--seed",
+    type=Whole(0),
+    default=0,
+    show_default=True,
+    help="The first seed to collect with. Seeds that the store already has are skipped.",
+)
+@click.option(
+    "--folder",
+    help="The folder for the checkpoints, the results and the learning curve.  [default: "
+    "STORE-dagger]",
+)
 @num_envs_option
 @worker_options()
 @codec_options
@@ -193,9 +275,11 @@ def dagger(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Collect, train on everything so far and evaluate, round by round.
+    """Teach a policy with DAgger: collect, train and evaluate, round by round.
 
-    Run it again to go on after a stop or a kill, or with a larger --rounds.
+    In each round the latest policy plays while a teacher corrects it, and a new policy is trained
+    on the whole store. To continue after a stop or a kill, run the command again. To add rounds,
+    run it with a larger --rounds.
     """
     from demoreel.collect.naming import find_named
 
@@ -203,7 +287,7 @@ def dagger(
     require_one_player(env_args, num_envs, options["workers"])
     env: Any
     with ExitStack() as stack:
-        if as_json:  # The table goes there too, as progress.
+        if as_json:  # The table of rounds also goes to stderr, where it shows the progress.
             stack.enter_context(redirect_stdout(sys.stderr))
         if expert == "human":
             if num_envs:
@@ -232,7 +316,7 @@ def dagger(
 
 
 def _say_round(finished: "Round") -> None:
-    """A row as each round ends, so the columns have fixed widths."""
+    """Print a round's row. Rows are printed as rounds end, so the columns have fixed widths."""
     if not finished.index:
         say("  ".join((*_COLUMNS, "Success alone")), bold=True)
     cells = (

@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Whole(click.ParamType):  # type: ignore[type-arg]
-    """As `click.IntRange`, which would put "INTEGER RANGE" and "x>=1" in the help."""
+    """An integer in a range. `click.IntRange` would put "INTEGER RANGE" and "x>=1" in the help."""
 
     name = "n"
 
@@ -30,9 +30,11 @@ class Whole(click.ParamType):  # type: ignore[type-arg]
 store_argument = click.argument("store")
 ids_argument = click.argument("ids", nargs=-1, metavar="[ID]...")
 where_option = click.option(
-    "--where", metavar="FILTER", help="Only these episodes, as in 'success and length < 500'."
+    "--where",
+    metavar="FILTER",
+    help="Use only the episodes that pass this filter, as in 'success and length < 500'.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
 def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -46,7 +48,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 
 
 def parse_value(text: str) -> Any:
-    """JSON or a Python literal, whichever it is, and otherwise text."""
+    """Read text as JSON or as a Python literal. If it is neither, return the text."""
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return parse(text)
@@ -66,24 +68,36 @@ def size_option(purpose: str) -> Callable[[F], F]:
 
 
 def codec_options(command: F) -> F:
-    """Gives the command `frames` and `action_codec`."""
-    purpose = "A new store's, such as fine or vpt."
+    """Add the options that a command receives as `frames` and `action_codec`."""
+    purpose = "How a new store turns controls into discrete actions, such as fine or vpt."
     return frame_options(click.option("--action-codec", metavar="NAME", help=purpose)(command))
 
 
 def frame_options(command: F) -> F:
-    """Gives the command `frames`."""
+    """Add the options that a command receives as `frames`."""
 
     @click.option(
-        "--frames", metavar="CODEC", help="A new store's: lossless, lz4, jpeg, video or none."
+        "--frames",
+        metavar="CODEC",
+        help="How a new store keeps its frames: lossless, lz4, jpeg, video or none.",
     )
-    @click.option("--quality", type=int, help="1 to 100.  [default: 90 for jpeg, 70 for video]")
-    @click.option("--group", type=int, help="Frames from one key frame to the next.  [default: 4]")
+    @click.option(
+        "--quality",
+        type=int,
+        help="For jpeg and video: the quality, from 1 to 100.  [default: 90 for jpeg, 70 for "
+        "video]",
+    )
+    @click.option(
+        "--group",
+        type=int,
+        help="For video: the number of frames from one key frame to the next.  [default: 4]",
+    )
     @click.option(
         "--lossy",
         multiple=True,
         metavar="COLUMN",
-        help="A column for the lossy codec. By default, RGB pictures but not depth or labels.",
+        help="For jpeg and video: a column to store with that codec. Repeat it for more.  "
+        "[default: the RGB photos, but not depth or labels]",
     )
     @wraps(command)
     def with_codecs(
@@ -111,16 +125,20 @@ def env_args_option(purpose: str) -> Callable[[F], F]:
 
 
 def replay_options(command: F) -> F:
-    """For a command that makes stored episodes' envs. Gives it `env_args`."""
+    """Add the options for making a stored episode's env. The command receives `env_args`."""
 
     @click.option(
         "--import",
         "modules",
         multiple=True,
         metavar="MODULE",
-        help="A module that registers the env. Nothing that a store names is imported.",
+        help="Import this module, which registers the env. demoreel never imports a module that "
+        "a store names.",
     )
-    @env_args_option("An argument for the env, in place of the stored one.")
+    @env_args_option(
+        "An argument for the env, which replaces the stored argument of that name. Repeat "
+        "it for more."
+    )
     @wraps(command)
     def with_modules(modules: tuple[str, ...], **others: Any) -> Any:
         from demoreel.collect.naming import import_users_module

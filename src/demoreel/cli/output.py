@@ -1,4 +1,4 @@
-"""How commands speak: lines, tables, JSON and progress."""
+"""Prints the commands' lines, tables, JSON and progress bars."""
 
 import json
 import shlex
@@ -11,7 +11,7 @@ _PROGRESS_AFTER = 0.5  # seconds
 
 
 def printable(value: object) -> str:
-    """Stored text may come from anyone, and a terminal would obey its control characters."""
+    """Escape control characters. Stored text may come from anyone, and a terminal obeys them."""
     text = str(value)
     if text.isprintable():
         return text
@@ -23,7 +23,7 @@ def say(line: str = "", *, err: bool = False, bold: bool = False) -> None:
 
 
 def say_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
-    """Columns of numbers line up on the right, and others on the left."""
+    """Print a table. Columns of integers are aligned right, and other columns left."""
     values = list(rows)
     numeric = [
         all(isinstance(v, int | None) for v in column) for column in zip(*values, strict=True)
@@ -46,7 +46,7 @@ def say_json(value: Any) -> None:
 
 
 def progress(doing: str, unit: str = "episode") -> Callable[[Iterable[Any]], Iterable[Any]]:
-    """Wraps work in a bar, if standard error is a terminal."""
+    """Return a function that wraps work in a progress bar, if standard error is a terminal."""
     from tqdm import tqdm
 
     return lambda work: tqdm(
@@ -55,7 +55,7 @@ def progress(doing: str, unit: str = "episode") -> Callable[[Iterable[Any]], Ite
 
 
 def counted(number: int, thing: str) -> str:
-    from demoreel.schemas import errors  # That folder loads NumPy, which `--help` does without.
+    from demoreel.schemas import errors  # That package imports NumPy, which would slow down --help.
 
     return errors.counted(number, thing)
 
@@ -67,5 +67,5 @@ def size(number: int) -> str:
 
 
 def command_line(*words: object) -> str:
-    """A command that can be pasted into a shell."""
+    """Return a demoreel command that can be pasted into a shell."""
     return shlex.join(["demoreel", *map(str, words)])

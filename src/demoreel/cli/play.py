@@ -1,4 +1,4 @@
-"""What the commands that a human can take part in share."""
+"""The options and the setup for commands in which a human can play."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -47,26 +47,42 @@ def keys_option(purpose: str) -> Callable[[F], F]:
 
 
 mask_model_option = click.option(
-    "--mask-model", metavar="NAME|FOLDER", help="The SAM 2 that outlines an object that you click."
+    "--mask-model",
+    metavar="NAME|FOLDER",
+    help="The SAM 2 model that outlines an object when you click it.",
 )
 
 
 def play_options(command: F) -> F:
-    """Gives the command `play`, for `opened_for_playing`."""
+    """Add the options that a command receives as `play`, and passes to `opened_for_playing`."""
 
     @click.option(
-        "--player", default="anonymous", metavar="NAME", help="The human, for the record."
+        "--player",
+        default="anonymous",
+        metavar="NAME",
+        help="The human player's name, which is recorded with each episode.  [default: anonymous]",
     )
-    @click.option("--port", type=int, help="The play page's.  [default: 7420, or any free one]")
-    @click.option("--no-browser", is_flag=True, help="Print the page's link, but do not open it.")
-    @keys_option("For an env that is not Minecraft's, as in left=0 or idle=1. Repeat it for more.")
-    @click.option("--rate", type=float, help="Steps a second in play.  [default: 20 ticks' worth]")
+    @click.option(
+        "--port", type=int, help="The port of the play page.  [default: 7420, or any free port]"
+    )
+    @click.option(
+        "--no-browser", is_flag=True, help="Print the page's link, but do not open a browser."
+    )
+    @keys_option(
+        "Bind a key to an action in an env other than Minecraft, as in left=0 or idle=1. "
+        "Repeat it for more keys."
+    )
+    @click.option(
+        "--rate",
+        type=float,
+        help="How many steps a second the env runs while you play.  [default: 20 ticks a second]",
+    )
     @click.option(
         "--hand-back",
         default=1.0,
         metavar="SECONDS",
-        help="In DAgger, the quiet moment after which the policy takes over again. With inf, only "
-        "the key does it.  [default: 1]",
+        help="In DAgger, how long you must be idle before the policy takes over again. With inf, "
+        "only the hand-back key returns control.  [default: 1]",
     )
     @mask_model_option
     @wraps(command)
@@ -81,7 +97,7 @@ def play_options(command: F) -> F:
 def opened_for_playing(
     env_id: str, env_args: dict[str, Any], max_steps: int | None, play: PlayOptions
 ) -> Iterator[tuple["gym.Env[Any, Any]", "Human"]]:
-    """The env, and who plays it: at the game's own window if it has one, or else on a page."""
+    """Yield the env and the human, who plays at the game's window or else on the play page."""
     from demoreel.collect.players.window import GameWindow
     from demoreel.schemas.capabilities import window_of
 
@@ -109,7 +125,7 @@ def _refuse_page_options(play: PlayOptions) -> None:
 
 @contextmanager
 def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
-    """Its link is printed, and opened, once there is something to see."""
+    """Serve the play page. Its link is printed and opened once there is something to see."""
     from demoreel.schemas.clicks import MASK_MODEL
 
     with demoreel.PlayPage(
@@ -125,7 +141,7 @@ def opened_page(play: PlayOptions) -> Iterator["demoreel.PlayPage"]:
 
 
 def args_for_playing(env_id: str, env_args: dict[str, Any]) -> dict[str, Any]:
-    """With what a human needs, unless it is given: one tick a step, and a picture to play by."""
+    """Add the defaults that a human needs: one tick a step, and a picture to play by."""
     from demoreel.schemas.capabilities import DrawsForPlayer
     from demoreel.sim.minecraft.envs.survival import SurvivalEnv
 
@@ -150,13 +166,13 @@ def _threshold_or_name(context: click.Context, option: click.Parameter, text: st
 
 
 def ask_option(command: F) -> F:
-    """Gives the command `ask`, as `collect_episodes` takes it."""
+    """Add the option that a command receives as `ask`, and passes to `collect_episodes`."""
     option: Callable[[F], F] = click.option(
         "--ask",
         metavar="NUMBER|MODULE:NAME",
         callback=_threshold_or_name,
-        help="In DAgger, the policy asks for help when its uncertainty is above this number, "
-        "or when this function of the observation is true.",
+        help="In DAgger, let the policy ask for help when its uncertainty is above this number, "
+        "or when this function of the observation returns true.",
     )
     return option(command)
 

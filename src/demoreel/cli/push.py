@@ -1,4 +1,4 @@
-"""`push`: publish on the Hugging Face Hub."""
+"""`push` publishes a store on the Hugging Face Hub."""
 
 import tempfile
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from demoreel.cli.output import counted, progress, say, say_json, size
 if TYPE_CHECKING:
     from demoreel.dataset.publishing.pushing import Push
 
-_MOST_SHOWN = 30  # Of the values of one fact or column.
+_MOST_SHOWN = 30  # The most values that are printed for one fact or column.
 _EXAMPLES = """\b
 Examples:
   demoreel push data/wood USER/wood --dry-run
@@ -28,13 +28,31 @@ Examples:
 @click.command(epilog=_EXAMPLES)
 @store_argument
 @click.argument("repo", metavar="USER/NAME")
-@click.option("--format", metavar="hf|webdataset|lerobot|minari|mp4", help="Push it as an export.")
+@click.option(
+    "--format",
+    metavar="hf|webdataset|lerobot|minari|mp4",
+    help="Export the store in this format, and upload the export instead of the store.",
+)
 @where_option
-@click.option("--license", metavar="NAME", help="For the export's card, such as cc-by-4.0.")
-@click.option("--public", is_flag=True, help="Let anyone read it.")
-@click.option("--notes", is_flag=True, help="Include curators' notes.")
-@click.option("--replace", is_flag=True, help="Replace another store, or another export.")
-@click.option("--dry-run", is_flag=True, help="Show the files and the text, and send nothing.")
+@click.option(
+    "--license",
+    metavar="NAME",
+    help="With --format: the licence to state on the dataset card, such as cc-by-4.0.",
+)
+@click.option("--public", is_flag=True, help="Let anyone read the repository.")
+@click.option(
+    "--notes", is_flag=True, help="Include the episodes' notes, which are left out by default."
+)
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Replace a different store or export that the repository already holds.",
+)
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show the files and the text that would be published, and upload nothing.",
+)
 @json_option
 def push(
     store: str,
@@ -45,11 +63,13 @@ def push(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Upload a store, or an export's folder, to the Hugging Face Hub.
+    """Upload a store, or an exported folder, to the Hugging Face Hub.
 
-    It is private unless you say otherwise. Episodes go as they are shown, with no credential or
-    local path. Only what is new is sent, so after any failure, run it again. Log in first, with
-    `hf auth login`.
+    Log in first, with `hf auth login`. The repository is private unless you give --public. Episodes
+    are published with their edits applied, and without credentials or local paths. --where needs
+    --format.
+
+    Only what is new is uploaded, so after any failure you can run the command again.
     """
     from demoreel.dataset.public import PublicStore
     from demoreel.dataset.publishing.public_text import text_of_store

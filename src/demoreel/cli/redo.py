@@ -1,4 +1,4 @@
-"""`render`, `relabel` and `branch`: more from the episodes that a store has."""
+"""`render`, `relabel` and `branch` make new data by replaying a store's episodes."""
 
 import sys
 from contextlib import ExitStack, redirect_stdout
@@ -22,7 +22,7 @@ from demoreel.cli.options import (
 )
 from demoreel.cli.output import command_line, counted, progress, say, say_json
 from demoreel.cli.play import PlayOptions, opened_page, play_options
-from demoreel.cli.workers import always_resumes, worker_options
+from demoreel.cli.workers import worker_options
 
 
 @click.command(epilog="Example: demoreel render data/wood data/wood-224 --size 224 --depth")
@@ -30,22 +30,27 @@ from demoreel.cli.workers import always_resumes, worker_options
 @click.argument("dest")
 @ids_argument
 @where_option
-@size_option("By default, as recorded.")
-@click.option("--depth", is_flag=True, help="Add obs_depth.")
-@click.option("--segmentation", is_flag=True, help="Add obs_segmentation.")
-@click.option("--new-look", is_flag=True, help="Let frames of the same size differ.")
+@size_option("The size of the new frames. One number means a square.  [default: the recorded size]")
+@click.option("--depth", is_flag=True, help="Add the column obs_depth.")
+@click.option("--segmentation", is_flag=True, help="Add the column obs_segmentation.")
+@click.option(
+    "--new-look",
+    is_flag=True,
+    help="Accept frames that differ from the stored frames of the same size.",
+)
 @frame_options
 @replay_options
 @worker_options()
-@always_resumes
 @json_option
 def render(
     store: str, dest: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
 ) -> int:
-    """Draw episodes again from their controls, into the store DEST.
+    """Replay episodes to draw their frames again, and save them in the store DEST.
 
-    They keep their ids, labels and edits. One that does not replay is named, the rest are still
-    rendered, and the exit status is 1.
+    The episodes keep their ids, labels and edits. Every episode is rendered unless you give ids or
+    --where. To continue after an interruption, run the command again.
+
+    If an episode does not replay, the command names it, renders the rest, and exits with status 1.
     """
     chosen = open_chosen(store, ids, where)
     report = demoreel.render(chosen, dest, progress=progress("Rendering"), **options)
@@ -56,16 +61,28 @@ def render(
 @store_argument
 @ids_argument
 @where_option
-@click.option("--expert", metavar="expert|MODULE:NAME|CHECKPOINT", help="Who labels every step.")
-@click.option("--reward", metavar="MODULE:NAME", help="A function of an episode, for each step's.")
+@click.option(
+    "--expert",
+    metavar="expert|MODULE:NAME|CHECKPOINT",
+    help="The expert that labels every step again.",
+)
+@click.option(
+    "--reward",
+    metavar="MODULE:NAME",
+    help="A function that takes an episode and returns a new reward for each step.",
+)
 @replay_options
 @json_option
 def relabel(
     store: str, ids: tuple[str, ...], where: str | None, as_json: bool, **options: Any
 ) -> int:
-    """Replace the expert's labels or the rewards, as a commit that copies no frame."""
+    """Replace the expert's labels or the rewards of episodes.
+
+    Every episode is relabelled unless you give ids or --where. No frame is copied, and `demoreel
+    undo` takes the change back.
+    """
     chosen = open_chosen(store, ids, where)
-    with redirect_stdout(sys.stderr):  # Envs and experts print.
+    with redirect_stdout(sys.stderr):  # Keep what envs and experts print out of the report.
         result = demoreel.relabel(chosen, progress=progress("Relabelling", "shard"), **options)
     if as_json:
         say_json(result)
@@ -81,11 +98,26 @@ def relabel(
 @click.command(epilog="Example: demoreel branch data/wood ID --step 120 --policy expert")
 @store_argument
 @click.argument("id")
-@click.option("--step", type=int, required=True, help="The observation to go back to.")
-@click.option("--into", metavar="STORE", help="Where to record.  [default: the same store]")
-@click.option("--max-steps", type=int, help="From there.  [default: what the parent had left]")
+@click.option(
+    "--step",
+    type=int,
+    required=True,
+    help="The step to go back to. Play continues from the observation at this step.",
+)
+@click.option(
+    "--into", metavar="STORE", help="The store to record the new episodes in.  [default: STORE]"
+)
+@click.option(
+    "--max-steps",
+    type=int,
+    help="The most steps to play from there.  [default: what was left of the parent's limit]",
+)
 @player_options
-@click.option("--seed", type=Whole(0), help="For the policy. The env has the parent's.")
+@click.option(
+    "--seed",
+    type=Whole(0),
+    help="The seed for the policy. The env keeps the parent episode's seed.",
+)
 @replay_options
 @play_options
 @json_option
@@ -102,7 +134,8 @@ def branch(
 ) -> None:
     """Go back to a step of an episode, and let a human, an expert or a policy play on.
 
-    The new episode begins at that step, names its parent, and replays by itself.
+    The new episode begins at that step and records the id of its parent. It replays without the
+    parent.
     """
     parent = demoreel.open(store)[id]
 

@@ -1,4 +1,4 @@
-"""`replay`: does it all happen again, and would it with rounded actions?"""
+"""`replay` checks that episodes happen again as recorded, or measures what a codec loses."""
 
 import os
 import statistics
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from demoreel.replay.execution.drift import Drift
     from demoreel.replay.execution.verify import Replay
 
-_STEPS_A_WORKER = 10_000  # Fewer do not repay starting one.
+_STEPS_A_WORKER = 10_000  # For fewer steps, starting a worker costs more time than it saves.
 _EXAMPLES = """\b
 Examples:
   demoreel replay data/wood --where success --no-frames
@@ -37,12 +37,31 @@ Examples:
 @ids_argument
 @where_option
 @replay_options
-@click.option("--tolerance", type=float, help="By how much a number may be off.")
-@click.option("--no-frames", is_flag=True, help="Draw nothing, where there is a state hash.")
-@click.option("--pictures", metavar="FOLDER", help="Save both frames of each divergence there.")
-@click.option("--actions", metavar="CODEC", help="Execute the actions of this codec instead.")
-@click.option("--carry", is_flag=True, help="With --actions, carry the rounding error forward.")
-@worker_options("up to one a core")
+@click.option(
+    "--tolerance",
+    type=float,
+    help="The largest difference between two numbers that still counts as a match.",
+)
+@click.option(
+    "--no-frames",
+    is_flag=True,
+    help="Skip drawing frames, which is quicker, if the env has a state hash to compare instead.",
+)
+@click.option(
+    "--pictures",
+    metavar="FOLDER",
+    help="Where an episode diverges, save the stored frame and the new frame in this folder.",
+)
+@click.option(
+    "--actions",
+    metavar="CODEC",
+    help="Play the controls as this action codec rounds them, and report how far the "
+    "episodes drift.",
+)
+@click.option(
+    "--carry", is_flag=True, help="With --actions: add each step's rounding error to the next step."
+)
+@worker_options("up to one for each core")
 @json_option
 def replay(
     store: str,
@@ -56,10 +75,11 @@ def replay(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Execute episodes again, and compare what comes back.
+    """Play the stored actions again, and check that the env gives the same results.
 
-    Observations, rewards, endings and state hashes must match bit for bit. Otherwise the first
-    step and field that differ are named, and the exit status is 1.
+    Observations, rewards, endings and state hashes must match bit for bit. If they do not, the
+    command names the first step and field that differ, and exits with status 1. Every episode is
+    replayed unless you give ids or --where.
     """
     if carry and not actions:
         raise click.UsageError("--carry needs --actions.")
@@ -104,7 +124,7 @@ def _report(results: list["Replay"], as_json: bool) -> bool:
 
 
 def _report_drift(results: list["Drift"], as_json: bool) -> bool:
-    """Drift is what was asked about, so only an episode that cannot be run is a failure."""
+    """Report the drift. Drift is expected, so only an episode that cannot run is a failure."""
     ran = [result for result in results if result.drift is not None]
     if as_json:
         say_json({"ok": len(ran) == len(results), "episodes": results})

@@ -1,4 +1,4 @@
-"""`compact` and `gc`: fewer files, and fewer bytes."""
+"""`compact` reduces the number of a store's files, and `gc` frees its space."""
 
 import sys
 from dataclasses import asdict
@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 @click.command(epilog="Example: demoreel compact data/wood")
 @store_argument
-@click.option("--steps", default=32_768, show_default=True, help="The most in a new shard.")
+@click.option("--steps", default=32_768, show_default=True, help="The most steps in a new shard.")
 @json_option
 def compact(store: str, steps: int, as_json: bool) -> int:
-    """Pack small shards into larger ones. Every episode reads as before."""
+    """Pack small shards into larger shards, so that the store has fewer files.
+
+    Every episode reads as before. The old shards take up space until you run `demoreel gc`.
+    """
     result = demoreel.compact(store, steps=steps, progress=progress("Packing"))
     if as_json:
         say_json(result)
@@ -41,15 +44,16 @@ def compact(store: str, steps: int, as_json: bool) -> int:
     "--keep-days",
     default=7.0,
     show_default=True,
-    help="Spare what the versions of so many days need, and so any training that is reading them.",
+    help="Keep every shard that the versions of this many recent days need. This protects a "
+    "training run that is reading such a version.",
 )
 @click.option("--yes", is_flag=True, help="Delete without asking.")
 @json_option
 def gc(store: str, keep_days: float, yes: bool, as_json: bool) -> None:
-    """Delete the shards that no recent version needs.
+    """Free space by deleting the shards that no recent version needs.
 
-    It says what it would delete, and goes on only with --yes, or if you agree. No other command
-    deletes an episode's bytes.
+    The command says what it would delete, and asks before it deletes unless you give --yes. No
+    other command deletes an episode's files.
     """
     garbage = demoreel.find_garbage(store, keep_days=keep_days)
     if as_json:

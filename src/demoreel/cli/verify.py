@@ -1,4 +1,4 @@
-"""`check`, `recover`, `repair` and `audit`: is it all there, and is it true?"""
+"""`check`, `recover`, `repair` and `audit` find and mend problems in a store."""
 
 import sys
 from contextlib import redirect_stdout
@@ -18,7 +18,10 @@ from demoreel.cli.output import counted, progress, say, say_json, say_table
 @store_argument
 @json_option
 def check(store: str, as_json: bool) -> int:
-    """Verify every stored byte, and name what is damaged."""
+    """Verify every stored byte, and name what is damaged.
+
+    The exit status is 1 if anything is damaged.
+    """
     result = demoreel.check(store, progress=progress("Checking"))
     if as_json:
         say_json({"ok": result.ok, **asdict(result)})
@@ -38,9 +41,10 @@ def check(store: str, as_json: bool) -> int:
 @store_argument
 @json_option
 def recover(store: str, as_json: bool) -> int:
-    """Commit the episodes that dead writers left behind.
+    """Commit the episodes that a crashed or killed writer left behind.
 
-    Live writers are not disturbed. Collecting into a store does this by itself.
+    Writers that are still running are not disturbed. Collecting into a store also recovers its
+    episodes.
     """
     result = demoreel.recover(store)
     if as_json:
@@ -60,10 +64,11 @@ def recover(store: str, as_json: bool) -> int:
 @store_argument
 @json_option
 def repair(store: str, as_json: bool) -> int:
-    """Rebuild a damaged or missing log entry, and keep the episodes.
+    """Rebuild a damaged or missing log entry, so that its episodes can be read again.
 
-    An edit that only a lost entry had is lost with it, so if you have a copy of that file, restore
-    it instead. Damaged entries are saved in damaged/. Recorders may work meanwhile.
+    An edit that was recorded only in the lost entry cannot be rebuilt. If you have a backup of that
+    file, restore the backup instead. Damaged entries are saved in the store's damaged/ folder.
+    Recording may continue during a repair.
     """
     result = demoreel.repair(store, progress=progress("Reading", "shard"))
     if as_json:
@@ -84,16 +89,22 @@ def repair(store: str, as_json: bool) -> int:
 @click.option(
     "--validation",
     metavar="SHARE|STORE",
-    help="What is held out, to look for seeds on both sides.  [default: the store's split, or 0.1]",
+    help="The validation set, as a share or as another store. The audit looks for seeds that "
+    "it shares with the training set.  [default: the store's split, or else 0.1]",
 )
-@click.option("--skip", multiple=True, metavar="KIND", help="Leave it out. Repeat it for more.")
+@click.option(
+    "--skip",
+    multiple=True,
+    metavar="KIND",
+    help="A kind of finding to leave out. Repeat it for more kinds.",
+)
 @click.option(
     "--model",
     metavar="CHECKPOINT|MODULE:NAME",
-    help="An inverse model, to find labels that do not fit their pictures.",
+    help="An inverse model, with which the audit also finds labels that do not fit their frames.",
 )
 @own_model_options
-@click.option("--device", help="For the model. By default a GPU, if there is one.")
+@click.option("--device", help="The device that runs the model.  [default: a GPU if there is one]")
 @json_option
 def audit(
     store: str,
@@ -105,15 +116,16 @@ def audit(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Name the episodes and steps that would teach the wrong thing.
+    """Find the episodes and steps that would teach a policy the wrong thing.
 
-    It looks for idle stretches, motion with no controls, frozen and blank frames, stuck keys,
-    labels that lead or lag, gaps in ticks or timestamps, joints that stick or jump, steps after
-    the end, NaN, clipped turns, copies, outliers, and seeds shared by training and validation.
+    The audit looks for idle stretches, motion with no controls, frozen and blank frames, stuck
+    keys, labels that lead or lag, gaps in ticks or timestamps, joints that stick or jump, steps
+    after the end, NaN, clipped turns, copies, outliers, and seeds that training and validation
+    share. The exit status is 1 if it finds anything.
     """
     opened = open_with_hint(store, where)
     held_out = None if validation is None else _share_or_path(validation)
-    with redirect_stdout(sys.stderr):  # A user's model may print.
+    with redirect_stdout(sys.stderr):  # Keep what a user's model prints out of the report.
         options["model"] = inverse_model(model, like, window) if model or like or window else None
         found = demoreel.audit(
             opened, validation=held_out, progress=progress("Auditing"), **options

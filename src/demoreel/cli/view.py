@@ -1,4 +1,4 @@
-"""`view`: review a store in the browser."""
+"""`view` serves the review page for a store."""
 
 import time
 from contextlib import suppress
@@ -20,11 +20,23 @@ _HOW_TO_STOP = "Ctrl-C here stops. Every edit is committed as it is made."
 @store_argument
 @click.argument("episode", required=False, metavar="[ID]")
 @where_option
-@click.option("--read-only", is_flag=True, help="Refuse every edit.")
-@click.option("--port", type=int, help="The page's.  [default: 7421, or any free one]")
-@click.option("--no-browser", is_flag=True, help="Print the page's link, but do not open it.")
-@click.option("--player", default="anonymous", metavar="NAME", help="Who takes over.")
-@keys_option("For taking over in an env that is not Minecraft's, as in left=0.")
+@click.option("--read-only", is_flag=True, help="Do not allow any edit.")
+@click.option(
+    "--port", type=int, help="The port of the review page.  [default: 7421, or any free port]"
+)
+@click.option(
+    "--no-browser", is_flag=True, help="Print the page's link, but do not open a browser."
+)
+@click.option(
+    "--player",
+    default="anonymous",
+    metavar="NAME",
+    help="The name that is recorded when you take over an episode.  [default: anonymous]",
+)
+@keys_option(
+    "Bind a key to an action, as in left=0, for taking over in an env other than "
+    "Minecraft. Repeat it for more keys."
+)
 @mask_model_option
 @replay_options
 def view(
@@ -32,7 +44,8 @@ def view(
 ) -> None:
     """Watch a store's episodes in the browser, and keep, drop, tag, caption and trim them.
 
-    The page opens on the episode ID, if one is given. --import and --env-arg are for taking over.
+    If you give an ID, the page opens on that episode. You can also take over an episode and play on
+    from any step, and --import and --env-arg help to make its env. The command runs until Ctrl-C.
     """
     place = _place(store, episode, where)
     options = {name: value for name, value in options.items() if value is not None}
@@ -44,7 +57,7 @@ def view(
 
 
 def _place(store: str, episode: str | None, where: str | None) -> str:
-    """The end of the link, which says where the page opens. What is wrong is refused here."""
+    """Return the link's fragment, which says where the page opens. Refuse a bad id or filter."""
     if episode is None and where is None:
         return ""
     everything = open_to_show(store)._with_dropped()

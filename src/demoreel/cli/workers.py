@@ -8,22 +8,20 @@ from demoreel.cli.options import F, Whole
 
 
 def worker_options(default: str = "1") -> Callable[[F], F]:
-    """Gives the command `workers` and `cluster`."""
+    """Add the options that a command receives as `workers` and `cluster`."""
     workers = click.option(
         "--workers",
         type=Whole(1),
-        help=f"Processes here, or the most to use of a cluster.  [default: {default}]",
+        help="How many processes share the work. With --cluster, it is the most workers to use.  "
+        f"[default: {default}]",
     )
     cluster = click.option(
-        "--cluster", metavar="ADDRESS", help="A Dask scheduler's address, or its scheduler file."
+        "--cluster",
+        metavar="ADDRESS",
+        help="Run on a Dask cluster. Give its scheduler's address, or its scheduler file.",
     )
     return lambda command: workers(cluster(command))
 
 
 def resume_option(purpose: str) -> Callable[[F], F]:
     return click.option("--resume", is_flag=True, help=purpose)
-
-
-always_resumes = click.option(
-    "--resume", is_flag=True, expose_value=False, help="Changes nothing: this always resumes."
-)
