@@ -23,7 +23,7 @@ def spans(
     stop: int,
     row_bytes: int | None = None,
 ) -> Iterator[range]:
-    """Cut those rows into blocks in which the columns take a few megabytes."""
+    """Cut a range of rows into blocks in which the columns take a few megabytes."""
     row_bytes = sum(column.nbytes for column in columns) if row_bytes is None else row_bytes
     most = rows_in_a_block(row_bytes)
     # Text may be of any size, but its writer has kept each row group small.
@@ -35,14 +35,14 @@ def spans(
 
 
 def read_unparsed(episode: Episode, column: Column, rows: range) -> NDArray[Any]:
-    """As `episode.array`, but JSON stays text."""
+    """Read rows as `episode.array` does, but leave JSON as text."""
     if column.type == "json":
         return episode._rows.read(column, rows.start, rows.stop)
     return episode.array(column.name, rows.start, rows.stop)
 
 
 class Cursor:
-    """`cursor[column, row]` is one value. It reads ahead, so it suits rows taken in order."""
+    """Reads single values as `cursor[column, row]`. It reads ahead, so take the rows in order."""
 
     def __init__(self, episode: Episode, parse_json: bool = True) -> None:
         self._parse_json = parse_json
@@ -59,7 +59,7 @@ class Cursor:
         return block[row - rows.start]
 
     def get(self, name: str, row: int) -> Any:
-        """The value, or None if it is absent."""
+        """Return a value, or None if it is absent."""
         value, (rows, _) = self[name, row], self._blocks[name]
         if (present := self._present.get(name)) is None:
             present = self._present[name] = self.episode.present(name, rows.start, rows.stop)

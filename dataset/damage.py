@@ -17,12 +17,15 @@ from demoreel.schemas.spec import Spec
 
 
 def episodes_in(root: Root, spec: Spec, shard: Shard) -> list[Episode]:
-    """As they were when it was written."""
+    """List a shard's episodes, as they were when the shard was written."""
     return list(Store(root, Catalog(spec=spec).after([proposal("record", add=(shard,))])))
 
 
 def damage_of(episode: Episode, with_files: bool = True) -> str | None:
-    """`with_files` verifies the whole of each file that it shares, but for the frames."""
+    """Read all of an episode, and return a message about its damage, or None if it is sound.
+
+    `with_files` also verifies the whole of each file that it shares, except the files of frames.
+    """
     whole, spec = episode.untrimmed, episode.spec
     reader, chunks = reader_of(whole), {arrays.chunks_path(column) for column in spec.framed}
     try:

@@ -1,4 +1,4 @@
-"""For work that goes through episodes in order, so that it seldom waits for a bucket."""
+"""Fetches episodes' files ahead of time, so that work in order seldom waits for a bucket."""
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
@@ -11,15 +11,16 @@ from demoreel.dataset.store import reader_of
 from demoreel.schemas.episode import Episode
 
 _EPISODES_AHEAD = 16
-_SMALL = 2 * 2**20  # bytes; a larger file is read in parts, and its bytes cost more than the wait
+# In bytes. A larger file is read in parts, since fetching all of it costs more than waiting.
+_SMALL = 2 * 2**20
 
 
 def fetched(
     episodes: Iterable[Episode], names: Collection[str] | None = None, *, anew: bool = False
 ) -> Iterator[Episode]:
-    """Each, once those of its shard's files that are small are in the cache.
+    """Yield each episode once the small files of its shard are in the cache.
 
-    `anew` first drops what is cached of the files, to see what the bucket holds now.
+    `anew` first drops the cached copies, to see what the bucket holds now.
     """
     coming: deque[tuple[Episode, list[StoredFile]]] = deque()
     last = None
@@ -40,7 +41,7 @@ def _begin(episode: Episode, names: Collection[str] | None, anew: bool) -> Itera
     reader = reader_of(episode)
     storage = storage_of(reader.root)
     for name, listed in reader.place.files.items():
-        with suppress(*UNREADABLE):  # Whoever reads it names the damage.
+        with suppress(*UNREADABLE):  # The code that reads the file reports the damage.
             if anew:
                 storage.forget(reader.in_store(name), listed)
             if listed.size <= _SMALL and (names is None or name in names):

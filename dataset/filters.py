@@ -1,7 +1,7 @@
 """The filter language, as in `success and length < 500`.
 
-Python's parser reads it, but nothing is executed: the tree is walked, and all that is not a fact, a
-literal, a comparison or logic is refused.
+Python's parser reads a filter, but nothing is executed. This module walks the tree, and refuses
+everything but facts, literals, comparisons and logic.
 """
 
 import ast
@@ -27,10 +27,10 @@ Mask = NDArray[np.bool_]
 Columns = Callable[[str], Any]  # Gives a fact's Arrow column.
 FullId = Callable[[str, str], str]  # Completes the start of an id, from those in a column.
 
-_LONGEST = 100_000  # characters, which holds thousands of ids
+_LONGEST = 100_000  # In characters. That is enough for thousands of ids.
 _TYPES = {field.name: field.type for field in EPISODE_FIELDS} | {"captions": pa.string()}
 _TYPES |= {"total_reward": pa.float64(), "layers": pa.list_(pa.string())}
-_ALIASES = {"steps": "length", "ended": "end_reason"}  # As `demoreel ls` heads them.
+_ALIASES = {"steps": "length", "ended": "end_reason"}  # These are headings of `demoreel ls`.
 _ENUMS = {"mode": get_args(Mode), "end_reason": get_args(EndReason)}
 # People also write SQL and JSON, and paste curly quotes.
 _SPELLINGS = {
@@ -49,7 +49,8 @@ _SPELLINGS |= {
     **{word: word for word in ("and", "or", "not", "in", "is")},
 }
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
-_UNCLOSED = "[\"'\u201c\u2018].*"  # All the rest, or each later quote would search it again.
+# An unclosed quote takes all the rest, or each later quote would search the text again.
+_UNCLOSED = "[\"'\u201c\u2018].*"
 # Ids are pasted with no quotes, as in id = 3fa85f64 and in id in (3fa85f64, 0b1c9e22).
 _BARE_ID = r"\b[0-9a-f]{1,16}\b"
 _BARE_IDS = re.compile(
@@ -70,7 +71,7 @@ def fact_names(spec: Spec) -> list[str]:
 
 
 def is_json(name: str) -> bool:
-    """Whether a fact's values may be of any type, as those that `annotate` adds may."""
+    """Say whether a fact's values may be of any type, as the facts from `annotate` may."""
     return name in JSON_FIELDS or name not in _TYPES
 
 
@@ -91,7 +92,7 @@ def matching(text: str, columns: Columns, full_id: FullId) -> Mask:
 
 
 def _with_quoted_ids(text: str) -> str:
-    """An id that stands alone means its episode."""
+    """Put quotes around bare ids. A filter that is just an id selects that episode."""
 
     def quoted(found: re.Match[str]) -> str:
         ids = found[2] and re.sub(_BARE_ID, r"'\g<0>'", found[2].lower())
@@ -148,7 +149,8 @@ def _compare(sign: ast.cmpop, left: ast.expr, right: ast.expr, columns: Columns)
 
 
 def _among(name: str, given: Any) -> Callable[[Any], bool]:
-    options = given if isinstance(given, list | tuple | set) else [given]  # As SQL's ('one').
+    # SQL writes a list of one item as ('one').
+    options = given if isinstance(given, list | tuple | set) else [given]
     for option in options:
         _check(name, option)
     if is_json(name) or pa.types.is_list(_TYPES[name]):
@@ -168,7 +170,7 @@ def _containing(name: str, part: Any) -> Callable[[Any], bool]:
 
 
 def _ordered(order: Callable[[Any, Any], bool], given: Any) -> Callable[[Any], bool]:
-    """False where the fact is unknown."""
+    """Make a test of order, which is false where the fact is unknown."""
     if not isinstance(given, str | int | float):
         raise InputError(f"Only numbers and text have an order, and {given!r} is neither.")
     kind = str if isinstance(given, str) else (int, float)
@@ -176,7 +178,7 @@ def _ordered(order: Callable[[Any, Any], bool], given: Any) -> Callable[[Any], b
 
 
 def _check(name: str, given: Any) -> None:
-    """A comparison that could never hold is a mistake."""
+    """Refuse a comparison that could never hold, because it must be a mistake."""
     if given is None or is_json(name):
         return
     kind = _TYPES[name]
@@ -206,7 +208,7 @@ def _literal(node: ast.expr) -> Any:
 
 
 def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
-    """A fact's name, and its value for each episode. Keys reach into those that are JSON."""
+    """Return a fact's name and its value for each episode. Keys reach into JSON facts."""
     keys: list[Any] = []
     while isinstance(node, ast.Attribute | ast.Subscript):
         keys.insert(0, node.attr if isinstance(node, ast.Attribute) else _literal(node.slice))
@@ -214,7 +216,7 @@ def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
     if not isinstance(node, ast.Name):
         raise ValueError(node)
     name = _ALIASES.get(node.id, node.id)
-    if name == "captions" and not keys:  # People look for their words.
+    if name == "captions" and not keys:  # A filter searches the captions' text.
         lists = columns(name).to_pylist()
         return name, ["\n".join(caption["text"] for caption in own) for own in lists]
     if not is_json(name):
@@ -226,7 +228,7 @@ def _values(node: ast.expr, columns: Columns) -> tuple[str, list[Any]]:
 
 
 def _comparable(value: Any) -> Any:
-    """Tuples, lists and arrays of the same items are equal."""
+    """Turn tuples and arrays into lists, so that the same items compare as equal."""
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, dict):

@@ -20,13 +20,13 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.layers import Attachment, Recipe
 from demoreel.schemas.privacy import TEXT_FACTS, Scrubber
 
-# The columns in which an env or a policy says what it likes. Replay needs none of their text.
+# An env or a policy can write any text in these columns. Replay needs none of that text.
 FREE_JSON = ("info", "events", "reward_terms", "goal")
 FREE_TEXT = ("subgoal", "obs_ref_video_path")
 
 
 class PublicStore(Store):
-    """Each of its episodes is also tagged with its side of the store's split."""
+    """A view of a store with its private text removed, and each episode tagged with its split."""
 
     def __init__(self, store: Store, notes: bool) -> None:
         catalog = store._with_sides()._catalog
@@ -49,7 +49,8 @@ class PublicStore(Store):
 
 @dataclass(frozen=True, kw_only=True)
 class PublicReader(EpisodeReader):
-    secrets: frozenset[str]  # Those that an earlier release stored among the episode's facts.
+    # The credentials that an earlier release stored in the episode's facts.
+    secrets: frozenset[str]
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
         values = super().read(column, start, stop)
@@ -77,8 +78,9 @@ class PublicReader(EpisodeReader):
 
 
 def _scrubbed_layers(catalog: Catalog) -> list[Attachment]:
-    """A function or a model may have been named by its path, and a fact may be any text."""
-    rows = np.arange(len(catalog.table) if catalog.recipes else 0)  # Dropped ones have recipes too.
+    """Clean the layers. A function or a model may be named by its path, and a fact is any text."""
+    # Dropped episodes have recipes too.
+    rows = np.arange(len(catalog.table) if catalog.recipes else 0)
     scrubber = Scrubber(paths=True)
 
     @cache
@@ -105,7 +107,7 @@ def _scrubbed_layers(catalog: Catalog) -> list[Attachment]:
 
 
 def fields_of(reader: EpisodeReader) -> list[Any]:
-    """What makes a plain reader, to make another kind of the same episode."""
+    """List a plain reader's fields, to make another kind of reader for the same episode."""
     return [getattr(reader, field.name) for field in fields(EpisodeReader)]
 
 

@@ -30,11 +30,17 @@ from demoreel.schemas.plain import from_json
 
 
 class Store:
-    """The episodes of a store at one version, in commit order. Later commits do not change it.
+    """The episodes of a store at one version, in the order in which they were committed.
 
-    Index it by position, by slice or by episode id. The start of an id will do, if no other id
-    begins so. `demoreel.open` makes a store, and `where`, `select` and `split` give views of some
-    of its episodes, which serve wherever a store does.
+    `demoreel.open` returns a `Store`, and later commits do not change it. Index it by position, by
+    slice or by episode id. The start of an id is enough, if no other id starts the same way.
+    `where`, `select` and `split` return views of some of the episodes, and you can use a view
+    wherever you can use a store.
+
+    Attributes:
+        path: The store's folder or URL.
+        version: The version that was opened.
+        spec: The store's spaces and codecs.
     """
 
     def __init__(self, path: Root, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> None:
@@ -43,7 +49,7 @@ class Store:
         self.version = catalog.version
         self.spec = catalog.spec.with_layers(catalog.recipes)
         self._catalog = catalog
-        self._rows = catalog.rows() if rows is None else rows  # Of the catalog, in order.
+        self._rows = catalog.rows() if rows is None else rows  # The catalog's rows, in order.
         self._why_empty = (
             "has only dropped episodes. `demoreel log` shows the versions that can be restored"
             if len(catalog.table)
@@ -65,7 +71,7 @@ class Store:
 
     def __contains__(self, episode: object) -> bool:
         key = episode.id if isinstance(episode, Episode) else episode
-        with suppress(UnknownKeyError):  # Several ids begin so.
+        with suppress(UnknownKeyError):  # Several ids have this prefix.
             return isinstance(key, str) and self._find(self._catalog.full_id(key)) is not None
         return False
 
@@ -90,24 +96,42 @@ class Store:
 
     @property
     def left_out(self) -> list[str]:
-        """A line for each log entry that cannot be read, and so adds and edits nothing."""
+        """A message for each log entry that cannot be read. Its episodes and edits are missing."""
         return [f"The log is damaged ({why})." for why in self._catalog.unreadable]
 
     def facts(self, name: str) -> list[Any]:
-        """One fact of every episode, such as "task" or one that `annotate` has added."""
+        """Return a list with one fact's value for each episode.
+
+        Args:
+            name: The fact's name, such as "task", "total_reward" or a fact that `annotate` has
+                added.
+
+        Example:
+            print(demoreel.open("data/wood").facts("seed"))
+        """
         if name not in (known := fact_names(self.spec)):
             raise UnknownKeyError(f"There is no fact {name!r}. {choices(name, known)}")
         values = self._values(name)
         return [from_json(text or "null") for text in values] if is_json(name) else values
 
     def to_pandas(self) -> Any:
-        """A DataFrame with a row for each episode, indexed by id, and a column for each fact."""
+        """Return a DataFrame with a row for each episode, by id, and a column for each fact."""
         return notebooks().store_table(self)
 
     def select(
         self, which: Callable[[Episode], object] | Iterable[SupportsIndex | str | Episode]
     ) -> Self:
-        """The episodes that a function accepts, or those listed by id or position."""
+        """Return a view of some episodes. They keep the order that they have in the store.
+
+        Args:
+            which: A list of positions, ids or episodes, or a function that returns true for each
+                episode to keep.
+
+        Example:
+            store = demoreel.open("data/wood")
+            first_two = store.select([0, 1])
+            rewarded = store.select(lambda episode: episode["rewards"].any())
+        """
         chosen = np.zeros(len(self), bool)
         if callable(which):
             chosen[:] = [bool(which(episode)) for episode in self]
@@ -121,7 +145,15 @@ class Store:
         return self._view(chosen, "select, given an empty list,")
 
     def where(self, filter: str) -> Self:
-        """The episodes whose facts pass a filter, such as "success and length < 500"."""
+        """Return a view of the episodes whose facts pass a filter.
+
+        Args:
+            filter: A condition on facts, such as "success and length < 500" or "'good' in tags".
+                docs/curating.md describes the language.
+
+        Example:
+            quick = demoreel.open("data/wood").where("success and length < 500")
+        """
 
         def fact(name: str) -> Any:
             if name not in (known := fact_names(self.spec)):
@@ -134,12 +166,19 @@ class Store:
         )
 
     def split(self, validation: float | None = None, seed: int = 0) -> tuple[Self, Self]:
-        """Training and validation episodes, with about that share in the second.
+        """Return two views: the training episodes and the validation episodes.
 
-        Episodes that share an env and a seed, or descend from one episode, are on one side. An
-        episode stays on its side when you add more. With no share, the sides are those that
-        `Curator.split` has tagged, or else a tenth is held out. Episodes that are tagged for
-        validation or test are never trained on, whatever the share.
+        An episode stays in its split when you add more episodes. Episodes that share an env and a
+        seed, or that descend from one episode, are in the same split. An episode that is tagged
+        "validation" or "test" is never in the training split.
+
+        Args:
+            validation: The share of the episodes to put in validation, roughly. By default, the
+                tags from `Curator.split` decide. If there are no such tags, the default is 0.1.
+            seed: The seed of the random choice. Another seed gives another split.
+
+        Example:
+            training, validation = demoreel.open("data/wood").split(0.25)
         """
         if not (validation is None or (isinstance(validation, Real) and 0 <= validation <= 1)):
             raise InputError(f"validation is a share, from 0 to 1, not {validation!r}.")
@@ -154,17 +193,17 @@ class Store:
         return self._catalog.families.is_split
 
     def _sides(self, share: float | None = None, seed: int = 0) -> NDArray[Any]:
-        """Each episode's side, by a share to hold out, or else by the tags."""
+        """Return each episode's side of the split, from a share to hold out or else from tags."""
         families = self._catalog.families
         sides = (families.sides if share is None else families.by_share(share, seed))[self._rows]
         return np.where(sides.astype(bool), sides, "train")
 
     def _with_sides(self) -> Self:
-        """With every episode tagged as its family is, so that a copy of some keeps their sides."""
+        """Tag each episode with its family's side, so that a partial copy keeps the split."""
         return self._over(self._catalog.with_columns(tags=self._catalog.families.tags))
 
     def _over(self, catalog: Catalog, rows: NDArray[np.intp] | None = None) -> Self:
-        """The same kind of view, of another catalog. By default it has the same rows."""
+        """Return the same kind of view over another catalog, by default with the same rows."""
         view = copy.copy(self)
         view._catalog, view._rows = catalog, self._rows if rows is None else rows
         return view
@@ -177,7 +216,7 @@ class Store:
         return view
 
     def _fact(self, name: str) -> Any:
-        """A fact or another of the catalog's columns, for these episodes, as Arrow."""
+        """Return a fact or another of the catalog's columns for these episodes, as Arrow."""
         if name == "total_reward":
             return pa.array(self._total_rewards(), pa.float64())
         if name == "layers":
@@ -192,7 +231,7 @@ class Store:
         return self._fact(name).to_pylist()  # type: ignore[no-any-return]
 
     def _total_rewards(self) -> list[float | None]:
-        """Only episodes that are trimmed, or from format 1, have their rewards read."""
+        """Return each total. The log has most, but trimmed and format 1 episodes must be read."""
         is_whole = self._fact("offset").to_numpy() + self._fact("trimmed_end").to_numpy() == 0
         totals = (place.total_reward for place in self._catalog.places(self._rows))
         return [
@@ -201,7 +240,7 @@ class Store:
         ]
 
     def _covering_layers(self) -> Iterator[dict[str, Layer]]:
-        """For each episode, its facts, and the columns that it has for all the steps it shows."""
+        """Yield each episode's added facts, and the added columns that cover its shown steps."""
         starts, columns = self._fact("offset").to_numpy(), self.spec.columns
         for own, start, stop in zip(
             self._catalog.layers(self._rows), starts, starts + self.lengths, strict=True
@@ -214,7 +253,7 @@ class Store:
             }
 
     def _lacking(self, name: str) -> list[str]:
-        """The ids of the episodes that lack a layer. One with actions needs no model's labels."""
+        """List the ids of episodes that lack a layer. Model labels are only for plain video."""
         column = self.spec.columns.get(name)
         is_for_video = name in MODEL_LAYERS and not (column and column.is_frame)
         needs = self._values("lacks_actions") if is_for_video else [True] * len(self)
@@ -225,11 +264,11 @@ class Store:
         return self._catalog.states(self._rows)
 
     def _rates(self) -> NDArray[np.float64]:
-        """Each episode's steps a second, or NaN."""
+        """Return each episode's steps a second, or NaN where that is unknown."""
         return np.array(self._fact("fps").to_numpy(), float)
 
     def _followed(self) -> Self:
-        """The same episodes, read from where gc has left them. It is itself if none has moved."""
+        """Return a view that reads from where the episodes are now, if gc took their shards."""
         log = Log(self.path)
         if not (self._cache.latest or log.has(self.version + 1)):
             return self
@@ -270,7 +309,7 @@ class Store:
         return Episode._of(record, self.spec, EpisodeReader(*where, cache or self._cache), layers)
 
     def _require_sound(self) -> Self:
-        """Without a log entry, episodes could be missing, or dropped ones back."""
+        """Refuse a damaged log, because episodes could be missing or dropped episodes back."""
         if unreadable := self._catalog.unreadable:
             before = first_version_in(unreadable) - 1
             earlier = f" Versions up to {before} still open." if before > 1 else ""
@@ -282,19 +321,28 @@ class Store:
 
 
 def open_store(store: StorePath, version: int | None = None) -> Store:
-    """Open a store at its latest version, or at an earlier one.
+    """Open a store for reading.
 
-    Every episode that this process has finished recording is included. A version whose log is
-    damaged raises DamageError, and `repair` mends it.
+    The result includes every episode that this process has finished recording. If the log of the
+    version is damaged, this raises DamageError, and `repair` mends the log.
+
+    Args:
+        store: The store's folder, an s3:// URL, or hf://datasets/USER/NAME.
+        version: An earlier version to open, from those that `history` lists. The default is the
+            latest.
+
+    Example:
+        store = demoreel.open("data/wood")
+        print(len(store), store[0]["obs_rgb"].shape)
     """
     return open_despite_damage(store, version)._require_sound()
 
 
-open = open_store  # As `demoreel.open`.
+open = open_store  # This is `demoreel.open`.
 
 
 def open_despite_damage(store: StorePath, version: int | None = None) -> Store:
-    """For showing or mending a store, but not for its data. `left_out` names the damage."""
+    """Open a store to show or mend it, but not to use its data. `left_out` names the damage."""
     root = locate(store)
     pending.settle(root)
     return Store(root, read_catalog(root) if version is None else read_version(root, version))
@@ -304,7 +352,7 @@ Source = Store | StorePath | Episode | Sequence[Episode]
 
 
 def as_store(source: Source) -> Store:
-    """Episodes, such as those of `store[:5]`, stand for a view of their store."""
+    """Turn a path, a store or some episodes, such as `store[:5]`, into a `Store`."""
     if isinstance(source, Store):
         return source._require_sound()._followed()
     episodes = source if isinstance(source, list | tuple) else [source]
@@ -319,7 +367,7 @@ def as_store(source: Source) -> Store:
 
 
 def views_of(episodes: Iterable[Any]) -> list[Store]:
-    """One for each store that they are from. It shows them as they are, whatever it has become."""
+    """Return a view for each store that the episodes come from. It ignores later edits."""
     by_root: dict[Root, list[Episode]] = {}
     for episode in episodes:
         by_root.setdefault(reader_of(episode).root, []).append(episode)
@@ -336,12 +384,13 @@ def _view_of(latest: Store, episodes: list[Episode]) -> Store:
         has_moved = place.shard in catalog.removed and labels.get(episode.id) == episode.relabelled
         edit = state_of(episode)
         edits.append(edit if has_moved else msgspec.structs.replace(edit, place=place))
-    shown = replace(catalog.with_edits(edits), unreadable=())  # No log entry decides what they are.
+    # The episodes were given, so damage to the log does not matter.
+    shown = replace(catalog.with_edits(edits), unreadable=())
     return Store(latest.path, shown)._with_dropped().select(episodes)
 
 
 def reader_of(episode: Episode, column: Column | None = None) -> EpisodeReader:
-    """Of the episode's own shard, or of the one that holds that column."""
+    """Return the reader of the episode's own shard, or of the shard that holds a column."""
     rows = episode._rows_for(column) if column else episode._rows
     assert isinstance(rows, EpisodeReader)
     return rows

@@ -1,4 +1,4 @@
-"""A store's earlier versions: what each did, and where its episodes are now."""
+"""A store's earlier versions: what each version changed, and where its episodes are now."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,11 +22,20 @@ from demoreel.schemas.places import Place
 
 @dataclass(frozen=True)
 class Version:
-    """One commit, with the ids of the episodes that it added or changed."""
+    """One version of a store, which is the result of one commit.
+
+    Attributes:
+        number: The version's number. The first is 1.
+        time: When it was committed, in Unix time.
+        operation: What the commit did, such as "record" or "drop". It is "damaged" if the log entry
+            cannot be read.
+        summary: A short description of the change, or None.
+        episodes: The ids of the episodes that it added or changed.
+    """
 
     number: int
     time: float | None
-    operation: str  # "damaged" if its entry cannot be read.
+    operation: str
     summary: str | None
     episodes: tuple[str, ...]
 
@@ -49,20 +58,30 @@ class Version:
 
 
 def history(store: StorePath, *, last: int | None = None) -> list[Version]:
-    """A store's versions, or its `last` few, from the oldest."""
+    """List a store's versions, from the oldest to the newest.
+
+    Args:
+        store: The store's path or URL.
+        last: List only this many of the newest versions.
+
+    Example:
+        for version in demoreel.history("data/wood", last=3):
+            print(version.number, version.operation, version.episodes)
+    """
     root = locate(store)
     pending.settle(root)
     log, latest = Log(root), read_catalog(root).version
     first = 1 if last is None else max(latest - whole("last", last, 1) + 1, 1)
     numbers: Sequence[int] = range(first, latest + 1)
-    if len(numbers) > 10_000:  # A stray file could make it billions, so a gap is told of once.
+    # A stray file could make this billions, so list each gap in the log only once.
+    if len(numbers) > 10_000:
         near = {number + step for number in (0, *log.extent()[0]) for step in (0, 1)}
         numbers = sorted(number for number in near if first <= number <= latest)
     return list(map(Version.told, numbers, log.entries(numbers)))
 
 
 def read_version(root: Root, version: int) -> Catalog:
-    """An earlier catalog. If gc has taken a shard, its episodes are read from where they went."""
+    """Read an earlier catalog. If gc has taken a shard, its episodes point to their new places."""
     latest = read_catalog(root)
     if isinstance(version, int) and version == latest.version:
         return latest
@@ -82,7 +101,7 @@ def _taken_layers(past: Catalog, latest: Catalog) -> Iterator[Attachment]:
 def followed(
     log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp], strict: bool = True
 ) -> Catalog:
-    """`past`, with new places for those of these episodes whose shards gc has taken."""
+    """Return `past` with new places for the episodes in `rows` whose shards gc has taken."""
     shards = past.column("shard", rows).to_pylist() if latest.removed else []
     taken = rows[np.flatnonzero([shard in latest.removed for shard in shards])]
     moved = recall(log, latest, past, taken, strict) if len(taken) else []
@@ -98,9 +117,9 @@ def followed(
 def recall(
     log: Log, latest: Catalog, past: Catalog, rows: NDArray[np.intp], strict: bool = True
 ) -> list[Edit]:
-    """The edits that would make these episodes of `past` what they were.
+    """Return the edits that would put these episodes back as they were in `past`.
 
-    One that gc has deleted is refused, or unless `strict`, left out.
+    An episode that gc has deleted raises StoreError. If not `strict`, it is left out instead.
     """
     states = past.states(rows)
     now = latest.rows_of([state.id for state in states])
@@ -121,7 +140,7 @@ def recall(
 def _last_places(
     log: Log, latest: Catalog, past: Catalog, wanted: dict[str, Edit]
 ) -> dict[str, Place]:
-    """For each, a place that gc has spared, where it has had those labels since `past`."""
+    """Find a surviving place for each episode, in which it has the labels that it had in `past`."""
     places: dict[str, Place] = {}
     later = log.commits(range(past.version + 1, latest.version + 1))
     changing = ([commit] for commit in later if commit.repack or commit.edits)

@@ -1,4 +1,4 @@
-"""The text that curators give, checked, and in the one form that people would take for the same."""
+"""Checks the text that curators give, and normalises it so that equal-looking text is equal."""
 
 import reprlib
 import unicodedata

@@ -1,4 +1,4 @@
-"""Finds the adapter for an outside simulator, among those that installed packages offer."""
+"""Finds the adapter for an outside simulator, among the adapters of the installed packages."""
 
 import importlib
 import importlib.metadata
@@ -19,19 +19,33 @@ ADAPTERS, EXPERTS = "demoreel.adapters", "demoreel.experts"
 
 @dataclass(frozen=True, kw_only=True)
 class Adapter:
-    """Says which envs a module adapts, so that it is imported only for those.
+    """Declares which envs a module adapts, so that the module is imported only for those envs.
 
-    The module has `register(env_id)`, which puts one of `env_ids` in Gymnasium's registry if there
-    is such an env, and `adapt(simulator)`, which turns an instance of one of `classes` into a
-    `gymnasium.Env`.
+    Register it as an entry point in the group `demoreel.adapters`.
+
+    Args:
+        name: The simulator's name, for messages.
+        module: The module that does the adapting. Its `register(env_id)` puts an id in Gymnasium's
+            registry, if the simulator has such an env. Its `adapt(simulator)` turns an instance of
+            one of `classes` into a `gymnasium.Env`.
+        env_ids: The env ids that the module can register. `*` matches any text.
+        classes: The classes that the module adapts, as in "package.module.Class". Their subclasses
+            count too.
+        needs: The top-level modules that must be installed.
+        install: The command that installs them, which is shown if one is missing.
+
+    Example:
+        ADAPTER = demoreel.schemas.Adapter(
+            name="Lifts", module="lifts.adapter", env_ids=("Lift-*",), needs=("lift_sim",)
+        )
     """
 
     name: str
     module: str
-    env_ids: tuple[str, ...] = ()  # `*` stands for any text.
-    classes: tuple[str, ...] = ()  # As in "package.module.Class". Their subclasses count too.
-    needs: tuple[str, ...] = ()  # Top-level modules.
-    install: str = ""  # The command that brings them.
+    env_ids: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    install: str = ""
 
     def load(self) -> Any:
         remedy = f" Install it with: {self.install}" if self.install else ""
@@ -45,7 +59,7 @@ class Adapter:
 
 
 def find_env(env_id: str) -> EnvSpec | None:
-    """From Gymnasium's registry, once an adapter that claims the id has had its turn."""
+    """Look an id up in Gymnasium's registry, after letting an adapter register it."""
     for adapter in installed_adapters() if env_id not in gym.registry else ():
         if any(fnmatchcase(env_id, pattern) for pattern in adapter.env_ids):
             adapter.load().register(env_id)
@@ -59,7 +73,7 @@ def known_env_ids() -> list[str]:
 
 
 def adapted(simulator: Any) -> gym.Env[Any, Any]:
-    """With its adapter, if it has one and is not adapted yet."""
+    """Return the simulator inside its adapter, unless it has none or is already adapted."""
     if isinstance(simulator, gym.vector.VectorEnv):
         raise InputError(
             "This needs one env, not a vector of them. Those are for demoreel.VectorRecorder and "
@@ -80,7 +94,7 @@ def adapted(simulator: Any) -> gym.Env[Any, Any]:
 
 
 def installed_expert(env: gym.Env[Any, Any]) -> Policy | None:
-    """An entry point's name is an env id, and its value makes an expert from the env."""
+    """Make the expert that a package registers for this env's id, or return None."""
     made = env.unwrapped.spec
     for point in importlib.metadata.entry_points(group=EXPERTS) if made else ():
         if made and fnmatchcase(made.id, point.name):
@@ -100,7 +114,10 @@ def installed_adapters() -> tuple[Adapter, ...]:
 
 
 def _adapter_for(kind: type) -> Adapter | None:
-    """The nearest class decides. An adapter of `builtins.object` gets all but Gymnasium's envs."""
+    """Find the adapter of a class, or of its nearest base class that has an adapter.
+
+    An adapter of `builtins.object` gets every class that is not a Gymnasium env.
+    """
     for base in kind.__mro__:
         if base is gym.Env:
             break

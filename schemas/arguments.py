@@ -1,4 +1,4 @@
-"""Checks on what callers give."""
+"""Checks the arguments that callers give."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
@@ -15,6 +15,7 @@ def is_integer(value: object) -> bool:
 
 
 def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """Return an integer argument as an int, or raise InputError if it is out of range."""
     if not is_integer(value):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     if value < least or (most is not None and value > most):
@@ -24,7 +25,7 @@ def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
 
 
 def names_in(argument: str, given: object, example: str) -> list[str]:
-    """One name, or several."""
+    """Return a list of names, from an argument that is one name or several."""
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"{argument} is a name such as {example!r}, or a list, not {given!r}.")

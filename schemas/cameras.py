@@ -1,4 +1,4 @@
-"""Which of a store's columns a model or a player looks through."""
+"""Chooses the column of pictures that a model or a player looks at."""
 
 from demoreel.schemas.columns import Column
 from demoreel.schemas.errors import InputError, choices
@@ -6,13 +6,13 @@ from demoreel.schemas.spec import Spec
 
 
 def photos_of(spec: Spec) -> list[Column]:
-    """The columns of 8-bit photos, with the one that a player sees first."""
+    """List the columns of 8-bit photos. The player's own view comes first."""
     found = [c for c in spec.with_role("observation") if c.is_image and c.holds == "photo"]
     return sorted(found, key=lambda column: column.name not in ("obs_rgb", "obs_image"))
 
 
 def camera_of(spec: Spec, name: str | None) -> Column:
-    """By its column or its key, or else the first."""
+    """Find a camera by its column or its observation key. The default is the first camera."""
     photos = {column.name: column for column in photos_of(spec)}
     if not photos:
         remedy = "Draw them with `demoreel render`" if spec.omitted else "Record or import some"

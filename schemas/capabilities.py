@@ -1,4 +1,4 @@
-"""What an env can offer beyond Gymnasium. Any env may implement any of these."""
+"""What an env can offer beyond Gymnasium. Any env may implement any of these Protocols."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,55 +18,65 @@ from demoreel.schemas.schemes import ControlValues, Scheme
 from demoreel.schemas.spaces import describe_space
 from demoreel.schemas.spec import CodecChoice, Spec
 
-Policy = Callable[[Any], Any]  # From an observation to an action.
+Policy = Callable[[Any], Any]  # A policy maps an observation to an action.
 EpisodeKey = Literal["success", "failure", "unmarked", "discard", "take_back", "go_on"]
 
 
 @runtime_checkable
 class TakesControls(Protocol):
-    """`step` accepts `Controls` as well as the actions of its space."""
+    """An env whose `step` accepts `Controls` as well as the actions of its space.
 
-    executed_controls: ControlValues  # What the last step really did.
-    action_codec: ActionCodec  # What a new store discretises with.
+    Attributes:
+        executed_controls: The controls that the last step really executed.
+        action_codec: The codec with which a new store turns this env's controls into actions.
+    """
+
+    executed_controls: ControlValues
+    action_codec: ActionCodec
 
     def as_action(self, action: Any) -> Any:
-        """Whatever `step` accepts as an action, as a member of the space."""
+        """Convert any action that `step` accepts into a member of the action space."""
 
     def to_controls(self, action: Any) -> ControlValues:
-        """What an action stands for."""
+        """Return the controls that an action stands for."""
 
     def to_action(self, controls: Any) -> Any:
-        """The nearest action."""
+        """Return the action that is nearest to these controls."""
 
 
 @runtime_checkable
 class RunsCommands(Protocol):
-    """A step's `info` lists the `commands` run before its controls, and the `commands_after`.
+    """An env that runs game commands, and reports them so that they can be replayed.
 
-    Neither a command nor a reset option may reach anything but the game.
+    A step's `info` lists the commands that ran before its controls as `commands`, and those that
+    ran afterwards as `commands_after`. Neither a command nor a reset option may affect anything
+    outside the game.
     """
 
     def run_command(self, command: str) -> None:
-        """Run it now, or raise InputError and change nothing. The next step lists it."""
+        """Run a command now, and list it in the next step's `info`.
+
+        If the command is invalid, raise InputError and change nothing.
+        """
 
     def queue_commands(self, before: Sequence[str], after: Sequence[str]) -> None:
-        """Have the next step run these."""
+        """Have the next step run these commands before and after its controls."""
 
 
 @runtime_checkable
 class SkipsFrames(Protocol):
-    """An env that replays more quickly with no pictures."""
+    """An env that replays more quickly if it draws no pictures."""
 
     def skip_frames(self) -> Collection[str]:
-        """From the next reset, draw nothing. Returns the keys that observations will then lack."""
+        """Stop drawing from the next reset on. Return the keys that observations will lack."""
 
 
 @runtime_checkable
 class HashesState(Protocol):
-    """An env whose replay can be verified beyond what its observations show."""
+    """An env that can hash its state, so that replay checks more than the observations."""
 
     def state_hash(self) -> str | None:
-        """A digest of all that decides the future, or None where that cannot be known."""
+        """Return a hash of everything that decides the future, or None if that is unknown."""
 
 
 # The names by which a user asks for an env's own expert, and for its variants.
@@ -75,25 +85,36 @@ EXPERTS = ("expert", "discrete-expert", "fair-expert")
 
 @runtime_checkable
 class HasExpert(Protocol):
-    """An env that can be collected with `policy="expert"`."""
+    """An env that has a scripted expert, which `policy="expert"` and `expert="expert"` use."""
 
     def make_expert(self) -> Policy:
-        """A script that plays this env well from any state. Asking it changes nothing.
+        """Make a policy that plays this env well from any state.
 
-        If it has a `subgoal` attribute, that is recorded after each call. If this method
-        has a parameter `fair`, then "fair-expert" sets it, for an expert that decides only by what
-        the observation shows.
+        Calling the policy must not change the env. If the policy has a `subgoal` attribute, that
+        text is recorded after each call. If this method has a parameter `fair`, the name
+        "fair-expert" sets it to True, to ask for an expert that decides only by what the
+        observation shows.
         """
 
 
 @dataclass(frozen=True)
 class PlayerView:
-    """What a human is looking at."""
+    """What the play page shows to a human. `DrawsForPlayer.player_view` returns it.
 
-    picture: NDArray[np.uint8] | None = None  # RGB, or None to go by the observation's.
-    in_screen: bool = False  # So that the mouse is a cursor.
-    slot: int = 0  # Of the hotbar.
-    words: Mapping[str, Sequence[str]] | None = None  # Lines by heading, in place of any picture.
+    Args:
+        picture: An RGB picture. With None, the page shows the observation's picture.
+        in_screen: Whether a screen such as an inventory is open, so that the mouse moves a cursor.
+        slot: The selected slot of the hotbar.
+        words: Lines of text under their headings, to show instead of a picture.
+
+    Example:
+        view = demoreel.schemas.PlayerView(picture=np.zeros((360, 640, 3), np.uint8))
+    """
+
+    picture: NDArray[np.uint8] | None = None
+    in_screen: bool = False
+    slot: int = 0
+    words: Mapping[str, Sequence[str]] | None = None
 
 
 @runtime_checkable
@@ -101,7 +122,7 @@ class DrawsForPlayer(Protocol):
     """An env that can give the play page a larger picture than it records."""
 
     def player_view(self, width: int, height: int) -> PlayerView:
-        """The observation's view, as large as fits in that size. Asking changes nothing."""
+        """Draw the observation's view as large as fits in this size, without changing the env."""
 
 
 @runtime_checkable
@@ -109,17 +130,21 @@ class FindsObjects(Protocol):
     """An env that knows what a player has clicked on."""
 
     def object_at(self, x: float, y: float) -> tuple[str, NDArray[np.bool_]] | None:
-        """The name of what is there, if anything, and its mask over the observation's picture.
+        """Return the name of the object at a point, and its mask over the observation's picture.
 
-        The point is in fractions of the picture, from its top left. Asking changes nothing.
+        The point is in fractions of the picture, from the top left. Return None if nothing is
+        there. The call must not change the env.
         """
 
 
 @runtime_checkable
 class HasWindow(Protocol):
-    """A person can play at the game's own window. A step's `info` has their `human_action`."""
+    """An env that a person can play at the game's own window.
 
-    human_controls: ControlValues | None  # Of the last step, if they were in control.
+    A step's `info` has the person's input as `human_action`.
+    """
+
+    human_controls: ControlValues | None  # The person's last controls, if they were in control.
 
     @property
     def control_mode(self) -> Mode: ...
@@ -127,15 +152,18 @@ class HasWindow(Protocol):
     def has_window(self) -> bool: ...
 
     def set_control_mode(self, mode: Mode) -> None:
-        """Whose input the next steps take. In "dagger", theirs if there is any."""
+        """Choose whose input the next steps take. In "dagger", any human input wins."""
 
 
 @runtime_checkable
 class HasEpisodeKeys(Protocol):
-    """The game's window may have keys that end, mark and discard an episode."""
+    """An env whose window may have keys that end, mark and discard an episode."""
 
     def episode_keys(self, notice: str) -> Sequence[EpisodeKey] | None:
-        """Show a notice, and give the keys pressed since the last call, or None if it has none."""
+        """Show a notice, and return the keys that were pressed since the last call.
+
+        Return None if the window has no such keys.
+        """
 
 
 @runtime_checkable
@@ -143,56 +171,104 @@ class Branches(Protocol):
     """A wrapper whose `reset` replays the first steps of a stored episode."""
 
     parent: Episode
-    parent_step: int  # How many, counted as it was recorded.
+    parent_step: int  # The number of steps that it replays, counted before any trim.
 
 
 @dataclass(frozen=True)
 class EnvFacts:
-    """What an env adds to the record of an episode."""
+    """The facts that an env adds to an episode's record. `DescribesItself.facts` returns them.
+
+    Args:
+        task: The text of the task.
+        rules_version: The version of the env's rules. Replay reports when it has changed.
+        ticks_per_step: The number of game ticks in a step.
+        start: Reset options that begin the same episode again without the env's callbacks.
+        bridge: What a game behind a socket said about itself, as plain data.
+        fps: The number of steps in a second. By default, a tick counts as a twentieth of a second.
+
+    Example:
+        facts = demoreel.schemas.EnvFacts(task="Lift the cube.", rules_version="2", fps=30)
+    """
 
     task: str | None = None
     rules_version: str | None = None
     ticks_per_step: int | None = None
-    start: dict[str, Any] | None = None  # Reset options that begin it again with no callbacks.
-    bridge: dict[str, Any] | None = None  # As plain data.
-    fps: float | None = None  # Steps a second. Without it, a tick is a twentieth of a second.
+    start: dict[str, Any] | None = None
+    bridge: dict[str, Any] | None = None
+    fps: float | None = None
 
 
 @runtime_checkable
 class DescribesItself(Protocol):
-    """An env that adds its task, its rules' version and its tick rate to each record."""
+    """An env that adds its task, its rules' version and its rate to each episode's record."""
 
     def facts(self) -> EnvFacts:
-        """The facts of the episode that the last `reset` began."""
+        """Return the facts of the episode that the last `reset` began."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Declaration:
-    """What an env, or its adapter, says of its actions and of how exactly it replays."""
+    """What an env or its adapter says about its actions, its observations and its replay.
 
-    # Of each choice of a Discrete space, or of each value of an array.
+    Set it as the env's `declaration` attribute.
+
+    Args:
+        action_names: A name for each choice of a Discrete space, or for each value of an array.
+        action_notes: A line about each choice, for a human who picks actions from a list.
+        action_codec: The default action codec of a new store, or its name.
+        idle_action: The action that does nothing, if there is such an action.
+        scheme: The control scheme, which says what each value of a Box of actions means.
+        names: For each observation key that holds a vector, the names of its values.
+        holds: For each observation key that holds a picture, whether that is "photo", "depth",
+            "labels" or other "values".
+        tolerance: How far numbers may differ in replay. By default they must match bit for bit.
+        why_inexact: Why the env may not replay. Replay adds this text when it reports a divergence.
+        seed: The seed that the env was made with. The first episode uses it, unless `reset` is
+            given a seed.
+
+    Example:
+        env = gym.make("CartPole-v1")
+        env.unwrapped.declaration = demoreel.schemas.Declaration(action_names=["left", "right"])
+        (episode,) = demoreel.collect_episodes(env, "data/poles", policy="random")
+        print(episode.spec.action_names)
+    """
+
     action_names: Sequence[str] = ()
-    action_notes: Sequence[str] = ()  # A line on each choice, for a human who picks from a list.
-    action_codec: CodecChoice = None  # For a new store.
-    idle_action: Any = None  # The action that does nothing, if there is one.
-    scheme: Scheme | None = None  # What each value of a Box of actions means.
-    # By an observation's key: the names of a vector's values, and what a picture holds.
+    action_notes: Sequence[str] = ()
+    action_codec: CodecChoice = None
+    idle_action: Any = None
+    scheme: Scheme | None = None
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     holds: Mapping[str, Holds] = field(default_factory=dict)
-    tolerance: float | None = None  # How far numbers may be off in replay.
-    why_inexact: str | None = None  # If it is not promised to replay at all.
-    seed: int | None = None  # That it was made with. The first episode has it, unless given one.
+    tolerance: float | None = None
+    why_inexact: str | None = None
+    seed: int | None = None
 
 
 @runtime_checkable
 class Declares(Protocol):
-    """An env that names its actions, or says how exactly it replays."""
+    """An env that describes its actions, its observations and its replay.
+
+    Attributes:
+        declaration: The env's `Declaration`.
+    """
 
     declaration: Declaration
 
 
 class AdapterWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    """Offers capabilities on behalf of the env inside. Replay puts it there again by itself."""
+    """The base class of a wrapper that offers capabilities on behalf of the env inside it.
+
+    An adapter's `adapt` returns such a wrapper. Replay wraps the env again by itself.
+
+    Args:
+        env: The env to wrap.
+
+    Example:
+        class NamedPole(demoreel.schemas.AdapterWrapper):
+            declaration = demoreel.schemas.Declaration(action_names=["left", "right"])
+        env = NamedPole(gym.make("CartPole-v1"))
+    """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
@@ -200,17 +276,17 @@ class AdapterWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructo
 
 
 def wrappers_of(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
-    """The wrappers round an env, from the outside in."""
+    """List the wrappers around an env, from the outside in."""
     return [env, *wrappers_of(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
 def core_of(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """What has the capabilities: the env's adapter, or else the env inside all wrappers."""
+    """Return what has the capabilities: the env's adapter, or else the unwrapped env."""
     return next((w for w in wrappers_of(env) if isinstance(w, AdapterWrapper)), env.unwrapped)
 
 
 def remaps_actions(env: gym.Env[Any, Any]) -> bool:
-    """Whether a wrapper gives actions another meaning than they have to its core."""
+    """Say whether a wrapper changes the meaning that actions have to the env inside."""
     wrapped = any(isinstance(wrapper, gym.ActionWrapper) for wrapper in wrappers_of(env))
     return wrapped or (env is not core_of(env) and env.action_space != core_of(env).action_space)
 

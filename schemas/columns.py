@@ -15,19 +15,19 @@ Mode = Literal["agent", "human", "dagger"]
 ControlSource = Literal["agent", "human", "expert"]
 Role = Literal[
     "observation",
-    "checksum",  # Stands for an observation that is not stored.
-    "legal",  # Which actions could be taken.
-    "submitted",  # What the env was given.
-    "controls",  # One stream's, exactly.
-    "actions",  # The same, discretised.
+    "checksum",  # Stands in for an observation that is not stored.
+    "legal",  # Which actions were legal.
+    "submitted",  # The action that the env was given.
+    "controls",  # One stream's exact controls.
+    "actions",  # One stream's controls, made discrete.
     "presence",  # Whether a stream has controls.
     "outcome",  # What a step brought about.
     "note",  # Anything else that was recorded.
-    "layer",  # Computed later.
-    "info",  # A number in each info.
+    "layer",  # A column that was computed after recording.
+    "info",  # A number that is read from each step's info.
 ]
 
-# Whose controls are kept apart at every step.
+# A stream is one source of controls. Each stream has its own columns.
 STREAMS = ("policy", "human", "expert", "executed")
 STREAM_OF_SOURCE: dict[ControlSource, str] = {
     "agent": "policy",
@@ -38,19 +38,31 @@ STREAM_OF_SOURCE: dict[ControlSource, str] = {
 
 @dataclass(frozen=True)
 class Column:
-    """One value for each step, or for each observation, of which an episode has one more."""
+    """Describes one column of an episode: its name, its type and the shape of a row.
+
+    Attributes:
+        name: The column's name, such as "obs_rgb".
+        type: The name of a NumPy type, or "text" or "json".
+        shape: The shape of one row.
+        per_observation: Whether it has a row for each of an episode's T + 1 observations. Otherwise
+            it has a row for each of the T steps.
+        role: What it is for, such as "observation", "controls", "actions", "outcome" or "layer".
+        names: The names of a row's values in C order, if they have names.
+        holds: For a picture or a grid, whether it is "photo", "depth", "labels" or other "values".
+    """
 
     name: str
-    type: str  # A NumPy type's name, "text" or "json".
+    type: str
     shape: tuple[int, ...] = ()
     per_observation: bool = False
     role: Role = "note"
     stream: str | None = None  # One of STREAMS, or "label".
-    part: int = 0  # Which leaf of the observation or the action it is.
-    merge: Literal["first", "sum", "any", "all"] = "first"  # Controls merge by their scheme.
+    part: int = 0  # The index of its leaf in the observation or the action.
+    # How the rows of a stride merge into one row. Controls merge by their scheme instead.
+    merge: Literal["first", "sum", "any", "all"] = "first"
     is_optional: bool = False  # A shard or a journal may lack it.
-    names: tuple[str, ...] = field(default=(), compare=False)  # Of its values, in C order.
-    holds: Holds | None = field(default=None, compare=False)  # If it is a picture or a grid.
+    names: tuple[str, ...] = field(default=(), compare=False)
+    holds: Holds | None = field(default=None, compare=False)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -81,7 +93,7 @@ class Column:
 
     @cached_property
     def is_short_vector(self) -> bool:
-        """Whether it holds a row of floats, such as a robot's joints, that is no frame."""
+        """Whether a row is a vector of floats, such as a robot's joints, and is not a frame."""
         return len(self.shape) == 1 and self.dtype.kind == "f" and not self.is_frame
 
     @cached_property
@@ -98,13 +110,13 @@ class Column:
         return math.prod(self.shape) * self.dtype.itemsize
 
     def absent(self, rows: int) -> NDArray[Any]:
-        """Rows that hold no value: NaN, -1 or None, or zero in a type that has none of them."""
+        """Make rows that hold no value: NaN, -1 or None, or zero if the type has none of those."""
         filler = {"f": np.nan, "i": -1, "O": None}.get(self.dtype.kind, 0)
         # Where an env gave no mask, it forbade nothing.
         return np.full((rows, *self.shape), self.role == "legal" or filler, self.dtype)
 
 
-# What comes with each observation, the first included.
+# These columns have a value for every observation, including the first.
 OBSERVATION_EXTRAS = (
     Column("tick", "int64", per_observation=True),
     Column("wall_time", "float64", per_observation=True),
@@ -132,7 +144,8 @@ STEP_NOTES = (
     Column("help_asked", "bool", is_optional=True),
     Column("seen_step", "int64", is_optional=True),
     Column("goal", "json", is_optional=True),
-    Column("human_touched", "int8", is_optional=True),  # 1 or 0. A bool could not be absent.
+    # It is 1 or 0, because a bool column has no value that means absent.
+    Column("human_touched", "int8", is_optional=True),
 )
 
 CAPTION = Column("caption", "text")  # Made from the captions in the record.

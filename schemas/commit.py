@@ -9,7 +9,7 @@ from demoreel.schemas.layers import Attachment
 from demoreel.schemas.places import Checksum, File, Id, Place, Steps
 from demoreel.schemas.spec import Spec
 
-FORMAT = 2  # The store format's version, which is apart from the package's.
+FORMAT = 2  # The store format's version, which is independent of the package's.
 
 Operation = Literal[
     "create", "record", "recover", "import", "convert", "merge", "render",
@@ -19,21 +19,23 @@ Operation = Literal[
 
 
 class Shard(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """An immutable folder of episodes, which lie one after another in its columns."""
+    """An immutable folder of episodes. Its columns hold the episodes one after another."""
 
     id: Id
     episodes: tuple[EpisodeRecord, ...]
-    files: dict[str, File]  # By path within the folder.
-    # In a video column, each episode begins at a multiple of this, so that it shares no group.
+    files: dict[str, File]  # The key is the file's path within the folder.
+    # In a video column, each episode begins at a multiple of this, so no two episodes share a group
+    # of frames.
     group: Annotated[int, msgspec.Meta(ge=1)] = 1
-    total_rewards: tuple[float | None, ...] = ()  # Of each episode's stored steps, where known.
+    # Each episode's total reward over its stored steps, where that is known.
+    total_rewards: tuple[float | None, ...] = ()
 
 
 class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """All that a later commit can change about an episode. Its last edit stands.
+    """The facts of an episode that a later commit can change. The latest edit decides them.
 
-    In the log it may be short. `task` and `success` stay as they are if they are left out. With
-    `uncaptioned`, those captions are removed from the episode's, and `captions` are added to them.
+    The log may hold a short form. If `task` or `success` is left out, it keeps its value. If
+    `uncaptioned` is given, those captions are removed from the episode and `captions` are added.
     """
 
     id: Id
@@ -49,7 +51,7 @@ class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     offset: Steps = 0
     trimmed_end: Steps = 0
     relabelled: dict[str, Any] = {}
-    place: Place | None = None  # It stays where it is, unless this is given.
+    place: Place | None = None  # The episode moves only if this is given.
 
     @property
     def recorded_length(self) -> int:
@@ -57,7 +59,7 @@ class Edit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Change(msgspec.Struct, frozen=True):
-    """What a commit did to an episode. The commit's time and version name it in every copy."""
+    """What a commit did to an episode. Its time and version identify it in every copy."""
 
     time: float
     version: int
@@ -66,7 +68,7 @@ class Change(msgspec.Struct, frozen=True):
 
 
 class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One change to a store. The first gives the spec."""
+    """One change to a store. A store's first commit gives its spec."""
 
     format: int
     version: Annotated[int, msgspec.Meta(ge=1)]
@@ -75,17 +77,21 @@ class Commit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     summary: str | None = None
     spec: Spec | None = None
     add: tuple[Shard, ...] = ()
-    repack: tuple[Shard, ...] = ()  # Their episodes move there, and keep their facts and order.
-    records: tuple[EpisodeRecord, ...] = ()  # Of fuller copies, in place of those episodes' facts.
+    # Episodes move to these shards, and keep their facts and their order.
+    repack: tuple[Shard, ...] = ()
+    # These replace the records of episodes that a fuller copy has replaced.
+    records: tuple[EpisodeRecord, ...] = ()
     edits: tuple[Edit, ...] = ()
     layers: tuple[Attachment, ...] = ()
-    since: int | None = None  # The version at which a run began, if it may take several commits.
-    inherited: tuple[Change, ...] = ()  # Other stores' changes, which are now taken into account.
-    remove: tuple[Id, ...] = ()  # Shards that are then deleted, and that no later commit may name.
+    # For a run that may take several commits, the version at which it began.
+    since: int | None = None
+    # Changes from other stores that a merge has taken into account.
+    inherited: tuple[Change, ...] = ()
+    remove: tuple[Id, ...] = ()  # gc deletes these shards next, so no later commit may name them.
 
 
 class LogEntry(msgspec.Struct, frozen=True):
-    """A file in log/: a commit, under the checksum of its exact bytes."""
+    """A file in log/. It holds a commit, and the checksum of the commit's exact bytes."""
 
     checksum: Checksum
     commit: Commit

@@ -1,4 +1,4 @@
-"""Where a model runs."""
+"""Chooses the device on which a model runs."""
 
 import torch
 
@@ -6,7 +6,7 @@ from demoreel.schemas.errors import InputError
 
 
 def device_for(name: str | None) -> torch.device:
-    """By default a GPU, where there is one."""
+    """Return the named device. The default is a GPU if there is one."""
     if name is None:
         has_mps = torch.backends.mps.is_available()
         name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"

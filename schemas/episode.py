@@ -26,7 +26,7 @@ from demoreel.schemas.spec import Spec
 EndReason = Literal["terminated", "truncated", "interrupted", "error"]
 _PLAIN_FACTS = ("env_args", "reset_options", "start", "metadata")
 
-INFO = "info."  # How a key begins that is a number in the env's info.
+INFO = "info."  # A key with this prefix reads a number from the env's info.
 
 
 def checked_seed(seed: Any) -> int:
@@ -36,7 +36,13 @@ def checked_seed(seed: Any) -> int:
 
 
 class Caption(msgspec.Struct, frozen=True, order=True):
-    """A text for the steps from `start` up to `stop`."""
+    """A text that describes some steps of an episode.
+
+    Attributes:
+        start: The first step that it describes.
+        stop: The step after the last that it describes.
+        text: The caption's text.
+    """
 
     start: Steps
     stop: Steps
@@ -44,28 +50,70 @@ class Caption(msgspec.Struct, frozen=True, order=True):
 
 
 class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """The facts about one episode. Unknown ones are null."""
+    """The facts about one episode. A fact that is unknown is null.
+
+    Attributes:
+        id: The episode's id, which is 16 hex digits and never changes.
+        length: The number of steps that it shows.
+        mode: How it was played: "agent", "human" or "dagger".
+        task: The text of the task.
+        started_at: When it began, in Unix time.
+        env_id: The env's Gymnasium id.
+        env_args: The env's arguments that differ from the registered arguments.
+        wrappers: The class names of the env's wrappers, except those that `gymnasium.make` adds.
+        max_steps: The step limit that it was played under.
+        rules_version: The version of the env's rules.
+        ticks_per_step: The number of game ticks in a step.
+        fps: The number of steps in a second.
+        bridge: What a game behind a socket said about itself.
+        seed: The seed that the env was reset with.
+        reset_options: The options that the env was reset with.
+        start: Reset options that give the same beginning without the env's callbacks.
+        policy: The name of the policy that played.
+        expert: The name of the expert that played or gave labels.
+        human: The name of the human who played.
+        round: The DAgger round in which it was collected.
+        beta: The chance that the expert acted at each step, in DAgger.
+        parent_id: For a branch, the id of the episode that it branched from.
+        parent_step: The step at which it left its parent, counted before any trim.
+        imported_from: Where it was imported from.
+        lacks_final_observation: Whether its source lacked the observation after the last step.
+        lacks_actions: Whether it has only observations, as plain video does.
+        sparse_columns: The observation columns that are absent at some steps.
+        lossy_columns: The columns that have ever been through a lossy codec.
+        metadata: The user's own facts.
+        end_reason: Why it ended: "terminated", "truncated", "interrupted" or "error".
+        success: Whether it succeeded.
+        error: The message of the error that ended it.
+        tags: Its tags.
+        note: A curator's note.
+        captions: The captions of its steps.
+        offset: The number of stored steps that are hidden before its first step.
+        trimmed_end: The number of stored steps that are hidden after its last step.
+        withheld_steps: How many of the first hidden steps were published without observations.
+        relabelled: For "expert" and "rewards", if they were replaced: `by` what, `at` what time,
+            and over which `steps`.
+    """
 
     id: Id
-    length: Steps = 0  # In steps. There is one more observation.
+    length: Steps = 0
     mode: Mode = "agent"
     task: str | None = None
-    started_at: float | None = None  # Unix time
+    started_at: float | None = None
 
-    # How to make the env again. Values are in the form of `schemas.plain`.
+    # How to make the env again. The dicts are in the form of `schemas.plain`.
     env_id: str | None = None
-    env_args: dict[str, Any] = {}  # Those that differ from the registered ones.
-    wrappers: tuple[str, ...] = ()  # Class names of those that `gymnasium.make` does not add.
+    env_args: dict[str, Any] = {}
+    wrappers: tuple[str, ...] = ()
     max_steps: Count | None = None
     rules_version: str | None = None
     ticks_per_step: Count | None = None
-    fps: float | None = None  # Steps a second.
-    bridge: dict[str, Any] | None = None  # What a game behind a socket said of itself.
+    fps: float | None = None
+    bridge: dict[str, Any] | None = None
     seed: Annotated[int, msgspec.Meta(ge=0)] | None = None
     reset_options: dict[str, Any] | None = None
-    start: dict[str, Any] | None = None  # In their place, to do without the env's callbacks.
+    start: dict[str, Any] | None = None
 
-    # Who played, by name.
     policy: str | None = None
     expert: str | None = None
     human: str | None = None
@@ -73,26 +121,25 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     beta: float | None = None
 
     parent_id: Id | None = None
-    parent_step: Count | None = None  # Counted as the parent was recorded, before any trim.
+    parent_step: Count | None = None
     imported_from: str | None = None
-    lacks_final_observation: bool = False  # Its source did not have the one after the last step.
+    lacks_final_observation: bool = False
     lacks_actions: bool = False
-    sparse_columns: tuple[str, ...] = ()  # The observations that are absent at some step.
-    lossy_columns: tuple[str, ...] = ()  # Those that have ever been through a lossy codec.
-    metadata: dict[str, Any] = {}  # The user's own.
+    sparse_columns: tuple[str, ...] = ()
+    lossy_columns: tuple[str, ...] = ()
+    metadata: dict[str, Any] = {}
 
     end_reason: EndReason = "interrupted"
     success: bool | None = None
     error: str | None = None
 
-    # What curators have done.
     tags: tuple[str, ...] = ()
     note: str | None = None
     captions: tuple[Caption, ...] = ()
-    offset: Steps = 0  # Steps that are stored, but hidden, before the first.
-    trimmed_end: Steps = 0  # Likewise, after the last.
-    withheld_steps: Steps = 0  # The first hidden ones were published with no observations.
-    relabelled: dict[str, Any] = {}  # For "expert" and "rewards": `by` what, `at`, and `steps`.
+    offset: Steps = 0
+    trimmed_end: Steps = 0
+    withheld_steps: Steps = 0
+    relabelled: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
         if self.seed is not None:
@@ -105,72 +152,72 @@ class EpisodeRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def from_real_game(self) -> bool:
-        """The built-in world is the same whether or not it was served, and says so."""
+        """Whether a real game played it. A served built-in world reports its rules' version."""
         return self.bridge is not None and "rules_version" not in self.bridge
 
     @property
-    def steps_per_second(self) -> float | None:
-        """Its `fps`. None if neither its env, its source nor its writer gave a rate."""
-        return self.fps
-
-    @property
     def _first_own_step(self) -> int:
-        """Counted as recorded. The steps before it are a branch's copy of its parent's."""
+        """The first recorded step that is not a branch's copy of its parent's steps."""
         return 0 if self.imported_from else self.parent_step or 0
 
     @property
     def observation_count(self) -> int:
-        """One more than its steps, unless its source lacked the last."""
+        """The number of observations. It is `length` + 1, unless the last is missing."""
         return self.length + (not self.lacks_final_observation or self.trimmed_end > 0)
 
     @property
     def recorded_length(self) -> int:
-        """With the steps that are hidden."""
+        """The number of stored steps, including the hidden steps."""
         return self.offset + self.length + self.trimmed_end
 
 
-class Rows(Protocol):
-    """Where an episode's stored columns come from."""
+class RowSource(Protocol):
+    """Reads the stored columns of one episode."""
 
     def read(self, column: Column, start: int, stop: int) -> NDArray[Any]:
-        """A new array of those rows, verified. JSON stays text."""
+        """Read and verify a range of rows into a new array. JSON is left as text."""
 
     def present(self, column: Column, start: int, stop: int) -> NDArray[np.bool_]:
-        """Which of those rows hold a value."""
+        """Say which rows in a range hold a value."""
 
     def block_end(self, start: int) -> int:
-        """Where the block of rows ends that holds this one. A block fits in memory."""
+        """Return the end of the block of rows that holds this row. A block fits in memory."""
 
-    def of_layer(self, layer: Layer) -> "Rows":
-        """The same rows, of that layer's column."""
+    def of_layer(self, layer: Layer) -> "RowSource":
+        """Return a source of the same rows in a layer's column."""
 
     @property
     def total_reward(self) -> float | None:
-        """Of all the stored steps, if the log has it."""
+        """The total reward of all the stored steps, if the log has it."""
 
     def require_rows(self) -> None:
-        """Refuse a length that the stored columns do not bear out, before room is made for it."""
+        """Check that the shard has as many rows as the log says, before allocating for them."""
 
-    def at(self, offset: int) -> "Rows":
-        """The same, with that stored row as the first."""
+    def at(self, offset: int) -> "RowSource":
+        """Return a source whose row 0 is this stored row."""
 
 
 class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
-    """A stored episode of T = `len(episode)` steps and T + 1 observations.
+    """A stored episode, which has T = `len(episode)` steps and T + 1 observations.
 
     Row t holds observation t and what was done after seeing it. `episode["obs_rgb"]` reads a whole
-    column as a NumPy array, and `array` reads part of one. The facts are attributes, and so
-    are those that `annotate` has added. `layers` says what made each of those.
+    column as a NumPy array, and `array` reads part of a column. The episode's facts are its
+    attributes, including the facts that `annotate` has added. A fact that is unknown is None.
+
+    Attributes:
+        spec: The spaces and codecs of its store.
+        layers: The `Layer` of each column or fact that was computed later, by name.
     """
 
     spec: Spec
-    _rows: Rows
+    _rows: RowSource
     layers: Mapping[str, Layer] = {}
-    _plain: dict[str, Any] = {}  # The stored form of the facts that it shows as Python values.
+    # The stored form of the facts that its attributes show as Python values.
+    _plain: dict[str, Any] = {}
 
     @classmethod
     def _of(
-        cls, record: EpisodeRecord, spec: Spec, rows: Rows, layers: Mapping[str, Layer]
+        cls, record: EpisodeRecord, spec: Spec, rows: RowSource, layers: Mapping[str, Layer]
     ) -> "Episode":
         facts = msgspec.structs.asdict(record)
         plain = {name: facts[name] for name in _PLAIN_FACTS}
@@ -198,7 +245,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             if (layer := self.layers.get(name)) and not layer.recipe.type:
                 return from_plain(layer.value)
             if any(recipe.name == name and not recipe.type for recipe in self.spec.layers):
-                return None  # As any fact that is unknown.
+                return None  # Other episodes have this fact, and an unknown fact is None.
         raise AttributeError(f"An episode has no fact {name!r}. Columns are read as episode[key].")
 
     def __getitem__(self, key: str) -> NDArray[Any]:
@@ -206,7 +253,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
     @property
     def record(self) -> EpisodeRecord:
-        """The facts alone, as they are stored."""
+        """The episode's facts in their stored form, without its columns."""
         facts = {name: getattr(self, name) for name in EpisodeRecord.__struct_fields__}
         return EpisodeRecord(**facts | self._plain)
 
@@ -217,25 +264,25 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
     @property
     def labelling_model(self) -> str | None:
-        """The name of the model that gave it labels. None unless it is model-labelled."""
+        """The name of the model that labelled the episode, or None if it is not model-labelled."""
         return str(self._labelling.setting("model")) if self._labelling else None
 
     @property
     def total_reward(self) -> float | None:
-        """The sum of the rewards of the steps that it shows. None if they are unknown."""
+        """The sum of the rewards of the steps that it shows, or None if they are unknown."""
         if self.length == self.recorded_length and self._rows.total_reward is not None:
             return self._rows.total_reward
         return total_of(self["rewards"])
 
     @property
     def untrimmed(self) -> "Episode":
-        """With the steps that are hidden, and no captions."""
+        """The same episode with its hidden steps shown, and without its captions."""
         whole = {"length": self.recorded_length, "offset": 0, "trimmed_end": 0, "captions": ()}
         return msgspec.structs.replace(self, **whole, _rows=self._rows.at(0))
 
     @property
     def transitions(self) -> "Episode":
-        """The steps whose next observation is known, which as a rule is all."""
+        """The same episode, without a last step whose next observation is missing."""
         cut = self.length + 1 - self.observation_count
         shorter = {"length": self.length - cut, "trimmed_end": self.trimmed_end + cut}
         return msgspec.structs.replace(self, **shorter)
@@ -244,13 +291,21 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         return self.observation_count if column.per_observation else self.length
 
     def keys(self) -> list[str]:
-        """The names of its columns."""
+        """Return the names of the episode's columns."""
         return [key for key in self.spec.columns if key in self]
 
     def array(self, key: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
-        """Rows `start` to `stop` of a column, counted as in a slice.
+        """Read a range of a column's rows as a NumPy array.
 
-        The key "info.NAME" gives that number of each info, or NaN where an info lacks it.
+        Args:
+            key: The column's name. "info.NAME" reads the number NAME from each info, and gives NaN
+                where an info lacks it.
+            start: The first row. As in a slice, a negative number counts from the end.
+            stop: The row after the last. The default is the end of the column.
+
+        Example:
+            episode = demoreel.open("data/wood")[0]
+            frames = episode.array("obs_rgb", 10, 20)
         """
         if isinstance(key, str) and key.startswith(INFO):
             return self._numbers_in_info(key, start, stop)
@@ -267,7 +322,19 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         return self._parsed(key, values) if column.type == "json" else values
 
     def present(self, key: str, start: int = 0, stop: int | None = None) -> NDArray[np.bool_]:
-        """Which of those rows of a column hold a value. The others read as NaN, -1, None or 0."""
+        """Return a bool for each row of a column, which says whether the row holds a value.
+
+        A row that holds no value reads as NaN, -1, None or 0.
+
+        Args:
+            key: The column's name.
+            start: The first row.
+            stop: The row after the last. The default is the end of the column.
+
+        Example:
+            episode = demoreel.open("data/wood")[0]
+            print(episode.present("human_controls").any())
+        """
         column, start, stop = self._span(key, start, stop)
         if column.role == "observation" and key in self.sparse_columns:
             lists = self.array(ABSENT.name, start, stop)
@@ -283,9 +350,14 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         return self._rows_for(column).present(column, start, stop)
 
     def to_pandas(self, keys: str | Sequence[str] | None = None) -> Any:
-        """A DataFrame with a row for each step. A vector has a column for each of its values.
+        """Return a DataFrame with a row for each step. Each value of a vector gets a column.
 
-        By default it has every column that holds values, except pictures and other frames.
+        Args:
+            keys: The columns to include. The default is every column that holds values, except
+                pictures and other frames.
+
+        Example:
+            table = demoreel.open("data/wood")[0].to_pandas(["rewards", "label_controls"])
         """
         return notebooks().episode_table(self, keys and names_in("keys", keys, "rewards"))
 
@@ -304,7 +376,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
             layer if layer and fits and layer.covers(self.offset, self.offset + len(self)) else None
         )
 
-    def _rows_for(self, column: Column) -> Rows:
+    def _rows_for(self, column: Column) -> RowSource:
         if column.role != "layer":
             return self._rows
         if (layer := self._layer(column)) is None:
@@ -341,7 +413,7 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
     def _captions(self, start: int, stop: int) -> NDArray[Any]:
         texts = CAPTION.absent(stop - start)
-        # Where they overlap, the shortest says most.
+        # Where captions overlap, the shortest wins, because it is the most specific.
         for caption in sorted(self.captions, key=lambda caption: caption.start - caption.stop):
             texts[max(caption.start - start, 0) : max(caption.stop - start, 0)] = caption.text
         return texts
@@ -362,7 +434,8 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
         if column.role == "presence":
             return np.asarray(np.any(list(present.values()), axis=0))
         suffix = column.name.removeprefix("label")
-        if column.nbytes * (stop - start) > 2**24:  # One stored row shows if that shape is true.
+        # Read one row to verify the shape before allocating.
+        if column.nbytes * (stop - start) > 2**24:
             self.array(f"executed{suffix}", start, start + 1)
         label = column.absent(stop - start)
         for stream, rows in present.items():
@@ -374,11 +447,11 @@ class Episode(EpisodeRecord, frozen=True, kw_only=True, dict=True):
 
 
 def notebooks() -> ModuleType:
-    """It needs pandas and the video writer, so it lies above this folder, and loads when used."""
+    """Import the notebook module on first use. It needs packages that lie above this folder."""
     return import_module("demoreel.notebooks")
 
 
 def total_of(rewards: NDArray[Any]) -> float | None:
-    """Summed exactly, so that it is the same however the rows were grouped."""
+    """Sum rewards exactly, so that the total does not depend on how the rows were grouped."""
     is_known = len(rewards) and (np.abs(rewards) < 1e290).all()
     return math.fsum(rewards.tolist()) if is_known else None

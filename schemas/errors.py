@@ -8,11 +8,11 @@ DECODE_LABELS = "If these are label_actions, decode them first with store.spec.e
 
 
 class DemoreelError(Exception):
-    """The base of every error that demoreel raises on purpose."""
+    """The base class of every error that demoreel raises on purpose."""
 
 
 class InputError(DemoreelError, ValueError):
-    """An argument, action or observation cannot be used."""
+    """An argument, an action, an observation or a file cannot be used."""
 
 
 class UnknownKeyError(DemoreelError, KeyError):
@@ -22,7 +22,7 @@ class UnknownKeyError(DemoreelError, KeyError):
 
 
 class LackingError(UnknownKeyError):
-    """An episode lacks a column that `annotate` has given to others."""
+    """An episode lacks a column that `annotate` has added to other episodes."""
 
 
 class StoreError(DemoreelError):
@@ -34,7 +34,7 @@ class MismatchError(StoreError):
 
 
 class DamageError(StoreError):
-    """Stored bytes are missing, or differ from those that were written."""
+    """Stored bytes are missing, or differ from the bytes that were written."""
 
 
 class RolloutError(DemoreelError):
@@ -46,7 +46,7 @@ class SimulatorError(DemoreelError):
 
 
 def choices(wrong: object, known: Iterable[str], near: int = 1) -> str:
-    """The remedy for an unknown name: the nearest known ones, and all of them if they are few."""
+    """Suggest the known names that are nearest to a wrong name, and list them all if few."""
     names = list(known)
     nearest = difflib.get_close_matches(str(wrong), names, n=near)
     sentences = [f"Did you mean {' or '.join(map(repr, nearest))}?"] if nearest else []
@@ -56,16 +56,16 @@ def choices(wrong: object, known: Iterable[str], near: int = 1) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Someone else's exception, in one line."""
+    """Describe someone else's exception by its type and its message."""
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
 
 
 def some_of(names: Sequence[str], shown: int = 3) -> str:
-    """The first few, and how many more there are."""
+    """List the first few names, and say how many more there are."""
     more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more
 
 
 def counted(number: int, thing: str) -> str:
-    """As in "1 step" and "1,200 steps"."""
+    """Write a count with its noun, as in "1 step" and "1,200 steps"."""
     return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -9,11 +9,25 @@ from demoreel.schemas.plugins import installed
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
-    """Names the modules that read and write a format, so that they load only when it is used.
+    """Declares a file format, and names the modules that read and write it.
 
-    The `reader` has `find(folder)`, which picks the recordings among `folder.paths`, and
-    `read(path, writer)`, which adds one to a `demoreel.Writer`. The `writer` has `write(export,
-    **options)`, which writes the stores in `export.splits` to files at `export.path(name)`.
+    Register it as an entry point in the group `demoreel.formats`. The modules are imported only
+    when the format is used.
+
+    Args:
+        name: The name that users give as `format`.
+        reader: The module that imports the format. Its `find(folder)` picks the recordings among
+            `folder.paths`, and its `read(path, writer)` adds one recording to a `demoreel.Writer`.
+        writer: The module that exports the format. Its `write(export, **options)` writes the stores
+            in `export.splits` to files at `export.path(name)`.
+        import_options: The names of the import options that the reader supports, such as "size".
+        export_options: The names of the options that the writer takes.
+        marks: Patterns of paths that identify the format, so that other commands can suggest an
+            import.
+        is_last_resort: Look for this format only if no other format is found.
+
+    Example:
+        FORMAT = demoreel.schemas.Format(name="tiny", reader="tiny.reader", marks=("*.tiny",))
     """
 
     name: str
@@ -21,13 +35,13 @@ class Format:
     writer: str | None = None
     import_options: tuple[str, ...] = ()
     export_options: tuple[str, ...] = ()
-    marks: tuple[str, ...] = ()  # Patterns of paths that a folder in this format has.
-    is_last_resort: bool = False  # It is looked for only where no other format is found.
+    marks: tuple[str, ...] = ()
+    is_last_resort: bool = False
 
 
 @cache
 def installed_formats() -> dict[str, Format]:
-    """In the order in which they are looked for."""
+    """Map each format's name to the format, in the order in which detection tries them."""
     found: dict[str, Format] = {}
     for each in installed("demoreel.formats", Format):
         found.setdefault(each.name, each)
@@ -35,7 +49,7 @@ def installed_formats() -> dict[str, Format]:
 
 
 def looks_importable(path: Path) -> bool:
-    """By a glance at a file's name or a folder's first levels, for a hint."""
+    """Guess from file names alone whether a path holds another tool's data, to give a hint."""
     marks = [mark for each in installed_formats().values() for mark in each.marks]
     if path.is_file():
         return any(map(path.match, marks))

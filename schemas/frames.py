@@ -1,4 +1,4 @@
-"""The settings of frame codecs, and which observations a lossy one may touch."""
+"""The settings of frame codecs, and the rules for which observations a lossy codec may store."""
 
 import math
 from collections.abc import Sequence
@@ -22,18 +22,28 @@ _BUILT_IN = ("lossless", "lz4", "none")
 # Up to 256x256 in RGB, LZ4 loads three times as fast, and a disk holds many hours either way.
 _MOST_SMALL_BYTES = 3 * 256 * 256
 _MOST = {"quality": 100, "group": 250}
-_LONGEST_SIDE = 16_384  # x264's limit
+_LONGEST_SIDE = 16_384  # This is x264's limit.
 _FEWEST_PIXELS = 256  # A smaller grid is symbols rather than a photo, and would not shrink.
 
 
 @dataclass(frozen=True, kw_only=True)
 class FrameCoder:
-    """Offers a frame codec, as an entry point in the group `demoreel.frame_codecs`.
+    """Declares a frame codec, and names the class that encodes and decodes with it.
 
-    `coder` is "MODULE:CLASS". The class is made from a `FrameCodec` and a frame's shape. Its
-    `encode(frames)` gives the bytes of a chunk for each group of frames. Its `decode(chunk, frame,
-    out)` fills `out` with one frame of a chunk, which is followed by four bytes of checksum.
-    `quality` and `group` are the defaults of those settings, if the codec has them.
+    Register it as an entry point in the group `demoreel.frame_codecs`.
+
+    Args:
+        name: The name that users give as `frames`.
+        coder: The class, as "MODULE:CLASS". demoreel makes an instance from a `FrameCodec` and a
+            frame's shape. Its `encode(frames)` yields the bytes of a chunk for each group of
+            frames. Its `decode(chunk, frame, out)` decodes one frame into `out`, from a chunk that
+            ends in four bytes of checksum.
+        is_exact: Whether decoding gives back exactly the frames that were encoded.
+        quality: The default quality, if the codec has that setting.
+        group: The default number of frames in a chunk, if the codec has that setting.
+
+    Example:
+        DEFLATE = demoreel.schemas.FrameCoder(name="deflate", coder="tiny:Deflate", is_exact=True)
     """
 
     name: str
@@ -50,13 +60,21 @@ def frame_coders() -> dict[str, FrameCoder]:
 
 
 class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """How a store keeps its frames. `demoreel.frame_codec` makes one."""
+    """How a store keeps its frames. `demoreel.frame_codec` makes a `FrameCodec`.
+
+    Attributes:
+        name: The codec's name.
+        quality: The quality from 1 to 100, if the codec has that setting.
+        group: The number of frames in a chunk.
+        columns: The columns that the codec applies to. The other columns are stored exactly.
+        predicted: The other columns that use the "predicted" codec instead of LZ4.
+    """
 
     name: str
     quality: int | None = None
-    group: int = 1  # Frames in a chunk.
-    columns: tuple[str, ...] | None = None  # Those that it applies to. The rest are exact.
-    predicted: tuple[str, ...] = ()  # Of the rest, those that take that codec and not LZ4.
+    group: int = 1
+    columns: tuple[str, ...] | None = None
+    predicted: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for setting, most in _MOST.items():
@@ -77,7 +95,7 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def why_missing(self) -> str | None:
-        """None if the codec is installed."""
+        """A sentence that says that the codec is not installed, or None if it is installed."""
         if self.name in _BUILT_IN or self.name in frame_coders():
             return None
         return f"The frame codec {self.name!r} is not installed. Install the package that has it."
@@ -105,7 +123,7 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.columns or () if self.name == "none" else ()
 
     def applied_to(self, observations: Sequence[Leaf]) -> Self:
-        """With its columns chosen, or checked."""
+        """Return a copy whose columns are chosen from these observations, or checked."""
         if self.name in ("lossless", "lz4"):
             return msgspec.structs.replace(self, columns=None)
         suits, usual, takes = _EXACT if self.is_exact or self.why_missing else _LOSSY
@@ -123,17 +141,17 @@ class FrameCodec(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return msgspec.structs.replace(self, columns=tuple(chosen))
 
     def for_new_store(self, observations: Sequence[Leaf]) -> Self:
-        """With the large pictures that it does not apply to predicted, unless it is "lz4"."""
+        """Return a copy that stores its other large pictures as "predicted", unless it is "lz4"."""
         large = (leaf.column("obs") for leaf in observations if _is_large_picture(leaf))
         own = [name for name in large if self.name != "lz4" and name not in (self.columns or ())]
         return msgspec.structs.replace(self, predicted=tuple(own))
 
     def is_choice(self, other: "FrameCodec") -> bool:
-        """Whether a user would ask for the two in the same words."""
+        """Say whether a user would ask for the two codecs with the same arguments."""
         return self.encodes_as(other) and self.columns == other.columns
 
     def encodes_as(self, other: "FrameCodec") -> bool:
-        """Whether the two make the same chunks of a column that both apply to."""
+        """Say whether the two codecs make the same chunks from a column that both apply to."""
         return (self.name, self.quality, self.group) == (other.name, other.quality, other.group)
 
     def for_column(self, name: str) -> "FrameCodec":
@@ -155,15 +173,24 @@ def frame_codec(
     group: int | None = None,
     columns: Sequence[str] | None = None,
 ) -> FrameCodec:
-    """Choose how frames are kept: "lossless", "jpeg", "video", which is H.264, or "none".
+    """Make a frame codec with settings, to give as `frames` when you create a store.
 
-    "lossless" takes "lz4" for small frames and "predicted" for large ones, and either can be named
-    for all. "source" is what an import keeps its source's video in.
+    Args:
+        name: "lossless", "jpeg", "video" for H.264, or "none". "lossless" uses "lz4" for small
+            frames and "predicted" for large frames, and you can name either to use it for all.
+            "none" keeps only a checksum of each frame, so it suits envs that replay, whose frames
+            `render` can draw again. "source" is the codec in which an import keeps its source's
+            video.
+        quality: The quality of a lossy codec, from 1 to 100. The default is 90 for "jpeg" and 70
+            for "video".
+        group: For "video", the number of frames from one key frame to the next. The default is 4.
+            Longer groups take less space, but are slower to read at random.
+        columns: The columns that the codec applies to. For a lossy codec, the default is the RGB
+            pictures that hold photos.
 
-    `quality` is from 1 to 100. A "video" `group` is the frames from one key frame to the next:
-    longer is smaller, and slower to read at random. A lossy codec applies to `columns`, by default
-    the RGB pictures that hold photos. "none" keeps only a checksum of each frame, and is for envs
-    that replay, whose frames `render` can draw again.
+    Example:
+        jpeg, env = demoreel.frame_codec("jpeg", quality=80), gym.make("demoreel/Wood-v0")
+        demoreel.collect_episodes(env, "data/small", policy="random", max_steps=9, frames=jpeg)
     """
     known = [*_BUILT_IN, *sorted(frame_coders())]
     if not isinstance(name, str) or name not in known:
@@ -218,7 +245,8 @@ def _can_be_lossy(leaf: Leaf) -> bool:
 
 LOSSLESS = FrameCodec(name="lossless")
 
-# What a kind of codec can apply to, what it does by default, and the first of those in words.
+# For each kind of codec: a test of the leaves that it can store, a test of the leaves that it
+# stores by default, and the first test in words.
 _LOSSY = (
     _can_be_lossy,
     is_photo,

@@ -1,4 +1,4 @@
-"""The keys of an env's `info` that have a meaning here. The whole of it is stored as well."""
+"""Reads the keys of an env's `info` that demoreel understands. All of `info` is stored too."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from demoreel.schemas.leaves import as_numbers
 from demoreel.schemas.plain import to_json
 
-CHANGED = "changed_by_callbacks"  # The fields, such as "rewards", that are not the env's own.
+CHANGED = "changed_by_callbacks"  # Lists the fields, such as "rewards", that a callback changed.
 OVERRULED = "controls_overruled"  # True if a callback changed the controls of the action.
-ALSO_OBSERVED = "also_observed"  # Parts of the observation that its space lacks, kept here instead.
-_MAPPINGS = (dict, Mapping)  # Asking the first is far quicker.
-# As Gymnasium, its releases before 1.0, and Stable-Baselines3 name it.
+ALSO_OBSERVED = "also_observed"  # Holds the parts of the observation that its space lacks.
+_MAPPINGS = (dict, Mapping)  # Testing for dict first is far quicker.
+# These are the names in Gymnasium, in Gymnasium before 1.0, and in Stable-Baselines3.
 _FINAL_OBSERVATIONS = ("final_obs", "final_observation", "terminal_observation")
 _STEP_KEYS = ("commands", "commands_after", "events", "reward_terms")
 
@@ -30,7 +30,7 @@ def step_extras(info: Any) -> dict[str, Any]:
 
 
 def success_of(info: Any) -> bool | None:
-    info = _get(info, "final_info") or info  # Of an env that has reset itself.
+    info = _get(info, "final_info") or info  # An env that reset itself puts the last info there.
     for key in ("is_success", "success"):
         if type(said := _get(info, key)) is bool:
             return said
@@ -48,7 +48,7 @@ def achievements_of(info: Any) -> dict[str, bool]:
 
 
 def before_own_reset(info: Any) -> tuple[Any, Any] | None:
-    """The last observation and info of an env that has reset itself within its last step."""
+    """Return the last observation and info of an env that reset itself in its last step."""
     for key in _FINAL_OBSERVATIONS:
         if (final := _get(info, key)) is not None:
             return final, _get(info, "final_info") or {k: v for k, v in info.items() if k != key}
@@ -56,7 +56,7 @@ def before_own_reset(info: Any) -> tuple[Any, Any] | None:
 
 
 def backend_error_of(info: Any) -> str | None:
-    """Some envs answer their simulator's failure with a last step that looks like a death."""
+    """Return the simulator's failure, which some envs report in a step that looks like a death."""
     said = _get(info, "backend_error")
     if isinstance(said, bool | np.bool_):
         return "The simulator failed." if said else None
@@ -64,14 +64,14 @@ def backend_error_of(info: Any) -> str | None:
 
 
 def human_action_of(info: Any) -> Mapping[str, Any] | None:
-    """What a human did at a backend's own window, by name, if they were in control."""
+    """Return what a human did at the game's own window, if the human was in control."""
     played = _get(info, "human_action")
     by_human = isinstance(played, Mapping) and _get(info, "control_source") == "human"
     return played if by_human else None
 
 
 def numbers_at(info: Any, path: str) -> NDArray[Any] | None:
-    """The numbers under a key, or under keys with dots between them."""
+    """Return the numbers under a key, or under a path of keys that are joined by dots."""
     key, _, rest = path.partition(".")
     if (value := _get(info, path)) is not None:
         return as_numbers(value)

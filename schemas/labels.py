@@ -1,4 +1,4 @@
-"""Whose controls are the label at each step. Labels are never stored, but follow from this rule."""
+"""Decides whose controls are the label at each step. Labels are computed, and never stored."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 Mask = NDArray[np.bool_]
 
-_LATCHED = ("gripper", "base_mode")  # For robots' stores that have no scheme.
+_LATCHED = ("gripper", "base_mode")  # In a robot's store with no scheme, these keep their values.
 
 
 def labelled_steps(episode: "Episode") -> dict[str, Mask]:
-    """Map each stream to the steps at which it is the label. No step has two.
+    """Map each stream to the steps at which it is the label. No step has two labels.
 
-    The hidden steps are looked at too, so that a trim changes no label.
+    The rule looks at the hidden steps too, so that a trim changes no label.
     """
     whole, first = episode.untrimmed, episode._first_own_step
     human, expert = whole["human_action_present"], whole["expert_action_present"]
@@ -40,7 +40,7 @@ def labelled_steps(episode: "Episode") -> dict[str, Mask]:
 
 
 def mode_without_tail(episode: "Episode") -> Mode:
-    """The mode under which its labels stay, once the hidden steps at its end are cut off."""
+    """Return the mode that keeps the episode's labels if its hidden last steps are cut off."""
     if not episode.trimmed_end:
         return episode.mode
     whole, first = episode.untrimmed, episode._first_own_step
@@ -52,19 +52,19 @@ def mode_without_tail(episode: "Episode") -> Mode:
 
 
 def _after_letting_go(episode: "Episode", in_control: Mask) -> Mask:
-    """The steps from a person's last input until control went back. An earlier pause is meant."""
+    """Find the steps between a person's last input and the hand-back. Earlier pauses are meant."""
     noted = episode["human_touched"]
     touched = noted > 0
     if (unknown := in_control & (noted < 0)).any():
         touched[unknown] = _touches_in_controls(episode)[unknown]
-    # A quiet step belongs to the nearest step after it that is a touch, or is not theirs.
+    # The next step that has input, or that is not the person's, decides about a quiet step.
     deciding = np.flatnonzero(np.append(touched | ~in_control, True))
     following = deciding[deciding.searchsorted(np.arange(len(episode)))]
     return np.asarray(in_control & ~np.append(touched & in_control, False)[following])
 
 
 def _touches_in_controls(episode: "Episode") -> Mask:
-    """For steps that do not say whether the person touched anything. If in doubt, they did."""
+    """Infer from the controls which steps had input. A step that is in doubt counts as input."""
     spec = episode.spec
     controls = [episode[leaf.column("human_controls")] for leaf in spec.control_leaves]
     if spec.scheme and not spec.idle_action:
@@ -77,7 +77,7 @@ def _touches_in_controls(episode: "Episode") -> Mask:
 
 
 def _is_keyless(episode: "Episode", controls: NDArray[Any]) -> Mask:
-    """Whether each step's controls are what the play page gives a Box with no key down."""
+    """Find the steps whose controls are what the play page gives a Box when no key is down."""
     space, names = episode.spec.action_space, episode.spec.action_names
     assert isinstance(space, Box)
     same = (controls == np.clip(0, *space.bounds())).reshape(len(controls), -1)
@@ -88,7 +88,10 @@ def _is_keyless(episode: "Episode", controls: NDArray[Any]) -> Mask:
 
 
 def _relabelled(episode: "Episode") -> Mask:
-    """Format 1 let an undo show steps that a relabelling had not reached. Those have old labels."""
+    """Find the steps whose expert labels are current.
+
+    In format 1, an undo could show steps that a relabelling had not reached, with their old labels.
+    """
     steps = np.arange(len(episode))
     match episode.relabelled.get("expert"):
         case {"steps": [int(start), int(stop)]} if not episode.imported_from:
@@ -97,6 +100,6 @@ def _relabelled(episode: "Episode") -> Mask:
 
 
 def stretches(mask: Mask, least: int = 1) -> list[tuple[int, int]]:
-    """The start and stop of each run of true that has at least that length."""
+    """Return the start and stop of each run of true values that is at least `least` long."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
     return [(start, stop) for start, stop in edges.tolist() if stop - start >= least]

@@ -13,14 +13,14 @@ from demoreel.schemas.places import Id, Place, Steps
 from demoreel.schemas.schemes import Scheme
 from demoreel.schemas.spaces import Dtype, Shape, Space
 
-# The layers of a model's labels. The second is only for a codec that keeps actions as given.
+# The layers that hold a model's labels. MODEL_ACTIONS is only for a codec that keeps actions.
 MODEL_CONTROLS, MODEL_ACTIONS = "model_controls", "model_actions"
 MODEL_CONFIDENCE = "model_confidence"
 MODEL_LAYERS = MODEL_CONTROLS, MODEL_ACTIONS, MODEL_CONFIDENCE
 
 if TYPE_CHECKING:
     StoredCodec = ActionCodec | None
-else:  # Its name says which class to read it as, so msgspec leaves that to `from_stored`.
+else:  # A codec's name decides its class, so msgspec leaves the decoding to `from_stored`.
     _NAMED = {"type": ["object", "null"], "required": ["name"]}
     StoredCodec = Annotated[Any, msgspec.Meta(extra_json_schema=_NAMED)]
 
@@ -40,21 +40,22 @@ class ActionSpec(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
-    """What made a layer, and what kind it is. All the layers of one run have the same."""
+    """What computed a layer, and the layer's type. All the layers of one run share a recipe."""
 
     name: str
     by: str  # The function's name.
-    digest: str  # Of its code and its constants.
+    digest: str  # A hash of the function's code and constants.
     at: float  # When the run began, in Unix time.
     type: Dtype | Literal["text"] | None = None  # None for a fact.
     shape: Shape = ()
     per_observation: bool = False
     holds: Holds | None = None
-    settings: tuple[tuple[str, str | int], ...] = ()  # By name, such as a model and its camera.
-    actions: ActionSpec | None = None  # For a model's labels, what they are labels of.
+    # Pairs of a name and a value, such as the model and the camera.
+    settings: tuple[tuple[str, str | int], ...] = ()
+    actions: ActionSpec | None = None  # For a model's labels, the actions that they stand for.
 
     def setting(self, name: str) -> Any:
-        """The value of one of its `settings`, or None."""
+        """Return the value of one of its `settings`, or None."""
         return dict(self.settings).get(name)
 
     @cached_property
@@ -68,20 +69,25 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 
 
 class Layer(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One episode's. Its `steps` are counted as recorded, so it follows trims."""
+    """A column or a fact that was computed for one episode after it was recorded.
+
+    Attributes:
+        steps: The start and the stop of the steps that it covers. They are counted before any trim,
+            so the layer stays valid when the episode is trimmed.
+    """
 
     recipe: Recipe
     steps: tuple[Steps, Steps]
-    value: Any = None  # A fact's, in the form of `schemas.plain`.
-    place: Place | None = None  # A column's. It has one row more than it has steps.
-    basis: str = ""  # A digest of the clicks, or whatever else it came from that can be edited.
+    value: Any = None  # A fact's value, in the form of `schemas.plain`.
+    place: Place | None = None  # Where a column is stored. It has one more row than steps.
+    basis: str = ""  # A hash of the editable input that it came from, such as the clicks.
 
     def covers(self, start: int, stop: int) -> bool:
         return self.steps[0] <= start and stop <= self.steps[1]
 
 
 class Attachment(msgspec.Struct, frozen=True):
-    """Gives an episode a layer, in place of any of that name. None takes it away."""
+    """Gives an episode a layer, which replaces any layer of that name. None removes the layer."""
 
     id: Id
     name: str

@@ -1,4 +1,4 @@
-"""Nested observations and actions, taken apart into one value a column and put together again."""
+"""Takes nested observations and actions apart into leaves, and puts them together again."""
 
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 @dataclass(frozen=True)
 class Leaf:
-    """A part of a space that has no parts of its own."""
+    """A part of a space that has no parts of its own. Each leaf is stored as one column."""
 
     path: tuple[str | int, ...]
     space: LeafSpace
@@ -29,7 +29,7 @@ class Leaf:
 
     @cached_property
     def holds(self) -> Holds:
-        """As declared, or else by its name and its type."""
+        """What its pictures hold, as declared or else as its name and type suggest."""
         if known := self.declared or suggested_by(self.name):
             return known
         space = self.space
@@ -46,15 +46,15 @@ class Leaf:
         return prefix + self._suffix
 
     def root(self, prefix: str) -> str:
-        """The column of the outermost key that it lies under."""
+        """Return the column name of the outermost key above this leaf."""
         return "_".join((prefix, *map(str, self.path[:1])))
 
     def picked(self, observation: Any) -> Any:
-        """This leaf's part of an observation, as it is."""
+        """Return this leaf's part of an observation, unchanged."""
         return self._pick(observation, "observation")
 
     def observed(self, observation: Any) -> Value:
-        """This leaf's part of an observation, in the declared type. Nothing is ever rounded."""
+        """Return this leaf's part of an observation in the declared type, without rounding."""
         value = self._pick(observation, "observation")
         if type(value) is np.ndarray and (value.dtype, value.shape) == self._layout:
             return value
@@ -77,7 +77,7 @@ class Leaf:
         return cast
 
     def acted(self, action: Any) -> Value:
-        """A copy of this leaf's part of an action. Floats are rounded to the declared type."""
+        """Copy this leaf's part of an action. Floats are rounded to the declared type."""
         value, space = self._pick(action, "action"), self.space
         if isinstance(space, Text):
             return self._text(value, "action")
@@ -89,7 +89,7 @@ class Leaf:
             if not np.isfinite(cast).all():
                 raise InputError(f"{self._name('action')} must be finite, but it is {array}.")
             if array.dtype.kind != "f" and self.is_outside(cast):
-                raise self._outside(array)  # A level's number, which the env would just clip.
+                raise self._outside(array)  # It is probably a label, which the env would just clip.
             return cast
         # Envs commonly clip a Box action, so only the discrete spaces are held to their bounds.
         outside = not isinstance(space, Box) and self.is_outside(cast)
@@ -98,7 +98,7 @@ class Leaf:
         return cast
 
     def widened_for(self, observation: Any) -> LeafSpace:
-        """Its space, in a wider float type if that is what the env really gives."""
+        """Return its space, with a wider float type if the env really gives that type."""
         space, given = self.space, as_numbers(self._pick(observation, "observation"))
         if isinstance(space, Box) and given is not None and given.dtype.kind == "f":
             wider = msgspec.structs.replace(space, dtype=given.dtype.name)
@@ -129,7 +129,7 @@ class Leaf:
         )
 
     def _is_few_counts(self, value: Any) -> bool:
-        """Whether it is a short array of whole numbers for a space of floats, as many envs give."""
+        """Say whether it is a short array of integers for a space of floats, as many envs give."""
         if type(value) is not np.ndarray or value.dtype.kind != "i" or value.size > 256:
             return False
         return self._layout in ((_FLOAT32, value.shape), (_FLOAT64, value.shape))
@@ -174,7 +174,7 @@ def leaves(space: Space, path: tuple[str | int, ...] = ()) -> tuple[Leaf, ...]:
 
 
 def require_declared(space: Space, observation: Any, name: str = "The observation") -> None:
-    """A part that the space lacks would have no column."""
+    """Refuse an observation with a part that its space lacks, since that part has no column."""
     parts: dict[Any, Space]
     if isinstance(space, Dict) and isinstance(observation, Mapping):
         parts, given = dict(space.items), observation.keys()
@@ -193,7 +193,7 @@ def require_declared(space: Space, observation: Any, name: str = "The observatio
 
 
 def can_hold(wide: LeafSpace | None, narrow: LeafSpace | None) -> bool:
-    """Whether they are equal, but that the first may have a wider float type."""
+    """Say whether two spaces are equal, except that the first may have a wider float type."""
     if isinstance(wide, Box) and isinstance(narrow, Box) and narrow.dtype.startswith("float"):
         wider = wide.dtype in ("float32", "float64") and wide.dtype > narrow.dtype
         narrow = msgspec.structs.replace(narrow, dtype=wide.dtype) if wider else narrow
@@ -201,7 +201,7 @@ def can_hold(wide: LeafSpace | None, narrow: LeafSpace | None) -> bool:
 
 
 def with_leaves(space: Space, parts: Iterator[LeafSpace]) -> Space:
-    """The same nesting, with these as its leaves."""
+    """Return a space with the same nesting, and with these parts as its leaves."""
     if isinstance(space, Dict):
         return Dict(tuple((key, with_leaves(part, parts)) for key, part in space.items))
     if isinstance(space, Tuple):
@@ -210,7 +210,7 @@ def with_leaves(space: Space, parts: Iterator[LeafSpace]) -> Space:
 
 
 def assemble(space: Space, values: Sequence[Any]) -> Any:
-    """A fresh nested value from one value a leaf, in the form that envs expect."""
+    """Build a new nested value, in the form that envs expect, from a value for each leaf."""
     return _assemble(space, iter(values))
 
 
@@ -228,11 +228,12 @@ def _assemble(space: Space, values: Iterator[Any]) -> Any:
 
 
 def as_numbers(value: Any) -> NDArray[Any] | None:
-    """An array, list, number or torch tensor as an array; None if it is anything else."""
+    """Convert an array, a list, a number or a tensor to an array. Return None for all else."""
     try:
         if hasattr(value, "detach"):
             value = value.detach().cpu()
-            value = value.float() if "bfloat" in str(value.dtype) else value  # NumPy has none.
+            # NumPy lacks bfloat16.
+            value = value.float() if "bfloat" in str(value.dtype) else value
         array = np.asarray(value)
     except (ValueError, TypeError, AttributeError, RuntimeError):
         return None

@@ -1,4 +1,4 @@
-"""Which actions are legal: a flag for each choice of a Discrete or MultiDiscrete space."""
+"""Masks of legal actions, with a flag for each choice of a Discrete or MultiDiscrete space."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -17,32 +17,34 @@ Mask = NDArray[np.bool_]
 
 
 def choice_counts(space: Space) -> tuple[int, ...]:
-    """Of each component of an action. A space that cannot be masked has none."""
+    """Count the choices in each component of an action. Return () if it cannot be masked."""
     if isinstance(space, MultiDiscrete) and len(space.shape) == 1:
         return tuple(np.broadcast_to(np.array(space.nvec), space.shape).tolist())
     return (space.n,) if isinstance(space, Discrete) else ()
 
 
 def mask_in(info: Any, counts: Sequence[int]) -> Mask | None:
-    """A copy of it, with the components end to end. None if there is none that fits."""
+    """Copy the mask from an info, with its components joined. Return None if no mask fits."""
     given = info.get(ACTION_MASK) if isinstance(info, Mapping) else None
     if given is None:
         return None
-    if isinstance(given, tuple | list) and len(given) == len(counts):  # As Gymnasium's `sample`.
+    # Gymnasium's `sample` takes masks in this form.
+    if isinstance(given, tuple | list) and len(given) == len(counts):
         parts = [as_numbers(part) for part in given]
         if [None if part is None else part.shape for part in parts] == [(n,) for n in counts]:
             given = np.concatenate(given)
     flags = as_numbers(given)
     if counts and flags is not None and flags.shape == (sum(counts),):
         mask = flags.astype(bool)
-        if flags.dtype == bool or (mask == flags).all():  # Not logits, where 0 means legal.
+        # This rules out logits, where 0 means legal.
+        if flags.dtype == bool or (mask == flags).all():
             return mask
     _warn_of_misfit(sum(counts))
     return None
 
 
 def playable(mask: Mask, counts: Sequence[int]) -> list[Mask]:
-    """For each component. An action must still be given at a dead end, so there any will do."""
+    """Split a mask by component. If a component has no legal choice, allow all its choices."""
     parts = np.split(mask, np.cumsum(counts[:-1], dtype=int))
     return [part if part.any() else ~part for part in parts]
 

@@ -18,7 +18,7 @@ LEAST_CONFIDENCE = "least_confidence"  # A setting of the recipe.
 
 
 def labelling_of(episode: "Episode") -> Recipe | None:
-    """Find the run whose labels the episode has, if it has a model's."""
+    """Return the recipe of the episode's model labels, or None if it has no such labels."""
     if not (episode.lacks_actions and MODEL_CONTROLS in episode and MODEL_CONFIDENCE in episode):
         return None
     recipe = episode.layers[MODEL_CONTROLS].recipe
@@ -27,7 +27,7 @@ def labelling_of(episode: "Episode") -> Recipe | None:
 
 
 def model_labelled(episode: "Episode") -> NDArray[np.bool_]:
-    """Find the steps, of those that it shows, that a model was sure enough of."""
+    """Find the shown steps at which the model was confident enough to give a label."""
     if not (recipe := episode._labelling):
         return np.zeros(len(episode), bool)
     confidence = episode[MODEL_CONFIDENCE]
@@ -65,7 +65,7 @@ def unpacked(spec: Spec, rows: NDArray[Any]) -> list[NDArray[Any]]:
 
 
 def as_recorded(column: Column, rows: int) -> NDArray[Any]:
-    """Give a model's layer for an episode that has actions: no guess, and nothing in doubt."""
+    """Fill a model's layer for an episode with recorded actions: no guess, and full confidence."""
     return np.ones(rows, column.dtype) if column.name == MODEL_CONFIDENCE else column.absent(rows)
 
 

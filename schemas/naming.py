@@ -1,4 +1,4 @@
-"""Matches vectors by the names of their parts, where two datasets have them in other orders."""
+"""Matches the values of vectors by name, for two datasets that order them differently."""
 
 from typing import Any
 
@@ -8,11 +8,11 @@ from demoreel.schemas.leaves import Leaf, with_leaves
 from demoreel.schemas.spaces import Box, LeafSpace
 from demoreel.schemas.spec import Spec
 
-Orders = dict[str, list[int]]  # By column, the index that puts its values in the other order.
+Orders = dict[str, list[int]]  # For each column, the indices that reorder its values.
 
 
 def orders_between(spec: Spec, like: Spec) -> Orders:
-    """For each of the first's vectors of floats that has the second's names in another order."""
+    """Find how to reorder each float vector of `spec` that has `like`'s names in another order."""
     found = {}
     for name, column in spec.columns.items():
         own, wanted = column.names, like.columns[name].names if name in like.columns else ()
@@ -23,7 +23,7 @@ def orders_between(spec: Spec, like: Spec) -> Orders:
 
 
 def in_order_of(spec: Spec, like: Spec) -> Spec:
-    """The first, as it is once those vectors are in the second's order."""
+    """Return `spec` as it would be with its vectors in the order that `like` has."""
     if not (orders := orders_between(spec, like)):
         return spec
 

@@ -1,23 +1,23 @@
-"""Where stored rows are."""
+"""The types that say where an episode's rows are stored."""
 
 from typing import Annotated
 
 import msgspec
 
-# Ids name folders, so their form is all that stands between a store and paths outside it.
+# Ids name folders, so only this pattern keeps a store from naming a path outside itself.
 Id = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-Steps = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]  # Three years, at 20 a second.
+Steps = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]  # This is three years, at 20 a second.
 Checksum = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{8}$")]  # CRC-32C
 
 STEPS, EPISODES = "steps.parquet", "episodes.parquet"  # The two tables of a shard.
-LAYER = "layer.json"  # In place of the second, in a shard that holds a layer.
+LAYER = "layer.json"  # A layer's shard has this file instead of EPISODES.
 
 
 class File(msgspec.Struct, frozen=True):
     """A file of a shard, with a checksum for each 256 KiB.
 
-    A file of Zarr chunks has one, of its list of their checksums and its index.
+    A file of Zarr chunks has just one checksum, which covers its chunks' checksums and its index.
     """
 
     size: Count
@@ -25,11 +25,12 @@ class File(msgspec.Struct, frozen=True):
 
 
 class Place(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Where an episode's rows are."""
+    """Where an episode's rows are stored."""
 
     shard: Id
     first_row: Count
     shard_rows: Annotated[int, msgspec.Meta(ge=1)]
     files: dict[str, File]
-    padding: tuple[Count, Count] = (0, 0)  # Empty video frames: before it, and in all the shard.
-    total_reward: float | None = None  # Of all its stored steps, if that is known.
+    # The empty video frames before this episode, and in the whole shard.
+    padding: tuple[Count, Count] = (0, 0)
+    total_reward: float | None = None  # The total over all its stored steps, if that is known.

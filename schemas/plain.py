@@ -1,6 +1,6 @@
-"""Python values as JSON and back, for infos, env arguments and reset options.
+"""Converts Python values to JSON and back, for infos, env arguments and reset options.
 
-What JSON lacks is written as an object with one key that starts with `$`.
+A value that JSON lacks is written as an object with one key, which starts with `$`.
 """
 
 import base64
@@ -26,7 +26,7 @@ _short.maxother = _short.maxstring = 200
 
 
 def to_plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
-    """A copy that JSON can hold. This never fails: an unknown object leaves its `repr`."""
+    """Return a copy that JSON can hold. This never fails: an unknown object becomes its `repr`."""
     kind = type(value)
     if kind is bool or value is None:
         return value
@@ -108,12 +108,12 @@ def _built(value: dict[str, Any] | list[Any]) -> Any:
 
 
 def is_whole(plain: Any) -> bool:
-    """Whether `from_plain` gives back what went in, with nothing replaced by a description."""
+    """Say whether `from_plain` gives back the original, with no part replaced by a description."""
     return not (_holds(plain, OPAQUE) or is_withheld(plain))
 
 
 def is_withheld(plain: Any) -> bool:
-    """Whether a credential or a path has been taken out of it."""
+    """Say whether a credential or a path has been taken out of a value."""
     return _holds(plain, WITHHELD)
 
 
@@ -136,7 +136,7 @@ def to_json(value: Any) -> str:
 
 
 def _flat_json(value: dict[Any, Any]) -> str | None:
-    """Numbers and arrays need no walk, unless there is a key or a float that JSON lacks."""
+    """Encode a dict of numbers and arrays quickly. Return None if it needs `to_plain`."""
     if _FLAT.issuperset(map(type, value.values())):
         with suppress(TypeError, ValueError, OverflowError):
             if "$" not in "".join(value) and b":null" not in (data := _encode_flat(value)):

@@ -1,6 +1,6 @@
-"""Finds what installed packages add to demoreel. Our own come through the same entry points.
+"""Finds what installed packages add to demoreel. The built-in parts use the same entry points.
 
-A store or an env id only chooses among these. Neither ever names what is imported.
+A store or an env id can only choose among these. Neither can name a module to import.
 """
 
 import importlib.metadata
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 @cache
 def installed(group: str, kind: type[T]) -> tuple[T, ...]:
-    """Load a group's objects. Others' come first, so that one can take the place of ours."""
+    """Load a group's objects. Other packages' objects come first, so they can replace ours."""
     points = sorted(entry_points(group), key=lambda point: (point.name == "demoreel", point.name))
     return tuple(found for point in points for found in _offered_by(point, kind))
 

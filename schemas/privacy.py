@@ -31,7 +31,7 @@ _CREDENTIAL = re.compile(
     rf"(?:^|_)(?:(?:{_OWNERS})_?(?:key|token|secret)s?"
     r"|passwords?|passwd|passphrase|credentials?|authorization)$"
 )
-# In an env's own data these are often harmless. Among its arguments they seldom are.
+# These names are often harmless in an env's data, but seldom in its arguments.
 _LIKELY = re.compile(r"(?:^|_)(?:token|secrets?|auth|cookies?|pwd|pass)$")
 _OF_A_TOKENIZER = re.compile(r"(?:^|_)(?:pad|[be]os|unk|sep|cls|mask|start|end|stop)_token$")
 _IN_A_QUERY = re.compile(r"(?:^|_)(?:key|sig|signature)$")
@@ -64,9 +64,9 @@ _USUAL_TOPS = re.compile(
 
 @dataclass
 class Scrubber:
-    """Cleans one episode's values, and remembers its credentials, since envs repeat them.
+    """Removes credentials from one episode's values, and remembers them because envs repeat them.
 
-    With `paths`, it also takes out paths on this machine's disk.
+    With `paths`, it also removes local paths.
     """
 
     paths: bool = False
@@ -78,12 +78,12 @@ class Scrubber:
         return msgspec.structs.replace(record, **self.facts(facts))
 
     def facts(self, facts: dict[str, Any]) -> dict[str, Any]:
-        """Clean `TEXT_FACTS`. A second pass finds echoes that came before their credentials."""
+        """Clean `TEXT_FACTS`. A second pass finds copies of a credential that came before it."""
         clean = {name: self._fact(name, value) for name, value in facts.items()}
         return {name: self._fact(name, v) for name, v in clean.items()} if self.found else clean
 
     def value(self, plain: Any, is_argument: bool = False) -> Any:
-        """An argument that loses anything is marked, so that replay asks for it."""
+        """Clean a value. An argument that loses any part is marked, so that replay asks for it."""
         match plain:
             case str():
                 clean = self.text(plain, is_argument)
@@ -93,7 +93,7 @@ class Scrubber:
             case {"$array": _} | {"$bytes": _} | {"$withheld": _}:
                 return plain
             case {"$repr": str(text)}:
-                # A long description lacks its middle, which may have named what follows.
+                # A long repr has lost its middle, which may have named a credential after it.
                 head = text[: text.index("...") + 3] if "..." in text[90:] else text
                 return {OPAQUE: self.text(head, is_argument)}
             case dict():
@@ -115,7 +115,7 @@ class Scrubber:
         return _PATH.sub(lambda path: _without_path(path, is_argument), text)
 
     def json(self, text: str) -> str:
-        """Clean a step's JSON. Most has nothing suspect in it, and is not parsed."""
+        """Clean a step's JSON. Most JSON has nothing suspect in it, and is not parsed."""
         if not self.suspects(text):
             return text
         try:
@@ -126,7 +126,7 @@ class Scrubber:
         return text if clean == plain else msgspec.json.encode(clean).decode()
 
     def suspects(self, text: str) -> bool:
-        """A quick test. While recording, it looks only for URLs and for known credentials."""
+        """Test quickly for anything to clean. Recording tests only for URLs and known secrets."""
         if any(_echoes(secret, text) for secret in self.found):
             return True
         if not self.paths:
@@ -140,7 +140,7 @@ class Scrubber:
         return value and clean(value, name in _ARGUMENTS or name in _PLAYERS)
 
     def _items(self, items: list[Any], is_argument: bool) -> list[Any]:
-        """A value may follow its name, as in a pair or on a command line."""
+        """Clean a list, in which a value may follow its name, as in a pair or a command line."""
         names = ["", *items[:-1]]
         return [
             self._named(name, item, is_argument)
@@ -157,7 +157,7 @@ class Scrubber:
         return self.value(plain, is_argument)
 
     def _without_assigned(self, text: str, is_argument: bool) -> str:
-        """As in `password=...`, in a URL's query, a connection string or an object's `repr`."""
+        """Hide values as in `password=...`, in a URL's query, a connection string or a `repr`."""
         pieces, done = [], 0
         for match in _ASSIGNMENT.finditer(text):
             (start, stop), name = match.span("value"), match["name"]
@@ -207,7 +207,7 @@ def _without_path(path: re.Match[str], is_argument: bool) -> str:
 
 
 def _is_local(path: re.Match[str], is_argument: bool) -> bool:
-    """In an env's own data, "/camera/left" is a topic and "/World/arm" a part of a scene."""
+    """Say whether a path is on disk. In an env's data, "/camera/left" may be a topic instead."""
     return is_argument or not path["top"] or _is_top_folder(path["top"])
 
 
@@ -217,5 +217,5 @@ def _is_top_folder(name: str) -> bool:
 
 
 def _stand_in(path: str) -> str:
-    """Different paths stay different, so two policies are not taken for one."""
+    """Replace a path with its hash, so that two policies' paths still differ."""
     return f"<path {hashlib.sha256(path.encode()).hexdigest()[:6]}>"

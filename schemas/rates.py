@@ -1,4 +1,4 @@
-"""An episode's steps a second."""
+"""The rate of an episode, in steps a second."""
 
 from numbers import Real
 from typing import Any
@@ -12,7 +12,7 @@ _SLOWEST, _FASTEST = 0.01, 10_000
 
 
 def as_rate(value: Any) -> float | None:
-    """None if it is no plausible rate."""
+    """Return a value as a rate, or None if it is not a plausible rate."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     return float(value) if is_number and _SLOWEST <= value <= _FASTEST else None
 
@@ -24,5 +24,5 @@ def checked_rate(fps: Any) -> float | None:
 
 
 def implied_rate(ticks_per_step: int | None, metadata: dict[str, Any]) -> float | None:
-    """For an episode that states no rate, as none in format 1 does."""
+    """Work out the rate of an episode that states none. No episode in format 1 states a rate."""
     return TICKS_PER_SECOND / ticks_per_step if ticks_per_step else as_rate(metadata.get("fps"))

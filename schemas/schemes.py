@@ -1,7 +1,7 @@
 """A control scheme says what each value of a vector of controls means.
 
-A store keeps its scheme. How steps merge, which steps are idle, how controls are discretised, which
-keys play them and how they are drawn all follow from it.
+A store keeps its scheme. The scheme decides how steps merge, which steps are idle, how controls are
+made discrete, which keys play them and how they are drawn.
 """
 
 import math
@@ -23,10 +23,16 @@ Mask = NDArray[np.bool_]
 
 
 class Key(msgspec.Struct, frozen=True):
-    """Something that a player presses.
+    """A key or button that a player presses, in a `Scheme`.
 
-    `codes` are its usual bindings: a browser's `KeyboardEvent.code`, such as "KeyW", or "Mouse0",
-    "WheelUp", "Pad0" or "Axis1-".
+    Args:
+        name: The name by which the scheme's fields refer to the key.
+        label: The text that the player sees.
+        codes: The default bindings. Each is a browser's `KeyboardEvent.code` such as "KeyW", or a
+            name such as "Mouse0", "WheelUp", "Pad0" or "Axis1-".
+
+    Example:
+        horn = demoreel.schemas.Key("horn", "Horn", ("Space", "Pad0"))
     """
 
     name: str
@@ -35,23 +41,31 @@ class Key(msgspec.Struct, frozen=True):
 
 
 class Field(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One value of the controls.
+    """One value in the vector of controls that a `Scheme` describes.
 
-    Attributes:
-        kind: "held" acts for as long as it is set, as a walking key or a joystick does. "once" acts
-            in the step in which it is pressed. "delta" is a change, and adds up over steps.
-            "absolute" is a target, such as a joint's angle. "choice" picks one of its `levels`.
-        rest: Its value when the player touches nothing. None if it then keeps its last value.
-        levels: The values that it is discretised to, in rising order.
-        threshold: A held value counts as a key that is down beyond this.
-        most: The largest size of a delta that is discretised. It lies beyond the last level.
-        keys: Pairs of a key's name and the value that the key gives. For a delta, that is the
+    Args:
+        name: The value's name.
+        kind: How the value acts. "held" acts for as long as it is set, as a walking key or a
+            joystick does. "once" acts in the step in which it is pressed. "delta" is a change,
+            which adds up over steps. "absolute" is a target, such as a joint's angle. "choice"
+            picks one of its `levels`.
+        rest: The value when the player touches nothing. None means that it keeps its last value.
+        levels: The discrete values that it is rounded to, in rising order.
+        threshold: The size beyond which a held value counts as a key that is down.
+        most: The largest size of a delta that can be encoded. It must lie beyond the last level.
+        keys: Pairs of a key's name and the value that the key gives. For a delta, that value is the
             change in a second.
-        wheel: For a choice, the keys that pick the level before and the level after.
-        mouse: The axis of the mouse that moves a delta, by `per_pixel` for each pixel. In the game
-            that is a turn of the view in degrees, to the right or downwards.
-        in_screen: True if it acts only while a screen such as an inventory is open, and False if
-            only while none is.
+        wheel: For a choice, the names of the two keys that pick the previous and the next level.
+        mouse: The axis of the mouse that moves a delta: "x" or "y". Outside a screen, the delta is
+            a turn of the view in degrees, to the right or downwards.
+        per_pixel: How much the delta changes for each pixel that the mouse moves.
+        in_screen: True if the value acts only while a screen such as an inventory is open, and
+            False if it acts only while no screen is open.
+
+    Example:
+        from demoreel.schemas import Field
+        throttle = Field("throttle", "held", levels=(-1, 0, 1), keys=(("go", 1), ("brake", -1)))
+        steer = Field("steer", "delta", levels=(-5, 0, 5), most=30, mouse="x", per_pixel=0.1)
     """
 
     name: str
@@ -82,7 +96,21 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Scheme(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
-    """The `fields` of the controls, in order, and the `keys` that they name."""
+    """Says what each value in a vector of controls means, and which keys play it.
+
+    With a scheme, demoreel can let a person play an env, make its actions discrete, and merge its
+    steps. Give the scheme in the env's `Declaration`, or to a `Writer`.
+
+    Args:
+        name: The scheme's name.
+        fields: A `Field` for each value of the controls, in order.
+        keys: A `Key` for each key that the fields name.
+
+    Example:
+        from demoreel.schemas import Field, Key, Scheme
+        horn = Field("horn", "once", levels=(0, 1), keys=(("horn", 1),))
+        scheme = Scheme("kart", fields=(horn,), keys=(Key("horn", "Horn", ("Space",)),))
+    """
 
     name: str
     fields: tuple[Field, ...]
@@ -99,7 +127,7 @@ class Scheme(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """Of its fields, in order."""
+        """The names of its fields, in order."""
         return tuple(field.name for field in self.fields)
 
     @cached_property
@@ -109,12 +137,12 @@ class Scheme(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def turns(self) -> list[int]:
-        """The places of the fields that turn the view: first sideways, then up and down."""
+        """The indices of the fields that turn the view: first sideways, then up and down."""
         looking = [(f.mouse, at) for at, f in enumerate(self.fields) if f.mouse and not f.in_screen]
         return [at for _, at in sorted(looking)]
 
     def changes(self, controls: NDArray[Any]) -> NDArray[Any]:
-        """For consecutive steps, how far each field is from rest, or else from its last value."""
+        """Return how far each field is from rest, or from the step before if it has no rest."""
         before = np.concatenate([controls[:1], controls[:-1]])
         return np.asarray(controls - np.where(np.isnan(self.rest), before, self.rest))
 
@@ -127,7 +155,7 @@ class Scheme(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return {key.name: np.asarray(down[key.name]) for key in self.keys if key.name in down}
 
     def motion(self, controls: NDArray[Any], in_screen: bool) -> list[NDArray[Any]]:
-        """How far the mouse moves the view, or a screen's cursor: across, and down."""
+        """Return how far the mouse moves the view or a screen's cursor, across and down."""
         moved = {
             field.mouse: controls[..., at]
             for at, field in enumerate(self.fields)
@@ -136,7 +164,7 @@ class Scheme(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return [moved.get(axis, np.zeros(controls.shape[:-1])) for axis in ("x", "y")]
 
     def chosen(self, controls: NDArray[Any]) -> Key | None:
-        """The key that makes one step's choice, if the step makes any."""
+        """Return the key that makes one step's choice, or None if the step chooses nothing."""
         for field, value in zip(self.fields, controls.tolist(), strict=True):
             if field.kind == "choice" and value != field.rest:
                 names = {name for name, level in field.keys if abs(level - value) < 0.5}
@@ -154,7 +182,7 @@ class Columns(Protocol):
 
 @dataclass(frozen=True)
 class Body:
-    """What a game's observations say of its player, for each of them. None where they do not."""
+    """The player's state at each observation. A field is None if the observations lack it."""
 
     places: NDArray[np.float64] | None = None  # x, height and z
     angles: NDArray[np.float64] | None = None  # Yaw and pitch, in degrees.
@@ -170,20 +198,21 @@ class ControlValues:
 
     scheme: ClassVar[Scheme]
     finest_codec: ClassVar[str]  # The action codec that loses least.
-    space_codec: ClassVar[str | None] = None  # One whose actions such envs may have as their space.
+    # The codec whose actions such an env may have as its action space.
+    space_codec: ClassVar[str | None] = None
 
     def to_array(self) -> NDArray[np.float32]:
-        """The values, in the order of the scheme's fields."""
+        """Return the values, in the order of the scheme's fields."""
         raise NotImplementedError
 
     @classmethod
     def from_array(cls, values: ArrayLike) -> Self:
-        """The opposite of `to_array`."""
+        """Make controls from values in the order of the scheme's fields."""
         raise NotImplementedError
 
     @classmethod
     def from_mapping(cls, named: Mapping[str, Any]) -> Self:
-        """From values by their names. Those that are left out are at rest."""
+        """Make controls from named values. A value that is left out is at rest."""
         raise NotImplementedError
 
     @classmethod
@@ -193,6 +222,6 @@ class ControlValues:
 
 @cache
 def controls_type_of(scheme: str) -> type[ControlValues] | None:
-    """By its entry point in the group `demoreel.controls`. Reading a store needs none."""
+    """Find a scheme's class of controls by its entry point. A store can be read without it."""
     points = entry_points("demoreel.controls")
     return points[scheme].load() if scheme in points.names else None

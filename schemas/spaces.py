@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from demoreel.schemas.errors import InputError
 
-MOST_VALUES = 2**27  # In one array of one step. An 8K RGB frame has 100 million.
+MOST_VALUES = 2**27  # The limit for one array at one step. An 8K RGB frame has 100 million.
 
 Dtype = Literal[
     "bool",
@@ -42,7 +42,7 @@ class _ArraySpace(_Space, frozen=True):
             )
 
     def bounds(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The least and the greatest of each value."""
+        """Return the lower and the upper bound of each value."""
         raise NotImplementedError
 
     def _spread(self, numbers: Numbers) -> NDArray[Any]:
@@ -133,7 +133,7 @@ Space = LeafSpace | Dict | Tuple
 
 
 def describe_space(space: gym.Space[Any]) -> Space:
-    """A Gymnasium space as data. `to_gym()` gives it back."""
+    """Convert a Gymnasium space to plain data. `to_gym()` converts it back."""
     match space:
         case gym.spaces.Box():
             return Box(*_layout(space), _numbers(space.low), _numbers(space.high))

@@ -11,7 +11,19 @@ from demoreel.schemas.errors import InputError
 
 @dataclass(frozen=True)
 class Stretch:
-    """The steps from `start` up to `stop`, counted as that `Episode` shows them."""
+    """A range of consecutive steps in an episode.
+
+    The steps are counted as the episode shows them, which is after any trim.
+
+    Args:
+        episode: The episode.
+        start: The first step.
+        stop: The step after the last.
+
+    Example:
+        opening = demoreel.schemas.Stretch(demoreel.open("data/wood")[0], 0, 20)
+        demoreel.Curator("data/wood").caption_all([opening], "Walk to a tree.")
+    """
 
     episode: Episode
     start: int
@@ -27,7 +39,7 @@ class Stretch:
 
     @property
     def recorded(self) -> tuple[int, int]:
-        """Its start and stop as the episode was recorded. A trim does not change those."""
+        """The start and the stop, counted before any trim. A later trim does not change them."""
         return self.episode.offset + int(self.start), self.episode.offset + int(self.stop)
 
 

@@ -21,7 +21,7 @@ class Touches:
         self._scheme, self._nudges = scheme, 0.0
 
     def add(self, controls: NDArray[Any]) -> NDArray[np.bool_]:
-        """Take the next steps' controls, and say which are real input. Absent ones are none."""
+        """Take the next steps' controls, and say which are real input. Absent controls are not."""
         return np.array([*map(self._add, self._sizes(controls).tolist())], bool)
 
     def _add(self, nudges: float) -> bool:
@@ -29,7 +29,7 @@ class Touches:
         return self._nudges >= 1
 
     def _sizes(self, controls: NDArray[Any]) -> NDArray[Any]:
-        """In nudges, where any key is as large as one."""
+        """Measure each step's input in nudges. Any key counts as one nudge."""
         changes = self._scheme.changes(controls)
         nudge = np.array([NUDGE_PIXELS * field.per_pixel for field in self._scheme.fields])
         sizes = (changes[:, nudge == 0] != 0).any(axis=1) + 0 * changes[:, 0]  # NaN stays NaN.

@@ -1,1 +1,1 @@
-"""How a store lies on disk: its log, its catalog, its shards and its journals."""
+"""The layout of a store on disk: its log, its catalog, its shards and its journals."""

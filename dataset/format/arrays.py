@@ -35,7 +35,7 @@ from demoreel.schemas.places import File
 GROUP_METADATA_PATH = "arrays.zarr/zarr.json"
 GROUP_METADATA = b'{"zarr_format": 3, "node_type": "group", "attributes": {}}\n'
 
-SHARED = b""  # Stands for the chunk of a frame that is in the same one as the frame before.
+SHARED = b""  # Stands in for the chunk of a frame that shares the previous frame's chunk.
 
 _COPIED_AT_ONCE = 2**22  # bytes
 _LONGEST_NAME = 248  # File systems take 255 bytes, and a journal adds ".chunks".
@@ -89,13 +89,13 @@ def _sharding(codec: FrameCodec, column: Column) -> dict[str, Any]:
 
 
 def append_chunks(file: FileIO, coder: Coder, frames: Iterable[NDArray[Any]]) -> Iterator[int]:
-    """Gives each chunk's seal: its size and checksum, as one number."""
+    """Encode and append frames. Yield each chunk's seal, which packs its size and checksum."""
     for chunk in coder.encode(frames):
         yield append_chunk(file, with_checksum(chunk))
 
 
 def append_chunk(file: FileIO, chunk: bytes) -> int:
-    """Append a chunk that ends in its checksum, and return its seal. That of `SHARED` is 0."""
+    """Append a chunk that ends in its checksum, and return its seal. The seal of `SHARED` is 0."""
     disk.write_all(file, chunk)
     return _seal(chunk)
 
@@ -109,9 +109,9 @@ def _seal(chunk: bytes) -> int:
 
 
 def finish_chunks(path: Path, seals: ArrayLike) -> File:
-    """Make a file that starts with chunks of these seals into a durable Zarr shard file."""
+    """Append the index to a file of chunks with these seals, and sync it as a Zarr shard file."""
     sizes, checksums = np.divmod(np.asarray(seals, "<u8"), 2**32)
-    # Frame n of a shared chunk is listed with n bytes more, which is how Zarr's codec knows it.
+    # Frame n of a shared chunk is listed as n bytes larger, which tells Zarr's codec the frame.
     rows = np.arange(len(sizes), dtype=np.uint64)
     first = np.maximum.accumulate(rows * (sizes > 0))
     index = np.stack([(sizes.cumsum() - sizes)[first], sizes[first] + rows - first], 1).tobytes()
@@ -142,14 +142,14 @@ def chunks_in(file: StoredFile, offset: int, seals: Iterable[int]) -> Iterator[b
 
 
 def decoded(chunk: bytes, codec: FrameCodec, column: Column) -> NDArray[Any]:
-    """The first frame of a chunk."""
+    """Decode the first frame of a chunk."""
     frame = np.empty(column.shape, column.dtype)
     coder_for(codec, column.shape).decode(chunk, 0, frame)
     return frame
 
 
 def index_span(size: int, chunks: int) -> tuple[int, int]:
-    """The offset and size of what the log's checksum covers, in a file of that size."""
+    """Return the offset and size of the part of a file that the log's checksum covers."""
     if size < 20 * chunks + 4:
         raise CorruptError("it is too short for its index")
     return size - 20 * chunks - 4, 20 * chunks
@@ -176,12 +176,12 @@ def read_addresses(
 
 
 def spans_of(addresses: Iterable[list[int]]) -> Iterator[tuple[int, int]]:
-    """The offset and size of each frame's chunk."""
+    """Yield the offset and size of each frame's chunk."""
     return ((offset, size_of(seal)) for offset, seal, _ in addresses)
 
 
 def read_chunk(file: StoredFile, offset: int, seal: int, step: int) -> bytes:
-    """Verified, and with its checksum. `step` is its first frame's, for messages."""
+    """Read and verify a chunk, and return it with its checksum. `step` is only for messages."""
     chunk = file.read_at(size_of(seal), offset)
     if not is_intact(chunk) or _seal(chunk) != seal:
         raise CorruptError(f"the frame of step {step} fails its checksum")
@@ -195,7 +195,7 @@ def read_frames(
     frames: Iterable[NDArray[Any]],
     first: int = 0,
 ) -> None:
-    """Verify and decode into each of `frames`. `first` is the step of the first, for messages."""
+    """Verify and decode into each of `frames`. `first` is the first frame's step, for messages."""
     decode = coder.decode
     last_file, last_offset, chunk, step = None, -1, b"", first
     try:

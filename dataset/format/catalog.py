@@ -28,7 +28,7 @@ Row = dict[str, Any]
 _decode_place = msgspec.json.Decoder(Place).decode
 _decode_layers = msgspec.json.Decoder(dict[str, Layer]).decode
 _OWN_FIELDS = {"dropped": pa.bool_(), "shard": pa.string(), "place": pa.binary()}
-# Both are JSON. The second repeats part of the first, and is the same for many episodes.
+# Both are JSON. "recipes" repeats part of "layers", and is the same for many episodes.
 _OWN_FIELDS |= {"layers": pa.binary(), "recipes": pa.binary()}
 _SCHEMA = pa.schema([*tables.EPISODE_FIELDS, *_OWN_FIELDS.items()])
 _EDITABLE = [name for name in Edit.__struct_fields__ if name not in ("place", "uncaptioned")]
@@ -37,7 +37,7 @@ _ID_LENGTH = 16
 _PREFIX = re.compile(f"[0-9a-f]{{1,{_ID_LENGTH}}}")
 
 
-class Listed(NamedTuple):
+class CatalogEntry(NamedTuple):
     record: EpisodeRecord
     place: Place
     layers: dict[str, Layer]
@@ -45,16 +45,17 @@ class Listed(NamedTuple):
 
 @dataclass(frozen=True)
 class Catalog:
-    """A table rather than objects, so that 100,000 episodes open at once and fork cheaply."""
+    """A store's episodes, as an Arrow table so that 100,000 open at once and fork cheaply."""
 
     version: int = 0
     spec: Spec | None = None
     table: pa.Table = field(default_factory=_SCHEMA.empty_table)
-    former: frozenset[str] = frozenset()  # With the table's, every shard that was ever listed.
+    # The shards that were once listed, but may no longer be in the table.
+    former: frozenset[str] = frozenset()
     removed: frozenset[str] = frozenset()  # The shards that gc has taken.
-    last_edited: int = 0  # Later versions have only added episodes.
+    last_edited: int = 0  # The versions after this have only added episodes.
     unreadable: tuple[str, ...] = ()  # What is wrong with each log entry that was passed over.
-    head: bytes = b""  # How its last entry begins, if it came straight from the log.
+    head: bytes = b""  # The first bytes of its last entry, if it came straight from the log.
     rereads: int = 0  # How often the log was found rewritten, as by a backup or a repair.
 
     @cached_property
@@ -63,7 +64,7 @@ class Catalog:
 
     @cached_property
     def recipes(self) -> tuple[Recipe, ...]:
-        """For each name that some episode has a layer under, the latest recipe."""
+        """The latest recipe for each name under which some episode has a layer."""
         if self.table["recipes"].null_count == len(self.table):
             return ()
         texts = self.table["recipes"].unique().drop_null().to_pylist()
@@ -102,7 +103,7 @@ class Catalog:
         return replace(self, table=table)
 
     def showing(self, edits: Sequence[Edit]) -> Self:
-        """With just a row for each edit, in turn. An episode may come several times."""
+        """Return a catalog with one row for each edit. An episode may appear several times."""
         ids = pa.array([edit.id for edit in edits], pa.string())
         table = self.table.take(pc.index_in(ids, self.table["id"].combine_chunks()))
         patches = pa.Table.from_pylist(list(map(_patch, edits)), _SCHEMA)
@@ -113,7 +114,7 @@ class Catalog:
         return None if index < 0 else int(index)
 
     def full_id(self, given: str, column: str = "id") -> str:
-        """The id that begins with `given`, or `given` itself if none does."""
+        """Return the id that begins with `given`, or `given` itself if no id does."""
         prefix = given.strip().lower()
         if not _PREFIX.fullmatch(prefix):
             return given
@@ -138,7 +139,7 @@ class Catalog:
         return is_number and self.table["id"][rows[int(text)]].as_py() != episode_id
 
     def rows_of(self, ids: Collection[str]) -> NDArray[np.intp]:
-        """In the table's order. An id that is not there is passed over."""
+        """Find the rows of these ids, in the table's order. An unknown id is skipped."""
         if len(ids) == 1:  # Comparing is several times as quick as hashing.
             found = pc.equal(self.table["id"], pa.scalar(*ids, pa.string()))
         else:
@@ -149,31 +150,31 @@ class Catalog:
         return np.flatnonzero(self.table["dropped"].to_numpy() == dropped)
 
     def has_shard(self, shard_id: str) -> bool:
-        """Whether any version so far has listed it."""
+        """Say whether any version so far has listed the shard."""
         return shard_id in self.former or pc.index(self.table["shard"], shard_id).as_py() >= 0
 
     def shards(self) -> set[str]:
-        """All that any version so far has listed."""
+        """Return every shard that any version so far has listed."""
         return {*self.former, *self.table["shard"].to_pylist()}
 
     def column(self, name: str, rows: NDArray[np.intp]) -> Any:
-        """`rows` are in order."""
+        """Return a column's values at `rows`, which must be in rising order."""
         column = self.table[name]
         if len(rows) == 1:  # `take` would first join all the chunks.
             return column.slice(rows[0], 1)
         return column if len(rows) == len(column) else column.take(rows)
 
-    def episode(self, row: int) -> Listed:
+    def episode(self, row: int) -> CatalogEntry:
         (facts,) = self.table.slice(row, 1).to_pylist()
         record, place = tables.from_row(facts, EpisodeRecord), _decode_place(facts["place"])
-        return Listed(record, place, self._layers_in(facts["layers"]))
+        return CatalogEntry(record, place, self._layers_in(facts["layers"]))
 
     def layers(self, rows: NDArray[np.intp]) -> list[dict[str, Layer]]:
-        """Each episode's, by name."""
+        """Return each episode's layers, by name."""
         return list(map(self._layers_in, self.column("layers", rows).to_pylist()))
 
     def shards_of(self, rows: NDArray[np.intp]) -> set[str]:
-        """The shards that hold those episodes, and their layers."""
+        """Return the shards that hold these episodes and their layers."""
         return {
             *self.column("shard", rows).to_pylist(),
             *(p.shard for p in self.layer_places(rows)),
@@ -186,12 +187,12 @@ class Catalog:
         return list(map(_decode_place, self.column("place", rows).to_pylist()))
 
     def states(self, rows: NDArray[np.intp]) -> list[Edit]:
-        """For each, the edit that would change nothing."""
+        """Return each episode's editable facts, as an edit that would change nothing."""
         chosen = pa.table({name: self.column(name, rows) for name in _EDITABLE})
         return [tables.from_row(row, Edit) for row in chosen.to_pylist()]
 
     def total_bytes(self, rows: NDArray[np.intp]) -> int:
-        """Of the shards that hold those episodes."""
+        """Return the size of the shards that hold these episodes."""
         shards, places = (self.column(name, rows).to_pylist() for name in ("shard", "place"))
         distinct = [*map(_decode_place, dict(zip(shards, places, strict=True)).values())]
         distinct += {place.shard: place for place in self.layer_places(rows)}.values()
@@ -244,7 +245,8 @@ class Catalog:
         moved = self.rows_of([key for key, patch in patches.items() if "place" in patch])
         former = {shard.id for commit in commits for shard in commit.repack}
         former.update(self.column("shard", moved).to_pylist())
-        # If the entry that added an episode is damaged, the one that moved it still says it all.
+        # If the entry that added an episode is damaged, the entry that moved it has its whole
+        # record.
         known = set(self.column("id", moved).to_pylist())
         whole = self._with([row for key, row in repacked.items() if key not in known])
         attachments = [each for commit in commits for each in commit.layers]
@@ -258,13 +260,13 @@ class Catalog:
         )
 
     def _captions(self, episode_id: str, patch: Row) -> list[Caption]:
-        """Those that an episode has, once the patch so far is applied."""
+        """Return an episode's captions, with the patch so far applied."""
         if "captions" not in patch and (row := self.find(episode_id)) is not None:
             patch = {"captions": self.table["captions"][row].as_py()}
         return msgspec.convert(patch.get("captions", ()), list[Caption])
 
     def _patched(self, patches: dict[str, Row]) -> Self:
-        """Only the columns that change are copied."""
+        """Apply a patch to each episode's row. Only the columns that change are copied."""
         table, rows = self.table, self.rows_of(patches)
         ordered = [patches[key] for key in self.column("id", rows).to_pylist()]
         for name in set().union(*ordered):

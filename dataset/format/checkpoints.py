@@ -1,4 +1,4 @@
-"""Saved catalogs, which spare a reader the entries before them. They only save time."""
+"""A checkpoint is a saved catalog. It only saves a reader from reading the earlier log entries."""
 
 import re
 import threading
@@ -11,7 +11,7 @@ from demoreel.dataset.storage.checksums import UNREADABLE, checksum, reason
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.errors import StoreError
 
-_FORMATS = "|".join(map(str, range(1, FORMAT + 1)))  # A later one's checkpoint is passed over.
+_FORMATS = "|".join(map(str, range(1, FORMAT + 1)))  # The checkpoint of a later format is skipped.
 _NAME = re.compile(rf"([0-9]{{12}})\.v(?:{_FORMATS})\.([0-9a-f]{{8}})\.parquet")
 
 
@@ -21,7 +21,7 @@ def checkpoint_of(catalog: Catalog) -> tuple[str, bytes]:
 
 
 def newest_in(names: list[str]) -> int:
-    """The version of the newest checkpoint among the log's names, or 0."""
+    """Return the version of the newest checkpoint among the log's file names, or 0."""
     return next((int(match[1]) for match in _among(names)), 0)
 
 
@@ -31,7 +31,7 @@ class Checkpoints:
         self._saving: threading.Thread | None = None
 
     def load(self, names: list[str], version: int | None) -> Catalog:
-        """The newest that can be read, up to `version`. With none, an empty catalog."""
+        """Load the newest readable checkpoint up to `version`, or else return an empty catalog."""
         for match in _among(names):
             is_early = not isinstance(version, int) or int(match[1]) <= version
             if is_early and isinstance(catalog := self._read(match), Catalog):
@@ -39,7 +39,7 @@ class Checkpoints:
         return Catalog()
 
     def unsound(self, by_log: Callable[[int], Catalog]) -> dict[str, str]:
-        """Say what is wrong with each that is. `by_log` makes a version from the entries alone."""
+        """Map each bad checkpoint to its fault. `by_log` builds a version from entries alone."""
         found = {}
         for match in _among(self._storage.names("log")):
             saved = self._read(match)
@@ -47,11 +47,11 @@ class Checkpoints:
                 found[f"log/{match[0]}"] = saved
             elif not ((told := by_log(saved.version)).unreadable or _are_alike(saved, told)):
                 found[f"log/{match[0]}"] = "it contradicts the log's entries"
-        # One that is no longer there has just been replaced.
+        # A checkpoint that is no longer there has just been replaced.
         return {name: why for name, why in found.items() if self._storage.exists(name)}
 
     def save(self, catalog: Catalog) -> None:
-        """In place of the last one. A commit stands without it, so this never fails."""
+        """Replace the last checkpoint. A commit does not need it, so failures are ignored."""
         if catalog.unreadable:  # It would hide the damage, and outlive the repair.
             return
         storage = self._storage
@@ -72,12 +72,12 @@ class Checkpoints:
             self._saving = saving
 
     def wait(self) -> None:
-        """For one that is being saved."""
+        """Wait for the checkpoint that is being saved, if there is any."""
         if self._saving:
             self._saving.join()
 
     def _read(self, name: re.Match[str]) -> Catalog | str:
-        """The catalog, or why it cannot be read."""
+        """Return a checkpoint's catalog, or the reason why it cannot be read."""
         try:
             data = self._storage.read(f"log/{name[0]}")
             if checksum(data) != name[2]:
@@ -90,7 +90,7 @@ class Checkpoints:
 
 
 def _are_alike(saved: Catalog, told: Catalog) -> bool:
-    """JSON is compared as it reads, since an earlier release may have written it otherwise."""
+    """Compare two catalogs. JSON is compared parsed, since releases may write it differently."""
     if (saved.spec, saved.removed, len(saved.table)) != (told.spec, told.removed, len(told.table)):
         return False
     return saved.table.equals(told.table) or (
@@ -100,6 +100,6 @@ def _are_alike(saved: Catalog, told: Catalog) -> bool:
 
 
 def _among(names: list[str]) -> list[re.Match[str]]:
-    """The newest first."""
+    """Pick the checkpoints from a list of file names, with the newest first."""
     likely = sorted([name for name in names if ".parquet" in name], reverse=True)
     return list(filter(None, map(_NAME.fullmatch, likely)))

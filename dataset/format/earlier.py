@@ -1,6 +1,6 @@
-"""Reads the tables of format 1 as those of today.
+"""Reads the tables of format 1 as tables of the latest format.
 
-Its JSON needs no code here, since a field that is left out takes its default.
+Format 1's JSON needs no code here, because a field that is left out takes its default.
 """
 
 from functools import cache
@@ -13,7 +13,7 @@ from demoreel.schemas.rates import implied_rate
 
 
 def as_latest_catalog(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """A checkpoint lacks the facts that came later."""
+    """Add the facts that a format 1 checkpoint lacks."""
     defaults = msgspec.structs.asdict(EpisodeRecord(id=""))
     for lacking in (field for field in schema if field.name not in table.schema.names):
         if lacking.name == "fps":
@@ -27,7 +27,7 @@ def as_latest_catalog(table: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def as_latest_steps(table: pa.Table, schema: pa.Schema, optional: set[str]) -> pa.Table:
-    """A shard lacks the columns that came later."""
+    """Add the columns that a format 1 shard lacks, as nulls."""
     lacking = optional.difference(table.schema.names)
     columns = (pa.nulls(len(table), f.type) if f.name in lacking else table[f.name] for f in schema)
     return pa.Table.from_arrays(list(columns), schema=schema)

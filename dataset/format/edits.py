@@ -1,6 +1,6 @@
-"""What each edit makes of an episode's state.
+"""Computes an episode's state after each kind of edit.
 
-Steps here are counted as recorded, so that they mean the same frames whoever has trimmed since.
+Steps here are counted before any trim, so they mean the same frames whoever has trimmed since.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ from demoreel.schemas.errors import InputError
 
 T = TypeVar("T")
 
-_FEW_CAPTIONS = 4  # So many are repeated in full by every edit.
+_FEW_CAPTIONS = 4  # Up to this many captions are repeated in full by every edit.
 _DESCRIBING = ("task", "success")
 
 
@@ -25,7 +25,7 @@ def state_of(record: EpisodeRecord) -> Edit:
 
 
 def shortened(edit: Edit, now: Edit) -> Edit:
-    """The form for the log, which leaves out what the episode has already."""
+    """Return an edit's short form for the log, which leaves out what the episode already has."""
     same = {
         name: msgspec.UNSET for name in _DESCRIBING if getattr(edit, name) == getattr(now, name)
     }
@@ -38,7 +38,7 @@ def shortened(edit: Edit, now: Edit) -> Edit:
 
 
 def in_full(edit: Edit, before: Edit) -> Edit:
-    """Undoes `shortened`."""
+    """Undo `shortened`."""
     unset = (name for name in _DESCRIBING if getattr(edit, name) is msgspec.UNSET)
     described = replace(edit, **{name: getattr(before, name) for name in unset})
     return with_all_captions(described, before.captions)
@@ -52,7 +52,7 @@ def with_all_captions(edit: Edit, had: Iterable[Caption]) -> Edit:
 
 
 def without_shared_captions(before: Edit, after: Edit) -> tuple[Edit, Edit]:
-    """The same change, without the many captions that it leaves alone."""
+    """Return the same change without the captions that it leaves alone, if they are many."""
     shared = _captions(before) & _captions(after)
     if len(shared) <= _FEW_CAPTIONS:
         return before, after
@@ -71,13 +71,13 @@ def sided(state: Edit, side: str | None) -> Edit:
 
 
 def noted(state: Edit, text: str | None, seen: str | None) -> Edit:
-    """A note that its writer had not seen is kept, above theirs."""
+    """Replace the note. If the note has changed since its writer saw it, keep both texts."""
     unseen = state.note if state.note not in (seen, text) else None
     return replace(state, note="\n".join(filter(None, (unseen, text))) or None)
 
 
 def trimmed(state: Edit, start: int, stop: int) -> Edit:
-    """What is left of those steps."""
+    """Trim the episode to those steps, or to as many of them as it still shows."""
     shown = _shown(state)
     start, stop = max(start, shown.start), min(stop, shown.stop)
     if start >= stop:
@@ -89,7 +89,7 @@ def trimmed(state: Edit, start: int, stop: int) -> Edit:
 
 
 def untrimmed(state: Edit, first: int, terminated: bool) -> Edit:
-    """From step `first` to the last that was recorded, which may have ended it."""
+    """Show the steps from `first` to the last recorded step, which may be a terminal step."""
     whole = _spanning(state, first, state.recorded_length, _captions(state))
     return replace(whole, end_reason="terminated") if terminated and state.trimmed_end else whole
 
@@ -103,7 +103,7 @@ def captioned(state: Edit, start: int, stop: int, text: str) -> Edit:
 
 
 def uncaptioned(state: Edit, start: int, stop: int, text: str | None) -> Edit:
-    """Without the captions that lie within those steps, and have that text if one is given."""
+    """Remove the captions within those steps, or only those with `text` if it is given."""
     shown = _shown(state)
     kept = {
         c
@@ -114,7 +114,7 @@ def uncaptioned(state: Edit, start: int, stop: int, text: str | None) -> Edit:
 
 
 def reverted(state: Edit, before: Edit, after: Edit) -> Edit:
-    """Takes back the change from `before` to `after`, but for what has been changed again."""
+    """Take back the change from `before` to `after`, except for what has been changed again."""
 
     def value(name: str) -> object:
         return _back(*(getattr(edit, name) for edit in (state, before, after)))
@@ -140,13 +140,13 @@ def reverted(state: Edit, before: Edit, after: Edit) -> Edit:
 
 
 def combined(state: Edit, before: Edit, after: Edit) -> Edit:
-    """Also with the change from `before` to `after`, which someone else made to another copy."""
+    """Also apply the change from `before` to `after`, which someone made to another copy."""
     mine, was, now = _shown(state), _shown(before), _shown(after)
     start = _edge(mine.start, was.start, now.start, max)
     stop = min(_edge(mine.stop, was.stop, now.stop, min), state.recorded_length)
     if start >= stop:
         raise InputError("their trims have no step in common")
-    # What their trim clipped, they did not mean to delete.
+    # A caption that the other trim only clipped was not meant to be deleted.
     old, new = _captions(before), _captions(after)
     removed = {c for c in old if _clipped({c}, now) - new}
     captions = _captions(state) - removed - _clipped(removed, mine) | (new - _clipped(old, now))
@@ -164,14 +164,14 @@ def combined(state: Edit, before: Edit, after: Edit) -> Edit:
 
 
 def annotated(state: Edit, other: Edit) -> Edit:
-    """With the tags, the note and the captions of another state."""
+    """Copy the tags, the note and the captions from another state."""
     shown = _shown(state)
     with_captions = _spanning(state, shown.start, shown.stop, _captions(other))
     return replace(with_captions, tags=other.tags, note=other.note)
 
 
 def require_even_labels(state: Edit, was: Edit) -> None:
-    """Steps that were hidden from a relabelling still have their old values."""
+    """Refuse to show steps that were hidden from a relabelling, since they have old values."""
     widens = state.offset < was.offset or _shown(state).stop > _shown(was).stop
     for what, stamp in state.relabelled.items():
         if (widens or stamp != was.relabelled.get(what)) and not _reaches(stamp, state):
@@ -187,7 +187,7 @@ def has_even_labels(state: Edit) -> bool:
 
 
 def _reaches(stamp: object, state: Edit) -> bool:
-    """Whether a relabelling covered every step that is shown."""
+    """Say whether a relabelling covered every step that is shown."""
     match stamp:
         case {"steps": [int(start), int(stop)]}:
             return start <= state.offset and _shown(state).stop <= stop
@@ -199,7 +199,7 @@ def _edge(mine: int, was: int, now: int, narrower: Callable[[int, int], int]) ->
 
 
 def _note(mine: str | None, was: str | None, now: str | None) -> str | None:
-    """The lines that its writer had not seen are kept, above theirs."""
+    """Merge two changes to a note. Lines that the other writer had not seen are kept on top."""
     if now == was or mine == was:
         return mine if now == was else now
     seen = {*(was or "").splitlines(), *(now or "").splitlines()}
@@ -225,7 +225,7 @@ def _clipped(captions: set[Caption], steps: range) -> set[Caption]:
 
 
 def _spanning(state: Edit, start: int, stop: int, captions: set[Caption]) -> Edit:
-    """Showing those steps, with what falls on them of these captions."""
+    """Return a state that shows those steps, with these captions clipped to them."""
     kept = sorted(_clipped(captions, range(start, stop)))
     return replace(
         state,

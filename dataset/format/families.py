@@ -1,7 +1,8 @@
-"""The one rule for splits: a family of episodes is on one side.
+"""The one rule for splits: all the episodes of a family are on the same side.
 
-A family is the episodes that share an env and a seed, or descend from one episode. Dropped episodes
-count too. If its tags name several sides, it is on the one that is furthest from training.
+A side is train, validation or test. A family is the episodes that share an env and a seed, or that
+descend from one episode. Dropped episodes count too. If a family's tags name several sides, it is
+on the side that is furthest from training.
 """
 
 import hashlib
@@ -28,13 +29,13 @@ SOURCE_ID = "source_id"  # In an imported episode's metadata: the episode that i
 
 @dataclass(frozen=True)
 class Families:
-    """Of a catalog's table. Each array has an item for each row."""
+    """The families in a catalog's table. Each array has an item for each row."""
 
     table: pa.Table
 
     @cached_property
     def keys(self) -> NDArray[Any]:
-        """An id for each family. It comes from the first member, so it stays as the store grows."""
+        """Each row's family id. It comes from the first member, so it stays as the store grows."""
         firsts: dict[str, int] = {}  # The first row that has each tie.
         leaders, names = list(range(len(self.table))), []
 
@@ -58,7 +59,7 @@ class Families:
 
     @cached_property
     def sides(self) -> NDArray[Any]:
-        """The family's side, or None if no member has a tag that names one."""
+        """The side of each row's family, or None if no member has a tag that names a side."""
         if not self.is_split:
             return np.full(len(self.table), None)
         tagged: dict[str, set[str]] = {}
@@ -68,21 +69,21 @@ class Families:
 
     @cached_property
     def tags(self) -> Any:
-        """The table's tags, with each episode's side in place of any that it names."""
+        """The table's tags, with each episode's tag for a side replaced by its family's side."""
         if not self.is_split:
             return self.table["tags"]
         pairs = zip(self.table["tags"].to_pylist(), self.sides, strict=True)
         return pa.chunked_array([[on_side(*pair) for pair in pairs]], self.table["tags"].type)
 
     def by_share(self, share: float, seed: int) -> NDArray[Any]:
-        """Sides that hold out about that share. What the tags hold out stays held out."""
+        """Choose sides that hold out about that share. What the tags hold out stays held out."""
         drawn = np.where(lot_of(self.keys.tolist(), seed) < share, "validation", "train")
         is_held_out = (self.sides == "validation") | (self.sides == "test")
         return np.where(is_held_out, self.sides, drawn)
 
 
 def ties_of(table: pa.Table) -> list[list[str]]:
-    """For each episode, the ids that tie it to others: of its world, its origin and itself."""
+    """List the ids that tie each episode to others: of its world, its origin and itself."""
     names = ("id", "env_id", "seed", "start", "parent_id", "imported_from", "metadata")
     ties = []
     for key, env_id, seed, start, parent, imported, metadata in zip(
@@ -107,7 +108,7 @@ def side_of(tags: Collection[str]) -> str | None:
 
 
 def on_side(tags: Collection[str], side: str | None) -> tuple[str, ...]:
-    """The same tags, but naming only that side, or none."""
+    """Return the tags with this side as their only side, or with no side."""
     return tuple(sorted({*tags}.difference(SIDES).union([side] if side else [])))
 
 

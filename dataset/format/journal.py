@@ -1,7 +1,8 @@
-"""Episodes in progress: a folder that is only ever appended to.
+"""A journal holds episodes in progress. It is a folder whose files are only appended to.
 
-Frames go straight into what will be their Zarr shard file, so committing copies none of them. All
-else goes into a file of checksummed entries. Small episodes follow one another in a shared journal.
+Frames go straight into the file that will become their Zarr shard file, so a commit copies no
+frame. Everything else goes into a file of checksummed entries. Small episodes follow one another in
+a shared journal.
 """
 
 import os
@@ -33,7 +34,7 @@ ENTRIES = "entries"
 _PIECE_BYTES = 2**16
 _ENVS_OWN = ("info", "events")  # An env may repeat its arguments in these.
 
-Row = Mapping[str, Any]  # By column. One that is left out, or None, is absent.
+Row = Mapping[str, Any]  # Values by column. A column that is left out or None is absent.
 # A row in column order: text, the bytes of an array, or the seal of a frame's chunk.
 Packed = list[Any]
 
@@ -46,7 +47,7 @@ class Ending(msgspec.Struct, frozen=True):
 
     @classmethod
     def by(cls, error: BaseException | str) -> Self:
-        """The ending that a failure brings. Ctrl-C is no error."""
+        """Make the ending for a failure. Ctrl-C is an interruption, not an error."""
         if not isinstance(error, Exception | str):
             return cls("interrupted")
         message = error if isinstance(error, str) else describe(error)
@@ -54,23 +55,24 @@ class Ending(msgspec.Struct, frozen=True):
 
     @classmethod
     def after(cls, terminated: Any, truncated: Any, success: bool | None = None) -> Self | None:
-        """The ending that a step brings, if any."""
+        """Make the ending that a step brings, or return None if the episode goes on."""
         if terminated or truncated:
             return cls("terminated" if terminated else "truncated", success)
         return None
 
 
 class Header(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Begins an episode."""
+    """The first entry of an episode in a journal."""
 
     format: int
     record: EpisodeRecord
     keep_unfinished: bool
-    # Columns that come in the store's codec: a chunk with the first of its frames, and then None.
+    # Columns that arrive already encoded. A group's first frame has the chunk, and the rest None.
     encoded: tuple[str, ...] = ()
-    streamed: tuple[str, ...] = ()  # Columns of video that wait as a packet for each frame.
+    # Video columns that the journal holds as one packet for each frame.
+    streamed: tuple[str, ...] = ()
     is_shared: bool = False  # Other episodes may follow it.
-    has_given_rate: bool = False  # Its ticks do not correct its rate.
+    has_given_rate: bool = False  # The user gave the rate, so ticks do not correct it.
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
@@ -93,18 +95,18 @@ def chunks_name(column: Column) -> str:
 
 
 def journal_codec(codec: FrameCodec) -> FrameCodec:
-    """The frames of a group that cannot be streamed wait losslessly until it is full."""
+    """Choose a journal's codec. Frames of a group that cannot be streamed wait losslessly."""
     return LOSSLESS if codec.has_groups else codec
 
 
 class Journal:
-    """Writes one episode at a time. What `append` has returned from survives a kill."""
+    """Writes one episode at a time. Once `append` has returned, its data survives a kill."""
 
     def __init__(self, folder: Path, spec: Spec, is_shared: bool) -> None:
         self.folder, self.is_shared = folder, is_shared
         self.is_torn = False  # A write has failed, so no other episode may follow.
         self._spec = spec
-        self._size = 0  # Of the whole entries.
+        self._size = 0  # The size of the complete entries.
         self._unwritten = bytearray()
         self._dirty = self._new = True
         self._syncing = threading.Lock()
@@ -118,7 +120,7 @@ class Journal:
         self._entries = FileIO(folder / ENTRIES, "x+b")
 
     def begin(self, header: Header) -> None:
-        """No credential that is in the header's record is written, there or in any step."""
+        """Begin an episode. A credential in its record is never written, there or in any step."""
         self._scrubber = Scrubber()
         record = self._scrubber.record(header.record)
         self._streams = {
@@ -169,7 +171,7 @@ class Journal:
             self.revise(msgspec.structs.replace(ending, error=error))
 
     def revise(self, ending: Ending | None) -> None:
-        """Replace the ending that it has. With None, the episode goes on."""
+        """Replace the episode's ending. With None, the episode goes on."""
         if self.is_torn:
             self._entries.truncate(self._entries.seek(self._size))
         self.append(None, None, ending)
@@ -183,12 +185,12 @@ class Journal:
                     disk.sync_file(file.fileno())
                 if self._new:
                     self._new = False
-                    with suppress(FileNotFoundError):  # `move_if_lost` sees to that.
+                    with suppress(FileNotFoundError):  # `move_if_lost` handles a missing folder.
                         disk.sync_folder(self.folder)
                         disk.sync_folder(self.folder.parent)
 
     def move_if_lost(self, writer: Path) -> None:
-        """If a backup has replaced the store, write the open files again, in that folder."""
+        """If a backup has replaced the store, copy the open files into the writer's new folder."""
         with suppress(FileNotFoundError):
             if os.path.samestat((self.folder / ENTRIES).stat(), os.fstat(self._entries.fileno())):
                 return
@@ -228,7 +230,7 @@ class Journal:
         return packed
 
     def _write_frame(self, column: Column, codec: FrameCodec, row: Row) -> int | None:
-        """Zarr has no nulls, so a frame that is absent is stored as zeros."""
+        """Append a frame, and return its seal. Zarr has no nulls, so an absent frame is zeros."""
         file, frame = self._chunks[column.name], row.get(column.name)
         is_encoded = column.name in self.header.encoded
         if is_encoded and frame is not None:
@@ -246,7 +248,7 @@ class Journal:
         return seal
 
     def _write(self, payload: bytes, is_last: bool = False) -> None:
-        """An episode that a kill would undo anyway is written in large pieces."""
+        """Append an entry. If a kill would discard the episode anyway, writes are buffered."""
         self._unwritten += framed(payload)
         if is_last or self.header.keep_unfinished or len(self._unwritten) >= _PIECE_BYTES:
             data, self._unwritten = self._unwritten, bytearray()
@@ -271,7 +273,8 @@ class JournalReader:
     ) -> None:
         self.folder, self.start = folder, start
         self.ending: Ending | None = None
-        self.following: Start | None = None  # The next episode's, once `rows` has been read.
+        # Where the next episode starts, once `rows` has been read.
+        self.following: Start | None = None
         self.lacks_final_observation = False
         self._spec, self._verifies = spec, verify_frames
         self._damaged_frames: str | None = None
@@ -294,7 +297,7 @@ class JournalReader:
         return bool(self.header and _is_kept(self.header, self.ending))
 
     def rows(self) -> Iterator[tuple[Packed, Packed | None]]:
-        """Each observation, with the step that followed it. They may lack optional columns."""
+        """Yield each observation with the step that followed it. Optional columns may be cut."""
         seen, has_stepped = None, False
         for entry in self._entries():
             if entry.step is not None and seen is not None:
@@ -306,7 +309,7 @@ class JournalReader:
             yield seen or [], None
 
     def count_steps(self) -> int:
-        """Read it to its end. One that would not be kept has none."""
+        """Read the episode to its end, and count its steps. Return 0 if it would not be kept."""
         steps = sum(step is not None for _, step in self.rows())
         return steps if self.is_kept else 0
 
@@ -328,7 +331,7 @@ class JournalReader:
             yield entry
 
     def _has_frame(self, column: Column, offset: int, seal: int) -> bool:
-        """After a power cut, an entry can be on disk though its frame is not."""
+        """Verify a frame. After a power cut, an entry can be on disk without its frame."""
         path, size = self.folder / chunks_name(column), arrays.size_of(seal)
         if not path.exists() or path.stat().st_size < offset + size:
             return False
@@ -339,7 +342,7 @@ class JournalReader:
 
 
 def episodes_in_journal(folder: Path, spec: Spec) -> Iterator[tuple[JournalReader, int]]:
-    """Verify each episode in turn. Gives its reader, and the number of steps that would be kept."""
+    """Verify each episode in turn. Yield its reader, and the number of steps that would be kept."""
     start: Start | None = Start()
     while start is not None:
         reader = JournalReader(folder, spec, True, start)
@@ -348,7 +351,7 @@ def episodes_in_journal(folder: Path, spec: Spec) -> Iterator[tuple[JournalReade
 
 
 def remove_journal(folder: Path) -> None:
-    # The entries go first: what a kill leaves of the rest is then known to be rubbish.
+    # Delete the entries first, so that any files that a kill leaves are known to be rubbish.
     (folder / ENTRIES).unlink(missing_ok=True)
     shutil.rmtree(folder)
 
@@ -357,12 +360,12 @@ def _is_kept(header: Header, ending: Ending | None) -> bool:
     return not ending.discarded if ending else header.keep_unfinished
 
 
-class _Stamp(msgspec.Struct):
+class _HeaderFormat(msgspec.Struct):
     format: int
 
 
 def _read_header(payload: bytes) -> Header:
-    if msgspec.json.decode(payload, type=_Stamp).format > FORMAT:
+    if msgspec.json.decode(payload, type=_HeaderFormat).format > FORMAT:
         raise StoreError("a newer demoreel wrote it. Upgrade demoreel")
     return msgspec.json.decode(payload, type=Header)
 

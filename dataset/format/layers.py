@@ -1,4 +1,4 @@
-"""A layer's shard: one column of some episodes, laid out as in any other shard."""
+"""Writes a layer's shard, which holds one column of some episodes in the usual layout."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,7 +35,7 @@ def encoded(column: Column, rows: NDArray[Any]) -> Block:
 def write_layer_shard(
     folder: Path, column: Column, parts: Sequence[tuple[Attachment, Iterable[Block]]]
 ) -> dict[str, File]:
-    """Each episode gets one row more than it has steps. Rows that it is not given are absent."""
+    """Write the shard. Each episode gets one more row than steps, and missing rows are absent."""
     attachments = [attachment for attachment, _ in parts]
     small = {LAYER: msgspec.json.encode([at_place(each, None) for each in attachments])}
     if not column.is_frame:
@@ -58,7 +58,7 @@ def write_layer_shard(
 def placed(
     attachments: Sequence[Attachment], shard: str, files: dict[str, File]
 ) -> list[Attachment]:
-    """The same, each with its place in the shard that holds them in this order."""
+    """Give each attachment its place in a shard that holds them in this order."""
     *firsts, total = np.cumsum([0, *map(rows_of, attachments)]).tolist()
     places = (Place(shard, first, total, files) for first in firsts)
     return list(map(at_place, attachments, places))

@@ -1,4 +1,4 @@
-"""The commit log: numbered entries that alone say what a store holds."""
+"""The commit log. Its numbered entries alone say what a store holds."""
 
 import math
 import re
@@ -26,24 +26,24 @@ _ENTRY_NAME = re.compile(r"([0-9]{12})\.json")
 _ENVELOPE = re.compile(rb'\{"checksum":"([0-9a-f]{8})","commit":(.*)\}', re.DOTALL)
 
 
-class _Stamp(msgspec.Struct):
+class _CommitFormat(msgspec.Struct):
     """The part of a commit that every format will have."""
 
     format: int
 
 
-class _Entry(NamedTuple):
+class _ParsedEntry(NamedTuple):
     version: int
-    content: Commit | Exception  # Or what is wrong with it.
+    content: Commit | Exception  # The commit, or the error from reading it.
     head: bytes = b""
 
 
 class TakenError(StoreError):
-    """gc took a shard for abandoned, before its writer came to commit it."""
+    """gc deleted a shard as abandoned before its writer could commit it."""
 
 
 def proposal(operation: Operation, summary: str | None = None, **parts: Any) -> Commit:
-    """A commit that has no version or time yet."""
+    """Make a commit that has no version or time yet."""
     return Commit(format=FORMAT, version=0, time=0, operation=operation, summary=summary, **parts)
 
 
@@ -64,22 +64,22 @@ def how_to_mend(root: Root) -> str:
 
 
 def first_version_in(unreadable: Sequence[str]) -> int:
-    """The earliest entry that a catalog's lines of damage name."""
+    """Return the earliest version that a catalog's messages of damage name."""
     return min(int(found[1]) for found in map(_ENTRY_NAME.search, unreadable) if found)
 
 
 def _is_due(version: int) -> bool:
-    """A checkpoint's cost grows with the store, so they are spaced out as it grows."""
+    """Say whether a version gets a checkpoint. They cost more as a store grows, so get rarer."""
     return not version % (CHECKPOINT_EVERY * 2 ** (version // 10_000).bit_length())
 
 
 def _stage(episodes: int) -> int:
-    """It goes up by one each time that a store has grown by a quarter."""
+    """Return a number that goes up by one each time that a store grows by a quarter."""
     return int(math.log(episodes + 1, 1.25))
 
 
 def _versions_from(first: int, names: list[str]) -> list[int]:
-    """In order. Names compare as their numbers do, so the many before `first` are never parsed."""
+    """List the versions from `first` on, in order. Earlier names are skipped without parsing."""
     lowest = f"{first:012}"
     matches = map(_ENTRY_NAME.fullmatch, [name for name in names if name > lowest])
     return sorted(int(match[1]) for match in matches if match)
@@ -96,11 +96,11 @@ class Log:
         return self.has(1) or any(map(_ENTRY_NAME.fullmatch, self._names()))
 
     def read(self, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
-        """The catalog at a version, or at the latest."""
+        """Read the catalog at a version, or at the latest version."""
         since = self._storage.bookmark() if checkpoints else 0
         names = self._names(since)
         start = self.checkpoints.load(names, version) if checkpoints else Catalog()
-        if start.version < since:  # The listing lacks some of what follows it.
+        if start.version < since:  # The listing lacks some of the entries after this checkpoint.
             names = self._names()
             start = self.checkpoints.load(names, version)
         newest = newest_in(names)  # Its number was taken, even if that entry is lost.
@@ -115,21 +115,21 @@ class Log:
         return catalog if present else replace(catalog, head=self._heads([version])[0] or b"")
 
     def unsound_checkpoints(self) -> dict[str, str]:
-        """Map each that is damaged, or that the entries contradict, to what is wrong with it."""
+        """Map each checkpoint that is damaged, or that the entries contradict, to its fault."""
         return self.checkpoints.unsound(lambda version: self.read(version, checkpoints=False))
 
     def extent(self) -> tuple[list[int], int]:
-        """The versions whose entries are there, and the latest that there has been."""
+        """Return the versions whose entries exist, and the latest version that there has been."""
         names = self._names()
         present = _versions_from(1, names)
         return present, max([newest_in(names), *present[-1:]])
 
     def catch_up(self, catalog: Catalog) -> Catalog:
-        """The latest catalog, at a cost that does not grow with the log."""
+        """Bring a catalog up to date, at a cost that does not grow with the log."""
         head, following = self._heads([catalog.version, catalog.version + 1])
         if (catalog.head and head != catalog.head) or self._is_mended(catalog):
             return self._read_anew(catalog)
-        found: list[_Entry] = []
+        found: list[_ParsedEntry] = []
         first, has_more = catalog.version + 1, following is not None
         while has_more:
             for entry in self._read(range(first, first + min(4 + 2 * len(found), 256))):
@@ -162,7 +162,7 @@ class Log:
         envelope = _ENVELOPE.fullmatch(data)
         if not envelope or envelope[1].decode() != checksum(envelope[2]):
             raise CorruptError("it fails its checksum")
-        found = msgspec.json.decode(envelope[2], type=_Stamp).format
+        found = msgspec.json.decode(envelope[2], type=_CommitFormat).format
         if found > FORMAT:
             raise StoreError(
                 f"{self.root} uses store format {found}, and this demoreel reads up to format "
@@ -174,11 +174,11 @@ class Log:
         return commit
 
     def create(self, spec: Spec) -> None:
-        """Write the first entry, unless a rival just has."""
+        """Write the first entry, unless another writer has just done so."""
         self._put(proposal("create", spec=spec.bare), 1)
 
     def append(self, catalog: Catalog, operation: Operation, shard: Shard) -> Catalog:
-        """Commit a shard, unless one of its episodes is there already. Gives the latest catalog."""
+        """Commit a shard, unless the store has any of its episodes. Return the latest catalog."""
 
         def plan(latest: Catalog) -> Commit | None:
             is_new = not len(latest.rows_of([record.id for record in shard.episodes]))
@@ -189,11 +189,12 @@ class Log:
     def transact(
         self, catalog: Catalog, plan: Callable[[Catalog], Commit | None]
     ) -> tuple[Catalog, Commit | None]:
-        """Commit what `plan` makes of the latest catalog, and plan again if a rival comes first."""
+        """Commit what `plan` makes of the latest catalog. Plan again if another writer is first."""
         proposed, seen = None, catalog
         while True:
             catalog = self.catch_up(catalog)
-            # New episodes spoil no edit, and a large edit would never outrun a busy recorder.
+            # New episodes do not invalidate an edit. If they forced a new plan, a large edit would
+            # never get ahead of a busy recorder.
             is_edited = catalog.last_edited > seen.version or catalog.rereads > seen.rereads
             if proposed is None or proposed.add or is_edited:
                 proposed, seen = plan(catalog), catalog
@@ -212,7 +213,7 @@ class Log:
                 return self._settled(replace(catalog.after([commit]), head=head), commit), commit
 
     def require_sound(self, catalog: Catalog) -> None:
-        """An edit states whole facts, so one made without a lost entry would outlive its repair."""
+        """Refuse to edit a damaged log. The edit would override a lost entry after its repair."""
         if catalog.unreadable:
             raise DamageError(
                 f"The log of {self.root} is damaged ({catalog.unreadable[0]}), so nothing was "
@@ -220,7 +221,7 @@ class Log:
             )
 
     def _put(self, proposed: Commit, version: int) -> tuple[Commit, bytes | None]:
-        """Return the commit, and how its entry begins, or None if a rival came first."""
+        """Write an entry. Return the commit and its first bytes, or None for those if too late."""
         commit = msgspec.structs.replace(proposed, version=version, time=time.time())
         if len(entry := encode_entry(commit)) > MOST_ENTRY_BYTES:
             raise InputError(
@@ -240,7 +241,7 @@ class Log:
         return isinstance(next(self._read([first_version_in(catalog.unreadable)])).content, Commit)
 
     def _read_anew(self, stale: Catalog) -> Catalog:
-        """The entries that it came from have been put back from a backup, or repaired."""
+        """Read the whole log again, because its entries have been restored or repaired."""
         with disk.reading(self.root):
             catalog = self.read() if self.exists() else None
         if catalog is None or catalog.spec not in (stale.spec, None):
@@ -251,7 +252,7 @@ class Log:
         return replace(catalog, spec=stale.spec, rereads=stale.rereads + 1)
 
     def _settled(self, catalog: Catalog, commit: Commit) -> Catalog:
-        # Every reader would have to apply so many again.
+        # After a large commit, a checkpoint saves every reader from applying it again.
         added, size = sum(len(shard.episodes) for shard in commit.add), len(catalog.table)
         has_grown = size > _MANY and added > 1 and _stage(size) > _stage(size - added)
         is_large = has_grown or len(commit.edits) + len(commit.layers) > _MANY
@@ -270,7 +271,7 @@ class Log:
         return self._storage.exists(entry_name(version))
 
     def _present(self, reached: int, listed: list[int]) -> tuple[list[int], list[str]]:
-        """The versions to read after `reached`, and a line for each gap among them."""
+        """Return the versions to read after `reached`, and a message for each gap among them."""
         present, gaps = [], []
         for version in listed:
             # A listing made while others commit can lack an entry that is there.
@@ -283,8 +284,8 @@ class Log:
                 present.append(reached)
         return present, gaps
 
-    def _applied(self, catalog: Catalog, found: list[_Entry], gaps: list[str]) -> Catalog:
-        """An entry that cannot be read costs only what it did."""
+    def _applied(self, catalog: Catalog, found: list[_ParsedEntry], gaps: list[str]) -> Catalog:
+        """Apply entries to a catalog. An unreadable entry is noted, and the rest apply."""
         if not found:
             return catalog
         commits = [entry for _, entry, _ in found if isinstance(entry, Commit)]
@@ -293,15 +294,15 @@ class Log:
         version, _, head = found[-1]
         return replace(catalog.after(commits), version=version, unreadable=unreadable, head=head)
 
-    def _read(self, versions: Sequence[int]) -> Iterator[_Entry]:
+    def _read(self, versions: Sequence[int]) -> Iterator[_ParsedEntry]:
         contents = self._storage.read_all(map(entry_name, versions), MOST_ENTRY_BYTES)
         for version, content in zip(versions, contents, strict=True):
             if isinstance(content, OSError) and disk.is_refusal(content):
                 raise disk.read_failure(self.root, content) from content
             if not isinstance(content, bytes):
-                yield _Entry(version, content)
+                yield _ParsedEntry(version, content)
                 continue
             try:
-                yield _Entry(version, self.parse(version, content), content[:_HEAD_BYTES])
+                yield _ParsedEntry(version, self.parse(version, content), content[:_HEAD_BYTES])
             except UNREADABLE as error:
-                yield _Entry(version, error)
+                yield _ParsedEntry(version, error)

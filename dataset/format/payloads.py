@@ -1,4 +1,4 @@
-"""A file of payloads that is only appended to. Each has a length, and both have checksums."""
+"""An append-only file of payloads. Each payload follows its length, and both have checksums."""
 
 from collections.abc import Generator, Iterator
 from io import BufferedReader
@@ -18,8 +18,8 @@ class Payloads(Iterator[bytes]):
     """Reads from `start` up to `stop`, or up to the first payload that is torn or damaged."""
 
     def __init__(self, path: Path, start: int = 0, stop: int | None = None) -> None:
-        self.offset = start  # Where the next one begins.
-        self.is_damaged = False  # One that is not just cut short fails a checksum.
+        self.offset = start  # Where the next payload begins.
+        self.is_damaged = False  # A payload is complete, but fails a checksum.
         self._payloads = self._read(path, stop)
 
     def __next__(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Finding a store, and making a new one."""
+"""Finds a store from its path, and creates a new store."""
 
 import os
 import reprlib
@@ -27,7 +27,7 @@ StorePath = str | os.PathLike[str]
 
 
 def resolve(path: StorePath) -> Root:
-    """The one name of a store that may be written."""
+    """Return the canonical path or URL of a store that may be written."""
     text = _text_of(path)
     if text[: len(urls.SCHEME)].lower() == urls.SCHEME:
         return urls.Url.parse(text)
@@ -42,7 +42,7 @@ def resolve(path: StorePath) -> Root:
 
 
 def resolve_folder(path: StorePath) -> Path:
-    """For what can only be on this machine."""
+    """Return the canonical path of a local folder. A URL is refused."""
     if "://" in (text := _text_of(path)):
         raise InputError(f"{path} is a URL, and only a store can be one. Give a folder.")
     if text.startswith("s3:/"):
@@ -51,7 +51,7 @@ def resolve_folder(path: StorePath) -> Path:
 
 
 def results_folder(folder: StorePath | None, root: Root, purpose: str) -> Path:
-    """For what a run makes from a store. By default it lies beside that, as STORE-PURPOSE."""
+    """Return the folder for a run's results. The default is STORE-PURPOSE, beside the store."""
     beside = root if isinstance(root, Path) else Path(root.name)
     if isinstance(storage := storage_of(root), Snapshot):  # Its folder is in the Hub's cache.
         beside = Path(storage.repo.rpartition("/")[2])
@@ -62,13 +62,13 @@ def results_folder(folder: StorePath | None, root: Root, purpose: str) -> Path:
 
 
 def locate(path: StorePath) -> Root:
-    """A store that is only to be read, and so may be on the Hub."""
+    """Find a store that is only to be read, and so may be on the Hub."""
     is_published = isinstance(path, str) and path.startswith(repos.SCHEME)
     return open_snapshot(str(path)) if is_published else resolve(path)
 
 
 def read_catalog(root: Root, version: int | None = None, *, checkpoints: bool = True) -> Catalog:
-    """The catalog of an existing store. It always has a spec."""
+    """Read the catalog of an existing store. The result always has a spec."""
     log = Log(root)
     try:
         if not log.exists():
@@ -85,12 +85,12 @@ def is_store(root: Root) -> bool:
 
 
 def require_room(root: Root) -> None:
-    """A store goes in a new or empty folder. Any other folder that is no store is left alone."""
+    """Refuse to create a store in a folder that holds anything else."""
     names = storage_of(root).names
     with disk.writing(root):
         foreign = [name for name in names("") if name not in FOLDERS]
         foreign += [f"{folder}/{name}" for folder in FOLDERS for name in names(folder)[:1]]
-    # A rival may be creating it too, so look for its log after looking for anything else.
+    # Another writer may be creating the store too, so look for its log last.
     if (foreign or (isinstance(root, Path) and root.is_file())) and not is_store(root):
         holds = f"it holds {min(foreign)}" if foreign else "it is a file"
         raise StoreError(
@@ -142,7 +142,7 @@ def _near(root: Root, names: list[str]) -> list[StorePath]:
 
 
 def _spec_from_shards(root: Root, catalog: Catalog) -> Spec:
-    """Every shard repeats the spec, so that damage to the first log entry costs no episode."""
+    """Read the spec from a shard. Each repeats it, in case the first log entry is damaged."""
     for index in range(len(catalog.table)):
         place = catalog.place(index)
         with suppress(*UNREADABLE):

@@ -48,7 +48,8 @@ OPTIONAL = {column.name for column in (*OBSERVATION_NOTES, *STEP_NOTES)}
 _MANY_ROWS = 2**16  # No row group may have more.
 
 _lock = threading.Lock()
-if hasattr(os, "register_at_fork"):  # Or a worker could be forked with it held, for ever.
+# Without this, a worker could be forked with the lock held for ever.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
@@ -59,7 +60,7 @@ class GoneError(DamageError):
 
 
 class Cache:
-    """Verified, decoded parts of shards, within a budget of bytes. It holds no file open."""
+    """Keeps verified, decoded parts of shards, within a budget of bytes. It holds no file open."""
 
     def __init__(self, budget: int = 64 * 2**20) -> None:
         self._parts: LRUCache[tuple[Any, ...], tuple[Any, int]] = LRUCache(budget, _second)
@@ -69,12 +70,12 @@ class Cache:
         return Cache, (self._parts.maxsize,)
 
     def latest_of(self, root: Root) -> Catalog:
-        """The store's latest catalog, for finding episodes that have moved."""
+        """Return the store's latest catalog, for finding episodes that have moved."""
         self.latest = Log(root).catch_up(self.latest) if self.latest else read_catalog(root)
         return self.latest
 
     def get(self, key: tuple[Any, ...], load: Callable[[], tuple[T, int]]) -> T:
-        """`load` gives the value and its size in bytes."""
+        """Return a cached value, or call `load`, which returns the value and its size in bytes."""
         with _lock:
             found: tuple[T, int] | None = self._parts.get(key)
         if found is None:
@@ -92,7 +93,7 @@ def _second(pair: tuple[Any, int]) -> int:
 
 @dataclass(frozen=True)
 class _Steps:
-    """What is kept of steps.parquet: its footer, and if it is small, all of it, opened."""
+    """The cached part of steps.parquet: its footer, and the whole file if that is small."""
 
     footer: Any
     group_starts: list[int]
@@ -101,7 +102,7 @@ class _Steps:
 
 @dataclass(frozen=True)
 class EpisodeReader:
-    """Its row 0 is the stored row `offset`."""
+    """Reads one episode from its shard. Row 0 is the episode's stored row `offset`."""
 
     root: Root
     record: EpisodeRecord
@@ -109,7 +110,8 @@ class EpisodeReader:
     offset: int
     frames: FrameCodec
     cache: Cache
-    follows: bool = True  # Whether it finds its episode again by itself, once that has moved.
+    # Whether it looks for the episode's new shard if gc has taken the old shard.
+    follows: bool = True
 
     @property
     def stored_rows(self) -> int:
@@ -120,7 +122,7 @@ class EpisodeReader:
         return self.place.total_reward
 
     def of_layer(self, layer: Layer) -> "EpisodeReader":
-        """A layer's shard is laid out as any other, with one column."""
+        """Return a reader of a layer's shard, which has the usual layout with one column."""
         assert layer.place
         start, stop = layer.steps
         record = EpisodeRecord(id=self.record.id, length=stop - start)
@@ -142,16 +144,16 @@ class EpisodeReader:
         return self._following(lambda reader: reader._block_end(start))
 
     def empty_columns(self) -> frozenset[str]:
-        """The columns of steps.parquet that are null throughout the shard, by its footer."""
+        """Find the columns of steps.parquet that are null throughout the shard, from its footer."""
         return self._following(EpisodeReader._empty_columns)
 
     def require_rows(self) -> None:
-        """Before room is made for as many as the log says, if that is many."""
+        """Check that a long episode has as many rows as the log says, before allocating them."""
         if self.stored_rows > _MANY_ROWS:
             self._following(EpisodeReader._require_rows)
 
     def _following(self, attempt: Callable[[Self], T]) -> T:
-        """If the episode has been packed since, and gc has taken its shard, go where it is now."""
+        """Try a read. If gc has taken the shard after a compaction, try the episode's new shard."""
         try:
             return attempt(self)
         except GoneError:
@@ -205,7 +207,7 @@ class EpisodeReader:
             file.verify()
 
     def addresses(self, column: Column, start: int, stop: int) -> arrays.Addresses:
-        """Where those frames are in their file."""
+        """Return where a range of frames is in its file."""
         name, codec = arrays.chunks_path(column), self.frames.for_column(column.name)
         place = self.place
         before, padding = place.padding if codec.group > 1 else (0, 0)
@@ -224,7 +226,7 @@ class EpisodeReader:
         return stored[self.offset + start : self.offset + stop]
 
     def chunks(self, column: Column, rows: int) -> Iterator[bytes | None]:
-        """For each frame, the chunk that it begins, still encoded, or else None or `SHARED`."""
+        """Yield each frame's encoded chunk, or None or `SHARED` if the frame does not begin it."""
         later = arrays.SHARED if self.frames.for_column(column.name).shares_chunks else None
         name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
         with self._naming(name), self._stored(name) as file:
@@ -234,7 +236,7 @@ class EpisodeReader:
                 yield later if within else arrays.read_chunk(file, offset, seal, step)
 
     def groups(self, column: Column, rows: int) -> Iterator[tuple[range, bytes]]:
-        """Each chunk of those frames, after the numbers that they have within it."""
+        """Yield each chunk of those frames, with the frames' numbers within the chunk."""
         name, addresses = arrays.chunks_path(column), self.addresses(column, 0, rows).tolist()
         with self._naming(name), self._stored(name) as file:
             for (offset, seal), run in groupby(enumerate(addresses), lambda each: each[1][:2]):
@@ -245,7 +247,7 @@ class EpisodeReader:
                 )
 
     def tables(self, schema: pa.Schema) -> Iterator[pa.Table]:
-        """All its stored rows of steps.parquet, still as Arrow, a row group at a time."""
+        """Yield the episode's stored rows of steps.parquet as Arrow, a row group at a time."""
         row, stop = self.place.first_row, self.place.first_row + self.stored_rows
         with self._naming(STEPS):
             steps = self._steps()
@@ -270,7 +272,7 @@ class EpisodeReader:
         return f"shards/{self.place.shard}/{name}"
 
     def _require_size(self, column: Column) -> None:
-        """Before room is made for what the log says that a column holds."""
+        """Check that a column is as large as the log says, before allocating memory for it."""
         self.require_rows()
         if column.is_frame:
             self.addresses(column, 0, 0)
@@ -296,7 +298,7 @@ class EpisodeReader:
             arrays.read_frames(coder, repeat(file), addresses, out, start)
 
     def _read_steps(self, column: Column, start: int, out: NDArray[Any], which: int = 0) -> None:
-        """`which` is 0 for the values, and 1 for whether they are present."""
+        """Fill `out` with the values if `which` is 0, or with their presence if it is 1."""
         first, done = self.place.first_row + self.offset + start, 0
         with self._naming(STEPS):
             steps = self._steps()
@@ -366,7 +368,8 @@ class EpisodeReader:
                     f"Cannot read episode {self.record.id} ({where}). {disk.how_to_read(error)}."
                 ) from error
             storage = storage_of(self.root)
-            with suppress(*UNREADABLE):  # Or a restored file would still be damaged here.
+            # Without this, the cache would keep the damage after the file is restored.
+            with suppress(*UNREADABLE):
                 storage.forget(self.in_store(name), self.place.files[name])
             raise self._damage(where, error) from error
 

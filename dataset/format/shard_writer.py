@@ -41,23 +41,23 @@ GROUP_BYTES = 8 * 2**20
 
 
 def warm_up(spec: Spec) -> None:
-    """Import now what writing imports on first use, so that it stalls no reset or step."""
+    """Import now what writing would import on first use, so that no reset or step stalls."""
     pa.array(np.zeros(1), mask=np.zeros(1, bool))
     for column, codec in spec.framed.items():
         frames.warm_up(codec, column)
 
 
 @dataclass
-class Journalled:
-    """What is learnt of an episode while its rows are written."""
+class EpisodeTally:
+    """The facts that are gathered about an episode while its rows are written."""
 
     reader: JournalReader
-    seals: dict[str, "array[int]"]  # Of its frames' chunks, by column.
+    seals: dict[str, "array[int]"]  # The seals of its frames' chunks, by column.
     rows: int = 0
     rewards: bytearray = field(default_factory=bytearray)
     absent: set[str | None] = field(default_factory=set)
     first_ticks: Packed = field(default_factory=list)
-    has_policy: bool = False  # In control, at some step.
+    has_policy: bool = False  # Whether the policy was in control at some step.
     has_teacher: bool = False
 
     @property
@@ -107,15 +107,15 @@ class ShardWriter:
         self._schema = tables.steps_schema(spec.stored)
         warm_up(spec)
 
-    def write_steps(self, folder: Path, readers: Iterable[JournalReader]) -> list[Journalled]:
+    def write_steps(self, folder: Path, readers: Iterable[JournalReader]) -> list[EpisodeTally]:
         """Write steps.parquet. Each reader must have a header."""
-        episodes: list[Journalled] = []
+        episodes: list[EpisodeTally] = []
         with steps_file(folder, self._schema) as parquet:
             for flat, runs in self._groups(readers, episodes):
                 parquet.write_table(self._table(flat, runs))
         return episodes
 
-    def finish(self, folder: Path, episodes: Sequence[Journalled]) -> Shard:
+    def finish(self, folder: Path, episodes: Sequence[EpisodeTally]) -> Shard:
         """Add the frames and the episodes' records, and make the whole folder durable."""
         chunks = {
             arrays.chunks_path(column): _write_frames(episodes, column, codec, folder)
@@ -125,16 +125,16 @@ class ShardWriter:
         return seal_shard(folder, self._spec, records, chunks, totals)
 
     def _groups(
-        self, readers: Iterable[JournalReader], episodes: list[Journalled]
-    ) -> Iterator[tuple[Packed, list["_Run"]]]:
+        self, readers: Iterable[JournalReader], episodes: list[EpisodeTally]
+    ) -> Iterator[tuple[Packed, list["_GroupRows"]]]:
         # One flat list, since thousands of live containers would set off a full garbage
         # collection, and that stops the recording thread too.
         flat: Packed = []
-        runs: list[_Run] = []
+        runs: list[_GroupRows] = []
         observed, width, size = len(self._spec.observed), len(self._journalled), 0
         nothing = [None] * width
         for reader in readers:
-            episodes.append(Journalled(reader, {c.name: array("Q") for c in self._spec.framed}))
+            episodes.append(EpisodeTally(reader, {c.name: array("Q") for c in self._spec.framed}))
             first, reached = len(flat), reader.bytes_read
             for observation, step in reader.rows():
                 flat += observation
@@ -151,7 +151,9 @@ class ShardWriter:
         if flat:
             yield flat, runs
 
-    def _tally(self, episode: Journalled, flat: Packed, first: int, is_last: bool) -> "_Run":
+    def _tally(
+        self, episode: EpisodeTally, flat: Packed, first: int, is_last: bool
+    ) -> "_GroupRows":
         """Take note of an episode's rows, which are those from `first` to the end of `flat`."""
 
         def values(name: str) -> Packed:
@@ -167,9 +169,11 @@ class ShardWriter:
         episode.has_policy |= "agent" in sources
         episode.has_teacher |= any(values(n).count(None) < len(sources) for n in self._teachers)
         episode.rows += len(sources)
-        return _Run(header.record.id, range(episode.rows - len(sources), episode.rows), is_last)
+        return _GroupRows(
+            header.record.id, range(episode.rows - len(sources), episode.rows), is_last
+        )
 
-    def _table(self, flat: Packed, runs: Sequence["_Run"]) -> pa.Table:
+    def _table(self, flat: Packed, runs: Sequence["_GroupRows"]) -> pa.Table:
         spec, width = self._spec, len(self._journalled)
         parts = {
             column.name: _unpack(column, flat[at::width])
@@ -198,7 +202,7 @@ class ShardWriter:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _GroupRows:
     """An episode's rows within one row group."""
 
     episode_id: str
@@ -216,7 +220,7 @@ def steps_file(folder: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
 
 
 def regrouped(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Row groups as large as a recording's, which split no episode that one would hold."""
+    """Regroup tables into full-size row groups, without splitting an episode that fits in one."""
     waiting: list[pa.Table] = []
     rows = size = 0
     for part in parts:
@@ -261,7 +265,7 @@ def zarr_files(column: Column, codec: FrameCodec, rows: int) -> dict[str, bytes]
 
 
 def seal(folder: Path, small: Mapping[str, bytes], written: Mapping[str, File]) -> dict[str, File]:
-    """Add small files to those that are durable already. Returns the listing of them all."""
+    """Add small files to those that are already durable, and return a listing of all the files."""
     for name, data in small.items():
         disk.write_durably(folder / name, data)
     files = {**written, **{name: list_file(folder / name) for name in small}}
@@ -275,9 +279,9 @@ def episodes_file(spec: Spec, records: Sequence[EpisodeRecord]) -> bytes:
 
 
 def _write_frames(
-    episodes: Sequence[Journalled], column: Column, codec: FrameCodec, folder: Path
+    episodes: Sequence[EpisodeTally], column: Column, codec: FrameCodec, folder: Path
 ) -> File:
-    """A journal of one episode gives the shard its file. It stays whole until the commit."""
+    """Write a column's frames. A journal of one episode links its file, and stays whole."""
     target, seals = folder / arrays.chunks_path(column), array("Q")
     target.parent.mkdir(parents=True)
     first = episodes[0].reader
@@ -303,14 +307,14 @@ def _write_frames(
 
 
 def _is_final(reader: JournalReader, column: Column, codec: FrameCodec) -> bool:
-    """Whether the journal has the very chunks that the shard will have."""
+    """Say whether the journal has exactly the chunks that the shard will have."""
     return not codec.has_groups or bool(reader.header and column.name in reader.header.encoded)
 
 
 def _finished(
     waiting: Iterable[bytes], reader: JournalReader, column: Column, codec: FrameCodec
 ) -> Iterator[bytes]:
-    """The chunks for what waits in a journal, and for a final observation that it lacks."""
+    """Encode the frames that wait in a journal, and a blank last frame if that is missing."""
     coder, blanks = coder_for(codec, column.shape), int(reader.lacks_final_observation)
     last = (arrays.blank(column) for _ in range(blanks))
     if reader.header and column.name in reader.header.streamed:
@@ -322,7 +326,7 @@ def _finished(
 
 
 def _unpack(column: Column, packed: Packed) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """The values that are present, and the rows that have one."""
+    """Return the values that are present, and a mask of the rows that have a value."""
     if (absent := packed.count(None)) in (0, len(packed)):
         values, present = [] if absent else packed, np.full(len(packed), not absent)
     else:

@@ -1,4 +1,4 @@
-"""Columns and episode records as Arrow, which is how they reach Parquet."""
+"""Converts columns and episode records to and from Arrow, which is how they reach Parquet."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -32,7 +32,7 @@ EPISODE_FIELDS = [
 
 
 def to_row(facts: msgspec.Struct) -> dict[str, Any]:
-    """A record or an edit, as Arrow takes it."""
+    """Convert a record or an edit to a row that Arrow takes."""
     row = msgspec.structs.asdict(facts)
     for name in row.keys() & JSON_FIELDS:
         row[name] = None if row[name] is None else msgspec.json.encode(row[name]).decode()
@@ -61,7 +61,7 @@ def parquet_writer(sink: Any, schema: pa.Schema, **options: Any) -> pq.ParquetWr
     kinds = ((f.name, getattr(f.type, "value_type", f.type)) for f in schema)
     repeating = [name for name, kind in kinds if not pa.types.is_floating(kind)]
     options["use_dictionary"] = [*repeating, *(f"{name}.list.element" for name in repeating)]
-    # Parquet's own types say it all, and Arrow's copy of the schema outweighs a short episode.
+    # Parquet's types are enough, and Arrow's copy of the schema is larger than a short episode.
     return pq.ParquetWriter(sink, schema, compression="zstd", store_schema=False, **options)
 
 
@@ -82,13 +82,13 @@ def steps_schema(stored: Iterable[Column]) -> pa.Schema:
 def arrow_type(column: Column) -> pa.DataType:
     if not column.is_numeric:
         return pa.string()
-    # Plain lists, flattened in C order: Parquet readers mishandle nulls in fixed-size ones.
+    # Arrays are plain lists in C order, since Parquet readers mishandle nulls in fixed-size lists.
     value = pa.from_numpy_dtype(column.dtype)
     return pa.list_(value) if column.shape else value
 
 
 def to_arrow(column: Column, values: NDArray[Any], present: NDArray[np.bool_]) -> pa.Array:
-    """A column that is null where `present` is false, and has `values` in turn elsewhere."""
+    """Make an Arrow column that has `values` where `present` is true, and nulls elsewhere."""
     if not column.shape:
         spread = column.absent(len(present))
         spread[present] = values
@@ -98,7 +98,7 @@ def to_arrow(column: Column, values: NDArray[Any], present: NDArray[np.bool_]) -
 
 
 def from_arrow(column: Column, array: pa.Array) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """A column with its nulls filled as absent, and which rows are not null."""
+    """Return a column with its nulls filled as absent, and a mask of the rows that are not null."""
     if array.type != arrow_type(column):
         raise CorruptError(f"{column.name} has the type {array.type}")
     present = array.is_valid().to_numpy(zero_copy_only=False)

@@ -1,6 +1,6 @@
-"""Action codecs: continuous controls to discrete actions, and back.
+"""Action codecs turn continuous controls into discrete actions, and back.
 
-Each is an entry point in the group `demoreel.action_codecs`, under its name.
+Each codec is an entry point in the group `demoreel.action_codecs`, under the codec's name.
 """
 
 from functools import cache
@@ -24,7 +24,7 @@ _WIDEST_BOUNDED = 20_000
 
 
 class MissingCodec(dict[str, Any]):
-    """The stored form of a codec that is not installed. Using it says so."""
+    """The stored form of a codec that is not installed. Using it raises an error that says so."""
 
     takes, keeps_actions = None, False
 
@@ -44,10 +44,20 @@ class MissingCodec(dict[str, Any]):
 
 
 def action_codec(name: str, **settings: Any) -> ActionCodec:
-    """Make an action codec. docs/actions.md lists them, with their settings.
+    """Make an action codec, which turns continuous controls into discrete actions.
 
-    "uniform" and "log" take a Box as `space`, with `bins` and `reach`. "discrete" takes a Discrete,
-    MultiDiscrete or MultiBinary as `space`. "levels" takes a control `scheme`.
+    Give the codec as `action_codec` when you create a store. docs/actions.md describes each codec.
+
+    Args:
+        name: "fine", "survival", "vpt", "diamond", "levels", "uniform", "log", "discrete", or the
+            name of a codec from another package.
+        **settings: The codec's settings. "uniform" and "log" need a Box as `space`, and take `bins`
+            and `reach`. "discrete" needs a Discrete, MultiDiscrete or MultiBinary as `space`.
+            "levels" needs a control `scheme`.
+
+    Example:
+        codec = demoreel.action_codec("uniform", space=gym.spaces.Box(-1, 1, (2,)), bins=11)
+        print(codec.encode([0.0, 1.0]))
     """
     kind = codec_type(name)
     fields = {field.name: field for field in msgspec.structs.fields(kind)}
@@ -99,7 +109,7 @@ def codec_type(name: str) -> type[ActionCodec]:
 
 
 def from_stored(codec: Any) -> Any:
-    """Make a codec of its stored form. If it is a codec already, it must be installed."""
+    """Make a codec from its stored form. Given a codec, check that it is installed."""
     if isinstance(codec, ActionCodec):
         if not _is_installed(type(codec)):
             raise InputError(
@@ -119,7 +129,7 @@ def from_stored(codec: Any) -> Any:
 
 @cache
 def _from_the_store(kind: type[ActionCodec]) -> list[str]:
-    """The settings that a store can fill in."""
+    """List the settings of a codec that a store can fill in."""
     fields = msgspec.structs.fields(kind)
     return [
         field.name

@@ -1,4 +1,4 @@
-"""What the action codecs share."""
+"""The base class of action codecs, and the helpers that they share."""
 
 from bisect import bisect_left, bisect_right
 from typing import Any, ClassVar
@@ -12,19 +12,20 @@ from demoreel.schemas.schemes import ControlValues
 
 
 class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
-    """Turns controls into discrete actions and back, over any leading axes.
+    """The base class of codecs, which turn controls into discrete actions and back.
 
-    A codec's fields are its settings, and a store keeps them. If it has a field called `space` or
-    `scheme`, that is filled in from the store when the codec is chosen by name.
+    A codec's fields are its settings, and a store keeps them. When a codec is chosen by name, a
+    field called `space` or `scheme` is filled in from the store.
     """
 
-    takes: ClassVar[type[ControlValues] | None] = None  # If it is not the env's own action.
+    # The class of its controls, unless they are the env's own action.
+    takes: ClassVar[type[ControlValues] | None] = None
     # Whether its actions can say more than controls do, so that a store keeps them as given.
     keeps_actions: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
-        """What `action_codec` knows it by."""
+        """The name by which `action_codec` finds the codec."""
         return str(self.__struct_config__.tag)
 
     @property
@@ -33,32 +34,67 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
         raise NotImplementedError
 
     def encode(self, controls: ArrayLike) -> NDArray[np.int64]:
-        """The nearest actions."""
+        """Return the discrete actions that are nearest to the controls.
+
+        Args:
+            controls: One step's controls, or an array of controls with any leading axes.
+
+        Example:
+            actions = demoreel.action_codec("fine").encode(demoreel.Controls(move_z=1).to_array())
+        """
         raise NotImplementedError
 
     def decode(self, actions: ArrayLike) -> NDArray[Any]:
-        """The controls that the actions stand for."""
+        """Return the controls that discrete actions stand for.
+
+        Args:
+            actions: One step's action, or an array of actions with any leading axes.
+
+        Example:
+            episode = demoreel.open("data/wood")[0]
+            controls = episode.spec.action_codecs[0].decode(episode["label_actions"])
+        """
         raise NotImplementedError
 
     def carry(self, controls: ArrayLike, breaks: ArrayLike = ()) -> NDArray[Any]:
-        """Consecutive steps' controls, rounded with each step's error added to the next.
+        """Round consecutive steps' controls, and add each step's rounding error to the next.
 
-        Encoding these keeps the sum of slow motion, which would otherwise round to nothing. What
-        lies beyond the codec's range is not carried. The error starts afresh at each of `breaks`.
+        Encoding the result keeps the sum of a slow motion, which would otherwise round to nothing.
+        The part of a value that lies beyond the codec's range is not carried.
+
+        Args:
+            controls: The controls, with a row for each step.
+            breaks: The steps at which the carried error is reset to zero.
+
+        Example:
+            codec = demoreel.action_codec("uniform", space=gym.spaces.Box(-1, 1, (1,)), bins=3)
+            print(codec.carry(np.full((8, 1), 0.25)).sum())
         """
         return np.array(controls)
 
     def env_action(self, action: ArrayLike, observation: Any) -> Any:
-        """What to give an env for one action."""
+        """Return what to give an env's `step` for one discrete action.
+
+        `Spec.env_action` calls this method, and is what most programs need.
+
+        Args:
+            action: One step's discrete action.
+            observation: The current observation, or None. Some codecs need it to tell whether a
+                screen is open.
+
+        Example:
+            codec = demoreel.action_codec("uniform", space=gym.spaces.Box(-1, 1, (1,)), bins=3)
+            print(codec.env_action([2], None))
+        """
         return self.decode(action)
 
     def is_command(self, actions: ArrayLike) -> NDArray[np.bool_]:
-        """For a codec that keeps actions, which of these do something that controls cannot tell."""
+        """For a codec that keeps actions, find the actions that controls cannot express."""
         return np.zeros(np.shape(actions), bool)
 
     @property
     def choice_names(self) -> tuple[str, ...]:
-        """For a codec that keeps actions, the name of each."""
+        """For a codec that keeps actions, the name of each action."""
         return ()
 
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
@@ -78,12 +114,12 @@ class ActionCodec(msgspec.Struct, frozen=True, kw_only=True, tag_field="name"):
 
 
 def diffuse(values: NDArray[Any], levels: NDArray[Any], breaks: ArrayLike) -> list[float]:
-    """Round to sorted `levels`, each value after adding the error left by those before it."""
+    """Round values to sorted `levels`, adding each value's rounding error to the next value."""
     steps, edges = levels.tolist(), ((levels[1:] + levels[:-1]) / 2).tolist()
     afresh, rounded, error = set(np.asarray(breaks).tolist()), [], 0.0
     for at, value in enumerate(np.clip(values, levels[0], levels[-1]).tolist()):
         owed = value if at in afresh else value + error
-        # Halfway, the level nearer to holding still wins, or a tie would swing to and fro.
+        # In a tie the level nearer to zero wins, or the result would swing to and fro.
         level = steps[(bisect_left if owed > 0 else bisect_right)(edges, owed)]
         rounded.append(level)
         error = owed - level

@@ -14,10 +14,15 @@ _MOST_BINS = 2**24
 
 
 class UniformCodec(ActionCodec, frozen=True, kw_only=True, tag="uniform"):
-    """Evenly spaced levels from each value's lower bound to its upper one.
+    """A codec for a Box, with evenly spaced levels from each value's lower bound to its upper.
 
-    The default count is odd, so that the middle of a range is exact, as both ends are. A side with
-    no bound gets one, `reach` beyond zero or the other bound. Values outside take the last level.
+    The default number of levels is odd, so the middle of a range is exact, as both ends are. A side
+    with no bound ends `reach` beyond zero or beyond the other bound. A value outside the range
+    takes the nearest level.
+
+    Attributes:
+        space: The Box whose bounds the levels span.
+        bins: The number of levels for each value.
     """
 
     space: Box
@@ -55,12 +60,12 @@ class UniformCodec(ActionCodec, frozen=True, kw_only=True, tag="uniform"):
         return self.decode(np.clip(np.concatenate(rounded), 0, self.nvec - 1))
 
     def _covers(self, space: Any) -> bool:
-        """Whether its levels reach both bounds of a Box."""
+        """Say whether the levels reach both bounds of a Box."""
         (low, high), (least, most) = self._range(), space.bounds()
         return bool(np.all((low <= least) & (most <= high)))
 
     def _clips(self, controls: ArrayLike, space: Any) -> NDArray[np.bool_]:
-        """For each action, whether it is far beyond the levels, though `space` has room for it."""
+        """Find the actions that lie far beyond the levels, although `space` allows them."""
         values, (low, high) = np.clip(controls, *space.bounds()), self._range()
         slack = high / 10 - low / 10
         beyond = (values < low - slack) | (values > high + slack)
@@ -75,12 +80,17 @@ class UniformCodec(ActionCodec, frozen=True, kw_only=True, tag="uniform"):
 
 
 class LogCodec(ActionCodec, frozen=True, kw_only=True, tag="log"):
-    """For a Box with no bounds, whose actions may be thousandths or thousands.
+    """A codec for a Box with no bounds, whose actions may be thousandths or thousands.
 
-    The levels are evenly spaced within about `scale` of zero. Beyond that, each is larger than the
-    last by the same share, up to `reach`: by 1% with the defaults. So they suit any data, and do
-    not depend on which episodes came first. Where the bounds leave out zero, the nearer bound takes
-    its place.
+    The levels are evenly spaced within about `scale` of zero. From there up to `reach`, each level
+    is larger than the last by the same share, which is 1% with the defaults. The levels therefore
+    suit any data, and do not depend on which episodes came first. If the bounds exclude zero, the
+    levels are centred on the nearer bound.
+
+    Attributes:
+        space: The Box that it encodes.
+        bins: The number of levels for each value.
+        scale: The distance from zero within which the levels are evenly spaced.
     """
 
     space: Box
@@ -127,7 +137,11 @@ class LogCodec(ActionCodec, frozen=True, kw_only=True, tag="log"):
 
 
 class DiscreteCodec(ActionCodec, frozen=True, kw_only=True, tag="discrete"):
-    """For a space that is discrete already: its values, counted from zero."""
+    """A codec for a space that is already discrete. It counts the space's values from zero.
+
+    Attributes:
+        space: The space that it encodes.
+    """
 
     space: Discrete | MultiDiscrete | MultiBinary
 

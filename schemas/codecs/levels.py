@@ -10,16 +10,16 @@ from demoreel.schemas.codecs.base import ActionCodec, diffuse, with_trailing_sha
 from demoreel.schemas.errors import InputError, some_of
 from demoreel.schemas.schemes import Field, Scheme
 
-NOTCHES = 127  # From a level to either edge of its range.
+NOTCHES = 127  # The number of adjustments from a level to either edge of its range.
 _ADJUSTMENTS = 2 * NOTCHES + 1
 
 
 class AdjustedCodec(ActionCodec, frozen=True, kw_only=True):
-    """A component for each field's level, and then an adjustment for each delta.
+    """A codec with a component for each field's level, and then an adjustment for each delta.
 
     An open-loop replay needs turns to within about 0.05 degrees. One softmax over so many levels
     would spread a turn's probability thinly, and "no turn" would always win. So a coarse level says
-    which turn to make, and a wrong adjustment only moves it within that level's range.
+    which turn to make, and a wrong adjustment only moves the turn within that level's range.
     """
 
     @property
@@ -68,7 +68,11 @@ class AdjustedCodec(ActionCodec, frozen=True, kw_only=True):
 
 
 class LevelsCodec(AdjustedCodec, frozen=True, kw_only=True, tag="levels"):
-    """For an env whose action is a vector with a control scheme."""
+    """A codec for an env whose action is a vector with a control scheme.
+
+    Attributes:
+        scheme: The control scheme, whose fields give the levels.
+    """
 
     scheme: Scheme
 
@@ -101,7 +105,7 @@ class _Axis:
         return np.asarray(self.levels[level] + notches * self._notch(level, notches))
 
     def values(self) -> NDArray[Any]:
-        """Every value that it can say, in rising order."""
+        """Return every value that can be encoded, in rising order."""
         level, adjustment = np.indices((len(self.levels), _ADJUSTMENTS))
         return np.unique(self.decode(level, adjustment))
 

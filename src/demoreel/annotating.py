@@ -1,4 +1,4 @@
-"""Adds columns and facts to stored episodes. It joins a user's function to the store."""
+"""Adds columns and facts to stored episodes, by running a user's function on each episode."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,26 +28,29 @@ def annotate(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> Annotation:
-    """Add a column or a fact to episodes, or replace it, with a function of an episode.
+    """Compute a column or a fact from each episode, and add it to the store.
 
-    It rewrites no frame, and `Curator.undo` takes the whole run back. Running it again does only
-    the episodes that lack the layer, and a kill loses one episode's work.
+    No frame is rewritten, and `Curator.undo` takes the whole run back. If you run it again, it
+    skips the episodes that already have the result. A kill loses one episode's work.
 
     Args:
-        store: A store, a view of one, or some episodes.
-        name: The column's or the fact's. The names "rewards", "expert_controls", "task" and
-            "success" replace what was recorded, for every episode that is given.
-        function: A function of an episode, or MODULE:NAME of one. It gives numbers or text with a
-            row for each step or for each observation, which make a column. A number, a text or a
-            dict makes a fact. None skips the episode.
+        store: A store, a view of a store, or some episodes.
+        name: The name of the column or the fact. The names "rewards", "expert_controls", "task" and
+            "success" replace what was recorded, in every episode that you give.
+        function: A function of an episode, or its MODULE:NAME. To make a column, return numbers or
+            text with a row for each step or for each observation. To make a fact, return one
+            number, one string or a dict. To skip the episode, return None.
         holds: What a column of pictures holds: "photo", "depth", "labels" or other "values". By
             default, 8-bit RGB is a photo, and other integers are labels.
-        replace: True computes it anew for every episode, and False keeps what is there. By default
-            it is computed anew where the function's code or constants have changed.
-        workers, cluster: Processes, here or on the Dask scheduler at `cluster`.
+        replace: True computes every episode again, and False keeps the results that exist. By
+            default, an episode is computed again if the function's code or constants have changed.
+        workers: How many processes to use.
+        cluster: The address of a Dask scheduler to run on.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
 
     Example:
-        demoreel.annotate("data/arm", "to_go", lambda e: e["rewards"][::-1].cumsum()[::-1])
+        demoreel.annotate("data/wood", "to_go", lambda e: e["rewards"][::-1].cumsum()[::-1])
+        print(demoreel.open("data/wood")[0]["to_go"][0])
     """
     chosen, pool = writable(store), Workers(workers, cluster)
     if holds is not None:
@@ -65,6 +68,8 @@ def annotate(
 
 @dataclass(frozen=True)
 class _Blamed:
+    """Calls a user's function, and names the episode in any error that the function raises."""
+
     function: Callable[[Episode], Any]
 
     def __call__(self, episode: Episode) -> Any:

@@ -1,4 +1,4 @@
-"""Writes the JSON Schemas in schemas/json from the types that do the reading: `make schemas`."""
+"""Writes the JSON Schemas in schemas/json from the Python types. `make schemas` runs it."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Stores and episodes as pandas tables, and as a notebook shows them."""
+"""Turns stores and episodes into pandas tables, and into HTML for notebooks."""
 
 import tempfile
 from base64 import b64encode
@@ -17,7 +17,7 @@ from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError, counted
 
 _ROWS, _EDGE_ROWS = 10, 5
-_FILMED_STEPS = 600  # The video is saved inside the notebook.
+_FILMED_STEPS = 600  # The video is saved inside the notebook, so it is kept short.
 _SHOWN_FACTS = ("length", "mode", "task", "seed", "end_reason", "success", "total_reward", "tags")
 _SHOWN_ROLES = ("observation", "outcome", "layer")
 
@@ -33,7 +33,9 @@ def episode_table(episode: Episode, keys: list[str] | None, stop: int | None = N
         empty = reader_of(episode).empty_columns()
         columns = (episode.spec.columns[key] for key in episode.keys())  # noqa: SIM118
         keys = [
-            c.name for c in columns if not (c.is_frame or c.name in empty or _is_moot(c, episode))
+            c.name
+            for c in columns
+            if not (c.is_frame or c.name in empty or _is_empty_note(c, episode))
         ]
     table: dict[str, Any] = {}
     for key in keys:
@@ -80,12 +82,12 @@ def episode_html(episode: Episode) -> str:
 
 
 def _column(values: list[Any]) -> Any:
-    """Beside a missing value, pandas would make floats of whole numbers, and round a seed."""
+    """Make a pandas column. With a missing value, pandas would turn seeds into rounded floats."""
     is_whole = {type(value) for value in values} == {int, type(None)}
     return pd.array(values) if is_whole else pd.Series(values)
 
 
-def _is_moot(column: Column, episode: Episode) -> bool:
+def _is_empty_note(column: Column, episode: Episode) -> bool:
     return column.role == "note" and not episode.present(column.name).any()
 
 

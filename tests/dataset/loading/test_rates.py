@@ -59,7 +59,7 @@ def test_a_wrapper_that_may_repeat_actions_leaves_the_rate_unknown(tmp_path):
     plain = gym.wrappers.ClipAction(gym.make("Pendulum-v1"))
     skipping = gym.wrappers.MaxAndSkipObservation(gym.make("Pendulum-v1"), 4)
     stores = [recorded(tmp_path / name, env) for name, env in {"a": plain, "b": skipping}.items()]
-    assert [demoreel.open(store)[0].steps_per_second for store in stores] == [20, None]
+    assert [demoreel.open(store)[0].fps for store in stores] == [20, None]
 
 
 CHOICES = {"action_space": gym.spaces.Discrete(3)}
