@@ -45,7 +45,7 @@ def read_checkpoint(
     command = _COMMANDS[kind]
     try:
         described, weights = _read(Path(path).expanduser(), kind)
-        with torch.device("meta"):  # So that it takes no more memory than the file's own weights.
+        with torch.device("meta"):  # This way, it takes no more memory than the file's own weights.
             network = build(msgspec.json.decode(described, type=blueprint))
         network.load_state_dict(weights, assign=True)
     except FileNotFoundError:
@@ -65,7 +65,7 @@ def checksum_of(network: nn.Module) -> str:
 
 
 class _Checked(msgspec.Struct):
-    checksum: str  # Of the weights.
+    checksum: str  # The checksum of the weights.
 
 
 def _read(path: Path, kind: Kind) -> tuple[str, dict[str, torch.Tensor]]:

@@ -1,4 +1,4 @@
-"""From each part of an observation to a vector of features."""
+"""Encoders turn each part of an observation into a vector of features."""
 
 import math
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from demoreel.schemas.spec import Spec
 FEATURES = 256
 
 _PATCH = 4
-_SHIFT_PER = 32  # Pixels of a side, for each that it may be shifted by.
-_CHANNELS = (32, 64)  # Of the first layer, and of the others.
+_SHIFT_PER = 32  # A picture may be shifted by one pixel for each this many pixels of its side.
+_CHANNELS = (32, 64)  # The channels of the first layer, and of the other layers.
 _SMALLEST_MAP = 4  # A picture is halved until its longer side is this.
 _MOST_CATEGORIES = 4096
 
 
 def leaves_to_read(spec: Spec, keys: Sequence[str] | None) -> dict[str, Leaf]:
-    """By default the 8-bit pictures, or where there are none, everything that is numbers."""
+    """Choose the inputs. The default is the 8-bit pictures, or else every numeric observation."""
     usable = {p.column("obs"): p for p in spec.observation_leaves if not isinstance(p.space, Text)}
     if keys is None:
         pictures = [key for key, p in usable.items() if _is_photo(p)]
@@ -48,7 +48,7 @@ def _is_picture(leaf: Leaf) -> bool:
 
 
 class Encoder(nn.Module):
-    """It standardises its input by the examples that `calibrate` was given."""
+    """An MLP for a vector. It standardises its input by the examples that `calibrate` was given."""
 
     mean: Tensor
     scale: Tensor
@@ -74,7 +74,7 @@ class Encoder(nn.Module):
 
 
 class PictureEncoder(Encoder):
-    """A stack of pictures counts as one with more channels."""
+    """A CNN for a picture. A stack of pictures counts as one picture with more channels."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         height, width = sides(shape)
@@ -98,7 +98,7 @@ class PictureEncoder(Encoder):
 
 
 def _shifted(planes: Tensor) -> Tensor:
-    """By a pixel or two, so that it cannot learn its examples by heart."""
+    """Shift pictures by a pixel or two, so that the network cannot memorise its examples."""
     (height, width), most = planes.shape[-2:], min(planes.shape[-2:]) // _SHIFT_PER
     down, across = torch.randint(-most, most + 1, (2,)).tolist()
     rows = (torch.arange(height, device=planes.device) + down).clamp(0, height - 1)

@@ -1,4 +1,4 @@
-"""From features to each part of an action. A head learns from one column of labels."""
+"""Heads turn features into each part of an action. A head learns from one column of labels."""
 
 import math
 from collections.abc import Sequence
@@ -26,8 +26,8 @@ Acted = tuple[NDArray[Any], NDArray[Any]]  # For each sample, an action and its 
 
 
 @dataclass
-class Dice:
-    """How one episode's choices are drawn."""
+class Sampling:
+    """The random generator and the temperature with which one episode's choices are sampled."""
 
     rng: np.random.Generator
     temperature: float = 1.0
@@ -47,13 +47,14 @@ class ChoiceHead(nn.Module):
                 "Use a coarser action codec."
             )
         self.logits = nn.Linear(FEATURES, int(sizes.sum()))
-        # For each component and choice, its logit. Those past the last choice get an extra one.
+        # The index of each component's logit for each choice. Missing choices point at an extra
+        # logit.
         choice, firsts = np.arange(sizes.max()), (sizes.cumsum() - sizes)[:, None]
         places = np.where(choice < sizes[:, None], firsts + choice, sizes.sum())
         self.register_buffer("places", torch.from_numpy(places), persistent=False)
 
     def forward(self, features: Tensor, legal: Tensor | None = None) -> Tensor:
-        """Log-probabilities, by sample, component and choice."""
+        """Return log-probabilities, by sample, component and choice."""
         logits: Tensor = self.logits(features).float()
         logits = logits if legal is None else logits.masked_fill(~legal, -math.inf)
         logits = nn.functional.pad(logits, (0, 1), value=-math.inf)
@@ -63,26 +64,26 @@ class ChoiceHead(nn.Module):
         pass
 
     def classes(self, labels: NDArray[Any]) -> NDArray[Any]:
-        """Labels that it could not tell apart are equal here."""
+        """Reduce labels to classes, so that labels which the head cannot tell apart are equal."""
         return labels
 
     def loss(self, features: Tensor, labels: Tensor, legal: Tensor | None) -> Tensor:
         labels = labels.reshape(len(labels), -1)
-        if legal is not None:  # A teacher who tried an illegal action must not make it infinite.
+        if legal is not None:  # An illegal label must not make the loss infinite.
             legal = legal.scatter(1, self.places[:, 0] + labels, True)
         chosen: Tensor = self(features, legal).gather(-1, labels[..., None])
         return -chosen.sum((1, 2))
 
-    def act(self, features: Tensor, dice: Sequence[Dice], legal: Tensor | None) -> Acted:
-        """The uncertainty is the chance that the likeliest action is wrong."""
+    def act(self, features: Tensor, samplings: Sequence[Sampling], legal: Tensor | None) -> Acted:
+        """Sample actions. The uncertainty is the chance that the likeliest action is wrong."""
         logs = self(features, legal).cpu().numpy()
         best = logs.max(-1, keepdims=True)
-        temperatures = np.array([each.temperature for each in dice], np.float32)
+        temperatures = np.array([each.temperature for each in samplings], np.float32)
         odds = np.exp((logs - best) / temperatures[:, None, None])
         running = np.where(odds >= _CONTENDERS, odds, 0).cumsum(-1)
-        lots = np.array([each.rng.random(best.shape[1:]) for each in dice])
+        lots = np.array([each.rng.random(best.shape[1:]) for each in samplings])
         choices = (running <= lots * running[..., -1:]).sum(-1)
-        return choices.reshape(len(dice), *self._shape), 1 - np.exp(best.sum((1, 2)))
+        return choices.reshape(len(samplings), *self._shape), 1 - np.exp(best.sum((1, 2)))
 
 
 class LevelsHead(ChoiceHead):
@@ -111,11 +112,11 @@ class LevelsHead(ChoiceHead):
         own, other = logs.gather(-1, torch.stack([levels, next_levels], -1)).unbind(-1)
         return -torch.lerp(own, other, share.abs()).sum(-1)
 
-    def act(self, features: Tensor, dice: Sequence[Dice], legal: Tensor | None) -> Acted:
-        choices = self._idle[None].repeat(len(dice), 0)
-        choices[:, : self._fields], uncertainty = super().act(features, dice, None)
-        # Doing nothing changes nothing, so it would go on for ever.
-        for each, is_idle in zip(dice, (choices == self._idle).all(1).tolist(), strict=True):
+    def act(self, features: Tensor, samplings: Sequence[Sampling], legal: Tensor | None) -> Acted:
+        choices = self._idle[None].repeat(len(samplings), 0)
+        choices[:, : self._fields], uncertainty = super().act(features, samplings, None)
+        # Idling changes no observation, so it would go on for ever. Sample more freely instead.
+        for each, is_idle in zip(samplings, (choices == self._idle).all(1).tolist(), strict=True):
             each.temperature = min(each.temperature + 0.1, 3.0) if is_idle else 1.0
         return choices, uncertainty
 
@@ -147,8 +148,8 @@ class ValueHead(nn.Module):
         guessed: Tensor = self.errors(features.detach())[:, 0]
         return error + (guessed - error.detach()).square()
 
-    def act(self, features: Tensor, dice: Sequence[Dice], legal: Tensor | None) -> Acted:
-        """The uncertainty is the error that it expects, in the labels' standard deviations."""
+    def act(self, features: Tensor, samplings: Sequence[Sampling], legal: Tensor | None) -> Acted:
+        """Predict actions. The uncertainty is the expected error, in standard deviations."""
         values = (self.values(features) * self.spread + self.mean).cpu().numpy()
         action = np.clip(values.reshape(-1, *self._space.shape), *self._space.bounds())
         return action.astype(self._space.dtype), self.errors(features)[:, 0].clamp(0, 1).numpy()

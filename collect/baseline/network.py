@@ -13,20 +13,20 @@ from demoreel.collect.baseline.heads import heads_for
 from demoreel.schemas.masks import ACTION_MASK
 from demoreel.schemas.spec import Spec
 
-Batch = Mapping[str, Tensor]
+Tensors = Mapping[str, Tensor]
 
 
 class Network(nn.Module):
     def __init__(self, spec: Spec, keys: Sequence[str] | None, ticks: int | None = None) -> None:
         super().__init__()
-        self.ticks = ticks  # Of the game, in each step that it learnt from.
+        self.ticks = ticks  # The game ticks in each step that it learnt from.
         spec = spec.for_model
         if spec.controls_type and not spec.kept_codec:  # The store's codec may lose small turns.
             spec = spec.with_codecs(spec.controls_type.finest_codec)
         self.spec, self.leaves = spec, leaves_to_read(spec, keys)
         self._encoders = {key: encoder_for(leaf) for key, leaf in self.leaves.items()}
         self.heads = heads_for(spec)
-        # Listed by position, since a column's name may hold what a module's may not.
+        # These are lists, since a column's name may have characters that a module's name may not.
         self.inputs = nn.ModuleList(self._encoders.values())
         self.outputs = nn.ModuleList(self.heads)
         self.trunk = nn.Sequential(nn.Linear(FEATURES * len(self.leaves), FEATURES), nn.ReLU())
@@ -35,19 +35,19 @@ class Network(nn.Module):
     def columns(self) -> list[str]:
         return [*self.leaves, *(head.column for head in self.heads)]
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Tensors) -> Tensor:
         parts = [encoder(batch[key]) for key, encoder in self._encoders.items()]
         features: Tensor = self.trunk(torch.cat(parts, dim=1))
         return features
 
-    def calibrate(self, examples: Batch) -> None:
+    def calibrate(self, examples: Tensors) -> None:
         for key, encoder in self._encoders.items():
             encoder.calibrate(examples[key])
         for head in self.heads:
             head.calibrate(examples[head.column])
 
     def for_playing(self) -> "Network":
-        """A quicker copy, with each batch norm folded into the convolution before it."""
+        """Return a quicker copy, with each batch norm folded into the convolution before it."""
         quick = copy.deepcopy(self).eval()
         for encoder in quick._encoders.values():
             layers: list[Any] = []
@@ -59,8 +59,8 @@ class Network(nn.Module):
             encoder.layers = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         return quick
 
-    def loss(self, batch: Batch) -> Tensor:
-        """For each sample."""
+    def loss(self, batch: Tensors) -> Tensor:
+        """Return the loss of each sample."""
         features, legal = self(batch), batch.get(ACTION_MASK)
         losses = [head.loss(features, batch[head.column], legal) for head in self.heads]
         return torch.stack(losses).sum(0)

@@ -1,4 +1,4 @@
-"""A trained network at play, in any number of envs."""
+"""Plays a trained network in any number of envs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,27 +7,27 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from demoreel.collect.baseline.heads import Dice, ValueHead
+from demoreel.collect.baseline.heads import Sampling, ValueHead
 from demoreel.collect.baseline.network import Network
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.leaves import assemble
 from demoreel.schemas.masks import ACTION_MASK, mask_in, playable
 
 
-class Players:
-    """One pass through the network serves all the envs, and each has dice of its own."""
+class BatchedBaseline:
+    """Acts for several envs in one pass through the network. Each env has its own generator."""
 
     def __init__(self, network: Network, count: int) -> None:
         self._network = network
-        self._dice = [Dice(np.random.default_rng()) for _ in range(count)]
+        self._samplings = [Sampling(np.random.default_rng()) for _ in range(count)]
         self.uncertainty = np.zeros(count)
 
     def reset(self, index: int, seed: int | None) -> None:
-        self._dice[index] = Dice(np.random.default_rng(seed))
+        self._samplings[index] = Sampling(np.random.default_rng(seed))
 
     @torch.inference_mode()
     def __call__(self, observations: Mapping[int, Any], masks: Mapping[int, Any]) -> dict[int, Any]:
-        """By the number of each env that is to act, an observation and a mask or None."""
+        """Return an action for each env. Both arguments map an env's index to its value."""
         network, indices = self._network, list(observations)
         batch = {
             key: torch.from_numpy(np.array([leaf.observed(seen) for seen in observations.values()]))
@@ -36,9 +36,9 @@ class Players:
         legal = None
         if any(mask is not None for mask in masks.values()):
             legal = torch.from_numpy(np.array([self._legal(masks[at]) for at in indices]))
-        features, dice = network(batch), [self._dice[at] for at in indices]
+        features, samplings = network(batch), [self._samplings[at] for at in indices]
         parts, doubts = zip(
-            *(head.act(features, dice, legal) for head in network.heads), strict=True
+            *(head.act(features, samplings, legal) for head in network.heads), strict=True
         )
         self.uncertainty[indices] = np.max(doubts, axis=0)
         return dict(zip(indices, self._actions(parts), strict=True))
@@ -52,7 +52,7 @@ class Players:
         return np.concatenate(playable(mask, counts))
 
     def _actions(self, parts: Sequence[NDArray[Any]]) -> list[Any]:
-        """Each part is decoded for all the envs at once."""
+        """Decode the heads' outputs into an action for each env."""
         spec = self._network.spec
         if spec.kept_codec:
             return list(map(spec.env_action, parts[0]))

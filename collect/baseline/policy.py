@@ -10,14 +10,14 @@ import msgspec
 
 from demoreel.collect.baseline.checkpoints import checksum_of, read_checkpoint, write_checkpoint
 from demoreel.collect.baseline.network import Network
-from demoreel.collect.baseline.playing import Players
+from demoreel.collect.baseline.playing import BatchedBaseline
 from demoreel.schemas.capabilities import env_facts, spec_of
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import Spec
 
 
 class _Blueprint(msgspec.Struct):
-    """All that the network's shape follows from."""
+    """Everything that decides the network's shape."""
 
     spec: Spec
     keys: list[str]
@@ -25,10 +25,12 @@ class _Blueprint(msgspec.Struct):
 
 
 class Baseline:
-    """A policy, from `train_baseline` or `load_policy`.
+    """A trained baseline policy, which `train_baseline` and `load_policy` return.
 
-    It takes an observation, and the `action_mask` if the env has one. After each call,
-    `uncertainty` is from 0 to 1.
+    Call it with an observation, and with the `action_mask` if the env has a mask.
+
+    Attributes:
+        uncertainty: How unsure it was of its last action, from 0 to 1.
     """
 
     def __init__(self, network: Network) -> None:
@@ -38,11 +40,21 @@ class Baseline:
 
     @cached_property
     def policy_id(self) -> str:
-        """What episodes record. It follows from the weights."""
+        """The name that episodes record for this policy. It is computed from the weights."""
         return f"baseline-{checksum_of(self.network)}"
 
     def reset(self, seed: int | None = None) -> None:
-        """Begin an episode. The seed decides its samples."""
+        """Begin an episode. `collect_episodes` and `evaluate` call this for you.
+
+        Args:
+            seed: The seed with which the policy samples its actions.
+
+        Example:
+            policy = demoreel.train_baseline("data/wood", updates=2)
+            observation, info = gym.make("demoreel/Wood-v0").reset(seed=0)
+            policy.reset(seed=0)
+            action = policy(observation)
+        """
         self._alone.reset(0, seed)
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
@@ -50,12 +62,12 @@ class Baseline:
         self.uncertainty = float(self._alone.uncertainty[0])
         return action
 
-    def for_envs(self, count: int) -> Players:
-        """For playing so many envs at once."""
-        return Players(self._player, count)
+    def for_envs(self, count: int) -> BatchedBaseline:
+        """Return a player for this many envs at once."""
+        return BatchedBaseline(self._player, count)
 
     def check_env(self, env: gym.Env[Any, Any]) -> None:
-        """Raise InputError unless it can play there."""
+        """Raise InputError unless the policy can play in this env."""
         if differences := mismatches(self.network, spec_of(env), env_facts(env).ticks_per_step):
             raise InputError(
                 f"The policy was trained for another env: here, {'; '.join(differences)}. Make the "
@@ -63,14 +75,29 @@ class Baseline:
             )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """The file appears whole or not at all."""
+        """Save the policy as a checkpoint. The file appears whole or not at all.
+
+        Args:
+            path: The file to write, whose name should end in .safetensors.
+
+        Example:
+            demoreel.train_baseline("data/wood", updates=2).save("policy.safetensors")
+        """
         network = self.network
         blueprint = _Blueprint(network.spec, list(network.leaves), network.ticks)
         write_checkpoint(path, "baseline", blueprint, network)
 
 
 def load_policy(path: str | os.PathLike[str]) -> Baseline:
-    """Read a checkpoint. That runs no code."""
+    """Load a baseline policy from its checkpoint. Loading runs no code from the file.
+
+    Args:
+        path: A checkpoint from `Baseline.save`, `demoreel train` or `demoreel dagger`.
+
+    Example:
+        demoreel.train_baseline("data/wood", updates=2).save("policy.safetensors")
+        policy = demoreel.load_policy("policy.safetensors")
+    """
     return Baseline(read_checkpoint(path, "baseline", _Blueprint, _network_of))
 
 
@@ -79,7 +106,7 @@ def _network_of(blueprint: _Blueprint) -> Network:
 
 
 def require_place_for(path: str | os.PathLike[str]) -> None:
-    """So that training is not wasted, and no other file is written over."""
+    """Check a checkpoint's path first, so that training is not wasted and no other file is lost."""
     place = Path(path).expanduser()
     if place.suffix != ".safetensors" or place.is_dir():
         raise InputError(f"A checkpoint is a file such as policy.safetensors, not {path}.")
@@ -89,7 +116,10 @@ def require_place_for(path: str | os.PathLike[str]) -> None:
 
 
 def mismatches(network: Network, spec: Spec, ticks: int | None) -> list[str]:
-    """In what it reads and does. An env that takes controls may have any action space."""
+    """List how a spec differs in what the network reads and does.
+
+    An env that takes controls may have any action space.
+    """
     own = network.spec
     leaves = (*own.observation_leaves, *spec.observation_leaves)
     ignored = {leaf.column("obs") for leaf in leaves} - network.leaves.keys()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from demoreel.collect.baseline.heads import Head, LevelsHead
-from demoreel.collect.baseline.network import Batch, Network
+from demoreel.collect.baseline.network import Network, Tensors
 from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
 from demoreel.dataset.loading.rates import is_whole_stride
 from demoreel.dataset.loading.sources import Stores, stores_in
@@ -48,18 +48,20 @@ def train_baseline(
     device: str | None = None,
     progress: Progress = iter,
 ) -> Baseline:
-    """Clone the labelled behaviour of a store, of a view of one, or of a list of stores.
+    """Train a small policy to imitate the labels in a store, and return the policy.
 
-    Model-labelled episodes count as any others do.
+    It trains on model-labelled episodes as it does on any other episodes.
 
     Args:
-        store: A store, a view of one, or some episodes. With a list of stores, the first decides
-            which observations are read, and at which size and rate.
-        keys: The observations to read. By default the pictures, or else all.
-        updates: The number of batches of 64 steps.
-        seed: Decides the first weights and the order of the examples.
-        start: A baseline or its checkpoint. Training goes on from a copy of it.
-        device: Such as "cpu" or "cuda:1". By default a GPU, where there is one.
+        store: A store, a view of a store, some episodes, or a list of stores. In a list, the first
+            store decides which observations are read, and at which size and rate.
+        keys: The observation columns to read. The default is the pictures, or all the observations
+            if there are no pictures.
+        updates: The number of batches to train on. Each batch has 64 steps.
+        seed: The seed for the first weights and the order of the examples.
+        start: A baseline or its checkpoint. Training continues from a copy of it.
+        device: The device to train on, such as "cpu" or "cuda:1". The default is a GPU if there is
+            one.
         progress: A function that wraps the work to show progress, such as `tqdm`.
 
     Example:
@@ -74,7 +76,7 @@ def train_baseline(
         network = (
             _copy_of(start, first, keys) if start else Network(first.spec, keys, _ticks_of(first))
         )
-        examples = Examples(stores, network, place, rng)
+        examples = LabelledSteps(stores, network, place, rng)
         network.to(place).train()
         if not start:
             network.calibrate(examples.draw(_CALIBRATION_SAMPLES))
@@ -107,15 +109,15 @@ def check_arguments(env: gym.Env[Any, Any], arguments: Mapping[str, Any]) -> Non
 
 @torch.inference_mode()
 def mean_loss(policy: Baseline, store: Stores, samples: int = 4096) -> float:
-    """On steps drawn as in training."""
+    """Return the policy's mean loss, on steps that are drawn as they are in training."""
     device, rng = torch.device("cpu"), np.random.default_rng(0)
-    examples = Examples(stores_in(store), policy.network, device, rng)
+    examples = LabelledSteps(stores_in(store), policy.network, device, rng)
     losses = [policy.network.loss(examples.draw(_BATCH)) for _ in range(samples // _BATCH)]
     return float(torch.cat(losses).mean())
 
 
-class Examples:
-    """Labelled steps, drawn so that a long hold of one action does not drown the decisions."""
+class LabelledSteps:
+    """Draws labelled steps, weighted so that a long hold of one action does not drown the rest."""
 
     def __init__(
         self,
@@ -133,7 +135,7 @@ class Examples:
             list(stores), keys=self._columns, action_codec=codecs, **_like_first(stores, network)
         )
         self._device, self._rng = device, rng
-        # In the order of their seeds, since many envs commit the same episodes in another order.
+        # Sort by seed, since a vector env commits the same episodes in another order.
         seeds = np.array([seed or 0 for store in stores for seed in store.facts("seed")], np.uint64)
         sources = self._data._sources
         self._order = seeds.repeat(sources.length).argsort(kind="stable")
@@ -148,13 +150,13 @@ class Examples:
                 "corrected it. Collect with an expert or a human first."
             )
 
-    def draw(self, count: int) -> Batch:
+    def draw(self, count: int) -> Tensors:
         lots = self._rng.random(count) * self._running[-1]
         batch = self._data[self._order[self._running.searchsorted(lots, side="right")]]
         return {key: batch[key][:, 0].to(self._device) for key in self._columns}
 
     def _weights(self, episode: Episode, stride: int, heads: list[Head]) -> NDArray[np.float64]:
-        """A run of n equal labels counts for the square root of n."""
+        """Weight an episode's steps. A run of n equal labels counts for the square root of n."""
         named = partial(self._data._steps.named, episode, stride=stride)
         parts = (head.classes(named(head.column)) for head in heads)
         labels = np.hstack([part.reshape(len(episode), -1) for part in parts])

@@ -1,4 +1,4 @@
-"""A run's learning curve, as SVG."""
+"""Draws a run's learning curve as SVG."""
 
 from collections.abc import Sequence
 from importlib.resources import files
@@ -7,11 +7,11 @@ from string import Template
 from demoreel.collect.dagger.ledger import Round
 from demoreel.collect.ticks import ticks
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 610, 60, 320  # Of the plot, as in the template.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 610, 60, 320  # The plot's edges, as in the template.
 
 
 def learning_curve(rounds: Sequence[Round]) -> str:
-    """Success by the number of labels, or the return where the env does not judge success."""
+    """Plot success against the number of labels, or the return if the env reports no success."""
     evaluations = [finished.evaluation for finished in rounds]
     judged = any(evaluation.success_rate is not None for evaluation in evaluations)
     means = [e.success_rate or 0.0 if judged else e.mean_return for e in evaluations]

@@ -1,4 +1,4 @@
-"""A run's own folder, which says which rounds are finished. The store says the rest."""
+"""A DAgger run's folder, which records the finished rounds. The store holds the rest."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,16 +21,31 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class Round:
-    """What a round collected, and how the policy that it then trained plays by itself."""
+    """What one DAgger round collected, and how well the policy that it trained plays alone.
+
+    Attributes:
+        index: The round's number, from 0.
+        beta: The chance that the expert acted at each step. It is None if a human, or the policy's
+            asking for help, decided who acted.
+        episodes: The number of episodes that the round collected.
+        steps: The number of steps in those episodes.
+        intervention_rate: The share of those steps in which the teacher acted.
+        success_rate: The share of those episodes that succeeded, with the teacher's help.
+        labels: The number of labelled steps in all the episodes that were trained on.
+        version: The version of the store that was trained on.
+        policy: The name of the trained policy.
+        evaluation: The `Evaluation` of the trained policy.
+        seconds: How long the round took.
+    """
 
     index: int
-    beta: float | None  # None where a human, or the policy's asking, decided who acts.
+    beta: float | None
     episodes: int
     steps: int
-    intervention_rate: float | None  # The share of those steps in which the teacher acted.
-    success_rate: float | None  # Of those episodes, with that help.
-    labels: int  # In the whole store, which is what was trained on.
-    version: int  # Of the store.
+    intervention_rate: float | None
+    success_rate: float | None
+    labels: int
+    version: int
     policy: str
     evaluation: Evaluation
     seconds: float
@@ -38,8 +53,8 @@ class Round:
 
 class _Contents(msgspec.Struct):
     format: int
-    id: Id  # In the metadata of the run's episodes.
-    env: dict[str, Any]  # How it was made, since the results of another would not compare.
+    id: Id  # The run's episodes have this id in their metadata.
+    env: dict[str, Any]  # How the env was made. Results from another env would not be comparable.
     rounds: list[Round]
 
 
@@ -84,14 +99,14 @@ class Ledger:
 
 
 def _comparable(env: dict[str, Any]) -> dict[str, Any]:
-    """Without credentials, and without objects, whose descriptions differ in every process."""
+    """Drop credentials from an env's arguments, and objects, whose `repr` differs by process."""
     clean = Scrubber().value(env, is_argument=True)
     return {name: value for name, value in clean.items() if is_whole(value)}
 
 
 @contextmanager
 def opened_ledger(folder: Path, env: dict[str, Any]) -> Iterator[Ledger]:
-    """For one process at a time. The system frees the lock of one that is killed."""
+    """Lock the folder and yield its ledger. The system frees the lock of a killed process."""
     lock = filelock.FileLock(folder / "lock", blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The DAgger loop: collect, train on everything so far, evaluate, and again."""
+"""The DAgger loop: collect, train on everything so far, evaluate, and repeat."""
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -37,10 +37,16 @@ from demoreel.schemas.spec import CodecChoice
 
 @dataclass(frozen=True)
 class DaggerRun:
-    """Every round's results, and the folder that has them with the learning curve."""
+    """The results of `run_dagger`.
+
+    Attributes:
+        rounds: A `Round` for each round, including the rounds of earlier calls.
+        policy: The last round's policy.
+        folder: The folder that has the results, the learning curve and the baseline's checkpoints.
+    """
 
     rounds: tuple[Round, ...]
-    policy: Policy | str  # The last round's.
+    policy: Policy | str
     folder: Path
 
 
@@ -72,11 +78,49 @@ def run_dagger(
     on_round: Callable[[Round], object] | None = None,
     progress: Progress = iter,
 ) -> DaggerRun:
-    """Run DAgger until there are so many rounds. Called again, it goes on from where it stopped.
+    """Teach a policy with DAgger: collect, train and evaluate, round by round.
 
-    `train(store, round)` gives a policy. Without it the baseline is trained, and `baseline` holds
-    arguments for `train_baseline`. `env`, `noise`, `workers` and `cluster` are as for
-    `collect_episodes`. docs/dagger.md describes the rest.
+    In each round the latest policy plays while a teacher corrects it, and a new policy is trained
+    on the whole store. If you call it again, it continues from where it stopped.
+
+    Args:
+        env: An env, a vector env, or a function that makes either.
+        store: The store's path or URL. Episodes that it already has are trained on too.
+        rounds: The total number of rounds, including round 0 and any rounds that are finished.
+        episodes: How many episodes to collect in each round.
+        first_episodes: How many episodes to collect in round 0, if that should differ. Give 0 to
+            start from the episodes in the store.
+        train: Your own `train(store, round)`, which returns a policy. By default the baseline is
+            trained.
+        baseline: Arguments for `train_baseline`, if you give no `train`.
+        policy: The policy that plays in round 0. By default the teacher plays that round alone.
+        expert: The expert that teaches. The default is the env's scripted expert.
+        human: A `PlayPage` or a `GameWindow`, for a person who teaches instead of an expert.
+        beta: The chance that the expert acts at each step of round 1. The default is 0.5.
+        schedule: How beta falls in later rounds: "geometric", which is the default, "linear" or
+            "constant". It may also be a function that returns the beta of each round.
+        ask: When the policy asks for help. Give a function of the observation, or a threshold that
+            the policy's `uncertainty` attribute must exceed.
+        noise: How much to disturb the expert's actions, as for `collect_episodes`.
+        eval_episodes: How many episodes the policy plays alone after each round.
+        seed: The first seed to collect with. Seeds that the store already has are skipped.
+        max_steps: A step limit for both collecting and evaluating.
+        attempt_steps: A shorter step limit for collecting only.
+        frames: The frame codec of a new store, or its name.
+        action_codec: The action codec of a new store, or its name.
+        folder: The folder for the checkpoints, the results and the learning curve. The default is
+            STORE-dagger.
+        workers: How many processes collect and evaluate.
+        cluster: The address of a Dask scheduler to collect and evaluate on.
+        on_round: A function that is called with each finished `Round`, including the rounds of
+            earlier calls.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        env = gym.make("demoreel/Wood-v0", max_episode_steps=20)
+        quick = {"episodes": 1, "eval_episodes": 1, "baseline": {"updates": 2}}
+        run = demoreel.run_dagger(env, "data/taught", rounds=2, **quick)
+        print(run.rounds[-1].evaluation.mean_return)
     """
     root, pool, on_round = resolve(store), Workers(workers, cluster), on_round or (lambda _: None)
     rounds, episodes = whole("rounds", rounds, 1), whole("episodes", episodes, 1)
@@ -134,7 +178,7 @@ def _teacher(
     if human is not None:
         return {"human": human}
     expert = "expert" if expert is None else expert
-    Actor("expert", expert, env)  # This refuses one that cannot be had, before anything is made.
+    Actor("expert", expert, env)  # Refuse an unusable expert before anything is created.
     return {"expert": expert, "noise": noise and checked_noise(noise)}
 
 

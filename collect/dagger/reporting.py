@@ -31,18 +31,18 @@ class Reporter:
             self.human.announce(text, progress=progress, last=self.round + 1 == self.rounds)
 
     def bar(self, doing: str) -> Progress:
-        """Progress in the terminal alone, for work that the human takes part in."""
+        """Show progress only in the terminal, for work that the human takes part in."""
 
         def labelled(work: Any) -> Iterable[Any]:
             bar = self.bars(work)
-            if hasattr(bar, "set_description"):  # As tqdm's bars have.
+            if hasattr(bar, "set_description"):  # tqdm's bars have this method.
                 bar.set_description(doing, refresh=False)
             return bar
 
         return labelled
 
     def awaited(self, doing: str) -> Progress:
-        """Progress of work that the human waits for."""
+        """Show progress in the terminal and to the human, for work that the human waits for."""
 
         def told(work: Any) -> Iterator[Any]:
             total, percent = len(work) if isinstance(work, Sized) else 0, -1

@@ -1,4 +1,4 @@
-"""One round of DAgger, or what is left of one that was stopped."""
+"""Plays one round of DAgger, or the rest of a round that was stopped."""
 
 import itertools
 import time
@@ -36,7 +36,7 @@ _RUN_KEY = "dagger_run"
 @dataclass
 class DaggerRounds:
     env: EnvChoice
-    one_env: gym.Env[Any, Any]  # For asking about.
+    one_env: gym.Env[Any, Any]  # For looking up spaces and the expert.
     root: Root
     ledger: Ledger
     seed: int
@@ -44,10 +44,11 @@ class DaggerRounds:
     settings: dict[str, Any]  # For `collect_episodes`.
     eval_settings: dict[str, Any]
     reporter: Reporter
-    _labels: dict[bytes, int] = field(default_factory=dict)  # By record, which an edit changes.
+    # Each episode's count of labels. The key is its record, which an edit changes.
+    _labels: dict[bytes, int] = field(default_factory=dict)
 
     def resume(self, learn: Train) -> Policy | None:
-        """The last finished round's policy. What a kill interrupted is committed first."""
+        """Commit what a kill interrupted, and return the last finished round's policy."""
         rounds = self.ledger.rounds
         if is_store(self.root):
             recover(self.root)
@@ -87,7 +88,7 @@ class DaggerRounds:
         return policy
 
     def _collect(self, index: int, wanted: int, helped: dict[str, Any]) -> list[Episode]:
-        """The round's episodes. No seed that the store has is played again."""
+        """Collect the round's episodes. No seed that the store has is played again."""
         mode = "dagger" if helped else "human" if "human" in self.settings else "agent"
         used = {episode.seed for episode in self._episodes()}
         used.update(range(UNSEEN_SEED, UNSEEN_SEED + self.eval_episodes))
@@ -118,7 +119,7 @@ class DaggerRounds:
         return total
 
     def baseline_trainer(self, arguments: Mapping[str, Any]) -> Train:
-        """Each round goes on from the last one's checkpoint."""
+        """Return a function that trains the baseline on from the previous round's checkpoint."""
         from demoreel.collect.baseline.policy import load_policy  # Only this needs torch.
         from demoreel.collect.baseline.training import check_arguments, train_baseline
 

@@ -7,7 +7,7 @@ from demoreel.schemas.errors import InputError, choices
 
 Schedule = Callable[[int], float]
 
-# Each gives `beta` in round 1, the first that has a trained policy, and for one given to round 0.
+# Each schedule gives `beta` in round 1. A policy that plays in round 0 gets that beta too.
 _NAMED: dict[str, Callable[[float, int], float]] = {
     "constant": lambda beta, round: beta,
     "linear": lambda beta, round: max(1 - round * (1 - beta), 0.0),
@@ -16,7 +16,7 @@ _NAMED: dict[str, Callable[[float, int], float]] = {
 
 
 def betas_of(schedule: str | Schedule, beta: float, rounds: int) -> list[float]:
-    """One for each round, so that a wrong one is found before any has run."""
+    """Compute every round's beta, so that a wrong beta is found before any round has run."""
     if not (callable(schedule) or schedule in _NAMED):
         raise InputError(f"There is no schedule {schedule!r}. {choices(schedule, _NAMED)}")
     beta = _checked(beta, "beta")

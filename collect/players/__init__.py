@@ -1,1 +1,1 @@
-"""Policies, experts and people, and the gates that choose among them."""
+"""Policies, experts and people, and the gates that choose whose action is executed."""

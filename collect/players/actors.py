@@ -1,4 +1,4 @@
-"""Those who propose actions: policies and experts."""
+"""Wraps the policies and experts that propose actions."""
 
 import copy
 import inspect
@@ -24,11 +24,12 @@ ENVS_OWN = (*EXPERTS, "random")  # The names of policies that need the env.
 
 
 class Actor:
-    """Any callable as a policy.
+    """Wraps any callable as a policy.
 
-    If it has a `reset` method, that is called before each episode. If it has a parameter named
-    `action_mask`, that is given the legal actions, or None where the env does not say. If it has
-    an `overruled` method, that is called after a step in which its action was not the one executed.
+    If the callable has a `reset` method, that is called before each episode. If it has a parameter
+    named `action_mask`, that parameter gets the legal actions, or None if the env gives no mask. If
+    it has an `overruled` method, that is called after each step in which another action was
+    executed.
     """
 
     def __init__(self, role: str, policy: Policy | str, env: gym.Env[Any, Any] | None) -> None:
@@ -50,7 +51,8 @@ class Actor:
         kind = policy if inspect.isroutine(policy) else type(policy)
         own_name = getattr(self.policy, "policy_id", None)
         given_name = policy if isinstance(policy, str) else kind.__qualname__
-        if given_name in ENVS_OWN and not isinstance(policy, str):  # It must not pass for those.
+        # A user's function must not be recorded as a built-in policy.
+        if given_name in ENVS_OWN and not isinstance(policy, str):
             given_name = f"{kind.__module__}:{given_name}"
         self.name = own_name if isinstance(own_name, str) else given_name
         self._takes_mask = takes_parameter(self.policy, ACTION_MASK)
@@ -72,13 +74,13 @@ class Actor:
 
     @property
     def subgoal(self) -> str | None:
-        """What it says that its last action was for."""
+        """What the policy says that its last action was for."""
         subgoal = getattr(self.policy, "subgoal", None)
         return subgoal if isinstance(subgoal, str) else None
 
     @property
     def uncertainty(self) -> float:
-        """How unsure it says that it was of its last action."""
+        """How unsure the policy says that it was of its last action."""
         said = getattr(self.policy, "uncertainty", None)
         number = as_numbers(said)
         if number is None or number.size != 1 or not 0 <= number.item() <= 1:
@@ -97,16 +99,16 @@ class Actor:
 
 
 def takes_parameter(function: Any, parameter: str) -> bool:
-    """A torch module's own signature says nothing, so that of its `forward` counts too."""
+    """Say whether a function, or a torch module's `forward`, has a parameter of this name."""
     for called in (function, getattr(function, "forward", None)):
-        with suppress(ValueError, TypeError):  # Such as a TorchScript method.
+        with suppress(ValueError, TypeError):  # A TorchScript method has no signature.
             if called is not None and parameter in inspect.signature(called).parameters:
                 return True
     return False
 
 
 def _snapshot(action: Any) -> Any:
-    """One model may be both policy and expert, and answer each in the same buffer."""
+    """Copy an action. One model may be both policy and expert, and reuse its output buffer."""
     if isinstance(action, Mapping):
         return {key: _snapshot(part) for key, part in action.items()}
     if isinstance(action, tuple | list):
@@ -117,7 +119,8 @@ def _snapshot(action: Any) -> Any:
 
 class RandomPolicy:
     def __init__(self, space: gym.Space[Any]) -> None:
-        self._space = copy.deepcopy(space)  # Seeding the env's own would disturb its other users.
+        # Seeding the env's own space would disturb its other users.
+        self._space = copy.deepcopy(space)
 
     def reset(self, seed: int) -> None:
         self._space.seed(seed)

@@ -1,4 +1,4 @@
-"""When a policy asks for help."""
+"""Decides when a policy asks for help."""
 
 import copy
 from collections.abc import Callable
@@ -23,11 +23,11 @@ class Learner:
         self._ask = None if ask is None else checked_ask(ask)
 
     def __call__(self, observation: Any, action_mask: Mask | None = None) -> tuple[Any, bool]:
-        """Its proposal, and whether it asks."""
+        """Return the policy's proposed action, and whether it asks for help."""
         if not callable(self._ask):
             proposal = self._actor(observation, action_mask)
             return proposal, self._ask is not None and self._actor.uncertainty > self._ask
-        # The policy goes first, so that the function can look at what it found.
+        # The policy goes first, so that the function can look at what the policy computed.
         proposal = self._actor(copy.deepcopy(observation), action_mask)
         try:
             return proposal, bool(self._ask(observation))

@@ -1,4 +1,4 @@
-"""A policy that is called once a step for all the envs, and each env's share of its answer."""
+"""Calls a policy once a step for all the envs, and gives each env its own action."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ from demoreel.schemas.masks import Mask
 
 
 class BatchedPolicy:
-    """It is asked only when a gate wants a share, so an expert that is not needed costs nothing."""
+    """A policy for many envs. It runs only when a gate wants an action from it."""
 
     def __init__(
         self, role: str, policy: Policy | str, envs: Envs, slot: gym.Env[Any, Any]
@@ -38,7 +38,7 @@ class BatchedPolicy:
         self._beginning[index] = seed
 
     def show(self, observations: Mapping[int, Any], masks: Mapping[int, Mask | None]) -> None:
-        """Of the envs whose episodes are running."""
+        """Take the observations and masks of the envs whose episodes are running."""
         self._seen, self._actions = (observations, masks), None
 
     def action(self, index: int) -> Any:
@@ -86,13 +86,13 @@ class BatchedPolicy:
                 reset(mask=np.isin(np.arange(self._envs.num_envs), list(beginning)))
             except Exception as error:
                 raise blame(f"The {self._role}", error) from error
-        elif self._is_new:  # Any later, it would wipe its memory of the running episodes.
+        elif self._is_new:  # A later reset would wipe its memory of the running episodes.
             self._actor.reset(min(beginning.values()))
         self._is_new = False
 
 
-class Share:
-    """To one env's gate, this is the policy."""
+class PolicyForEnv:
+    """One env's view of a `BatchedPolicy`. That env's gate uses it as its policy."""
 
     def __init__(self, policy: BatchedPolicy, index: int) -> None:
         self.policy_id = policy.name

@@ -1,4 +1,4 @@
-"""Who plays which part in each mode."""
+"""Checks who plays in each mode, and builds the gate for those players."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +27,7 @@ DEFAULT_BETA = 0.5
 
 @dataclass(frozen=True)
 class Cast:
-    """Who plays, as `collect_episodes` describes it. A human is told of `episodes`."""
+    """The arguments of `collect_episodes` that say who plays. A human is shown `episodes`."""
 
     mode: Mode = "agent"
     policy: Policy | str | None = None
@@ -40,7 +40,7 @@ class Cast:
 
 
 def cast_roles(env: gym.Env[Any, Any], cast: Cast) -> tuple[Gate, dict[str, Any]]:
-    """The gate for a mode, and the facts about who plays."""
+    """Return the gate for a mode, and the facts to record about who plays."""
     mode, policy, expert, human = cast.mode, cast.policy, cast.expert, cast.human
     beta, ask, noise = cast.beta, cast.ask, Noise(cast.noise, env) if cast.noise else None
     is_scripted = isinstance(policy, str) and policy in EXPERTS

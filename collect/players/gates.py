@@ -1,4 +1,4 @@
-"""A gate decides, step by step, whose proposal is executed. The modes differ in nothing else."""
+"""A gate decides whose proposed action is executed at each step. Only gates differ by mode."""
 
 import copy
 from typing import Any, Protocol
@@ -35,7 +35,7 @@ class AgentGate:
 
 
 class Teacher:
-    """An expert, whose own action is the label even if it plays with noise. Alone, it is a gate."""
+    """An expert whose own action is the label, even with noise. It is also a gate by itself."""
 
     def __init__(self, actor: Actor, noise: Noise | None) -> None:
         self._actor, self._noise = actor, noise
@@ -71,7 +71,7 @@ class HumanGate:
 class ExpertGate:
     """DAgger: the expert acts when the policy asks for help, and otherwise with probability beta.
 
-    With a beta it labels every step. Without one it is consulted only when it is asked.
+    With a beta, the expert labels every step. Without a beta, it labels only when it is asked.
     """
 
     def __init__(self, learner: Learner, expert: Teacher, beta: float | None) -> None:
@@ -87,7 +87,7 @@ class ExpertGate:
         self._expert.reset(seed)
 
     def decide(self, observation: Any, action_mask: Mask | None = None) -> Decision:
-        # It may normalise in place.
+        # The policy gets a copy, because it may normalise the observation in place.
         proposal, asked = self._learner(copy.deepcopy(observation), action_mask)
         if self._beta is None and not asked:
             return Decision("agent", proposal)
@@ -100,17 +100,18 @@ class ExpertGate:
 
 
 class TakeoverGate:
-    """DAgger: a human takes over by touching the controls, and hands back by a key or by quiet.
+    """DAgger: a human takes over by touching the controls, and hands back by a key or by idling.
 
-    Only their own input counts, so nothing that the policy does can look like a takeover. When the
-    policy asks for help, the game waits for them.
+    Only the human's own input counts, so nothing that the policy does can look like a takeover.
+    When the policy asks for help, the game waits for the human.
     """
 
     def __init__(self, learner: Learner, human: Human) -> None:
         self._learner = learner
         self._human = human
-        self._steps_left = 0.0  # For the human, unless they touch something.
-        self._declined = False  # They have handed back, and the policy has been asking ever since.
+        self._steps_left = 0.0  # How long the human keeps control without touching anything.
+        # The human has handed back, and the policy has been asking ever since.
+        self._declined = False
         # The policy's answer is kept until its step is played, since a policy may have a memory.
         self._answer: tuple[Any, bool] | None = None
 
@@ -127,7 +128,7 @@ class TakeoverGate:
         if isinstance(move, Verdict):
             return move
         if duty == "play" and move.action is None and not move.hands_back:
-            self._steps_left = 0  # They have been quiet, in a game that waits for their keys.
+            self._steps_left = 0  # The human is idle, in a game that waits for keys.
             return self.decide(observation, action_mask)
         self._answer = None
         by_human = move.touched or (duty == "play" and not move.hands_back)

@@ -1,4 +1,4 @@
-"""Noise on a teacher's play, so that its labels also show how to recover, as in DART."""
+"""Adds noise to an expert's play, so that its labels also show how to recover, as in DART."""
 
 import copy
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _BOUNDLESS = 1e30  # Many envs give the largest float in place of infinity.
 
 
 class Noise:
-    """A number is a deviation for floats, and for anything else the chance of a random action."""
+    """Disturbs actions. A number is the deviation of floats, or the chance of a random choice."""
 
     def __init__(self, choice: NoiseChoice, env: gym.Env[Any, Any]) -> None:
         self._choice: Any = checked_noise(choice)
@@ -28,7 +28,7 @@ class Noise:
         self._random, self._rng = RandomPolicy(env.action_space), np.random.default_rng()
 
     def reset(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed).spawn(2)[1]  # The first is DAgger's coin.
+        self._rng = np.random.default_rng(seed).spawn(2)[1]  # The first generator is DAgger's coin.
         self._random.reset(int(self._rng.integers(2**63)))
 
     def __call__(self, action: Any, action_mask: Mask | None) -> Any:

@@ -36,11 +36,20 @@ logger = logging.getLogger("demoreel")
 
 
 class GameWindow:
-    """The keyboard and mouse of a real game. Give it to `collect_episodes` as `human`.
+    """Records a person who plays at a real game's own window, with its keyboard and mouse.
 
-    `player` is recorded as who played. They have `countdown` seconds to switch to the game before
-    the first episode. In DAgger, the policy gets control back after `hand_back` seconds with no
-    input. Beyond `announce`, its members are for `collect_episodes` alone.
+    Give it to `collect_episodes` or `run_dagger` as `human`.
+
+    Args:
+        player: The person's name, which is recorded with each episode.
+        hand_back: In DAgger, the seconds without input after which the policy takes over again.
+        countdown: The seconds that the person has to switch to the game before the first episode.
+
+    Example:
+        # Needs a person at a game with the bridge mod.
+        env = gym.make("demoreel/Survival-v0", backend="socket")
+        window = demoreel.GameWindow("ada", countdown=5)
+        demoreel.collect_episodes(env, "data/real", mode="human", human=window)
     """
 
     def __init__(
@@ -54,7 +63,7 @@ class GameWindow:
         self.name = player
         self.rounds: int | None = None
         self._quiet, self._countdown = hand_back, countdown
-        self._idle_steps = 0  # For which they keep control.
+        self._idle_steps = 0  # The idle steps for which the person keeps control.
         self._window: HasWindow | None = None
         self._status = Status(None, None, 0, 1)
         self._pressed: deque[EpisodeKey] = deque()
@@ -62,10 +71,21 @@ class GameWindow:
 
     @property
     def quiet_steps(self) -> float:
-        return self._idle_steps - 1  # A touch is heard of a step late.
+        return self._idle_steps - 1  # The game reports a touch one step late.
 
     def announce(self, text: str, *, progress: float | None = None, last: bool = False) -> None:
-        """Tell the player what they are waiting for, in the log. Progress is not repeated there."""
+        """Tell the player what they are waiting for, as a message in the log.
+
+        Args:
+            text: The message.
+            progress: The share of the work that is done, from 0 to 1. It is not shown, but a
+                message that has it is logged only once.
+            last: Whether no more episodes follow. Only a `PlayPage` uses this, and it is here so
+                that a program can use either class.
+
+        Example:
+            demoreel.GameWindow().announce("Training the next policy")
+        """
         if text != self._announced or progress is None:
             logger.warning("%s", text)
         self._announced = text
@@ -90,13 +110,13 @@ class GameWindow:
             sleep(self._countdown)
 
     def show(self, observation: Any, status: Status) -> None:
-        """The game shows itself."""
+        """Note the status. The game draws its own picture."""
         self._status = status
         if not status.step:
             self._pressed.clear()
 
     def act(self, duty: Duty, action_mask: Mask | None, proposal: Any) -> Move | Verdict:
-        """The game takes their input during the step, and reports it in place of this move's."""
+        """Return an idle move. The game takes the person's input in the step, and reports that."""
         assert self._window
         status = self._status
         step = f"{status.step} of {status.limit}" if status.limit else status.step
@@ -110,7 +130,7 @@ class GameWindow:
         return Move(self._at_rest, touched)
 
     def reconsider(self, verdict: Verdict, envs_verdict: Verdict | None) -> Verdict | None:
-        """The ending stands after a few seconds, since a full screen hides the notice."""
+        """Let the person change an ending for a few seconds. A full screen may hide the notice."""
         notice = f"{verdict.words}. Enter goes on, U takes it back"
         notice += f". {_KEYS}" if verdict.keep else ""
         deadline = monotonic() + SECONDS_TO_RECONSIDER
@@ -131,7 +151,7 @@ class GameWindow:
         self._window.set_control_mode("agent")
 
     def _listen(self, notice: str) -> bool:
-        """Show the notice, and take the keys that were pressed. False if the game has no keys."""
+        """Show the notice, and collect the pressed keys. Return False if the game has no keys."""
         window = self._window
         keys = window.episode_keys(notice) if isinstance(window, HasEpisodeKeys) else None
         self._pressed += keys or ()

@@ -1,1 +1,1 @@
-"""The loop that lets players play, and the jobs that run it."""
+"""The loop that plays episodes, and the jobs that run it."""

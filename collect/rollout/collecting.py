@@ -10,9 +10,9 @@ from demoreel.collect.human import Human
 from demoreel.collect.players.asking import Ask
 from demoreel.collect.players.casting import Cast
 from demoreel.collect.players.noise import NoiseChoice, checked_noise
-from demoreel.collect.rollout.collector import Collector, Survey
+from demoreel.collect.rollout.collector import Collector, TemplateJob
 from demoreel.collect.rollout.envs import EnvChoice, maker_of
-from demoreel.collect.rollout.resuming import Earlier
+from demoreel.collect.rollout.resuming import EarlierEpisodes
 from demoreel.dataset.format.catalog import Catalog
 from demoreel.dataset.format.root import StorePath, is_store, read_catalog, require_room, resolve
 from demoreel.dataset.jobs import Workers
@@ -55,26 +55,53 @@ def collect_episodes(
     resume: bool = False,
     progress: Progress = iter,
 ) -> list[Episode]:
-    """Play episodes into a store, and return them. Episode i has the seed `seed` + i.
+    """Play episodes, record them in a store, and return them.
 
-    - "agent": `policy` plays, or else `expert` does.
-    - "human": `human` plays, on a `PlayPage`, or by default at a real game's `GameWindow`.
-    - "dagger": `policy` plays. Either `expert` labels every step and acts with probability `beta`,
-      or `human` takes over at will.
+    `mode` says who plays:
 
-    In DAgger, `ask` has the policy call on the expert or the human. It is a function of the
-    observation, or a threshold that the policy's `uncertainty` attribute must pass. With `ask` and
-    no `beta`, an expert labels only the steps at which it is asked. With `noise`, an expert plays
-    disturbed actions, and its clean ones are the labels.
+    - In "agent" mode, `policy` plays, or else `expert` does.
+    - In "human" mode, `human` plays.
+    - In "dagger" mode, `policy` plays with a teacher. Either `expert` labels every step and acts
+      with probability `beta`, or `human` takes over at will.
 
-    A policy or expert is any callable from an observation to an action, or one of "expert" (the
-    env's script), "random" and "MODULE:NAME". `max_steps` adds a limit to the env's own. Whatever
-    fails, the steps so far are kept. The env is left open. With a vector env, the policy acts for
-    all its envs at once.
+    If anything fails, the steps so far are kept. An env that you give is left open.
 
-    `workers` are processes, here or on the Dask scheduler at `cluster`. Each has a copy of `env`,
-    which may also be a function that makes one, or a list of those with one for each game.
-    `resume` plays only the seeds that the store lacks from this env and these players.
+    Args:
+        env: An env, a vector env, or a function that makes either. With a vector env, the policy
+            acts for all its envs at once. To play several real games, give a list with a function
+            for each game.
+        store: The store's path or URL. The store is created if it does not exist.
+        mode: "agent", "human" or "dagger".
+        policy: A callable from an observation to an action, "expert" for the env's scripted expert,
+            "random", "MODULE:NAME", or the path of a baseline's checkpoint.
+        expert: The expert that gives the labels, in any form that `policy` takes.
+        human: A `PlayPage` or a `GameWindow`. For a real game, the default is the game's window.
+        beta: In DAgger, the chance that the expert acts at each step. The default is 0.5. If you
+            give `ask` and no `beta`, the expert acts and labels only when it is asked.
+        ask: In DAgger, when the policy asks the teacher for help. Give a function of the
+            observation, or a threshold that the policy's `uncertainty` attribute must exceed.
+        noise: How much to disturb the expert's actions, from 0 to 1, or a function of an action and
+            a NumPy generator. The undisturbed actions are the labels.
+        round: The number of the DAgger round, which is recorded with each episode.
+        episodes: How many episodes to play.
+        seed: The first episode's seed. Episode i has the seed `seed` + i. The default is a random
+            seed, so a second call adds new episodes.
+        max_steps: A step limit that applies as well as the env's own limit.
+        frames: The frame codec of a new store, or its name.
+        action_codec: The action codec of a new store, or its name.
+        task: The text of the task. The default is the env's task.
+        fps: The steps a second to record with each episode. The default is the env's rate.
+        metadata: Your own facts, which are recorded with each episode.
+        workers: How many processes to use. Each process has its own copy of the env.
+        cluster: The address of a Dask scheduler to run on.
+        resume: Play only the seeds that the store does not yet have from this env and these
+            players.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        env = gym.make("demoreel/Wood-v0")
+        episodes = demoreel.collect_episodes(env, "data/more", policy="expert", episodes=2, seed=0)
+        print([episode.success for episode in episodes])
     """
     root = resolve(store)  # An env may change the current folder.
     for name, count in {"episodes": episodes, "max_steps": max_steps}.items():
@@ -109,9 +136,9 @@ def collected_ids(
     by_human: bool,
     progress: Progress,
 ) -> list[str]:
-    """Play the seeds, and give the id of each one's episode."""
+    """Play the seeds, and return the id of each seed's episode."""
     root = collectors[0].root
-    earlier = Earlier()
+    earlier = EarlierEpisodes()
     if resume or not workers.is_alone:
         catalog = _recovered(root)
         for collector in () if workers.is_alone else collectors:
@@ -132,7 +159,7 @@ def collected_ids(
 
 
 def _found(store: Store, ids: list[str]) -> list[Episode]:
-    """An episode that a curator has dropped is not there, nor one that failed before any step."""
+    """Look the episodes up. A dropped episode is missing, as is one that failed before a step."""
     places = {key: at for at, key in enumerate(store.ids)}
     return [store[places[key]] for key in ids if key in places]
 
@@ -145,9 +172,9 @@ def _recovered(root: Root) -> Catalog:
     return read_catalog(root)
 
 
-def _earlier(catalog: Catalog, collector: Collector, workers: Workers) -> Earlier:
+def _earlier(catalog: Catalog, collector: Collector, workers: Workers) -> EarlierEpisodes:
     if workers.is_alone:
-        return Earlier.of(catalog, collector.template())
-    asking = Survey(collector)
+        return EarlierEpisodes.of(catalog, collector.template())
+    asking = TemplateJob(collector)
     (template,) = workers.run(asking, [0], lambda _: "making the env", target=collector.root)
-    return Earlier.of(catalog, template)
+    return EarlierEpisodes.of(catalog, template)

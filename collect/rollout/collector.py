@@ -1,4 +1,4 @@
-"""Collecting as a job, whose tasks are seeds."""
+"""The job that workers run to collect episodes. Each task is a seed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -10,7 +10,7 @@ from demoreel.collect.players.casting import Cast
 from demoreel.collect.recording.episodes import Outcome
 from demoreel.collect.rollout.envs import close_quietly, made_by
 from demoreel.collect.rollout.loop import Rollout
-from demoreel.collect.rollout.resuming import Ids
+from demoreel.collect.rollout.resuming import AgreedIds
 from demoreel.dataset.storage import Root
 from demoreel.schemas.episode import EpisodeRecord
 
@@ -22,7 +22,7 @@ class Collector:
     root: Root
     max_steps: int | None
     cast: Cast
-    facts: Mapping[str, Any]  # For the recorder.
+    facts: Mapping[str, Any]  # The recorder's keyword arguments.
     videos: Path | None = None
     before: int | None = None  # In a worker, how many episodes the store had as the job began.
     _rollout: Rollout | None = None
@@ -33,7 +33,7 @@ class Collector:
         return len(self._rollout.recordings) if self._rollout else 1
 
     def template(self) -> EpisodeRecord:
-        """The facts that all its episodes will have."""
+        """Return a record with the facts that all its episodes will share."""
         return self._open().recordings[0].template
 
     def run(self, tasks: Iterable[int]) -> Iterator[tuple[int, Outcome]]:
@@ -55,21 +55,21 @@ class Collector:
             self._rollout = Rollout(env, *settings, **self.facts)
             self._opened.callback(self._stop, self._rollout)
             if self.before is not None:
-                ids = Ids(self.root, self.template(), self.before)
+                ids = AgreedIds(self.root, self.template(), self.before)
                 for recording in self._rollout.recordings:
                     recording.id_of = ids
         return self._rollout
 
     def _stop(self, rollout: Rollout) -> None:
-        # Stopping would make the store, which is for the worker that has the first seed to do.
+        # Stopping would create the store, but the worker with the first seed must do that.
         destination = rollout.recordings[0].destination
         if self.before is None or (destination and destination.is_open):
             rollout.stop()
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Asks a worker for the template, since the env may run only there."""
+class TemplateJob:
+    """A job that fetches a collector's template from a worker, since the env may run only there."""
 
     collector: Collector
 

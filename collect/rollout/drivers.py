@@ -1,4 +1,4 @@
-"""Separate envs and a vector env, in the one form that the rollout loop drives."""
+"""Drivers give separate envs and vector envs one interface for the rollout loop."""
 
 import time
 from collections import deque
@@ -18,7 +18,7 @@ from demoreel.schemas.episode import checked_seed
 
 
 class SeedQueue(Iterator[int]):
-    """The seeds that are still to be played. It takes none from its source before it must."""
+    """The seeds that are still to be played. It takes a seed from its source only when needed."""
 
     def fill(self, seeds: Iterable[int]) -> None:
         self._source, self._waiting = iter(seeds), deque[int]()
@@ -37,10 +37,10 @@ class SeedQueue(Iterator[int]):
 
 
 class Driver(Protocol):
-    """Each list has an item for each env."""
+    """Resets and steps the envs. Each list has an item for each env."""
 
     recordings: list[Recording]
-    seeds: list[int | None]  # Of the episodes that last began.
+    seeds: list[int | None]  # The seed of each env's latest episode.
     observations: list[Any]
     infos: list[Any]
 
@@ -48,11 +48,11 @@ class Driver(Protocol):
         """Reset the envs that will not do so by themselves, while there are seeds."""
 
     def step(self, decisions: Sequence[Decision | None]) -> None:
-        """An env with no running episode has None."""
+        """Step each env. An env with no running episode has None as its decision."""
 
 
 class EnvsDriver:
-    """One env, or several in this process. One that has no episode left is not stepped."""
+    """Drives one env, or several in this process. An env with no episode left is not stepped."""
 
     def __init__(
         self, envs: Sequence[gym.Env[Any, Any]], recordings: list[Recording], queue: SeedQueue
@@ -84,7 +84,7 @@ class EnvsDriver:
 
 
 class VectorDriver:
-    """Its recorder takes seeds from the same queue."""
+    """Drives a vector env, through a recorder that takes its seeds from the same queue."""
 
     def __init__(self, recorder: VectorRecorder, queue: SeedQueue) -> None:
         self._recorder, self._queue = recorder, queue

@@ -1,4 +1,4 @@
-"""What the rollout loop can be given as an env, and how it is got ready."""
+"""Turns the `env` argument of a rollout into an env that is ready to play."""
 
 import inspect
 import logging
@@ -20,7 +20,7 @@ EnvChoice: TypeAlias = "gym.Env[Any, Any] | VectorEnv[Any, Any, Any] | Callable[
 
 
 def maker_of(env: Any, workers: Workers) -> tuple[Callable[[], Any], bool]:
-    """What gives the env, and whether that env is ours to close."""
+    """Return a function that gives the env, and whether the caller must close that env."""
     if inspect.isroutine(env) or isinstance(env, type | partial):
         return env, True
     if workers.is_alone:
@@ -29,7 +29,7 @@ def maker_of(env: Any, workers: Workers) -> tuple[Callable[[], Any], bool]:
 
 
 def made_by(make: Callable[[], Any]) -> Any:
-    """A Gymnasium vector env, or one env with its adapter."""
+    """Call the function, and return a Gymnasium vector env or one env inside its adapter."""
     try:
         env = as_gymnasium(make())
     except DemoreelError:
@@ -47,7 +47,7 @@ def close_quietly(env: Any) -> None:
 
 
 def separate_envs(env: Any) -> list[gym.Env[Any, Any]] | None:
-    """The envs that can be stepped one by one, with nothing in between. None if there are none."""
+    """List the envs if they can be stepped directly, one by one. Otherwise return None."""
     if not isinstance(env, VectorEnv):
         return [env]
     is_plain = type(env) is SyncVectorEnv and all(adapted(own) is own for own in env.envs)
@@ -55,7 +55,7 @@ def separate_envs(env: Any) -> list[gym.Env[Any, Any]] | None:
 
 
 def one_env_of(env: Any) -> gym.Env[Any, Any]:
-    """For asking about its spaces and its expert."""
+    """Return one of the envs, for looking up its spaces and its expert."""
     return (separate_envs(env) or slots_of(env))[0]
 
 

@@ -1,4 +1,4 @@
-"""How well a policy plays by itself."""
+"""Measures how well a policy plays by itself."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -20,7 +20,8 @@ from demoreel.schemas.episode import checked_seed
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.infos import achievements_of
 
-UNSEEN_SEED = 3_000_000_000  # Beyond any that is drawn, and any that people tend to choose.
+# This is above any seed that collecting draws, or that people tend to choose.
+UNSEEN_SEED = 3_000_000_000
 
 
 def evaluate(
@@ -37,14 +38,27 @@ def evaluate(
     cluster: str | None = None,
     progress: Progress = iter,
 ) -> Evaluation:
-    """Let a policy play by itself, and say how it did. Episode i has the seed `seed` + i.
-
-    `env`, `policy`, `max_steps`, `workers` and `cluster` are as for `collect_episodes`.
+    """Let a policy play by itself, and return its success rate and returns with 95% intervals.
 
     Args:
-        store: Keeps the episodes there. By default nothing is recorded.
-        resume: Plays only the seeds that the store lacks from this env and a policy of this name.
-        videos: A folder that gets an mp4 of each episode that is played.
+        env: An env, a vector env, or a function that makes either.
+        policy: A callable from an observation to an action, "expert", "random", "MODULE:NAME", or
+            the path of a baseline's checkpoint.
+        episodes: How many episodes to play.
+        seed: The first episode's seed. Episode i has the seed `seed` + i. The default is above any
+            seed that collecting draws.
+        max_steps: A step limit that applies as well as the env's own limit.
+        store: A store to record the episodes in. By default nothing is recorded.
+        resume: Play only the seeds that `store` does not yet have from this env and a policy of
+            this name.
+        videos: A folder in which to write an mp4 of each episode that is played.
+        workers: How many processes to use.
+        cluster: The address of a Dask scheduler to run on.
+        progress: A function that wraps the work to show progress, such as `tqdm`.
+
+    Example:
+        result = demoreel.evaluate(gym.make("CartPole-v1"), "random", episodes=10)
+        print(result.mean_return, result.return_interval)
     """
     seed, episodes = checked_seed(seed), whole("episodes", episodes, 1)
     limit = None if max_steps is None else whole("max_steps", max_steps, 1)
@@ -69,7 +83,7 @@ def evaluate(
 
 
 def _outcomes_in(root: Root, ids: Sequence[str]) -> list[Outcome]:
-    """As they were played. Leaving out what a curator has dropped would flatter the policy."""
+    """Read the outcomes as they were played. Omitting dropped episodes would flatter the policy."""
     store, outcomes = open_despite_damage(root)._with_dropped(), []
     for episode in (store[key].untrimmed for key in ids):
         rewards = episode["rewards"].tolist()

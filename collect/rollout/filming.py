@@ -1,4 +1,4 @@
-"""A video of each episode, written as it is played."""
+"""Writes a video of each episode as it is played."""
 
 import math
 from contextlib import ExitStack
@@ -21,12 +21,12 @@ from demoreel.schemas.errors import InputError
 from demoreel.schemas.pictures import as_rgb, is_image
 from demoreel.schemas.spaces import Box
 
-_LEAST_SIDE = 256  # Players blur a smaller picture as they enlarge it.
+_LEAST_SIDE = 256  # Video players blur a smaller picture as they enlarge it.
 _ENDINGS = {True: "-success", False: "-failure", None: ""}
 
 
 class FilmedSeat(Seat):
-    """It films what the env renders, or else the first picture among its observations."""
+    """A seat that films what the env renders, or else the first picture in its observations."""
 
     def __init__(
         self, gate: Gate, recording: Recording, env: gym.Env[Any, Any], folder: Path

@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv
 from demoreel.collect.human import StoppedError
 from demoreel.collect.naming import blame
 from demoreel.collect.players.actors import ENVS_OWN
-from demoreel.collect.players.batched import BatchedPolicy, Share
+from demoreel.collect.players.batched import BatchedPolicy, PolicyForEnv
 from demoreel.collect.players.casting import Cast, cast_roles
 from demoreel.collect.players.gates import Gate
 from demoreel.collect.players.window import GameWindow
@@ -28,11 +28,11 @@ from demoreel.schemas.capabilities import window_of
 from demoreel.schemas.errors import DemoreelError, InputError, RolloutError, SimulatorError
 from demoreel.schemas.rates import checked_rate
 
-_ENDLESS = 100_000  # Steps, in an episode that is not even kept.
+_ENDLESS = 100_000  # After this many steps, an unrecorded episode with no limit is refused.
 
 
 class Rollout:
-    """An env or a vector env, with its players. `facts` are as a recorder takes them."""
+    """Plays an env or a vector env with its players. `facts` are a recorder's keyword arguments."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Rollout:
         ]
 
     def play(self, seeds: Iterable[int]) -> Iterator[tuple[int, Outcome]]:
-        """Give each seed with how its episode went, as they end."""
+        """Play the seeds, and yield each seed with its outcome as the episodes end."""
         self._queue.fill(seeds)
         try:
             while self._begin():
@@ -93,7 +93,7 @@ class Rollout:
             recording.stop()
 
     def _begin(self) -> bool:
-        """Seat the episodes that are new. False once every seed has been played."""
+        """Begin new episodes in the free seats. Return False once every seed has been played."""
         driver = self._driver
         self._of_env(driver.begin)
         for at, seat in enumerate(self._seats):
@@ -126,7 +126,7 @@ class Rollout:
             raise blame("An env" if self._is_vector else "The env", error) from error
 
     def _explained(self, error: BaseException) -> RolloutError | None:
-        """The same failure, with what has become of the episodes."""
+        """Return the same failure with a message that says which steps were kept, or None."""
         is_usual = isinstance(error, InputError | RolloutError | SimulatorError)
         if not is_usual or isinstance(error, StoppedError) or not self.recordings[0].destination:
             return None
@@ -152,7 +152,7 @@ class Rollout:
     def _gates(
         self, whole: Any, envs: Sequence[gym.Env[Any, Any]], cast: Cast
     ) -> tuple[list[Gate], dict[str, Any]]:
-        """A gate for each env, and the names of who plays. A vector's envs share each player."""
+        """Make a gate for each env, and name the players. A vector's envs share each player."""
         roles = {"policy": cast.policy, "expert": cast.expert} if self._is_vector else {}
         shared = {
             role: BatchedPolicy(role, player, whole, envs[0])
@@ -161,7 +161,9 @@ class Rollout:
         }
         self._shared, gates = list(shared.values()), []
         for index, env in enumerate(envs):
-            shares: dict[str, Any] = {role: Share(each, index) for role, each in shared.items()}
+            shares: dict[str, Any] = {
+                role: PolicyForEnv(each, index) for role, each in shared.items()
+            }
             gate, names = cast_roles(env, replace(cast, **shares))
             gates.append(gate)
         return gates, names

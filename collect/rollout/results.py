@@ -1,4 +1,4 @@
-"""What an evaluation found, and how two of them differ. Every interval is at 95%."""
+"""The results of an evaluation, and of comparing two evaluations. Every interval is at 95%."""
 
 import math
 import statistics
@@ -13,7 +13,13 @@ _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
 class Difference(NamedTuple):
-    """A mean difference over the same seeds, and its 95% interval."""
+    """The mean difference between two policies on the same seeds, with its 95% interval.
+
+    Attributes:
+        mean: The mean difference.
+        low: The lower end of the interval.
+        high: The upper end of the interval.
+    """
 
     mean: float
     low: float
@@ -22,7 +28,15 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """One policy's results less another's. A part is None if either evaluation lacks it."""
+    """One policy's results minus another's. `Evaluation.compare` returns it.
+
+    Attributes:
+        success_rate: The `Difference` in the success rate, or None if the env never reports
+            success.
+        mean_return: The `Difference` in the mean return.
+        mean_best_reward: The `Difference` in the mean best reward, or None if either evaluation
+            lacks it.
+    """
 
     success_rate: Difference | None
     mean_return: Difference
@@ -31,24 +45,36 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Each episode's return, length and outcome. An outcome is None if the env gave none."""
+    """How a policy did in each episode, and overall. `evaluate` returns it.
 
-    seed: int  # The first episode's.
+    Attributes:
+        seed: The first episode's seed.
+        returns: Each episode's total reward.
+        lengths: Each episode's number of steps.
+        successes: Whether each episode succeeded, or None where the env did not say.
+        best_rewards: Each episode's highest reward at one step.
+        achievements: For each name in the env's `info["achievements"]`, whether each episode
+            reached it.
+    """
+
+    seed: int
     returns: tuple[float, ...]
     lengths: tuple[int, ...]
     successes: tuple[bool | None, ...]
-    best_rewards: tuple[float, ...] = ()  # The highest of each episode.
-    # For each name in the env's `info["achievements"]`, whether each episode reached it.
+    best_rewards: tuple[float, ...] = ()
     achievements: dict[str, tuple[bool, ...]] = field(default_factory=dict, hash=False)
 
     @property
     def success_rate(self) -> float | None:
-        """None if the env never says. An episode with no outcome otherwise counts as a failure."""
+        """The share of the episodes that succeeded, or None if the env never says.
+
+        If only some episodes have no outcome, they count as failures.
+        """
         return success_rate_of(self.successes)
 
     @property
     def success_interval(self) -> Interval | None:
-        """Wilson's, at 95%."""
+        """Wilson's 95% interval for the success rate."""
         if (rate := self.success_rate) is None:
             return None
         prior = _Z**2 / len(self.successes)
@@ -63,28 +89,36 @@ class Evaluation:
 
     @property
     def mean_return(self) -> float:
-        """Over all the episodes."""
+        """The mean of the episodes' total rewards."""
         return statistics.fmean(self.returns)
 
     @property
     def return_interval(self) -> Interval:
-        """Of the mean, at 95%, by the normal approximation."""
+        """The 95% interval for the mean return, by the normal approximation."""
         return _interval_of(self.returns)
 
     @property
     def mean_best_reward(self) -> float | None:
-        """The mean of each episode's highest reward. None for a run that did not record those."""
+        """The mean of each episode's highest reward, or None if those were not recorded."""
         return statistics.fmean(self.best_rewards) if self.best_rewards else None
 
     @property
     def best_reward_interval(self) -> Interval | None:
-        """Of that mean, at 95%, by the normal approximation."""
+        """The 95% interval for the mean best reward, by the normal approximation."""
         return _interval_of(self.best_rewards) if self.best_rewards else None
 
     def compare(self, other: "Evaluation") -> Comparison:
-        """How much better this is than another evaluation on the same seeds.
+        """Return how much better this evaluation is than another on the same seeds.
 
         Episodes are compared seed by seed, so the luck of the seeds does not widen the intervals.
+
+        Args:
+            other: An evaluation with the same `seed` and the same number of episodes, at least two.
+
+        Example:
+            env = gym.make("CartPole-v1")
+            leaning = demoreel.evaluate(env, lambda seen: int(seen[2] > 0), episodes=10)
+            print(leaning.compare(demoreel.evaluate(env, "random", episodes=10)).mean_return)
         """
         counts = len(self.returns), len(other.returns)
         if (self.seed, counts[0]) != (other.seed, counts[1]) or counts[0] < 2:
@@ -119,7 +153,7 @@ def _difference(ours: Sequence[float], theirs: Sequence[float]) -> Difference:
 
 
 def _success_difference(ours: Sequence[bool | None], theirs: Sequence[bool | None]) -> Difference:
-    """Bonett and Price's interval, which adds one win and one loss, and so holds for few seeds."""
+    """Use Bonett and Price's interval, which adds a win and a loss and so holds for few seeds."""
     gains = [bool(a) - bool(b) for a, b in zip(ours, theirs, strict=True)]
     count = len(gains) + 2
     wins, losses = ((gains.count(gain) + 1) / count for gain in (1, -1))

@@ -1,6 +1,6 @@
-"""What a store says of a job of collecting. There is no other record, so none can be out of step.
+"""Works out from a store how far a collecting job has got, so that no job file is needed.
 
-A job's episodes are those with its seeds and its recipe: the same env, players and facts.
+A job's episodes are those with its seeds and its recipe, which is its env, players and facts.
 """
 
 import hashlib
@@ -34,7 +34,7 @@ logger = logging.getLogger("demoreel")
 
 
 def recipe_of(record: EpisodeRecord) -> bytes:
-    record = Scrubber().record(record)  # As it is stored.
+    record = Scrubber().record(record)  # Compare the record in the form in which it is stored.
     facts: dict[str, Any] = {name: getattr(record, name) for name in _RECIPE}
     for name in ("env_args", "metadata"):
         # An object's description may hold its address, which differs in every process.
@@ -45,28 +45,30 @@ def recipe_of(record: EpisodeRecord) -> bytes:
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """By seed, the ids of the episodes that have a recipe."""
+class EarlierEpisodes:
+    """The ids of the stored episodes that have a job's recipe, by seed."""
 
-    ended: dict[int, str] = field(default_factory=dict)  # Even if they have been dropped since.
+    ended: dict[int, str] = field(default_factory=dict)  # This includes dropped episodes.
     cut_short: dict[int, list[str]] = field(default_factory=dict)
     last_seed: int | None = None
 
     @classmethod
-    def of(cls, catalog: Catalog, template: EpisodeRecord) -> "Earlier":
+    def of(cls, catalog: Catalog, template: EpisodeRecord) -> "EarlierEpisodes":
         def column(name: str) -> list[Any]:
             return catalog.table[name].to_pylist()  # type: ignore[no-any-return]
 
         def has_recipe(row: int) -> bool:
             record = catalog.episode(row).record
-            task = template.task and record.task  # With none given, each episode has the env's.
+            # If the job gives no task, each episode has the env's task.
+            task = template.task and record.task
             return recipe_of(msgspec.structs.replace(record, task=task)) == recipe
 
         recipe, known = recipe_of(template), dict[str, bool]()
         ended, cut_short, last_seed = dict[int, str](), dict[int, list[str]](), None
         rows = zip(*map(column, ("id", "seed", "end_reason", "dropped", *_RECIPE)), strict=True)
         for row, (episode_id, seed, end_reason, dropped, *facts) in enumerate(rows):
-            if (alike := repr(facts)) not in known:  # Few differ, and a whole record is slow.
+            # Few rows differ, and reading a whole record is slow.
+            if (alike := repr(facts)) not in known:
                 known[alike] = has_recipe(row)
             if seed is None or not known[alike]:
                 continue
@@ -78,24 +80,24 @@ class Earlier:
         return cls(ended, cut_short, last_seed)
 
     def first_seed(self, episodes: int) -> int | None:
-        """Of the last job, if that drew it. All that the job has played lie within reach of it."""
+        """Infer the first seed that the last job drew. Its seeds lie within `episodes` of it."""
         if self.last_seed is None:
             return None
         return min(s for s in (*self.ended, *self.cut_short) if s > self.last_seed - episodes)
 
     def drop_cut_short(self, root: Root, seeds: range) -> None:
-        """Once those seeds have been played to their ends."""
+        """Drop the unfinished episodes of these seeds, which have now been played to the end."""
         if ids := [key for seed, own in self.cut_short.items() if seed in seeds for key in own]:
             Curator(root).drop(ids)
             logger.warning("Dropped what had been cut short and is now whole: %d.", len(ids))
 
 
 @dataclass(frozen=True)
-class Ids:
-    """Ids on which all workers agree, so that a seed which is played twice is stored once.
+class AgreedIds:
+    """Makes ids on which all workers agree, so that a seed which is played twice is stored once.
 
-    They differ from those of the store's first `before` episodes, so a new job adds its own, and
-    from those of other stores, with which this one may be merged.
+    The ids differ from those of the store's first `before` episodes, so that a new job adds new
+    episodes. They also differ from the ids in other stores, which may be merged with this store.
     """
 
     root: Root

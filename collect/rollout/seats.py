@@ -1,4 +1,4 @@
-"""A seat is one env's place in the rollout loop: who decides there, and who is told."""
+"""A seat is one env's place in the rollout loop. It asks the gate, and follows the episode."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,11 +14,11 @@ class Seat:
     def __init__(self, gate: Gate, recording: Recording) -> None:
         self._gate, self.recording = gate, recording
         self.seed = 0
-        self.outcome: Outcome | None = None  # Of the episode that is being played here.
+        self.outcome: Outcome | None = None  # The outcome so far of the episode in this seat.
 
     @property
     def is_over(self) -> bool:
-        """A vector env may have begun the next episode already."""
+        """Whether the seat's episode has ended. A vector env may already have begun the next."""
         recording = self.recording
         return bool(self.outcome) and not (
             recording.is_running and recording.outcome is self.outcome
@@ -29,7 +29,7 @@ class Seat:
         self._gate.reset(seed)
 
     def decide(self, observation: Any, action_mask: Mask | None) -> Decision | None:
-        """None if the episode was ended instead."""
+        """Return the decision for this step, or None if the player ended the episode instead."""
         decision = self._gate.decide(observation, action_mask)
         assert isinstance(decision, Decision)
         return decision
@@ -44,7 +44,7 @@ class Seat:
 
 
 class HumanSeat(Seat):
-    """A person sees each step, and has the last word on how an episode ends."""
+    """A seat for a person, who sees each step and has the last word on how an episode ends."""
 
     def __init__(self, gate: Gate, recording: Recording, human: Human, episodes: int) -> None:
         super().__init__(gate, recording)
@@ -90,7 +90,7 @@ class HumanSeat(Seat):
             self.recording.discard()
 
     def _settled(self, given: Verdict | None) -> Verdict | None:
-        """The verdict that stands once the human has had their say, or None if they play on.
+        """Let the human reconsider, and return the final verdict, or None if they play on.
 
         `given` is None if the env has ended the episode.
         """
