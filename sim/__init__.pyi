@@ -1,3 +1,4 @@
+from . import callbacks as callbacks
 from .adapters.robots.actions import reorder_actions as reorder_actions
 from .minecraft.bridge.protocol import BridgeError as BridgeError
 from .minecraft.envs.backend import Backend as Backend
