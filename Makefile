@@ -62,6 +62,8 @@ benchmark: .venv/installed-dev .venv-peers/installed bytecode
 	$(BIN)/python benchmarks/labels.py
 	$(BIN)/python benchmarks/publishing.py
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/labelling.py --keep "$$(mktemp -d)"
+	$(BIN)/python benchmarks/milestones.py "$$(mktemp -d)"
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/startup.py
 

@@ -21,20 +21,21 @@ from harness import print_table
 class Case:
     env: str
     arguments: dict[str, Any] = field(default_factory=dict)
-    discrete: bool = False
+    variant: str = ""  # The parameter of `make_expert` to set.
     noise: float = 0.0  # The share of its actions that are replaced by random ones.
 
 
 DIAMOND, ITS_OWN = {"obtain": "diamond"}, {"stop_on_success": True}
 CASES = {
     "Three logs: Wood-v0, controls": Case("Wood"),
-    "Three logs: Wood-v0, 15 components": Case("Wood", discrete=True),
+    "Three logs: Wood-v0, 15 components": Case("Wood", variant="discrete"),
     "Three logs: Diamond-v0's `wood`": Case("Diamond", ITS_OWN | {"task": "wood"}),
     "Diamond: Survival-v0, controls": Case("Survival", DIAMOND),
-    "Diamond: Survival-v0, 15 components": Case("Survival", DIAMOND, discrete=True),
+    "Diamond: Survival-v0, 15 components": Case("Survival", DIAMOND, variant="discrete"),
     "Diamond: Diamond-v0": Case("Diamond", ITS_OWN),
+    "Diamond: Diamond-v0, the fair expert": Case("Diamond", ITS_OWN, "fair"),
     "Diamond, 10% random: Survival-v0, controls": Case("Survival", DIAMOND, noise=0.1),
-    "Diamond, 10% random: Survival-v0, 15 components": Case("Survival", DIAMOND, True, 0.1),
+    "Diamond, 10% random: Survival-v0, 15 components": Case("Survival", DIAMOND, "discrete", 0.1),
     "Diamond, 10% random: Diamond-v0": Case("Diamond", ITS_OWN, noise=0.1),
 }
 
@@ -44,7 +45,7 @@ def play(case: Case, seed: int) -> tuple[str, int]:
     env = gym.make(f"demoreel/{case.env}-v0", frames=False, **case.arguments)
     observation, _ = env.reset(seed=seed)
     env.action_space.seed(seed)
-    expert = env.unwrapped.make_expert(**{"discrete": True} if case.discrete else {})
+    expert = env.unwrapped.make_expert(**{case.variant: True} if case.variant else {})
     rng, steps, terminated, truncated = np.random.default_rng(seed), 0, False, False
     while not (terminated or truncated):
         action = env.action_space.sample() if rng.random() < case.noise else expert(observation)

@@ -20,6 +20,7 @@ TIERS = {
             "collect/test_dagger.py",
             "collect/inverse/test_learning.py",
             "test_recipes.py",
+            "test_diamond_recipe.py",
             "dataset/annotation/test_scoring.py",
         ],
     ),
@@ -34,6 +35,7 @@ TIERS = {
         "plays whole games, or starts another simulator",
         [
             "sim/test_expert.py",
+            "sim/test_fair_expert.py",
             "sim/world/test_determinism.py",
             "sim/adapters/",
             "cli/test_bridge.py",
