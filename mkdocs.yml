@@ -68,6 +68,7 @@ nav:
           - trainers.md
           - evaluating.md
           - dagger.md
+          - diamond.md
       - Publish:
           - exporting.md
           - hub.md

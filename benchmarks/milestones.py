@@ -70,7 +70,7 @@ def draw_curves(folder: Path) -> None:
             plot.plot([each.labels / 1000 for each in rounds], rates, "o-", label=TITLES[name])
         plot.set(title=milestone, xlabel="Thousands of labels", ylim=(-4, 104), xlim=(0, None))
     axes[0].set_ylabel("% of episodes")
-    axes[-1].legend()
+    axes[-1].legend(loc="upper left")
     figure.savefig(PROJECT / "docs/diamond.png", dpi=100)
 
 

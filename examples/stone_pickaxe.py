@@ -59,7 +59,7 @@ def make_env() -> gym.Env:
 
 def options() -> argparse.ArgumentParser:
     parser = diamond.options(__doc__)
-    parser.set_defaults(steps=500, updates=2000)
+    parser.set_defaults(steps=500, updates=1500)
     return parser
 
 

@@ -89,7 +89,7 @@ def test_the_overview_names_every_export():
 
 def test_every_name_can_be_reached_from_a_bare_import():
     assert all(hasattr(demoreel, name) for name in demoreel.__all__)
-    python("import demoreel; demoreel.sim.Backend, demoreel.schemas.Spec, demoreel.collect.Round")
+    python("import demoreel; demoreel.sim.callbacks, demoreel.schemas.Spec, demoreel.collect.Round")
 
 
 @pytest.mark.parametrize("command", commands.commands.values(), ids=lambda command: command.name)
