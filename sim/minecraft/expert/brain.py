@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from demoreel.sim.minecraft.expert.skills import Skills
 
 from demoreel.sim.minecraft.expert.hands import Hands, Intent
 from demoreel.sim.minecraft.expert.legs import Legs
@@ -21,6 +20,7 @@ from demoreel.sim.minecraft.expert.planning import (
     plan,
     station_of,
 )
+from demoreel.sim.minecraft.expert.skills import Skills
 from demoreel.sim.minecraft.world.backend import WorldBackend
 from demoreel.sim.minecraft.world.crafting import FUEL, INPUT, OUTPUT, Furnace
 from demoreel.sim.minecraft.world.data import (
