@@ -78,6 +78,11 @@ THOROUGH = (
     "test_the_commands_on_each_page_run_as_written[labelling.md]",
     "test_the_python_on_each_page_runs_as_written[labelling.md]",
     "test_the_experts_play_raises_nothing[Diamond",
+    "test_streams_stay_whole[lightning-1]",
+    "test_each_epoch_serves_every_window_once_in_a_new_order[StreamSampler-accelerate-1]",
+    "test_a_kill_at_any_file_operation_breaks_no_promise[gc]",
+    "test_every_codec_serves_the_episodes_own_frames[spawn-jpeg]",
+    "test_no_flip_or_cut_is_misread_and_check_names_each[video-no checkpoint]",
     "test_the_plain_pytorch_example_lowers_its_loss",
     "test_a_tiny_pusht_imports_trains_and_plays_in_the_real_env[pixels]",
 )

@@ -8,6 +8,8 @@ import demoreel
 from machine import run
 from panning import PAN, panned, write_mp4, write_panned
 
+pytestmark = pytest.mark.xdist_group("inverse")  # The tests share one trained model.
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

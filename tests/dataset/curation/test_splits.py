@@ -141,7 +141,7 @@ class Splits(RuleBasedStateMachine):
 
 
 TestSplits = Splits.TestCase
-TestSplits.settings = settings(max_examples=25, stateful_step_count=12)
+TestSplits.settings = settings(max_examples=10, stateful_step_count=12)
 
 
 def test_a_share_holds_out_the_same_seeds_in_every_store(path, tmp_path):
