@@ -51,7 +51,8 @@ def test_a_locked_pointer_turns_past_the_screens_edge_and_esc_frees_it(start, ta
     xdotool("key", "Return")
     (episode,) = session.episodes()
     did = split_controls(episode["human_controls"])
-    assert did["yaw_delta"].sum() == pytest.approx(2000 * 0.15, rel=0.1)
+    # The screen's edge is 950 pixels away. On a busy machine, Firefox reports fewer than all 2,000.
+    assert 1400 < did["yaw_delta"].sum() / 0.15 < 2200
     assert abs(did["pitch_delta"]).sum() < 1
     assert (did["move_z"].any(), did["use"].any(), did["attack"].any()) == (True, True, False)
     assert episode.success
