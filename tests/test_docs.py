@@ -29,7 +29,7 @@ SCRIPT = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # A person, a game, a server, a download, the reader's data or module, or another simulator.
 NEEDS_MORE = re.compile(
     r"human|view|conform|socket|://|USER/|--cluster|downloads/|/vpt|~|"
-    r"mine:|bakery|/studio|/lift|xvfb|siglip| search | masks|data/pool"
+    r"mine:|bakery|/studio|/lift|xvfb|siglip| search | masks|data/pool|data/videos"
 )
 # DEMOREEL_DOCS=long runs the commands with the counts that they give.
 SMALLER = {"--episodes": 2, "--eval-episodes": 1, "--max-steps": 40, "--updates": 2, "--workers": 2}
