@@ -30,7 +30,7 @@ def step_extras(info: Any) -> dict[str, Any]:
 
 
 def success_of(info: Any) -> bool | None:
-    info = _get(info, "final_info") or info  # An env that reset itself puts the last info there.
+    info = _at_end(info)
     for key in ("is_success", "success"):
         if type(said := _get(info, key)) is bool:
             return said
@@ -42,7 +42,7 @@ def success_of(info: Any) -> bool | None:
 
 def achievements_of(info: Any) -> dict[str, bool]:
     """Say which of `info["achievements"]` have been reached. Each is a flag or a count."""
-    named = _get(_get(info, "final_info") or info, "achievements")
+    named = _get(_at_end(info), "achievements")
     numbers = {k: as_numbers(v) for k, v in named.items()} if isinstance(named, _MAPPINGS) else {}
     return {str(k): bool(v > 0) for k, v in numbers.items() if v is not None and v.size == 1}
 
@@ -88,6 +88,11 @@ def without_also_observed(observation: Any, info: Any) -> Any:
 def changed_by_callbacks(info: Any) -> set[str]:
     listed = _get(info, CHANGED)
     return {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()
+
+
+def _at_end(info: Any) -> Any:
+    """Return an episode's last info. An env that reset itself puts it under `final_info`."""
+    return _get(info, "final_info") or info
 
 
 def _get(info: Any, key: str) -> Any:

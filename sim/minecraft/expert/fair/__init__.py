@@ -49,6 +49,11 @@ class FairExpert:
         return self._actions[action]
 
 
+def _command(text: str) -> Choice:
+    """Choose the action that runs a command such as "craft stick". The command is its subgoal."""
+    return text, text.replace(" ", "_")
+
+
 def _cut_trees(moves: Moves) -> Choice:
     return "mine log", moves.mine(TAGS["log"], _LOGS_WITHIN) or moves.roam(TAGS["log"])
 
@@ -66,17 +71,17 @@ class _Plan:
 
     def next_choice(self) -> Choice:
         if self._stock["log"]:
-            return "craft planks", "craft_planks"
+            return _command("craft planks")
         if self._pickaxe is None:
             return self._first_pickaxe()
         if self._world.inventory.held != IDS[self._pickaxe]:
-            return f"equip {self._pickaxe}", f"equip_{self._pickaxe}"
+            return _command(f"equip {self._pickaxe}")
         return self._next_tool() or self._dig()
 
     def _first_pickaxe(self) -> Choice:
         stock = self._stock
         if stock["stick"] < _STICKS and stock["planks"] >= 2:
-            return "craft stick", "craft_stick"
+            return _command("craft stick")
         has_begun = self._has("crafting_table") and stock["planks"] >= 3
         if stock["planks"] < _PLANKS and not has_begun:
             return _cut_trees(self._moves)
@@ -87,7 +92,7 @@ class _Plan:
         if self._pickaxe == "iron_pickaxe":
             return None
         if stock["stick"] < 2 <= stock["planks"]:
-            return "craft stick", "craft_stick"
+            return _command("craft stick")
         if self._pickaxe == "wooden_pickaxe":
             has_stone = stock["cobblestone"] >= _STONE_FOR_TOOLS
             return self._craft("stone_pickaxe") if has_stone else None
@@ -97,7 +102,7 @@ class _Plan:
             return self._craft("furnace") if stock["cobblestone"] >= 8 else None
         if self._lacks_iron:
             return None
-        return self._at("furnace", ("smelt iron_ingot", "smelt_iron_ingot"))
+        return self._at("furnace", "smelt iron_ingot")
 
     def _dig(self) -> Choice:
         down = self._stock["cobblestone"] < _STONE_FROM_STAIRS
@@ -109,15 +114,15 @@ class _Plan:
 
     def _craft(self, item: str) -> Choice | None:
         if self._has("crafting_table"):
-            return self._at("crafting_table", (f"craft {item}", f"craft_{item}"))
+            return self._at("crafting_table", f"craft {item}")
         can_make_one = self._stock["planks"] >= 4
-        return ("craft crafting_table", "craft_crafting_table") if can_make_one else None
+        return _command("craft crafting_table") if can_make_one else None
 
-    def _at(self, station: str, work: Choice) -> Choice | None:
+    def _at(self, station: str, work: str) -> Choice | None:
         """None if there is no room to put the station down. Digging on soon makes some."""
         if nearest_station(self._world, IDS[station]):
-            return work
-        return (f"place {station}", f"place_{station}") if self._moves.can_place() else None
+            return _command(work)
+        return _command(f"place {station}") if self._moves.can_place() else None
 
     def _has(self, station: str) -> bool:
         return bool(self._stock[station] or nearest_station(self._world, IDS[station]))

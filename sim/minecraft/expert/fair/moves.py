@@ -86,7 +86,7 @@ class Moves:
         (x, y, z), (dx, dz) = self._along(0.0), self._way
         y -= down and not self._is_solid(x, y - 1, z)  # It is about to drop onto the next stair.
         down = down and self._terrain[x + dx, y - 1, z + dz] != _BEDROCK
-        if self._is_dangerous((x, y, z), dx, dz):
+        if self._is_dangerous((x, y, z)):
             return "turn_right"
         if turn := self._turn_to(self._heading, _STRAIGHT_ENOUGH):
             return turn
@@ -102,9 +102,9 @@ class Moves:
         aimed = self._world.target()
         return aimed is not None and self._world.has_room(aimed.before)
 
-    def _is_dangerous(self, feet: Cell, dx: int, dz: int) -> bool:
+    def _is_dangerous(self, feet: Cell) -> bool:
         """Whether the open way ahead shows lava, water, a long fall or the edge of the world."""
-        x, y, z = feet
+        (x, y, z), (dx, dz) = feet, self._way
         for ahead in (1, 2):
             i, k = x + ahead * dx, z + ahead * dz
             if not contains((i, y, k)) or self._terrain[i, y + 1, k] in (WATER, LAVA):
