@@ -51,7 +51,7 @@ class Round:
     seconds: float
 
 
-class _Contents(msgspec.Struct):
+class _RunFile(msgspec.Struct):
     format: int
     id: Id  # The run's episodes have this id in their metadata.
     env: dict[str, Any]  # How the env was made. Results from another env would not be comparable.
@@ -62,7 +62,7 @@ class Ledger:
     def __init__(self, folder: Path, env: dict[str, Any]) -> None:
         self.folder, self._path, env = folder, folder / "run.json", _comparable(env)
         self._contents = (
-            self._read() if self._path.exists() else _Contents(_FORMAT, new_id(), env, [])
+            self._read() if self._path.exists() else _RunFile(_FORMAT, new_id(), env, [])
         )
         self.id, self.rounds = self._contents.id, self._contents.rounds
         was = _comparable(self._contents.env)
@@ -85,12 +85,12 @@ class Ledger:
     def _write(self) -> None:
         replace_durably(self._path, msgspec.json.format(msgspec.json.encode(self._contents)))
 
-    def _read(self) -> _Contents:
+    def _read(self) -> _RunFile:
         try:
             text = self._path.read_text("utf-8-sig")
             if (found := msgspec.json.decode(text)["format"]) != _FORMAT:
                 raise ValueError(f"its format is {found}, which needs a newer demoreel")
-            return msgspec.json.decode(text, type=_Contents)
+            return msgspec.json.decode(text, type=_RunFile)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(
                 f"{self._path} cannot be read: {error}. Give another folder to start a new run, "

@@ -16,11 +16,11 @@ from demoreel.schemas.infos import changed_by_callbacks
 from demoreel.schemas.spec import CodecChoice, Spec
 
 
-class _Place(Enum):
+class _Nowhere(Enum):
     NOWHERE = "nowhere"
 
 
-NOWHERE: Any = _Place.NOWHERE  # In place of a store, for episodes that are played but not kept.
+NOWHERE: Any = _Nowhere.NOWHERE  # In place of a store, for episodes that are played but not kept.
 
 
 class Destination(Writer):

@@ -92,7 +92,7 @@ def _second(pair: tuple[Any, int]) -> int:
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _CachedSteps:
     """The cached part of steps.parquet: its footer, and the whole file if that is small."""
 
     footer: Any
@@ -312,11 +312,11 @@ class EpisodeReader:
                 out[done : done + len(part)] = part
                 done += len(part)
 
-    def _steps(self) -> _Steps:
+    def _steps(self) -> _CachedSteps:
         # Threads cannot share an open Parquet file.
         return self.cache.get((self.place.shard, threading.get_ident()), self._load_steps)
 
-    def _load_steps(self) -> tuple[_Steps, int]:
+    def _load_steps(self) -> tuple[_CachedSteps, int]:
         size = self.place.files[STEPS].size
         with self._open(STEPS) as file:
             whole = file.read(size) if size <= BLOCK else None
@@ -329,9 +329,9 @@ class EpisodeReader:
         if starts[-1] != self.place.shard_rows:
             raise CorruptError(f"it has {starts[-1]} rows, not {self.place.shard_rows}")
         parsed = 12 * footer.serialized_size
-        return _Steps(footer, starts, parquet if whole else None), parsed + len(whole or b"")
+        return _CachedSteps(footer, starts, parquet if whole else None), parsed + len(whole or b"")
 
-    def _group(self, steps: _Steps, column: Column, group: int) -> tuple[NDArray[Any], ...]:
+    def _group(self, steps: _CachedSteps, column: Column, group: int) -> tuple[NDArray[Any], ...]:
         def load() -> tuple[tuple[NDArray[Any], ...], int]:
             table = self._read_group(steps, group, [column.name])
             values, present = tables.from_arrow(column, table.column(0).combine_chunks())
@@ -340,7 +340,7 @@ class EpisodeReader:
 
         return self.cache.get((self.place.shard, column.name, group), load)
 
-    def _read_group(self, steps: _Steps, group: int, columns: list[str] | None) -> pa.Table:
+    def _read_group(self, steps: _CachedSteps, group: int, columns: list[str] | None) -> pa.Table:
         with ExitStack() as stack:
             parquet = steps.opened or tables.open_parquet(
                 stack.enter_context(self._open(STEPS)), steps.footer

@@ -30,7 +30,7 @@ _NEVER_REPEATED = ("label_mask", WEIGHT.name)  # Padding must not be trained on.
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _WindowRows:
     """The nearest stored row for each offset of each window, and which rows are not padding."""
 
     nearest: Indices
@@ -148,7 +148,7 @@ class WindowReader:
     def _records_at(self, episodes: Indices, rows: Indices) -> NDArray[Any]:
         return self._records.read(episodes, rows, self._make_records)
 
-    def _rows(self, span: Span, episodes: Indices, steps: Indices) -> _Rows:
+    def _rows(self, span: Span, episodes: Indices, steps: Indices) -> _WindowRows:
         sources = self._sources
         strides, lengths = sources.stride[episodes, None], sources.length[episodes, None]
         wanted = steps[:, None] + strides * span.offsets
@@ -156,7 +156,7 @@ class WindowReader:
         has_step = (nearest == wanted) & (wanted < lengths)
         # The last stride may be a short one, and still leads to the final observation.
         is_final = (nearest == lengths) & (wanted < lengths + strides)
-        return _Rows(nearest, has_step, has_step | is_final)
+        return _WindowRows(nearest, has_step, has_step | is_final)
 
     def _goals(
         self, batch: Batch, goal: Goal, episodes: Indices, steps: Indices, lots: Lots
@@ -173,7 +173,7 @@ class WindowReader:
         key: str,
         column: Column,
         episodes: Indices,
-        rows: _Rows,
+        rows: _WindowRows,
         records: NDArray[Any],
     ) -> None:
         repeats = self._repeats(column)
@@ -197,7 +197,7 @@ class WindowReader:
             out[~inside] = 0
 
     def _scale(
-        self, batch: Batch, span: Span, column: Column, rows: _Rows, now: NDArray[Any] | None
+        self, batch: Batch, span: Span, column: Column, rows: _WindowRows, now: NDArray[Any] | None
     ) -> None:
         """Scale a key. Padding and NaN stay zeros, and a chunk relative to a NaN is masked."""
         key, name = span.key(column), self.scalings[column.name].relative_to

@@ -122,7 +122,7 @@ class _KeyStatistics:
             self._axis = any_channel_axis(spec.columns[column.name].shape)
             self._shape = (column.shape[self._axis],) if self._axis else ()
         width = int(np.prod(self._shape))
-        self._spread = Counts(width) if column.type == "uint8" else Sketch(width)
+        self._spread = Counts(width) if column.type == "uint8" else StatisticsSketch(width)
 
     def add(self, rows: Array) -> None:
         rows = np.moveaxis(rows, self._axis, -1) if self._axis else rows
@@ -158,7 +158,7 @@ class Counts:
         return Statistics(count, mean, std, cuts[0], cuts[1], {q: cuts[q] for q in quantiles})
 
 
-class Sketch:
+class StatisticsSketch:
     """Moments by Chan's pairwise update, and quantiles by Munro and Paterson's halving.
 
     A full level is sorted, and every other row moves up to count double. Each level errs in rank

@@ -43,24 +43,25 @@ _TAKEN = (
 Rows = Iterable[NDArray[Any]]  # A layer's, in blocks. A fact has none.
 
 
-class _Header(msgspec.Struct, tag=True):
+# The tags are stored in journals, so they must not change.
+class _RunHeader(msgspec.Struct, tag="_Header"):
     operation: Operation
     summary: str
     since: int | None
 
 
-class _Rows(msgspec.Struct, tag=True):
+class _LayerRows(msgspec.Struct, tag="_Rows"):
     block: Block
 
 
-class _Done(msgspec.Struct, tag=True):
+class _LayerEnd(msgspec.Struct, tag="_Done"):
     """Follows an episode's rows, which begin at the offset `start`."""
 
     attachment: Attachment
     start: int
 
 
-_decode = msgspec.msgpack.Decoder(_Header | _Rows | _Done).decode
+_decode = msgspec.msgpack.Decoder(_RunHeader | _LayerRows | _LayerEnd).decode
 
 
 class LayerWriter:
@@ -69,7 +70,7 @@ class LayerWriter:
     def __init__(
         self, root: Root, operation: Operation, summary: str, since: int | None = None
     ) -> None:
-        self._root, self._header = root, _Header(operation, summary, since)
+        self._root, self._header = root, _RunHeader(operation, summary, since)
         self._file: FileIO | None = None
         self._held, self._count = ExitStack(), 0
 
@@ -85,8 +86,8 @@ class LayerWriter:
             start = file.tell()
             for block in rows:
                 assert column
-                _write(file, _Rows(layers.encoded(column, block)))
-            _write(file, _Done(Attachment(episode_id, layer.recipe.name, layer), start))
+                _write(file, _LayerRows(layers.encoded(column, block)))
+            _write(file, _LayerEnd(Attachment(episode_id, layer.recipe.name, layer), start))
         self._count += 1
 
     def commit(self) -> Commit | None:
@@ -163,9 +164,9 @@ def _commit(root: Root, path: Path) -> Commit | None:
     payloads, header, commit = Payloads(path), None, None
     by_column: dict[Column | None, list[tuple[Attachment, Iterable[Block]]]] = defaultdict(list)
     for found in map(_decode, payloads):
-        if isinstance(found, _Header):
+        if isinstance(found, _RunHeader):
             header = found
-        elif isinstance(found, _Done):
+        elif isinstance(found, _LayerEnd):
             blocks = _blocks(path, found.start, payloads.offset)
             by_column[layer_of(found.attachment).recipe.column].append((found.attachment, blocks))
     if header and by_column:
@@ -182,11 +183,11 @@ def _commit(root: Root, path: Path) -> Commit | None:
 
 def _blocks(path: Path, start: int, stop: int) -> Iterator[Block]:
     for found in map(_decode, Payloads(path, start, stop)):
-        if isinstance(found, _Rows):
+        if isinstance(found, _LayerRows):
             yield found.block
 
 
-def _plan(header: _Header, made: list[Attachment], latest: Catalog) -> Commit | None:
+def _plan(header: _RunHeader, made: list[Attachment], latest: Catalog) -> Commit | None:
     if new := tuple(news_among(made, latest)):
         return proposal(header.operation, header.summary, layers=new, since=header.since)
     return None

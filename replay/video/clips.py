@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.job import ExportJob, Part
 from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
 from demoreel.dataset.formats.exporting.mp4_file import frame_rate
 from demoreel.dataset.formats.exporting.names import plain_names
@@ -17,7 +17,7 @@ from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
 
 
-def write(job: Job, fps: float | None = None, plain: bool = False) -> None:
+def write(job: ExportJob, fps: float | None = None, plain: bool = False) -> None:
     cameras = cameras_of(job.store.spec)
     ends = [f".{name}.mp4" for name in plain_names(cameras)] if len(cameras) > 1 else [".mp4"]
     videos = dict(zip(cameras, ends, strict=True))
@@ -27,7 +27,7 @@ def write(job: Job, fps: float | None = None, plain: bool = False) -> None:
 
 
 def _write_part(
-    videos: dict[str, str], fps: float | None, plain: bool, job: Job, part: Part
+    videos: dict[str, str], fps: float | None, plain: bool, job: ExportJob, part: Part
 ) -> None:
     for episode in job.episodes(part):
         stem = f"{part.split}/{episode.id}" if len(job.splits) > 1 else episode.id

@@ -64,9 +64,9 @@ def relabel(
     """
     if expert is None and reward is None:
         raise InputError("Give an expert, a reward function, or both.")
-    chosen, sources = as_store(store), dict[str, _Expert | _Rewards]()
+    chosen, sources = as_store(store), dict[str, _ExpertLabeller | _Rewards]()
     if expert is not None:
-        sources["expert"] = _Expert(expert, env, env_args or {})
+        sources["expert"] = _ExpertLabeller(expert, env, env_args or {})
     if reward is not None:
         sources["rewards"] = _Rewards(reward, env, env_args or {})
 
@@ -89,7 +89,7 @@ def relabel(
         return commit_labels(chosen, {k: v.name for k, v in sources.items()}, label, progress)
 
 
-class _Expert:
+class _ExpertLabeller:
     def __init__(
         self, expert: Policy | str, env: gym.Env[Any, Any] | None, env_args: Mapping[str, Any]
     ) -> None:

@@ -13,7 +13,7 @@ import yaml
 
 from demoreel.dataset.formats.exporting.contents import CARD, MANIFEST
 from demoreel.dataset.formats.exporting.image_files import extension, image_file, pictures_of
-from demoreel.dataset.formats.exporting.job import Job, folder_of
+from demoreel.dataset.formats.exporting.job import ExportJob, folder_of
 from demoreel.dataset.formats.exporting.markdown import code, printable, table
 from demoreel.dataset.formats.exporting.players import PlayerCounts, players_of
 from demoreel.dataset.formats.exporting.reading import episodes_of
@@ -43,7 +43,7 @@ _LABELS = (
 
 
 def write_card(
-    job: Job,
+    job: ExportJob,
     header: Mapping[str, Any],
     example: str,
     layout: str,
@@ -86,13 +86,13 @@ def model_labelled(store: Store) -> str:
     )
 
 
-def held_out_apart(job: Job) -> str:
+def held_out_apart(job: ExportJob) -> str:
     """A sentence for the layout of a format whose held-out splits are datasets of their own."""
     folders = " and ".join(code(folder_of(split)) for split in job.splits if folder_of(split))
     return folders and f" Held-out episodes are in {folders}, as a dataset for each split."
 
 
-def _header(job: Job, more: Mapping[str, Any]) -> dict[str, Any]:
+def _header(job: ExportJob, more: Mapping[str, Any]) -> dict[str, Any]:
     header: dict[str, Any] = {"pretty_name": printable(job.target.name)}
     if job.asked.license and _HUB_LICENSES.fullmatch(job.asked.license.lower()):
         header["license"] = job.asked.license.lower()
@@ -120,7 +120,7 @@ def _digest(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def _preview(job: Job) -> str:
+def _preview(job: ExportJob) -> str:
     """Frames from the start to the end of a few episodes. JPEG is copied, as everywhere."""
     store = job.store
     pictures = sorted(pictures_of(store.spec), key=lambda column: -column.nbytes)
@@ -163,7 +163,7 @@ def _who_played(players: PlayerCounts) -> str:
     return "\n\n".join(lines)
 
 
-def _splits(job: Job) -> str:
+def _splits(job: ExportJob) -> str:
     rows = []
     for split, view in job.splits.items():
         outcomes = Counter(view._fact("success").to_pylist())

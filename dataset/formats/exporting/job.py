@@ -64,7 +64,7 @@ class ExportOptions:
 
 
 @dataclass
-class Job:
+class ExportJob:
     format: str
     asked: ExportOptions
     store: Store
@@ -106,7 +106,7 @@ class Job:
             if own
         }
 
-    def apart(self, split: str) -> "Job":
+    def apart(self, split: str) -> "ExportJob":
         """Make a job that writes one split as its own dataset, for formats that lack splits."""
         folder = self.folder / folder_of(split)
         return replace(
@@ -121,5 +121,5 @@ class Job:
 
 
 def folder_of(split: str) -> str:
-    """Return the prefix of the paths under which `Job.apart` puts a split."""
+    """Return the prefix of the paths under which `ExportJob.apart` puts a split."""
     return "" if split == "train" else f"{split}/"

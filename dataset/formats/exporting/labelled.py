@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from demoreel.dataset.formats.exporting.job import Job
+from demoreel.dataset.formats.exporting.job import ExportJob
 from demoreel.schemas.episode import Episode
 from demoreel.schemas.errors import InputError
 from demoreel.schemas.labels import stretches
 
 
-def keep_labelled(job: Job, trainer: str, longest: int = 2**31) -> None:
+def keep_labelled(job: ExportJob, trainer: str, longest: int = 2**31) -> None:
     """Make an episode of each stretch of steps that have a label and every observation."""
     steps = int(job.store.lengths.sum())
 

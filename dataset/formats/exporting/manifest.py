@@ -7,13 +7,13 @@ import pyarrow.parquet as pq
 
 from demoreel.dataset.format import tables
 from demoreel.dataset.formats.exporting.contents import MANIFEST
-from demoreel.dataset.formats.exporting.job import Job
+from demoreel.dataset.formats.exporting.job import ExportJob
 
 EPISODES = "episodes.jsonl"
 VERSION = 1  # The version of the exports' layouts.
 
 
-def write_manifest(job: Job, **details: Any) -> None:
+def write_manifest(job: ExportJob, **details: Any) -> None:
     """Write the manifest: the spaces, the codecs' settings, and the format's own `details`."""
     manifest = {
         "format": job.format,
@@ -30,7 +30,7 @@ def write_manifest(job: Job, **details: Any) -> None:
     job.path(MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
-def facts_config(job: Job) -> dict[str, Any]:
+def facts_config(job: ExportJob) -> dict[str, Any]:
     """Write the facts as Parquet, and return a card config that points `datasets` to them.
 
     This is for formats that `datasets` cannot read, where it would otherwise serve the previews.
@@ -42,7 +42,7 @@ def facts_config(job: Job) -> dict[str, Any]:
     return {"configs": [{"config_name": "episodes", "default": True, "data_files": listed}]}
 
 
-def write_facts(job: Job) -> None:
+def write_facts(job: ExportJob) -> None:
     """Write a line of facts for each episode, for formats that have no place for facts."""
     with job.path(EPISODES).open("xb") as file:
         for split, view in job.splits.items():

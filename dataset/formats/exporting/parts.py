@@ -17,7 +17,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from demoreel.dataset.formats.exporting.draft import sync_all
-from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.job import ExportJob, Part
 from demoreel.dataset.storage import disk
 
 P = TypeVar("P", bound=Part)
@@ -27,7 +27,7 @@ _PARTS_A_WORKER = 4  # Several parts each, so that the workers finish at about t
 _USUAL_CLUSTER = 16  # The number of workers to assume for a cluster.
 
 
-def parts_of(job: Job) -> list[Part]:
+def parts_of(job: ExportJob) -> list[Part]:
     """Divide each split into runs of whole episodes, with about as many steps in each run."""
     row_bytes = sum(column.nbytes for column in job.store.spec.columns.values())
     steps = PART_BYTES / max(row_bytes, 1)
@@ -42,7 +42,7 @@ def parts_of(job: Job) -> list[Part]:
 
 
 def written(
-    job: Job, write: Callable[[Job, P], None], parts: Sequence[P]
+    job: ExportJob, write: Callable[[ExportJob, P], None], parts: Sequence[P]
 ) -> Iterator[tuple[P, Path]]:
     """Write every part, and then yield each part with the folder that has its files."""
     source = _digest_of(job)
@@ -75,13 +75,15 @@ def written(
         shutil.rmtree(taken)
 
 
-def by_split(job: Job, write: Callable[[Job, Part], None]) -> Iterator[tuple[Job, Iterator[Path]]]:
+def by_split(
+    job: ExportJob, write: Callable[[ExportJob, Part], None]
+) -> Iterator[tuple[ExportJob, Iterator[Path]]]:
     """Write every part, and then yield a job for each split, with the folders of its parts."""
     for split, own in groupby(written(job, write, parts_of(job)), lambda pair: pair[0].split):
         yield job.apart(split), (folder for _, folder in own)
 
 
-def gather(job: Job, write: Callable[[Job, P], None], parts: Sequence[P]) -> None:
+def gather(job: ExportJob, write: Callable[[ExportJob, P], None], parts: Sequence[P]) -> None:
     """Write every part, and move its files into the export under the same names."""
     for _, folder in written(job, write, parts):
         for path in list(filter(Path.is_file, folder.rglob("*"))):
@@ -90,8 +92,8 @@ def gather(job: Job, write: Callable[[Job, P], None], parts: Sequence[P]) -> Non
 
 @dataclass(frozen=True)
 class _PartWriter(Generic[P]):
-    job: Job
-    write: Callable[[Job, P], None]
+    job: ExportJob
+    write: Callable[[ExportJob, P], None]
     parts: Sequence[P]
     folders: Sequence[Path]
 
@@ -117,17 +119,17 @@ class _PartWriter(Generic[P]):
             shutil.rmtree(own, ignore_errors=True)
 
 
-def _tick(job: Job, parts: Iterable[Part]) -> None:
+def _tick(job: ExportJob, parts: Iterable[Part]) -> None:
     for part in parts:
         list(islice(job.ticks, len(part.episodes)))
 
 
-def _name(job: Job, part: Part) -> str:
+def _name(job: ExportJob, part: Part) -> str:
     view = job.splits[part.split]
     return f"the part that begins near episode {view[min(part.episodes.start, len(view) - 1)].id}"
 
 
-def _digest_of(job: Job) -> str:
+def _digest_of(job: ExportJob) -> str:
     shown = {
         split: _digest(*(view._fact(name).to_pylist() for name in ("id", "offset", "length")))
         for split, view in job.splits.items()

@@ -8,7 +8,7 @@ from demoreel.dataset.damage import damage_of
 from demoreel.dataset.formats.exporting.columns import filled_columns
 from demoreel.dataset.formats.exporting.contents import MANIFEST, list_contents
 from demoreel.dataset.formats.exporting.draft import drafting
-from demoreel.dataset.formats.exporting.job import ExportOptions, ExportReport, Job
+from demoreel.dataset.formats.exporting.job import ExportJob, ExportOptions, ExportReport
 from demoreel.dataset.formats.exporting.manifest import write_manifest
 from demoreel.dataset.formats.exporting.reading import episodes_of
 from demoreel.dataset.formats.exporting.splits import splits_of
@@ -48,7 +48,7 @@ def run(
             ticks = iter(progress(range(len(store))))
             try:
                 columns, notes = filled_columns(store)
-                job = Job(
+                job = ExportJob(
                     report.format,
                     asked,
                     store,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from demoreel.dataset.formats.exporting.card import write_card
-from demoreel.dataset.formats.exporting.job import Job
+from demoreel.dataset.formats.exporting.job import ExportJob
 from demoreel.dataset.formats.exporting.labelled import keep_labelled
 from demoreel.dataset.formats.exporting.manifest import facts_config, write_facts, write_manifest
 from demoreel.dataset.formats.exporting.names import plain_names
@@ -31,7 +31,7 @@ _LAYOUT = (
 )
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     spec = job.store.spec
     actions = [c for c in spec.controls_of("label") if c.is_numeric]
     if not actions:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from demoreel.dataset.format import tables
 from demoreel.dataset.formats.exporting.card import write_card
 from demoreel.dataset.formats.exporting.image_files import pictures_of
-from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.job import ExportJob, Part
 from demoreel.dataset.formats.exporting.manifest import write_manifest
 from demoreel.dataset.formats.exporting.parquet import ParquetFile, batch_of, feature_of, schema_of
 from demoreel.dataset.formats.exporting.parts import parts_of, written
@@ -54,7 +54,7 @@ _LAYOUT = (
 )
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     spec = job.store.spec
     numbers = defaultdict[str, Iterator[int]](count)
     for part, folder in written(job, _write_part, parts_of(job)):
@@ -74,7 +74,7 @@ def write(job: Job) -> None:
     )
 
 
-def _write_part(job: Job, part: Part) -> None:
+def _write_part(job: ExportJob, part: Part) -> None:
     steps, episodes = _schemas(job)
     batches = (
         batch
@@ -91,7 +91,7 @@ def _write_part(job: Job, part: Part) -> None:
     _write_files(job, _TABLES["episodes"], batches)
 
 
-def _schemas(job: Job) -> tuple[pa.Schema, pa.Schema]:
+def _schemas(job: ExportJob) -> tuple[pa.Schema, pa.Schema]:
     images = pictures_of(job.store.spec)
     features = {
         column: datasets.Image() if column in images else feature_of(column)
@@ -119,7 +119,7 @@ def _fact_types(store: Store) -> dict[str, str]:
 
 
 def _step_batches(
-    job: Job, episode: Episode, index: int, schema: pa.Schema
+    job: ExportJob, episode: Episode, index: int, schema: pa.Schema
 ) -> Iterator[pa.RecordBatch]:
     spec = episode.spec
     for block in blocks(episode, job.columns.values(), pictures_of(spec)):
@@ -134,7 +134,7 @@ def _step_batches(
 
 
 def _episode_batch(
-    job: Job, episode: Episode, index: int, first_row: int, schema: pa.Schema
+    job: ExportJob, episode: Episode, index: int, first_row: int, schema: pa.Schema
 ) -> pa.RecordBatch:
     spec = episode.spec
     facts = tables.to_row(episode.record) | {"episode_index": index, "first_row": first_row}
@@ -151,7 +151,7 @@ def _episode_batch(
     return batch_of(schema, values | {f"final_{name}": row for name, row in final.items()})
 
 
-def _write_files(job: Job, folder: str, batches: Iterator[pa.RecordBatch]) -> None:
+def _write_files(job: ExportJob, folder: str, batches: Iterator[pa.RecordBatch]) -> None:
     for number, first in zip(count(), batches, strict=False):
         with ParquetFile(job.path(f"{folder}/{number:05}.parquet"), first.schema) as file:
             file.add(first)
@@ -159,7 +159,7 @@ def _write_files(job: Job, folder: str, batches: Iterator[pa.RecordBatch]) -> No
                 file.add(batch)
 
 
-def _config(job: Job, table: str) -> dict[str, Any]:
+def _config(job: ExportJob, table: str) -> dict[str, Any]:
     files = [{"split": s, "path": f"{_TABLES[table]}/{s}-*.parquet"} for s in job.splits]
     default = {"default": True} if table == "steps" else {}
     return {"config_name": table, **default, "data_files": files}

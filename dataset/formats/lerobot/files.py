@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.exporting.copied_video import CopiedMp4
-from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.job import ExportJob, Part
 from demoreel.dataset.formats.exporting.mp4_file import Mp4File
 from demoreel.dataset.formats.exporting.parquet import ParquetFile, batch_of
 from demoreel.dataset.formats.lerobot.features import ExportFeatures
@@ -39,7 +39,7 @@ class WrittenEpisode:
     first_frame: int  # The episode's first frame in that file.
 
 
-def number_tasks(job: Job) -> dict[str, int]:
+def number_tasks(job: ExportJob) -> dict[str, int]:
     """Number the tasks in the order in which they first appear."""
     texts: dict[str, None] = {}
     for episode in (episode for view in job.splits.values() for episode in view):
@@ -49,7 +49,11 @@ def number_tasks(job: Job) -> dict[str, int]:
 
 
 def write_part(
-    features: ExportFeatures, tasks: Mapping[str, int], shares_files: bool, job: Job, part: Part
+    features: ExportFeatures,
+    tasks: Mapping[str, int],
+    shares_files: bool,
+    job: ExportJob,
+    part: Part,
 ) -> None:
     first_index, row = job.before(part)
     with (
@@ -71,7 +75,7 @@ def episodes_in(folder: Path) -> Iterator[WrittenEpisode]:
 class _Files(ExitStack):
     """The open data file and video files of a part, which all roll over at the same episode."""
 
-    def __init__(self, job: Job, features: ExportFeatures, tasks: Mapping[str, int]) -> None:
+    def __init__(self, job: ExportJob, features: ExportFeatures, tasks: Mapping[str, int]) -> None:
         super().__init__()
         self._job, self._features, self._tasks = job, features, tasks
         self._saved = self.enter_context(SavedTally(job.folder))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from demoreel.dataset.formats.exporting.job import Job
+from demoreel.dataset.formats.exporting.job import ExportJob
 from demoreel.dataset.formats.exporting.parquet import ParquetFile
 from demoreel.dataset.formats.lerobot import files
 from demoreel.dataset.formats.lerobot.features import ExportFeatures
@@ -25,7 +25,7 @@ class Layout(ExitStack):
     VIDEO: ClassVar[str]
     SHARES_FILES: ClassVar[bool]
 
-    def __init__(self, job: Job, features: ExportFeatures) -> None:
+    def __init__(self, job: ExportJob, features: ExportFeatures) -> None:
         super().__init__()
         self._job, self._features = job, features
 
@@ -78,7 +78,7 @@ class SharedFiles(Layout):
     VIDEO = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
     SHARES_FILES = True
 
-    def __init__(self, job: Job, features: ExportFeatures) -> None:
+    def __init__(self, job: ExportJob, features: ExportFeatures) -> None:
         super().__init__(job, features)
         self._files = self._rows = 0
         self._episodes: ParquetFile | None = None

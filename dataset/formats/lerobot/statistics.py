@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoreel.dataset.formats.lerobot.features import ExportFeatures
-from demoreel.dataset.loading.statistics import QUANTILES, Counts, Sketch, Statistics
+from demoreel.dataset.loading.statistics import QUANTILES, Counts, Statistics, StatisticsSketch
 
 _NUMBERS, _PIXELS = "numbers.float64", "pixels.npy"
 _BLOCK_ROWS = 4096
@@ -30,7 +30,7 @@ class Tally:
             if key not in features.cameras and key not in features.kept
         }
         self._width = sum(map(math.prod, self._shapes.values()))
-        self._numbers = Sketch(self._width)
+        self._numbers = StatisticsSketch(self._width)
         self._pixels = {key: _Pixels(3) for key in features.cameras}
 
     def add(self, values: Mapping[str, NDArray[Any]]) -> NDArray[np.float64]:

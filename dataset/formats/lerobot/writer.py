@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from demoreel.dataset.formats.exporting.card import held_out_apart, write_card
-from demoreel.dataset.formats.exporting.job import Job, folder_of
+from demoreel.dataset.formats.exporting.job import ExportJob, folder_of
 from demoreel.dataset.formats.exporting.labelled import keep_labelled
 from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
 from demoreel.dataset.formats.exporting.mp4_file import frame_rate
@@ -41,7 +41,7 @@ _LAYOUT = (
 
 
 def write(
-    job: Job, lerobot_version: str = "v3.0", fps: float | None = None, images: bool = False
+    job: ExportJob, lerobot_version: str = "v3.0", fps: float | None = None, images: bool = False
 ) -> None:
     version = f"v{str(lerobot_version).removeprefix('v')}"
     if version not in VERSIONS:
@@ -62,7 +62,7 @@ def write(
     _describe(job, version, features)
 
 
-def _frame_rate(job: Job, fps: float | None) -> Fraction:
+def _frame_rate(job: ExportJob, fps: float | None) -> Fraction:
     rates = job.store._rates()
     known = np.unique(rates[~np.isnan(rates)])
     if fps is None and len(known) > 1 and known[-1] > known[0] * (1 + ALIKE_RATES):
@@ -78,7 +78,7 @@ def _frame_rate(job: Job, fps: float | None) -> Fraction:
 
 
 def _join(
-    job: Job, parts: Iterator[Path], version: str, features: ExportFeatures, tasks: list[str]
+    job: ExportJob, parts: Iterator[Path], version: str, features: ExportFeatures, tasks: list[str]
 ) -> None:
     """Make a dataset of one split's parts."""
     tally = Tally(features)
@@ -92,7 +92,7 @@ def _join(
         job.path(f"meta/{name}.json").write_text(json.dumps(content, indent=4) + "\n")
 
 
-def _info(job: Job, version: str, features: ExportFeatures, tasks: int) -> dict[str, Any]:
+def _info(job: ExportJob, version: str, features: ExportFeatures, tasks: int) -> dict[str, Any]:
     return {
         "codebase_version": version,
         "robot_type": _robot_type(job),
@@ -108,13 +108,13 @@ def _info(job: Job, version: str, features: ExportFeatures, tasks: int) -> dict[
     }
 
 
-def _robot_type(job: Job) -> str | None:
+def _robot_type(job: ExportJob) -> str | None:
     """Return the robot type that every episode's metadata names, or None if they differ."""
     first, *others = (own.get("robot_type") for own in job.store.facts("metadata"))
     return first if isinstance(first, str) and all(first == other for other in others) else None
 
 
-def _describe(job: Job, version: str, features: ExportFeatures) -> None:
+def _describe(job: ExportJob, version: str, features: ExportFeatures) -> None:
     write_facts(job)
     sources = {column.name: key for key, column in (features.cameras | features.kept).items()}
     write_manifest(job, lerobot_version=version, columns=sources)

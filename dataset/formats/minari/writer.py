@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from demoreel.dataset.format.families import SOURCE_ID
 from demoreel.dataset.format.root import resolve_folder
 from demoreel.dataset.formats.exporting.card import held_out_apart, write_card
-from demoreel.dataset.formats.exporting.job import Job, Part, folder_of
+from demoreel.dataset.formats.exporting.job import ExportJob, Part, folder_of
 from demoreel.dataset.formats.exporting.manifest import facts_config, write_facts, write_manifest
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parts import by_split
@@ -65,7 +65,7 @@ _LAYOUT = (
 Keys = tuple[str | int, ...]
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     _keep_transitions(job)
     if None in job.store.facts("total_reward"):
         job.notes.append("Minari needs rewards, so those that are unknown were written as 0.")
@@ -88,7 +88,7 @@ def write(job: Job) -> None:
     )
 
 
-def _write_dataset(job: Job, spaces: tuple[Space, Space], parts: Iterator[Path]) -> None:
+def _write_dataset(job: ExportJob, spaces: tuple[Space, Space], parts: Iterator[Path]) -> None:
     """Write one split as a dataset. Minari's readers know no splits, and would train on all."""
     storage = MinariStorage.new(
         job.path("data"),
@@ -110,7 +110,7 @@ def _write_dataset(job: Job, spaces: tuple[Space, Space], parts: Iterator[Path])
     )
 
 
-def _write_part(groups: list[str], places: dict[str, str], job: Job, part: Part) -> None:
+def _write_part(groups: list[str], places: dict[str, str], job: ExportJob, part: Part) -> None:
     with _opened(job.path(_DATA), "w") as file:
         for index, episode in enumerate(job.episodes(part), job.before(part)[0]):
             group = file.create_group(f"episode_{index}")
@@ -142,7 +142,7 @@ def _opened(path: Path, mode: str) -> Iterator[Any]:
         yield file
 
 
-def _keep_transitions(job: Job) -> None:
+def _keep_transitions(job: ExportJob) -> None:
     """Cut off any last step whose next observation is unknown, which Minari cannot hold."""
     if not all(map(_has_model_actions, job.store.where("lacks_actions"))):
         raise InputError(
@@ -182,7 +182,7 @@ def _parts_of(space: Dict | Tuple) -> Iterable[tuple[str | int, Space]]:
     return space.items if isinstance(space, Dict) else enumerate(space.spaces)
 
 
-def _places(job: Job, observations: Space, actions: Space) -> dict[str, str]:
+def _places(job: ExportJob, observations: Space, actions: Space) -> dict[str, str]:
     """Map each column to its path in an episode's group."""
     spec, places = job.store.spec, dict(_OWN_PLACES)
     for root, prefix, own, space in (

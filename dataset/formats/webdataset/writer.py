@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from demoreel.dataset.formats.exporting.card import write_card
 from demoreel.dataset.formats.exporting.image_files import extension, pictures_of
-from demoreel.dataset.formats.exporting.job import Job, Part
+from demoreel.dataset.formats.exporting.job import ExportJob, Part
 from demoreel.dataset.formats.exporting.manifest import write_facts, write_manifest
 from demoreel.dataset.formats.exporting.names import plain_names
 from demoreel.dataset.formats.exporting.parts import gather
@@ -65,7 +65,9 @@ class _Tar(Part):
     size: int  # The number of samples, including padding.
 
 
-def write(job: Job, window: int | None = None, stride: int | None = None, readers: int = 8) -> None:
+def write(
+    job: ExportJob, window: int | None = None, stride: int | None = None, readers: int = 8
+) -> None:
     if window is None and stride is not None:
         raise InputError("A stride is the steps from one window to the next. Give a window too.")
     window = None if window is None else whole("window", window, 1, _LONGEST_WINDOW)
@@ -183,7 +185,7 @@ def _plain(column: Column, rows: NDArray[Any]) -> Any:
     return rows.tolist()
 
 
-def _plan(job: Job, split: str, packer: _Packer, stride: int, readers: int) -> list[_Tar]:
+def _plan(job: ExportJob, split: str, packer: _Packer, stride: int, readers: int) -> list[_Tar]:
     view = job.splits[split]
     *firsts, total = _first_samples(view, stride).tolist()
     window = next(_windows(packer.steps(view[0]), packer.window or 1, stride))
@@ -217,7 +219,7 @@ def _described(tars: list[_Tar]) -> dict[str, Any]:
     }
 
 
-def _write_tar(packer: _Packer, stride: int, job: Job, tar: _Tar) -> None:
+def _write_tar(packer: _Packer, stride: int, job: ExportJob, tar: _Tar) -> None:
     view, firsts = job.splits[tar.split], _first_samples(job.splits[tar.split], stride)
     # A tar that is all padding still needs a real sample to copy.
     start = min(tar.samples.start, tar.samples.stop - 1)

@@ -37,7 +37,7 @@ _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 _CHANCE_OF_ONE = 0.7  # For a quantity of "random".
 
 
-class _Entry(msgspec.Struct, forbid_unknown_fields=True):
+class _StartingItem(msgspec.Struct, forbid_unknown_fields=True):
     type: str
     slot: Annotated[int, msgspec.Meta(ge=0, lt=len(_SLOT_NAMES))] | Literal["random"] = "random"
     quantity: int | str = 1
@@ -65,7 +65,7 @@ class InitInventoryCallback(Callback):
         init_inventory: Sequence[Mapping[str, Any]],
         distraction_level: Sequence[int] | str = (0,),
     ) -> None:
-        self._entries = settings(init_inventory, list[_Entry], "init_inventory")
+        self._entries = settings(init_inventory, list[_StartingItem], "init_inventory")
         self._distractions = _distractions(distraction_level)
         carried = [e for e in self._entries if e.slot == "random" or e.slot < INVENTORY_SLOTS]
         if len(carried) > INVENTORY_SLOTS:
@@ -97,7 +97,7 @@ class InitInventoryCallback(Callback):
         free = [slot for slot in shuffled if slot not in taken]
         count = pick(sim, self._distractions)
         extras = [
-            _Entry(pick(sim, self._distractors), "random", "random")
+            _StartingItem(pick(sim, self._distractors), "random", "random")
             for _ in range(min(count, len(free)))
         ]
         for entry in (*self._entries, *extras):
@@ -107,7 +107,7 @@ class InitInventoryCallback(Callback):
                     sim.run_command(_command(slot, entry.type, quantity))
         return obs, info
 
-    def _drawn_quantity(self, sim: MinecraftEnv, entry: _Entry) -> int:
+    def _drawn_quantity(self, sim: MinecraftEnv, entry: _StartingItem) -> int:
         if entry.quantity == "random" and sim.np_random.random() < _CHANCE_OF_ONE:
             return 1
         return pick(sim, _quantities(entry.quantity, self._sizes[entry.type]))

@@ -31,7 +31,7 @@ from demoreel.sim.minecraft.envs.backend import (
     TakesCommands,
 )
 from demoreel.sim.minecraft.envs.settings import Senses
-from demoreel.sim.minecraft.envs.viewing import Viewing
+from demoreel.sim.minecraft.envs.viewing import PlayerViewMixin
 
 T = TypeVar("T")
 Observation = dict[str, Any]
@@ -42,7 +42,7 @@ _OWN_OPTIONS = ("commands", "state", "world_seed")  # The others are the backend
 _CAPABILITIES = {TakesCommands: "commands", NamesItems: "item_names"}  # By the bridge's names.
 
 
-class MinecraftEnv(Viewing, gym.Env[Observation, Any]):
+class MinecraftEnv(PlayerViewMixin, gym.Env[Observation, Any]):
     """The base class of the Minecraft envs. Callbacks receive the env as `sim`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012

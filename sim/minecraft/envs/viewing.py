@@ -13,7 +13,7 @@ _SKY = 0
 _GAP_BLOCKS, _GAP_SHARE = 1.0, 0.15
 
 
-class Viewing:
+class PlayerViewMixin:
     """The play page's part of `MinecraftEnv`. It never changes the world or a later observation."""
 
     backend: Backend

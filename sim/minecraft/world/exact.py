@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from demoreel.sim.minecraft.world.jit import compiled, kernel
-from demoreel.sim.minecraft.world.state import Game
+from demoreel.sim.minecraft.world.state import GameState
 
 _RADIANS = 0.017453292519943295
 _SINE = tuple(1 / math.factorial(n) for n in range(19, 0, -2))
@@ -66,7 +66,7 @@ def angle_of(across: float, ahead: float) -> float:
 
 
 @kernel
-def draw(game: Game) -> float:
+def draw(game: GameState) -> float:
     """The world's next random number, from 0 to 1. Nothing that draws a picture may call this."""
     game.draws += 1
     state = scrambled(np.uint64(game.luck) + np.uint64(game.draws) * _GOLDEN)

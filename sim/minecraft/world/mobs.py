@@ -20,7 +20,7 @@ from demoreel.sim.minecraft.world.physics import is_at_rest, move, strike, suffe
 from demoreel.sim.minecraft.world.player import SHIELD_PER_POINT
 from demoreel.sim.minecraft.world.rays import trace
 from demoreel.sim.minecraft.world.sky import cover_over, daylight
-from demoreel.sim.minecraft.world.state import SIZE, Blocks, Entity, Game, Rows, Tops
+from demoreel.sim.minecraft.world.state import SIZE, Blocks, Entity, GameState, Rows, Tops
 from demoreel.sim.minecraft.world.terrain import block_at, is_solid
 
 _HOSTILE = np.flatnonzero(BLOWS > 0)
@@ -39,7 +39,7 @@ def distance_between(one: Entity, other: Entity) -> float:
 
 
 @kernel
-def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: Game) -> None:
+def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: GameState) -> None:
     distance, hostile = distance_between(mob, player), BLOWS[mob.kind] > 0
     if distance > _VANISHES_BEYOND or (hostile and game.peaceful):
         mob.kind = NOBODY
@@ -61,7 +61,7 @@ def act(blocks: Blocks, tops: Tops, mob: Entity, player: Entity, game: Game) -> 
 
 
 @kernel
-def _chase(blocks: Blocks, mob: Entity, player: Entity, game: Game, distance: float) -> None:
+def _chase(blocks: Blocks, mob: Entity, player: Entity, game: GameState, distance: float) -> None:
     towards = (player.x - mob.x, player.y - mob.y + 0.4, player.z - mob.z)
     mob.yaw = angle_of(-towards[0], towards[2])
     mob.effort = EFFORTS[mob.kind] if distance > 1.1 else 0.0
@@ -73,7 +73,7 @@ def _chase(blocks: Blocks, mob: Entity, player: Entity, game: Game, distance: fl
 
 
 @kernel
-def _wander(blocks: Blocks, mob: Entity, player: Entity, game: Game) -> None:
+def _wander(blocks: Blocks, mob: Entity, player: Entity, game: GameState) -> None:
     if not mob.timer:
         mob.timer = 30 + int(70 * draw(game))
         if mob.hurt and mob.provoked:
@@ -108,7 +108,7 @@ def drift(blocks: Blocks, drop: Entity, player: Entity) -> bool:
 
 
 @kernel
-def spawn(blocks: Blocks, tops: Tops, entities: Rows, game: Game, nearest: float) -> None:
+def spawn(blocks: Blocks, tops: Tops, entities: Rows, game: GameState, nearest: float) -> None:
     """Try to bring in one mob: an animal on grass, or a hostile one by night or in a cave."""
     passive, hostile, free = 0, 0, 0
     for row in range(len(entities) - 1, 0, -1):

@@ -16,7 +16,7 @@ from demoreel.sim.minecraft.world.state import (
     STRIKING_REACH,
     Blocks,
     Entity,
-    Game,
+    GameState,
     Rows,
     Tops,
 )
@@ -32,7 +32,7 @@ SHIELD_PER_POINT = 0.04
 def travel(
     blocks: Blocks,
     player: Entity,
-    game: Game,
+    game: GameState,
     right: float,
     forward: float,
     jump: bool,
@@ -54,13 +54,13 @@ def travel(
 
 
 @kernel
-def block_at_eye(blocks: Blocks, player: Entity, game: Game) -> int:
+def block_at_eye(blocks: Blocks, player: Entity, game: GameState) -> int:
     x, y, z = eye_of(player, game)
     return block_at(blocks, math.floor(x), math.floor(y), math.floor(z))
 
 
 @kernel
-def live(blocks: Blocks, tops: Tops, player: Entity, game: Game) -> None:
+def live(blocks: Blocks, tops: Tops, player: Entity, game: GameState) -> None:
     rained_on = game.raining != 0 and not cover_over(tops, player)
     suffer(player, rained_on, game.armour * SHIELD_PER_POINT)
     round_head = block_at_eye(blocks, player, game)
@@ -75,7 +75,7 @@ def live(blocks: Blocks, tops: Tops, player: Entity, game: Game) -> None:
 
 
 @kernel
-def _digest(player: Entity, game: Game) -> None:
+def _digest(player: Entity, game: GameState) -> None:
     if game.exhaustion >= 4:
         game.exhaustion -= 4
         if game.saturation > 0:
@@ -94,7 +94,7 @@ def _digest(player: Entity, game: Game) -> None:
 
 
 @kernel
-def attack(blocks: Blocks, entities: Rows, game: Game, held_down: bool) -> bool:
+def attack(blocks: Blocks, entities: Rows, game: GameState, held_down: bool) -> bool:
     """Strike a mob, or work at a block. Returns whether the block has broken."""
     game.swing = game.swing + 1 if held_down else 0
     player, block, x, y, z = entities[0], 0, -1, -1, -1

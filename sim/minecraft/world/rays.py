@@ -5,12 +5,12 @@ import math
 from demoreel.sim.minecraft.world.data import FIRST_MOB, HEIGHTS, SOLID, WIDTHS
 from demoreel.sim.minecraft.world.exact import cos, sin
 from demoreel.sim.minecraft.world.jit import compiled, kernel
-from demoreel.sim.minecraft.world.state import Blocks, Entity, Game, Rows, Vector
+from demoreel.sim.minecraft.world.state import Blocks, Entity, GameState, Rows, Vector
 from demoreel.sim.minecraft.world.terrain import block_at
 
 
 @kernel
-def eye_of(player: Entity, game: Game) -> Vector:
+def eye_of(player: Entity, game: GameState) -> Vector:
     return player.x, player.y + (1.27 if game.sneaking else 1.62), player.z
 
 

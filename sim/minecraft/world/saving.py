@@ -20,7 +20,7 @@ from demoreel.sim.minecraft.world.state import (
     SIZE,
     Cell,
     Entity,
-    Game,
+    GameState,
     as_row,
 )
 from demoreel.sim.minecraft.world.world import RULES_VERSION, World
@@ -33,7 +33,7 @@ class _Saved(msgspec.Struct, forbid_unknown_fields=True):
     rules: str
     seed: Annotated[int, msgspec.Meta(ge=0)]
     changes: str  # Rows of x, y, z and the block, as bytes, deflated and in base64.
-    game: Game
+    game: GameState
     entities: list[tuple[Annotated[int, msgspec.Meta(ge=0, lt=MOST_ENTITIES)], Entity]]
     slots: Annotated[list[Stack], msgspec.Meta(min_length=CARRIED + 1, max_length=CARRIED + 1)]
     selected: Annotated[int, msgspec.Meta(ge=0, lt=HOTBAR_SLOTS)]
@@ -54,7 +54,7 @@ def save(world: World) -> dict[str, Any]:
         RULES_VERSION,
         world.seed,
         base64.b64encode(zlib.compress(np.array(changes, np.uint8).tobytes())).decode(),
-        Game(*world.games.item(0)),
+        GameState(*world.games.item(0)),
         [(row, Entity(*world.entities.item(row))) for row in rows],
         world.inventory.slots,
         world.inventory.selected,
@@ -120,7 +120,7 @@ def _is_stack(stack: Stack, least: int = 0) -> bool:
 
 
 def _check(world: World) -> None:
-    game, screen, stations = Game(*world.games.item(0)), world.screen, world.terrain.stations
+    game, screen, stations = GameState(*world.games.item(0)), world.screen, world.terrain.stations
     _require(world.player.kind == PLAYER, "the player")
     _require(all(abs(number) < 2**54 for number in as_row(game)), "the clock")
     _require(0 <= game.experience < 2**31 and 0 <= game.food <= FULL_FOOD, "a vital")

@@ -4,11 +4,11 @@ import math
 
 from demoreel.sim.minecraft.world.exact import draw, sin
 from demoreel.sim.minecraft.world.jit import kernel
-from demoreel.sim.minecraft.world.state import DAY, Entity, Game, Tops
+from demoreel.sim.minecraft.world.state import DAY, Entity, GameState, Tops
 
 
 @kernel
-def pass_time(game: Game) -> None:
+def pass_time(game: GameState) -> None:
     game.tick += 1
     game.time = (game.time + 1) % DAY
     game.weather_ticks -= 1
@@ -18,7 +18,7 @@ def pass_time(game: Game) -> None:
 
 
 @kernel
-def daylight(game: Game) -> float:
+def daylight(game: GameState) -> float:
     """From 0 at night to 1 by day."""
     return min(max(0.5 + 2.5 * sin(game.time * 360 / DAY), 0.0), 1.0)
 
@@ -30,7 +30,7 @@ def cover_over(tops: Tops, entity: Entity) -> int:
 
 
 @kernel
-def light_level(game: Game, cover: int) -> int:
+def light_level(game: GameState, cover: int) -> int:
     """From 0 to 15, as Minecraft counts it."""
     sky = 4 + (8 if game.raining else 11) * daylight(game)
     return max(int(sky + 0.5) - cover, 0)

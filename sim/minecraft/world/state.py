@@ -25,7 +25,7 @@ Vector = tuple[float, float, float]
 Blocks = NDArray[np.uint8]  # By x, y and z, with y up.
 Tops = NDArray[np.int16]  # The highest block of each column, which shades all below it.
 Rows = Any  # A record array.
-Row = TypeVar("Row", "Entity", "Game")
+Row = TypeVar("Row", "Entity", "GameState")
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class Entity:
 
 
 @dataclass(slots=True)
-class Game:
+class GameState:
     """The clock, the weather, and what the player has beyond an entity."""
 
     tick: int = 0
@@ -99,8 +99,11 @@ def dtype_of(kind: type) -> np.dtype[Any]:
     return np.dtype([(f.name, "<i8" if f.type is int else "<f8") for f in fields(kind)], align=True)
 
 
-ENTITY, GAME = dtype_of(Entity), dtype_of(Game)
-_STRUCTURES = {Entity: np.ctypeslib.as_ctypes_type(ENTITY), Game: np.ctypeslib.as_ctypes_type(GAME)}
+ENTITY, GAME = dtype_of(Entity), dtype_of(GameState)
+_STRUCTURES = {
+    Entity: np.ctypeslib.as_ctypes_type(ENTITY),
+    GameState: np.ctypeslib.as_ctypes_type(GAME),
+}
 _GETTERS = {kind: attrgetter(*(field.name for field in fields(kind))) for kind in _STRUCTURES}
 
 
@@ -109,5 +112,5 @@ def view_of(kind: type[Row], rows: Rows, row: int = 0) -> Row:
     return cast(Row, _STRUCTURES[kind].from_buffer(rows.view(np.uint8), row * rows.itemsize))
 
 
-def as_row(value: Entity | Game) -> tuple[float, ...]:
+def as_row(value: Entity | GameState) -> tuple[float, ...]:
     return cast(tuple[float, ...], _GETTERS[type(value)](value))

@@ -20,7 +20,7 @@ from demoreel.sim.minecraft.world.state import (
     REACH,
     Blocks,
     Entity,
-    Game,
+    GameState,
     Rows,
     Tops,
 )
@@ -48,7 +48,7 @@ def advance(
 
 
 @kernel
-def _tick(blocks: Blocks, tops: Tops, entities: Rows, game: Game, keys: Keys) -> int:
+def _tick(blocks: Blocks, tops: Tops, entities: Rows, game: GameState, keys: Keys) -> int:
     player, news = entities[0], 0
     right, forward, jump, sprint, game.sneaking, attacking = keys
     pass_time(game)

@@ -46,7 +46,7 @@ from demoreel.sim.minecraft.world.state import (
     MOST_ENTITIES,
     Cell,
     Entity,
-    Game,
+    GameState,
     Vector,
     as_row,
     view_of,
@@ -79,11 +79,13 @@ class World:
         self.terrain = Terrain(seed)
         self.entities = np.zeros(MOST_ENTITIES, ENTITY)
         self.games = np.zeros(1, GAME)  # Compiled code takes arrays more quickly than records.
-        self.player, self.game = view_of(Entity, self.entities), view_of(Game, self.games)
+        self.player, self.game = view_of(Entity, self.entities), view_of(GameState, self.games)
         self.furnaces: dict[Cell, Furnace] = {}
         self.events: list[dict[str, Any]] = []  # Since the backend last took them.
         luck, rain, yaw = chance(seed, "start", [0, 1, 2]).tolist()
-        self.games[0] = as_row(Game(luck=int(luck * 2**53), weather_ticks=int((0.3 + rain) * DAY)))
+        self.games[0] = as_row(
+            GameState(luck=int(luck * 2**53), weather_ticks=int((0.3 + rain) * DAY))
+        )
         self.respawn(self.terrain.clearing(biome), yaw * 360 - 180)
         tick.populate(self.terrain.blocks, self.terrain.tops, self.entities, self.games)
 
@@ -92,7 +94,7 @@ class World:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.player, self.game = view_of(Entity, self.entities), view_of(Game, self.games)
+        self.player, self.game = view_of(Entity, self.entities), view_of(GameState, self.games)
 
     def respawn(self, cell: Cell, yaw: float = 0.0) -> None:
         """Put a new player in the world as it stands."""
@@ -101,7 +103,9 @@ class World:
             PLAYER, x + 0.5, y, z + 0.5, vy=-0.08, yaw=yaw, on_ground=1, health=FULL_HEALTH
         )
         self.entities[0] = as_row(player)
-        self.games[0] = as_row(Game(**{name: getattr(self.game, name) for name in _OUTLASTING}))
+        self.games[0] = as_row(
+            GameState(**{name: getattr(self.game, name) for name in _OUTLASTING})
+        )
         self.inventory = Inventory()
         self.screen: Screen | None = None
         self.seen: set[int] = set()  # The items ever held, which unlock recipes.

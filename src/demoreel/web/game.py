@@ -21,8 +21,8 @@ from demoreel.web.menu import PERIOD, Menu, wants_menu
 from demoreel.web.messages import Display, Point, Preferences
 from demoreel.web.pointing import Pointing
 from demoreel.web.preferences import PreferencesFile
-from demoreel.web.scene import Setup
-from demoreel.web.viewfinder import Picture, Viewfinder, recorded_picture, shows_the_same
+from demoreel.web.scene import PlaySetup
+from demoreel.web.viewfinder import PagePicture, Viewfinder, recorded_picture, shows_the_same
 
 
 class Game:
@@ -42,7 +42,7 @@ class Game:
         own_rate = told.fps or implied_rate(told.ticks_per_step, {}) or USUAL_RATE
         usual = PERIOD if self.menu else 1 / own_rate
         self.period = 1 / rate if rate else usual
-        self.picture: Picture | None = None
+        self.picture: PagePicture | None = None
         self.pointing = pointing
         self._inner = core_of(env)
         self._keys = ChoiceKeys((), {}, None) if self.menu else key_map(env, keys, self.period)
@@ -55,7 +55,7 @@ class Game:
         name = made.id if made else type(env.unwrapped).__qualname__
         self._preferences = PreferencesFile(name, self._keys.controls)
         waits_for_key = math.isinf(hand_back) or (self.menu and hand_back)
-        self.setup = Setup(
+        self.setup = PlaySetup(
             self._keys.controls,
             self._keys.uses_mouse,
             waits_for_keys=self.action(Gathered()) is None,

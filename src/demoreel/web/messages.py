@@ -82,7 +82,7 @@ class GoOn(_Message, frozen=True):
     """The ending stands."""
 
 
-class Command(_Message, frozen=True):
+class GameCommand(_Message, tag="command", frozen=True):
     text: Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
 
 
@@ -112,7 +112,7 @@ class Consider(_Message, frozen=True):
 
 
 # These need the game's own thread.
-Request = Display | End | TakeBack | GoOn | Command | Point | ClearGoal | Choose | Consider
+Request = Display | End | TakeBack | GoOn | GameCommand | Point | ClearGoal | Choose | Consider
 Message = Hold | Motion | Drawn | Run | HandBack | Claim | Prefer | Request
 
 decode = msgspec.json.Decoder(Message).decode

@@ -21,10 +21,10 @@ from demoreel.web.input import Gathered
 from demoreel.web.messages import (
     Choose,
     ClearGoal,
-    Command,
     Consider,
     Display,
     End,
+    GameCommand,
     GoOn,
     Message,
     Point,
@@ -34,7 +34,7 @@ from demoreel.web.messages import (
 )
 from demoreel.web.outlining import Outliner
 from demoreel.web.pointing import Pointing
-from demoreel.web.scene import Announcement, Ended, Reply, Scene
+from demoreel.web.scene import Announcement, Ended, PlayScene, Reply
 from demoreel.web.server import LocalServer
 from demoreel.web.tabs import Tabs
 
@@ -92,7 +92,7 @@ class PlayPage:
         self.rounds: int | None = None
         self._keys, self._rate, self._quiet, self._on_ready = keys, rate, hand_back, on_ready
         self._joined: Game | None = None
-        self._scene = Scene()
+        self._scene = PlayScene()
         self._closed = self._has_failed = False
         self._desk = Desk()
         self._pointing = Pointing(Outliner(mask_model), self._desk.redraw)
@@ -153,7 +153,7 @@ class PlayPage:
             return
         self._desk.begin(self._game.period, self._game.setup.waits_for_keys)
         duty: Duty = "watch" if self._game.setup.with_policy else "play"
-        self._scene = Scene(
+        self._scene = PlayScene(
             self._desk.attempt, True, status, self._scene.kept, ended=self._scene.ended
         )
         self._tell(duty=duty, rounds=self.rounds)
@@ -259,7 +259,7 @@ class PlayPage:
                     return Move(
                         game.menu.choose(option, seen), True, False, min(seen, step), game.goal
                     )
-                case Command(text):
+                case GameCommand(text):
                     game.run(text)
                     self._reply(f"Ran {text}")
                 case Point() if request.step != step:

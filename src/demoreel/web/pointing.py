@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from demoreel.schemas.clicks import MOST_POINTS
 from demoreel.schemas.errors import InputError
 from demoreel.web.outlining import Mask, Outliner, outline_png
-from demoreel.web.scene import Goal
+from demoreel.web.scene import ClickedGoal
 
 
 class Pointing:
@@ -21,11 +21,11 @@ class Pointing:
         self._outliner, self._wake = outliner, wake
         self._thread = ThreadPoolExecutor(1, "outlining")
         self.stored: dict[str, Any] | None = None  # For the coming step, as a store keeps it.
-        self._goal: Goal | None = None
+        self._goal: ClickedGoal | None = None
         self._outline: Future[Mask] | None = None
 
     @property
-    def shown(self) -> Goal | None:
+    def shown(self) -> ClickedGoal | None:
         if not (self._goal and self._outline):
             return self._goal
         if not self._outline.done():
@@ -43,7 +43,9 @@ class Pointing:
         """A new goal. The env may know which object is there."""
         self.clear()
         self.stored = {"x": x, "y": y, "object": name, "mask": mask}
-        self._goal = Goal(x, y, ((x, y, True),), name, None if mask is None else outline_png(mask))
+        self._goal = ClickedGoal(
+            x, y, ((x, y, True),), name, None if mask is None else outline_png(mask)
+        )
 
     def refine(self, x: float, y: float, is_for: bool) -> None:
         """The player has overruled the env's own mask, if it gave one."""

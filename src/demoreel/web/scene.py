@@ -28,7 +28,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Setup:
+class PlaySetup:
     """How an env is played."""
 
     controls: Sequence[Control]
@@ -42,7 +42,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Goal:
+class ClickedGoal:
     x: float
     y: float
     points: Spots
@@ -79,7 +79,7 @@ class Announcement:
 
 
 @dataclass(frozen=True)
-class Scene:
+class PlayScene:
     attempt: int = 0
     running: bool = False
     status: Status | None = None
@@ -88,7 +88,7 @@ class Scene:
     duty: Duty = "play"
     offer: Offer | None = None
     words: Mapping[str, Sequence[str]] | None = None  # In place of a picture.
-    goal: Goal | None = None
+    goal: ClickedGoal | None = None
     reply: Reply | None = None
     ended: Ended | None = None  # The last attempt.
     announcement: Announcement | None = None

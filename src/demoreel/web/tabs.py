@@ -10,8 +10,8 @@ import msgspec
 from aiohttp import WSCloseCode, WSMessage, WSMsgType, web
 
 from demoreel.web.messages import Claim, Drawn, Message, Run, decode
-from demoreel.web.scene import Scene, Setup
-from demoreel.web.viewfinder import Picture
+from demoreel.web.scene import PlayScene, PlaySetup
+from demoreel.web.viewfinder import PagePicture
 
 LARGEST_MESSAGE = 8192
 MOST_TABS = 8
@@ -52,15 +52,15 @@ class Tabs:
         self._receive = receive
         self._tabs: list[_Tab] = []
         self._player: _Tab | None = None
-        self._scene = Scene()
-        self._setup: Setup | None = None
-        self._picture: Picture | None = None
+        self._scene = PlayScene()
+        self._setup: PlaySetup | None = None
+        self._picture: PagePicture | None = None
 
-    def show(self, scene: Scene, setup: Setup | None, picture: Picture | None) -> None:
+    def show(self, scene: PlayScene, setup: PlaySetup | None, picture: PagePicture | None) -> None:
         self._scene, self._setup, self._picture = scene, setup, picture
         self._update_all()
 
-    def set_up(self, setup: Setup) -> None:
+    def set_up(self, setup: PlaySetup) -> None:
         self.show(self._scene, setup, self._picture)
 
     async def close(self, has_failed: bool) -> None:

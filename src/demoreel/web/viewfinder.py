@@ -28,7 +28,7 @@ EXACT_PIXELS = 2**16  # A picture of up to so many pixels is sent exactly, and i
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class PagePicture:
     rgb: NDArray[np.uint8]
     quality: int | None  # JPEG's, or None for PNG.
 
@@ -61,7 +61,7 @@ class Viewfinder:
                 "env with render_mode='rgb_array', as with --env-arg render_mode=rgb_array."
             )
 
-    def look(self, observation: Any, display: Display) -> tuple[PlayerView, Picture | None]:
+    def look(self, observation: Any, display: Display) -> tuple[PlayerView, PagePicture | None]:
         """There is no picture where the env tells its state in words."""
         recorded = next(_pictures_in(observation), None)
         as_recorded = display.picture == "recorded" and recorded is not None
@@ -78,7 +78,7 @@ class Viewfinder:
             raise InputError("The env's render() gave no 8-bit picture to play by.")
         rgb = as_rgb(shown).copy()  # The env may reuse its buffer.
         is_small = rgb.shape[0] * rgb.shape[1] <= EXACT_PIXELS
-        return view, Picture(rgb, None if is_small else _QUALITY.get(display.picture))
+        return view, PagePicture(rgb, None if is_small else _QUALITY.get(display.picture))
 
     def _view(self, observation: Any, display: Display) -> PlayerView:
         if not self._drawer:

@@ -54,7 +54,7 @@ def test_steps_with_no_label_are_left_out_of_labels(path):
 def test_quantiles_of_many_rows_keep_the_stated_bound_in_bounded_memory(monkeypatch, in_order):
     monkeypatch.setattr(statistics, "_SKETCH_VALUES", 1)
     rows = 1e9 + np.random.default_rng(0).standard_cauchy((1_000_003, 2))
-    sketch = statistics.Sketch(2)
+    sketch = statistics.StatisticsSketch(2)
     for part in np.array_split(np.sort(rows, axis=0) if in_order else rows, 333):
         sketch.add(part)
     found = sketch.result(statistics.QUANTILES)
@@ -86,7 +86,7 @@ def test_a_small_size_is_not_taken_for_the_channels(path):
 
 
 def test_wide_rows_take_bounded_memory():
-    assert statistics.Sketch(480 * 640)._capacity * 480 * 640 <= 2**24
+    assert statistics.StatisticsSketch(480 * 640)._capacity * 480 * 640 <= 2**24
 
 
 def test_one_quantile_or_key_needs_no_list_and_others_are_refused(stamped):

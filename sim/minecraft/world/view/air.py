@@ -6,7 +6,7 @@ from typing import NamedTuple
 from demoreel.sim.minecraft.world.exact import cos, sin
 from demoreel.sim.minecraft.world.jit import kernel
 from demoreel.sim.minecraft.world.sky import daylight
-from demoreel.sim.minecraft.world.state import DAY, Game, Vector
+from demoreel.sim.minecraft.world.state import DAY, GameState, Vector
 from demoreel.sim.minecraft.world.view.camera import Camera
 from demoreel.sim.minecraft.world.view.colours import WHITE, Canvas, dimmed, mixed, noise
 from demoreel.sim.minecraft.world.view.lanes import Lanes, eight, gather, lane, where
@@ -28,7 +28,7 @@ class Air(NamedTuple):
 
 
 @kernel
-def air_of(game: Game, underground: bool) -> Air:
+def air_of(game: GameState, underground: bool) -> Air:
     day, angle = daylight(game), game.time * 360 / DAY
     share, dusk = int(256 * day), int(440 * day * (1 - day))
     horizon = mixed(mixed(0x141A2E, 0xC0D8FF, share), 0xF59A50, dusk)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from demoreel.sim.minecraft.world.exact import cos, sin
 from demoreel.sim.minecraft.world.jit import kernel
 from demoreel.sim.minecraft.world.rays import eye_of, gaze_of
-from demoreel.sim.minecraft.world.state import Entity, Game, Vector
+from demoreel.sim.minecraft.world.state import Entity, GameState, Vector
 from demoreel.sim.minecraft.world.view.lanes import counting, eight, where
 
 SIGHT = 48.0  # blocks
@@ -35,7 +35,7 @@ class Camera(NamedTuple):
 
 
 @kernel
-def camera_of(player: Entity, game: Game, width: int, height: int, aspect: float) -> Camera:
+def camera_of(player: Entity, game: GameState, width: int, height: int, aspect: float) -> Camera:
     forward = gaze_of(player.yaw, player.pitch)
     right = (-cos(player.yaw), 0.0, -sin(player.yaw))
     down = (-right[2] * sin(player.pitch), -cos(player.pitch), right[0] * sin(player.pitch))

@@ -30,7 +30,7 @@ from demoreel.web.review.wording import clipped
 
 # Each group has a thread, so a frame never waits behind a histogram, nor an edit behind an audit.
 _THREADS: dict[str, tuple[type[q.Question], ...]] = {
-    "frames": (q.Setup, q.Facts, q.Step),
+    "frames": (q.SetupQuestion, q.Facts, q.StepQuestion),
     "table": (q.Rows,),
     "thumbnails": (q.Thumbnail, q.Pixel),
     "lanes": (q.Lanes, q.Plots),
@@ -41,7 +41,7 @@ _THREADS: dict[str, tuple[type[q.Question], ...]] = {
     "outlines": (q.Outline,),
     "log": (
         *(q.News, q.History, q.Judge, q.Tag, q.Note),
-        *(q.Caption, q.CaptionAll, q.MarkObject, q.Trim, q.Undo),
+        *(q.CaptionQuestion, q.CaptionAll, q.MarkObject, q.Trim, q.Undo),
     ),
     "play": (q.TakeOver, q.StopPlaying),
 }
@@ -59,7 +59,7 @@ class Answers:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.post(f"/ask/{kind.__name__}", partial(self._serve, kind, self._threads[thread]))
+            web.post(f"/ask/{kind.route()}", partial(self._serve, kind, self._threads[thread]))
             for thread, kinds in _THREADS.items()
             for kind in kinds
         ]
@@ -92,7 +92,7 @@ class Answers:
     def _answer(self, asked: q.Question) -> Any:
         library = self._library
         match asked:
-            case q.Setup():
+            case q.SetupQuestion():
                 return self._setup()
             case q.News():
                 # Read it first, so that its episode is in the news.
@@ -131,7 +131,7 @@ class Answers:
     def _about_episode(self, asked: q.Lanes | q.AtStep) -> Any:
         episode = self._library.as_shown(asked.episode)
         match asked:
-            case q.Step():
+            case q.StepQuestion():
                 return step_of(episode, self._cameras, asked)
             case q.Thumbnail():
                 return thumbnail_of(episode, self._cameras, asked)

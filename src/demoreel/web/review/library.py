@@ -143,7 +143,7 @@ class ReviewedStore:
                 return curator.tag(self._which(asked), *asked.add, remove=asked.remove)
             case questions.Note():
                 return curator.note(self.as_shown(asked.episode), asked.text)
-            case questions.Caption():
+            case questions.CaptionQuestion():
                 where = (self.as_shown(asked.episode), asked.start, asked.stop)
                 if asked.text.strip() or asked.replaces is None:
                     return curator.caption(*where, asked.text, replacing=asked.replaces)

@@ -1,4 +1,4 @@
-"""The requests that a review page may send. The page posts each to the name of its class."""
+"""The requests that a review page may send. The page posts each to its class's `route`."""
 
 from typing import Annotated, Literal
 
@@ -12,7 +12,9 @@ Text = Annotated[str, msgspec.Meta(max_length=200)]
 
 
 class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    @classmethod
+    def route(cls) -> str:
+        return cls.__name__.removesuffix("Question")
 
 
 class Selection(Question, frozen=True):
@@ -22,7 +24,7 @@ class Selection(Question, frozen=True):
     show: Literal["all", "unjudged", "kept", "used", "dropped"] = "all"
 
 
-class Setup(Question, frozen=True):
+class SetupQuestion(Question, frozen=True):
     pass
 
 
@@ -83,7 +85,7 @@ class AtStep(Question, frozen=True):
     step: Count
 
 
-class Step(AtStep, frozen=True):
+class StepQuestion(AtStep, frozen=True):
     cameras: tuple[Text, ...] = ()
     exact: bool = False  # Whether to send lossless pictures, however large they are.
     info: bool = False
@@ -181,7 +183,7 @@ class ShownStretch(Question, frozen=True):
     stop: int
 
 
-class Caption(ShownStretch, frozen=True):
+class CaptionQuestion(ShownStretch, frozen=True):
     text: str
     # The text of a caption of the same steps to replace. An empty `text` removes that caption.
     replaces: str | None = None

@@ -23,16 +23,18 @@ from demoreel.web.review.dials import (
 )
 from demoreel.web.review.lanes import observed_series
 from demoreel.web.review.objects import clicks_at, masks_at
-from demoreel.web.review.questions import Pixel, Step, Thumbnail
+from demoreel.web.review.questions import Pixel, StepQuestion, Thumbnail
 from demoreel.web.review.wording import clipped, events_of, is_telling, show, show_tree, shown_name
-from demoreel.web.viewfinder import EXACT_PIXELS, Picture
+from demoreel.web.viewfinder import EXACT_PIXELS, PagePicture
 
 _QUALITY = 90
 _THUMBNAIL, _LARGE_THUMBNAIL = (160, 96), (320, 240)
 _SKETCH_COLOURS = ("#60a5fa", "#4ade80", "#facc15", "#f87171")
 
 
-def step_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Step) -> dict[str, Any]:
+def step_of(
+    episode: Episode, cameras: Mapping[str, CameraView], asked: StepQuestion
+) -> dict[str, Any]:
     """Gather a step's pictures and controls in one answer, so the page cannot pair them wrongly.
 
     If a file is damaged, the answer still has everything that is in other files.
@@ -52,7 +54,7 @@ def step_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Step) ->
             continue
         # PNG is too slow for scrubbing through larger pictures.
         is_exact = asked.exact or rgb.size <= 3 * EXACT_PIXELS
-        picture = Picture(rgb, None if is_exact else _QUALITY)
+        picture = PagePicture(rgb, None if is_exact else _QUALITY)
         pictures[camera.column] = {"data": picture.encoded, "exact": is_exact}
     try:
         details = _seen(episode, cameras, step, asked.info)
@@ -74,7 +76,7 @@ def thumbnail_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Thu
         image.thumbnail(_LARGE_THUMBNAIL if asked.is_large else _THUMBNAIL, Image.Resampling.BOX)
     else:
         image = _sketch(episode)
-    return Picture(np.asarray(image), _QUALITY if camera else None).encoded
+    return PagePicture(np.asarray(image), _QUALITY if camera else None).encoded
 
 
 def pixel_of(episode: Episode, cameras: Mapping[str, CameraView], asked: Pixel) -> str:

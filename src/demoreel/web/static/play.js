@@ -38,7 +38,7 @@ let startsNext = null; // The player has asked for the next episode, which needs
 let settleTimer = 0;
 let typedAt = -Infinity;
 let closesAt = 0; // The time at which the last episode's ending becomes final.
-/** @type {Scene} */
+/** @type {PlayScene} */
 let scene = { attempt: 0, running: false };
 /** @type {PlaySetup} */
 let setup = null;
@@ -108,11 +108,11 @@ function updated(news, picture, updates) {
   render();
 }
 
-/** @param {Scene} scene */
+/** @param {PlayScene} scene */
 const phaseOf = ({ attempt, running, ended }) => [attempt, running, !ended?.is_open].join();
 
 // An attempt has begun or ended, or its ending has been taken back.
-/** @param {Scene} before */
+/** @param {PlayScene} before */
 function movedOn(before) {
   const isNew = scene.attempt !== before.attempt;
   const isAsking = mode === "discard" && !isNew && scene.ended?.is_open && scene.ended.verdict.keep;

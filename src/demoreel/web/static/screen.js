@@ -31,7 +31,7 @@ export function showPicture(picture) {
 }
 
 // Shows the state as text, for an env with no picture. Lines that have just changed stand out.
-/** @param {Scene} scene */
+/** @param {PlayScene} scene */
 export function showWords({ words, offer, status }) {
   const parts = Object.entries(words ?? {});
   element("words").hidden = !parts.length;
@@ -50,7 +50,7 @@ export function showWords({ words, offer, status }) {
   if (offer?.history.length) element("words").append(part("Last steps", offer.history, "history"));
 }
 
-/** @param {State} state @param {Scene} scene */
+/** @param {State} state @param {PlayScene} scene */
 export function showFacts(state, { status, running, kept, late, duty, rounds }) {
   const recording = state === "playing" && duty !== "help";
   document.body.dataset.state = state;
@@ -108,7 +108,7 @@ export function showNotice(notice, ended, bindings, perform) {
   );
 }
 
-/** @param {Goal} [goal] */
+/** @param {ClickedGoal} [goal] */
 export function showGoal(goal) {
   element("markers").replaceChildren(...(goal?.points ?? []).map(markerAt));
   element("mask").hidden = !goal?.mask;

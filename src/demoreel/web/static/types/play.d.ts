@@ -59,7 +59,7 @@ interface Ended {
   closes_in: number | null;
 }
 
-interface Goal {
+interface ClickedGoal {
   x: number;
   y: number;
   points: Spot[];
@@ -74,7 +74,7 @@ interface Reply {
   refused: boolean;
 }
 
-interface Scene {
+interface PlayScene {
   attempt: number;
   running: boolean;
   status?: Status;
@@ -83,7 +83,7 @@ interface Scene {
   duty?: "play" | "watch" | "help";
   offer?: Offer;
   words?: Record<string, string[]>;
-  goal?: Goal;
+  goal?: ClickedGoal;
   reply?: Reply;
   ended?: Ended;
   announcement?: { text: string; progress: number | null; is_last: boolean };
@@ -94,7 +94,7 @@ interface Scene {
 type Role = "player" | "watcher" | "heir";
 
 interface Update {
-  scene?: Scene;
+  scene?: PlayScene;
   setup?: PlaySetup;
   role?: Role;
   refused?: number;
@@ -107,7 +107,7 @@ type State = Connection | Role | Mode | "waiting" | "ended";
 // All that a notice depends on.
 interface Situation {
   state: State;
-  scene: Scene;
+  scene: PlayScene;
   setup: PlaySetup;
   bindings: import("../bindings.js").Bindings;
   lettersSearch: boolean;
