@@ -35,6 +35,11 @@ def checked_seed(seed: Any) -> int:
     return int(seed)
 
 
+def ending_in_words(end_reason: EndReason, success: bool | None) -> str:
+    """Describe an ending for a tally, in which a "truncated" success would look like a loss."""
+    return "stopped with success" if success and end_reason == "truncated" else end_reason
+
+
 class Caption(msgspec.Struct, frozen=True, order=True):
     """A text that describes some steps of an episode.
 

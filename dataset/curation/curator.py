@@ -481,6 +481,12 @@ class Curator:
         number = version.number if isinstance(version, Version) else version
         return whole("The version", number, least, self._catalog.version)
 
+    def _count_still_dropped(self, version: Version) -> int:
+        """Count the episodes of this curator's last edit that are dropped both before and after."""
+        catalogs = self._befores[version.number], self._catalog
+        before, after = (c.column("dropped", c.rows_of(version.episodes)) for c in catalogs)
+        return int(np.count_nonzero(before.to_numpy() & after.to_numpy()))
+
     def _earlier(self, version: int) -> Catalog:
         self._log.require_sound(catalog := read_catalog(self._root, version))
         return catalog

@@ -11,6 +11,7 @@ import msgspec
 from demoreel.dataset.store import Store, reader_of
 from demoreel.dataset.writing.recovery import waiting_journals
 from demoreel.schemas.commit import FORMAT
+from demoreel.schemas.episode import ending_in_words
 from demoreel.schemas.errors import StoreError
 
 _SAMPLED = 8
@@ -40,6 +41,7 @@ def summarise(store: Store) -> dict[str, Any]:
             for (env_id, args), count in envs.most_common()
         ],
         **{title: _tally(values(fact)) for title, fact in _TALLIED.items()},
+        "endings": _tally(map(ending_in_words, values("end_reason"), values("success"))),
         "players": _tally([*values("policy"), *values("expert"), *humans]),
         "tags": _tally(tag for tags in values("tags") for tag in tags),
         "edits": {

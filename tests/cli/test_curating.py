@@ -48,6 +48,32 @@ def test_each_command_does_its_edit(stamped, tmp_path):
     assert assert_sound(stamped).lengths.tolist() == [5, 6, 7]
 
 
+def test_an_edit_counts_dropped_episodes_apart(stamped):
+    first = demoreel.open(stamped)[0].id
+    quickly("split", stamped, "--validation", 0.01)
+    assert quickly("drop", stamped, first).startswith("Dropped 1 episode.\nTo take")
+    said = quickly("split", stamped, "--validation", 0.99, "--again")
+    assert "to 2 episodes (2 validation).\nThat also changed 1 dropped episode." in said
+    assert "Changed 2 episodes back" in quickly("undo", stamped, demoreel.open(stamped).version)
+    assert "tags of 1 dropped episode (+old).\nTo take" in quickly(
+        "tag", stamped, first, "--add", "old"
+    )
+    assert "Brought back 1 episode." in quickly("drop", stamped, first, "--undo")
+
+
+def test_a_success_is_not_summed_up_as_truncated(path, tmp_path):
+    with demoreel.Writer(path) as writer:
+        writer.add([[0.0], [1.0]], [[1.0]], success=True)
+        with writer.episode() as episode:
+            episode.step([2.0], [1.0])
+            episode.end([3.0], success=True)
+        writer.add([[4.0], [5.0]], [[1.0]], success=False)
+    assert "stopped with success (2 episodes), truncated (1 episode)" in quickly("info", path)
+    assert json.loads(quickly("info", path, "--json"))["end_reasons"] == {"truncated": 3}
+    demoreel.export_episodes(path, tmp_path / "out", "hf")
+    assert "stopped with success" in (tmp_path / "out/README.md").read_text()
+
+
 def test_gc_deletes_only_when_told_to(stamped):
     dropped = demoreel.open(stamped)[0].id
     quickly("drop", stamped, dropped)

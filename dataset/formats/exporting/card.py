@@ -21,6 +21,7 @@ from demoreel.dataset.storage.checksums import list_file
 from demoreel.dataset.store import Store
 from demoreel.schemas.codecs import ActionCodec
 from demoreel.schemas.columns import Column
+from demoreel.schemas.episode import ending_in_words
 from demoreel.schemas.layers import MODEL_CONFIDENCE, MODEL_CONTROLS
 from demoreel.schemas.schemes import Scheme
 from demoreel.schemas.spec import Spec
@@ -178,6 +179,8 @@ def _facts(store: Store) -> Iterator[str]:
     for episode in store:
         for title, fact in _FACTS.items():
             value = getattr(episode, fact)
+            if fact == "end_reason":
+                value = ending_in_words(value, episode.success)
             tallies[title].update(filter(None, value if fact == "tags" else [value]))
         lossy.update(episode.lossy_columns)
         curated.update(_CURATED.get(what, "relabelled") for what in episode.relabelled)

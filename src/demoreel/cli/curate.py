@@ -45,7 +45,7 @@ def tag(
         raise click.UsageError("Give --add TAG or --remove TAG.")
     curator = demoreel.Curator(store)
     done = curator.tag(_chosen(curator.store, ids, where), *add, remove=remove)
-    _conclude(store, done, "Changed the tags of {}", as_json)
+    _conclude(curator, store, done, "Changed the tags of {}", as_json)
 
 
 @click.command(epilog="Example: demoreel note data/wood ID 'chops a birch' --start 40 --stop 95")
@@ -70,7 +70,7 @@ def note(
         done = curator.caption(id, start or 0, stop, text)
     else:
         done = curator.uncaption(id, start or 0, stop)
-    _conclude(store, done, "Edited {}", as_json)
+    _conclude(curator, store, done, "Edited {}", as_json)
 
 
 @click.command(
@@ -103,7 +103,7 @@ def edit(
     curator = demoreel.Curator(store)
     chosen = dict.fromkeys(curator._ids(_chosen(curator.store, ids, where)), facts)
     done = curator._describe(chosen, ", ".join(f"{name}: {v}" for name, v in facts.items()))
-    _conclude(store, done, "Edited {}", as_json)
+    _conclude(curator, store, done, "Edited {}", as_json)
 
 
 @click.command(epilog="Example: demoreel drop data/wood --where 'not success'")
@@ -123,7 +123,7 @@ def drop(store: str, ids: tuple[str, ...], where: str | None, undo: bool, as_jso
         done = curator.undrop(_chosen(curator.dropped, ids, where))
     else:
         done = curator.drop(_chosen(curator.store, ids, where))
-    _conclude(store, done, "Brought back {}" if undo else "Dropped {}", as_json)
+    _conclude(curator, store, done, "Brought back {}" if undo else "Dropped {}", as_json)
 
 
 @click.command(epilog="Example: demoreel trim data/wood ID --start 20 --stop 400")
@@ -144,7 +144,7 @@ def trim(
         raise click.UsageError("Give --start, --stop or both, or else --undo.")
     curator = demoreel.Curator(store)
     done = curator.untrim(id) if undo else curator.trim(id, start or 0, stop)
-    _conclude(store, done, "Changed the trim of {}", as_json)
+    _conclude(curator, store, done, "Changed the trim of {}", as_json)
 
 
 @click.command(epilog="Example: demoreel split data/wood --validation 0.1 --test 0.1")
@@ -178,9 +178,10 @@ def split(
     Episodes that share an env and a seed get the same tag. If you run the command again after
     adding episodes, it assigns only the new episodes.
     """
-    done = demoreel.Curator(store).split(validation, test, seed=seed, again=again)
-    unchanged = "No episode needs a side. To share them all out anew, give --again."
-    _conclude(store, done, "Gave a side to {}", as_json, unchanged)
+    curator = demoreel.Curator(store)
+    done = curator.split(validation, test, seed=seed, again=again)
+    unchanged = "No episode's split has changed. To assign all the episodes afresh, give --again."
+    _conclude(curator, store, done, "Assigned a split to {}", as_json, unchanged)
 
 
 @click.command(epilog="Example: demoreel log data/wood --last 10")
@@ -217,8 +218,9 @@ def restore(store: str, version: int, ids: tuple[str, ...], as_json: bool) -> No
     Episodes that were added after VERSION are dropped. A restore makes a new version, so you can
     undo it.
     """
-    done = demoreel.Curator(store).restore(version, ids or None)
-    _conclude(store, done, "Changed {}", as_json)
+    curator = demoreel.Curator(store)
+    done = curator.restore(version, ids or None)
+    _conclude(curator, store, done, "Changed {}", as_json)
 
 
 @click.command(epilog="Example: demoreel undo data/wood 22")
@@ -231,7 +233,8 @@ def undo(store: str, version: int, as_json: bool) -> None:
     `demoreel log` lists the numbers of the versions.
     """
     unchanged = "Later edits have left nothing of it to take back."
-    _conclude(store, demoreel.Curator(store).undo(version), "Changed {} back", as_json, unchanged)
+    curator = demoreel.Curator(store)
+    _conclude(curator, store, curator.undo(version), "Changed {} back", as_json, unchanged)
 
 
 def _chosen(
@@ -243,6 +246,7 @@ def _chosen(
 
 
 def _conclude(
+    curator: "demoreel.Curator",
     store: str,
     version: "Version | None",
     done: str,
@@ -255,7 +259,11 @@ def _conclude(
         say(unchanged)
     else:
         detail = f" ({_brief(version.summary)})" if version.summary else ""
-        say(f"{done.format(counted(len(version.episodes), 'episode'))}{detail}.")
+        hidden = curator._count_still_dropped(version)
+        shown, dropped = len(version.episodes) - hidden, counted(hidden, "dropped episode")
+        say(f"{done.format(counted(shown, 'episode') if shown else dropped)}{detail}.")
+        if shown and hidden:
+            say(f"That also changed {dropped}.")
         say(f"To take it back: {command_line('undo', store, version.number)}")
 
 

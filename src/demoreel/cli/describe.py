@@ -23,7 +23,7 @@ _TALLIES = {
     "played by": "players",
     "tags": "tags",
     "edits": "edits",
-    "ended": "end_reasons",
+    "ended": "endings",
 }
 
 
