@@ -15,7 +15,7 @@ from demoreel.dataset.formats.exporting.splits import splits_of
 from demoreel.dataset.public import PublicStore
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import Progress
-from demoreel.schemas.errors import DamageError, InputError
+from demoreel.schemas.errors import DamageError, InputError, some_of
 
 
 def run(
@@ -34,8 +34,8 @@ def run(
     if not len(store):
         raise InputError(f"{store.path} {store._why_empty}.")
     store = PublicStore(store, asked.notes)
-    if empty := int((store.lengths == 0).sum()):
-        report.notes.append(f"Episodes of no steps were left out: {empty:,}.")
+    if empty := store.where("length == 0").ids:
+        report.notes.append(f"Episodes of no steps were left out: {some_of(empty)}.")
         store = store.where("length > 0")
     if omitted := ", ".join(store.spec.frames.omitted_columns):
         report.notes.append(f"The store does not keep {omitted}. `demoreel render` draws frames.")

@@ -38,7 +38,7 @@ def write(job: ExportJob) -> None:
         raise InputError("robomimic needs actions that are numbers. Use the hf format.")
     keep_labelled(job, "robomimic")
     seen = {leaf: spec.columns[leaf.column("obs")] for leaf in spec.observation_leaves}
-    seen = {leaf: column for leaf, column in seen.items() if column.is_numeric}
+    seen = {leaf: c for leaf, c in seen.items() if c.is_numeric and c.name in job.columns}
     observed = dict(
         zip(plain_names(leaf.name or "flat" for leaf in seen), seen.values(), strict=True)
     )

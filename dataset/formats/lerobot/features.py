@@ -141,7 +141,8 @@ class ExportFeatures:
 
 
 def _usual_plan(spec: Spec, columns: dict[str, Column]) -> FeaturePlan:
-    observed = _columns(spec, spec.observation_leaves, "obs")
+    every = _columns(spec, spec.observation_leaves, "obs")
+    observed = {name: column for name, column in every.items() if column.name in columns}
     seen = {name: column for name, column in observed.items() if _is_camera(spec, column)}
     keys = (f"observation.images.{key}" for key in plain_names(name or "image" for name in seen))
     # If the controls cannot express every action, export the discrete action's number instead.

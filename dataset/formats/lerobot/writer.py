@@ -46,14 +46,15 @@ def write(
     version = f"v{str(lerobot_version).removeprefix('v')}"
     if version not in VERSIONS:
         raise InputError(f"LeRobot has no version {version!r} here. {choices('', VERSIONS)}")
-    features = ExportFeatures(job.store, job.columns, _frame_rate(job, fps), not images)
-    longest = max(int(EXACT_SECONDS * features.fps), 1)
+    rate = _frame_rate(job, fps)
+    longest = max(int(EXACT_SECONDS * rate), 1)
     if (job.store.lengths > longest).any():
         job.notes.append(
             f"Episodes were cut after {EXACT_SECONDS:,} s, where LeRobot's float32 times become "
             "too coarse to find a frame."
         )
     keep_labelled(job, "LeRobot", longest)
+    features = ExportFeatures(job.store, job.columns, rate, not images)
     features.plan_copies(job.store)
     tasks = number_tasks(job)
     write_one = partial(write_part, features, tasks, VERSIONS[version].SHARES_FILES)

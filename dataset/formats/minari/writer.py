@@ -30,7 +30,7 @@ from demoreel.dataset.formats.exporting.reading import blocks
 from demoreel.dataset.store import Store
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
-from demoreel.schemas.errors import InputError
+from demoreel.schemas.errors import InputError, some_of
 from demoreel.schemas.leaves import leaves
 from demoreel.schemas.plain import from_plain, is_whole
 from demoreel.schemas.spaces import Dict, Space, Tuple
@@ -144,10 +144,10 @@ def _opened(path: Path, mode: str) -> Iterator[Any]:
 
 def _keep_transitions(job: ExportJob) -> None:
     """Cut off any last step whose next observation is unknown, which Minari cannot hold."""
-    if not all(map(_has_model_actions, job.store.where("lacks_actions"))):
+    if plain := [e.id for e in job.store.where("lacks_actions") if not _has_model_actions(e)]:
         raise InputError(
-            "Minari needs actions, and some episodes have none. Leave them out with the filter "
-            "'not lacks_actions', or use the hf format."
+            f"Minari needs actions, and some episodes have none: {some_of(plain)}. Leave them out "
+            "with the filter 'not lacks_actions', or use the hf format."
         )
     lengths = np.array([len(episode.transitions) for episode in job.store])
     if not lengths.any():
@@ -157,6 +157,10 @@ def _keep_transitions(job: ExportJob) -> None:
             f"Minari needs each episode's final observation. Those that lack it ({lost:,}) end a "
             "step early."
         )
+        if emptied := [job.store[int(at)].id for at in np.flatnonzero(lengths == 0)]:
+            job.notes.append(
+                f"These had only that step, so they were left out: {some_of(emptied)}."
+            )
         job.cut(lambda episode: filter(None, [range(len(episode.transitions))]))
 
 
