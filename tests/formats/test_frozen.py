@@ -81,7 +81,7 @@ def test_it_takes_layers(path, expected):
     assert [e["to_go"][0] for e in store] == pytest.approx(store.facts("total_reward"))
 
 
-@archives("lossless", "jpeg", "video", "none", "diamond", "merged", "published")
+@archives("lossless", "jpeg", "video", "none", "diamond", "merged", "published", "rendered")
 def test_it_replays_or_says_which_rules_it_needs(path, expected):
     demoreel.recover(path)
     for episode, result in zip(demoreel.open(path), demoreel.replay_episodes(path), strict=True):

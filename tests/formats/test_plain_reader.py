@@ -57,6 +57,11 @@ def test_it_shares_no_code_with_demoreel(module):
 @every_archive
 def test_it_reads_every_version(path, expected):
     for version, episodes in expected["versions"].items():
+        for columns in (episode["columns"] for episode in episodes):
+            if "model_controls" in columns and "model_actions" not in columns:
+                # It takes an action codec to make these of a model's controls.
+                for name in [name for name in columns if name.startswith("label_actions")]:
+                    del columns[name]
         assert_reads_as(plain(read_store(path, int(version))), episodes)
     assert_reads_as(plain(read_store(path, dropped=True)), expected["dropped"])
 

@@ -3,27 +3,37 @@
 Each is an archive of `store/`, and of what that read as when it was written.
 """
 
+import io
 import json
 import multiprocessing
 import os
 import shutil
 import tarfile
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import gymnasium as gym
 import msgspec
 import numpy as np
 from gymnasium import spaces
+from PIL import Image
 
 import demoreel
+from bridges import serving, socket_env
+from demoreel.dataset.annotation import masks
+from demoreel.dataset.format.log import Log, entry_name
+from demoreel.dataset.formats.importing.files.images import footage_of, with_blue_first
 from demoreel.dataset.public import PublicStore
 from demoreel.dataset.publishing.stores import store_changes
 from demoreel.schemas import Declaration, Field, Scheme
 from demoreel.schemas.commit import FORMAT
 from demoreel.schemas.plain import to_plain
-from envs import PictureEnv, SampleEnv
+from envs import PictureEnv, SampleEnv, StampEnv, stamp_policy
 from films import scene, shared_video
+from panning import PAN, counting, write_counting
 
 FIXTURES = Path(__file__).parents[1] / "formats"
 _SIDE, _STEPS = 16, 9
@@ -255,6 +265,169 @@ def dagger_store(path):
     return {"policy": run.policy.policy_id}
 
 
+def layered_store(path):
+    """Layers of every type, some replaced, undone or too short, and a checkpoint that has them."""
+    with demoreel.Writer(path, fps=10) as writer:
+        first, second = (writer.add({"rgb": counting(n + 1)}, np.ones((n, 1))) for n in (4, 5))
+    curator = demoreel.Curator(path)
+    curator.trim(second, 1, 4)
+    demoreel.annotate(path, "short", lambda episode: np.arange(len(episode)))
+    curator.untrim(second)
+    demoreel.annotate(path, "phase", lambda episode: ["früh", *["late"] * (len(episode) - 1)])
+    demoreel.annotate(path, "verdict", lambda episode: "replaced")
+    demoreel.annotate(path, "verdict", lambda episode: {"steps": len(episode), "fine": True})
+    demoreel.annotate(path, "far", lambda e: e["obs_rgb"][..., 0] * np.uint16(300), holds="depth")
+    curator.undo(demoreel.annotate(path, "undone", lambda episode: 1.5).version)
+    demoreel.embed(path, "quick", every=2)
+    curator.mark_object(first, 1, [(0.25, 0.5)], against=[(0.75, 0.5)], stop=3)
+    _track_with_a_stand_in(path)
+    demoreel.compact(path)
+    demoreel.find_garbage(path, keep_days=0).delete()
+    log = Log(path)
+    log.checkpoints.save(log.read())
+    curator.trim(first, 1)
+    _die_in(_annotate_and_die, path)
+
+
+def _track_with_a_stand_in(path):
+    """In place of SAM, mask the left half of the picture in the rows 1 and 2."""
+    tracker = SimpleNamespace(model=SimpleNamespace(name="a stand-in", digest="0"))
+
+    def left_half(tracker, camera, episode):
+        found = np.zeros((episode.observation_count, _SIDE, _SIDE), np.uint8)
+        found[1:3, :, : _SIDE // 2] = 1
+        return found
+
+    with mock.patch.multiple(masks, tracker_of=lambda *_: tracker, _masks_of=left_half):
+        demoreel.track_objects(path)
+
+
+def _annotate_and_die(path):
+    first = demoreel.open(path)[0].id
+    demoreel.annotate(path, "late", lambda e: np.full(len(e), 7) if e.id == first else os._exit(1))
+
+
+def scored_store(path):
+    """Episodes of a vector env, with scores and the weights of their steps."""
+    envs = gym.make_vec("CartPole-v1", 3, vectorization_mode="sync", max_episode_steps=4)
+    demoreel.collect_episodes(envs, path, policy="random", episodes=12, seed=0)
+    demoreel.compact(path)
+    demoreel.find_garbage(path, keep_days=0).delete()
+    demoreel.score(path)
+
+
+def _numbers_in(batch):
+    """Read the number of each window's first frame, which `counting` has drawn."""
+    return np.asarray(batch["obs_rgb"][:, 0, 0, 0, 0], np.float32)
+
+
+def mixed_store(path):
+    """Recorded Dict actions, and videos that a model, an expert and nobody have labelled."""
+
+    def panning(batch):
+        numbers = _numbers_in(batch)
+        return {
+            "label_controls_lamp": numbers % 3,
+            "label_controls_pan": np.column_stack([numbers, -numbers]) / 2,
+            "confidence": 1 / (1 + numbers),
+        }
+
+    with demoreel.Writer(path, fps=10, action_space=PAN) as writer:
+        actions = {"lamp": [2, 1], "pan": np.ones((2, 2))}
+        writer.add({"rgb": counting(3), "joints": np.ones((3, 2))}, actions)
+        ids = [writer.add({"rgb": counting(count), "joints": None}) for count in (5, 3, 2)]
+    demoreel.label_actions(demoreel.open(path).select(ids[:2]), panning, least_confidence=0.3)
+    taught = demoreel.open(path)[ids[1]]
+    demoreel.annotate(taught, "expert_controls", lambda e: [{"lamp": 1, "pan": [0, 3]}] * len(e))
+
+
+def videos_store(path):
+    """Plain video, which takes its action space from a model's labels."""
+
+    def turning(batch):
+        turns = (demoreel.Controls(move_z=1, yaw_delta=n) for n in _numbers_in(batch).tolist())
+        return np.stack([controls.to_array() for controls in turns])
+
+    write_counting(path, 4)
+    demoreel.label_actions(path, demoreel.OwnInverse(turning, wood()))
+
+
+def crafted_store(path):
+    """A model's actions that controls cannot express."""
+    env = gym.make("demoreel/Diamond-v0", size=(_SIDE, _SIDE))
+    craft = env.unwrapped.action_names.index("craft_planks")
+    write_counting(path, 4)
+    model = demoreel.OwnInverse(lambda batch: np.full(len(batch["mask"]), craft), env)
+    demoreel.label_actions(path, model)
+
+
+def levels_store(path):
+    """The levels codec of a user's own scheme, in a store that `convert` has made."""
+    steer = Field("steer", "delta", levels=(-5, 0, 5), most=30)
+    scheme = Scheme("car", (Field("gas", "held", levels=(-1, 0, 1)), steer))
+    with demoreel.Writer(origin := path.with_name("origin"), scheme=scheme) as writer:
+        writer.add(np.zeros((3, 1)), np.float32([[1, 5], [-1, 0]]))
+    demoreel.convert(origin, path, frames="lossless")
+    shutil.rmtree(origin)
+
+
+def bridged_store(path):
+    """The vpt codec, a wrapper, and the facts of a game behind a socket."""
+    with serving() as port, socket_env(port, width=_SIDE, height=_SIDE) as env:
+        wrapped = gym.wrappers.ClipReward(env, -1, 1)
+        settings = {"seed": 0, "max_steps": 2, "action_codec": "vpt"}
+        demoreel.collect_episodes(wrapped, path, policy="random", **settings)
+
+
+def rendered_store(path):
+    """The survival codec, depth and segmentation that were drawn later, and a relabelled branch."""
+    origin, settings = path.with_name("origin"), {"policy": "random", "max_steps": 2}
+    (parent,) = demoreel.collect_episodes(
+        wood(), origin, seed=0, frames="none", action_codec="survival", **settings
+    )
+    demoreel.collect_episodes(demoreel.branch(parent, 1), origin, **settings)
+    demoreel.render(origin, path, depth=True, segmentation=True)
+    demoreel.relabel(demoreel.open(path)[1], expert="expert")
+    shutil.rmtree(origin)
+
+
+def repaired_store(path):
+    """An episode that ended in an error, a recovered one, an undrop, and a repaired log."""
+    with suppress(demoreel.RolloutError):
+        env = StampEnv(shape=(2, 2, 3), crash_at=2)
+        demoreel.collect_episodes(env, path, policy=stamp_policy, seed=0)
+    _die_in(_stamp_and_die, path)
+    demoreel.recover(path)
+    curator = demoreel.Curator(path)
+    curator.drop(failed := curator.store[0].id)
+    curator.undrop(failed)
+    demoreel.collect_episodes(StampEnv(2, (2, 2, 3)), path, policy=stamp_policy, seed=2)
+    entry = path / entry_name(demoreel.open(path).version)
+    entry.write_bytes(entry.read_bytes()[:50])
+    demoreel.repair(path)
+
+
+def _stamp_and_die(path):
+    env = demoreel.Recorder(StampEnv(shape=(2, 2, 3)), path)
+    env.step(stamp_policy(env.reset(seed=1)[0]))
+    os._exit(1)
+
+
+def images_store(path):
+    """A source's image files: JPEG, JPEG whose red and blue are swapped, and PNG."""
+
+    def footage(kind, pixels):
+        Image.fromarray(pixels).save(file := io.BytesIO(), kind)
+        return footage_of(lambda: iter([file.getvalue()] * 2), 2, kind, None)
+
+    orange = np.full((8, 8, 3), (250, 120, 10), np.uint8)
+    seen = {"jpeg": footage("JPEG", orange), "png": footage("PNG", orange)}
+    seen["swapped"] = with_blue_first(seen["jpeg"])
+    frames = demoreel.frame_codec("source", columns=[f"obs_{key}" for key in seen])
+    with demoreel.Writer(path, frames=frames) as writer:
+        writer.add(seen, np.ones((1, 1)))
+
+
 MAKERS = {
     **{
         frames: lambda path, frames=frames: edited_store(path, frames)
@@ -273,6 +446,16 @@ MAKERS = {
     "cameras": cameras_store,
     "predicted": predicted_store,
     "dagger": dagger_store,
+    "layered": layered_store,
+    "scored": scored_store,
+    "mixed": mixed_store,
+    "videos": videos_store,
+    "crafted": crafted_store,
+    "levels": levels_store,
+    "bridged": bridged_store,
+    "rendered": rendered_store,
+    "repaired": repaired_store,
+    "images": images_store,
 }
 
 

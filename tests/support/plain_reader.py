@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from plain_reader_frames import decoded
-from plain_reader_labels import label_streams
+from plain_reader_labels import add_model_labels, label_streams
 
 STREAMS = ("policy", "human", "expert", "executed")
 _OPTIONAL = ("timestamp", "absent", "help_asked", "seen_step", "goal", "human_touched")
@@ -63,15 +63,28 @@ def unsealed(data, crc=None):
 def read_store(store, version=None, dropped=False):
     """The facts and the columns of each episode, in order."""
     spec, episodes = read_log(store, version)
+    acting = _with_actions(spec, episodes)
     chosen = [(facts.pop("place"), facts) for facts in episodes if facts.pop("dropped") == dropped]
-    found = [(facts, served(spec, facts, _stored(store, spec, facts, at))) for at, facts in chosen]
+    found = [
+        (facts, served(acting, facts, _stored(store, spec, facts, at))) for at, facts in chosen
+    ]
     for facts, columns in found:
-        for name, layer in sorted(facts.pop("layers").items()):
+        layers = facts.pop("layers")
+        for name, layer in sorted(layers.items()):
             if "place" not in layer:
                 facts[name] = layer.get("value")
             elif (rows := _layer_rows(store, name, layer, facts)) is not None:
                 columns[name] = rows
+        if facts["lacks_actions"] and {"model_controls", "model_confidence"} <= columns.keys():
+            add_model_labels(acting, layers, columns)
     return found
+
+
+def _with_actions(spec, episodes):
+    """A store that has no action space takes that of its latest model's labels."""
+    layers = filter(None, (facts["layers"].get("model_controls") for facts in episodes))
+    recipes = sorted((layer["recipe"] for layer in layers), key=lambda recipe: recipe["at"])
+    return spec | recipes[-1]["actions"] if recipes and not _leaves(spec["action_space"]) else spec
 
 
 def _layer_rows(store, name, layer, facts):
@@ -198,6 +211,8 @@ def layout(spec):
     made = _scalars(human_action_present="bool", expert_action_present="bool")
     for (key, (_, shape)), codec in zip(controls.items(), spec["action_codecs"], strict=True):
         kind = ("int64", _ACTION_SHAPES.get(codec["name"], shape)) if codec else ("text", ())
+        if codec and codec["name"] == "levels":
+            kind = "int64", (fields + sum(f["kind"] == "delta" for f in spec["scheme"]["fields"]),)
         is_given = codec and codec["name"] == "diamond"
         (stepped if is_given else made).update({f"{s}_actions{key}": kind for s in STREAMS})
     stepped |= _scalars(control_source="text", rewards="float64")
@@ -260,7 +275,9 @@ def served(spec, facts, stored):
     observed, stepped, made = layout(spec)
     kinds, first, length = observed | stepped | made, facts["offset"], facts["length"]
     has_final = _has_final(facts)
-    stored = {name: [None] * _rows(facts) for name in _OPTIONAL} | stored
+    # A store that has taken its action space from a model's labels stores no actions.
+    unstored = [*stepped, *made] if facts.get("lacks_actions") else []
+    stored = {name: [None] * _rows(facts) for name in (*_OPTIONAL, *unstored)} | stored
     rows = {
         name: values[first : first + length + (name in observed and has_final)]
         for name, values in stored.items()

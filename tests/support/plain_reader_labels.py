@@ -27,6 +27,33 @@ def label_streams(spec, facts, stored):
     ]
 
 
+def add_model_labels(spec, layers, columns):
+    """Give a model's labels to the steps that have no other.
+
+    This reader has no action codecs, so it leaves out `label_actions` unless the model gave them.
+    """
+    recipe, confidence = layers["model_controls"]["recipe"], columns["model_confidence"]
+    same = ["controls", *(["action_space", "action_names"] if spec["controls"] == "action" else [])]
+    if any((recipe["actions"].get(key) or None) != (spec.get(key) or None) for key in same):
+        return
+    least = np.float32(dict(recipe["settings"])["least_confidence"])
+    steps = (confidence > 0) & (confidence >= least) & ~columns["label_mask"]
+    if not steps.any():
+        return
+    columns["label_mask"] |= steps
+    values = columns["model_controls"].reshape(len(steps), -1)[steps]
+    for labels in (rows for name, rows in columns.items() if name.startswith("label_controls")):
+        own, values = np.hsplit(values, [labels[0].size])
+        labels[steps] = own.reshape(-1, *labels.shape[1:])
+    has_codec = recipe["actions"]["action_codecs"] == spec["action_codecs"]
+    given = "model_actions" in columns and layers["model_actions"]["recipe"]
+    if has_codec and given and given["digest"] == recipe["digest"]:
+        columns["label_actions"][steps] = columns["model_actions"][steps]
+    else:
+        for name in [name for name in columns if name.startswith("label_actions")]:
+            del columns[name]
+
+
 def _inputs(spec, stored, count):
     columns = [rows for name, rows in stored.items() if name.startswith("human_controls")]
     found, total = [], 0
