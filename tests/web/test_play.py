@@ -138,7 +138,9 @@ def test_a_gamepad_starts_the_game_and_plays_it(start, tab):
     tab.evaluate("pad.buttons[9].pressed = true")
     session.is_in("playing")
     session.wait_steps(2)
-    tab.evaluate("pad.axes = [0.1, -0.6, 1, 0]; pad.buttons[7].pressed = true")
+    tab.evaluate("pad.axes = [0.1, -0.6, 1, 0]")
+    session.wait_steps()  # Inputs that come together may still fall on both sides of a step.
+    tab.evaluate("pad.buttons[7].pressed = true")
     session.wait_steps()
     tab.evaluate("pad.connected = false")
     session.is_in("paused")
