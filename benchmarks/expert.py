@@ -26,10 +26,12 @@ class Case:
 
 
 DIAMOND, ITS_OWN = {"obtain": "diamond"}, {"stop_on_success": True}
+PICKAXE = {"obtain": "stone_pickaxe", "max_episode_steps": 2000}
 CASES = {
     "Three logs: Wood-v0, controls": Case("Wood"),
     "Three logs: Wood-v0, 15 components": Case("Wood", variant="discrete"),
     "Three logs: Diamond-v0's `wood`": Case("Diamond", ITS_OWN | {"task": "wood"}),
+    "Stone pickaxe: Survival-v0, the fair expert": Case("Survival", PICKAXE, "fair"),
     "Diamond: Survival-v0, controls": Case("Survival", DIAMOND),
     "Diamond: Survival-v0, 15 components": Case("Survival", DIAMOND, variant="discrete"),
     "Diamond: Diamond-v0": Case("Diamond", ITS_OWN),

@@ -19,7 +19,7 @@ PITCH, TURNS = 10, (0, -6, 6, -18, 18)  # The action's component, and its degree
 
 
 class Senses(diamond.Senses):
-    """Gives the same parts as for Diamond-v0, and whether a screen is open. It hides the pose."""
+    """Adds what is in the hotbar's slots, and whether a screen is open. It hides the pose."""
 
     def forget(self) -> None:
         super().forget()
@@ -42,13 +42,22 @@ class Senses(diamond.Senses):
         vitals = seen["vitals"][:, None]
         parts |= {"health": vitals[0], "hunger": vitals[1], "breath": vitals[3]}
         sensed = super().sensed(parts)
-        return sensed | {"facts": np.append(sensed["facts"], np.float32(self.in_screen))}
+        hotbar = slots[:9] @ self.kinds[:, : len(MILESTONES)] > 0, seen["inventory_counts"][:9] > 0
+        facts = [sensed["facts"], *map(np.ravel, hotbar), [self.in_screen]]
+        return sensed | {"facts": np.concatenate(facts, dtype=np.float32)}
 
     def step(self, action: Any) -> tuple[Any, ...]:
         *result, info = super().step(action)
         reached = dict(zip(MILESTONES, (self.most @ self.kinds > 0).tolist(), strict=False))
         reached["stone_pickaxe"] |= info["is_success"]  # It counts while the cursor carries it.
         return *result, info | {"achievements": reached}
+
+
+def shift_the_world(batch: diamond.Batch) -> None:
+    """Leave the screens as they are, since their slots are always in the same place."""
+    in_screen, pictures = batch["obs_facts"][:, 0, -1] > 0, batch["obs_image"]
+    diamond.shift(batch)
+    batch["obs_image"][in_screen] = pictures[in_screen]
 
 
 def make_env() -> gym.Env:
@@ -59,13 +68,13 @@ def make_env() -> gym.Env:
 
 def options() -> argparse.ArgumentParser:
     parser = diamond.options(__doc__)
-    parser.set_defaults(steps=500, updates=1500)
+    parser.set_defaults(rounds=6, episodes=96, steps=600)
     return parser
 
 
 def main(args: argparse.Namespace) -> Evaluation | None:
-    teaching = {"expert": "discrete-expert", "action_codec": "survival"}
-    policy = diamond.learn(make_env, diamond.shift, args, **teaching)
+    teaching = {"expert": "fair-expert", "action_codec": "survival"}
+    policy = diamond.learn(make_env, shift_the_world, args, **teaching)
     return diamond.test(make_env, policy, args) if args.tests else None
 
 

@@ -21,7 +21,7 @@ def guesses_on_new_worlds(examples, name, vary, folder, flags, **teaching):
     words = [str(folder), "--workers=1", "--rounds=1", "--checks=1", "--tests=0", *flags.split()]
     example.main(args := example.options().parse_args(words))
     written = (folder / "round-0.safetensors").stat().st_mtime_ns
-    policy = recipe.learn(example.make_env, getattr(recipe, vary), args, **teaching)
+    policy = recipe.learn(example.make_env, getattr(example, vary), args, **teaching)
     assert (folder / "round-0.safetensors").stat().st_mtime_ns == written  # It has resumed.
     settings = {"mode": "dagger", "beta": 1, "episodes": 4, "seed": 500, "max_steps": args.steps}
     envs = recipe.many(example.make_env, 4, 1)
@@ -41,8 +41,10 @@ def test_a_tiny_run_learns_when_to_craft(examples, tmp_path):
 
 def test_a_tiny_run_on_survival_learns_when_to_attack(examples, tmp_path):
     flags = "--episodes=8 --steps=50 --updates=50"
-    teaching = {"expert": "discrete-expert", "action_codec": "survival"}
-    actions = guesses_on_new_worlds(examples, "stone_pickaxe", "shift", tmp_path, flags, **teaching)
+    teaching = {"expert": "fair-expert", "action_codec": "survival"}
+    actions = guesses_on_new_worlds(
+        examples, "stone_pickaxe", "shift_the_world", tmp_path, flags, **teaching
+    )
     should, does = (each[:, 5] == 1 for each in actions)
     assert does[should].mean() > does[~should].mean() + 0.3
 

@@ -8,10 +8,8 @@ from machine import PROJECT
 _FOLDERS = "collect", "dataset", "replay", "schemas", "sim", "src/demoreel"
 # The names that two classes still share, with the modules that define them.
 _SHARED = {
-    "Blueprint": {"collect/baseline/policy.py", "collect/inverse/network.py"},
     # One is a public result, and the other names a request in the bridge's JSON Schema.
     "Check": {"dataset/upkeep/check.py", "sim/minecraft/bridge/protocol.py"},
-    "Recipe": {"schemas/layers.py", "sim/minecraft/world/data.py"},
 }
 
 

@@ -16,7 +16,7 @@ from demoreel.schemas.errors import InputError
 from demoreel.schemas.spec import Spec
 
 
-class _Blueprint(msgspec.Struct):
+class _PolicyBlueprint(msgspec.Struct):
     """Everything that decides the network's shape."""
 
     spec: Spec
@@ -84,7 +84,7 @@ class Baseline:
             demoreel.train_baseline("data/wood", updates=2).save("policy.safetensors")
         """
         network = self.network
-        blueprint = _Blueprint(network.spec, list(network.leaves), network.ticks)
+        blueprint = _PolicyBlueprint(network.spec, list(network.leaves), network.ticks)
         write_checkpoint(path, "baseline", blueprint, network)
 
 
@@ -98,10 +98,10 @@ def load_policy(path: str | os.PathLike[str]) -> Baseline:
         demoreel.train_baseline("data/wood", updates=2).save("policy.safetensors")
         policy = demoreel.load_policy("policy.safetensors")
     """
-    return Baseline(read_checkpoint(path, "baseline", _Blueprint, _network_of))
+    return Baseline(read_checkpoint(path, "baseline", _PolicyBlueprint, _network_of))
 
 
-def _network_of(blueprint: _Blueprint) -> Network:
+def _network_of(blueprint: _PolicyBlueprint) -> Network:
     return Network(blueprint.spec, blueprint.keys, blueprint.ticks_per_step)
 
 

@@ -67,7 +67,27 @@ def test_it_digs_down_until_it_holds_enough_cobblestone(stone, drop):
     assert np.count_nonzero(world.terrain.blocks[:, :12] != IDS["stone"]) > 30
 
 
-@pytest.mark.parametrize("name", ["demoreel/Wood-v0", "CartPole-v1"])
-def test_an_env_with_no_fair_expert_does_not_give_its_usual_one(name):
+@pytest.mark.parametrize("place", ["64.5 {y} 64.5", "64.95 {y} 64.05", "64.5 {y} 64.3"])
+def test_on_survival_it_digs_straight_down_for_stone(place):
+    env = flat_env(frames=False, obtain="cobblestone", count=3)
+    world = env.backend.world
+    top = int(world.player.y)
+    # The stone under the grass beside it is nearer than the stone under its own feet.
+    soil = f"fill 64 {top - 4} 64 64 {top - 1} 64 dirt", f"setblock 65 {top - 2} 64 stone"
+    run(world, *soil, "give @s wooden_pickaxe", f"tp {place.format(y=top)} 30 0")
+    env.observe()
+    expert = env.make_expert(fair=True)
+    assert any(env.step(expert(None))[4]["is_success"] for _ in range(120))
+    assert (int(world.player.x), int(world.player.z)) == (64, 64)
+    assert world.player.y <= top - 6
+    assert world.terrain[65, top - 2, 64] == IDS["stone"]
+
+
+def test_on_survival_it_refuses_a_goal_that_needs_ore():
+    with pytest.raises(demoreel.InputError, match="does not search for ore, which iron_sword needs"):
+        demoreel.evaluate(gym.make("demoreel/Survival-v0", obtain="iron_sword"), "fair-expert")
+
+
+def test_an_env_with_no_fair_expert_does_not_give_its_usual_one():
     with pytest.raises(demoreel.InputError, match="no fair expert"):
-        demoreel.evaluate(gym.make(name), "fair-expert", episodes=1)
+        demoreel.evaluate(gym.make("CartPole-v1"), "fair-expert", episodes=1)

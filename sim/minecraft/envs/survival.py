@@ -157,7 +157,12 @@ class SurvivalEnv(MinecraftEnv):
         self.control_mode = mode
 
     def make_expert(
-        self, obtain: str | None = None, count: int = 1, *, discrete: bool = False
+        self,
+        obtain: str | None = None,
+        count: int = 1,
+        *,
+        discrete: bool = False,
+        fair: bool = False,
     ) -> Policy:
         """Make a scripted policy that obtains an item in the built-in world.
 
@@ -165,6 +170,8 @@ class SurvivalEnv(MinecraftEnv):
             obtain: The item. The default is the item of the env's task, or else a diamond.
             count: How many to obtain. It is ignored if the expert plays the env's own task.
             discrete: Return actions of the 15-component space, in place of `Controls`.
+            fair: Dig straight down for stone, which a learner with pixels can imitate. This expert
+                is discrete, and it refuses an item that needs ore.
 
         Example:
             env = gym.make("demoreel/Survival-v0")
@@ -174,16 +181,14 @@ class SurvivalEnv(MinecraftEnv):
         """
         from demoreel.sim.minecraft.expert import controls_expert
 
+        discrete = discrete or fair
         if discrete and not isinstance(self._actions, SurvivalActions):
             raise InputError("The discrete expert needs action_type='survival'. Use the usual one.")
+        manner = self.frame_skip, discrete, fair
         if obtain is None and self._haul:
-            return controls_expert(
-                self.backend, self._haul.item, self._still_wanted, self.frame_skip, discrete
-            )
+            return controls_expert(self.backend, self._haul.item, self._still_wanted, *manner)
         count = whole("count", count, 1)
-        return controls_expert(
-            self.backend, str(obtain or "diamond"), count, self.frame_skip, discrete
-        )
+        return controls_expert(self.backend, str(obtain or "diamond"), count, *manner)
 
     def _still_wanted(self) -> int:
         assert self._haul

@@ -11,7 +11,9 @@ from demoreel.schemas.errors import InputError
 from demoreel.sim.minecraft.envs.backend import Backend
 from demoreel.sim.minecraft.expert.brain import Expert
 from demoreel.sim.minecraft.expert.fair import FairExpert
+from demoreel.sim.minecraft.expert.fair.shaft import ShaftSkills, require_no_ore
 from demoreel.sim.minecraft.expert.hands import ControlHands, DiamondHands
+from demoreel.sim.minecraft.expert.skills import Skills
 from demoreel.sim.minecraft.world.backend import WorldBackend
 from demoreel.sim.minecraft.world.data import items_named
 
@@ -22,11 +24,13 @@ def controls_expert(
     wanted: int | Callable[[], int],
     ticks_per_step: int,
     discrete: bool,
+    fair: bool,
 ) -> Expert:
     """Make Survival-v0's expert. `wanted` is how many to hold, or returns how many more to get."""
-    return Expert(
-        _built_in(backend), items_named(item), wanted, ControlHands(ticks_per_step, discrete)
-    )
+    goal, hands = items_named(item), ControlHands(ticks_per_step, discrete)
+    if fair:
+        require_no_ore(goal)
+    return Expert(_built_in(backend), goal, wanted, hands, ShaftSkills if fair else Skills)
 
 
 def diamond_expert(

@@ -49,15 +49,20 @@ class Expert:
     """The expert as a policy. After each call, `subgoal` names its aim, such as "mine iron_ore"."""
 
     def __init__(
-        self, backend: WorldBackend, goal: Ingredient, wanted: int | Callable[[], int], hands: Hands
+        self,
+        backend: WorldBackend,
+        goal: Ingredient,
+        wanted: int | Callable[[], int],
+        hands: Hands,
+        skills: type[Skills] = Skills,
     ) -> None:
         self.subgoal: str | None = None
         self._backend, self._goal, self._wanted, self._hands = backend, goal, wanted, hands
-        self._legs = Legs()
+        self._skills, self._legs = skills, Legs()
 
     def __call__(self, observation: Any) -> Any:
         world = self._backend.world
-        skills = Skills(world, self._hands, self._legs)
+        skills = self._skills(world, self._hands, self._legs)
         self.subgoal, action = self._survive(world, skills) or self._work(world, skills)
         return self._hands.act(world, action) if isinstance(action, Intent) else action
 

@@ -6,7 +6,14 @@ from typing import Literal
 from demoreel.sim.minecraft.expert.planning import Smelt
 from demoreel.sim.minecraft.scheme import HOTBAR_SLOTS
 from demoreel.sim.minecraft.world.crafting import FUEL, INPUT, OUTPUT
-from demoreel.sim.minecraft.world.data import FURNACE, ITEMS, SMELTING, TABLE, Ingredient, Recipe
+from demoreel.sim.minecraft.world.data import (
+    FURNACE,
+    ITEMS,
+    SMELTING,
+    TABLE,
+    CraftingRecipe,
+    Ingredient,
+)
 from demoreel.sim.minecraft.world.inventory import CARRIED, GRID, MAIN, pour
 from demoreel.sim.minecraft.world.layouts import LAYOUTS, Slot
 from demoreel.sim.minecraft.world.screens import stack_in
@@ -22,7 +29,7 @@ class Click:
 Move = Click | Literal["close", "wait"]
 
 
-def to_craft(world: World, recipe: Recipe) -> Move:
+def to_craft(world: World, recipe: CraftingRecipe) -> Move:
     slots, grid = world.inventory.slots, _slots(world, "inventory")
     pattern = {
         GRID[3 * r + c]: i for r, row in enumerate(recipe.rows) for c, i in enumerate(row) if i

@@ -36,9 +36,11 @@ class Intent:
     item: int | None = None
     walk: bool = False  # Walk once the player faces that way.
     jump: bool = False
+    sneak: bool = False
     attack: bool = False
     use: bool = False
     any_pitch: bool = False
+    shuffle: tuple[int, int] = (0, 0)  # Keys that move it right and ahead, whichever way it faces.
 
 
 class Hands(Protocol):
@@ -79,8 +81,10 @@ class ControlHands:
         turn = self._turn(across, world.game.yaw_turn), self._turn(down, world.game.pitch_turn)
         walking = intent.walk and abs(across - turn[0]) < _STRAIGHT_ENOUGH
         controls = Controls(
-            move_z=float(walking),
+            move_x=float(intent.shuffle[0]),
+            move_z=float(walking or intent.shuffle[1]),
             jump=(intent.jump and walking) or player.fluid != 0,
+            sneak=intent.sneak,
             attack=intent.attack,
             use=intent.use,
             yaw_delta=turn[0],

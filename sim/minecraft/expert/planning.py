@@ -18,8 +18,8 @@ from demoreel.sim.minecraft.world.data import (
     SMELTING_TICKS,
     TABLE,
     TAGS,
+    CraftingRecipe,
     Ingredient,
-    Recipe,
     harvests,
 )
 from demoreel.sim.minecraft.world.inventory import EMPTY, Stack
@@ -43,7 +43,7 @@ class Hunt:
 @dataclass(frozen=True)
 class Craft:
     verb = "craft"
-    recipe: Recipe
+    recipe: CraftingRecipe
 
     @property
     def result(self) -> int:
@@ -155,7 +155,7 @@ class _Planner:
             self._stations.add(block)
             self.need((block,), 1)
 
-    def _craft(self, recipes: list[Recipe]) -> None:
+    def _craft(self, recipes: list[CraftingRecipe]) -> None:
         """Plan to craft any one of the recipes.
 
         They have the same shape, as each wood's planks do.

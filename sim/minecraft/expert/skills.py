@@ -131,7 +131,7 @@ class Skills:
             angles = (yaw + across * step, pitch + down * step)
             if max(low, 0) - 1e-3 <= angles[1] <= min(high, 75) + 1e-3 and self._has_room(angles):
                 return Intent(angles, item)
-        x, y, z = _cell_of(self._player)
+        x, y, z = cell_of(self._player)
         walls = [(x + i, y + j, z + k) for j in (1, 0) for i, k in WAYS.tolist()]
         digs = (self._dig(cell) for cell in walls if self._can_dig(cell))
         return next(filter(None, digs), None) or self._wander()
@@ -158,7 +158,7 @@ class Skills:
         return sight.is_fair_game(self._blocks, self._eye, cell)
 
     def _approach(self, entity: Entity) -> Intent:
-        beside = Errand(goal=_cell_of(entity), within=1)
+        beside = Errand(goal=cell_of(entity), within=1)
         return self._go(beside) or self._head(Waypoint(entity.x, entity.z))
 
     def _go_to(self, cell: Cell) -> Intent:
@@ -178,7 +178,7 @@ class Skills:
 
     def _dig_down(self) -> Intent | None:
         """Dig straight down, which is the only way off the top of a pillar."""
-        x, y, z = _cell_of(self._player)
+        x, y, z = cell_of(self._player)
         return self._dig((x, y - 1, z)) if SOLID[self._world.terrain[x, y - 2, z]] else None
 
     def _make_for(self, cell: Cell) -> Intent | None:
@@ -203,7 +203,7 @@ class Skills:
         found, angles = sight.aim(self._blocks, self._eye, self._angles, self._hands.neck, cell)
         if not found:
             return None
-        tool = _best_tool(self._tools, self._world.terrain[cell])
+        tool = best_tool(self._tools, self._world.terrain[cell])
         return Intent(angles, tool, attack=sight.hits(self._blocks, self._eye, self._angles, cell))
 
     def _go(self, errand: Errand) -> Intent | None:
@@ -213,7 +213,7 @@ class Skills:
         stage = 6 + 5 * (self._frustration % 4)
         move = self._legs.next_move(self._world.terrain, self._player, errand, digging, stage)
         if isinstance(move, Dig):
-            x, _, z = _cell_of(self._player)
+            x, _, z = cell_of(self._player)
             halfway = Waypoint((x + move.cell[0] + 1) / 2, (z + move.cell[2] + 1) / 2)
             return self._dig(move.cell) or self._head(halfway)
         return self._head(move) if move else None
@@ -236,7 +236,7 @@ class Skills:
 
     def _step_ahead(self, yaw: float) -> bool:
         player = self._player
-        x, y, z = player.x - 0.45 * sin(yaw), _cell_of(player)[1], player.z + 0.45 * cos(yaw)
+        x, y, z = player.x - 0.45 * sin(yaw), cell_of(player)[1], player.z + 0.45 * cos(yaw)
         return not sight.fits(self._blocks, x, y, z, 1) and sight.fits(self._blocks, x, y + 1, z, 2)
 
     def _wander(self) -> Intent:
@@ -272,12 +272,12 @@ _TURNS = sorted(
 )
 
 
-def _cell_of(entity: Entity) -> Cell:
+def cell_of(entity: Entity) -> Cell:
     return math.floor(entity.x), math.floor(entity.y + 1e-6), math.floor(entity.z)
 
 
 @lru_cache(maxsize=1024)
-def _best_tool(tools: tuple[int, ...], block: int) -> int | None:
+def best_tool(tools: tuple[int, ...], block: int) -> int | None:
     """Return the best tool for a block, or None if a bare hand does as well."""
     best = max((0, *tools), key=lambda item: (harvests(item, block), BREAK_RATES[item, block]))
     return best or None

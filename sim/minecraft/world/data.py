@@ -67,7 +67,7 @@ class Ore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CraftingRecipe:
     """`rows` has an empty ingredient where the pattern has a gap."""
 
     result: int
@@ -153,11 +153,11 @@ def lacking(what: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"The built-in world has no {what} {name!r}. {remedy}")
 
 
-def _recipe(name: str, facts: Mapping[str, Any]) -> Recipe:
+def _recipe(name: str, facts: Mapping[str, Any]) -> CraftingRecipe:
     rows = (
         tuple(items_named(facts[k]) if k != " " else () for k in row) for row in facts["pattern"]
     )
-    return Recipe(IDS[name], facts.get("count", 1), tuple(rows))
+    return CraftingRecipe(IDS[name], facts.get("count", 1), tuple(rows))
 
 
 RECIPES = {

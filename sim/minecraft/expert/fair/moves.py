@@ -8,6 +8,7 @@ from demoreel.sim.minecraft.codecs.diamond import TURN
 from demoreel.sim.minecraft.expert import sight
 from demoreel.sim.minecraft.expert.fair import view
 from demoreel.sim.minecraft.expert.legs import mask_of
+from demoreel.sim.minecraft.expert.skills import cell_of
 from demoreel.sim.minecraft.world.data import BLOWS, HEIGHTS, IDS, LAVA, SOLID, WATER
 from demoreel.sim.minecraft.world.exact import cos, sin, wrap
 from demoreel.sim.minecraft.world.rays import first_mob, gaze_of, trace
@@ -64,7 +65,7 @@ class Moves:
         """Walk to one of these blocks, or with none in view, straight on."""
         if not contains(self._along(2.0)):
             return "turn_right"
-        player, (x, y, z), (dx, dz) = self._player, self._along(0.0), self._way
+        player, (x, y, z), (dx, dz) = self._player, cell_of(self._player), self._way
         i, _, k = (x + dx, y, z + dz) if self._is_blocked() else self._along(0.6)
         is_step, is_wall = self._is_solid(i, y, k), self._is_solid(i, y + 1, k)
         is_low = self._is_solid(x, y + 2, z) or self._is_solid(i, y + 2, k)
@@ -83,7 +84,7 @@ class Moves:
             return self.roam(())
         if tilt := self._tilt_to(_STAIRS if down else _TUNNEL):
             return tilt
-        (x, y, z), (dx, dz) = self._along(0.0), self._way
+        (x, y, z), (dx, dz) = cell_of(self._player), self._way
         y -= down and not self._is_solid(x, y - 1, z)  # It is about to drop onto the next stair.
         down = down and self._terrain[x + dx, y - 1, z + dz] != _BEDROCK
         if self._is_dangerous((x, y, z)):
@@ -125,7 +126,7 @@ class Moves:
 
     def _is_blocked(self) -> bool:
         (dx, dz), player = self._way, self._player
-        x, y, z = player.x + 0.03 * dx, self._along(0.0)[1], player.z + 0.03 * dz
+        x, y, z = player.x + 0.03 * dx, cell_of(self._player)[1], player.z + 0.03 * dz
         return bool(player.on_ground) and not sight.fits(self._terrain.blocks, x, y, z, 2)
 
     def _turn_to(self, yaw: float, near_enough: float = TURN / 2) -> str | None:
