@@ -3,7 +3,8 @@
 import copy
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -18,7 +19,7 @@ from demoreel.collect.baseline.heads import Head, LevelsHead
 from demoreel.collect.baseline.network import Network, Tensors
 from demoreel.collect.baseline.policy import Baseline, load_policy, mismatches
 from demoreel.dataset.loading.rates import is_whole_stride
-from demoreel.dataset.loading.sources import Stores, stores_in
+from demoreel.dataset.loading.sources import Sources, Stores, stores_in
 from demoreel.dataset.loading.windows import WindowDataset
 from demoreel.dataset.store import Store
 from demoreel.schemas.arguments import Progress, whole
@@ -71,8 +72,7 @@ def train_baseline(
     first = stores[0]
     rng, place = np.random.default_rng(checked_seed(seed)), device_for(device)
     start = start if isinstance(start, Baseline | None) else load_policy(start)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+    with torch_seeded_by(rng):
         network = (
             _copy_of(start, first, keys) if start else Network(first.spec, keys, _ticks_of(first))
         )
@@ -82,6 +82,19 @@ def train_baseline(
             network.calibrate(examples.draw(_CALIBRATION_SAMPLES))
         fit(network, lambda: network.loss(examples.draw(_BATCH)), updates, progress)
     return Baseline(network.cpu())  # For one step at a time, a GPU is no quicker.
+
+
+@contextmanager
+def torch_seeded_by(rng: np.random.Generator) -> Iterator[None]:
+    """Seed torch for a training, and leave the caller's random numbers as they were."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        yield
+
+
+def seeds_of(sources: Sources) -> NDArray[np.uint64]:
+    """Give the seeds by which to sort episodes, since a vector env commits them in any order."""
+    return np.array(sources.fact("seed").fill_null(0), np.uint64)
 
 
 def fit(network: nn.Module, losses: Callable[[], Tensor], updates: int, progress: Progress) -> None:
@@ -135,10 +148,8 @@ class LabelledSteps:
             list(stores), keys=self._columns, action_codec=codecs, **_like_first(stores, network)
         )
         self._device, self._rng = device, rng
-        # Sort by seed, since a vector env commits the same episodes in another order.
-        seeds = np.array([seed or 0 for store in stores for seed in store.facts("seed")], np.uint64)
         sources = self._data._sources
-        self._order = seeds.repeat(sources.length).argsort(kind="stable")
+        self._order = seeds_of(sources).repeat(sources.length).argsort(kind="stable")
         episodes = zip(chain(*stores), sources.stride.tolist(), strict=True)
         weights = np.concatenate([self._weights(*each, network.heads) for each in episodes])
         self._running = weights[self._order].cumsum()

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 
-from demoreel.collect.baseline.training import fit
+from demoreel.collect.baseline.training import fit, seeds_of, torch_seeded_by
 from demoreel.collect.inverse.examples import BATCH, Examples, Lesson
 from demoreel.collect.inverse.footage import Viewing
 from demoreel.collect.inverse.model import InverseModel
@@ -67,8 +66,7 @@ def train_inverse(
     rate = rate or (known[0] if known else None)
     blueprint = Blueprint(first.spec.for_model, column.name, _size_for(column.shape, size), rate)
     viewing = Viewing(column.name, Resize(blueprint.size, "crop"), None)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+    with torch_seeded_by(rng):
         network = InverseNetwork(blueprint).to(place).train()
         most = updates * BATCH * _STEPS_AN_EXAMPLE
         lessons = list(_lessons(sources, network.values, viewing, most, rng))
@@ -115,9 +113,7 @@ def _size_for(shape: tuple[int, ...], size: int | tuple[int, int] | None) -> Siz
 def _lessons(
     sources: Sources, values: ActionValues, viewing: Viewing, most: int, rng: np.random.Generator
 ) -> Iterator[Lesson]:
-    # In the order of their seeds, since many envs commit the same episodes in another order.
-    by_seed = np.array(sources.fact("seed").fill_null(0)).argsort(kind="stable")
-    for number in rng.permutation(by_seed).tolist():
+    for number in rng.permutation(seeds_of(sources).argsort(kind="stable")).tolist():
         episode, stride = sources.episode(number), int(sources.stride[number])
         count = (episode.observation_count - 1) // stride
         if most > 0 and count and not viewing.why_unfit(episode):
