@@ -17,7 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import yaml
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download
 
 from demoreel.dataset.publishing import committing
 from machine import ENVIRONMENT
@@ -264,6 +264,8 @@ def standing_in(monkeypatch, folder):
     settings |= {"HF_TOKEN_PATH": str(folder / "no-token")}
     for name, value in settings.items():
         monkeypatch.setattr(constants, name, value)
+    # Old clients keep their own copy, with which they would download from the real Hub.
+    monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
     monkeypatch.setattr(committing, "WAITS", (0, 0))
     yield server
     server.shutdown()

@@ -249,7 +249,7 @@ def bars_video(full, matrix, tagged):
     )
     planes = np.concatenate([p.ravel() for p in (y * 255 if full else y * 219 + 16, u, v)])
     with av.open(file := io.BytesIO(), "w", "mp4") as container:
-        stream = container.add_stream("libx264", 20, {"qp": "0"}, width=128, height=32)
+        stream = container.add_stream("libx264", 20, options={"qp": "0"}, width=128, height=32)
         if tagged:
             stream.codec_context.color_range = 2 if full else 1
             stream.codec_context.colorspace = {601: 6, 709: 1}[matrix]

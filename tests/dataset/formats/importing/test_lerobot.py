@@ -311,7 +311,9 @@ def test_depth_in_12_bit_video_is_in_metres(wild, path):
     for index, length in enumerate(LENGTHS):
         with av.open(video_of(wild, index), "w") as out:
             options = {"x265-params": "lossless=1:log-level=none"}
-            stream = out.add_stream("libx265", 30, options, width=64, height=32, pix_fmt="gray12le")
+            stream = out.add_stream(
+                "libx265", 30, options=options, width=64, height=32, pix_fmt="gray12le"
+            )
             for _ in range(length):
                 (frame := av.VideoFrame(64, 32, "gray12le")).planes[0].update(codes)
                 out.mux(stream.encode(frame))
