@@ -60,9 +60,10 @@ def by_ffmpeg(path):
     first, graph = frames[0], av.filter.Graph()
     tags = f"colorspace={first.colorspace}:range={first.color_range}:time_base={Fraction(1, 10)}"
     source = f"video_size={first.width}x{first.height}:pix_fmt={first.format.name}:{tags}"
+    can_be_told = av.library_versions["libavfilter"] >= (10, 4)  # That is FFmpeg 7.1.
     filters = [
         ("buffer", source),
-        ("scale", "flags=bicubic:in_chroma_loc=left"),
+        ("scale", "flags=bicubic" + ":in_chroma_loc=left" * can_be_told),
         ("format", "rgb24"),
         ("buffersink",),
     ]

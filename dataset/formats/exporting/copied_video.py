@@ -11,7 +11,7 @@ import av
 
 from demoreel.dataset.formats.exporting.mp4_file import Container
 from demoreel.dataset.frames import coder_for
-from demoreel.dataset.frames.packets import Coding, group_in
+from demoreel.dataset.frames.packets import PYAV_RELEASE, Coding, group_in
 from demoreel.dataset.store import reader_of
 from demoreel.schemas.columns import Column
 from demoreel.schemas.episode import Episode
@@ -40,6 +40,8 @@ class Copy:
         Otherwise the copy would include frames of another episode, or frames that a trim has
         hidden.
         """
+        if PYAV_RELEASE < 17:  # Older releases cannot copy packets unchanged.
+            return None
         codings, delay = set(), 0
         for episode in episodes:
             rows = episode.observation_count if with_final else len(episode)
