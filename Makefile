@@ -3,7 +3,7 @@ PEERS_PYTHON ?= python3.12
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test quick faults lint benchmark bytecode compiled schemas reference docs
+.PHONY: demo test quick faults oldest lint benchmark bytecode compiled schemas reference docs
 
 demo: .venv/installed
 	$(BIN)/demoreel demo
@@ -23,6 +23,11 @@ quick: compiled
 
 faults: .venv/installed-dev bytecode
 	DEMOREEL_FAULTS=long $(BIN)/pytest --numprocesses 2 tests/faults
+
+# Tests the lower bounds of pyproject.toml. PYTHON must be 3.11, for which those releases were built.
+oldest: .venv-oldest/installed
+	.venv-oldest/bin/pytest -p oldest --numprocesses 2 --dist loadgroup \
+		-m "not (browser or thorough or java or docs or models or faults or games)"
 
 lint: .venv/installed-dev node_modules/installed docs
 	$(BIN)/ruff check .
@@ -80,6 +85,13 @@ compiled: .venv/installed-dev bytecode
 .venv-peers/installed: benchmarks/peers.txt
 	$(PEERS_PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
+	@touch $@
+
+.venv-oldest/installed: pyproject.toml tests/support/oldest.py
+	$(PYTHON) -m venv --clear .venv-oldest
+	$(PYTHON) tests/support/oldest.py >.venv-oldest/requirements.txt
+	.venv-oldest/bin/pip install --quiet --disable-pip-version-check \
+		--requirement .venv-oldest/requirements.txt --editable .
 	@touch $@
 
 # The pages' formatter, linter and type checker. Nothing that a user installs needs Node.js.
