@@ -1,6 +1,7 @@
 """Applies the user's transform, with separate random numbers for each sample."""
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -45,11 +46,13 @@ class SeededTransform:
 
 def _how_to_pass_rng(function: Any) -> Literal["second", "by name", None]:
     """Work out how a transform takes `rng`. An optional second argument is not taken for it."""
+    if isinstance(function, operator.itemgetter):  # Later releases of Python 3.11 give it *args.
+        return None
     if callable(function):
         is_module = isinstance(function, torch.nn.Module)
         try:
             signature = inspect.signature(function.forward if is_module else function)
-        except ValueError:  # A built-in, such as operator.itemgetter.
+        except ValueError:  # Some built-ins have no signature.
             return None
         if "rng" in signature.parameters and _takes(signature, 1, rng=None):
             return "by name"
