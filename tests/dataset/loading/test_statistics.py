@@ -13,9 +13,9 @@ def assert_as_numpy(found, rows):
     rows = rows.astype(float)
     assert found.count == len(rows)
     for name in ("mean", "std", "min", "max"):
-        np.testing.assert_allclose(
-            getattr(found, name), getattr(np, name)(rows, axis=0), strict=True
-        )
+        value, wanted = np.asarray(getattr(found, name)), getattr(np, name)(rows, axis=0)
+        assert (value.shape, value.dtype) == (wanted.shape, wanted.dtype)
+        np.testing.assert_allclose(value, wanted)
     for share, value in found.quantiles.items():
         np.testing.assert_allclose(value, np.quantile(rows, share, axis=0), atol=1e-12)
 

@@ -191,7 +191,8 @@ def _controls(episode: Episode, stream: str, step: int) -> dict[str, Any]:
 
 def _notes(episode: Episode, step: int) -> Iterator[tuple[str, str]]:
     terms, goal = _row(episode, "reward_terms", step), _row(episode, "goal", step)
-    earned = {k: v for k, v in terms.items() if np.any(v)} if isinstance(terms, Mapping) else None
+    named = terms.items() if isinstance(terms, Mapping) else ()
+    earned = {k: v for k, v in named if np.asarray(v, object).any()}  # NumPy 1 cannot test text.
     if _has(episode, "rewards", step):
         yield "reward", show(_row(episode, "rewards", step)) + f" ({show(earned)})" * bool(earned)
     for key in ("subgoal", "commands", "commands_after"):
