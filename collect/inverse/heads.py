@@ -13,6 +13,7 @@ from demoreel.collect.inverse.values import ActionValues, tolerance
 
 _STILL = 0.005  # An amount that is within this share of its spread from rest is at rest.
 _NEAR = 0.05  # Errors below this share of the spread count by their square.
+_WEIGHT = 2  # Of an amount's error, beside a choice's.
 
 
 class Choices(nn.Module):
@@ -49,6 +50,9 @@ class Amounts(nn.Module):
         super().__init__()
         rests = [values.each[at].rest for at in values.amounts]
         self.values, self.resting = nn.Linear(FEATURES, len(rests)), nn.Linear(FEATURES, len(rests))
+        self.gains = nn.Linear(FEATURES, 2 * len(rests))
+        for parameter in self.gains.parameters():
+            nn.init.zeros_(parameter)
         self.errors = nn.Sequential(nn.Linear(FEATURES, 64), nn.ReLU(), nn.Linear(64, len(rests)))
         self.register_buffer("rest", torch.tensor([math.nan if r is None else r for r in rests]))
         self.register_buffer("mean", torch.zeros(len(rests)))
@@ -60,24 +64,28 @@ class Amounts(nn.Module):
         self.mean.copy_(mean)
         self.spread.copy_(spread)
 
-    def loss(self, features: Tensor, amounts: Tensor) -> Tensor:
+    def misses(self, features: Tensor, shift: Tensor, amounts: Tensor) -> Tensor:
+        """Give the loss of each amount's estimate alone."""
         wanted = (amounts - self.mean) / self.spread.clamp(min=1e-12)
-        errors = functional.smooth_l1_loss(
-            self.values(features), wanted, reduction="none", beta=_NEAR
-        )
+        scaled = self._scaled(features, shift)
+        errors = functional.smooth_l1_loss(scaled, wanted, reduction="none", beta=_NEAR)
+        return _WEIGHT * errors * (self.spread > 0)
+
+    def loss(self, features: Tensor, shift: Tensor, amounts: Tensor) -> Tensor:
+        misses = self.misses(features, shift, amounts)
         # The scale of a Laplace distribution, fitted without disturbing the features.
         logs = self.errors(features.detach()).clamp(-6, 6)
-        fitted = logs + (errors.detach() + _NEAR / 2) / logs.exp()
+        fitted = logs + (misses.detach() / _WEIGHT + _NEAR / 2) / logs.exp()
         is_at_rest = ((amounts - self.rest).abs() <= _STILL * self.spread).float()
         resting = functional.binary_cross_entropy_with_logits(
             self.resting(features), is_at_rest, reduction="none"
         )
-        losses: Tensor = (2 * errors + 0.1 * (fitted + resting)) * (self.spread > 0)
+        losses: Tensor = misses + 0.1 * (fitted + resting) * (self.spread > 0)
         return losses.sum(-1)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, shift: Tensor) -> tuple[Tensor, Tensor]:
         """Give each amount, and the chance that all are within their tolerance."""
-        scaled, varies = self.values(features), self.spread > 0
+        scaled, varies = self._scaled(features, shift), self.spread > 0
         amounts = scaled * self.spread + self.mean
         # Otherwise no step would ever be idle, and a cursor would drift with no screen open.
         is_near = (amounts - self.rest).abs() < tolerance(0, self.spread)
@@ -85,3 +93,9 @@ class Amounts(nn.Module):
         usual_error = self.errors(features).clamp(-6, 6).exp() * self.spread
         chances = 1 - (-tolerance(amounts, self.spread) / usual_error).exp()
         return amounts, torch.where(varies, chances, 1).prod(-1)
+
+    def _scaled(self, features: Tensor, shift: Tensor) -> Tensor:
+        """Estimate the amounts. A turn is nearly the picture's shift times a learnt gain."""
+        gains = self.gains(features).unflatten(1, (-1, 2)) / 4
+        scaled: Tensor = self.values(features) + (gains * shift[:, None]).sum(-1)
+        return scaled

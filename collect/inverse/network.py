@@ -1,6 +1,7 @@
 """The inverse model's network. It sees a step's picture, and the motion before and after it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import torch
@@ -39,11 +40,27 @@ class Windows:
     firsts: Tensor  # and the first and last frames of its clip.
     lasts: Tensor
 
-    def rows(self, offsets: range, last: int = 0) -> tuple[Tensor, Tensor]:
+    def pictures(self) -> Tensor:
+        return self.frames[self._rows(_PICTURES)[0]]
+
+    def moves(self) -> "Moves":
+        rows, is_there = self._rows(range(-BEFORE, AFTER + 1), last=-1)
+        flow, sizes = self.motion[rows].tensor_split([2], 2)
+        return Moves(flow * is_there[..., None, None, None], sizes, is_there)
+
+    def _rows(self, offsets: range, last: int = 0) -> tuple[Tensor, Tensor]:
         """Find each window's rows, kept within its clip, and which were within it anyway."""
         wanted = self.steps[:, None] + torch.arange(offsets[0], offsets.stop).to(self.steps)
         rows = wanted.clamp(self.firsts[:, None], self.lasts[:, None] + last)
         return rows, rows == wanted
+
+
+class Moves(NamedTuple):
+    """The motion in each step of each window, in the channels of `motion_in`."""
+
+    flow: Tensor
+    sizes: Tensor
+    is_there: Tensor  # False for a step beyond the clip's ends.
 
 
 class InverseNetwork(nn.Module):
@@ -65,13 +82,19 @@ class InverseNetwork(nn.Module):
         self.trunk = nn.Sequential(nn.Linear(2 * FEATURES, FEATURES), nn.ReLU())
         self.choices = Choices(self.values) if self.values.choices else None
         self.amounts = Amounts(self.values) if self.values.amounts else None
+        turns = self.values.spec.scheme.turns if self.values.spec.scheme else []
+        self._turns = [place for place, at in enumerate(self.values.amounts) if at in turns]
 
-    def forward(self, windows: Windows) -> Tensor:
-        looks = self.picture(_with_changes(windows.frames[windows.rows(_PICTURES)[0]]))
+    def forward(self, moves: Moves, pictures: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Give each window's features, and how far its own step shifts the whole picture."""
+        motion, shift = self._motion(moves)
+        if pictures is None:
+            looks = torch.zeros_like(motion)
+        else:
+            looks = self.picture(_with_changes(pictures))
         if self.training:  # Motion carries over to other worlds better than looks do.
             looks = looks * (torch.rand(len(looks), 1) >= _BLINDED).to(looks.device)
-        features: Tensor = self.trunk(torch.cat([looks, self._motion(windows)], 1))
-        return features
+        return self.trunk(torch.cat([looks, motion], 1)), shift
 
     def calibrate(self, classes: Tensor, amounts: Tensor) -> None:
         for head, examples in ((self.choices, classes), (self.amounts, amounts)):
@@ -80,31 +103,48 @@ class InverseNetwork(nn.Module):
 
     def loss(self, windows: Windows, classes: Tensor, amounts: Tensor) -> Tensor:
         """For each window."""
-        features, heads = self(windows), ((self.choices, classes), (self.amounts, amounts))
-        return torch.stack([head.loss(features, wanted) for head, wanted in heads if head]).sum(0)
+        moves = windows.moves()
+        features, shift = self(moves, windows.pictures())
+        losses = [self.choices.loss(features, classes)] if self.choices else []
+        losses += [self.amounts.loss(features, shift, amounts)] if self.amounts else []
+        losses += [self._blended_loss(moves, amounts)] if self._turns else []
+        return torch.stack(losses).sum(0)
 
     def guess(self, windows: Windows) -> tuple[Tensor, Tensor, Tensor]:
         """Give each window's choices, its amounts, and the chance that all of them are right."""
-        features = self(windows)
+        features, shift = self(windows.moves(), windows.pictures())
         nothing = features[:, :0], torch.ones_like(features[:, 0])
         classes, chosen_well = self.choices(features) if self.choices else nothing
-        amounts, measured_well = self.amounts(features) if self.amounts else nothing
+        amounts, measured_well = self.amounts(features, shift) if self.amounts else nothing
         return classes, amounts, chosen_well * measured_well
 
-    def _motion(self, windows: Windows) -> Tensor:
-        rows, is_there = windows.rows(range(-BEFORE, AFTER + 1), last=-1)
-        flow, sizes = windows.motion[rows.flatten()].tensor_split([2], 1)
+    def _blended_loss(self, moves: Moves, amounts: Tensor) -> Tensor:
+        """Add a share of another window's motion to each, and ask for the sum of their turns.
+
+        A few episodes have few turns, which the network would learn by heart. Sums of two are
+        always new, so it has to learn to measure them.
+        """
+        assert self.amounts
+        shares = (2 * torch.rand(len(amounts), 1) - 1).to(amounts.device)
+        flow = moves.flow + shares[..., None, None, None] * moves.flow.roll(1, 0)
+        features, shift = self(moves._replace(flow=flow), None)
+        errors = self.amounts.misses(features, shift, amounts + shares * amounts.roll(1, 0))
+        return errors[:, self._turns].sum(-1)
+
+    def _motion(self, moves: Moves) -> tuple[Tensor, Tensor]:
+        flow, sizes = moves.flow.flatten(0, 1), moves.sizes.flatten(0, 1)
         # A turn moves the whole picture, and what is left over shows walking, rising and falling.
         whole = flow.flatten(2).median(2).values
         left_over = flow - whole[:, :, None, None]
         cells = torch.cat([flow / 4, (4 * flow).asinh() / 2, (4 * left_over).asinh(), sizes], 1)
         steps = torch.cat([self.step_motion(cells), whole, torch.ones_like(whole[:, :1])], 1)
-        steps = steps.view(*rows.shape, -1) * is_there[..., None]
-        features: Tensor = self.all_motion(steps.flatten(1))
-        return features
+        steps = steps.view(*moves.is_there.shape, -1) * moves.is_there[..., None]
+        return self.all_motion(steps.flatten(1)), whole.view(len(steps), -1, 2)[:, BEFORE]
 
 
 def _with_changes(frames: Tensor) -> Tensor:
     """Give the step's frame, and how its brightness changes from each frame to the next."""
-    changes = frames.sum(-1, dtype=torch.float32).diff(dim=1).movedim(1, -1) / 48
+    red, green, blue = frames.unbind(-1)
+    brightness = red.short() + green + blue  # `sum` is slow along so short an axis.
+    changes = brightness.diff(dim=1).movedim(1, -1) / 48
     return torch.cat([frames[:, _PICTURES.index(0)] / 64 - 1.5, changes.clamp_(-2, 2)], -1)
