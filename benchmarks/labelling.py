@@ -22,7 +22,11 @@ WOOD, DIAMOND = "demoreel/Wood-v0", "demoreel/Diamond-v0"
 ATTEMPT_STEPS, TEST_STEPS = 300, 600
 TEST_SEED = 8_000_000_000  # Not looked at in tuning.
 IN_A_TASK = 10  # Episodes.
-ARMS = ("All labels", "A tenth, and the rest model-labelled", "A tenth alone")
+ARMS = {
+    "all": "All labels",
+    "labelled": "A tenth, and the rest model-labelled",
+    "tenth": "A tenth alone",
+}
 PARTS = ("telling", "teaching")
 
 
@@ -73,6 +77,13 @@ def as_video(store: Path, videos: Path, seeds: range) -> None:
             path.rename(bare / path.name)
         # They are decoded once, since a policy's random reads would decode each group many times.
         demoreel.import_episodes(bare, videos, frames="lossless")
+
+
+def is_kept(store: Path, episodes: int) -> bool:
+    """Say whether an earlier run has left this store."""
+    if store.exists() and len(demoreel.open(store)) != episodes:
+        raise SystemExit(f"{store} does not have {episodes} episodes. Delete it, and run again.")
+    return store.exists()
 
 
 def first_of(store: Path, count: int) -> demoreel.Store:
@@ -132,7 +143,8 @@ class Run:
 
     def collected(self, name: str, env: str, player: str, seed: int, episodes: int) -> Path:
         store = self.folder / name
-        self.each(collect, [(store, env, player, *task) for task in tasks_of(seed, episodes)])
+        if not is_kept(store, episodes):
+            self.each(collect, [(store, env, player, *task) for task in tasks_of(seed, episodes)])
         return store
 
     def inverse(self, store: Path, count: int, seed: int, updates: int) -> Path:
@@ -168,22 +180,24 @@ class Run:
         def with_videos() -> float:
             videos = self.folder / f"videos-{seed}"
             training = arms.submit(self.inverse, store, tenth, seed, self.args.inverse_updates)
-            rest = tasks_of(first + tenth, total - tenth)
+            rest = [] if is_kept(videos, total - tenth) else tasks_of(first + tenth, total - tenth)
             self.each(as_video, [(store, videos, range(at, at + count)) for at, count in rest])
             parts, checkpoint = min(3, total - tenth), training.result()
             self.each(
                 label, [(videos, n, parts, checkpoint, self.args.device) for n in range(parts)]
             )
             self.say(f"Seed {seed}: labelled {len(demoreel.open(videos))} videos.")
-            return self.policy(1, store, tenth, [videos], seed)
+            return self.policy("labelled", store, tenth, [videos], seed)
 
+        ways = {
+            "all": lambda: self.policy("all", store, total, [], seed),
+            "labelled": with_videos,
+            "tenth": lambda: self.policy("tenth", store, tenth, [], seed),
+        }
         with ThreadPoolExecutor(4) as arms:
-            labelled = arms.submit(with_videos)
-            everything = arms.submit(self.policy, 0, store, total, [], seed)
-            alone = arms.submit(self.policy, 2, store, tenth, [], seed)
-            return [everything.result(), labelled.result(), alone.result()]
+            return [rate.result() for rate in [arms.submit(ways[arm]) for arm in self.args.arms]]
 
-    def policy(self, arm: int, store: Path, count: int, videos: list[Path], seed: int) -> float:
+    def policy(self, arm: str, store: Path, count: int, videos: list[Path], seed: int) -> float:
         checkpoint, tests = self.folder / f"policy-{arm}-{seed}.safetensors", self.args.tests
         settings = {"seed": seed, "updates": self.args.updates, "device": self.args.device}
         self.one(train_policy, store, count, videos, checkpoint, settings)
@@ -208,8 +222,8 @@ def measure(run: Run) -> None:
         by_arm = list(zip(*(future.result() for future in taught), strict=True))
         if by_arm:
             rows = [
-                [arm, *(f"{rate:.1%}" for rate in rates), f"{statistics.fmean(rates):.1%}"]
-                for arm, rates in zip(ARMS, by_arm, strict=True)
+                [ARMS[arm], *(f"{rate:.1%}" for rate in rates), f"{statistics.fmean(rates):.1%}"]
+                for arm, rates in zip(run.args.arms, by_arm, strict=True)
             ]
             print_table(["Success in Wood-v0", *(f"Seed {n}" for n in seeds), "Mean"], rows)
         for future in told:
@@ -222,13 +236,14 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--jobs", type=int, default=2, help="processes, with one thread each")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--arms", choices=ARMS, nargs="+", default=list(ARMS), help="to teach")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=150, help="to learn from, 10 or more")
     parser.add_argument("--tests", type=int, default=100, help="episodes, for each policy")
     parser.add_argument("--updates", type=int, default=2000, help="of a policy")
     parser.add_argument("--inverse-updates", type=int, default=1000, help="on the tenth")
     parser.add_argument("--long-updates", type=int, default=2000, help="on all the episodes")
-    parser.add_argument("--keep", type=Path, help="a new folder for the stores and checkpoints")
+    parser.add_argument("--keep", type=Path, help="a folder, whose stores a later run uses again")
     args = parser.parse_args()
     print_machine()
     if args.device.startswith("cuda"):
