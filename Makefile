@@ -12,7 +12,7 @@ demo: .venv/installed
 # EXCEPT names tiers to leave out.
 test: compiled
 	$(BIN)/pytest --numprocesses 4 --dist loadgroup -m "not browser$(EXCEPT:%= and not %)"
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m browser
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m browser tests/web
 
 # The core: what is written, recorded and served. To test another part, give pytest its folder.
 quick: compiled

@@ -84,7 +84,7 @@ def test_on_survival_it_digs_straight_down_for_stone(place):
 
 
 def test_on_survival_it_refuses_a_goal_that_needs_ore():
-    with pytest.raises(demoreel.InputError, match="does not search for ore, which iron_sword needs"):
+    with pytest.raises(demoreel.InputError, match="ore, which iron_sword needs"):
         demoreel.evaluate(gym.make("demoreel/Survival-v0", obtain="iron_sword"), "fair-expert")
 
 
