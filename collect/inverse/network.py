@@ -43,10 +43,10 @@ class Windows:
     def pictures(self) -> Tensor:
         return self.frames[self._rows(_PICTURES)[0]]
 
-    def moves(self) -> "Moves":
+    def moves(self) -> "WindowMotion":
         rows, is_there = self._rows(range(-BEFORE, AFTER + 1), last=-1)
         flow, sizes = self.motion[rows].tensor_split([2], 2)
-        return Moves(flow * is_there[..., None, None, None], sizes, is_there)
+        return WindowMotion(flow * is_there[..., None, None, None], sizes, is_there)
 
     def _rows(self, offsets: range, last: int = 0) -> tuple[Tensor, Tensor]:
         """Find each window's rows, kept within its clip, and which were within it anyway."""
@@ -55,7 +55,7 @@ class Windows:
         return rows, rows == wanted
 
 
-class Moves(NamedTuple):
+class WindowMotion(NamedTuple):
     """The motion in each step of each window, in the channels of `motion_in`."""
 
     flow: Tensor
@@ -85,7 +85,7 @@ class InverseNetwork(nn.Module):
         turns = self.values.spec.scheme.turns if self.values.spec.scheme else []
         self._turns = [place for place, at in enumerate(self.values.amounts) if at in turns]
 
-    def forward(self, moves: Moves, pictures: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(self, moves: WindowMotion, pictures: Tensor | None) -> tuple[Tensor, Tensor]:
         """Give each window's features, and how far its own step shifts the whole picture."""
         motion, shift = self._motion(moves)
         if pictures is None:
@@ -118,7 +118,7 @@ class InverseNetwork(nn.Module):
         amounts, measured_well = self.amounts(features, shift) if self.amounts else nothing
         return classes, amounts, chosen_well * measured_well
 
-    def _blended_loss(self, moves: Moves, amounts: Tensor) -> Tensor:
+    def _blended_loss(self, moves: WindowMotion, amounts: Tensor) -> Tensor:
         """Add a share of another window's motion to each, and ask for the sum of their turns.
 
         A few episodes have few turns, which the network would learn by heart. Sums of two are
@@ -131,7 +131,7 @@ class InverseNetwork(nn.Module):
         errors = self.amounts.misses(features, shift, amounts + shares * amounts.roll(1, 0))
         return errors[:, self._turns].sum(-1)
 
-    def _motion(self, moves: Moves) -> tuple[Tensor, Tensor]:
+    def _motion(self, moves: WindowMotion) -> tuple[Tensor, Tensor]:
         flow, sizes = moves.flow.flatten(0, 1), moves.sizes.flatten(0, 1)
         # A turn moves the whole picture, and what is left over shows walking, rising and falling.
         whole = flow.flatten(2).median(2).values
