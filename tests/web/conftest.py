@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import gymnasium as gym
 import pytest
@@ -12,6 +12,13 @@ import browsers
 import demoreel
 
 expect.set_options(timeout=60_000)
+
+WATCH = """([id, text]) => {
+  const element = document.getElementById(id);
+  window.glimpsed = false;
+  const look = () => (window.glimpsed ||= element.textContent === text);
+  new MutationObserver(look).observe(element, { childList: true });
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -50,6 +57,13 @@ class Player:
     def sees(self, **texts):
         for name, text in texts.items():
             expect(self.tab.locator(f"#{name}")).to_have_text(text)
+
+    @contextmanager
+    def glimpses(self, **text):
+        """Wait for a text that the block brings about, which may be gone before a poll sees it."""
+        self.tab.evaluate(WATCH, *map(list, text.items()))
+        yield
+        self.tab.wait_for_function("() => window.glimpsed", timeout=60_000)
 
     def is_in(self, state):
         expect(self.tab.locator("body")).to_have_attribute("data-state", state)

@@ -201,8 +201,8 @@ def test_a_nudge_of_the_mouse_takes_nothing_over(start):
     session.mouse.move(501, 351)
     session.wait_steps()
     nudged = session.step
-    session.mouse.move(600, 351)
-    session.sees(source="you")
+    with session.glimpses(source="you"):
+        session.mouse.move(600, 351)
     by_human = session.finish()["control_source"] == "human"
     assert by_human.argmax() >= nudged
 
@@ -270,8 +270,8 @@ def test_a_game_that_waits_says_whose_move_it_is_and_goes_back_to_the_policy(sta
     quiet = ", or after 0.5 s with no input" if hand_back < 1 else ""
     expect(session.tab.locator("#advice")).to_contain_text(f"goes on when you press H{quiet}.")
     session.play()
-    session.keys.press("ArrowLeft")
-    session.sees(headline="Your move")
+    with session.glimpses(headline="Your move"):
+        session.keys.press("ArrowLeft")
     if not quiet:
         session.keys.press("h")
     session.sees(source="policy")
