@@ -1,4 +1,4 @@
-"""Survival-v0's fair expert. It digs straight down for stone, and never heads for hidden stone."""
+"""Survival-v0's fair expert. On land it digs straight down for stone, as a learner can."""
 
 import math
 
