@@ -72,6 +72,8 @@ class GroupDecoder:
             decoder.thread_count, decoder.extradata = 1, coding.extradata or None
             decoder.color_range, decoder.colorspace = coding.color_range, coding.colorspace
             decoder.options = {"max_pixels": str(self._most_pixels)}
+            if coding.codec == "h264" and PYAV_RELEASE < 14:  # Or it loses an open group's end.
+                decoder.options["flags2"] = "+showall"
             self._decoder, self._coding = decoder, coding
         self._pictures, self._number = self._decoded(group), -1
 

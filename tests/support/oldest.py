@@ -27,7 +27,6 @@ SKIPPED = {
     r"round_trip\[lerobot-(v30-g1|v20-groot)": "the export encodes the video again with av 13",
     r"packets_survive_packing": "with these releases, the store is 1% over the test's size limit",
     r"by_any_reader\[av1": "av 13 has no SVT-AV1 encoder",
-    r"open-gop|\[2-cameras": "av 13 may lose the last frames of an open group",
     r"fetched_reads_offline": "this Hub client does not go offline in the middle of a session",
     r"cut_after_its_index": "the test makes its video with a method that av 13 lacks",
 }

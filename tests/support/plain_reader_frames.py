@@ -72,6 +72,7 @@ def _kept_pictures(chunk):
     (codec, extradata, *tags, turns), count, numbers, packets = msgpack.decode(chunk[5:])
     decoder, pictures = av.CodecContext.create(codec.replace("av1", "libdav1d"), "r"), []
     decoder.extradata, (decoder.color_range, decoder.colorspace) = extradata or None, tags
+    decoder.options = {"flags2": "+showall"} if codec == "h264" else {}
     for number, packet in zip(numbers, map(av.Packet, packets), strict=True):
         packet.pts = number
         pictures += decoder.decode(packet)

@@ -205,6 +205,9 @@ class VideoFile:
             decoded = self._decoded_from(container, stream, start)
             for index in range(start, stop):
                 frame = next(decoded, None)
+                if frame is None and index > start:
+                    # An old FFmpeg holds back a last open group's end, unless it begins earlier.
+                    frame = next(decoded := self._decoded_from(container, stream, index))
                 if frame is None or frame.pts != self._times[index] or frame.is_corrupt:
                     raise self._damaged(index)
                 yield frame
