@@ -46,7 +46,8 @@ class SeededTransform:
 
 def _how_to_pass_rng(function: Any) -> Literal["second", "by name", None]:
     """Work out how a transform takes `rng`. An optional second argument is not taken for it."""
-    if isinstance(function, operator.itemgetter):  # Later releases of Python 3.11 give it *args.
+    # Later releases of Python 3.11 say that these take *args, but each takes one argument.
+    if isinstance(function, operator.itemgetter | operator.attrgetter | operator.methodcaller):
         return None
     if callable(function):
         is_module = isinstance(function, torch.nn.Module)

@@ -171,6 +171,7 @@ class Stepper(torch.nn.Module):
         lambda sample, *, rng: sample["step"] + rng.integers(1),
         lambda *both: both[0]["step"] + both[1].integers(1),
         operator.itemgetter("step"),
+        operator.methodcaller("get", "step"),
         Stepper(),
     ],
 )
