@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 import demoreel
-from archives import archives, assert_reads_as, every_archive, every_codec
+from archives import archives, every_archive, every_codec
 from demoreel.dataset.storage.checksums import checksum
 from demoreel.json_schemas import FOLDER
 from demoreel.schemas.commit import FORMAT
 from demoreel.sim.minecraft.world.world import RULES_VERSION
-from frozen import FIXTURES, MAKERS, lean, reading_of, wood
+from frozen import FIXTURES, MAKERS, lean, wood
+from readings import assert_reads_as, reading_of
 
 
 def test_the_format_that_is_written_has_its_fixtures():

@@ -9,7 +9,7 @@ import pytest
 import demoreel
 from archives import archives
 from demoreel.schemas import CONTROL_NAMES
-from frozen import reading_of
+from readings import reading_of
 
 pytestmark = pytest.mark.usefixtures("expected")
 

@@ -13,12 +13,12 @@ import plain_reader
 import plain_reader_frames
 import plain_reader_journal
 import plain_reader_labels
-from archives import archives, assert_reads_as, every_archive, every_codec
+from archives import archives, every_archive, every_codec
 from demoreel.schemas.plain import to_plain
 from envs import SampleEnv
-from frozen import reading_of
 from plain_reader import RefusedError, read_log, read_store
 from plain_reader_journal import read_journal
+from readings import assert_reads_as, reading_of
 
 
 def plain(episodes):

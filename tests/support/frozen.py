@@ -16,7 +16,6 @@ from types import SimpleNamespace
 from unittest import mock
 
 import gymnasium as gym
-import msgspec
 import numpy as np
 from gymnasium import spaces
 from PIL import Image
@@ -30,24 +29,13 @@ from demoreel.dataset.public import PublicStore
 from demoreel.dataset.publishing.stores import store_changes
 from demoreel.schemas import Declaration, Field, Scheme
 from demoreel.schemas.commit import FORMAT
-from demoreel.schemas.plain import to_plain
 from envs import PictureEnv, SampleEnv, StampEnv, stamp_policy
 from films import scene, shared_video
 from panning import PAN, counting, write_counting
+from readings import reading_of
 
 FIXTURES = Path(__file__).parents[1] / "formats"
 _SIDE, _STEPS = 16, 9
-
-
-def reading_of(store):
-    """The facts of each episode, and every value of every column, as plain data."""
-    return [
-        {
-            "facts": msgspec.to_builtins(episode.record) | episode.added_facts,
-            "columns": {key: to_plain(episode[key]) for key in episode.keys()},  # noqa: SIM118
-        }
-        for episode in store
-    ]
 
 
 def wood():
