@@ -83,8 +83,10 @@ def episode_html(episode: Episode) -> str:
 
 def _column(values: list[Any]) -> Any:
     """Make a pandas column. With a missing value, pandas would turn seeds into rounded floats."""
-    is_whole = {type(value) for value in values} == {int, type(None)}
-    return pd.array(values) if is_whole else pd.Series(values)
+    if {type(value) for value in values} != {int, type(None)}:
+        return pd.Series(values)
+    is_large = any(value >= 2**63 for value in values if value)
+    return pd.array(values, "UInt64" if is_large else "Int64")
 
 
 def _is_empty_note(column: Column, episode: Episode) -> bool:
