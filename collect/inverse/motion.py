@@ -42,6 +42,8 @@ def motion_in(frames: Tensor) -> Tensor:
 
 
 def _between(before: Tensor, after: Tensor) -> Tensor:
+    # A flash or a new exposure changes every pixel, and would be taken for motion.
+    after = after - (after - before).flatten(2).median(2).values[..., None, None]
     change = (after - before).abs()
     planes = torch.cat([_blurred(torch.cat([before, after], 1)), _moving(before, change)], 1)
     levels = {side: functional.avg_pool2d(planes, _SIDE // side) for side in set(_REFINEMENTS)}
