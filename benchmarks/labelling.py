@@ -113,9 +113,10 @@ def successes(checkpoint: Path, seed: int, episodes: int) -> int:
 
 def scores_of(store: Path, checkpoint: Path, device: str, frames: str | None = None) -> Any:
     """With `frames`, the episodes go through that lossy codec first."""
-    if frames:
-        demoreel.convert(store, store := checkpoint.with_suffix(".test"), frames=frames)
-    return demoreel.evaluate_inverse(store, checkpoint, device=device)
+    with tempfile.TemporaryDirectory() as scratch:
+        if frames:
+            demoreel.convert(store, store := Path(scratch, "lossy"), frames=frames)
+        return demoreel.evaluate_inverse(store, checkpoint, device=device)
 
 
 def tasks_of(first_seed: int, episodes: int) -> list[tuple[int, int]]:
@@ -147,9 +148,9 @@ class Run:
             self.each(collect, [(store, env, player, *task) for task in tasks_of(seed, episodes)])
         return store
 
-    def inverse(self, store: Path, count: int, seed: int, updates: int) -> Path:
+    def inverse(self, store: Path, count: int, seed: int) -> Path:
         checkpoint = self.folder / f"{store.name}-{count}-inverse.safetensors"
-        settings = {"seed": seed, "updates": updates, "device": self.args.device}
+        settings = {"seed": seed, "updates": self.args.inverse_updates, "device": self.args.device}
         self.one(train_inverse, store, count, checkpoint, settings)
         return checkpoint
 
@@ -166,7 +167,7 @@ class Run:
         args, tag = self.args, f"{env.split('/')[1]}-{player}"
         store = self.collected(tag, env, player, 1_000_000, args.episodes)
         with ThreadPoolExecutor(1) as meanwhile:
-            training = meanwhile.submit(self.inverse, store, args.episodes, 0, args.long_updates)
+            training = meanwhile.submit(self.inverse, store, args.episodes, 0)
             test = self.collected(f"{tag}-test", env, player, TEST_SEED, args.tests // 2)
         tasks = [(test, training.result(), args.device, frames) for frames in (None, "video")]
         for scores, form in zip(self.each(scores_of, tasks), ("exact", "H.264"), strict=True):
@@ -179,7 +180,7 @@ class Run:
 
         def with_videos() -> float:
             videos = self.folder / f"videos-{seed}"
-            training = arms.submit(self.inverse, store, tenth, seed, self.args.inverse_updates)
+            training = arms.submit(self.inverse, store, tenth, seed)
             rest = [] if is_kept(videos, total - tenth) else tasks_of(first + tenth, total - tenth)
             self.each(as_video, [(store, videos, range(at, at + count)) for at, count in rest])
             parts, checkpoint = min(3, total - tenth), training.result()
@@ -241,8 +242,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=150, help="to learn from, 10 or more")
     parser.add_argument("--tests", type=int, default=100, help="episodes, for each policy")
     parser.add_argument("--updates", type=int, default=2000, help="of a policy")
-    parser.add_argument("--inverse-updates", type=int, default=1000, help="on the tenth")
-    parser.add_argument("--long-updates", type=int, default=2000, help="on all the episodes")
+    parser.add_argument("--inverse-updates", type=int, default=2000, help="of an inverse model")
     parser.add_argument("--keep", type=Path, help="a folder, whose stores a later run uses again")
     args = parser.parse_args()
     print_machine()

@@ -76,7 +76,7 @@ class Encoder(nn.Module):
 class PictureEncoder(Encoder):
     """A CNN for a picture. A stack of pictures counts as one picture with more channels."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], shifts: bool = True) -> None:
         height, width = sides(shape)
         first = math.prod(shape) // (height * width)
         # Patches that do not overlap, since a CPU is slow at wide layers with few channels.
@@ -88,11 +88,12 @@ class PictureEncoder(Encoder):
         layers += [nn.Flatten(), nn.Linear(channels * math.prod(size), FEATURES), nn.ReLU()]
         super().__init__(1, layers)  # One mean for all channels, which is far quicker.
         self._channels_last, self._size = any_channel_axis(shape) == -1, sides(shape)
+        self._shifts = shifts
 
     def _arranged(self, batch: Tensor) -> Tensor:
         planes = batch.movedim(-1, -3) if self._channels_last else batch
         planes = planes.reshape(len(batch), -1, *self._size)
-        planes = _shifted(planes) if self.training else planes
+        planes = _shifted(planes) if self.training and self._shifts else planes
         planes = planes.to(torch.float32, memory_format=torch.channels_last)
         return planes.nan_to_num(0, 0, 0) if batch.is_floating_point() else planes
 

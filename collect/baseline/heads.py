@@ -55,10 +55,12 @@ class ChoiceHead(nn.Module):
 
     def forward(self, features: Tensor, legal: Tensor | None = None) -> Tensor:
         """Return log-probabilities, by sample, component and choice."""
-        logits: Tensor = self.logits(features).float()
+        return self.log_chances(self.logits(features).float(), legal)
+
+    def log_chances(self, logits: Tensor, legal: Tensor | None) -> Tensor:
         logits = logits if legal is None else logits.masked_fill(~legal, -math.inf)
         logits = nn.functional.pad(logits, (0, 1), value=-math.inf)
-        return logits[:, self.places].log_softmax(-1)
+        return logits[..., self.places].log_softmax(-1)
 
     def calibrate(self, labels: Tensor) -> None:
         pass

@@ -23,19 +23,25 @@ class Choices(nn.Module):
 
     def __init__(self, values: ActionValues) -> None:
         super().__init__()
-        counts = np.array([len(values.each[at].levels) for at in values.choices])
-        self.head = ChoiceHead("this action", counts)
-        self.register_buffer("seen", torch.zeros(int(counts.sum()), dtype=torch.bool))
+        self.counts = [len(values.each[at].levels) for at in values.choices]
+        self.head = ChoiceHead("this action", np.array(self.counts))
+        self.register_buffer("seen", torch.zeros(sum(self.counts), dtype=torch.bool))
 
     def calibrate(self, classes: Tensor) -> None:
         self.seen[self.head.places[:, 0].to(classes.device) + classes] = True
 
-    def loss(self, features: Tensor, classes: Tensor) -> Tensor:
-        return self.head.loss(features, classes, self.seen.expand(len(features), -1))
+    def losses(self, features: Tensor, classes: Tensor) -> Tensor:
+        """Give the loss of each window's every choice."""
+        return self.losses_of(self.head.logits(features), classes)
+
+    def losses_of(self, logits: Tensor, classes: Tensor) -> Tensor:
+        """Do the same from logits, which may have more axes before the windows'."""
+        logs = self.head.log_chances(logits, self.seen)
+        return -logs.take_along_dim(classes.expand(logs.shape[:-1])[..., None], -1)[..., 0]
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Give the likeliest level of each choice, and the chance that all are right."""
-        logs, classes = self.head(features, self.seen.expand(len(features), -1)).max(-1)
+        logs, classes = self.head(features, self.seen).max(-1)
         return classes, logs.sum(-1).exp()
 
 

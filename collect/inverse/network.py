@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from demoreel.collect.baseline.encoders import FEATURES, PictureEncoder
 from demoreel.collect.inverse.heads import Amounts, Choices
 from demoreel.collect.inverse.motion import CELLS, CHANNELS
+from demoreel.collect.inverse.tiles import TileVotes, half_hidden
 from demoreel.collect.inverse.values import ActionValues
 from demoreel.schemas.spec import Spec
 
@@ -18,7 +19,8 @@ BEFORE, AFTER = 4, 6  # The steps that it sees on each side of the one that it l
 
 _PICTURES = range(-1, 3)  # The frames that it sees itself, and not just their motion.
 _STEP_FEATURES = 64
-_BLINDED = 0.25  # The share of examples in which it must go by motion alone.
+_BLINDED = 0.25  # The share of examples in which it does not see the whole picture.
+_TILES_WEIGHT = 4
 
 
 class Blueprint(msgspec.Struct, frozen=True):
@@ -62,13 +64,20 @@ class WindowMotion(NamedTuple):
     sizes: Tensor
     is_there: Tensor  # False for a step beyond the clip's ends.
 
+    def mirrored(self, which: Tensor) -> "WindowMotion":
+        """Swap left and right in the windows for which `which` is true."""
+        flow = self.flow.flip(-1) * self.flow.new_tensor([-1, 1])[:, None, None]
+        which = which[:, None, None, None, None]
+        sizes = self.sizes.flip(-1).where(which, self.sizes)
+        return WindowMotion(flow.where(which, self.flow), sizes, self.is_there)
+
 
 class InverseNetwork(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint, self.values = blueprint, ActionValues(blueprint.spec)
         width, height = blueprint.size
-        self.picture = PictureEncoder((height, width, 3 + len(_PICTURES) - 1))
+        self.picture = PictureEncoder((height, width, 3 + len(_PICTURES) - 1), shifts=False)
         self.step_motion = nn.Sequential(
             nn.Conv2d(CHANNELS + 4, 32, 2, 2),
             nn.ReLU(),
@@ -82,18 +91,17 @@ class InverseNetwork(nn.Module):
         self.trunk = nn.Sequential(nn.Linear(2 * FEATURES, FEATURES), nn.ReLU())
         self.choices = Choices(self.values) if self.values.choices else None
         self.amounts = Amounts(self.values) if self.values.amounts else None
-        turns = self.values.spec.scheme.turns if self.values.spec.scheme else []
+        self.tiles = TileVotes(self.choices.counts) if self.choices else None
+        scheme = self.values.spec.scheme
+        turns = {at: scheme.fields[at].mouse for at in scheme.turns} if scheme else {}
         self._turns = [place for place, at in enumerate(self.values.amounts) if at in turns]
+        self._mirror_signs = [-1 if turns.get(at) == "x" else 1 for at in self.values.amounts]
+        self._sideways = [self.values.each[at].is_sideways for at in self.values.choices]
 
-    def forward(self, moves: WindowMotion, pictures: Tensor | None) -> tuple[Tensor, Tensor]:
+    def forward(self, moves: WindowMotion, looks: Tensor | None) -> tuple[Tensor, Tensor]:
         """Give each window's features, and how far its own step shifts the whole picture."""
         motion, shift = self._motion(moves)
-        if pictures is None:
-            looks = torch.zeros_like(motion)
-        else:
-            looks = self.picture(_with_changes(pictures))
-        if self.training:  # Motion carries over to other worlds better than looks do.
-            looks = looks * (torch.rand(len(looks), 1) >= _BLINDED).to(looks.device)
+        looks = torch.zeros_like(motion) if looks is None else looks
         return self.trunk(torch.cat([looks, motion], 1)), shift
 
     def calibrate(self, classes: Tensor, amounts: Tensor) -> None:
@@ -102,34 +110,55 @@ class InverseNetwork(nn.Module):
                 head.calibrate(examples)
 
     def loss(self, windows: Windows, classes: Tensor, amounts: Tensor) -> Tensor:
-        """For each window."""
-        moves = windows.moves()
-        features, shift = self(moves, windows.pictures())
-        losses = [self.choices.loss(features, classes)] if self.choices else []
-        losses += [self.amounts.loss(features, shift, amounts)] if self.amounts else []
-        losses += [self._blended_loss(moves, amounts)] if self._turns else []
+        """Give the loss of each window."""
+        moves, (looks, tile_logits) = windows.moves(), self._looks(windows.pictures())
+        features, shift = self(moves, looks)
+        losses = [self.amounts.loss(features, shift, amounts)] if self.amounts else []
+        if self.choices and self.tiles and tile_logits is not None:
+            losses += [self.choices.losses(features, classes).sum(-1)]
+            losses += [_TILES_WEIGHT * self.tiles.loss(tile_logits, classes, self.choices)]
+        losses += [self._blended_loss(moves, classes, amounts)] if self._turns else []
         return torch.stack(losses).sum(0)
 
     def guess(self, windows: Windows) -> tuple[Tensor, Tensor, Tensor]:
         """Give each window's choices, its amounts, and the chance that all of them are right."""
-        features, shift = self(windows.moves(), windows.pictures())
+        features, shift = self(windows.moves(), self._looks(windows.pictures())[0])
         nothing = features[:, :0], torch.ones_like(features[:, 0])
         classes, chosen_well = self.choices(features) if self.choices else nothing
         amounts, measured_well = self.amounts(features, shift) if self.amounts else nothing
         return classes, amounts, chosen_well * measured_well
 
-    def _blended_loss(self, moves: WindowMotion, amounts: Tensor) -> Tensor:
-        """Add a share of another window's motion to each, and ask for the sum of their turns.
+    def _looks(self, pictures: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Give the pictures' features, and the tiles' logits if the action has choices."""
+        whole = _with_changes(pictures)
+        looks = self.picture(half_hidden(whole) if self.training else whole)
+        if self.training:  # Motion carries over to other worlds better than looks do.
+            looks = looks * (torch.rand(len(looks), 1) >= _BLINDED).to(looks.device)
+        if not self.tiles:
+            return looks, None
+        logits = self.tiles(pictures.narrow(1, _PICTURES.index(0), 2))
+        return looks + self.tiles.vote(logits), logits
+
+    def _blended_loss(self, moves: WindowMotion, classes: Tensor, amounts: Tensor) -> Tensor:
+        """Mirror half of the windows, add a share of another's motion to each, and hide the looks.
 
         A few episodes have few turns, which the network would learn by heart. Sums of two are
-        always new, so it has to learn to measure them.
+        always new, so it has to learn to measure them. A window's own keys count for as much as its
+        own motion dominates.
         """
         assert self.amounts
         shares = (2 * torch.rand(len(amounts), 1) - 1).to(amounts.device)
+        is_mirrored = (torch.rand(len(amounts), 1) < 0.5).to(amounts.device)
+        moves = moves.mirrored(is_mirrored[:, 0])
+        amounts = (amounts * amounts.new_tensor(self._mirror_signs)).where(is_mirrored, amounts)
         flow = moves.flow + shares[..., None, None, None] * moves.flow.roll(1, 0)
         features, shift = self(moves._replace(flow=flow), None)
         errors = self.amounts.misses(features, shift, amounts + shares * amounts.roll(1, 0))
-        return errors[:, self._turns].sum(-1)
+        loss = errors[:, self._turns].sum(-1)
+        if not self.choices:
+            return loss
+        weights = (1 - shares.abs()) * ~(is_mirrored & is_mirrored.new_tensor(self._sideways))
+        return loss + (weights * self.choices.losses(features, classes)).sum(-1)
 
     def _motion(self, moves: WindowMotion) -> tuple[Tensor, Tensor]:
         flow, sizes = moves.flow.flatten(0, 1), moves.sizes.flatten(0, 1)

@@ -35,6 +35,12 @@ class Value:
     rest: float | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
 
+    @property
+    def is_sideways(self) -> bool:
+        """Whether its names speak of left or right, so that it would differ in a mirror."""
+        names = " ".join([self.name, *self.level_names]).lower()
+        return "left" in names or "right" in names
+
     def name_of(self, level: int) -> str:
         """Name a level by its place: as its key or its choice is called, if that is known."""
         if self.level_names and self.level_names[level]:

@@ -49,7 +49,7 @@ def test_it_labels_an_mp4_of_its_own_size_and_rate_or_a_larger_and_faster_one(
     run("annotate", path, "actions", "--model", folder / "model.safetensors")
     (episode,) = demoreel.open(path)
     assert episode["label_mask"].tolist() == [True] * 40 * split + [False]
-    assert r2(episode["label_controls_pan"][:-1], actions["pan"].repeat(split, 0)) > 0.75
+    assert r2(episode["label_controls_pan"][:-1], actions["pan"].repeat(split, 0)) > 0.9
     assert np.mean(episode["label_actions_lamp"][:-1] == actions["lamp"].repeat(split)) > 0.8
 
 
@@ -133,6 +133,10 @@ def test_workers_label_as_one_process_does(model, path):
 def test_it_tells_the_experts_keys_and_turns_in_unseen_worlds(path):
     env = gym.make("demoreel/Wood-v0")
     played = demoreel.collect_episodes(env, path, policy="expert", episodes=12, seed=0)
-    scores = demoreel.evaluate_inverse(played[9:], demoreel.train_inverse(played[:9], updates=300))
+    model = demoreel.train_inverse(played[:9], updates=300)
+    scores = demoreel.evaluate_inverse(played[9:], model)
     assert min(scores.f1["forward"], scores.f1["attack"]) > 0.85
     assert min(scores.r2["yaw_delta"], scores.r2["pitch_delta"]) > 0.75
+    attack = [model.values.each[at].name for at in model.values.choices].index("attack")
+    best_tile = model.network.tiles.running_loss[:, attack].argmin()
+    assert best_tile == 15  # The bottom right, where the hand swings.
