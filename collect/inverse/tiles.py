@@ -72,9 +72,9 @@ def half_hidden(pictures: Tensor) -> Tensor:
 
 def _tiles_of(pairs: Tensor) -> Tensor:
     """Cut frames of shape [windows, 2, H, W, 3] into [tiles, windows, values]."""
-    side = _ACROSS * _TILE
+    count, side = len(pairs), _ACROSS * _TILE
     if pairs.shape[2:4] != (side, side):
         planes = pairs.flatten(0, 1).movedim(-1, 1).float()
-        pairs = functional.adaptive_avg_pool2d(planes, side).movedim(1, -1).unflatten(0, (-1, 2))
-    grid = pairs.reshape(len(pairs), 2, _ACROSS, _TILE, _ACROSS, 3 * _TILE)
-    return grid.permute(2, 4, 0, 1, 3, 5).reshape(_ACROSS**2, len(pairs), -1)
+        pairs = functional.adaptive_avg_pool2d(planes, side).movedim(1, -1)
+    grid = pairs.reshape(count, 2, _ACROSS, _TILE, _ACROSS, 3 * _TILE)
+    return grid.permute(2, 4, 0, 1, 3, 5).reshape(_ACROSS**2, count, -1)
