@@ -97,7 +97,8 @@ class Traced:
             call = self._describe(_NAMES[which], arguments)
             if call.path.is_relative_to(self._folder):
                 yield call
-            elif not call.path.is_relative_to("/dev"):  # It may read modules, and write to pipes.
+            elif not call.path.is_relative_to("/dev") and "__pycache__" not in call.path.parts:
+                # It may read modules, write to pipes, and keep what numba has compiled.
                 assert call.kind in ("open", "write", "fill"), f"{call} is outside the store"
             flags = 0 if call.error or call.kind == "sync" else _CONTINUE
             with suppress(FileNotFoundError):  # Its process has exited.
