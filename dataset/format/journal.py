@@ -174,6 +174,10 @@ class Journal:
         """Replace the episode's ending. With None, the episode goes on."""
         if self.is_torn:
             self._entries.truncate(self._entries.seek(self._size))
+            if self._size == self.start.entries and not self._unwritten:
+                # The header was refused, so an entry would be read as the previous episode's.
+                self.steps, self.ending = 0, ending
+                return
         self.append(None, None, ending)
 
     def sync(self) -> None:

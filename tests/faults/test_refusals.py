@@ -4,17 +4,21 @@ import errno
 import itertools
 import shutil
 from functools import partial
+from unittest import mock
 
 import pytest
 
 import demoreel
-from demoreel.dataset.format.journal import Journal
+from demoreel.dataset.format.journal import Ending, Header, Journal, episodes_in_journal
+from demoreel.dataset.storage import disk
+from demoreel.schemas.commit import FORMAT
 from faults import SEED, effort
 from faults.jobs import JOBS, USUAL_JOBS, abandoned
 from faults.limits import fill_a_disk, in_own_mounts, read_all, use_read_only, with_few_files
 from faults.promises import whole
 from faults.tracing import Traced
-from stores import files_of, record
+from machine import wait_for
+from stores import files_of, play, record, recorder
 
 # For each error, the calls that can give it, and the remedy that must be named.
 REFUSALS = {
@@ -99,3 +103,38 @@ def test_a_copy_whose_ending_is_refused_is_not_reported_as_made(stamped, tmp_pat
     monkeypatch.setattr(Journal, "end", refuse)
     with pytest.raises(demoreel.StoreError, match="Free some space"):
         demoreel.convert(stamped, tmp_path / "copy")
+
+
+def refusing_writes():
+    return mock.patch.object(disk, "write_all", side_effect=OSError(errno.ENOSPC, "It is full"))
+
+
+def test_recording_goes_on_after_a_reset_that_was_refused(path):
+    with recorder(path) as env:
+        play(env, 0)
+        wait_for(lambda: len(demoreel.open(path)))
+        with refusing_writes(), pytest.raises(demoreel.StoreError, match="Free some space"):
+            env.reset(seed=1)
+        play(env, 2)
+    assert demoreel.open(path).facts("seed") == [0, 2]
+    assert not list(path.glob("journal/*/*"))
+
+
+@pytest.mark.parametrize("is_buffered", [False, True])
+def test_an_episode_whose_header_is_refused_never_ends_the_one_before(
+    stamped, tmp_path, is_buffered
+):
+    store, won = demoreel.open(stamped), Ending("terminated", success=True)
+    journal = Journal(tmp_path / "shared", store.spec, is_shared=True)
+    header = Header(FORMAT, store[0].record, not is_buffered, ())
+
+    def write_an_episode():
+        journal.begin(header)
+        journal.end(won)
+
+    write_an_episode()
+    with refusing_writes(), pytest.raises(OSError, match="It is full"):
+        write_an_episode()
+    journal.end(Ending("interrupted", discarded=True))
+    journal.close()
+    assert [each.ending for each, _ in episodes_in_journal(journal.folder, store.spec)] == [won]
