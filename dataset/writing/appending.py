@@ -136,6 +136,11 @@ class Appender:
         ending: Ending | None = None,
     ) -> None:
         self._raise_if_unusable()
+        if journal.is_torn:  # Whatever followed half a write could not be read back.
+            raise StoreError(
+                f"A step of this episode could not be written to {self.root}, so the episode can "
+                "take no more. Begin a new episode."
+            )
         try:
             journal.append(step, observation, ending)
         except OSError as error:

@@ -138,3 +138,19 @@ def test_an_episode_whose_header_is_refused_never_ends_the_one_before(
     journal.end(Ending("interrupted", discarded=True))
     journal.close()
     assert [each.ending for each, _ in episodes_in_journal(journal.folder, store.spec)] == [won]
+
+
+def test_an_episode_takes_no_step_after_one_that_was_half_written(path):
+    def write_half(file, data):
+        file.write(data[: len(data) // 2])
+        raise OSError(errno.ENOSPC, "It is full")
+
+    with demoreel.Writer(path) as writer, writer.episode() as episode:
+        for number in (0.0, 1.0, 2.0):
+            episode.step({"x": [number]}, [number])
+        with mock.patch.object(disk, "write_all", write_half), pytest.raises(demoreel.StoreError):
+            episode.step({"x": [3.0]}, [3.0])
+        with pytest.raises(demoreel.StoreError, match="Begin a new episode"):
+            episode.step({"x": [4.0]}, [4.0])
+    assert demoreel.open(path)[0]["obs_x"][:3, 0].tolist() == [0, 1, 2]
+    assert demoreel.check(path).ok
