@@ -20,7 +20,7 @@ BEFORE, AFTER = 4, 6  # The steps that it sees on each side of the one that it l
 _PICTURES = range(-1, 3)  # The frames that it sees itself, and not just their motion.
 _STEP_FEATURES = 64
 _BLINDED = 0.25  # The share of examples in which it does not see the whole picture.
-_TILES_WEIGHT = 4
+_TILES_WEIGHT = 4  # Of a tile's mean loss, beside the whole network's.
 
 
 class Blueprint(msgspec.Struct, frozen=True):
